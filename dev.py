@@ -36,8 +36,10 @@ QGIS = os.environ.get("LITHOCLUSTER_QGIS", "3.44")
 # Left alone, the solver can pick an old sqlite whose library hides the one that GDAL needs.
 BASE = ["pip", "sqlite >=3.45"]
 # rasterio comes from conda-forge so that it shares QGIS's GDAL, and one process can test both.
-CONDA = [f"qgis {QGIS}.*", *BASE, "scikit-learn", "rasterio"]
+CONDA = [f"qgis {QGIS}.*", *BASE, "scikit-learn", "rasterio", "netcdf4"]
 PYPI = ["minisom", "charset-normalizer", "pytest", "hypothesis", "ruff", "mypy", "build"]
+# Independent readers, against which the tests check our own.
+PYPI += ["discretize", "vtk", "pytest-xdist"]
 STOCK = ["qgis 3.40.*", *BASE]
 
 # QGIS settings that turn off its start-up downloads.

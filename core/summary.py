@@ -30,8 +30,20 @@ class Spread:
 
 
 @dataclass(frozen=True)
+class Body:
+    """A class in 3D: its km³, and the least and greatest depth and elevation that its cells reach.
+
+    A class with no cells has no ranges, and slices with no DEM have no elevations.
+    """
+
+    volume: float
+    depths: tuple[float, float] | None
+    elevations: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
 class ClassRow:
-    """`share` is of the area, 0 to 1. `layers` is None where the sample had no value."""
+    """`share` is of the area or volume, 0 to 1. `layers` is None where the sample had no value."""
 
     number: int
     character: str
@@ -41,6 +53,7 @@ class ClassRow:
     share: float
     silhouette: float | None
     layers: tuple[Spread | None, ...]
+    body: Body | None = None
 
 
 def summarise(examined: Examined, model: Model, legend: Legend) -> tuple[ClassRow, ...]:

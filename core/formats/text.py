@@ -1,6 +1,9 @@
 """Users' text."""
 
 from pathlib import Path
+from typing import TextIO
+
+_OPENING_BYTES = 2**18
 
 
 def read_text(path: Path) -> str:
@@ -8,6 +11,20 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_path
 
     return str(from_path(path).best() or "")
+
+
+def open_text(path: Path) -> TextIO:
+    """A file too large to decode at once, in the encoding that its opening shows."""
+    from charset_normalizer import from_bytes
+
+    with path.open("rb") as file:
+        opening = file.read(_OPENING_BYTES)
+    # The cut must not split a character.
+    whole = opening if len(opening) < _OPENING_BYTES else opening.rstrip(bytes(range(128, 256)))
+    encoding = getattr(from_bytes(whole).best(), "encoding", "ascii")
+    # ASCII at the start promises nothing of the rest, and a byte-order mark is not text.
+    encoding = "utf-8-sig" if encoding in ("ascii", "utf_8") else encoding
+    return path.open(encoding=encoding, errors="replace")
 
 
 def one_line(text: str) -> str:

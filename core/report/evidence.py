@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..arrays import Integers
+from ..arrays import Floats, Integers
 from ..examination import Examined
+from ..mesh import Mesh
 from ..model import Model
 from ..summary import ClassRow
 from ..validity.choice import Choice
@@ -24,6 +25,19 @@ class Overview:
     opacity: Integers
     bounds: tuple[float, float, float, float]
     unit: str
+
+
+@dataclass(frozen=True)
+class Solid:
+    """A 3D result: `classes` in the shape of the mesh, with 0 for none.
+
+    `volumes` is (depth bins, classes), in km³, between the `depths` below the ground.
+    """
+
+    mesh: Mesh
+    classes: Integers
+    depths: Floats
+    volumes: Floats
 
 
 @dataclass(frozen=True)
@@ -50,3 +64,4 @@ class Evidence:
     rows: tuple[ClassRow, ...] = ()
     overview: Overview | None = None
     rivals: tuple[float, ...] = ()
+    solid: Solid | None = None

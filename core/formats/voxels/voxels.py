@@ -1,0 +1,82 @@
+"""What every reader of a 3D grid is asked, and what it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from ...arrays import Floats
+from ...mesh import Mesh
+from ...settings import Settings, setting
+
+# Metres in each
+UNITS = {"m": 1.0, "km": 1000.0, "ft": 0.3048}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Settings):
+    """What a file may leave unsaid."""
+
+    vertical: str = setting(
+        "auto",
+        "Third coordinate is",
+        "For tables, NetCDF and slices. The log states what was taken, and why.",
+        choices={
+            "auto": "As the file says",
+            "elevation": "Elevation, positive up",
+            "depth": "Depth below a datum such as sea level, positive down",
+            "draped": "Depth below the ground, positive down",
+        },
+    )
+    unit: str = setting(
+        "auto",
+        "Unit of length",
+        "Of the coordinates. Unless the file or its CRS says otherwise, it is metres.",
+        choices={"auto": "As the file says", "m": "Metres", "km": "Kilometres", "ft": "Feet"},
+    )
+    coordinates: str = setting(
+        "",
+        "Coordinate columns of a table",
+        "Easting, northing and the third coordinate, by name or number, as in: 2, 1, 3. They are "
+        "needed only where the header does not tell.",
+    )
+    levels: str = setting(
+        "",
+        "Depths of raster slices",
+        "One per band in the order given, as in: 0-5, 5-10, 10-20. They are needed only where "
+        "the slices' names do not tell.",
+    )
+
+
+class Native(Protocol):
+    """Writes results on a file's own cells, in its own format."""
+
+    @property
+    def suffix(self) -> str:
+        """The usual ending of such a file, such as ".mod"."""
+
+    def companions(self, path: Path) -> list[Path]:
+        """Any further files that writing `path` makes. They lie in its folder."""
+
+    def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
+        """One property in the mesh's shape: unsigned classes, with 0 for none written as 0; or
+        float32, with NaN written as the format's own mark for no data."""
+
+
+@dataclass(frozen=True)
+class Voxels:
+    """Named float32 properties in the mesh's shape, NaN where the file says there is no data.
+
+    `files` is everything on disk that was read. `coded` names the properties that the file itself
+    calls class codes.
+    """
+
+    mesh: Mesh
+    properties: Mapping[str, Floats]
+    files: tuple[str, ...]
+    native: Native
+    coded: frozenset[str] = frozenset()
