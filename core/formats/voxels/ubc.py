@@ -1,0 +1,199 @@
+"""UBC-GIF tensor meshes and their models.
+
+A mesh gives the cells east, north and down, the top south-west corner, and the widths. A model
+runs down fastest, then east, then north.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...arrays import Floats
+from ...errors import InputError
+from ...feedback import Feedback
+from ...mesh import Mesh, require_size, require_sound
+from .numbers import Numbers, as_text, bare, not_a_number, number, opened
+from .voxels import Voxels
+
+# A few bytes of `n*width` can claim any length, so the file's size is no bound.
+_MAX_SIDE = 100_000
+_COUNT = re.compile(r"\+?\d{1,30}", re.A)
+
+# A line's number, and its words
+Line = tuple[int, list[str]]
+
+
+class UbcModel:
+    """Writes a model for the mesh that was read."""
+
+    def __init__(self, suffix: str) -> None:
+        self.suffix = suffix
+
+    def companions(self, path: Path) -> list[Path]:
+        return []
+
+    def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
+        with path.open("wb") as file:
+            for section in values.transpose(1, 2, 0)[::-1]:
+                file.write(as_text(section, "-99999"))
+
+
+def is_mesh(lines: list[str]) -> bool:
+    """Whether a file's first lines are those of a mesh. An octree counts, to be refused by name."""
+    rows = [words for _, words in _lines(lines)]
+    if len(rows) < 3 or not _are_counts(rows[0], 3) or len(rows[1]) not in range(3, 7):
+        return False
+    counts = [int(word) for word in rows[0]]
+    # Three columns of whole numbers would run on past the widths that the first row promises.
+    table = all(len(row) == 3 for row in rows) and 3 * (len(rows) - 2) > sum(counts)
+    return min(counts) > 0 and not table
+
+
+def is_model(lines: list[str]) -> bool:
+    """Whether a file's first lines are mostly lone numbers. The reader names any that is not."""
+    rows = [words for line in lines if (words := bare(line).split())]
+    lone = sum(len(row) == 1 and number(row[0].replace(",", ".")) is not None for row in rows)
+    return 2 * lone > len(rows) and not is_mesh(lines)
+
+
+def read_mesh(path: Path) -> Mesh:
+    with opened(path) as file:
+        lines = _lines(file)
+        head = list(islice(lines, 5))
+        if len(head) < 3 or not _are_counts(head[0][1], 3):
+            raise InputError(
+                f'"{path.name}" is not a whole UBC mesh. That has a line with the numbers of cells '
+                "east, north and down, a line with the top south-west corner, and the cell widths."
+            )
+        columns, rows, levels = map(int, head[0][1])
+        if _is_octree([words for _, words in head]):
+            raise InputError(
+                f'"{path.name}" is an octree mesh, which cannot be read. Export its models on a '
+                "regular (tensor) mesh, or as a table of points on a regular grid."
+            )
+        require_size(path.name, levels, rows, columns)
+        if max(rows, columns) > _MAX_SIDE:
+            raise InputError(
+                f'"{path.name}" claims {max(rows, columns):,} cells along one side. The limit is '
+                f"{_MAX_SIDE:,}. Check its first line."
+            )
+        west, south, top = _corner(path, *head[1])
+        widths = _widths(path, chain(head[2:], lines), columns + rows + levels)
+    with np.errstate(all="ignore"):
+        east, north, down = (
+            np.append(0, part.cumsum()) for part in np.split(widths, [columns, columns + rows])
+        )
+        return require_sound(path.name, Mesh(top - down, south + north[::-1], west + east))
+
+
+def read_model(path: Path, meshes: Mapping[Path, Mesh], feedback: Feedback) -> Voxels:
+    """The model, on whichever of `meshes` has as many cells as it has values."""
+    if not meshes:
+        raise InputError(
+            f'"{path.name}" is a UBC model, which does not say where its cells are. Give its mesh '
+            "file too."
+        )
+    with opened(path) as file:
+        numbers = Numbers(file, path, feedback)
+        values = numbers.take(max(math.prod(mesh.shape) for mesh in meshes.values()))
+        source = _mesh_of(path, len(values) + numbers.count_rest(), meshes)
+    levels, rows, columns = meshes[source].shape
+    cells = np.empty((levels, rows, columns), np.float32)
+    # A section at a time stays in the processor's cache.
+    for row, section in enumerate(values.reshape(rows, columns, levels)[::-1]):
+        cells[:, row] = section.T
+    files = str(path), str(source)
+    return Voxels(meshes[source], {path.stem: cells}, files, UbcModel(path.suffix or ".mod"))
+
+
+def _mesh_of(path: Path, count: int, meshes: Mapping[Path, Mesh]) -> Path:
+    sizes = {source: math.prod(mesh.shape) for source, mesh in meshes.items()}
+    fitting = [source for source, size in sizes.items() if size == count]
+    if not fitting:
+        offers = " and ".join(f'"{each.name}" has {size:,} cells' for each, size in sizes.items())
+        advice = "Give the mesh that it was made on, and check that the file is whole."
+        if count in (3 * size for size in sizes.values()):
+            advice = (
+                "With three values to a cell it looks like a vector model. Export its amplitude, "
+                "or each component, as a model of its own."
+            )
+        raise InputError(f'"{path.name}" has {count:,} values, but {offers}. {advice}')
+
+    def kinship(source: Path) -> tuple[bool, bool]:
+        return source.stem == path.stem, source.absolute().parent == path.absolute().parent
+
+    nearest = max(map(kinship, fitting))
+    first, *others = (source for source in fitting if kinship(source) == nearest)
+    for other in others:
+        if not meshes[first].coincides(meshes[other]):
+            raise InputError(
+                f'"{path.name}" fits both "{first.name}" and "{other.name}", which differ. Give '
+                "each model the name of its mesh, or put each in a folder with its mesh."
+            )
+    return first
+
+
+def _lines(lines: Iterable[str]) -> Iterator[Line]:
+    # Fortran takes commas as separators. A decimal comma then shows as a wrong count.
+    for line, text in enumerate(lines, 1):
+        if words := re.sub(r" ?\* ?", "*", bare(text)).replace(",", " ").split():
+            yield line, words
+
+
+def _are_counts(words: list[str], length: int) -> bool:
+    return len(words) == length and all(map(_COUNT.fullmatch, words))
+
+
+def _is_octree(rows: list[list[str]]) -> bool:
+    """After the corner come the smallest cell, the number of cells, and i, j, k, size for each."""
+    return (
+        len(rows) == 5
+        and all(int(word).bit_count() == 1 for word in rows[0])
+        and len(rows[2]) == 3
+        and "*" not in "".join(rows[2])
+        and _are_counts(rows[3], 1)
+        and _are_counts(rows[4], 4)
+    )
+
+
+def _corner(path: Path, line: int, words: list[str]) -> list[float]:
+    if len(words) != 3:
+        raise InputError(
+            f'Line {line} of "{path.name}" should be the easting, northing and elevation of the '
+            "top south-west corner: three numbers, with decimal points and not commas."
+        )
+    return [_value(path, line, word) for word in words]
+
+
+def _widths(path: Path, lines: Iterable[Line], expected: int) -> Floats:
+    repeats, widths, count = [], [], 0
+    for line, words in lines:
+        for word in words:
+            times, star, width = word.rpartition("*")
+            if star and not _COUNT.fullmatch(times):
+                raise not_a_number(path, line, word)
+            repeats.append(int(times or 1))
+            widths.append(_value(path, line, width))
+        count += sum(repeats[-len(words) :])
+        if count > expected + _MAX_SIDE:
+            break
+    if count != expected:
+        raise InputError(
+            f'"{path.name}" gives {count:,} cell widths, but its first line calls for '
+            f"{expected:,}. Check that it is whole, and has decimal points and not commas."
+        )
+    return np.repeat(widths, repeats)
+
+
+def _value(path: Path, line: int, word: str) -> float:
+    if (value := number(word)) is None:
+        raise not_a_number(path, line, word)
+    return value
