@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, SubElement, parse
 
 from ..table import Table
+from .colours import class_colours
 from .legend import Legend, MapClass
 from .qml import xml_bytes
 
@@ -88,3 +90,16 @@ def read_classes(path: Path) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
     except (OSError, ParseError, KeyError, ValueError):
         return (), ()
     return layers, tuple(classes)
+
+
+def described_classes(
+    files: Sequence[str], count: int
+) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
+    """The layers and at least `count` classes of the raster in `files`. Those that its sidecar
+    lacks are called "class 1" and so on."""
+    layers, classes = read_classes(Path(f"{files[0]}.aux.xml")) if files else ((), ())
+    colours = class_colours(count).tolist() if count > len(classes) else []
+    return layers, classes + tuple(
+        MapClass(tuple(colours[index]), f"class {index + 1}", (None,) * len(layers))
+        for index in range(len(classes), count)
+    )

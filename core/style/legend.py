@@ -33,17 +33,18 @@ class MapClass:
 
 @dataclass(frozen=True)
 class Legend:
-    """The classes of one finished map, with the cells and, if known, the km² that each took."""
+    """The classes of one finished map, with the cells and, if known, the km² or km³ that each took."""
 
     layers: tuple[str, ...]
     classes: tuple[MapClass, ...]
     cells: tuple[int, ...]
     areas: tuple[float, ...] = ()
+    volumes: tuple[float, ...] = ()
 
     @cached_property
     def shares(self) -> tuple[float, ...]:
-        """Of the area if that is known, else of the cells."""
-        sizes = np.array(self.areas or self.cells)
+        """Of the area or volume if that is known, else of the cells."""
+        sizes = np.array(self.areas or self.volumes or self.cells)
         return tuple((sizes / (sizes.sum() or 1)).tolist())
 
     def labels(self) -> list[str]:
@@ -56,6 +57,7 @@ class Legend:
         lines = []
         for index, (label, each) in enumerate(zip(self.labels(), self.classes, strict=True)):
             area = f" ({self.areas[index]:,.6g} km²)" if self.areas else ""
+            area += f" ({self.volumes[index]:,.6g} km³)" if self.volumes else ""
             medians = zip(self.layers, each.medians, strict=True)
             values = ", ".join(
                 f"{name} {value:.6g}" for name, value in medians if value is not None
@@ -70,7 +72,7 @@ def describe_classes(
     """Name each class after the layers in which it is most unusual."""
     groups = members(classes, len(colours))
     periods = {step.rows[0]: step.numbers[0] for step in transforms.angles}
-    detrended = {step.rows[0] for step in transforms.steps if step.kind == "detrend"}
+    detrended = {step.rows[0] for step in transforms.steps if step.kind in ("detrend", "depth")}
     medians, traits = [], []
     for row, (name, values) in enumerate(zip(training.names, training.field_values, strict=False)):
         if row in periods:

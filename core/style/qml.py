@@ -39,7 +39,7 @@ def classes_qml(legend: Legend) -> bytes:
     root, renderer = _style("paletted", band="1", alphaBand="2")
     palette = SubElement(renderer, "colorPalette")
     for value, (each, label) in enumerate(zip(legend.classes, legend.labels(), strict=True), 1):
-        colour = "#{:02x}{:02x}{:02x}".format(*each.colour)
+        colour = hex_colour(each.colour)
         SubElement(
             palette, "paletteEntry", value=str(value), color=colour, alpha="255", label=label
         )
@@ -48,10 +48,15 @@ def classes_qml(legend: Legend) -> bytes:
 
 def ramp_qml(stops: Sequence[Stop]) -> bytes:
     """A continuous ramp through labelled stops."""
+    return xml_bytes(shaded_style(stops, "INTERPOLATED", 1)[0])
+
+
+def shaded_style(stops: Sequence[Stop], kind: str, band: int) -> tuple[Element, Element]:
+    """The style and its renderer, with a legend row per stop. `kind` is QGIS's type of ramp."""
     low, high = str(stops[0][0]), str(stops[-1][0])
     root, renderer = _style(
         "singlebandpseudocolor",
-        band="1",
+        band=str(band),
         alphaBand="-1",
         classificationMin=low,
         classificationMax=high,
@@ -59,7 +64,7 @@ def ramp_qml(stops: Sequence[Stop]) -> bytes:
     shader = SubElement(
         SubElement(renderer, "rastershader"),
         "colorrampshader",
-        colorRampType="INTERPOLATED",
+        colorRampType=kind,
         clip="0",
         minimumValue=low,
         maximumValue=high,
@@ -67,7 +72,7 @@ def ramp_qml(stops: Sequence[Stop]) -> bytes:
     for value, colour, label in stops:
         SubElement(shader, "item", value=str(value), color=colour, alpha="255", label=label)
     SubElement(shader, "rampLegendSettings", useContinuousLegend="0")
-    return xml_bytes(root)
+    return root, renderer
 
 
 def stretch_qml(values: Floats) -> bytes:
@@ -83,6 +88,10 @@ def picture_qml() -> bytes:
     return xml_bytes(
         _style("multibandcolor", redBand="1", greenBand="2", blueBand="3", alphaBand="4")[0]
     )
+
+
+def hex_colour(colour: tuple[int, int, int]) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*colour)
 
 
 def xml_bytes(root: Element) -> bytes:

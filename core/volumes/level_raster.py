@@ -1,0 +1,181 @@
+"""A 3D model of classes as a GeoTIFF with a band per level: writing it, and opening it again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.delivery import writing
+from ..formats.driver import Driver, Layout
+from ..formats.geotiff import GEOTIFF, created
+from ..grid import Grid, Window
+from ..mesh import Mesh, cell_at
+from ..prototypes import members
+from ..sources.coordinates import Coordinates
+from ..sources.raster_layer import Layer, OpenLayer
+from ..style.aux_xml import classes_aux_xml, described_classes
+from ..style.legend import Legend, MapClass
+from ..table import Table
+from .level_bands import LevelBands, read_bands
+from .level_grid import level_grid
+from .level_style import levels_qml
+
+# Classes and their opacity, 0 to 255. Both are 0 where there is no class.
+Faded = tuple[Integers, Integers]
+
+
+def write_levels(
+    path: Path,
+    mesh: Mesh,
+    classes: Integers,
+    opacity: Integers | None,
+    legend: Legend,
+    summary: Table | None,
+    heading: str,
+    driver: Driver,
+    feedback: Feedback,
+) -> None:
+    """Write the raster and its sidecars. `classes` and `opacity` have the mesh's shape."""
+    rock = classes > 0
+    grid = level_grid(mesh, rock.any(axis=0), feedback)
+    faintest = None if opacity is None else int(np.where(rock, opacity, 255).min())
+    draped = mesh.vertical == "draped"
+    bands = LevelBands(mesh.levels, draped, mesh.unit, heading, len(legend.classes), faintest)
+    under = mesh.under(grid.centres(grid.window, np.arange(grid.height * grid.width)))
+    under = under.reshape(grid.window.shape)
+    step_of = np.abs(np.arange(256)[:, None] - bands.opacities).argmin(axis=1).astype(bands.dtype)
+    # A level's cells, and then a 0 for the places outside the mesh, whose index is −1.
+    level, top = np.zeros((2, classes[0].size + 1), bands.dtype)
+    # Or GDAL would take three or four bands for a picture.
+    options = GEOTIFF | {"PHOTOMETRIC": "MINISBLACK"}
+    with created(path, Layout(grid, bands.dtype, bands.descriptions(), 0, options), driver) as file:
+        for index in range(bands.count):
+            feedback.advance(index / bands.count)
+            level[:-1] = classes[index].ravel()
+            file.write(index + 1, grid.window, level.take(under))
+            if opacity is not None:
+                level *= bands.steps
+                level[:-1] += (step_of.take(opacity[index]) * rock[index]).ravel()
+                file.write(bands.shown(index), grid.window, level.take(under))
+            np.copyto(top, level, where=top == 0)
+        file.write(bands.top, grid.window, top.take(under))
+    with writing(path):
+        path.with_suffix(".qml").write_bytes(levels_qml(bands, legend))
+        path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend, summary))
+
+
+@dataclass(frozen=True)
+class LevelRaster:
+    """`classes[i]` describes value i + 1, with medians in the order of `layers`. Levels count from
+    0 at the top. Elevations are in units of `unit` metres; if `draped`, they are negative depths.
+    """
+
+    layer: OpenLayer
+    bands: LevelBands
+    layers: tuple[str, ...]
+    classes: tuple[MapClass, ...]
+    driver: Driver
+
+    @property
+    def grid(self) -> Grid:
+        return self.layer.grid
+
+    @property
+    def levels(self) -> Floats:
+        """Falling edges."""
+        return self.bands.levels
+
+    @property
+    def draped(self) -> bool:
+        return self.bands.draped
+
+    @property
+    def unit(self) -> float:
+        return self.bands.unit
+
+    def read(self, level: int, place: Window | None = None) -> Faded:
+        """All of a level, or a window of it."""
+        return self.bands.decoded(self._band(self.bands.shown(level), place))
+
+    def read_classes(self, level: int, place: Window | None = None) -> Integers:
+        return self._band(level + 1, place)
+
+    def top(self, place: Window | None = None) -> Faded:
+        """The top rock cell of each column."""
+        return self.bands.decoded(self._band(self.bands.top, place))
+
+    def top_elevations(self) -> Floats:
+        """(height, width): the top of each column's top rock cell; NaN where it has none."""
+        tops = np.full(self.grid.window.shape, np.nan)
+        waiting = self.top()[0] > 0
+        for level in range(self.bands.count):
+            if not waiting.any():
+                break
+            found = waiting & (self.read_classes(level) > 0)
+            tops[found] = self.levels[level]
+            waiting &= ~found
+        return tops
+
+    def under(self, points: Floats, crs: str = "") -> Integers:
+        """For (2, n) eastings and northings, flat indices into a level; −1 outside."""
+        grid = self.grid
+        x, y = Coordinates(self.driver).on_grid(points, crs, grid).round(6)
+        row, column = (
+            cell_at(np.arange(grid.height + 1.0), y),
+            cell_at(np.arange(grid.width + 1.0), x),
+        )
+        return np.where((row < 0) | (column < 0), -1, row * grid.width + column)
+
+    def at(self, points: Floats, crs: str = "") -> Faded:
+        """At (3, n) eastings, northings and elevations. An empty `crs` is the raster's own."""
+        return self.in_columns(self.under(points[:2], crs), points[2])
+
+    def in_columns(self, columns: Integers, elevations: Floats) -> Faded:
+        """At flat indices from `under`, and elevations that broadcast with them."""
+        columns, levels = np.broadcast_arrays(columns, cell_at(self.levels, elevations))
+        inside = np.flatnonzero((columns >= 0) & (levels >= 0))
+        codes = np.zeros(columns.size, np.uint32)
+        flat = columns.ravel()
+        for level, group in enumerate(members(levels.ravel()[inside], self.bands.count)):
+            if len(group):
+                row, column = np.divmod(flat[inside[group]], self.grid.width)
+                top, left = int(row.min()), int(column.min())
+                place = Window(top, left, int(row.max()) + 1 - top, int(column.max()) + 1 - left)
+                band = self._band(self.bands.shown(level), place)
+                codes[inside[group]] = band[row - top, column - left]
+        return self.bands.decoded(codes.reshape(columns.shape))
+
+    def _band(self, number: int, place: Window | None) -> Integers:
+        place = place or self.grid.window
+        values = np.empty((1, *place.shape), np.float32)
+        self.layer.read([number], place, values)
+        return np.fmax(values[0], 0).astype(np.uint32)
+
+
+@contextmanager
+def open_levels(layer: Layer, driver: Driver, feedback: Feedback) -> Iterator[LevelRaster]:
+    """Call it within the driver's session."""
+    with closing(OpenLayer(layer, driver, feedback)) as opened:
+        bands = _bands_of(opened)
+        if bands is None:
+            raise InputError(
+                f'"{opened.name}" is not a 3D model of classes. Choose the raster of levels that '
+                "one of the 3D clustering tools wrote, with all of its bands."
+            )
+        yield LevelRaster(opened, bands, *described_classes(opened.files, bands.classes), driver)
+
+
+def is_level_raster(layer: Layer, driver: Driver) -> bool:
+    with closing(OpenLayer(layer, driver, Feedback())) as opened:
+        return _bands_of(opened) is not None
+
+
+def _bands_of(layer: OpenLayer) -> LevelBands | None:
+    return read_bands([band.description for band in layer.bands.values()])
