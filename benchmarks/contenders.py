@@ -1,22 +1,12 @@
-"""The commands that are timed. Each runs in the stack's folder and writes a class GeoTIFF."""
+"""The raster suite. Each command runs in the stack's folder and writes a class GeoTIFF."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from .suite import Contender, Suite
 
 NAMES = [f"layer{number}" for number in range(6)]
 FILES = " ".join(f"{name}.tif" for name in NAMES)
 _MIXED = [f"{'degrees-' * (number >= 3)}{name}.tif" for number, name in enumerate(NAMES)]
-
-
-@dataclass(frozen=True)
-class Contender:
-    """`script` is for bash. `needs` is a system program and the Debian package that has it."""
-
-    name: str
-    script: str
-    needs: tuple[str, str] | None = None
-    peer: str = ""
 
 
 def grass_route(files: list[str]) -> str:
@@ -98,5 +88,9 @@ CONTENDERS = [
     Contender("som, Processing", _processing("som", "COLUMNS=12 ROWS=10"), peer="OTB SOM"),
 ]
 
-# Ratios to report besides each contender's own peer.
-FURTHER_RATIOS = [("kmeans", "scikit-learn"), ("kmeans", "SAGA")]
+SUITE = Suite(
+    CONTENDERS,
+    generator="stack",
+    side=4096,
+    further_ratios=[("kmeans", "scikit-learn"), ("kmeans", "SAGA")],
+)

@@ -10,9 +10,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
 
-from .contenders import CONTENDERS, FURTHER_RATIOS, Contender
+from .suite import Contender, Suite
+
+# Each suite's name, and the module that holds its SUITE
+SUITES = {"rasters": "contenders", "volumes": "volumes"}
+
+# Seconds and peak megabytes, for each repeat of each contender
+Runs = dict[str, list[tuple[float, float]]]
 
 
 def measure(contender: Contender, folder: Path) -> tuple[float, float]:
@@ -35,7 +42,7 @@ def measure(contender: Contender, folder: Path) -> tuple[float, float]:
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-    if status or not (folder / "out.tif").exists():
+    if status or not (folder / contender.output).exists():
         sys.exit(f"{contender.name} failed:\n{log.read_text()[-2000:]}")
     return seconds, usage.ru_maxrss / 1024
 
@@ -47,33 +54,52 @@ def available(contender: Contender) -> bool:
     return True
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--side", type=int, default=4096, help="cells along a side")
-    parser.add_argument("--seed", type=int, default=0, help="of the generated stack")
-    parser.add_argument("--repeats", type=int, default=3, help="the median is reported")
-    parser.add_argument("--only", nargs="+", choices=[each.name for each in CONTENDERS])
-    options = parser.parse_args()
-    chosen = [c for c in CONTENDERS if c.name in (options.only or [c.name]) and available(c)]
-    runs: dict[str, list[tuple[float, float]]] = {contender.name: [] for contender in chosen}
+def race(suite: Suite, options: argparse.Namespace) -> Runs:
+    names = options.only or [each.name for each in suite.contenders]
+    chosen = [each for each in suite.contenders if each.name in names and available(each)]
+    runs: Runs = {contender.name: [] for contender in chosen}
+    if not chosen:
+        return runs
     with tempfile.TemporaryDirectory() as folder:
         # In a process of its own: a child's peak memory starts from its parent's.
-        stack = [f"{__package__}.stack", folder, str(options.side), str(options.seed)]
-        subprocess.run([sys.executable, "-m", *stack], check=True)
+        arguments = [folder, str(options.side or suite.side), str(options.seed)]
+        generator = f"{__package__}.{suite.generator}"
+        subprocess.run([sys.executable, "-m", generator, *arguments], check=True)
         os.sync()
         # Taking turns spreads the machine's changing load over all contenders.
         for _ in range(options.repeats):
             for contender in chosen:
                 runs[contender.name].append(measure(contender, Path(folder)))
                 print(f"{contender.name}: {runs[contender.name][-1][0]:.2f} s", file=sys.stderr)
+    return runs
 
+
+def print_table(suite: Suite, runs: Runs) -> None:
     seconds = {name: statistics.median(run[0] for run in each) for name, each in runs.items()}
-    pairs = [(each.name, each.peer) for each in chosen] + FURTHER_RATIOS
+    pairs = [*((each.name, each.peer) for each in suite.contenders), *suite.further_ratios]
     print("| Run | Seconds | Peak MB | Speed against |\n|---|--:|--:|---|")
     for name, each in runs.items():
         peers = [peer for ours, peer in pairs if ours == name and peer in seconds]
         ratios = ", ".join(f"{seconds[peer] / seconds[name]:.2f}× {peer}" for peer in peers)
         print(f"| {name} | {seconds[name]:.2f} | {max(run[1] for run in each):.0f} | {ratios} |")
+
+
+def main() -> None:
+    suites = {name: import_module(f".{each}", __package__).SUITE for name, each in SUITES.items()}
+    names = [each.name for suite in suites.values() for each in suite.contenders]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"of {', '.join(suites)}; all by default")
+    parser.add_argument("--side", type=int, help="cells along a side; each suite has its own")
+    parser.add_argument("--seed", type=int, default=0, help="of the generated input")
+    parser.add_argument("--repeats", type=int, default=3, help="the median is reported")
+    parser.add_argument("--only", nargs="+", choices=names)
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(suites):
+        parser.error(f"no such suite: {', '.join(sorted(unknown))}")
+    for name in options.suites or suites:
+        if runs := race(suites[name], options):
+            print(f"\n## {name}\n")
+            print_table(suites[name], runs)
 
 
 if __name__ == "__main__":

@@ -83,6 +83,7 @@ def read(path: Path, feedback: Feedback) -> Voxels:
             "file is whole."
         )
     if not len(placing):
+        feedback.note(f'"{path.name}" gives no origin, so it is centred, with its top at zero.')
         placing = np.array([-widths[0].sum() / 2, -widths[1].sum() / 2, 0])
     placing = np.append(placing, 0)[:4]
     mesh = require_sound(path.name, _mesh(widths, placing))

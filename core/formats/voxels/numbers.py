@@ -41,7 +41,7 @@ def bare(text: str) -> str:
 
 def number(word: str) -> float | None:
     """One number in any spelling that Fortran or C writes, or None."""
-    if len(word) < 500 and (match := _NUMBER.fullmatch(word)):
+    if len(word) < 500 and (match := _NUMBER.fullmatch(word)) and ("." in word or not match[3]):
         return float(f"{match[1]}e{match[2] or match[3] or 0}")
     return np.nan if _NO_DATA.fullmatch(word) else None
 
@@ -93,6 +93,9 @@ class Numbers:
         return len(self._held) + sum(map(len, self._chunks))
 
     def _read(self, file: TextIO, path: Path, feedback: Feedback, line: int) -> Iterator[Floats]:
+        # Once it has freed a block this large, glibc keeps each chunk's scratch memory for the
+        # next, instead of asking the system for it again. That halves the time.
+        np.empty(48 * _CHUNK, np.uint8)
         rest = ending = ""
         while (fresh := file.read(_CHUNK)) or rest:
             feedback.advance(file.buffer.tell() / self._size)
