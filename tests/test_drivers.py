@@ -7,7 +7,7 @@ import pytest
 import rasterio
 from rasterio.crs import CRS
 
-from lithocluster.core.formats.driver import Band, DriverError, Layout, load_driver
+from lithocluster.core.formats.driver import Band, DriverError, Layout, Variable, load_driver
 from lithocluster.core.grid import Grid, Window
 from lithocluster.tests.surveys import TRANSFORM, write
 
@@ -82,4 +82,34 @@ def test_failures_are_driver_errors_and_leave_gdals_mode_alone(
             library.create_raster(
                 tmp_path / "no" / "a.tif", Layout(Grid(1, 1), "uint8", ("",), 0, {})
             )
+        assert bool(gdal.GetUseExceptions()) == exceptions
+
+
+@pytest.mark.parametrize("exceptions", [False, True])
+@pytest.mark.parametrize("format", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_netcdf_variables_come_as_they_are_stored(tmp_path, library, format, exceptions):
+    import netCDF4
+    from osgeo import gdal
+
+    with netCDF4.Dataset(tmp_path / "a.nc", "w", format=format) as file:
+        for name, size in zip("zyx", VALUES.shape, strict=True):
+            file.createDimension(name, size)
+        file.createVariable("vp", "i2", ("z", "y", "x"), fill_value=3)[:] = VALUES
+        file["vp"].setncatts({"units": "km/s", "scale_factor": 0.5, "valid_range": [1, 9]})
+        file.createVariable("crs", "i4")
+    attributes = {
+        "_FillValue": (3,),
+        "units": "km/s",
+        "scale_factor": (0.5,),
+        "valid_range": (1, 9),
+    }
+    with gdal.ExceptionMgr(useExceptions=exceptions):
+        with closing(library.open_netcdf(tmp_path / "a.nc")) as file:
+            assert file.describe() == {
+                "vp": Variable(("z", "y", "x"), (2, 5, 7), True, attributes),
+                "crs": Variable((), (), True, {}),
+            }
+            np.testing.assert_array_equal(file.read("vp"), VALUES, strict=True)
+        with pytest.raises(DriverError):
+            library.open_netcdf(tmp_path / "absent.nc")
         assert bool(gdal.GetUseExceptions()) == exceptions

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Mask
@@ -69,6 +70,27 @@ class Unit:
     size: float
 
 
+@dataclass(frozen=True)
+class Variable:
+    """An array in a NetCDF file. Each attribute is text or a tuple of numbers."""
+
+    dimensions: tuple[str, ...]
+    shape: tuple[int, ...]
+    numeric: bool
+    attributes: Mapping[str, Any]
+
+
+class Variables(Protocol):
+    """The root group of an open NetCDF file."""
+
+    def describe(self) -> dict[str, Variable]: ...
+
+    def read(self, name: str) -> NDArray[Any]:
+        """The stored numbers in the stored order, neither masked nor scaled."""
+
+    def close(self) -> None: ...
+
+
 class Reader(Protocol):
     """An open raster, for one thread at a time. Bands count from 1."""
 
@@ -99,6 +121,8 @@ class Driver(Protocol):
 
     def create_raster(self, path: Path, layout: Layout) -> Writer: ...
 
+    def open_netcdf(self, path: Path) -> Variables: ...
+
     def same_crs(self, first: str, second: str) -> bool: ...
 
     def crs_unit(self, crs: str) -> Unit: ...
@@ -112,6 +136,12 @@ class Driver(Protocol):
 
 def geojson(rings: Sequence[Floats]) -> dict[str, Any]:
     return {"type": "Polygon", "coordinates": [ring.tolist() for ring in rings]}
+
+
+def attribute(value: Any) -> str | tuple[Any, ...]:
+    """A library's value of an attribute, as `Variable` holds it."""
+    items = np.ravel(() if value is None else value).tolist()
+    return " ".join(items) if items and isinstance(items[0], str) else tuple(items)
 
 
 def load_driver(name: str) -> Driver:

@@ -14,7 +14,7 @@ from osgeo import gdal, gdal_array, ogr, osr
 
 from ..arrays import Floats, Mask
 from ..grid import NO_TRANSFORM, Grid, Window
-from .driver import Band, DriverError, Layout, Raster, Unit, geojson
+from .driver import Band, DriverError, Layout, Raster, Unit, Variable, attribute, geojson
 
 
 @contextmanager
@@ -103,6 +103,38 @@ class _Writer:
                 getattr(dataset, "Close", dataset.FlushCache)()  # Close is new in GDAL 3.8
 
 
+class _Variables:
+    def __init__(self, dataset: Any) -> None:
+        self._root = dataset.GetRootGroup()
+
+    def describe(self) -> dict[str, Variable]:
+        everything = ["SHOW_ALL=YES"]
+        with _checked():
+            arrays = {
+                n: self._root.OpenMDArray(n) for n in self._root.GetMDArrayNames(everything) or ()
+            }
+            return {
+                name: Variable(
+                    tuple(dimension.GetName() for dimension in array.GetDimensions()),
+                    tuple(dimension.GetSize() for dimension in array.GetDimensions()),
+                    array.GetDataType().GetClass() == gdal.GEDTC_NUMERIC,
+                    {a.GetName(): attribute(a.Read()) for a in array.GetAttributes(everything)},
+                )
+                for name, array in arrays.items()
+                if array is not None
+            }
+
+    def read(self, name: str) -> NDArray[Any]:
+        with _checked():
+            values = self._root.OpenMDArray(name).ReadAsArray()
+        if values is None:
+            raise DriverError(f"{name} cannot be read")
+        return values
+
+    def close(self) -> None:
+        self._root = None
+
+
 def session() -> AbstractContextManager[None]:
     return nullcontext()
 
@@ -144,6 +176,16 @@ def create_raster(path: Path, layout: Layout) -> _Writer:
                 table.SetColorEntry(value, colour)
             dataset.GetRasterBand(1).SetColorTable(table)
     return _Writer(dataset)
+
+
+def open_netcdf(path: Path) -> _Variables:
+    with _checked():
+        flags = gdal.OF_MULTIDIM_RASTER | gdal.OF_VERBOSE_ERROR
+        # Without the prefix, GDAL gives NetCDF-4 files of other endings to its HDF5 driver.
+        dataset = gdal.OpenEx(f"NETCDF:{path}", flags, ["netCDF"])
+    if dataset is None:
+        raise DriverError(f"{path.name} is not a NetCDF file")
+    return _Variables(dataset)
 
 
 def same_crs(first: str, second: str) -> bool:

@@ -18,7 +18,7 @@ from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 
 from ..arrays import Floats, Mask
 from ..grid import NO_TRANSFORM, Grid, Window
-from .driver import Band, DriverError, Layout, Raster, Unit, geojson
+from .driver import Band, DriverError, Layout, Raster, Unit, Variable, attribute, geojson
 
 _CACHE_BYTES = 32 * 2**20
 
@@ -89,6 +89,39 @@ class _Writer:
 
 
 @contextmanager
+def _netcdf_checked() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, AttributeError, UnicodeError) as error:  # netCDF4 raises each
+        raise DriverError(getattr(error, "strerror", None) or str(error)) from error
+
+
+class _Variables:
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+        dataset.set_auto_maskandscale(False)
+
+    def describe(self) -> dict[str, Variable]:
+        with _netcdf_checked():
+            return {
+                name: Variable(
+                    array.dimensions,
+                    array.shape,
+                    getattr(array.datatype, "kind", "") in ("i", "u", "f"),
+                    {key: attribute(array.getncattr(key)) for key in array.ncattrs()},
+                )
+                for name, array in self._dataset.variables.items()
+            }
+
+    def read(self, name: str) -> NDArray[Any]:
+        with _netcdf_checked():
+            return np.asarray(self._dataset.variables[name][...])
+
+    def close(self) -> None:
+        self._dataset.close()
+
+
+@contextmanager
 def session() -> Iterator[None]:
     """Cap GDAL's block cache, which would otherwise grow with the raster."""
     with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES), warnings.catch_warnings():
@@ -123,6 +156,14 @@ def create_raster(path: Path, layout: Layout) -> _Writer:
         if layout.palette:
             dataset.write_colormap(1, dict(enumerate(layout.palette)))
     return _Writer(dataset)
+
+
+def open_netcdf(path: Path) -> _Variables:
+    """Through netCDF4, as rasterio has no access to arrays of more than two dimensions."""
+    import netCDF4
+
+    with _netcdf_checked():
+        return _Variables(netCDF4.Dataset(path.absolute()))
 
 
 def same_crs(first: str, second: str) -> bool:
