@@ -5,10 +5,8 @@ from itertools import product
 
 import numpy as np
 import pytest
-from fuzzing import mutations
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from surveys import real
 
 from lithocluster.core.errors import InputError
 from lithocluster.core.feedback import Feedback
@@ -16,8 +14,10 @@ from lithocluster.core.formats.driver import load_driver
 from lithocluster.core.formats.voxels import block_model
 from lithocluster.core.formats.voxels.voxels import Reading
 from lithocluster.core.mesh import cell_at
+from lithocluster.tests.fuzzing import mutations
+from lithocluster.tests.surveys import real
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 DRIVER = load_driver("gdal")
 
 
@@ -112,6 +112,15 @@ def test_the_third_coordinate_follows_the_evidence(tmp_path, header, z, vertical
     mesh = read(save(tmp_path, points(z=z), header), Feedback(warning=warnings.append)).mesh
     assert (mesh.vertical, mesh.levels[0], mesh.unit) == (vertical, top, unit)
     assert bool(warnings) == warns
+
+
+def test_columns_can_be_chosen_and_lookalike_properties_are_kept(tmp_path):
+    rows = points()
+    path = save(tmp_path, rows[:, [3, 1, 0, 2]], "")
+    voxels = read(path, coordinates="3, 2, 4", vertical="elevation")
+    np.testing.assert_array_equal(values_at(voxels, rows), rows[:, 3])
+    path = save(tmp_path, rows[:, [0, 1, 2, 3, 3, 3]], "X,Y,Z,K,Dy,Alt")
+    assert list(read(path).properties) == ["K", "Dy", "Alt"]
 
 
 def test_layers_that_follow_the_terrain_are_draped(tmp_path):

@@ -36,7 +36,8 @@ _ROLES = {
     },
     "e": "(?:utm|mga)?e",
     "n": "(?:utm|mga)?n",
-    "index": r"ijk|i[xyz]|[ijk]?(?:index|idx)[ijkxyz]?|[xyz](?:index|idx)|(?:block|cell|object|f)?id|"
+    "index": r"ijk|i[xyz]|[ijk]?(?:index|idx)[ijkxyz]?|[xyz](?:index|idx)|"
+    r"(?:block|cell|object|f)?id|"
     r"row|col|column|no|(?:block|cell)?vol(?:ume)?|[xyz]morig|n[xyz]|unnamed0",
 }
 
@@ -72,6 +73,10 @@ def unit_of(heading: str) -> float:
 def find_roles(name: str, layout: Layout, coordinates: str, counted: bool) -> Roles:
     """`counted` says that the first column only numbers the rows."""
     roles = {i: role_of(layout.names[i]) for i in layout.numeric}
+    # Beside better candidates, "Alt" is alteration. Alone, "Dy" is dysprosium.
+    heights = [i for i in roles if roles[i] in ("z", "elevation", "depth")]
+    roles |= {i: "" for i in heights if len(heights) > 1 and _key(layout.names[i]) == "alt"}
+    roles |= {i: "" for i in roles if roles[i] == "dy" and "dx" not in roles.values()}
     # Of a mine's grid and the world's, the world's.
     order = sorted(roles, key=lambda i: "world" not in layout.names[i].lower())
     first = {roles[i]: i for i in reversed(order)}
@@ -95,6 +100,7 @@ def find_roles(name: str, layout: Layout, coordinates: str, counted: bool) -> Ro
             or pairs
             or any(roles[i] not in ("", *fit) for i, fit in zip(free, fitting, strict=True))
         ):
+            _require_numbers(name, layout)
             raise InputError(
                 f'"{name}" does not show three columns of coordinates. Head them X, Y and '
                 'Elevation or Depth, or name them in "Coordinate columns of a table".'
@@ -109,6 +115,15 @@ def find_roles(name: str, layout: Layout, coordinates: str, counted: bool) -> Ro
         (first["lon"], first["lat"]) if {"lon", "lat"} <= first.keys() else None,
         frozenset(ignored),
     )
+
+
+def _require_numbers(name: str, layout: Layout) -> None:
+    for i, heading in enumerate(layout.names):
+        if i not in layout.numeric and role_of(heading) not in ("", "index"):
+            raise InputError(
+                f'Column "{heading}" of "{name}" does not hold plain numbers, such as -12.5. '
+                "Remove any units, brackets or other marks from its cells."
+            )
 
 
 def _chosen(name: str, layout: Layout, coordinates: str) -> list[int]:

@@ -44,7 +44,7 @@ def find_degrees(
 def place(
     name: str, mesh: Mesh, plan: Floats, degrees: Floats, driver: Driver, feedback: Feedback
 ) -> Mesh:
-    """A mesh whose `unit` is known, in metres in its UTM zone, unless it is in another projection."""
+    """A mesh of known `unit`, in metres in its UTM zone, unless it is otherwise projected."""
     some = _sample(plan)
     lon, lat = degrees[:, some]
     middle = np.degrees(np.angle(np.exp(1j * np.radians(lon)).sum()))

@@ -51,11 +51,21 @@ def read(path: Path, reading: Reading, driver: Driver, feedback: Feedback) -> Vo
     if unused := [i for i in range(len(layout.names)) if i not in {*kept, *columns}]:
         labels = ", ".join(map(layout.label, unused))
         feedback.note(f'Columns of "{name}" that are not properties: {labels}.')
+    east, north = map(layout.label, roles.plan)
+    feedback.note(f'Columns {east} and {north} of "{name}" are read as easting and northing.')
 
-    sizes = {axis: numbers[i] for axis, i in roles.sizes.items()}
+    units = [unit_of(layout.names[i]) for i in (*roles.plan, third)]
+    # Beside degrees, a block's width could be in degrees or in metres.
+    sizes = {
+        axis: numbers[i] * ((unit_of(layout.names[i]) or units[axis]) / units[axis])
+        if units[axis]
+        else numbers[i]
+        for axis, i in roles.sizes.items()
+        if axis == 2 or not geographic
+    }
     lattice = find_lattice(name, plan, heights, sizes, feedback)
     mesh = replace(lattice.mesh, vertical=vertical)
-    across, down = unit_of(layout.names[roles.plan[0]]), unit_of(layout.names[third])
+    across, _, down = units
     if geographic:
         mesh = replace(mesh, crs=GEOGRAPHIC, unit=down)
     else:

@@ -36,7 +36,7 @@ def level_tolerance(heights: Floats, plan: Floats) -> float:
             stacked = ~np.diff(plan[:, order]).any(axis=0)
             rises = np.diff(heights[order])[stacked]
             if not ((rises > 0) & (rises <= spread)).any():
-                return float(gaps[step])
+                return spread
     return 0.0
 
 
@@ -63,7 +63,7 @@ def turned(points: Floats, angle: float) -> Floats:
 
 
 def find_angle(points: Floats, steps: Floats, tolerance: float) -> float:
-    """The grid's angle from distinct (2, n) points; exactly 0 if their rounding could explain it."""
+    """The grid's angle from distinct (2, n) points; exactly 0 if rounding could explain it."""
     # Four times the bearing is the same along rows and columns, in either direction.
     bearings = np.exp(4j * np.arctan2(steps[1], steps[0]))
     trials = bearings[:: len(bearings) // 50 + 1]
@@ -72,7 +72,9 @@ def find_angle(points: Floats, steps: Floats, tolerance: float) -> float:
     # A small error in the angle smears distant rows together, so the fit grows outwards.
     points = points - points[:, [np.hypot(*(points - np.median(points, 1)[:, None])).argmin()]]
     points = points[:, np.argsort(np.hypot(*points), kind="stable")]
-    for count in 2 ** np.arange(4, max(len(points[0]).bit_length(), 4) + 2):
+    # It starts with points at several nodes, however many copies of each the noise has made.
+    least = 16 * int(np.count_nonzero(np.hypot(*points) <= tolerance))
+    for count in least * 2 ** np.arange((len(points[0]) // least).bit_length() + 1):
         angle += _correction(turned(points[:, :count], angle), tolerance)
     angle = (angle - _LEAST_ANGLE) % (np.pi / 2) + _LEAST_ANGLE
     askew, straight = (
