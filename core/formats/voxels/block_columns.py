@@ -87,7 +87,7 @@ def find_roles(name: str, layout: Layout, coordinates: str, counted: bool) -> Ro
     pairs = [
         (first[a], first[b]) for a, b in ("xy", "en", ("lon", "lat")) if {a, b} <= first.keys()
     ]
-    thirds = {role: first[role] for role in ("z", "elevation", "depth") if role in first}
+    thirds: dict[str, int] = {r: first[r] for r in ("z", "elevation", "depth") if r in first}
     if coordinates.strip():
         east, north, third = _chosen(name, layout, coordinates)
     elif pairs and thirds:

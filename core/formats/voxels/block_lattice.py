@@ -106,7 +106,7 @@ def _axis(centres: Floats, sizes: Floats | None, tolerance: float, lone: float) 
             edges_around(full, lone), places[index], np.ones_like(index), len(full) - len(nodes)
         )
         return axis if spread <= 2 * tolerance else None
-    tolerance = SLACK * sizes.min()
+    tolerance = SLACK * float(sizes.min())
     faces = np.concatenate([centres - sizes / 2, centres + sizes / 2])
     edges, index, spread = gather(faces, tolerance)
     first, last = index.reshape(2, -1)
