@@ -10,8 +10,12 @@ __version__ = "0.1.0"
 
 # module: the public names in it
 _PUBLIC = {
-    "api": "kmeans iwkmeans som choosek apply group subdivide similar prepare "
-    "Model Result Feedback LithoClusterError",
+    "api.rasters": "kmeans iwkmeans som choosek apply group subdivide similar prepare",
+    "api.volumes": "kmeans3d iwkmeans3d som3d choosek3d apply3d",
+    "core.model": "Model",
+    "core.job": "Result",
+    "core.feedback": "Feedback",
+    "core.errors": "LithoClusterError",
     "core.interpret.agreement": "compare_labels",
     "core.interpret.rock_properties": "rank_units RockUnit",
     "core.interpret.rock_table": "read_rock_units",

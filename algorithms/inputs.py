@@ -59,8 +59,6 @@ def plain_region(
 ) -> Region:
     """From the parameters REFERENCE, EXTENT and MASK. A mask's selection is honoured."""
     reference = tool.parameterAsRasterLayer(parameters, "REFERENCE", context)
-    box = tool.parameterAsExtent(parameters, "EXTENT", context)
-    extent = box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()
     mask = tool.parameterAsSource(parameters, "MASK", context)
     shapes = []
     if mask is not None:
@@ -72,8 +70,7 @@ def plain_region(
                 shapes.append(json.loads(geometry.asJson()))
     return Region(
         None if reference is None else plain_layer(reference),
-        None if box.isNull() else extent,
-        "" if box.isNull() else wkt(_extent_crs(tool, parameters, context)),
+        *plain_extent(tool, parameters, context),
         [] if mask is None else polygons_in(shapes),
         "" if mask is None else wkt(mask.sourceCrs()),
     )
@@ -102,14 +99,16 @@ def wkt(crs: QgsCoordinateReferenceSystem) -> str:
     return crs.toWkt(Qgis.CrsWktVariant.PreferredGdal) if crs.isValid() else ""
 
 
-def _extent_crs(
+def plain_extent(
     tool: QgsProcessingAlgorithm, parameters: Parameters, context: QgsProcessingContext
-) -> QgsCoordinateReferenceSystem:
-    """Four bare numbers are in the result's CRS. QGIS would call them the project's."""
-    given = parameters.get("EXTENT")
-    if isinstance(given, str) and given.count(",") == 3 and "[" not in given:
-        return QgsCoordinateReferenceSystem()
-    return tool.parameterAsExtentCrs(parameters, "EXTENT", context)
+) -> tuple[tuple[float, float, float, float] | None, str]:
+    """EXTENT and its CRS. Four bare numbers are in the result's; QGIS would say the project's."""
+    box, given = tool.parameterAsExtent(parameters, "EXTENT", context), parameters.get("EXTENT")
+    if box.isNull():
+        return None, ""
+    bare = isinstance(given, str) and given.count(",") == 3 and "[" not in given
+    crs = "" if bare else wkt(tool.parameterAsExtentCrs(parameters, "EXTENT", context))
+    return (box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()), crs
 
 
 def _bounds(span: QgsRasterRange) -> tuple[float, float]:

@@ -7,9 +7,8 @@ from typing import Any
 from qgis.core import QgsProcessingContext
 
 from ..core.features.recipe import Preparation
-from ..core.job import Job
-from ..core.prepared_stack import Features
-from ..core.raster_jobs import prepare_stack
+from ..core.prepared_stack import Features, prepare_stack
+from ..core.raster_job import RasterJob
 from .raster_tool import RasterTool
 from .tool import Parameters
 
@@ -29,11 +28,11 @@ class PrepareStack(RasterTool):
         self.add_input("The grids to prepare. Every band is used.")
         self.add_settings(Features)
         self.add_settings(Preparation)
-        self.add_alignment()
+        self.add_reading()
         self.add_rasters(["output"])
 
     def run_job(
-        self, job: Job, parameters: Parameters, context: QgsProcessingContext
+        self, job: RasterJob, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         features = self.settings(Features, parameters, context)
         prepare_stack(job, features, self.settings(Preparation, parameters, context))

@@ -5,13 +5,11 @@ from __future__ import annotations
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from . import exploration, geology, mapping
-from .apply import ApplyModel
-from .choose_k import ChooseK
+from . import exploration, geology, mapping, volumes
 from .import_geosoft import ImportGeosoft
 from .install import InstallPackages
 from .prepare import PrepareStack
-from .raster_methods import IWKMeansTool, KMeansTool, SomTool
+from .raster_methods import ApplyModel, ChooseK, IWKMeansTool, KMeansTool, SomTool
 from .tool import Tool, load_icon
 
 _TOOLS: tuple[type[Tool], ...] = (
@@ -37,7 +35,7 @@ class Provider(QgsProcessingProvider):
         return load_icon("lithocluster")
 
     def loadAlgorithms(self) -> None:
-        for tool in (*_TOOLS, *geology.TOOLS, *exploration.TOOLS, *mapping.TOOLS):
+        for tool in (*_TOOLS, *volumes.TOOLS, *geology.TOOLS, *exploration.TOOLS, *mapping.TOOLS):
             self.addAlgorithm(tool())
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:

@@ -1,26 +1,9 @@
-"""The tools that fit a method to a stack of rasters."""
+"""The clustering tools for a stack of rasters."""
 
-from __future__ import annotations
-
-import json
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, ClassVar
-
-from qgis.core import (
-    QgsProcessingContext,
-    QgsProcessingOutputString,
-    QgsProcessingParameterFileDestination,
-)
-
-from ..core.features.recipe import Preparation
-from ..core.job import MODEL_OUTPUT, Job, outputs_of
-from ..core.methods import IWKMeans, KMeans, Method, Som
-from ..core.model import Model
-from ..core.raster_jobs import cluster
+from ..core.methods import IWKMeans, KMeans, Som
+from ..core.methods.sweep import Sweep
 from .raster_tool import RasterTool
-from .tables import write_table
-from .tool import Parameters
+from .verbs import Applying, Choosing, Fitting
 
 _LEGEND = (
     "Each legend row gives a class's character and share. Its medians in field units are in the "
@@ -32,42 +15,7 @@ _FADE = (
 )
 
 
-class MethodTool(RasterTool):
-    method: ClassVar[type[Method]]
-
-    def initAlgorithm(self, config: Any = None) -> None:
-        self.add_input(
-            "The grids to cluster, with any cell size, extent or CRS. Every band is used."
-        )
-        self.add_settings(Preparation)
-        self.add_alignment()
-        self.add_settings(self.method)
-        self.add_rasters(outputs_of(self.method))
-        label, help = MODEL_OUTPUT
-        self.add(
-            QgsProcessingParameterFileDestination(
-                "MODEL", label, "JSON files (*.json)", optional=True, createByDefault=False
-            ),
-            help,
-        )
-        self.add_documents()
-
-    def run_job(
-        self, job: Job, parameters: Parameters, context: QgsProcessingContext
-    ) -> Parameters:
-        method = self.settings(self.method, parameters, context)
-        path = self.parameterAsFileOutput(parameters, "MODEL", context)
-        job = replace(job, model_path=Path(path) if path else None)
-        result = cluster(job, method, self.settings(Preparation, parameters, context))
-        table = write_table(self, "SUMMARY", result.summary, parameters, context)
-        return ({"MODEL": path} if path else {}) | table | self.values(result.model)
-
-    def values(self, model: Model) -> Parameters:
-        """Results that are not files."""
-        return {}
-
-
-class KMeansTool(MethodTool):
+class KMeansTool(Fitting, RasterTool):
     method = KMeans
     output_label = "K-means classes"
     tool_id, title = method.name, method.title
@@ -81,7 +29,7 @@ class KMeansTool(MethodTool):
     )
 
 
-class IWKMeansTool(MethodTool):
+class IWKMeansTool(Fitting, RasterTool):
     method = IWKMeans
     output_label = "IW k-means++ classes"
     tool_id, title = method.name, method.title
@@ -94,15 +42,8 @@ class IWKMeansTool(MethodTool):
         _LEGEND,
     )
 
-    def initAlgorithm(self, config: Any = None) -> None:
-        super().initAlgorithm(config)
-        self.addOutput(QgsProcessingOutputString("WEIGHTS", "Weight of each layer, as JSON"))
 
-    def values(self, model: Model) -> Parameters:
-        return {"WEIGHTS": json.dumps(model.diagnostics["weights"], ensure_ascii=False)}
-
-
-class SomTool(MethodTool):
+class SomTool(Fitting, RasterTool):
     method = Som
     output_label = "SOM nodes"
     tool_id, title = method.name, method.title
@@ -114,3 +55,11 @@ class SomTool(MethodTool):
         "Each legend row gives a node's character and share. Its medians in field units are in "
         "the layer's raster attribute table.",
     )
+
+
+class ChooseK(Choosing, RasterTool):
+    tool_id, title = "choosek", Sweep.title
+
+
+class ApplyModel(Applying, RasterTool):
+    tool_id, title = "apply", "Apply a saved model"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -10,36 +9,33 @@ from typing import ClassVar
 from qgis.core import (
     Qgis,
     QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingParameterExtent,
-    QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFeatureSource,
-    QgsProcessingParameterFileDestination,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterRasterLayer,
 )
 
 from ..core.formats.driver import load_driver
-from ..core.job import RASTER_OUTPUTS, REPORT_OUTPUT, SUMMARY_OUTPUT, Job, Naming
+from ..core.job import Naming, outputs_of
+from ..core.methods import Method
+from ..core.raster_job import RASTER_OUTPUTS, RasterJob
 from ..core.sources.target_grid import REGION, Alignment
-from . import packages
 from .inputs import plain_layer, plain_region
-from .layer_tool import LayerTool
-from .loading import destinations, show
-from .tool import Parameters, core_feedback, plain_errors
+from .job_tool import JobTool
+from .loading import destinations
+from .tool import Parameters
 
 
-class RasterTool(LayerTool):
-    # Also the name of the layer that is loaded.
-    output_label: ClassVar[str] = "Classes"
+class RasterTool(JobTool):
     output_help: ClassVar[str] = RASTER_OUTPUTS["output"][1]
 
-    def add_input(self, help: str) -> None:
+    def add_input(self, help: str = "") -> None:
+        help = help or "Grids with any cell size, extent or CRS. Every band is used."
         kind = Qgis.ProcessingSourceType.Raster
         self.add(QgsProcessingParameterMultipleLayers("INPUT", "Layers", kind), help)
 
-    def add_alignment(self) -> None:
+    def add_reading(self) -> None:
         self.add_settings(Alignment)
         polygons = [Qgis.ProcessingSourceType.VectorPolygon]
         kinds = {
@@ -65,70 +61,22 @@ class RasterTool(LayerTool):
                 self.output_help if main else help,
             )
 
-    def add_documents(self, label: str = SUMMARY_OUTPUT[0], help: str = SUMMARY_OUTPUT[1]) -> None:
-        """SUMMARY, which `run_job` fills, and REPORT."""
-        table = Qgis.ProcessingSourceType.Vector
-        self.add(
-            QgsProcessingParameterFeatureSink("SUMMARY", label, table, None, True, False), help
-        )
-        label, help = REPORT_OUTPUT
-        self.add(
-            QgsProcessingParameterFileDestination(
-                "REPORT", label, "HTML files (*.html)", None, True, False
-            ),
-            help,
-        )
-
-    @abstractmethod
-    def run_job(
-        self, job: Job, parameters: Parameters, context: QgsProcessingContext
-    ) -> Parameters:
-        """Make the core call. Gives any results besides the rasters."""
+    def add_results(self, method: type[Method] | None) -> None:
+        self.add_rasters(outputs_of(RASTER_OUTPUTS, method))
 
     def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         layers = self.parameterAsLayerList(parameters, "INPUT", context)
         self._layers = [plain_layer(layer) for layer in layers]
         self._region = plain_region(self, parameters, context)
 
-    def processAlgorithm(
-        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Parameters:
-        # Resolved once, as a temporary output gets a new path each time; and not earlier, as a
-        # background run only loads the layers that were listed in its own context.
-        self._paths = self._destinations(parameters, context)
-        rasters = {name: Path(path) for name, path in self._paths.items()}
-        report = self.parameterDefinition("REPORT") and self.parameterAsFileOutput(
-            parameters, "REPORT", context
-        )
-        with plain_errors():
-            packages.require(report=bool(report))
-            self.raise_refusal()
-            job = Job(
-                self._layers,
-                load_driver("gdal"),
-                rasters,
-                alignment=self.settings(Alignment, parameters, context),
-                region=self._region,
-                naming=self.settings(Naming, parameters, context),
-                feedback=core_feedback(feedback),
-                report_path=Path(report) if report else None,
-            )
-            results = self.run_job(job, parameters, context)
-        if report and Path(report).is_file():
-            results["REPORT"] = report
-        return {name.upper(): path for name, path in self._paths.items()} | results
-
-    def postProcessAlgorithm(
-        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Parameters:
-        for path in self._paths.values():
-            show(path, context)
-        return {}
-
-    def _destinations(
-        self, parameters: Parameters, context: QgsProcessingContext
-    ) -> dict[str, str]:
+    def job(self, parameters: Parameters, context: QgsProcessingContext) -> RasterJob:
         names = [name for name in map(str.upper, RASTER_OUTPUTS) if self.parameterDefinition(name)]
-        return {
-            n.lower(): path for n, path in destinations(self, names, parameters, context).items()
-        }
+        paths = destinations(self, names, parameters, context)
+        return RasterJob(
+            self._layers,
+            load_driver("gdal"),
+            self.settings(Alignment, parameters, context),
+            self._region,
+            self.settings(Naming, parameters, context),
+            outputs={name.lower(): Path(path) for name, path in paths.items()},
+        )

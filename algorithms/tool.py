@@ -37,6 +37,7 @@ class Tool(QgsProcessingAlgorithm):
     title: ClassVar[str]
     about: ClassVar[tuple[str, ...]]
     section: ClassVar[str] = "Rasters"
+    icon_name: ClassVar[str] = ""
 
     def name(self) -> str:
         return self.tool_id
@@ -48,10 +49,10 @@ class Tool(QgsProcessingAlgorithm):
         return self.section
 
     def groupId(self) -> str:
-        return self.section.lower().replace("-", "")
+        return self.section.lower().replace("-", "").replace(" ", "")
 
     def icon(self) -> QIcon:
-        return load_icon(self.tool_id)
+        return load_icon(self.icon_name or self.tool_id)
 
     def tags(self) -> list[str]:
         return ["cluster", "unsupervised", "classification", "lithology", "geology", "geophysics"]

@@ -17,6 +17,10 @@ Transform = tuple[float, float, float, float, float, float]
 NO_TRANSFORM: Transform = (0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 
 
+def crs_name(crs: str) -> str:
+    return crs.split('"')[1] if '"' in crs else crs  # WKT starts with its name
+
+
 @dataclass(frozen=True)
 class Window:
     row: int

@@ -1,43 +1,39 @@
-"""What a job on rasters is given, and what it gives back."""
+"""What a job is given and what it gives back, whatever the shape of its data."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
+from .features.recipe import Preparation, Recipe
 from .feedback import Feedback
-from .formats.driver import Driver
+from .mesh import Mesh
 from .methods import Method
 from .model import Model
+from .report.evidence import Evidence
 from .settings import Settings, setting
-from .sources.raster_layer import Layer
-from .sources.target_grid import Alignment, Region
+from .sources.source import Labels, Source
 from .style.legend import Legend
+from .summary import ClassRow
 from .table import Table
 
-# name: (label, help)
-RASTER_OUTPUTS = {
-    "output": ("Classes", "Band 1 is the class, or 0 for no data; band 2 is the opacity."),
-    "silhouette": ("Silhouette", "How well each cell fits its class, from −1 to 1."),
-    "distance": ("Distance", "How far each cell is from its prototype. High values fit no class."),
-    "rgb": (
-        "RGB picture",
-        "The map in true colour, for other software. Doubtful classes fade to white, "
-        "as in the Solfatara paper.",
-    ),
-}
 MODEL_OUTPUT = ("Model", "The fitted model as JSON, for classifying another area in the same way.")
-SUMMARY_OUTPUT = ("Class table", "Each class's area, and its quartiles and level in every layer.")
+SUMMARY_OUTPUT = ("Class table", "Each class's size, and its quartiles and level in every layer.")
 REPORT_OUTPUT = ("Report", "One HTML page that works offline and prints well.")
 
+Cells = TypeVar("Cells", bound=Source)
+AnyJob = TypeVar("AnyJob", bound="Job")
 
-def outputs_of(method: type[Method] | None) -> list[str]:
-    """The rasters that a method can give; for None, those that a saved model might."""
-    return [n for n in RASTER_OUTPUTS if n != "silhouette" or not method or method.has_silhouette]
+
+def outputs_of(outputs: Collection[str], method: type[Method] | None) -> list[str]:
+    """Those of a source's outputs that a method can give; for None, that a saved model might."""
+    return [name for name in outputs if not method or name not in method.lacks]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,30 +51,35 @@ class Matching(Settings):
 class Naming(Settings):
     names: str = setting(
         "",
-        "Names for the bands, between commas",
-        "In the order of the layers. For a model's temporary layers, which are all called OUTPUT.",
+        "Names for the layers, between commas",
+        "In the order given, one for each band or property. For those whose own names say "
+        "little, such as a model's temporary layers, which are all called OUTPUT.",
     )
 
 
-@dataclass(frozen=True)
-class Job:
-    """`rasters` maps names in `RASTER_OUTPUTS` to paths. With `keep`, arrays are returned too."""
+@dataclass(frozen=True, kw_only=True)
+class Job(ABC):
+    """`outputs` maps the names of per-cell results to paths. With `keep`, arrays are returned."""
 
-    layers: Sequence[Layer]
-    driver: Driver
-    rasters: Mapping[str, Path] = field(default_factory=dict)
+    outputs: Mapping[str, Path] = field(default_factory=dict)
     model_path: Path | None = None
-    alignment: Alignment = field(default_factory=Alignment)
-    region: Region = field(default_factory=Region)
-    naming: Naming = field(default_factory=Naming)
+    summary_path: Path | None = None
+    report_path: Path | None = None
     keep: bool = False
     threads: int = 0
     feedback: Feedback = field(default_factory=Feedback)
-    summary_path: Path | None = None
-    report_path: Path | None = None
     notes: list[str] = field(default_factory=list)
 
-    def recorded(self) -> Job:
+    @abstractmethod
+    def opened(self, other_inputs: Sequence[str] = ()) -> AbstractContextManager[Survey[Any]]:
+        """Open the inputs and claim the outputs, which are delivered if the block succeeds."""
+
+    @property
+    def documents(self) -> list[Path]:
+        """The files that are delivered together with the outputs."""
+        return [path for path in (self.model_path, self.summary_path) if path]
+
+    def recorded(self: AnyJob) -> AnyJob:
         """The job, keeping its notes and warnings for the report."""
         notes: list[str] = []
 
@@ -96,8 +97,77 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where a source came from. `inputs` pairs each layer's name with its file's. `reading` is
+    kept in the model, and `parameters` go in the report."""
+
+    inputs: tuple[tuple[str, str], ...]
+    reading: dict[str, Any]
+    parameters: dict[str, Any]
+
+
+class Survey(Protocol[Cells]):
+    """A job's open inputs. An `ambiguous` name is told from another's only by its order."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    @property
+    def ambiguous(self) -> Collection[str]: ...
+
+    @property
+    def files(self) -> Collection[str]:
+        """Everything on disk that is read."""
+
+    @property
+    def drafts(self) -> Mapping[Path, Path]:
+        """Where to write each output."""
+
+    def source(self, preparation: Preparation) -> tuple[Cells, Recipe]:
+        """The layers to fit on, and how they are to be transformed."""
+
+    def source_like(self, model: Model, layers: Sequence[int]) -> Cells:
+        """The layers at those indices into `names`, read as the model's own were."""
+
+    def origin(self, source: Cells) -> Origin: ...
+
+    def results(self, source: Cells, model: Model) -> Results: ...
+
+
+class Results(ABC):
+    """Takes labels back in the shape of their source. `arrays` holds any that are kept."""
+
+    wants_silhouette: bool
+    wants_distance: bool
+    arrays: dict[str, NDArray[Any]]
+    mesh: Mesh | None = None
+
+    def opened(self) -> AbstractContextManager[None]:
+        """Surrounds the writing."""
+        return nullcontext()
+
+    @abstractmethod
+    def write(self, place: Any, labels: Labels) -> None: ...
+
+    def measured(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
+        """The class table's rows, with anything that only this shape of data can tell."""
+        return rows
+
+    @abstractmethod
+    def finish(self, legend: Legend, summary: Table | None = None) -> None:
+        """Write whatever had to wait for the legend."""
+
+    def pictured(self, evidence: Evidence) -> Evidence:
+        """The evidence for a report, with a picture of the result."""
+        return evidence
+
+
+@dataclass(frozen=True)
 class Result:
-    """The (rows, columns) arrays are None unless they were kept."""
+    """The arrays have the shape of the source, and are None unless they were kept.
+
+    A 3D result has the `mesh` that they lie on.
+    """
 
     model: Model
     legend: Legend
@@ -106,3 +176,4 @@ class Result:
     opacity: NDArray[Any] | None = None
     silhouette: NDArray[Any] | None = None
     distance: NDArray[Any] | None = None
+    mesh: Mesh | None = None

@@ -139,7 +139,7 @@ def require_sound(name: str, mesh: Mesh) -> Mesh:
             (np.abs(edges) < 1e12).all() and (sign * np.diff(edges) > 0).all()
             for sign, edges in zip((-1, -1, 1), mesh.edges, strict=True)
         )
-        sound = sound and (np.abs(mesh.matrix) < 1e12).all()
+        sound = sound and bool((np.abs(mesh.matrix) < 1e12).all())
         if not (sound and abs(np.linalg.det(mesh.matrix[:, :2])) > 1e-9):
             raise InputError(f'"{name}" has cells whose position or size is zero or not a number.')
     return mesh

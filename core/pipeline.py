@@ -108,7 +108,8 @@ def label(source: Source, model: Model, sink: Sink, threads: int, feedback: Feed
         raise InputError(
             " ".join(["No cell has a value in every layer.", *coverage.notes(source.names, True)])
         )
-    legend = Legend(model.layers, model.classes, tuple(cells[1:].tolist()), _known(areas[1:]))
+    sizes = {"volumes" if labels.classes.ndim == 3 else "areas": _known(areas[1:])}
+    legend = Legend(model.layers, model.classes, tuple(cells[1:].tolist()), **sizes)
     feedback.note(f"Classified {cells[1:].sum():,} cells.")
     if len(legend.classes) <= _LOGGED_CLASSES:
         for line in legend.summary():

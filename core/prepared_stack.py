@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .arrays import Floats
-from .features.recipe import Recipe
+from .features.recipe import Preparation, Recipe
 from .features.scaling import SCALINGS, fit_scaling
-from .feedback import Feedback
 from .formats.delivery import writing
-from .formats.driver import Driver
 from .formats.geotiff import created, measurements
 from .grid import Window
 from .pipeline import draw, measure, training_cells
+from .raster_job import RasterJob
 from .settings import setting
 from .sources.raster_stack import RasterStack
 from .sources.source import Sampling
@@ -32,16 +31,16 @@ class Features(Sampling):
     )
 
 
-def write_features(
-    stack: RasterStack,
-    settings: Features,
-    recipe: Recipe,
-    path: Path,
-    driver: Driver,
-    threads: int,
-    feedback: Feedback,
+def prepare_stack(job: RasterJob, settings: Features, preparation: Preparation) -> tuple[str, ...]:
+    """Write the job's "output": a band per layer and two per angle. Gives the bands' names."""
+    with job.opened() as survey:
+        return _write(job, *survey.source(preparation), settings, survey.paths["output"])
+
+
+def _write(
+    job: RasterJob, stack: RasterStack, recipe: Recipe, settings: Features, path: Path
 ) -> tuple[str, ...]:
-    """A band per layer and two per angle. Gives the bands' names."""
+    driver, threads, feedback = job.driver, job.threads, job.feedback
     sample = draw(stack, settings, threads, feedback.stage(0, 0.3))
     transforms, training = training_cells(sample, recipe, feedback)
     scaling = (

@@ -3,45 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from .. import __version__
 from .errors import Cancelled
 from .examination import Examined
 from .formats.delivery import deliver
-from .job import Job
+from .job import Job, Origin
 from .methods.iwkmeans import IWKMeans, random_rivals
 from .model import Model
-from .report.evidence import Evidence, Overview, Run
-from .sources.raster_stack import RasterStack
+from .report.evidence import Evidence, Run
 from .summary import ClassRow
 from .threads import workers
 from .validity.choice import Choice
 
 
-def run_of(job: Job, title: str, stack: RasterStack, settings: Mapping[str, Any]) -> Run:
-    """Files go by name alone: a report is passed on, and folders can say more than is meant."""
-    region = job.region
-    parameters = {**settings, **asdict(job.alignment), **asdict(job.naming)}
-    if region.reference:
-        parameters["reference"] = (
-            region.reference.name or PurePath(str(region.reference.source)).name
-        )
-    if region.extent:
-        parameters["extent"] = ", ".join(f"{side:.10g}" for side in region.extent)
-    if region.polygons:
-        parameters["mask"] = f"{len(region.polygons)} polygon(s)"
-    if crs := stack.grid.crs:
-        parameters["CRS"] = crs.split('"')[1] if '"' in crs else crs  # WKT starts with its name
-    inputs = tuple(
-        (each.name, PurePath(each.layer.files[0]).name if each.layer.files else "array")
-        for each in stack.columns
-    )
+def run_of(job: Job, title: str, origin: Origin, settings: Mapping[str, Any]) -> Run:
     # Indented lines are the log's tables, which the report draws for itself.
     notes = tuple(note for note in job.notes if not note.startswith("  "))
-    return Run(title, __version__, inputs, parameters, notes)
+    return Run(title, __version__, origin.inputs, {**settings, **origin.parameters}, notes)
 
 
 def map_evidence(
@@ -50,7 +31,6 @@ def map_evidence(
     model: Model,
     examined: Examined,
     rows: tuple[ClassRow, ...],
-    overview: Overview | None,
 ) -> Evidence:
     # The search for k and the rivals speak of the fit, not of classes regrouped since.
     fit = {} if "revisions" in model.diagnostics else model.diagnostics
@@ -60,7 +40,7 @@ def map_evidence(
         with workers(job.threads, IWKMeans.modules) as pool:
             count = len(model.prototypes)
             rivals = random_rivals(examined.transformed, count, pool, job.feedback.stage(1, 1))
-    return Evidence(run, choice, model, examined, rows, overview, rivals)
+    return Evidence(run, choice, model, examined, rows, rivals=rivals)
 
 
 def deliver_report(

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 from .errors import SettingError
+
+Group = TypeVar("Group", bound="Settings")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ class Settings:
     @classmethod
     def declared(cls) -> list[Setting]:
         return [replace(each.metadata["setting"], name=each.name) for each in fields(cls)]
+
+    @classmethod
+    def within(cls: type[Group], stored: Mapping[str, Any]) -> Group:
+        """The group from those of its settings that a mapping holds, and defaults."""
+        return cls(**{s.name: stored[s.name] for s in cls.declared() if s.name in stored})
 
     def __post_init__(self) -> None:
         for each in self.declared():

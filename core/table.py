@@ -12,6 +12,7 @@ from .summary import ClassRow
 from .validity.choice import INDICES, Choice
 
 Cell = int | float | str | None
+_REACH = ("Min depth", "Max depth", "Min elevation", "Max elevation")
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,20 @@ def spreadsheet_safe(value: Any) -> Any:
 
 def class_table(rows: Sequence[ClassRow], layers: Sequence[str]) -> Table:
     columns: list[tuple[str, type]] = [("Class", int), ("Character", str), ("Colour", str)]
-    columns += [(name, float) for name in ("Cells", "Area km2", "Percent", "Silhouette")]
+    solid = any(row.body for row in rows)
+    size = "Volume km3" if solid else "Area km2"
+    columns += [(name, float) for name in ("Cells", size, "Percent", "Silhouette")]
+    columns += [(name, float) for name in _REACH] * solid
     for layer in layers:
         columns += [(f"{name} {layer}", float) for name in ("Median", "Q1", "Q3")]
         columns.append((f"Level {layer}", str))
 
     def line(row: ClassRow) -> tuple[Any, ...]:
         colour = "#{:02x}{:02x}{:02x}".format(*row.colour)
-        values = [row.number, row.character, colour, row.cells, row.area, 100 * row.share]
-        values.append(row.silhouette)
+        values = [row.number, row.character, colour, row.cells]
+        values += [row.body.volume if row.body else row.area, 100 * row.share, row.silhouette]
+        for span in (row.body.depths, row.body.elevations) if row.body else ():
+            values += span or [None] * 2
         for each in row.layers:
             values += [each.median, each.low, each.high, each.level] if each else [None] * 4
         return tuple(float(f"{v:.7g}") if isinstance(v, float) else v for v in values)

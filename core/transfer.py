@@ -1,23 +1,19 @@
-"""Carrying a model to another set of rasters."""
+"""Carrying a model to other data."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from .errors import ModelError
 from .examination import Examined
 from .features.transforms import fit_step
 from .features.trend import ORDERS, covers
 from .feedback import Feedback
-from .formats.driver import Driver
 from .model import Model
-from .sources.columns import Column
-from .sources.raster_stack import RasterStack
 from .sources.source import Sample
-from .sources.target_grid import Alignment, Region
 
 # Of the cells; where the model was fitted, it is 1%.
 _TOO_MANY_MISFITS = 0.05
@@ -25,35 +21,11 @@ _TOO_MANY_MISFITS = 0.05
 _OFF = 0.3
 
 
-def stack_like(
-    model: Model,
-    columns: Sequence[Column],
-    asked: Alignment,
-    region: Region,
-    driver: Driver,
-    feedback: Feedback,
-) -> RasterStack:
-    """The columns, in the model's order, read as its own were wherever nothing else is asked."""
-    stored = Alignment(**{each.name: model.reading[each.name] for each in Alignment.declared()})
-    periods = {columns[step.rows[0]].name: step.numbers[0] for step in model.transforms.angles}
-    alignment = replace(
-        asked, smooth=asked.smooth or stored.smooth, partial=asked.partial or stored.partial
-    )
-    if stored.cell_size and not (asked.cell_size or region.reference):
-        unit = RasterStack(columns, periods, alignment, region, driver, Feedback()).unit
-        if unit == model.reading.get("unit"):
-            alignment = replace(alignment, cell_size=stored.cell_size)
-    for each in Alignment.declared():
-        if getattr(alignment, each.name) != getattr(asked, each.name):
-            feedback.note(
-                f"As when the model was fitted: {each.name} = {getattr(stored, each.name)}."
-            )
-    return RasterStack(columns, periods, alignment, region, driver, feedback)
-
-
 def with_local_trends(model: Model, sample: Sample, feedback: Feedback) -> Model:
     """A regional trend belongs to its area, so in another one it is fitted afresh."""
     steps = list(model.transforms.steps)
+    if len(sample.locations) < 3 and any(step.kind == "depth" for step in steps):
+        raise ModelError("This model removes a trend with depth, so it needs a 3D grid.")
     if all(step.kind != "detrend" for step in steps):
         return model
     values = sample.values.copy()

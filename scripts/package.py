@@ -15,7 +15,7 @@ from .. import __version__
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = (
     "__init__.py",
-    "api.py",
+    "api/*.py",
     "README.md",
     "LICENSE",
     "core/**/*.py",
@@ -30,7 +30,7 @@ PLUGIN = (
     "ui/**/*.py",
     "ui/icons/*.svg",
 )
-WHEEL = (*SHARED, "cli.py", "pyproject.toml")
+WHEEL = (*SHARED, "cli/*.py", "pyproject.toml")
 
 
 def select(patterns: Sequence[str]) -> list[Path]:

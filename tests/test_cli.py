@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import lithocluster
-from lithocluster import api, cli
+from lithocluster import cli
+from lithocluster.api import rasters
 from lithocluster.tests.surveys import read
 
 
@@ -72,11 +73,12 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path, survey):
 def test_each_verb_has_help(verb, capsys):
     with pytest.raises(SystemExit, match="0"):
         cli.run([verb, "--help"])
-    assert "--output TIF" in capsys.readouterr().out
+    assert "--output FILE" in capsys.readouterr().out
 
 
 def test_the_api_and_its_settings_import_only_numpy():
-    script = "import lithocluster.api, sys; print(*{name.split('.')[0] for name in sys.modules})"
+    script = "import lithocluster.cli as c, lithocluster.api.volumes, sys; c._parser(); "
+    script += "print(*{name.split('.')[0] for name in sys.modules})"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "numpy" in loaded
     assert not {"sklearn", "scipy", "minisom", "rasterio", "osgeo", "qgis", "threadpoolctl"} & {
@@ -85,6 +87,6 @@ def test_the_api_and_its_settings_import_only_numpy():
 
 
 def test_the_examples_in_the_api_run():
-    result = doctest.testmod(api)
+    result = doctest.testmod(rasters)
     assert result.attempted
     assert not result.failed

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from lithocluster import cli
+from lithocluster.tests.models3d import bodies, write_mesh, write_model
 from lithocluster.tests.surveys import units, write_all
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -20,6 +21,10 @@ def test_links_lead_somewhere(page):
 def test_the_commands_and_python_examples_run(tmp_path, monkeypatch):
     layers = units(layers=4)[0]
     write_all(tmp_path, layers | {"mag": layers["Mag"]})
+    density, resistivity, _ = bodies()
+    write_mesh(tmp_path / "mesh.msh", [100] * 16, [100] * 12, [50] * 10)
+    write_model(tmp_path / "density.den", density)
+    write_model(tmp_path / "resistivity.res", resistivity)
     monkeypatch.chdir(tmp_path)
     text = "\n".join(page.read_text() for page in PAGES)
     commands = re.findall(r"^lithocluster (.+)$", text, re.MULTILINE)

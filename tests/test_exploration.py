@@ -19,7 +19,7 @@ from lithocluster.core.features.recipe import Preparation
 from lithocluster.core.formats.driver import load_driver
 from lithocluster.core.interpret.similarity import Similarity, map_similarity
 from lithocluster.core.interpret.targets import targets_in
-from lithocluster.core.job import Job
+from lithocluster.core.raster_job import RasterJob
 from lithocluster.core.sources.raster_layer import Layer
 from lithocluster.tests.rendering import legend_rows
 from lithocluster.tests.surveys import CRS, TRANSFORM, cells, read, sphered, units, write_all
@@ -138,7 +138,7 @@ def test_one_spike_matches_another_of_a_different_height(similar):
 def test_arrays_and_hundreds_of_points_work_without_qgis(driver):
     layers, truth = units()
     points = np.vstack([np.argwhere(truth == 1)[:900, ::-1], [[80, 5]]]) + 0.5
-    job = Job(
+    job = RasterJob(
         [Layer(values, name) for name, values in layers.items()], load_driver(driver), keep=True
     )
     ranks = map_similarity(job, targets_in(points), Similarity(), Preparation()).similarity

@@ -10,15 +10,13 @@ from typing import Any
 from qgis.core import (
     QgsProcessingContext,
     QgsProcessingParameterFile,
-    QgsProcessingParameterFileDestination,
 )
 
-from ...core.job import Job, Matching, Result, outputs_of
+from ...core.job import Job, Matching, Result
 from ..raster_tool import RasterTool
 from ..tables import write_table
 from ..tool import Parameters
-
-_JSON = "JSON files (*.json)"
+from ..verbs import JSON
 
 
 class RevisionTool(RasterTool):
@@ -27,18 +25,18 @@ class RevisionTool(RasterTool):
     def initAlgorithm(self, config: Any = None) -> None:
         self.add_input("The grids that the model was fitted on, under the same names.")
         self.add(
-            QgsProcessingParameterFile("MODEL", "Model", fileFilter=_JSON),
+            QgsProcessingParameterFile("MODEL", "Model", fileFilter=JSON),
             "A model saved by a clustering tool, or by an earlier grouping or subdivision.",
         )
         self.add_revision()
         self.add_settings(Matching)
-        self.add_alignment()
-        self.add_rasters(outputs_of(None))
-        self.add(
-            QgsProcessingParameterFileDestination(
-                "OUTPUT_MODEL", "New model", _JSON, optional=True, createByDefault=False
-            ),
+        self.add_reading()
+        self.add_results(None)
+        self.add_file(
+            "OUTPUT_MODEL",
+            "New model",
             'The model with its new classes, for "Apply a saved model" or a further revision.',
+            JSON,
         )
         self.add_documents()
 

@@ -17,7 +17,7 @@ from qgis.core import (
 from ...core.features.recipe import Preparation
 from ...core.interpret.similarity import SIMILARITY_OUTPUTS, Similarity, map_similarity
 from ...core.interpret.targets import targets_in
-from ...core.job import Job
+from ...core.raster_job import RasterJob
 from ..inputs import wkt
 from ..raster_tool import RasterTool
 from ..tool import Parameters
@@ -47,7 +47,7 @@ class FindSimilar(RasterTool):
             "Points or polygons on what you want more of, in any CRS. A selection can be used.",
         )
         self.add_settings(Preparation)
-        self.add_alignment()
+        self.add_reading()
         self.add_settings(Similarity)
         self.add_rasters(["output"])
         label, help = SIMILARITY_OUTPUTS["distance"]
@@ -75,7 +75,7 @@ class FindSimilar(RasterTool):
         return super().prepareAlgorithm(parameters, context, feedback)
 
     def run_job(
-        self, job: Job, parameters: Parameters, context: QgsProcessingContext
+        self, job: RasterJob, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         map_similarity(
             job,

@@ -22,7 +22,7 @@ _MOST_PATCHES = 30
 # The variance that bodies may add to their layer, in units of the rest: enough to win a class.
 _BODY_VARIANCE = 2
 
-# (index of a sampled cell, radius) → the layer's values around it, and their (2, ...) locations
+# (index of a sampled cell, radius) → the layer's values around it, and their locations
 Patches = Callable[[int, int], tuple[Floats, Floats]]
 
 
@@ -106,7 +106,8 @@ def _bodies(
     """The candidates that lie in one large piece of far cells, at least two cells thick."""
     body, unseen = np.zeros(len(candidates), bool), candidates & paired
     least = _BODY_SHARE * population
-    radius = int(2 * np.sqrt(least)) + 4
+    axes = len(locations)
+    radius = int(2 * least ** (1 / axes)) + 4
     for _ in range(_MOST_PATCHES):
         if not unseen.any():
             break
@@ -116,16 +117,18 @@ def _bodies(
         unseen[index] = False
         around, where = patches(index, radius)
         pieces = ndimage.label(far(around))[0]
-        piece = (pieces == pieces[radius, radius]) & (pieces > 0)
+        piece = (pieces == pieces[(radius,) * axes]) & (pieces > 0)
         if piece.any():
             low, high = where[:, piece].min(axis=1)[:, None], where[:, piece].max(axis=1)[:, None]
-            slack = 1e-3 * np.abs(where[:, 1, 1] - where[:, 0, 0]).max()
+            slack = 1e-3 * np.abs(where[:, piece] - low).max()
             within = candidates & ((locations >= low - slack) & (locations <= high + slack)).all(
                 axis=0
             )
             unseen &= ~within
             # Gridding overshoots where a survey ends, so a piece there has more to prove.
             at_edge = np.isnan(around[ndimage.binary_dilation(piece)]).any()
-            if ndimage.binary_opening(piece, np.ones((2, 2))).sum() >= least * (1 + at_edge):
+            if ndimage.binary_opening(piece, np.ones((1,) * (axes - 2) + (2, 2))).sum() >= least * (
+                1 + at_edge
+            ):
                 body |= within
     return body

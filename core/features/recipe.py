@@ -25,6 +25,7 @@ _WORDS: dict[str, tuple[Callable[..., bool], str]] = {
     "angle": (lambda period=360: period > 0, "angle 360 or angle 180"),
     "clr": (lambda: True, "clr"),
     "detrend": (lambda order=1: order in (1, 2, 3), "detrend, detrend 2 or detrend 3"),
+    "depth": (lambda: True, "depth"),
     "weight": (lambda weight: 0 <= weight <= 1e6, "weight 2"),
     "group": (lambda weight=1: 0 < weight <= 1e6, "group, or group 2"),
     "none": (lambda: True, "none"),
@@ -34,6 +35,7 @@ _WORDS: dict[str, tuple[Callable[..., bool], str]] = {
 _TOKEN = re.compile(r"([^\W\d_]+)|([-+]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[-+]?\d+)?)|([^\s,=()%°])")
 _SPELLINGS = {
     r"\bln\b": f"log {math.e}",
+    r"\bdetrend\s+(with\s+)?depth\b": "depth",
     r"\bnormal[ _-]?scores?\b": "normal",
     r"(?<=[\d%])[-–](?=\d)": " ",  # clip 2-98
 }
@@ -75,8 +77,7 @@ class Recipe:
     def marked(self, *words: str) -> set[str]:
         return {name for each in self.instructions if each.word in words for name in each.layers}
 
-    @property
-    def skipped(self) -> set[str]:
+    def unskipped(self, names: Sequence[str]) -> list[str]:
         """The last word on a layer counts, so `*: skip; K: use` leaves only K."""
         skipped: set[str] = set()
         for each in self.instructions:
@@ -84,7 +85,9 @@ class Recipe:
                 skipped |= set(each.layers)
             elif each.word == "use":
                 skipped -= set(each.layers)
-        return skipped
+        if skipped >= set(names):
+            raise SettingError("The transforms skip every layer. Keep at least one.")
+        return [name for name in names if name not in skipped]
 
     @property
     def periods(self) -> dict[str, float]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,6 +17,9 @@ from ..sources.source import Sample
 from .outliers import find_spikes, spans_decades
 from .recipe import Instruction, Recipe
 from .transforms import KINDS, Step, Transforms, fit_step
+from .trend import share_of_depth
+
+_LAYERED = 0.5
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def prepare(sample: Sample, recipe: Recipe, feedback: Feedback) -> tuple[Transfo
     values, neighbours = sample.values.copy(), sample.neighbours.copy()
     for each in (each for each in instructions if each.word in KINDS):
         rows = tuple(sample.names.index(name) for name in each.layers)
-        _check(each, rows, steps, values)
+        _check(each, rows, steps, values, sample.locations)
         for group in [rows] if each.word == "clr" else [(row,) for row in rows]:
             steps.append(fit_step(each.word, each.numbers, group, values, sample.locations))
             values, neighbours = (
@@ -79,9 +83,12 @@ def prepare(sample: Sample, recipe: Recipe, feedback: Feedback) -> tuple[Transfo
             )
     if kept.mean() < 0.5:  # with very many layers, most cells can be a spike in one of them
         kept = np.isfinite(values).any(axis=0)
+    values = transforms.tame(values.compress(kept, axis=1))
+    if len(sample.locations) == 3:
+        _warn_of_layer_cake(sample.names, values, sample.locations[2, kept], feedback)
     return transforms, Training(
         names,
-        transforms.tame(values.compress(kept, axis=1)),
+        values,
         transforms.tame(neighbours.compress(kept, axis=1)),
         sample.values.compress(kept, axis=1),
         sample.population,
@@ -93,9 +100,9 @@ def prepare(sample: Sample, recipe: Recipe, feedback: Feedback) -> tuple[Transfo
 def _patch(
     sample: Sample, transforms: Transforms, row: int, index: int, radius: int
 ) -> tuple[Floats, Floats]:
-    block = sample.patch(sample.locations[:, index], radius)
+    block = sample.patch(index, radius)
     values = transforms.apply(block.values.reshape(len(block.values), -1), block.locations)
-    return values[row].reshape(block.mask.shape), block.locations().reshape(2, *block.mask.shape)
+    return values[row].reshape(block.mask.shape), block.locations().reshape(-1, *block.mask.shape)
 
 
 def _automatic(sample: Sample, recipe: Recipe, feedback: Feedback) -> list[Instruction]:
@@ -110,7 +117,23 @@ def _automatic(sample: Sample, recipe: Recipe, feedback: Feedback) -> list[Instr
     return [Instruction("log", (), tuple(wide))] if wide else []
 
 
-def _check(asked: Instruction, rows: tuple[int, ...], earlier: list[Step], values: Floats) -> None:
+def _warn_of_layer_cake(
+    names: Sequence[str], values: Floats, depths: Floats, feedback: Feedback
+) -> None:
+    shares = [share_of_depth(row, depths) for row in values[: len(names)]]
+    led = [f'{s:.0%} in "{name}"' for name, s in zip(names, shares, strict=True) if s > _LAYERED]
+    if led:
+        feedback.warn(
+            f"A trend with depth dominates: its share of the variance is {', '.join(led)}. Classes "
+            'will tend to be flat layers. To see bodies, turn on "Remove the trend with depth".'
+        )
+
+
+def _check(
+    asked: Instruction, rows: tuple[int, ...], earlier: list[Step], values: Floats, where: Floats
+) -> None:
+    if asked.word == "depth" and len(where) < 3:
+        raise SettingError('The step "depth" is for 3D grids. For a regional trend, use "detrend".')
     if asked.word == "clr" and len(rows) < 2:
         raise SettingError(f"clr needs two or more layers, but has only {quoted(asked.layers)}.")
     for name, row in zip(asked.layers, rows, strict=True):

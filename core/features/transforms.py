@@ -13,11 +13,11 @@ from statistics import NormalDist
 import numpy as np
 
 from ..arrays import Floats
-from .trend import ORDERS, fit_trend, trend_at
+from .trend import ORDERS, fit_profile, fit_trend, trend_at
 
 _SCORE_KNOTS = 129
-KINDS = ("log", "asinh", "clip", "normal", "angle", "clr", "detrend")
-# Gives the (2, cells) eastings and northings, which few steps need.
+KINDS = ("log", "asinh", "clip", "normal", "angle", "clr", "detrend", "depth")
+# Gives the (2, cells) eastings and northings, and in 3D a row of depths, which few steps need.
 Locations = Callable[[], Floats]
 
 
@@ -26,7 +26,7 @@ class Step:
     """One transform of some rows. Only `clr` has more than one. `numbers` are, for
 
     log: the floor and the base; asinh: the scale; clip: the two limits; normal: values, then their
-    scores; angle: the period; clr: a floor per row; detrend: see `trend.py`.
+    scores; angle: the period; clr: a floor per row; detrend and depth: see `trend.py`.
     """
 
     kind: str
@@ -41,6 +41,7 @@ class Step:
             "asinh": count == 1 and positive,
             "clip": count == 2,
             "normal": count % 2 == 0,
+            "depth": count % 2 == 0,
             "angle": count == 1 and positive,
             "clr": count == len(self.rows) and positive,
             "detrend": count in ORDERS and min(self.numbers[2:4]) > 0,
@@ -68,6 +69,8 @@ class Step:
             first[:] = np.where(np.isnan(first), np.nan, scores)
         elif self.kind == "detrend":
             first -= trend_at(self.numbers, locations())
+        elif self.kind == "depth":
+            first -= np.interp(locations()[2], *np.reshape(self.numbers, (2, -1)))
         else:
             turn = first * (2 * np.pi / self.numbers[0])
             first[:] = np.cos(turn)
@@ -130,6 +133,8 @@ def fit_step(
         numbers = _normal_scores(np.sort(first))
     elif kind == "detrend":
         numbers = fit_trend(first, locations[:, present], int((*asked, 1)[0]))
+    elif kind == "depth":
+        numbers = fit_profile(first, locations[2, present])
     else:
         numbers = list(asked or (360,))
     return Step(kind, rows, tuple(map(float, numbers)))

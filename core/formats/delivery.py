@@ -8,11 +8,11 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ..errors import OutputError
+from ..errors import Cancelled, OutputError
 from .driver import DriverError
 
 
@@ -37,14 +37,19 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def deliver(
-    rasters: Sequence[Path], others: Sequence[Path], inputs: Sequence[str]
+    rasters: Sequence[Path],
+    others: Sequence[Path],
+    inputs: Sequence[str],
+    companions: Callable[[Path], list[Path]] = lambda path: [],
 ) -> Iterator[dict[Path, Path]]:
     """Yield a draft path for each output. If the block succeeds, all drafts replace their
-    destinations, sidecars included; if anything fails, none does."""
+    destinations, sidecars included; if anything fails, none does. `companions` names any
+    files that are written beside one of the `others`."""
     for path in rasters:
         if path.suffix.lower() not in (".tif", ".tiff"):
             raise OutputError(f'Results are GeoTIFFs, so "{path.name}" must end in .tif.')
-    groups = {path: [path, *sidecars(path)] for path in rasters} | {p: [p] for p in others}
+    groups = {path: [path, *sidecars(path)] for path in rasters}
+    groups |= {path: [path, *companions(path)] for path in others}
     _refuse_clashes([*rasters, *others], groups, inputs)
     with ExitStack() as cleanup:
         drafts = {}
@@ -64,6 +69,12 @@ def deliver(
                         _move(file, folder / "earlier" / file.name, undo)
                         _move(folder / "draft" / file.name, file, undo)
             undo.pop_all()
+
+
+def refuse_outputs(rasters: Sequence[Path], others: Sequence[Path], inputs: Sequence[str]) -> None:
+    """Raise whatever `deliver` would before any work, and leave every file as it is."""
+    with suppress(Cancelled), deliver(rasters, others, inputs):
+        raise Cancelled
 
 
 def _move(source: Path, target: Path, undo: ExitStack) -> None:

@@ -108,8 +108,9 @@ def _splits(entries: Any, earlier: int, classes: int, width: int) -> tuple[Split
 
 
 def _reading(entry: dict[str, Any]) -> dict[str, Any]:
-    checked = {each.name: each.checked(entry[each.name]) for each in Alignment.declared()}
-    return checked | {"unit": _text(entry["unit"], "unit")}
+    _text(entry["unit"], "unit")
+    Alignment.within(entry)
+    return dict(entry)
 
 
 def _transforms(entry: dict[str, Any], layers: int) -> Transforms:

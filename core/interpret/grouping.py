@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Integers
+from ..clustering import apply_model
 from ..errors import SettingError
 from ..feedback import Feedback
 from ..job import Job, Matching, Result
@@ -16,7 +17,6 @@ from ..limits import MAX_CLUSTERS
 from ..methods.ward import cut, ward_merges
 from ..model import Model
 from ..prototypes import members, totals
-from ..raster_jobs import apply_model
 from ..settings import Settings, setting
 from ..sources.source import Sample
 from ..style.colours import class_colours

@@ -16,11 +16,10 @@ from ..features.transforms import Transforms
 from ..formats.delivery import writing
 from ..formats.geotiff import created, measurements
 from ..grid import Window
-from ..job import Job
 from ..methods import KMeans
 from ..methods.method import scaling_setting
 from ..pipeline import draw, measure, training_cells
-from ..raster_jobs import chosen_stack, opened
+from ..raster_job import RasterJob
 from ..sources.raster_stack import RasterStack
 from ..sources.source import Sampling
 from ..style.qml import Stop, ramp_qml
@@ -62,22 +61,21 @@ class Similar:
 
 
 def map_similarity(
-    job: Job, targets: Targets, settings: Similarity, preparation: Preparation
+    job: RasterJob, targets: Targets, settings: Similarity, preparation: Preparation
 ) -> Similar:
     """Rank every cell by its distance to the nearest of the targets' signatures."""
-    with opened(job) as (columns, drafts):
-        stack, recipe = chosen_stack(job, columns, preparation)
+    with job.opened() as survey:
+        stack, recipe = survey.source(preparation)
         transforms, likeness = _fitted(job, stack, targets, settings, recipe)
-        paths = {name: drafts[path] for name, path in job.rasters.items()}
-        result = _mapped(job, stack, transforms, likeness, paths)
-        for name, path in paths.items():
+        result = _mapped(job, stack, transforms, likeness, survey.paths)
+        for name, path in survey.paths.items():
             with writing(path):
                 path.with_suffix(".qml").write_bytes(ramp_qml(_stops(name, likeness)))
         return result
 
 
 def _fitted(
-    job: Job, stack: RasterStack, targets: Targets, settings: Similarity, recipe: Recipe
+    job: RasterJob, stack: RasterStack, targets: Targets, settings: Similarity, recipe: Recipe
 ) -> tuple[Transforms, Likeness]:
     def note(text: str) -> None:
         # Here spikes are limited in the distance too, so that one extreme can match another.
@@ -100,7 +98,7 @@ def _fitted(
 
 
 def _mapped(
-    job: Job,
+    job: RasterJob,
     stack: RasterStack,
     transforms: Transforms,
     likeness: Likeness,

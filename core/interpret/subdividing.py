@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Floats
+from ..clustering import apply_model
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.model_json import MAX_CLASSES
@@ -18,7 +19,6 @@ from ..limits import MAX_CLUSTERS
 from ..methods import KMeans
 from ..model import Model, Split
 from ..prototypes import lift, nearest
-from ..raster_jobs import apply_model
 from ..settings import Settings, setting
 from ..sources.source import Sample
 from ..style.legend import MapClass, describe_classes

@@ -35,7 +35,8 @@ class Method(Sampling, ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]
-    has_silhouette: ClassVar[bool] = False
+    # The outputs that it cannot give
+    lacks: ClassVar[tuple[str, ...]] = ("silhouette",)
     # Imported before threads start, so that their thread pools can be limited.
     modules: ClassVar[tuple[str, ...]] = ()
 

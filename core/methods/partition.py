@@ -26,7 +26,7 @@ from .method import Fit, Method
 
 @dataclass(frozen=True, kw_only=True)
 class Partition(Method):
-    has_silhouette = True
+    lacks = ()
     modules = ("sklearn.cluster",)
 
     clusters: int = setting(

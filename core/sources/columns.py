@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError, SettingError
+from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Driver
 from ..grid import TILE
 from ..limits import MAX_LAYERS
-from .naming import band_names, given_names, quoted
+from .naming import band_names, quoted, renamed
 from .raster_layer import Layer, OpenLayer
 
 _PROBED_TILES = 40
@@ -50,11 +50,7 @@ def open_columns(
                 raise InputError(f"The layers hold more than {MAX_LAYERS} bands, the limit.")
         bands = [(layer, band) for layer in opened for band in layer.bands]
         own, ambiguous = band_names(opened)
-        chosen = given_names(names)
-        if chosen and len(chosen) != len(own):
-            raise SettingError(
-                f"{len(chosen)} names were given for {len(own)} bands ({quoted(own)})."
-            )
+        chosen = renamed(own, names)
         yield [
             Column(name, *band, not chosen and name in ambiguous)
             for name, band in zip(chosen or own, bands, strict=True)
@@ -74,15 +70,20 @@ def measurements_among(
                 "a grid, cluster the grid itself."
             )
     coded = [c.name for c in columns if c.name not in wanted and _holds_codes(c)]
-    if len(coded) == len(columns):
+    kept = without_codes([column.name for column in columns], coded, feedback)
+    return [column for column in columns if column.name in kept]
+
+
+def without_codes(names: Sequence[str], coded: Sequence[str], feedback: Feedback) -> list[str]:
+    if len(coded) == len(names):
         feedback.note(f"{quoted(coded)}: these look like class codes rather than measurements.")
-        return list(columns)
+        return list(names)
     for name in coded:
         feedback.note(
             f'"{name}" is left out, as it holds class codes rather than measurements. '
             f'To cluster it all the same, add the transform "{name}: use".'
         )
-    return [column for column in columns if column.name not in coded]
+    return [name for name in names if name not in coded]
 
 
 def _holds_codes(column: Column) -> bool:

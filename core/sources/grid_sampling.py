@@ -57,8 +57,9 @@ def sample_grid(
         each.take(order, 1) for each in (values, neighbours, locations)
     )
 
-    def patch(location: Floats, radius: int) -> Block:
-        column, row = np.linalg.solve(source.grid.matrix, [*location, 1])[:2].astype(int).tolist()
+    def patch(index: int, radius: int) -> Block:
+        position = np.linalg.solve(source.grid.matrix, [*locations[:, index], 1])
+        column, row = position[:2].astype(int).tolist()
         return source.read(Window(row - radius, column - radius, 2 * radius + 1, 2 * radius + 1))
 
     return Sample(source.names, values, neighbours, locations, round(found * stride), patch)

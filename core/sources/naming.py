@@ -32,10 +32,19 @@ def band_names(layers: Sequence[OpenLayer]) -> tuple[list[str], set[str]]:
             full = f"{layer.name} {own}"
             short = own if own and (band.description or len(layers) == 1) else full
             longer = [full, f"{layer.own_name} {own}", f"{folder} {full}"]
-            options.append([one_line(name) or "layer" for name in (short, *longer)])
+            options.append([short, *longer])
             origins.append(layer.identity)
+    return unique_names(options, origins)
+
+
+def unique_names(
+    options: Sequence[Sequence[str]], origins: Sequence[object]
+) -> tuple[list[str], set[str]]:
+    """For each layer, the first of its options that tells it apart, or else a numbered name. Those
+    that had to be numbered though their origins differ are given again."""
+    options = [[one_line(name) or "layer" for name in each] for each in options]
     names = [each[0] for each in options]
-    for level in (1, 2, 3):
+    for level in range(1, len(options[0])):
         uses = Counter(map(name_key, names))
         longer_uses = Counter(name_key(each[level]) for each in options)
         names = [
@@ -86,6 +95,14 @@ def given_names(text: str, unique: bool = True) -> list[str]:
     if unique and len(set(map(name_key, names))) < len(names):
         raise SettingError(f"The names {quoted(names)} must all differ.")
     return names
+
+
+def renamed(own: Sequence[str], text: str) -> list[str]:
+    """The names that the user gave for these, if any."""
+    chosen = given_names(text)
+    if chosen and len(chosen) != len(own):
+        raise SettingError(f"{len(chosen)} names were given for {len(own)} bands ({quoted(own)}).")
+    return chosen
 
 
 def quoted(names: Sequence[str]) -> str:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..formats.delivery import writing
 from ..formats.driver import Driver, Layout, Writer
 from ..formats.geotiff import GEOTIFF, created, measurements
 from ..grid import Grid, Window
+from ..job import Results
 from ..model import Model
+from ..report.evidence import Evidence, Overview
 from ..style import qml
 from ..style.aux_xml import classes_aux_xml
 from ..style.legend import Legend
@@ -73,23 +74,30 @@ def products(model: Model, grid: Grid) -> dict[str, Product]:
     }
 
 
-class RasterResults:
+class RasterResults(Results):
     """Writes each block to the files asked for and, if `keep`, into whole arrays.
 
     `overview` holds classes and opacity, thinned for a report.
     """
 
     def __init__(
-        self, model: Model, grid: Grid, paths: Mapping[str, Path], driver: Driver, keep: bool
+        self,
+        model: Model,
+        grid: Grid,
+        paths: Mapping[str, Path],
+        driver: Driver,
+        keep: bool,
+        unit: str = "",
     ) -> None:
         self.wants_silhouette = keep or "silhouette" in paths or "rgb" in paths
         self.wants_distance = keep or "distance" in paths
-        self.arrays: dict[str, NDArray[Any]] = {}
+        self.arrays = {}
         self._products = products(model, grid)
         self._grid = grid
         self._paths = paths
         self._driver = driver
         self._keep = keep
+        self._unit = unit
         self._writers: dict[str, Writer] = {}
         self._step = -(-max(grid.height, grid.width) // _OVERVIEW_SIDE)
         self.overview = np.zeros(
@@ -121,7 +129,7 @@ class RasterResults:
                     self.arrays[name] = np.empty(self._grid.window.shape, values.dtype)
                 self.arrays[name][place.slices] = values
 
-    def style(self, legend: Legend, summary: Table | None = None) -> None:
+    def finish(self, legend: Legend, summary: Table | None = None) -> None:
         """Write the sidecars, once the files are closed."""
         for name, path in self._paths.items():
             with writing(path):
@@ -130,3 +138,10 @@ class RasterResults:
                     path.with_name(f"{path.name}.aux.xml").write_bytes(
                         classes_aux_xml(legend, summary)
                     )
+
+    def pictured(self, evidence: Evidence) -> Evidence:
+        east, north = self._grid.locate(self._grid.lattice(2)).tolist()
+        bounds = min(east), min(north), max(east), max(north)
+        return replace(
+            evidence, overview=Overview(self.overview[0], self.overview[1], bounds, self._unit)
+        )

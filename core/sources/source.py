@@ -36,9 +36,9 @@ class Sample:
     """Cells in random order, so that any leading part is a sample too.
 
     `values` is (layers, cells). `neighbours` has the same shape and holds an adjacent cell's
-    values, NaN where there is none. `locations` is (2, cells) of easting and northing.
-    `population` estimates the cells that the source would classify. `patch` reads the block that
-    reaches so many cells around a location.
+    values, NaN where there is none. `locations` is (2, cells) of easting and northing; in 3D a
+    third row holds depth. `population` estimates the cells that the source would classify. `patch`
+    reads the block that reaches so many cells around the sampled cell with a given index.
     """
 
     names: tuple[str, ...]
@@ -46,14 +46,14 @@ class Sample:
     neighbours: Floats
     locations: Floats
     population: int
-    patch: Callable[[Floats, int], Block]
+    patch: Callable[[int, int], Block]
 
 
 @dataclass(frozen=True)
 class Block:
     """`values` is (layers, *shape), NaN where missing. `mask` marks the cells to classify, which
-    are complete unless the block has `gaps`. `locations` gives (2, cells) of easting and northing.
-    `sizes` broadcasts to the shape, and is in km² or NaN."""
+    are complete unless the block has `gaps`. `locations` gives the cells' positions as in a
+    `Sample`. `sizes` broadcasts to the shape, and is in km², in 3D km³, or NaN."""
 
     values: Floats
     mask: Mask

@@ -33,7 +33,7 @@ class MapClass:
 
 @dataclass(frozen=True)
 class Legend:
-    """The classes of one finished map, with the cells and, if known, the km² or km³ that each took."""
+    """The classes of a finished map, with each one's cells and, if known, its km² or km³."""
 
     layers: tuple[str, ...]
     classes: tuple[MapClass, ...]

@@ -1,0 +1,93 @@
+"""The base of the tools that run one of core's jobs. A subclass for each kind of data says how
+it is asked for; a subclass for each verb says what is done with it."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFileDestination,
+)
+
+from ..core.job import REPORT_OUTPUT, SUMMARY_OUTPUT, Job
+from ..core.methods import Method
+from . import packages
+from .layer_tool import LayerTool
+from .loading import show
+from .tool import Parameters, core_feedback, plain_errors
+
+
+class JobTool(LayerTool):
+    # Also the name of the layer that is loaded.
+    output_label: ClassVar[str] = "Classes"
+
+    @abstractmethod
+    def add_input(self, help: str = "") -> None:
+        """Add the parameters that name the data."""
+
+    @abstractmethod
+    def add_reading(self) -> None:
+        """Add the parameters that say how the data are read, and which part."""
+
+    @abstractmethod
+    def add_results(self, method: type[Method] | None) -> None:
+        """Add the outputs that hold a result for each cell."""
+
+    @abstractmethod
+    def job(self, parameters: Parameters, context: QgsProcessingContext) -> Job:
+        """The inputs and those outputs. It is called once, as a temporary output gets a new path
+        each time; and not earlier, as a background run only loads the layers that were listed in
+        its own context."""
+
+    @abstractmethod
+    def run_job(
+        self, job: Any, parameters: Parameters, context: QgsProcessingContext
+    ) -> Parameters:
+        """Make the core call. Gives any results besides the job's outputs."""
+
+    def add_documents(self, label: str = SUMMARY_OUTPUT[0], help: str = SUMMARY_OUTPUT[1]) -> None:
+        """SUMMARY, which `run_job` fills, and REPORT."""
+        table = Qgis.ProcessingSourceType.Vector
+        self.add(
+            QgsProcessingParameterFeatureSink("SUMMARY", label, table, None, True, False), help
+        )
+        self.add_file("REPORT", *REPORT_OUTPUT, "HTML files (*.html)")
+
+    def add_file(self, name: str, label: str, help: str, kinds: str) -> None:
+        """An optional output that is not a layer."""
+        self.add(QgsProcessingParameterFileDestination(name, label, kinds, None, True, False), help)
+
+    def processAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Parameters:
+        report = self.parameterDefinition("REPORT") and self.parameterAsFileOutput(
+            parameters, "REPORT", context
+        )
+        with plain_errors():
+            packages.require(report=bool(report))
+            self.raise_refusal()
+            job = replace(
+                self.job(parameters, context),
+                feedback=core_feedback(feedback),
+                report_path=Path(report) if report else None,
+            )
+            self._paths = {name.upper(): str(path) for name, path in job.outputs.items()}
+            results = self.run_job(job, parameters, context)
+        if report and Path(report).is_file():
+            results["REPORT"] = report
+        return self._paths | results
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Parameters:
+        for name, path in self._paths.items():
+            if self.parameterDefinition(name).type() != "fileDestination":
+                show(path, context)
+        return {}

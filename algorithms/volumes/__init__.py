@@ -1,0 +1,18 @@
+"""Tools for 3D grids."""
+
+from ..tool import Tool
+from .body import MapBody
+from .clustering import Apply3D, ChooseK3D, IWKMeans3D, KMeans3D, Som3D
+from .section import SectionModel
+from .slice import SliceModel
+
+TOOLS: tuple[type[Tool], ...] = (
+    KMeans3D,
+    IWKMeans3D,
+    Som3D,
+    ChooseK3D,
+    Apply3D,
+    SliceModel,
+    SectionModel,
+    MapBody,
+)

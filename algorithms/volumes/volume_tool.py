@@ -1,0 +1,104 @@
+"""The base of the tools that take 3D grids."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from qgis.core import (
+    Qgis,
+    QgsMapLayer,
+    QgsProcessingContext,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterExtent,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterRasterDestination,
+    QgsProcessingParameterRasterLayer,
+)
+
+from ...core.formats.driver import load_driver
+from ...core.formats.voxels.voxels import Reading
+from ...core.job import Naming, outputs_of
+from ...core.methods import Method
+from ...core.sources.raster_layer import Layer
+from ...core.volumes.job import VOLUME_INPUTS, VOLUME_OUTPUTS, VolumeJob
+from ...core.volumes.opening import Files
+from ...core.volumes.selection import Bounds, Selection
+from ..inputs import plain_extent, plain_layer, wkt
+from ..job_tool import JobTool
+from ..loading import destinations
+from ..tool import Parameters
+
+_NATIVE = "All files (*.*)"
+
+
+class VolumeTool(JobTool):
+    section = "3D grids"
+
+    def add_input(self, help: str = "") -> None:
+        label, formats = VOLUME_INPUTS["input"]
+        kind = Qgis.ProcessingSourceType.File
+        self.add(
+            QgsProcessingParameterMultipleLayers("INPUT", label, kind), f"{help} {formats}".strip()
+        )
+        self._add_optional("mesh", QgsProcessingParameterFile)
+        self._add_optional("crs", QgsProcessingParameterCrs)
+
+    def add_reading(self) -> None:
+        self._add_optional("dem", QgsProcessingParameterRasterLayer)
+        self.add_settings(Selection)
+        self._add_optional("sensitivity", QgsProcessingParameterFile, advanced=True)
+        self._add_optional("extent", QgsProcessingParameterExtent, advanced=True)
+        self.add_settings(Reading)
+        self.add_settings(Naming)
+
+    def add_results(self, method: type[Method] | None) -> None:
+        self.add(
+            QgsProcessingParameterRasterDestination("OUTPUT", self.output_label, optional=True),
+            VOLUME_OUTPUTS["output"][1],
+        )
+        for name in outputs_of(VOLUME_OUTPUTS, method)[1:]:
+            kinds = "VTK files (*.vtk)" if name == "vtk" else _NATIVE
+            self.add_file(name.upper(), *VOLUME_OUTPUTS[name], kinds)
+
+    def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
+        given = parameters.get("INPUT")
+        # A script may give slices as layers.
+        if isinstance(given, list) and given and all(isinstance(g, QgsMapLayer) for g in given):
+            models = [plain_layer(layer) for layer in given]
+        else:
+            models = [
+                Layer(path) for path in self.parameterAsFileList(parameters, "INPUT", context)
+            ]
+        mesh, sensitivity = (
+            self.parameterAsFile(parameters, name, context) for name in ("MESH", "SENSITIVITY")
+        )
+        crs = wkt(self.parameterAsCrs(parameters, "CRS", context))
+        dem = self.parameterAsRasterLayer(parameters, "DEM", context)
+        self._files = Files(models, [Path(mesh)] if mesh else [], crs)
+        self._bounds = Bounds(
+            None if dem is None else plain_layer(dem),
+            Path(sensitivity) if sensitivity else None,
+            *plain_extent(self, parameters, context),
+        )
+
+    def job(self, parameters: Parameters, context: QgsProcessingContext) -> VolumeJob:
+        raster, *files = (name.upper() for name in VOLUME_OUTPUTS)
+        paths = destinations(
+            self, [raster] * bool(self.parameterDefinition(raster)), parameters, context
+        )
+        for name in filter(self.parameterDefinition, files):
+            paths[name] = self.parameterAsFileOutput(parameters, name, context)
+        return VolumeJob(
+            self._files,
+            load_driver("gdal"),
+            self.settings(Reading, parameters, context),
+            self.settings(Selection, parameters, context),
+            self._bounds,
+            self.settings(Naming, parameters, context),
+            outputs={name.lower(): Path(path) for name, path in paths.items() if path},
+        )
+
+    def _add_optional(self, name: str, kind: type, advanced: bool = False) -> None:
+        label, help = VOLUME_INPUTS[name]
+        self.add(kind(name.upper(), label, optional=True), help, advanced)

@@ -1,0 +1,1 @@
+"""The Python API: the same verbs as the Processing tools, on paths or arrays."""

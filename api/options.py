@@ -1,0 +1,102 @@
+"""From a verb's keyword options to the parts of a job."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.clustering import apply_model, choose_k, cluster
+from ..core.errors import SettingError
+from ..core.features.recipe import Preparation
+from ..core.feedback import Feedback
+from ..core.formats.driver import Driver, load_driver
+from ..core.job import AnyJob, Job, Matching, Result, outputs_of
+from ..core.methods import Method
+from ..core.methods.sweep import Sweep
+from ..core.model import Model
+from ..core.settings import Group
+from ..core.threads import Threads
+from ..core.validity.choice import Choice
+
+File = str | os.PathLike[str]
+
+
+class Options(dict[str, Any]):
+    """Each option is removed as it is read, so that any left over are known to be mistakes."""
+
+    def take(self, group: type[Group]) -> Group:
+        return group(**{s.name: self.pop(s.name) for s in group.declared() if s.name in self})
+
+    def path(self, name: str) -> Path | None:
+        return Path(given) if (given := self.pop(name, None)) else None
+
+    def paths(self, names: Collection[str]) -> dict[str, Path]:
+        return {name: path for name in names if (path := self.path(name))}
+
+    def driver(self) -> Driver:
+        return load_driver(self.pop("driver", "rasterio"))
+
+    def feedback(self) -> Feedback:
+        return self.pop("feedback", None) or Feedback()
+
+    def extent(self) -> tuple[float, float, float, float] | None:
+        given: Sequence[float] | None = self.pop("extent", None)
+        if given is None:
+            return None
+        if len(given) != 4 or not (given[0] < given[2] and given[1] < given[3]):
+            raise SettingError(f"The extent must be west, south, east and north, not {given}.")
+        return given[0], given[1], given[2], given[3]
+
+    def complete(
+        self, job: AnyJob, outputs: Collection[str], model: str = "", documents: bool = True
+    ) -> AnyJob:
+        """Add the outputs to a job's inputs. `model` is the option that says where one is saved."""
+        paths = self.paths(outputs)
+        job = replace(
+            job,
+            outputs=paths,
+            model_path=self.path(model),
+            summary_path=self.path("summary") if documents else None,
+            report_path=self.path("report") if documents else None,
+            keep="output" not in paths,
+            threads=self.take(Threads).threads,
+            feedback=self.feedback(),
+        )
+        self.refuse_rest()
+        return job
+
+    def refuse_rest(self) -> None:
+        if self:
+            raise SettingError(f"There is no option called {', '.join(map(repr, self))}.")
+
+
+@dataclass(frozen=True)
+class Verbs:
+    """The verbs that every kind of data has. `inputs` makes its job, without the outputs."""
+
+    inputs: Callable[[Any, Options], Job]
+    outputs: Collection[str]
+
+    def fit(self, kind: type[Method], data: Any, given: dict[str, Any]) -> Result:
+        options = Options(given)
+        method, preparation = options.take(kind), options.take(Preparation)
+        job = options.complete(self.inputs(data, options), outputs_of(self.outputs, kind), "model")
+        return cluster(job, method, preparation)
+
+    def choose(self, data: Any, given: dict[str, Any]) -> Choice:
+        options = Options(given)
+        sweep, preparation = options.take(Sweep), options.take(Preparation)
+        return choose_k(options.complete(self.inputs(data, options), []), sweep, preparation)
+
+    def apply(self, data: Any, model: Model | File, given: dict[str, Any]) -> Result:
+        options = Options(given)
+        matching = options.take(Matching)
+        job = options.complete(self.inputs(data, options), self.outputs)
+        return apply_model(job, saved(model), matching)
+
+
+def saved(model: Model | File) -> Model | Path:
+    return model if isinstance(model, Model) else Path(model)

@@ -1,0 +1,135 @@
+"""The verbs for rasters."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.features.recipe import Preparation
+from ..core.formats.geojson import polygons_in
+from ..core.job import Matching, Naming, Result
+from ..core.methods import IWKMeans, KMeans, Som
+from ..core.model import Model
+from ..core.prepared_stack import Features, prepare_stack
+from ..core.raster_job import RASTER_OUTPUTS, RasterJob
+from ..core.settings import Group
+from ..core.sources.raster_layer import Layer
+from ..core.sources.target_grid import Alignment, Region
+from ..core.validity.choice import Choice
+from .options import File, Options, Verbs, saved
+
+if TYPE_CHECKING:
+    from ..core.interpret.similarity import Similar
+
+Input = File | NDArray[Any]
+Inputs = Input | Sequence[Input] | Mapping[str, Input]
+
+
+def kmeans(layers: Inputs, **options: Any) -> Result:
+    """Sphered K-means.
+
+    `layers` is a path or an array, a list of them, or a dict of them by name. `options` are the
+    settings and outputs of `lithocluster kmeans --help`, and `mask`, `driver` and `feedback`.
+    Without `output`, the result holds arrays.
+
+    >>> result = kmeans({"K": np.array([[0.1, 0.2, 3.0, 3.1]])}, clusters=2)
+    >>> result.classes.tolist(), result.legend.labels()
+    ([[1, 1, 2, 2]], ['1 · low K · 50%', '2 · high K · 50%'])
+    """
+    return _VERBS.fit(KMeans, layers, options)
+
+
+def iwkmeans(layers: Inputs, **options: Any) -> Result:
+    """IW k-means++, called like `kmeans`. The weights are in `result.model.diagnostics`."""
+    return _VERBS.fit(IWKMeans, layers, options)
+
+
+def som(layers: Inputs, **options: Any) -> Result:
+    """A self-organising map, called like `kmeans`."""
+    return _VERBS.fit(Som, layers, options)
+
+
+def apply(layers: Inputs, model: Model | File, **options: Any) -> Result:
+    """Classify layers with a model, or the path of a saved one. Layers are matched by name."""
+    return _VERBS.apply(layers, model, options)
+
+
+def group(layers: Inputs, model: Model | File, **options: Any) -> Result:
+    """Group a model's classes or nodes, as in `groups="1-4, 13-16: fluid"`, and map the groups."""
+    from ..core.interpret.grouping import Grouping, group_classes
+
+    return group_classes(*_revision(Grouping, layers, model, options))
+
+
+def subdivide(layers: Inputs, model: Model | File, **options: Any) -> Result:
+    """Split the class `class_number` of a model, and leave the others as they are."""
+    from ..core.interpret.subdividing import Subdividing, subdivide_class
+
+    return subdivide_class(*_revision(Subdividing, layers, model, options))
+
+
+def similar(layers: Inputs, targets: Any, **options: Any) -> Similar:
+    """Rank cells by likeness to GeoJSON-like targets, or (easting, northing) pairs."""
+    from ..core.interpret.similarity import SIMILARITY_OUTPUTS, Similarity, map_similarity
+    from ..core.interpret.targets import targets_in
+
+    given = Options(options)
+    settings, preparation = given.take(Similarity), given.take(Preparation)
+    job = given.complete(raster_job(layers, given), SIMILARITY_OUTPUTS, documents=False)
+    return map_similarity(job, targets_in(targets), settings, preparation)
+
+
+def choosek(layers: Inputs, **options: Any) -> Choice:
+    """Recommend a number of classes: the choice's `clusters`, with its `reason`."""
+    return _VERBS.choose(layers, options)
+
+
+def prepare(layers: Inputs, output: File, **options: Any) -> tuple[str, ...]:
+    """Write the aligned, transformed layers as one raster. Gives the names of its bands."""
+    given = Options(options, output=output)
+    features, preparation = given.take(Features), given.take(Preparation)
+    job = given.complete(raster_job(layers, given), ["output"], documents=False)
+    return prepare_stack(job, features, preparation)
+
+
+def _revision(
+    kind: type[Group], layers: Inputs, model: Model | File, options: dict[str, Any]
+) -> tuple[RasterJob, Model | Path, Matching, Group]:
+    given = Options(options)
+    settings, matching = given.take(kind), given.take(Matching)
+    job = given.complete(raster_job(layers, given), RASTER_OUTPUTS, "output_model")
+    return job, saved(model), matching, settings
+
+
+def raster_job(layers: Inputs, options: Options) -> RasterJob:
+    reference, mask = options.pop("reference", None), options.pop("mask", None)
+    region = Region(
+        reference=None if reference is None else _layers(reference)[0],
+        extent=options.extent(),
+        polygons=[] if mask is None else polygons_in(mask),
+    )
+    return RasterJob(
+        _layers(layers), options.driver(), options.take(Alignment), region, options.take(Naming)
+    )
+
+
+def _layers(layers: Inputs) -> list[Layer]:
+    def source(given: Input) -> str | NDArray[Any]:
+        return os.fspath(given) if isinstance(given, str | os.PathLike) else np.asanyarray(given)
+
+    if isinstance(layers, Mapping):
+        return [Layer(source(given), str(name)) for name, given in layers.items()]
+    if isinstance(layers, str | os.PathLike | np.ndarray):
+        return [Layer(source(layers))]
+    return [
+        Layer(source(given), f"layer {number}" if isinstance(given, np.ndarray) else "")
+        for number, given in enumerate(layers, 1)
+    ]
+
+
+_VERBS = Verbs(raster_job, RASTER_OUTPUTS)

@@ -1,0 +1,73 @@
+"""The verbs for 3D grids."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.formats.voxels.voxels import Reading
+from ..core.job import Naming, Result
+from ..core.methods import IWKMeans, KMeans, Som
+from ..core.model import Model
+from ..core.sources.raster_layer import Layer
+from ..core.validity.choice import Choice
+from ..core.volumes.job import VOLUME_OUTPUTS, VolumeJob
+from ..core.volumes.opening import Files
+from ..core.volumes.selection import Bounds, Selection
+from .options import File, Options, Verbs
+
+Models = File | Sequence[File] | Mapping[str, File]
+
+
+def kmeans3d(files: Models, **options: Any) -> Result:
+    """Sphered K-means on 3D grids.
+
+    `files` is a path, a list of them, or a dict of them by name. `options` are the settings and
+    outputs of `lithocluster kmeans3d --help`. Without `output`, the result holds arrays of
+    (levels, rows, columns), which start at the top north-west corner of its `mesh`.
+    """
+    return _VERBS.fit(KMeans, files, options)
+
+
+def iwkmeans3d(files: Models, **options: Any) -> Result:
+    """IW k-means++, called like `kmeans3d`."""
+    return _VERBS.fit(IWKMeans, files, options)
+
+
+def som3d(files: Models, **options: Any) -> Result:
+    """A self-organising map, called like `kmeans3d`."""
+    return _VERBS.fit(Som, files, options)
+
+
+def choosek3d(files: Models, **options: Any) -> Choice:
+    """Recommend a number of classes for 3D grids."""
+    return _VERBS.choose(files, options)
+
+
+def apply3d(files: Models, model: Model | File, **options: Any) -> Result:
+    """Classify 3D grids with a model, or the path of a saved one."""
+    return _VERBS.apply(files, model, options)
+
+
+def _job(files: Models, options: Options) -> VolumeJob:
+    if isinstance(files, Mapping):
+        layers = [Layer(os.fspath(path), str(name)) for name, path in files.items()]
+    else:
+        paths = [files] if isinstance(files, str | os.PathLike) else files
+        layers = [Layer(os.fspath(path)) for path in paths]
+    mesh, dem = options.path("mesh"), options.pop("dem", None)
+    return VolumeJob(
+        Files(layers, [Path(mesh)] if mesh else [], str(options.pop("crs", None) or "")),
+        options.driver(),
+        options.take(Reading),
+        options.take(Selection),
+        Bounds(
+            Layer(os.fspath(dem)) if dem else None, options.path("sensitivity"), options.extent()
+        ),
+        options.take(Naming),
+    )
+
+
+_VERBS = Verbs(_job, VOLUME_OUTPUTS)

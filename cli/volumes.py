@@ -1,0 +1,25 @@
+"""The verbs for 3D grids."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from typing import Any
+
+from ..core.formats.voxels.voxels import Reading
+from ..core.job import Naming
+from ..core.volumes.job import VOLUME_INPUTS, VOLUME_OUTPUTS
+from ..core.volumes.selection import Selection
+from .arguments import Kind, add_extent, add_file, add_settings
+
+
+def add_verbs(verbs: Any) -> None:
+    Kind("3d", ", for 3D grids", VOLUME_OUTPUTS, _add_inputs).add_verbs(verbs)
+
+
+def _add_inputs(verb: ArgumentParser) -> None:
+    verb.add_argument("files", nargs="+", metavar="FILE", help=VOLUME_INPUTS["input"][1])
+    for name in ("mesh", "dem", "sensitivity"):
+        add_file(verb, name, VOLUME_INPUTS[name][1])
+    verb.add_argument("--crs", metavar="EPSG:N", help=VOLUME_INPUTS["crs"][1])
+    add_extent(verb, VOLUME_INPUTS["extent"][1])
+    add_settings(verb, Reading, Selection, Naming)

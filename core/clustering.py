@@ -1,0 +1,144 @@
+"""Whole jobs, from inputs to delivered files. Every interface calls these, for every source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from . import pipeline
+from .errors import OutputError, SettingError
+from .examination import examine
+from .features.recipe import Preparation
+from .feedback import Feedback
+from .formats.delivery import writing
+from .formats.model_json import read_model, write_model
+from .job import Job, Matching, Result, Survey
+from .methods import METHODS, KMeans, Method
+from .methods.sweep import Sweep
+from .model import Model
+from .report.evidence import Evidence
+from .reporting import deliver_report, map_evidence, run_of
+from .sources.naming import find_layers, quoted
+from .sources.source import Sample, Sampling, Source
+from .summary import summarise
+from .table import Table, choice_table, class_table
+from .threads import Workers, workers
+from .transfer import warn_if_foreign, with_local_trends
+from .validity.choice import Choice
+
+# Makes another model from one that was loaded, given a sample of the layers.
+Revision = Callable[[Model, Sample, Workers, Feedback], Model]
+
+
+def cluster(job: Job, method: Method, preparation: Preparation) -> Result:
+    """Fit a model to the layers and classify them."""
+    job = job.recorded()
+    with job.opened() as survey:
+        source, recipe = survey.source(preparation)
+        sample = pipeline.draw(source, method, job.threads, job.feedback.stage(0, 0.18))
+        model = pipeline.fit(sample, method, recipe, job.threads, job.feedback.stage(0.18, 0.45))
+        model = replace(
+            model,
+            settings=model.settings | asdict(preparation),
+            reading=survey.origin(source).reading,
+        )
+        result, evidence = _labelled(job, method.title, survey, source, sample, model)
+    _report(job, evidence, survey.files)
+    return result
+
+
+def choose_k(job: Job, sweep: Sweep, preparation: Preparation) -> Choice:
+    """Recommend a number of clusters."""
+    job = job.recorded()
+    with job.opened() as survey:
+        source, recipe = survey.source(preparation)
+        sample = pipeline.draw(source, sweep, job.threads, job.feedback.stage(0, 0.3))
+        choice = pipeline.choose(sample, sweep, recipe, job.threads, job.feedback.stage(0.3, 1))
+        _write_summary(job, choice_table(choice), survey)
+    run = run_of(job, sweep.title, survey.origin(source), asdict(sweep) | asdict(preparation))
+    _report(job, lambda: Evidence(run, choice), survey.files)
+    return choice
+
+
+def apply_model(
+    job: Job, model: Model | Path, matching: Matching, revise: Revision | None = None
+) -> Result:
+    """Classify the layers with a model that was fitted before, or with a revision of it."""
+    job = job.recorded()
+    saved = [] if isinstance(model, Model) else [str(model)]
+    model = model if isinstance(model, Model) else read_model(model)
+    with job.opened(saved) as survey:
+        source = survey.source_like(model, _matched(survey, model, matching, job.feedback))
+        sample = pipeline.draw(
+            source, _sampling_of(model), job.threads, job.feedback.stage(0, 0.18)
+        )
+        model = with_local_trends(model, sample, job.feedback)
+        warn_if_foreign(model, examine(sample, model, job.feedback), job.feedback)
+        if revise:
+            with workers(job.threads, KMeans.modules) as pool:
+                model = revise(model, sample, pool, job.feedback.stage(0.18, 0.45))
+        if "silhouette" in job.outputs and not model.silhouette:
+            raise OutputError("A self-organising map has no silhouette. Leave that output out.")
+        title = next((each.title for each in METHODS if each.name == model.method), model.method)
+        result, evidence = _labelled(
+            job, f"{title}, from a saved model", survey, source, sample, model
+        )
+    _report(job, evidence, [*survey.files, *saved])
+    return result
+
+
+def _matched(
+    survey: Survey[Any], model: Model, matching: Matching, feedback: Feedback
+) -> list[int]:
+    found = find_layers(model.layers, survey.names, survey.ambiguous, matching.by_order)
+    if matching.by_order:
+        pairs = zip(survey.names, model.layers, strict=True)
+        feedback.note("Using " + ", ".join(f'"{a}" as "{b}"' for a, b in pairs) + ".")
+    if unused := [name for index, name in enumerate(survey.names) if index not in found]:
+        feedback.note(f"The model does not use {quoted(unused)}.")
+    return found
+
+
+def _sampling_of(model: Model) -> Sampling:
+    """The fit's own, so that the same input gives the same statistics."""
+    try:
+        return Sampling.within(model.settings)
+    except SettingError:
+        return Sampling()
+
+
+def _labelled(
+    job: Job, title: str, survey: Survey[Any], source: Source, sample: Sample, model: Model
+) -> tuple[Result, Callable[[], Evidence]]:
+    """Write the drafts. The evidence for a report is gathered only if it is called for."""
+    results = survey.results(source, model)
+    with results.opened():
+        legend = pipeline.label(source, model, results, job.threads, job.feedback.stage(0.45, 1))
+    examined = examine(sample, model, job.feedback)
+    rows = results.measured(summarise(examined, model, legend), legend)
+    table = class_table(rows, model.layers)
+    results.finish(legend, table)
+    _write_summary(job, table, survey)
+    if job.model_path:
+        with writing(job.model_path):
+            write_model(model, survey.drafts[job.model_path])
+
+    def evidence() -> Evidence:
+        run = run_of(job, title, survey.origin(source), model.settings)
+        return results.pictured(map_evidence(job, run, model, examined, rows))
+
+    return Result(model, legend, table, **results.arrays, mesh=results.mesh), evidence
+
+
+def _write_summary(job: Job, table: Table, survey: Survey[Any]) -> None:
+    if job.summary_path:
+        with writing(job.summary_path):
+            table.write_csv(survey.drafts[job.summary_path])
+
+
+def _report(job: Job, evidence: Callable[[], Evidence], inputs: Collection[str]) -> None:
+    if job.report_path:
+        outputs = map(str, (*job.outputs.values(), *job.documents))
+        deliver_report(job.report_path, evidence, job, [*inputs, *outputs])

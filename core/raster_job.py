@@ -1,0 +1,139 @@
+"""A job on a stack of rasters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path, PurePath
+
+from .features.recipe import Preparation, Recipe, read_recipe
+from .feedback import Feedback
+from .formats.delivery import deliver
+from .formats.driver import Driver
+from .grid import crs_name
+from .job import Job, Naming, Origin
+from .model import Model
+from .sources.columns import Column, measurements_among, open_columns
+from .sources.raster_layer import Layer
+from .sources.raster_results import RasterResults
+from .sources.raster_stack import RasterStack
+from .sources.target_grid import Alignment, Region
+
+# name: (label, help)
+RASTER_OUTPUTS = {
+    "output": ("Classes", "Band 1 is the class, or 0 for no data; band 2 is the opacity."),
+    "silhouette": ("Silhouette", "How well each cell fits its class, from −1 to 1."),
+    "distance": ("Distance", "How far each cell is from its prototype. High values fit no class."),
+    "rgb": (
+        "RGB picture",
+        "The map in true colour, for other software. Doubtful classes fade to white, "
+        "as in the Solfatara paper.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class RasterJob(Job):
+    layers: Sequence[Layer]
+    driver: Driver
+    alignment: Alignment = field(default_factory=Alignment)
+    region: Region = field(default_factory=Region)
+    naming: Naming = field(default_factory=Naming)
+
+    @contextmanager
+    def opened(self, other_inputs: Sequence[str] = ()) -> Iterator[RasterSurvey]:
+        with (
+            self.driver.session(),
+            open_columns(self.layers, self.naming.names, self.driver, self.feedback) as columns,
+        ):
+            files = {file for column in columns for file in column.layer.files}
+            files |= {str(self.region.reference.source)} if self.region.reference else set()
+            rasters = list(self.outputs.values())
+            with deliver(rasters, self.documents, [*files, *other_inputs]) as drafts:
+                yield RasterSurvey(self, columns, files, drafts)
+                self.feedback.check()
+
+
+@dataclass(frozen=True)
+class RasterSurvey:
+    job: RasterJob
+    columns: list[Column]
+    files: set[str]
+    drafts: Mapping[Path, Path]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def ambiguous(self) -> set[str]:
+        return {column.name for column in self.columns if column.ambiguous}
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        """Where to write each raster, by its name."""
+        return {name: self.drafts[path] for name, path in self.job.outputs.items()}
+
+    def source(self, preparation: Preparation) -> tuple[RasterStack, Recipe]:
+        """Choose the bands first, so that one that is left out has no say in the grid."""
+        job = self.job
+        recipe = read_recipe(preparation, self.names)
+        wanted = recipe.unskipped(self.names)
+        columns = [column for column in self.columns if column.name in wanted]
+        columns = measurements_among(columns, recipe.marked("use", "angle"), job.feedback)
+        recipe = recipe.among([column.name for column in columns])
+        return self._stack(columns, recipe.periods, job.alignment, job.feedback), recipe
+
+    def source_like(self, model: Model, layers: Sequence[int]) -> RasterStack:
+        """Wherever nothing else is asked, the model's own alignment is used."""
+        columns, asked = [self.columns[index] for index in layers], self.job.alignment
+        stored = Alignment.within(model.reading)
+        periods = {columns[step.rows[0]].name: step.numbers[0] for step in model.transforms.angles}
+        alignment = replace(
+            asked, smooth=asked.smooth or stored.smooth, partial=asked.partial or stored.partial
+        )
+        if stored.cell_size and not (asked.cell_size or self.job.region.reference):
+            unit = self._stack(columns, periods, alignment, Feedback()).unit
+            if unit == model.reading.get("unit"):
+                alignment = replace(alignment, cell_size=stored.cell_size)
+        for each in Alignment.declared():
+            if getattr(alignment, each.name) != getattr(asked, each.name):
+                self.job.feedback.note(
+                    f"As when the model was fitted: {each.name} = {getattr(stored, each.name)}."
+                )
+        return self._stack(columns, periods, alignment, self.job.feedback)
+
+    def origin(self, source: RasterStack) -> Origin:
+        """Files go by name alone: a report is passed on, and folders can say more than is meant."""
+        job, region = self.job, self.job.region
+        parameters = asdict(job.alignment) | asdict(job.naming)
+        if region.reference:
+            parameters["reference"] = (
+                region.reference.name or PurePath(str(region.reference.source)).name
+            )
+        if region.extent:
+            parameters["extent"] = ", ".join(f"{side:.10g}" for side in region.extent)
+        if region.polygons:
+            parameters["mask"] = f"{len(region.polygons)} polygon(s)"
+        if source.grid.crs:
+            parameters["CRS"] = crs_name(source.grid.crs)
+        inputs = tuple(
+            (each.name, PurePath(each.layer.files[0]).name if each.layer.files else "array")
+            for each in source.columns
+        )
+        return Origin(inputs, asdict(job.alignment) | {"unit": source.unit}, parameters)
+
+    def results(self, source: RasterStack, model: Model) -> RasterResults:
+        return RasterResults(
+            model, source.grid, self.paths, self.job.driver, self.job.keep, source.unit
+        )
+
+    def _stack(
+        self,
+        columns: Sequence[Column],
+        periods: Mapping[str, float],
+        alignment: Alignment,
+        feedback: Feedback,
+    ) -> RasterStack:
+        return RasterStack(columns, periods, alignment, self.job.region, self.job.driver, feedback)

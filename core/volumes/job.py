@@ -1,0 +1,225 @@
+"""A job on 3D grids."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..features.recipe import Instruction, Preparation, Recipe, read_recipe
+from ..formats.delivery import deliver, refuse_outputs
+from ..formats.driver import Driver
+from ..formats.voxels.voxels import Reading
+from ..grid import crs_name
+from ..job import Job, Naming, Origin
+from ..mesh import Mesh
+from ..model import Model
+from ..sources.columns import without_codes
+from ..sources.naming import quoted
+from ..sources.raster_layer import Layer
+from .air import blank_air
+from .dem import heights
+from .opening import Files, Property, read_properties, ubc_meshes
+from .regridding import finest, footprints, regridded, same_cells
+from .results import VolumeResults
+from .selection import Bounds, Selection, blank_padding, ground_of, outside_extent, unresolved
+from .volume import Volume
+
+# name: (label, help)
+VOLUME_INPUTS = {
+    "input": (
+        "Model files",
+        "UBC-GIF models, XYZ or CSV block models, NetCDF, GOCAD voxets, ModEM models, or raster "
+        "slices. Every property is used, on the finest of their meshes.",
+    ),
+    "mesh": ("UBC mesh", "For UBC-GIF models. Give any further meshes among the model files."),
+    "crs": ("CRS", "For the files that have none."),
+    "dem": ("DEM", "Cells above it are left out, and depth is counted from it."),
+    "sensitivity": ("Sensitivity model", "In any 3D format. Cells where it is low are left out."),
+    "extent": ("Extent", "Only the cells under this rectangle are fitted and classified."),
+}
+VOLUME_OUTPUTS = {
+    "output": ("Classes", "A raster with a band per level, which follows the elevation slider."),
+    "native": (
+        "Classes in the input's format",
+        "On the original cells, with 0 for none, for the software that the model came from.",
+    ),
+    "silhouette": ("Silhouette in the input's format", "How well each cell fits, from −1 to 1."),
+    "distance": ("Distance in the input's format", "How far each cell is from its prototype."),
+    "vtk": ("VTK grid", "Classes, silhouette and properties in one .vtk file, for ParaView."),
+}
+
+
+@dataclass(frozen=True)
+class VolumeJob(Job):
+    files: Files
+    driver: Driver
+    reading: Reading = field(default_factory=Reading)
+    selection: Selection = field(default_factory=Selection)
+    bounds: Bounds = field(default_factory=Bounds)
+    naming: Naming = field(default_factory=Naming)
+
+    @contextmanager
+    def opened(self, other_inputs: Sequence[str] = ()) -> Iterator[VolumeSurvey]:
+        rasters = [path for name, path in self.outputs.items() if name == "output"]
+        others = [path for name, path in self.outputs.items() if name != "output"]
+        natives = [self.outputs.get(name) for name in ("native", "silhouette", "distance")]
+        dem = self.bounds.dem and self.bounds.dem.source
+        given = (
+            *(m.source for m in self.files.models),
+            *self.files.meshes,
+            self.bounds.sensitivity,
+        )
+        files = {str(each) for each in (*given, dem) if each is not None}
+        # Reading takes a while, so first refuse whatever can be refused without it.
+        refuse_outputs(rasters, [*others, *self.documents], [*files, *other_inputs])
+        with self.driver.session():
+            properties = read_properties(
+                self.files, self.reading, self.naming.names, self.driver, self.feedback
+            )
+            files |= {file for each in properties for file in each.files}
+
+            def companions(path: Path) -> list[Path]:
+                every = (file for each in properties for file in each.native.companions(path))
+                return list(dict.fromkeys(every)) if path in natives else []
+
+            taken = [*files, *other_inputs]
+            with deliver(rasters, [*others, *self.documents], taken, companions) as drafts:
+                yield VolumeSurvey(self, properties, files, drafts)
+                self.feedback.check()
+
+
+class VolumeSurvey:
+    def __init__(
+        self,
+        job: VolumeJob,
+        properties: list[Property],
+        files: set[str],
+        drafts: Mapping[Path, Path],
+    ) -> None:
+        self.names = [each.name for each in properties]
+        self.ambiguous = {each.name for each in properties if each.ambiguous}
+        self.files, self.drafts = files, drafts
+        self._job, self._properties = job, properties
+
+    def source(self, preparation: Preparation) -> tuple[Volume, Recipe]:
+        recipe = read_recipe(preparation, self.names)
+        wanted, forced = recipe.unskipped(self.names), recipe.marked("use", "angle")
+        chosen = [each for each in self._properties if each.name in wanted]
+        coded = [each.name for each in chosen if each.coded and each.name not in forced]
+        names = without_codes(wanted, coded, self._job.feedback)
+        chosen = [each for each in chosen if each.name in names]
+        recipe = recipe.among(names)
+        if self._job.selection.remove_depth_trend:
+            level = tuple(name for name in names if name not in recipe.marked("depth", "angle"))
+            recipe = replace(
+                recipe, instructions=(*recipe.instructions, Instruction("depth", (), level))
+            ).among(names)
+        return self._volume(chosen, self._job.selection.partial), recipe
+
+    def source_like(self, model: Model, layers: Sequence[int]) -> Volume:
+        partial = self._job.selection.partial or bool(model.reading.get("partial"))
+        return self._volume([self._properties[index] for index in layers], partial)
+
+    def origin(self, source: Volume) -> Origin:
+        job, bounds = self._job, self._job.bounds
+        parameters = asdict(job.reading) | asdict(job.selection) | asdict(job.naming)
+        named = {
+            "mesh": ", ".join(path.name for path in job.files.meshes),
+            "DEM": bounds.dem and Path(str(bounds.dem.source)).name,
+            "sensitivity": bounds.sensitivity and bounds.sensitivity.name,
+            "extent": bounds.extent and ", ".join(f"{side:.10g}" for side in bounds.extent),
+            "CRS": crs_name(source.mesh.crs),
+        }
+        files = {each.name: Path(each.files[0]).name for each in self._properties}
+        return Origin(
+            tuple((name, files[name]) for name in source.names),
+            {"partial": source.partial, "unit": ""},
+            parameters | {name: text for name, text in named.items() if text},
+        )
+
+    def results(self, source: Volume, model: Model) -> VolumeResults:
+        job = self._job
+        paths = {name: self.drafts[path] for name, path in job.outputs.items()}
+        return VolumeResults(source, model, paths, job.keep, job.driver, job.feedback)
+
+    def _volume(self, properties: list[Property], partial: bool) -> Volume:
+        job, feedback = self._job, self._job.feedback
+        base = finest(properties, job.driver)
+        mesh = replace(base.mesh, crs=base.mesh.crs or max(each.mesh.crs for each in properties))
+        feedback.note(f'The result has the {mesh} of "{base.name}"; {_reach(mesh)}.')
+        terrain = self._terrain(mesh)
+        layers = {}
+        airs = []
+        for each in properties:
+            feedback.check()
+            air = blank_air(each.name, each.values, feedback)
+            if not job.selection.keep_padding:
+                blank_padding(each.name, each.values, each.mesh, feedback)
+            layers[each.name] = self._on(mesh, each, terrain)
+            if air is not None:
+                marks = replace(each, values=air.astype(np.float32))
+                airs.append(self._on(mesh, marks, terrain, quiet=True) == 1)
+        # One property's air is air in all, whatever the others hold there.
+        for values in layers.values():
+            for air in airs:
+                values[air] = np.nan
+        ground = ground_of(mesh, list(layers.values()), terrain, feedback)
+        self._limit(mesh, list(layers.values()), ground, terrain)
+        areas = footprints(mesh, job.driver)
+        return Volume(mesh, layers, ground, areas, partial, base.native, terrain)
+
+    def _on(
+        self, mesh: Mesh, each: Property, terrain: Floats | None, quiet: bool = False
+    ) -> Floats:
+        if same_cells(each.mesh, mesh, self._job.driver):
+            return np.ascontiguousarray(each.values)
+        if not quiet:
+            self._job.feedback.note(f'"{each.name}" is resampled from its own {each.mesh}.')
+        return regridded(each, mesh, terrain, self._job.driver)
+
+    def _terrain(self, mesh: Mesh) -> Floats | None:
+        job = self._job
+        if job.bounds.dem is None:
+            return None
+        found = heights(job.bounds.dem, mesh.plan(), mesh.crs, job.driver, job.feedback)
+        return found.reshape(mesh.shape[1:])
+
+    def _limit(
+        self, mesh: Mesh, layers: list[Floats], ground: Floats, terrain: Floats | None
+    ) -> None:
+        """Blank the cells beyond the user's limits."""
+        job, selection = self._job, self._job.selection
+        aside = outside_extent(mesh, job.bounds, job.driver)
+        least = selection.min_depth or (-np.inf if terrain is None else 0)
+        doubtful = None
+        if path := job.bounds.sensitivity:
+            files = Files([Layer(str(path))], ubc_meshes(job.files), job.files.crs)
+            first, *more = read_properties(files, job.reading, "", job.driver, job.feedback)
+            if more:
+                names = quoted([each.name for each in (first, *more)])
+                raise InputError(f'"{path.name}" holds {names}. Give the sensitivity on its own.')
+            blank_air(first.name, first.values, job.feedback)
+            doubtful = unresolved(
+                first.name, self._on(mesh, first, terrain), selection, job.feedback
+            )
+        for level, middle in enumerate(mesh.centres[0]):
+            depths = ground - middle
+            out = aside | (depths < least) | (depths > (selection.max_depth or np.inf))
+            out |= False if doubtful is None else doubtful[level]
+            for values in layers if out.any() else ():
+                values[level, out] = np.nan
+
+
+def _reach(mesh: Mesh) -> str:
+    top, base = mesh.levels[[0, -1]]
+    unit = "m" if mesh.unit == 1 else "ft"
+    if mesh.vertical == "elevation":
+        return f"elevation {top:,.6g} down to {base:,.6g} {unit}"
+    datum = "the ground" if mesh.vertical == "draped" else "its datum"
+    return f"depth {0 - top:,.6g} to {-base:,.6g} {unit} below {datum}"

@@ -1,0 +1,196 @@
+"""From a run's files, told apart by their content, to named properties on meshes in one unit."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from ..arrays import Floats
+from ..errors import InputError, SettingError
+from ..feedback import Feedback
+from ..formats.driver import Driver, DriverError
+from ..formats.text import open_text
+from ..formats.voxels import block_model, gocad, modem, netcdf, slices, ubc
+from ..formats.voxels.voxels import UNITS, Native, Reading, Voxels
+from ..grid import crs_name
+from ..limits import MAX_LAYERS
+from ..mesh import Mesh, require_sound
+from ..sources.naming import renamed, unique_names
+from ..sources.raster_layer import Layer
+
+# Rasters that are text, or have a header that is; any other raster is binary.
+_TEXT_RASTERS = (".asc", ".grd", ".ers", ".vrt", ".gxf", ".zmap")
+_LINES = 50
+_LONGEST_LINE = 2**20
+
+
+@dataclass(frozen=True)
+class Files:
+    """UBC meshes may be among the `models` too. `crs` is for the files that have none."""
+
+    models: Sequence[Layer]
+    meshes: Sequence[Path] = ()
+    crs: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Property:
+    """`values` has the shape of the mesh, whose `unit` is known. `files` starts with its own."""
+
+    name: str
+    values: Floats
+    mesh: Mesh
+    native: Native
+    files: tuple[str, ...]
+    coded: bool
+    ambiguous: bool
+
+
+def read_properties(
+    files: Files, reading: Reading, names: str, driver: Driver, feedback: Feedback
+) -> list[Property]:
+    """Every property in the files, under its own name or else the next of those given."""
+    if not files.models:
+        raise InputError("No files were given. Choose at least one 3D model.")
+    read = [
+        replace(voxels, mesh=_settled(voxels, files.crs, reading, driver, feedback))
+        for voxels in _read(files, reading, driver, feedback)
+    ]
+    found = [(voxels, name) for voxels in read for name in voxels.properties]
+    if not found:
+        raise InputError("Only a mesh was given. Add the model files that go with it.")
+    if len(found) > MAX_LAYERS:
+        raise InputError(f"The files hold more than {MAX_LAYERS} properties, the limit.")
+    paths = [Path(voxels.files[0]) for voxels, _ in found]
+    own, ambiguous = unique_names(
+        [_name_options(name, path) for (_, name), path in zip(found, paths, strict=True)], paths
+    )
+    chosen = renamed(own, names)
+    return [
+        Property(
+            name,
+            voxels.properties[key],
+            voxels.mesh,
+            voxels.native,
+            voxels.files,
+            key in voxels.coded,
+            not chosen and name in ambiguous,
+        )
+        for name, (voxels, key) in zip(chosen or own, found, strict=True)
+    ]
+
+
+def ubc_meshes(files: Files) -> list[Path]:
+    """The meshes that were given as such, and those among the models."""
+    among = [Path(str(layer.source)) for layer in files.models if _format_of(layer) == "mesh"]
+    return list(dict.fromkeys([*files.meshes, *among]))
+
+
+def _name_options(name: str, path: Path) -> list[str]:
+    extra = "" if name == path.stem else name
+    return [name, f"{path.stem} {extra}", f"{path.name} {extra}", f"{path.parent.name} {name}"]
+
+
+def _read(files: Files, reading: Reading, driver: Driver, feedback: Feedback) -> list[Voxels]:
+    meshes = {}
+    for path in ubc_meshes(files):
+        with _reading(path):
+            meshes[path] = ubc.read_mesh(path)
+    readers = {
+        "gocad": lambda path: gocad.read(path, feedback),
+        "modem": lambda path: modem.read(path, feedback),
+        "netcdf": lambda path: netcdf.read(path, reading, driver, feedback),
+        "ubc": lambda path: ubc.read_model(path, meshes, feedback),
+        "table": lambda path: block_model.read(path, reading, driver, feedback),
+    }
+    kinds = [_format_of(layer) for layer in files.models]
+    read: dict[int, list[Voxels]] = {}
+    # Headers come first, so that their data files are not read again if they were given too.
+    used: set[Path] = set()
+    for kind in (*readers, "raster"):
+        wanted = {
+            index: layer
+            for index, layer in enumerate(files.models)
+            if kinds[index] == kind and Path(str(layer.source)).absolute() not in used
+        }
+        if kind == "raster" and wanted:
+            read[min(wanted)] = slices.read(list(wanted.values()), reading, driver, feedback)
+            continue
+        for index, layer in wanted.items():
+            with _reading(path := Path(str(layer.source))):
+                read[index] = [_named(readers[kind](path), layer.name)]
+            used |= {Path(file).absolute() for file in read[index][0].files}
+    return [voxels for index in sorted(read) for voxels in read[index]]
+
+
+def _named(voxels: Voxels, name: str) -> Voxels:
+    if not name or len(voxels.properties) != 1:
+        return voxels
+    return replace(voxels, properties=dict.fromkeys([name], *voxels.properties.values()))
+
+
+def _format_of(layer: Layer) -> str:
+    source = str(layer.source)
+    # `isfile` copes with sources that are not paths, such as one grid of several in a file.
+    if not os.path.isfile(source):  # noqa: PTH113
+        if source.startswith("/vsi") or ":" in source[2:]:
+            return "raster"
+        raise InputError(f'"{source}" is not a file. Check its name and folder.')
+    with _reading(path := Path(source)):
+        with path.open("rb") as file:
+            if netcdf.recognises(file.read(1024)):
+                return "netcdf"
+        with open_text(path) as text:
+            opening = islice(iter(lambda: text.readline(_LONGEST_LINE), ""), 20 * _LINES)
+            lines = list(islice(filter(None, map(str.strip, opening)), _LINES))
+    if not lines:
+        raise InputError(f'"{path.name}" is empty. Copy it again.')
+    tests = {
+        "raster": lambda lines: any("\0" in line for line in lines),
+        "gocad": gocad.recognises,
+        "modem": modem.recognises,
+        "mesh": ubc.is_mesh,
+        "ubc": ubc.is_model,
+    }
+    other = "raster" if path.suffix.lower() in _TEXT_RASTERS else "table"
+    return next((kind for kind, fits in tests.items() if fits(lines)), other)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f'"{path}" cannot be read: {error.strerror}.') from error
+
+
+def _settled(
+    voxels: Voxels, crs: str, reading: Reading, driver: Driver, feedback: Feedback
+) -> Mesh:
+    """The mesh with its CRS, in that CRS's unit of length."""
+    mesh, name = voxels.mesh, Path(voxels.files[0]).name
+    try:
+        if crs and mesh.crs and not driver.same_crs(crs, mesh.crs):
+            feedback.note(f'"{name}" keeps its own CRS, {crs_name(mesh.crs)}.')
+        crs = mesh.crs or crs
+        unit = driver.crs_unit(crs) if crs else None
+    except DriverError as error:
+        raise SettingError(
+            f'"{crs_name(crs)}" is not a CRS. Give one such as EPSG:32749.'
+        ) from error
+    projected = unit.size if unit and not unit.angular else 0
+    own = UNITS.get(reading.unit) or mesh.unit or projected or 1.0
+    wanted = projected or (1.0 if own > 1 else own)
+    # A survey foot is two millionths longer than a foot, and files do not tell them apart.
+    factor = 1.0 if abs(own / wanted - 1) < 1e-4 else own / wanted
+    if unit and unit.angular and abs(mesh.centres[1]).max() * unit.size > 1.571:
+        raise SettingError(
+            f'{crs_name(crs)} is in degrees, but "{name}" has northings of '
+            f"{mesh.rows[0]:,.0f}. Give the projected CRS that the model was made in."
+        )
+    mesh = mesh.scaled(1.0 if unit and unit.angular else factor, factor)
+    return require_sound(name, replace(mesh, crs=crs, unit=wanted))

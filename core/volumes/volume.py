@@ -1,0 +1,153 @@
+"""Properties on one mesh, as a source of cells."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+
+import numpy as np
+
+from ..arrays import Floats, Integers, Mask
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.voxels.voxels import Native
+from ..mesh import Mesh
+from ..sources.naming import quoted
+from ..sources.source import Block, Sample
+from ..threads import Workers
+
+_BLOCK_VALUES = 1_500_000
+
+# Levels, rows and columns
+Box = tuple[slice, ...]
+
+
+class Volume:
+    """`layers` have the mesh's shape. `ground` and `footprints` are (rows, columns): the level from
+    which depth counts, and areas in m². So is `terrain`, the elevations of any DEM."""
+
+    def __init__(
+        self,
+        mesh: Mesh,
+        layers: Mapping[str, Floats],
+        ground: Floats,
+        footprints: Floats,
+        partial: bool,
+        native: Native,
+        terrain: Floats | None,
+    ) -> None:
+        self.mesh = mesh
+        self.names = tuple(layers)
+        self.layers = tuple(layers.values())
+        self.ground = ground
+        self.partial = partial
+        self.native = native
+        self.terrain = terrain
+        self._footprints = footprints
+        # In km³ per m² of footprint
+        self._thicknesses = mesh.widths[0] * mesh.unit / 1e9
+        self._plan = mesh.plan().reshape(2, *ground.shape)
+
+    def sizes(self, box: Box) -> Floats:
+        """The cells' km³."""
+        return self._thicknesses[box[0], None, None] * self._footprints[box[1:]]
+
+    def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
+        """One cell in each equal share of the volume, so a large cell may be drawn many times."""
+        masks = workers.map(self._mask, range(self.mesh.shape[0]), feedback.stage(0, 0.5))
+        if not any(mask.any() for mask in masks):
+            raise InputError(self._why_empty())
+        random = np.random.default_rng(seed)
+        cells = random.permutation(self._drawn(masks, size, random, feedback.stage(0.5, 1)))
+        here = np.array(np.unravel_index(cells, self.mesh.shape))
+        axes = (
+            np.flatnonzero(np.array(self.mesh.shape) > 1) if len(masks) * masks[0].size > 1 else [0]
+        )
+        there = here + (random.choice(axes, len(cells)) == np.arange(3)[:, None])
+        beside = np.ravel_multi_index(tuple(there), self.mesh.shape, mode="clip")
+        values, neighbours = (
+            np.array([layer.take(each) for layer in self.layers]) for each in (cells, beside)
+        )
+        neighbours[:, beside == cells] = np.nan
+
+        def patch(index: int, radius: int) -> Block:
+            return self.read(tuple(slice(at - radius, at + radius + 1) for at in here[:, index]))
+
+        population = sum(map(np.count_nonzero, masks))
+        return Sample(self.names, values, neighbours, self._located(here), int(population), patch)
+
+    def places(self) -> list[Box]:
+        """Blocks as near to cubes as the mesh allows, which keeps their halos small."""
+        shape, cells = self.mesh.shape, _BLOCK_VALUES / (len(self.names) + 2)
+        steps = [0, 0, 0]
+        for left, axis in zip((3, 2, 1), np.argsort(shape, kind="stable"), strict=True):
+            steps[axis] = -(-shape[axis] // max(round(shape[axis] / cells ** (1 / left)), 1))
+            cells /= steps[axis]
+        runs = [
+            [slice(start, min(start + step, count)) for start in range(0, count, step)]
+            for count, step in zip(shape, steps, strict=True)
+        ]
+        return list(product(*runs))
+
+    def read(self, place: Box) -> Block:
+        """Any box can be read. Cells beyond the mesh are missing."""
+        ends = list(zip(place, self.mesh.shape, strict=True))
+        inner = tuple(slice(max(run.start, 0), min(run.stop, count)) for run, count in ends)
+        margins = [(max(-run.start, 0), max(run.stop - count, 0)) for run, count in ends]
+        values, sizes = np.array([layer[inner] for layer in self.layers]), self.sizes(inner)
+        if inner != place:
+            values = np.pad(values, [(0, 0), *margins], constant_values=np.nan)
+            sizes = np.pad(sizes, margins)
+        present = np.isfinite(values)
+        return Block(
+            values,
+            present.any(axis=0) if self.partial else present.all(axis=0),
+            self.partial and not present.all(),
+            lambda: self._located(
+                [np.arange(r.start, r.stop).clip(0, n - 1) for r, n in ends], True
+            ),
+            sizes,
+        )
+
+    def findings(self) -> list[str]:
+        return []
+
+    def _mask(self, level: int) -> Mask:
+        present = np.array([np.isfinite(layer[level]) for layer in self.layers])
+        return np.asarray(present.any(axis=0) if self.partial else present.all(axis=0))
+
+    def _drawn(
+        self, masks: list[Mask], size: int, random: np.random.Generator, feedback: Feedback
+    ) -> Integers:
+        """Flat indices, in order."""
+        areas = np.array([self._footprints.sum(where=mask) for mask in masks])
+        least = np.array([self._footprints.min(where=mask, initial=np.inf) for mask in masks])
+        starts = np.append(0, np.cumsum(areas * self._thicknesses))
+        # With more draws than this, even the smallest cell would be drawn twice.
+        count = round(min(size, starts[-1] / (least * self._thicknesses).min()))
+        offsets = random.random(count) if count == size else 0.5
+        marks = (np.arange(count) + offsets) * starts[-1] / count
+        drawn = []
+        for level, own in enumerate(np.split(marks, marks.searchsorted(starts[1:-1]))):
+            feedback.advance(level / len(masks))
+            if len(own) and len(cells := np.flatnonzero(masks[level])):
+                ends = np.cumsum(self._footprints.take(cells)) * self._thicknesses[level]
+                picks = cells.take(ends.searchsorted(own - starts[level]), mode="clip")
+                drawn.append(picks + level * masks[level].size)
+        return np.concatenate(drawn)
+
+    def _located(self, indices: Integers | Sequence[Integers], crossed: bool = False) -> Floats:
+        """(3, cells) of easting, northing and depth, for cells or for `crossed` runs of them."""
+        level, row, column = np.ix_(*indices) if crossed else indices
+        depth = self.ground[row, column] - self.mesh.centres[0][level]
+        return np.array(np.broadcast_arrays(*self._plan[:, row, column], depth)).reshape(3, -1)
+
+    def _why_empty(self) -> str:
+        layers = zip(self.names, self.layers, strict=True)
+        empty = [name for name, values in layers if np.isnan(values).all()]
+        cause = (
+            f"{quoted(empty)} holds no data"
+            if empty
+            else f"No cell has a value in all of {quoted(self.names)}"
+        )
+        return f"{cause} within the limits. Check the depths, extent, DEM and sensitivity."
