@@ -37,6 +37,9 @@ class Compare(NamingTool):
         "Give the known geology as polygons or points with a field that names the unit, or as a "
         "raster of units. Any CRS or grid will do. Each cell takes the unit at its centre, and "
         "each point counts once. Names that differ only in case or spaces are one unit.",
+        "The classes may be a 3D model. A surface map is then compared with the top rock cell of "
+        "each column, and drill-hole points that have a Z or an elevation field with the cells "
+        "that hold them.",
         "The table and the log give the confusion matrix, as counts and as shares, and the "
         "pairing of one class with one unit that gets the most right, with its accuracy.",
         "The adjusted Rand index and adjusted mutual information need no pairing. Both are 1 for "
@@ -47,7 +50,9 @@ class Compare(NamingTool):
     )
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
-        self.add_classes("A raster of classes numbered from 1, made here or by other software.")
+        self.add_classes(
+            "A raster of classes numbered from 1, made here or by other software, or a 3D model."
+        )
         kinds = [Qgis.ProcessingSourceType.VectorPolygon, Qgis.ProcessingSourceType.VectorPoint]
         self.add(
             QgsProcessingParameterFeatureSource("KNOWN", "Known geology", kinds, optional=True),
@@ -62,6 +67,18 @@ class Compare(NamingTool):
                 "KNOWN_RASTER", "Or known geology as a raster", optional=True
             ),
             "Whole numbers on any grid, named as in its legend. It is never interpolated.",
+        )
+        self.add(
+            QgsProcessingParameterField(
+                "ELEVATION_FIELD", "Elevation field, for a 3D model", None, "KNOWN", optional=True
+            ),
+            "Each point's elevation, in place of its Z. In metres, or in feet if the model is.",
+        )
+        self.add(
+            QgsProcessingParameterField(
+                "DEPTH_FIELD", "Or depth field, for depth slices", None, "KNOWN", optional=True
+            ),
+            "Each point's depth, for a 3D model whose levels are depths below the ground.",
         )
         self.add_results(
             "Confusion matrix",
@@ -80,10 +97,16 @@ class Compare(NamingTool):
                 "Give the known geology once: either as polygons or points (KNOWN), "
                 "or as a raster (KNOWN_RASTER)."
             )
+        vertical = [
+            self.parameterAsString(parameters, name, context)
+            for name in ("ELEVATION_FIELD", "DEPTH_FIELD")
+        ]
+        if all(vertical):
+            raise SettingError("Name an elevation field or a depth field, but not both.")
         self._known: KnownPoints | KnownPolygons | KnownRaster
         if grid is None:
             field = self.parameterAsString(parameters, "CLASS_FIELD", context)
-            self._known = known_shapes(shapes, field)
+            self._known = known_shapes(shapes, field, *vertical)
             return [layer_file(source_layer(parameters["KNOWN"], context))]
         self._known = known_raster(grid)
         with closing(OpenLayer(self._known.layer, load_driver("gdal"), Feedback())) as opened:

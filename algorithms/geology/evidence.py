@@ -22,6 +22,7 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.formats.geojson import polygons_in
+from ...core.interpret.known_heights import Heights
 from ...core.interpret.known_raster import KnownRaster
 from ...core.interpret.known_shapes import KnownPoints, KnownPolygons
 from ...core.interpret.rock_table import Rows
@@ -29,12 +30,20 @@ from ...core.sources.naming import quoted
 from ..inputs import layer_file, plain_layer, wkt
 
 
-def known_shapes(source: QgsProcessingFeatureSource, field: str) -> KnownPoints | KnownPolygons:
+def known_shapes(
+    source: QgsProcessingFeatureSource, field: str, elevation_field: str, depth_field: str
+) -> KnownPoints | KnownPolygons:
     index = source.fields().lookupField(field)
     if index < 0:
         raise InputError(
             f'Choose the field of "{source.sourceName()}" that names the units (CLASS_FIELD): '
             f"one of {quoted(source.fields().names())}."
+        )
+    vertical = elevation_field or depth_field
+    if vertical and source.fields().lookupField(vertical) < 0:
+        raise InputError(
+            f'"{source.sourceName()}" has no field "{vertical}". '
+            f"It has {quoted(source.fields().names())}."
         )
     points, polygons, point_labels, polygon_labels = [], [], [], []
     for feature in _features(source):
@@ -43,7 +52,8 @@ def known_shapes(source: QgsProcessingFeatureSource, field: str) -> KnownPoints 
             continue
         if geometry.type() == Qgis.GeometryType.Point:
             for vertex in geometry.vertices():
-                points.append((vertex.x(), vertex.y()))
+                up = _height(feature, vertical) if vertical else vertex.z()
+                points.append((vertex.x(), vertex.y(), up))
                 point_labels.append(label)
         elif geometry.type() == Qgis.GeometryType.Polygon:
             geometry.convertToStraightSegment()
@@ -53,7 +63,16 @@ def known_shapes(source: QgsProcessingFeatureSource, field: str) -> KnownPoints 
     if points and polygons:
         raise InputError(f'"{source.sourceName()}" mixes points and polygons. Give one kind.')
     if points:
-        return KnownPoints(np.array(points).T, point_labels, wkt(source.sourceCrs()))
+        places = np.array(points).T
+        heights = Heights(
+            places[2], "elevation" if elevation_field else "depth" if vertical else "Z"
+        )
+        return KnownPoints(places[:2], point_labels, wkt(source.sourceCrs()), heights)
+    if polygons and vertical:
+        raise InputError(
+            f'"{source.sourceName()}" has polygons, and only points can take an elevation or a '
+            "depth. Leave that field blank."
+        )
     return KnownPolygons(polygons, polygon_labels, wkt(source.sourceCrs()))
 
 
@@ -91,6 +110,18 @@ def whole_text_file(layer: QgsVectorLayer | None, given: object) -> Path | None:
 def _features(source: QgsProcessingFeatureSource) -> Iterator[QgsFeature]:
     unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
     yield from source.getFeatures(QgsFeatureRequest(), unchecked)
+
+
+def _height(feature: QgsFeature, field: str) -> float:
+    """NaN for a blank. The fields of a CSV file are often text."""
+    value = _plain(feature[field])
+    try:
+        return float(("" if value is None else str(value)).strip().replace("−", "-") or "nan")
+    except ValueError:
+        raise InputError(
+            f'The field "{field}" holds "{value}", which is not a plain number such as -1250.5. '
+            "Correct it, or choose another field."
+        ) from None
 
 
 def _plain(value: object) -> object:

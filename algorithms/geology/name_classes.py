@@ -37,7 +37,9 @@ class NameClasses(NamingTool):
     )
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
-        self.add_classes("A map made by LithoCluster, whose attribute table holds the medians.")
+        self.add_classes(
+            "A map or 3D model made by LithoCluster, whose attribute table holds the medians."
+        )
         self.add(
             QgsProcessingParameterFeatureSource(
                 "UNITS", "Units and their ranges", [Qgis.ProcessingSourceType.Vector]

@@ -85,7 +85,7 @@ class NamingTool(LayerTool):
             check_format(table)
             with (
                 driver.session(),
-                open_classes(self._classes, driver, told) as raster,
+                open_classes(self._classes, driver, told, allow_3d=True) as raster,
                 deliver(copies, [table], [*raster.layer.files, *self._inputs]) as drafts,
             ):
                 if not raster.classes:

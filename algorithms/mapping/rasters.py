@@ -12,7 +12,7 @@ from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.formats.driver import Driver, DriverError
 from ...core.grid import TILE
-from ...core.sources.class_raster import ClassRaster
+from ...core.sources.class_raster import ClassRaster, require_flat
 from ...core.sources.raster_layer import Layer, OpenLayer
 
 MAX_TRACED_CELLS = 100_000_000
@@ -20,7 +20,8 @@ MAX_TRACED_CELLS = 100_000_000
 
 @contextmanager
 def open_whole(layer: Layer, driver: Driver, feedback: Feedback) -> Iterator[OpenLayer]:
-    """Refuses one that is too large, before any cell is read."""
+    """Refuses one that is too large or is 3D, before any cell is read."""
+    require_flat(layer, driver)
     with closing(OpenLayer(layer, driver, feedback)) as opened:
         cells = opened.grid.height * opened.grid.width
         if cells > MAX_TRACED_CELLS:

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Driver
 from ..grid import Window
-from ..sources.class_raster import ClassRaster
+from ..sources.class_raster import ClassRaster, require_flat
 from ..sources.columns import Column
 from ..sources.coordinates import Coordinates
 from ..sources.placement import Placement
@@ -23,6 +23,7 @@ from ..sources.raster_layer import Layer, OpenLayer
 from ..sources.target_grid import native_grids
 from ..style.aux_xml import read_classes
 from .agreement import Agreement, agreement_of, check_unit_count, contingency
+from .known_heights import note_surface
 from .unit_names import number_units
 
 _CELLS_AT_ONCE = 2**22
@@ -39,6 +40,8 @@ class KnownRaster:
 
     def compare(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Agreement:
         """A cell takes the unit at its centre."""
+        require_flat(self.layer, driver)
+        note_surface(raster, feedback)
         with closing(OpenLayer(self.layer, driver, feedback)) as known:
             tallies = _tallies(raster, known, Coordinates(driver), feedback)
             labels = _our_labels(known) or self.labels

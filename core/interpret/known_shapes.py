@@ -16,6 +16,7 @@ from ..grid import Grid, Window
 from ..sources.class_raster import ClassRaster
 from ..sources.coordinates import Coordinates
 from .agreement import Agreement, agreement_of, check_unit_count, contingency
+from .known_heights import Heights, note_surface
 from .unit_names import number_units
 
 # A straight edge bends in another CRS, so it is cut into pieces of about this many cells.
@@ -24,18 +25,33 @@ _PIECE, _MAX_PIECES = 16, 1000
 
 @dataclass(frozen=True)
 class KnownPoints:
-    """`points` is (2, n), with a label each. An empty CRS means that of the classes."""
+    """`points` is (2, n), with a label each. An empty CRS means that of the classes.
+    `heights` matter only in a 3D model; without them, the points are at the surface."""
 
     points: Floats
     labels: Sequence[object]
     crs: str = ""
+    heights: Heights | None = None
     counted = "points"
 
     def compare(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Agreement:
         """Every point counts once, even where several share a cell."""
         units, codes = _units(self.labels, "points", feedback)
+        if raster.solid and self.heights and self.heights.usable(feedback):
+            classes = self.heights.classes(self.points, self.crs, raster.solid, feedback)
+        else:
+            classes = self._at_surface(raster, driver, feedback)
+        counts = contingency(classes, codes, len(raster.classes), len(units))
+        return agreement_of(counts, units, feedback)
+
+    def _at_surface(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Integers:
+        if self.heights and self.heights.kind != "Z" and not raster.solid:
+            feedback.note(
+                f'"{raster.layer.name}" is a map, so the {self.heights.kind}s are unused.'
+            )
+        note_surface(raster, feedback)
         column, row = np.floor(Coordinates(driver).on_grid(self.points, self.crs, raster.grid))
-        classes = np.zeros(len(codes), np.intp)
+        classes = np.zeros(len(row), np.intp)
         places = raster.places()
         for done, place in enumerate(places):
             feedback.advance(done / len(places))
@@ -44,9 +60,8 @@ class KnownPoints:
             if here.any():
                 classes[here] = raster.read(place)[down[here].astype(int), across[here].astype(int)]
         if missed := np.count_nonzero(classes == 0):
-            feedback.note(f"Left out {missed:,} of {len(codes):,} points, which lie on no class.")
-        counts = contingency(classes, codes, len(raster.classes), len(units))
-        return agreement_of(counts, units, feedback)
+            feedback.note(f"Left out {missed:,} of {len(row):,} points, which lie on no class.")
+        return classes
 
 
 @dataclass(frozen=True)
@@ -62,6 +77,7 @@ class KnownPolygons:
         """A cell takes the unit at its centre. Where polygons overlap the smaller one counts,
         as an intrusion is often drawn over its host."""
         units, codes = _units(self.labels, "polygons", feedback)
+        note_surface(raster, feedback)
         polygons = self._on_grid(raster.grid, Coordinates(driver))
         placed = np.array([all(np.isfinite(ring).all() for ring in each) for each in polygons])
         if lost := np.count_nonzero(~placed):

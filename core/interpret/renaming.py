@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from xml.etree.ElementTree import ParseError, parse
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from ..sources.coordinates import Coordinates
 from ..style.aux_xml import classes_aux_xml
 from ..style.legend import Legend
 from ..style.qml import classes_qml
+from ..table import Table
+from ..volumes.level_raster import LevelRaster
+from ..volumes.level_style import levels_qml
 
 
 def write_renamed(
@@ -31,6 +35,9 @@ def write_renamed(
         replace(each, character=one_line(name) or each.character)
         for each, name in zip(raster.classes, names, strict=True)
     )
+    if raster.solid:
+        _copy_levels(replace(raster.solid, classes=classes), path, feedback)
+        return
     kind = "uint8" if len(classes) < 256 else "uint16"
     palette = [(255, 255, 255), *(each.colour for each in classes)]
     options = GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"}
@@ -58,6 +65,54 @@ def write_renamed(
     with writing(path):
         path.with_suffix(".qml").write_bytes(classes_qml(legend))
         path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend))
+
+
+def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
+    """Volumes were measured on the original mesh, so they come from the attribute table."""
+    summary = _attribute_table(model)
+    sizes = dict(
+        zip((name for name, _ in summary.columns), zip(*summary.rows, strict=True), strict=True)
+    )
+    cells, volumes = (np.array(sizes.get(name, ()), float) for name in ("Cells", "Volume km3"))
+    legend = Legend(
+        model.layers, model.classes, tuple(map(int, cells)), (), tuple(volumes.tolist())
+    )
+    bands, window = model.bands, model.grid.window
+    options = GEOTIFF | {"PHOTOMETRIC": "MINISBLACK"}
+    layout = Layout(model.grid, bands.dtype, bands.descriptions(), 0, options)
+    values = np.empty((1, *window.shape), np.float32)
+    with created(path, layout, model.driver) as out:
+        for number in model.layer.bands:
+            feedback.advance(number / bands.top)
+            model.layer.read([number], window, values)
+            out.write(number, window, np.nan_to_num(values[0]).astype(bands.dtype))
+    with writing(path):
+        path.with_suffix(".qml").write_bytes(levels_qml(bands, legend))
+        path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend, summary))
+
+
+def _attribute_table(model: LevelRaster) -> Table:
+    """Without the columns that the legend's colours and numbers give again."""
+    try:
+        sidecar = parse(f"{model.layer.files[0]}.aux.xml")
+        (table,) = sidecar.iterfind("PAMRasterBand[@band='1']/GDALRasterAttributeTable")
+        fields = {
+            index: (name, str if each.findtext("Type") == "2" else float)
+            for index, each in enumerate(table.iterfind("FieldDefn"))
+            if (name := each.findtext("Name", "")) not in ("Value", "Red", "Green", "Blue")
+        }
+        rows = [
+            [kind(row[index].text or "") for index, (_, kind) in fields.items()]
+            for row in table.iterfind("Row")
+        ]
+    except (OSError, ParseError, IndexError, ValueError):
+        fields, rows = {}, []
+    if len(rows) != len(model.classes) or ("Cells", float) not in fields.values():
+        raise InputError(
+            f'The classes of "{model.layer.name}" cannot be renamed, as its .aux.xml file is '
+            "missing or damaged. Put it back, or apply the saved model to make the raster again."
+        )
+    return Table(tuple(fields.values()), rows)
 
 
 @contextmanager

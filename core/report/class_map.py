@@ -15,7 +15,7 @@ from .png import png
 _MOST_CHARACTERS = 1_500_000
 _MANY_LAYERS = 12
 _TALLEST = 600
-_KM_PER_DEGREE = 111.2
+KM_PER_DEGREE = 111.2
 
 
 def map_chart(overview: Overview, model: Model) -> Chart:
@@ -40,7 +40,7 @@ def map_chart(overview: Overview, model: Model) -> Chart:
         "margin": {"l": 90, "r": 30, "t": 40, "b": 50},
     }
     if degrees:
-        layout |= _scale_bar(west, east, _KM_PER_DEGREE * squeeze, "km")
+        layout |= _scale_bar(west, east, KM_PER_DEGREE * squeeze, "km")
     elif unit == "m" and east - west >= 4000:
         layout |= _scale_bar(west, east, 0.001, "km")
     else:
@@ -60,11 +60,15 @@ def _picture(overview: Overview, model: Model) -> str:
     return picture
 
 
+def round_below(most: float) -> float:
+    """The largest of … 0.5, 1, 2, 5, 10 … that is no more than `most`."""
+    power = 10.0 ** math.floor(math.log10(most))
+    return max(step for step in (1, 2, 5) if step == 1 or step * power <= most) * power
+
+
 def _scale_bar(west: float, east: float, per_unit: float, unit: str) -> Plotly:
     """A round length of up to a quarter of the width, above the frame. It follows a zoom."""
-    most = abs(east - west) * per_unit / 4 or 1
-    power = 10.0 ** math.floor(math.log10(most))
-    length = max(step for step in (1, 2, 5) if step == 1 or step * power <= most) * power
+    length = round_below(abs(east - west) * per_unit / 4 or 1)
     end = west + length / per_unit
     bar = {"type": "rect", "x0": west, "x1": end, "fillcolor": INK, "line": {"width": 0}}
     bar |= {"yref": "y domain", "ysizemode": "pixel", "yanchor": 1, "y0": 10, "y1": 15}

@@ -54,7 +54,7 @@ def legend(rows: Sequence[ClassRow], model: Model) -> Passage:
 
 def sentence(row: ClassRow, layers: Sequence[str]) -> str:
     if not row.cells:
-        return "Does not occur on this map."
+        return f"Does not occur {'in this model' if row.body else 'on this map'}."
     size = f"{row.cells:,} cells" if row.area is None else f"{number(row.area)} km²"
     levels = [spread.level if spread else "" for spread in row.layers]
     traits = [
@@ -63,6 +63,8 @@ def sentence(row: ClassRow, layers: Sequence[str]) -> str:
         if (names := [name for name, own in zip(layers, levels, strict=True) if own == level])
     ]
     text = f"Covers {percent(row.share)} of the map ({size})"
+    if row.body:
+        text = f"Fills {percent(row.share)} of the model ({number(row.body.volume)} km³)"
     if traits:
         text += f" and is {'; '.join(traits)}"
     elif "medium" in levels:
@@ -79,7 +81,8 @@ def _some(names: Sequence[str]) -> str:
     return text if len(text) <= 80 or len(names) <= 2 else f"{len(names)} layers"
 
 
-def class_tables(rows: Sequence[ClassRow], model: Model, examined: Examined) -> Section:
+def class_tables(rows: Sequence[ClassRow], model: Model, examined: Examined, unit: str) -> Section:
+    """`unit` is that of the depths and elevations of a 3D result."""
     shown, remark = _shown(rows, model)
     word = "Node" if are_nodes(model) else "Class"
     layers = sorted(telling_layers(examined)[: _MOST_ENTRIES // max(len(shown), 1)].tolist())
@@ -114,7 +117,7 @@ def class_tables(rows: Sequence[ClassRow], model: Model, examined: Examined) -> 
     return Section(
         f"What each {word.lower()} is",
         [
-            Passage("Size", "", [_sizes(shown, word)]),
+            Passage("Size", "", [_sizes(shown, word, unit)]),
             Passage("From very low to very high", f"{ranks} {remark}", tables(levels=True)),
             Passage("In field units", spreads, tables(levels=False)),
         ],
@@ -134,11 +137,15 @@ def _name(row: ClassRow) -> Cell:
     return Cell(str(row.number), swatch=css(row.colour), tone="name")
 
 
-def _sizes(rows: Sequence[ClassRow], word: str) -> Table:
+def _sizes(rows: Sequence[ClassRow], word: str, unit: str) -> Table:
+    bodies = [row.body for row in rows]
     columns = {
         "Cells": [f"{row.cells:,}" for row in rows],
         "Area (km²)": ["" if row.area is None else number(row.area) for row in rows],
+        "Volume (km³)": [number(body.volume) if body else "" for body in bodies],
         "Share": [f"{row.share:.1%}" for row in rows],
+        f"Depth ({unit})": [_span(body.depths) if body else "" for body in bodies],
+        f"Elevation ({unit})": [_span(body.elevations) if body else "" for body in bodies],
         "Mean silhouette": ["" if r.silhouette is None else f"{r.silhouette:.2f}" for r in rows],
     }
     columns = {title: texts for title, texts in columns.items() if any(texts)}
@@ -147,6 +154,10 @@ def _sizes(rows: Sequence[ClassRow], word: str) -> Table:
         for row, *texts in zip(rows, *columns.values(), strict=True)
     ]
     return Table([word, *columns], lines, "grid")
+
+
+def _span(ends: tuple[float, float] | None) -> str:
+    return " to ".join(number(end, ends[1] - ends[0]) for end in ends) if ends else ""
 
 
 def _range(rows: Sequence[ClassRow], layer: int) -> float:

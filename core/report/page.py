@@ -20,6 +20,7 @@ from .nodes import colour_key, lattice_section
 from .redundancy import redundancy
 from .search import search
 from .separation import separation
+from .solid import depth_shares, length_unit, solid_view
 from .weights import weights
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -81,7 +82,8 @@ def _sections(evidence: Evidence) -> Iterator[Section]:
     if model:
         yield _map(evidence, model)
     if model and examined and len(examined.classes):
-        yield class_tables(evidence.rows, model, examined)
+        unit = length_unit(evidence.solid.mesh) if evidence.solid else ""
+        yield class_tables(evidence.rows, model, examined, unit)
         components = principal_components(examined.transformed)
         yield separation(examined, model, components)
         if len(examined.names) > 1:
@@ -106,6 +108,8 @@ def _facts(evidence: Evidence) -> str:
         facts += [count(len(rows), *words), count(sum(row.cells for row in rows), "cell", "cells")]
     if area := sum(row.area or 0 for row in rows):
         facts.append(f"{number(area)} km²")
+    if volume := sum(row.body.volume for row in rows if row.body):
+        facts.append(f"{number(volume)} km³")
     return " · ".join(facts)
 
 
@@ -116,9 +120,14 @@ def _map(evidence: Evidence, model: Model) -> Section:
         if model.silhouette:
             text += f" Paler cells are less certain of their class: {model.fade}."
         passages.append(Passage("", text, [map_chart(evidence.overview, model)]))
+    if evidence.solid:
+        passages.append(solid_view(evidence.solid, model))
     if model.method == "som":
         passages.append(colour_key(model))
-    return Section("The map", [*passages, legend(evidence.rows, model)])
+    passages.append(legend(evidence.rows, model))
+    if evidence.solid:
+        return Section("The model", [*passages, depth_shares(evidence.solid, model)])
+    return Section("The map", passages)
 
 
 def _record(run: Run) -> Section:

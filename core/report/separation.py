@@ -131,7 +131,7 @@ def _cross_plots(examined: Examined, model: Model) -> Passage:
         for across, up in combinations(layers, 2)
     ]
     fade = " and fade" if examined.silhouette is not None else ""
-    text = f"{len(cells):,} random cells in field units, in the map's colours{fade}."
+    text = f"{len(cells):,} random cells in field units, in the classes' colours{fade}."
     if len(layers) < len(model.layers):
         text += f" These {len(layers)} of the {len(model.layers)} layers best tell them apart."
     return Passage("Cross-plots", text, charts)
@@ -163,7 +163,7 @@ def _bars(examined: Examined, model: Model) -> Passage:
         "yaxis": axis("Share of cells", tickformat=".0%"),
         "barmode": "overlay",
     }
-    text = "The only layer, in field units and in the map's colours."
+    text = "The only layer, in field units and in the classes' colours."
     return Passage("Histogram", text, [Chart("histogram", [bars], layout)])
 
 

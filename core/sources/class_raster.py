@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -15,20 +14,22 @@ from ..feedback import Feedback
 from ..formats.driver import Driver
 from ..grid import TILE, Grid, Window
 from ..limits import MAX_SOM_SIDE
-from ..style.aux_xml import read_classes
-from ..style.colours import class_colours
+from ..style.aux_xml import described_classes
 from ..style.legend import MapClass
+from ..volumes.level_raster import LevelRaster, is_level_raster, open_levels
 from .raster_layer import Layer, OpenLayer
 
 
 @dataclass(frozen=True)
 class ClassRaster:
     """`classes[i]` describes value i + 1, with medians in the order of `layers`. A raster from
-    other software has no layers, and classes called "class 1" and so on."""
+    other software has no layers, and classes called "class 1" and so on. If it is 3D,
+    `solid` has its levels."""
 
     layer: OpenLayer
     layers: tuple[str, ...]
     classes: tuple[MapClass, ...]
+    solid: LevelRaster | None = None
 
     @property
     def grid(self) -> Grid:
@@ -38,7 +39,9 @@ class ClassRaster:
         return list(self.grid.window.split(TILE, 16 * TILE))
 
     def read(self, place: Window) -> Integers:
-        """Band 1, with 0 for no class."""
+        """Band 1, or in 3D the top rock cell of each column, with 0 for no class."""
+        if self.solid:
+            return self.solid.top(place)[0].astype(np.uint16)
         values = np.empty((1, *place.shape), self.layer.dtype)
         self.layer.read([1], place, values)
         classes = np.nan_to_num(values[0])
@@ -55,17 +58,25 @@ class ClassRaster:
 
 
 @contextmanager
-def open_classes(layer: Layer, driver: Driver, feedback: Feedback) -> Iterator[ClassRaster]:
+def open_classes(
+    layer: Layer, driver: Driver, feedback: Feedback, allow_3d: bool = False
+) -> Iterator[ClassRaster]:
     """Call it within the driver's session."""
+    if allow_3d and is_level_raster(layer, driver):
+        with open_levels(layer, driver, feedback) as model:
+            yield ClassRaster(model.layer, model.layers, model.classes, model)
+        return
+    require_flat(layer, driver)
     with closing(OpenLayer(layer, driver, feedback)) as opened:
-        layers, classes = (
-            read_classes(Path(f"{opened.files[0]}.aux.xml")) if opened.files else ((), ())
-        )
-        raster = ClassRaster(opened, layers, classes)
+        raster = ClassRaster(opened, (), ())
         count = max(int(raster.read(place).max()) for place in raster.places())
-        colours = class_colours(count).tolist() if count > len(classes) else []
-        further = tuple(
-            MapClass(tuple(colours[index]), f"class {index + 1}", (None,) * len(layers))
-            for index in range(len(classes), count)
+        yield ClassRaster(opened, *described_classes(opened.files, count))
+
+
+def require_flat(layer: Layer, driver: Driver) -> None:
+    """Band 1 of a 3D model is only its highest level, and mostly air."""
+    if is_level_raster(layer, driver):
+        raise InputError(
+            f'"{layer.name or layer.source}" is a 3D model, and this tool takes a map. Slice it '
+            "first, at an elevation or a depth, and give the slice."
         )
-        yield ClassRaster(opened, layers, classes + further)

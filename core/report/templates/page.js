@@ -15,6 +15,7 @@
     const buttons = ["toImage", layout.scene ? "resetCameraLastSave3d" : "resetScale2d"];
     const config = { displaylogo: false, modeBarButtons: [buttons], scrollZoom: false };
     try {
+      if (chart.id === "solid") prepareSolid(chart, data, layout.meta);
       await Plotly.newPlot(chart, data, { ...defaults, ...layout }, config);
     } catch (error) {
       chart.textContent = "This browser could not draw the chart.";
