@@ -17,7 +17,7 @@ from .qml import xml_bytes
 _INTEGER, _REAL, _TEXT = 0, 1, 2
 _GENERIC, _COUNT, _NAME, _VALUE, _RED, _GREEN, _BLUE = 0, 1, 2, 5, 6, 7, 8
 # Columns of the class table that the attribute table has in its own form
-_OWN = ("Class", "Character", "Colour", "Cells", "Area km2")
+_OWN = ("Class", "Character", "Colour", "Cells", "Area km2", "Volume km3")
 
 
 def classes_aux_xml(legend: Legend, summary: Table | None = None) -> bytes:
@@ -35,6 +35,7 @@ def classes_aux_xml(legend: Legend, summary: Table | None = None) -> bytes:
         ("Class", _TEXT, _NAME),
         ("Cells", _REAL, _COUNT),  # a count can pass the table's 32-bit integers
         *[("Area km2", _REAL, _GENERIC)] * bool(legend.areas),
+        *[("Volume km3", _REAL, _GENERIC)] * bool(legend.volumes),
         ("Red", _INTEGER, _RED),
         ("Green", _INTEGER, _GREEN),
         ("Blue", _INTEGER, _BLUE),
@@ -54,7 +55,7 @@ def classes_aux_xml(legend: Legend, summary: Table | None = None) -> bytes:
             SubElement(definition, tag).text = str(text)
     for index, each in enumerate(legend.classes):
         statistics = [_text(summary.rows[index][i], summary.columns[i][1]) for i in extra]
-        size = legend.cells[index], *legend.areas[index : index + 1]
+        size = [sizes[index] for sizes in (legend.cells, legend.areas, legend.volumes) if sizes]
         row = SubElement(table, "Row", index=str(index))
         for value in (index + 1, labels[index], *size, *each.colour, *statistics):
             SubElement(row, "F").text = str(value)

@@ -83,6 +83,14 @@ def stretch_qml(values: Floats) -> bytes:
     return ramp_qml([(level, colour, f"{level:.6g}") for level, colour in stops.items()])
 
 
+def span_qml(values: Floats, unit: str) -> bytes:
+    """An even ramp from the least to the greatest value, for lengths, which have no outliers."""
+    finite = values[np.isfinite(values)]
+    levels = np.linspace(finite.min(), finite.max(), 5) if finite.size else np.zeros(5)
+    stops = dict(zip(levels.tolist(), _VIRIDIS, strict=True))
+    return ramp_qml([(level, colour, f"{level:,.6g} {unit}") for level, colour in stops.items()])
+
+
 def picture_qml() -> bytes:
     """Red, green, blue and alpha as they are, with no stretch."""
     return xml_bytes(

@@ -18,10 +18,10 @@ import numpy as np
 from ..arrays import Floats, Integers
 
 STEPS = 10
-_UNITS = {"m": 1.0, "km": 1000.0, "ft": 0.3048, "US ft": 1200 / 3937}
+UNITS = {"m": 1.0, "km": 1000.0, "ft": 0.3048, "US ft": 1200 / 3937}
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _LEVEL = re.compile(
-    rf"(Elevation|Depth) ({_NUMBER}) to ({_NUMBER}) ({'|'.join(_UNITS)}|× ({_NUMBER}) m)"
+    rf"(Elevation|Depth) ({_NUMBER}) to ({_NUMBER}) ({'|'.join(UNITS)}|× ({_NUMBER}) m)"
 )
 _TOP = re.compile(
     r"(.*), top rock cell \((\d{1,5}) classes(?:; × 10 \+ step of opacity (\d{1,3})–255)?\)",
@@ -60,6 +60,13 @@ class LevelBands:
     def dtype(self) -> str:
         return np.min_scalar_type((self.classes + 1) * self.steps - 1).name
 
+    @property
+    def span(self) -> str:
+        """Such as "elevations 120 to -800 m"."""
+        top, base = self.levels[[0, -1]] * (-1 if self.draped else 1) + 0.0
+        word = "depths" if self.draped else "elevations"
+        return f"{word} {top:.10g} to {base:.10g} {unit_name(self.unit)}"
+
     def shown(self, level: int) -> int:
         """The number of the band that draws a level, counted from 0."""
         return level + 1 + (0 if self.faintest is None else self.count)
@@ -95,12 +102,12 @@ def read_bands(descriptions: Sequence[str]) -> LevelBands | None:
         return None
     draped = found[0][1] == "Depth"
     edges = np.array([found[0][2], *(level[3] for level in found)], float) * (-1 if draped else 1)
-    unit = _UNITS.get(found[0][4]) or float(found[0][5])
+    unit = UNITS.get(found[0][4]) or float(found[0][5])
     bands = LevelBands(edges, draped, unit, top[1], int(top[2]), int(top[3]) if top[3] else None)
     whole = bands.descriptions() == tuple(descriptions)
     return bands if whole and unit > 0 and (np.diff(edges) < 0).all() else None
 
 
 def unit_name(metres: float) -> str:
-    named = (name for name, size in _UNITS.items() if math.isclose(size, metres, rel_tol=1e-7))
+    named = (name for name, size in UNITS.items() if math.isclose(size, metres, rel_tol=1e-7))
     return next(named, f"× {metres:.12g} m")

@@ -36,7 +36,7 @@ def level_grid(mesh: Mesh, occupied: Mask, feedback: Feedback) -> Grid:
     if aligned:
         axes = (columns, rows) if turn[0, 0] > turn[0, 1] else (rows, columns)
         needed = np.array([abs(e[-1] - e[0]) / np.abs(np.diff(e)).min() for e in axes])
-        exact = np.array([_exact_count(edges) for edges in axes])
+        exact = np.array([exact_count(edges) for edges in axes])
     else:
         sides = np.hypot(*turn) * [np.abs(np.diff(edges)).min() for edges in (columns, rows)]
         needed, exact = spans / sides.min(), np.zeros(2)
@@ -63,7 +63,7 @@ def _spanning(edges: Floats, occupied: Mask) -> Floats:
     return edges[first : last + 2]
 
 
-def _exact_count(edges: Floats) -> int:
+def exact_count(edges: Floats) -> int:
     """The fewest equal cells whose edges include all of these, or 0 if there is no such number."""
     widths = np.abs(np.diff(edges))
     counts = (int(np.rint(widths / widths.min() * n).sum()) for n in range(1, _MAX_DIVISOR + 1))

@@ -1,0 +1,133 @@
+"""The body that one or more classes make, as maps of its top, base and thickness."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..errors import InputError, SettingError
+from ..feedback import Feedback
+from ..formats.delivery import deliver, writing
+from ..formats.driver import Driver
+from ..formats.geotiff import created, measurements
+from ..settings import setting
+from ..sources.coordinates import Coordinates
+from ..sources.raster_layer import Layer
+from ..style.qml import span_qml
+from .ground import DemSettings, ground_map, input_files
+from .level_bands import unit_name
+from .level_raster import LevelRaster, open_levels
+
+# The label and help of each output
+BODY_OUTPUTS = {
+    "top": ("Top", "The elevation of the top of the body's highest cell in each column."),
+    "base": ("Base", "The elevation of the base of its lowest cell."),
+    "thickness": ("Thickness", "The summed thickness of its cells, without any rock between them."),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BodySettings(DemSettings):
+    classes: str = setting(
+        "",
+        "Classes",
+        'The number of a class, or several that make one body, such as "3, 5" or "3-5".',
+        advanced=False,
+    )
+
+
+def map_body(
+    levels: Layer,
+    outputs: Mapping[str, Path],
+    settings: BodySettings,
+    dem: Layer | None,
+    driver: Driver,
+    feedback: Feedback,
+) -> float:
+    """Write those of `BODY_OUTPUTS` that `outputs` names, and return the volume in km³.
+
+    Only draped levels need the DEM. Without one, their top and base are depths.
+    """
+    with (
+        driver.session(),
+        open_levels(levels, driver, feedback) as model,
+        deliver(list(outputs.values()), [], input_files(model, dem)) as drafts,
+    ):
+        chosen = _chosen(settings.classes, len(model.classes))
+        numbers = np.flatnonzero(chosen)
+        name = ("class " if len(numbers) == 1 else "classes ") + ", ".join(map(str, numbers))
+        top, base, thickness = _measure(model, chosen, feedback.stage(0, 0.9))
+        if np.isnan(top).all():
+            raise InputError(f'"{model.layer.name}" has no cells of {name}.')
+        measure = "Elevation"
+        if model.draped and dem is not None:
+            ground = ground_map(model, dem, settings, feedback)
+            top, base = top + ground, base + ground
+        elif model.draped:
+            measure, top, base = "Depth", 0 - top, 0 - base
+            feedback.note("With no DEM, the top and base are depths below the ground.")
+        elif dem is not None:
+            feedback.note("The model's levels are elevations already, so the DEM is not needed.")
+        unit = unit_name(model.unit)
+        maps = {
+            "top": (top, f"{measure} of the top"),
+            "base": (base, f"{measure} of the base"),
+            "thickness": (thickness, "Thickness"),
+        }
+        for key, path in outputs.items():
+            values, title = maps[key]
+            layout = measurements(model.grid, [f"{title} of {name} ({unit})"])
+            with created(drafts[path], layout, driver) as file:
+                file.write(1, model.grid.window, values.astype(np.float32))
+            with writing(path):
+                drafts[path].with_suffix(".qml").write_bytes(span_qml(values, unit))
+        volume = _volume(model, thickness)
+        feedback.advance(1)
+    feedback.note(
+        f"The body of {name} holds {volume:,.6g} km³, and is up to "
+        f"{np.nanmax(thickness):,.6g} {unit} thick."
+    )
+    return volume
+
+
+def _chosen(text: str, count: int) -> Mask:
+    """By class number, so that the first entry is for no class."""
+    chosen = np.zeros(count + 1, bool)
+    parts = re.sub(r" ?[-–] ?", "-", " ".join(re.sub("[,;+]", " ", text).split())).split()
+    for part in parts or [""]:
+        span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
+        first, last = sorted((int(span[1]), int(span[2] or span[1]))) if span else (0, 0)
+        if first < 1 or last > count:
+            raise SettingError(
+                f'Classes (classes) must be numbers from 1 to {count}, such as "1" or "1, 2", '
+                f'not "{text[:80]}".'
+            )
+        chosen[first : last + 1] = True
+    return chosen
+
+
+def _measure(model: LevelRaster, chosen: Mask, feedback: Feedback) -> Floats:
+    """(3, height, width) of top, base and thickness; NaN where the body is absent."""
+    maps = np.full((3, *model.grid.window.shape), np.nan)
+    top, base, thickness = maps
+    for level in range(model.bands.count):
+        feedback.advance(level / model.bands.count)
+        inside = np.isin(model.read_classes(level), np.flatnonzero(chosen))
+        upper, lower = model.levels[level : level + 2]
+        first = inside & np.isnan(top)
+        top[first], thickness[first] = upper, 0
+        base[inside] = lower
+        thickness[inside] += upper - lower
+    return maps
+
+
+def _volume(model: LevelRaster, thickness: Floats) -> float:
+    """In km³. With no CRS, the model's unit is that of its plan too."""
+    coordinates, grid, km = Coordinates(model.driver), model.grid, model.unit / 1000
+    areas = coordinates.cell_areas(grid) if grid.crs else (coordinates.resolution(grid) * km) ** 2
+    return float((np.nansum(thickness, axis=1) * km * areas).sum())

@@ -1,0 +1,62 @@
+"""A slice or section of a model, written as an ordinary class raster."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Integers
+from ..formats.delivery import writing
+from ..formats.driver import Layout
+from ..formats.geotiff import GEOTIFF, created
+from ..grid import Grid
+from ..sources.coordinates import Coordinates
+from ..style.aux_xml import classes_aux_xml
+from ..style.legend import Legend
+from ..style.qml import classes_qml
+from .level_raster import LevelRaster
+
+
+@dataclass(frozen=True)
+class Cut:
+    """`classes` and `opacity` have the grid's shape. `place` says where the model was cut."""
+
+    grid: Grid
+    classes: Integers
+    opacity: Integers
+    place: str
+
+    def write(self, path: Path, model: LevelRaster) -> Legend:
+        """With its sidecars. Classes keep their numbers and colours; shares are the cut's own."""
+        kind = np.min_scalar_type(len(model.classes)).name
+        layout = Layout(
+            self.grid,
+            kind,
+            (f"{model.bands.heading} {self.place}", "Opacity"),
+            0,
+            GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"},
+            [(255, 255, 255), *(each.colour for each in model.classes)],
+        )
+        with created(path, layout, model.driver) as file:
+            for band, values in enumerate((self.classes, self.opacity), 1):
+                file.write(band, self.grid.window, values.astype(kind, copy=False))
+        legend = self._legend(model)
+        with writing(path):
+            path.with_suffix(".qml").write_bytes(classes_qml(legend))
+            path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend))
+        return legend
+
+    def _legend(self, model: LevelRaster) -> Legend:
+        count = len(model.classes)
+        row_areas = np.broadcast_to(
+            Coordinates(model.driver).cell_areas(self.grid), self.grid.height
+        )
+        cells, areas = np.zeros(count, int), np.zeros(count)
+        for row, area in zip(self.classes, row_areas, strict=True):
+            own = np.bincount(row, minlength=count + 1)[1 : count + 1]
+            cells += own
+            areas += own * area
+        known = tuple(areas.tolist()) if self.grid.crs else ()
+        return Legend(model.layers, model.classes, tuple(cells.tolist()), known)
