@@ -114,6 +114,14 @@ def test_a_grid_mapping_gives_the_crs_and_its_unit(tmp_path, read, parameters):
         assert (mesh.unit, mesh.levels[0], mesh.columns[0]) == (1, 8000, 50)
 
 
+def test_a_false_origin_in_kilometres_is_not_taken_for_metres(tmp_path, read, log):
+    crs = {"grid_mapping_name": "transverse_mercator", "false_easting": 500.0}
+    across = {a: {"units": "km", "standard_name": f"projection_{a}_coordinate"} for a in "xy"}
+    mesh = read(model(tmp_path / "a.nc", crs=crs, **across)).mesh
+    assert (mesh.crs, mesh.unit) == ("", 1000)
+    assert log.mentions("Give the CRS")
+
+
 def test_an_unstated_vertical_is_warned_of_and_can_be_set(tmp_path, read):
     path, warnings = model(tmp_path / "a.nc"), []
     feedback = Feedback(warning=warnings.append)

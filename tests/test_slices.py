@@ -9,6 +9,7 @@ import rasterio
 from lithocluster.core.errors import InputError, SettingError
 from lithocluster.core.formats.driver import load_driver
 from lithocluster.core.formats.voxels import slices
+from lithocluster.core.formats.voxels.slice_depths import depth_in
 from lithocluster.core.formats.voxels.voxels import Reading
 from lithocluster.core.sources.raster_layer import Layer
 from lithocluster.tests.surveys import load, real, write
@@ -72,6 +73,7 @@ def test_names_put_every_value_in_place_and_results_read_back(
         "0 to 2.5 m, 2.5 to 10 m, 10 to 20 m",
         "0 2.5 10 20",
         "0,2.5,10,20m",
+        "0, 2.5,10, 20",
     ],
 )
 def test_one_typed_list_serves_every_property(tmp_path, read, levels):
@@ -79,6 +81,15 @@ def test_one_typed_list_serves_every_property(tmp_path, read, levels):
     found = read(paths, levels=levels)
     assert [list(voxels.properties) for voxels in found] == [["vp"], ["vs"]]
     assert [voxels.mesh.levels.tolist() for voxels in found] == [[0, -2.5, -10, -20]] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "ends"),
+    [("res_log10_100m", (100, 100)), ("res_01_0_5m", (0, 5)), ("res_100m_2019", (100, 100))],
+)
+def test_other_numbers_in_a_name_are_not_depths(name, ends):
+    _, depth = depth_in(name)
+    assert (depth.first, depth.last) == ends
 
 
 def test_folders_tell_properties_apart(tmp_path, read):
@@ -106,6 +117,7 @@ def test_a_south_up_raster_is_turned(tmp_path, read):
         (["res_1", "res_2"], "", InputError, "do not tell"),
         (["res_0_5m", "res_3_9m"], "", InputError, "overlap"),
         (["res_1", "res_2"], "1 2 3 4", SettingError, "4 depths were given"),
+        (["res_1", "res_2"], "1,000 2,000", SettingError, "comma"),
         (["res_1", "res_2"], "shallow, deep", SettingError, "not a depth"),
         (["r_0_5m", "r_10_15m", "r_5_10m"], "0 5 10 15", SettingError, "not in the order"),
     ],

@@ -36,7 +36,7 @@ def read(path: Path, feedback: Feedback) -> Voxels:
     try:
         with open_text(path) as file, np.errstate(over="ignore", invalid="ignore"):
             return _read(path, file, feedback)
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
         raise InputError(f'"{path.name}" cannot be read: {error}.') from error
 
 
@@ -172,7 +172,8 @@ def _table(path: Path, counts: tuple[int, ...], width: int, feedback: Feedback) 
                 feedback.check()
                 rows = [row for row in batch if not row.lstrip().startswith("*")]
                 parts.append(np.loadtxt(rows, np.float32, ndmin=2))
-        table = np.concatenate([part for part in parts if part.size] or [np.empty((0, 0))])
+        parts = [part for part in parts if part.size]
+        table = np.concatenate(parts) if parts else np.empty((0, 0), np.float32)
     except ValueError as error:
         raise InputError(
             f'"{path.name}" must be rows of numbers between spaces, all as long: '

@@ -59,7 +59,9 @@ def _read(
     vertical = axes[0].vertical(path.name, reading.vertical, feedback)
     mapping = variables.get(str(first.attributes.get("grid_mapping", "")).partition(":")[0])
     mapping = mapping or variables.get("spatial_ref") or variables.get("crs")
-    crs = _crs(path, names[0], mapping.attributes, driver, feedback) if mapping else ""
+    crs = (
+        _crs(path, names[0], mapping.attributes, axes[2].unit, driver, feedback) if mapping else ""
+    )
     mesh, backwards = _mesh(path.name, axes, vertical, crs, driver, feedback)
 
     def order(variable: Variable) -> StoredOrder:
@@ -174,7 +176,12 @@ def _values(file: Variables, name: str, variable: Variable, dtype: type[Any]) ->
 
 
 def _crs(
-    path: Path, name: str, mapping: Mapping[str, Any], driver: Driver, feedback: Feedback
+    path: Path,
+    name: str,
+    mapping: Mapping[str, Any],
+    unit: float,
+    driver: Driver,
+    feedback: Feedback,
 ) -> str:
     for key in ("crs_wkt", "spatial_ref", "epsg_code"):
         text = str(mapping.get(key, "")).strip()
@@ -184,11 +191,14 @@ def _crs(
             with suppress(DriverError):
                 driver.crs_unit(text)
                 return text
-    # GDAL's raster driver knows how to make a CRS of the CF parameters.
+    # GDAL's raster driver makes a CRS of the CF parameters, but takes any false origin in metres.
+    shifted = any(mapping.get(key, (0,)) != (0,) for key in ("false_easting", "false_northing"))
     with suppress(DriverError), closing(driver.open_raster(f'NETCDF:"{path}":{name}')) as raster:
-        if crs := raster.describe().grid.crs:
+        if (crs := raster.describe().grid.crs) and (unit in (0, 1) or not shifted):
             return crs
-    feedback.warn(f'The CRS that "{path.name}" describes cannot be made out.')
+    feedback.warn(
+        f'The CRS that "{path.name}" describes cannot be made out. Give the CRS yourself.'
+    )
     return ""
 
 

@@ -21,8 +21,10 @@ _NUMBER = r"(?:(?<![^\W_])[-−])?\d+(?:[.,p]\d+)?"
 _UNIT = r"(?:km|m|ft|feet|met(?:er|re)s?)(?=[ab]sl|bgl|rl|[^a-z]|$)"
 _NAMED = re.compile(
     r"(?:(?P<word>depth|elev(?:ation)?|(?<![a-z])(?:rl|z|altitude))[\s_=:]*(?:-(?=\d))??)?"
-    rf"(?P<first>{_NUMBER})(?:[\s_]?(?P<early>{_UNIT}))?"
-    rf"(?:(?:[\s_]*to[\s_]*|\s*[-–—]\s+|\s*[-–—]|_)(?P<last>{_NUMBER}))?"
+    rf"(?<!log)(?<!\d)(?P<first>{_NUMBER})(?:[\s_]?(?P<early>{_UNIT}))?"
+    rf"(?:(?:[\s_]*to[\s_]*|\s*[-–—]\s+|\s*[-–—]|_)(?P<last>{_NUMBER})"
+    # Neither "01_0" of "01_0_5m" nor "100m_2019" is an interval.
+    rf"(?![\d.]*[_-]\d[\d.]*{_UNIT})(?(early)(?=[\s_]?{_UNIT})))?"
     rf"(?:[\s_]?(?P<unit>{_UNIT}))?"
     r"(?:[\s_]?(?P<after>[ab]sl|bgl|rl|depth|elev(?:ation)?|below datum)(?![a-z]))?",
     re.IGNORECASE,
@@ -84,9 +86,11 @@ def typed_depths(text: str) -> list[Depth]:
     plain = re.sub(r" ?to ?| - ", "~", plain)
     plain = re.sub(r"(?<=\d) (?=[a-z])", "", plain)
     # A comma is a decimal point only where something else parts the list.
-    commas_part = not re.search(r";|, |[^,] ", plain)
+    commas_part = ";" not in plain and (", " in plain or " " not in plain)
+    if not commas_part and (grouped := re.search(r"[1-9]\d*,\d{3}\b", plain)):
+        raise SettingError(f'The comma in the depth "{grouped[0]}" is unclear. Leave it out.')
     depths = []
-    for item in filter(None, re.split("," if commas_part else r",?[; ]+|,$", plain)):
+    for item in filter(None, re.split("[, ]" if commas_part else "[; ]", plain)):
         match = _TYPED.fullmatch(item)
         if not match or any(unit and not metres_in(unit) for unit in match.group(2, 4)):
             raise SettingError(f'"{item[:40]}" is not a depth or a range of depths. {ASK}')
