@@ -80,7 +80,12 @@ class VolumeJob(Job):
         refuse_outputs(rasters, [*others, *self.documents], [*files, *other_inputs])
         with self.driver.session():
             properties = read_properties(
-                self.files, self.reading, self.naming.names, self.driver, self.feedback
+                self.files,
+                self.reading,
+                self.naming.names,
+                self.driver,
+                self.threads,
+                self.feedback.stage(0, 0),
             )
             files |= {file for each in properties for file in each.files}
 
@@ -200,7 +205,9 @@ class VolumeSurvey:
         doubtful = None
         if path := job.bounds.sensitivity:
             files = Files([Layer(str(path))], ubc_meshes(job.files), job.files.crs)
-            first, *more = read_properties(files, job.reading, "", job.driver, job.feedback)
+            first, *more = read_properties(
+                files, job.reading, "", job.driver, job.threads, job.feedback.stage(0, 0)
+            )
             if more:
                 names = quoted([each.name for each in (first, *more)])
                 raise InputError(f'"{path.name}" holds {names}. Give the sensitivity on its own.')

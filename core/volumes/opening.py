@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from ..limits import MAX_LAYERS
 from ..mesh import Mesh, require_sound
 from ..sources.naming import renamed, unique_names
 from ..sources.raster_layer import Layer
+from ..threads import workers
 
 # Rasters that are text, or have a header that is; any other raster is binary.
 _TEXT_RASTERS = (".asc", ".grd", ".ers", ".vrt", ".gxf", ".zmap")
@@ -51,14 +53,14 @@ class Property:
 
 
 def read_properties(
-    files: Files, reading: Reading, names: str, driver: Driver, feedback: Feedback
+    files: Files, reading: Reading, names: str, driver: Driver, threads: int, feedback: Feedback
 ) -> list[Property]:
     """Every property in the files, under its own name or else the next of those given."""
     if not files.models:
         raise InputError("No files were given. Choose at least one 3D model.")
     read = [
         replace(voxels, mesh=_settled(voxels, files.crs, reading, driver, feedback))
-        for voxels in _read(files, reading, driver, feedback)
+        for voxels in _read(files, reading, driver, threads, feedback)
     ]
     found = [(voxels, name) for voxels in read for name in voxels.properties]
     if not found:
@@ -95,18 +97,27 @@ def _name_options(name: str, path: Path) -> list[str]:
     return [name, f"{path.stem} {extra}", f"{path.name} {extra}", f"{path.parent.name} {name}"]
 
 
-def _read(files: Files, reading: Reading, driver: Driver, feedback: Feedback) -> list[Voxels]:
+def _read(
+    files: Files, reading: Reading, driver: Driver, threads: int, feedback: Feedback
+) -> list[Voxels]:
     meshes = {}
     for path in ubc_meshes(files):
         with _reading(path):
             meshes[path] = ubc.read_mesh(path)
+    # UBC models are the largest, and their reader has no notes to keep in order.
+    silent = Feedback(cancelled=feedback.cancelled)
     readers = {
         "gocad": lambda path: gocad.read(path, feedback),
         "modem": lambda path: modem.read(path, feedback),
         "netcdf": lambda path: netcdf.read(path, reading, driver, feedback),
-        "ubc": lambda path: ubc.read_model(path, meshes, feedback),
+        "ubc": lambda path: ubc.read_model(path, meshes, silent),
         "table": lambda path: block_model.read(path, reading, driver, feedback),
     }
+
+    def one(kind: str, layer: Layer) -> Voxels:
+        with _reading(path := Path(str(layer.source))):
+            return _named(readers[kind](path), layer.name)
+
     kinds = [_format_of(layer) for layer in files.models]
     read: dict[int, list[Voxels]] = {}
     # Headers come first, so that their data files are not read again if they were given too.
@@ -117,13 +128,17 @@ def _read(files: Files, reading: Reading, driver: Driver, feedback: Feedback) ->
             for index, layer in enumerate(files.models)
             if kinds[index] == kind and Path(str(layer.source)).absolute() not in used
         }
-        if kind == "raster" and wanted:
-            read[min(wanted)] = slices.read(list(wanted.values()), reading, driver, feedback)
+        layers = list(wanted.values())
+        if kind == "raster":
+            read |= {min(wanted): slices.read(layers, reading, driver, feedback)} if layers else {}
             continue
-        for index, layer in wanted.items():
-            with _reading(path := Path(str(layer.source))):
-                read[index] = [_named(readers[kind](path), layer.name)]
-            used |= {Path(file).absolute() for file in read[index][0].files}
+        if kind == "ubc" and layers:
+            with workers(threads) as pool:
+                found = pool.map(partial(one, kind), layers, feedback)
+        else:
+            found = [one(kind, layer) for layer in layers]
+        read |= {index: [voxels] for index, voxels in zip(wanted, found, strict=True)}
+        used |= {Path(file).absolute() for voxels in found for file in voxels.files}
     return [voxels for index in sorted(read) for voxels in read[index]]
 
 
@@ -183,7 +198,7 @@ def _settled(
             f'"{crs_name(crs)}" is not a CRS. Give one such as EPSG:32749.'
         ) from error
     projected = unit.size if unit and not unit.angular else 0
-    own = UNITS.get(reading.unit) or mesh.unit or projected or 1.0
+    own = mesh.unit or UNITS.get(reading.unit) or projected or 1.0
     wanted = projected or (1.0 if own > 1 else own)
     # A survey foot is two millionths longer than a foot, and files do not tell them apart.
     factor = 1.0 if abs(own / wanted - 1) < 1e-4 else own / wanted

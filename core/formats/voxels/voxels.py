@@ -35,8 +35,13 @@ class Reading(Settings):
     unit: str = setting(
         "auto",
         "Unit of length",
-        "Of the coordinates. Unless the file or its CRS says otherwise, it is metres.",
-        choices={"auto": "As the file says", "m": "Metres", "km": "Kilometres", "ft": "Feet"},
+        "For files that do not state theirs.",
+        choices={
+            "auto": "That of the CRS, or metres",
+            "m": "Metres",
+            "km": "Kilometres",
+            "ft": "Feet",
+        },
     )
     coordinates: str = setting(
         "",
