@@ -34,7 +34,7 @@ class Cut:
         layout = Layout(
             self.grid,
             kind,
-            (f"{model.bands.heading} {self.place}", "Opacity"),
+            (f"{model.bands.heading}, {self.place}", "Opacity"),
             0,
             GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"},
             [(255, 255, 255), *(each.colour for each in model.classes)],
