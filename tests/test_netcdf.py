@@ -154,3 +154,9 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, read, format, order):
         (tmp_path / "cut.nc").write_bytes(data[:length])
         with pytest.raises(InputError):
             read(tmp_path / "cut.nc")
+
+
+def test_a_file_name_stays_text(tmp_path, read, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = model(tmp_path / "a.nc").rename(tmp_path / "a $(touch ran).nc")
+    assert read(path).mesh.shape == (3, 4, 5) and list(tmp_path.iterdir()) == [path]

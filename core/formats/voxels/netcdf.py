@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -36,12 +38,28 @@ def read(path: Path, reading: Reading, driver: Driver, feedback: Feedback) -> Vo
     try:
         if is_cut_short(path):
             raise InputError(f'"{path.name}" is cut short or damaged. Copy it again.')
-        with closing(driver.open_netcdf(path)) as file, np.errstate(all="ignore"):
+        with (
+            _plainly_named(path) as plain,
+            closing(driver.open_netcdf(plain)) as file,
+            np.errstate(all="ignore"),
+        ):
             return _read(path, file, reading, driver, feedback)
     except (DriverError, OSError) as error:
         raise InputError(
             f'"{path.name}" cannot be read as NetCDF ({error}). It may be cut short: copy it again.'
         ) from error
+
+
+@contextmanager
+def _plainly_named(path: Path) -> Iterator[Path]:
+    """Some Unix builds of libnetcdf hand a file's name to a shell, unquoted."""
+    if os.name == "nt":
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        link = Path(folder, "grid.nc")
+        link.symlink_to(path.absolute())
+        yield link
 
 
 def _read(
