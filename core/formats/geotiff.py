@@ -31,6 +31,13 @@ def measurements(grid: Grid, descriptions: Sequence[str], dtype: str = "float32"
     return Layout(grid, dtype, tuple(descriptions), np.nan, GEOTIFF | {"PREDICTOR": "3"})
 
 
+def class_layout(grid: Grid, heading: str, colours: Sequence[tuple[int, int, int]]) -> Layout:
+    """Classes from 1 with their colour table, and a band of opacity."""
+    kind = np.min_scalar_type(len(colours)).name
+    options = GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"}
+    return Layout(grid, kind, (heading, "Opacity"), 0, options, [(255, 255, 255), *colours])
+
+
 @dataclass(frozen=True)
 class _NamedWriter:
     """Says which output a failure concerns."""

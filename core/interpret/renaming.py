@@ -15,7 +15,7 @@ from ..feedback import Feedback
 from ..formats.delivery import writing
 from ..formats.driver import Driver, DriverError, Layout, Reader
 from ..formats.geosoft import is_geosoft
-from ..formats.geotiff import GEOTIFF, created
+from ..formats.geotiff import GEOTIFF, class_layout, created
 from ..formats.text import one_line
 from ..sources.class_raster import ClassRaster
 from ..sources.coordinates import Coordinates
@@ -38,14 +38,12 @@ def write_renamed(
     if raster.solid:
         _copy_levels(replace(raster.solid, classes=classes), path, feedback)
         return
-    kind = "uint8" if len(classes) < 256 else "uint16"
-    palette = [(255, 255, 255), *(each.colour for each in classes)]
-    options = GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"}
+    heading = raster.layer.bands[1].description or "Class"
+    layout = class_layout(raster.grid, heading, [each.colour for each in classes])
+    kind, slots = layout.dtype, len(classes) + 1
     row_areas = Coordinates(driver).cell_areas(raster.grid)
-    cells, areas = np.zeros(len(palette), np.int64), np.zeros(len(palette))
+    cells, areas = np.zeros(slots, np.int64), np.zeros(slots)
     places = raster.places()
-    headings = raster.layer.bands[1].description or "Class", "Opacity"
-    layout = Layout(raster.grid, kind, headings, 0, options, palette)
     with _fade_source(raster, driver) as fade, created(path, layout, driver) as out:
         for done, place in enumerate(places):
             feedback.advance(done / len(places))

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..formats.delivery import writing
 from ..formats.driver import Driver, Layout, Writer
-from ..formats.geotiff import GEOTIFF, created, measurements
+from ..formats.geotiff import GEOTIFF, class_layout, created, measurements
 from ..grid import Grid, Window
 from ..job import Results
 from ..model import Model
@@ -37,8 +37,8 @@ class Product:
 
 def products(model: Model, grid: Grid) -> dict[str, Product]:
     """What can be written from a model's labels, by the name of the output."""
-    palette = [(255, 255, 255), *(each.colour for each in model.classes)]
-    table = np.array(palette, np.uint8).T
+    layout = class_layout(grid, model.heading, [each.colour for each in model.classes])
+    table = np.array(layout.palette, np.uint8).T
 
     def picture(labels: Labels) -> list[Any]:
         colours: Any = table.take(labels.classes, axis=1)
@@ -46,14 +46,11 @@ def products(model: Model, grid: Grid) -> dict[str, Product]:
             colours = model.fade.to_white(colours, labels.silhouette)
         return [*colours, (labels.classes > 0) * np.uint8(255)]
 
-    def with_alpha(photometric: str) -> dict[str, str]:
-        return GEOTIFF | {"PHOTOMETRIC": photometric, "ALPHA": "YES"}
-
-    kind = np.dtype(model.class_type).name
+    rgba = GEOTIFF | {"PHOTOMETRIC": "RGB", "ALPHA": "YES"}
     return {
         "output": Product(
-            Layout(grid, kind, (model.heading, "Opacity"), 0, with_alpha("PALETTE"), palette),
-            lambda labels: [labels.classes, labels.opacity.astype(kind, copy=False)],
+            layout,
+            lambda labels: [labels.classes, labels.opacity.astype(layout.dtype, copy=False)],
             qml.classes_qml,
         ),
         "silhouette": Product(
@@ -67,7 +64,7 @@ def products(model: Model, grid: Grid) -> dict[str, Product]:
             lambda legend: qml.ramp_qml(qml.distance_stops(model.usual_distances)),
         ),
         "rgb": Product(
-            Layout(grid, "uint8", ("Red", "Green", "Blue", "Alpha"), None, with_alpha("RGB")),
+            Layout(grid, "uint8", ("Red", "Green", "Blue", "Alpha"), None, rgba),
             picture,
             lambda legend: qml.picture_qml(),
         ),

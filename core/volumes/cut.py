@@ -9,8 +9,7 @@ import numpy as np
 
 from ..arrays import Integers
 from ..formats.delivery import writing
-from ..formats.driver import Layout
-from ..formats.geotiff import GEOTIFF, created
+from ..formats.geotiff import class_layout, created
 from ..grid import Grid
 from ..sources.coordinates import Coordinates
 from ..style.aux_xml import classes_aux_xml
@@ -30,18 +29,11 @@ class Cut:
 
     def write(self, path: Path, model: LevelRaster) -> Legend:
         """With its sidecars. Classes keep their numbers and colours; shares are the cut's own."""
-        kind = np.min_scalar_type(len(model.classes)).name
-        layout = Layout(
-            self.grid,
-            kind,
-            (f"{model.bands.heading}, {self.place}", "Opacity"),
-            0,
-            GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"},
-            [(255, 255, 255), *(each.colour for each in model.classes)],
-        )
+        colours = [each.colour for each in model.classes]
+        layout = class_layout(self.grid, f"{model.bands.heading}, {self.place}", colours)
         with created(path, layout, model.driver) as file:
             for band, values in enumerate((self.classes, self.opacity), 1):
-                file.write(band, self.grid.window, values.astype(kind, copy=False))
+                file.write(band, self.grid.window, values.astype(layout.dtype, copy=False))
         legend = self._legend(model)
         with writing(path):
             path.with_suffix(".qml").write_bytes(classes_qml(legend))

@@ -1,4 +1,4 @@
-"""The ground above a raster of levels, in the model's own unit."""
+"""The ground above a 3D model, in the model's own unit."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..feedback import Feedback
+from ..formats.driver import Driver
 from ..settings import Settings, setting
 from ..sources.raster_layer import Layer, OpenLayer
 from .dem import heights
@@ -31,13 +32,25 @@ def ground_heights(
     model: LevelRaster, dem: Layer, settings: DemSettings, points: Floats, feedback: Feedback
 ) -> Floats:
     """At (2, n) eastings and northings in the model's CRS; NaN where the DEM has no value."""
-    unit = UNITS.get(settings.dem_unit) or _usual_unit(model, dem)
-    if not unit == model.unit == 1:
+    return heights_in(model.unit, dem, settings, points, model.grid.crs, model.driver, feedback)
+
+
+def heights_in(
+    unit: float,
+    dem: Layer,
+    settings: DemSettings,
+    points: Floats,
+    crs: str,
+    driver: Driver,
+    feedback: Feedback,
+) -> Floats:
+    """The DEM's heights in a model's unit, which is that many metres."""
+    own = UNITS.get(settings.dem_unit) or _unit_of_crs(dem, driver) or unit
+    if not own == unit == 1:
         feedback.note(
-            f"The DEM's heights are read as {unit_name(unit)}; the model is in "
-            f"{unit_name(model.unit)}."
+            f"The DEM's heights are read as {unit_name(own)}; the model is in {unit_name(unit)}."
         )
-    return heights(dem, points, model.grid.crs, model.driver, feedback) * (unit / model.unit)
+    return heights(dem, points, crs, driver, feedback) * (own / unit)
 
 
 def ground_map(model: LevelRaster, dem: Layer, settings: DemSettings, feedback: Feedback) -> Floats:
@@ -60,10 +73,10 @@ def input_files(model: LevelRaster, dem: Layer | None) -> list[str]:
         return [*model.layer.files, *opened.files]
 
 
-def _usual_unit(model: LevelRaster, dem: Layer) -> float:
-    with closing(OpenLayer(dem, model.driver, Feedback())) as opened:
+def _unit_of_crs(dem: Layer, driver: Driver) -> float:
+    with closing(OpenLayer(dem, driver, Feedback())) as opened:
         crs = opened.grid.crs
     if not crs:
-        return model.unit
-    unit = model.driver.crs_unit(crs)
+        return 0
+    unit = driver.crs_unit(crs)
     return 1.0 if unit.angular else unit.size

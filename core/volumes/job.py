@@ -23,7 +23,7 @@ from ..sources.columns import without_codes
 from ..sources.naming import quoted
 from ..sources.raster_layer import Layer
 from .air import blank_air
-from .dem import heights
+from .ground import heights_in
 from .opening import Files, Property, read_properties, ubc_meshes
 from .regridding import finest, footprints, regridded, same_cells
 from .results import VolumeResults
@@ -192,7 +192,15 @@ class VolumeSurvey:
         job = self._job
         if job.bounds.dem is None:
             return None
-        found = heights(job.bounds.dem, mesh.plan(), mesh.crs, job.driver, job.feedback)
+        found = heights_in(
+            mesh.unit,
+            job.bounds.dem,
+            job.selection,
+            mesh.plan(),
+            mesh.crs,
+            job.driver,
+            job.feedback,
+        )
         return found.reshape(mesh.shape[1:])
 
     def _limit(

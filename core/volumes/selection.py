@@ -13,8 +13,9 @@ from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.driver import Driver
 from ..mesh import Mesh
-from ..settings import Settings, setting
+from ..settings import setting
 from ..sources.raster_layer import Layer
+from .ground import DemSettings
 from .padding import core_of
 from .regridding import in_crs
 
@@ -22,7 +23,7 @@ _RESOLVED_SHARE = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection(Settings):
+class Selection(DemSettings):
     remove_depth_trend: bool = setting(
         False,
         "Remove the trend with depth",
