@@ -128,7 +128,7 @@ def _geology(east: Floats, north: Floats, up: Floats) -> Integers:
     halo = np.hypot((east - 300) / 4200, (north + 0.2 * east) / 3300)
     units[np.abs(depth - 600) < 330 * (1 - halo**4)] = _CLAY
     stock = np.hypot((east - 500) / 3000, (north - 0.3 * east) / 2300)
-    units[up < 700 - 2000 * stock**2.5] = _GRANITE
+    units[up < 1150 - 2450 * stock**2.5] = _GRANITE
     return units
 
 

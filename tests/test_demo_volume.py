@@ -42,11 +42,12 @@ def test_the_holes_log_the_units_that_they_pass_through(volume):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_default_kmeans_recovers_every_body_from_the_files(seed, tmp_path, figure):
+def test_default_kmeans_leaves_out_air_and_padding_and_recovers_every_body(seed, tmp_path, figure):
     volume = generate_volume(seed)
     mesh, models = write_models(volume, tmp_path)
     classes = lithocluster.kmeans3d(models, mesh=mesh).classes
-    rock = volume.truth > 0
+    core = np.pad(np.ones((38, 40, 48), bool), ((0, 3), (3, 3), (3, 3)))
+    rock = (volume.truth > 0) & core
     assert ((classes > 0) == rock).all()
     assert figure(adjusted_rand_score(volume.truth[rock], classes[rock])) > 0.9
     assert compare_labels(classes[rock], volume.truth[rock]).unit_shares.max(axis=0).min() > 0.85

@@ -14,6 +14,7 @@ from lithocluster.core.report.page import write_report
 from lithocluster.core.report.solid import depth_shares, solid_view
 from lithocluster.tests import surveys
 from lithocluster.tests.browser import PROGRAM, Browser
+from lithocluster.tests.test_report import Report
 
 TRACES = "document.getElementById('solid').data"
 # Turned so that its columns run 3 east for every 4 north.
@@ -113,6 +114,21 @@ def test_a_thin_model_in_degrees_keeps_its_shape_and_states_its_exaggeration(mod
     assert (east / north, up / north) == pytest.approx((1, 50 / 111.2), rel=0.01)
     assert scene["xaxis"]["title"]["text"] == "Longitude (degrees)"
     assert scene["zaxis"]["ticktext"][0] == "1,000"
+
+
+def test_the_class_table_gives_volume_and_depth_in_place_of_area(tmp_path):
+    # 10 × 10 columns of 100 m, with two levels of 50 m over six.
+    (tmp_path / "mesh.msh").write_text("10 10 8\n0 0 300\n10*100\n10*100\n8*50\n")
+    noise = np.random.default_rng(0).normal(0, 0.01, 800)
+    np.savetxt(tmp_path / "density.mod", np.tile([2.0] * 2 + [2.7] * 6, 100) + noise)
+    files = {"files": [tmp_path / "density.mod"], "mesh": tmp_path / "mesh.msh"}
+    report = Report(tmp_path / "r.html", lithocluster.kmeans3d, clusters=2, **files)
+    assert sorted(row[1:6] for row in report.table("Size")) == [
+        ["200", "0.100", "25.0%", "0 to 100", "200 to 300"],
+        ["600", "0.300", "75.0%", "100 to 400", "−100 to 200"],
+    ]
+    assert "Fills 25% of the model" in report.body
+    assert not any(words in report.body for words in ("km²", "Area", "he map ", "he map<"))
 
 
 def test_shares_are_of_the_volume_at_each_depth_and_depth_runs_downwards(model):

@@ -39,7 +39,7 @@ class Compare(NamingTool):
         "each point counts once. Names that differ only in case or spaces are one unit.",
         "The classes may be a 3D model. A surface map is then compared with the top rock cell of "
         "each column, and drill-hole points that have a Z or an elevation field with the cells "
-        "that hold them.",
+        "that hold them. That field is among the advanced parameters.",
         "The table and the log give the confusion matrix, as counts and as shares, and the "
         "pairing of one class with one unit that gets the most right, with its accuracy.",
         "The adjusted Rand index and adjusted mutual information need no pairing. Both are 1 for "
@@ -73,12 +73,14 @@ class Compare(NamingTool):
                 "ELEVATION_FIELD", "Elevation field, for a 3D model", None, "KNOWN", optional=True
             ),
             "Each point's elevation, in place of its Z. In metres, or in feet if the model is.",
+            advanced=True,
         )
         self.add(
             QgsProcessingParameterField(
                 "DEPTH_FIELD", "Or depth field, for depth slices", None, "KNOWN", optional=True
             ),
             "Each point's depth, for a 3D model whose levels are depths below the ground.",
+            advanced=True,
         )
         self.add_results(
             "Confusion matrix",

@@ -22,6 +22,11 @@ _MOST_SWITCHES = 128
 _FLATTEST = 0.5  # a model is stretched to at most this height, as a share of its width
 _EYE = {"x": 1.2, "y": -1.8, "z": 1.0}
 _UNITS = {1.0: "m", 1000.0: "km", 0.3048: "ft"}
+_SURFACES = {
+    "elevation": "the DEM, or without one the top rock cell",
+    "depth": "the DEM, or without one the model's datum",
+    "draped": "the ground",
+}
 _GEOGRAPHIC = re.compile(r'\s*(COMP\w+\["[^"]*",\s*)?GEOGCR?S|EPSG:4[0-9]{3}$')
 
 
@@ -62,7 +67,7 @@ def solid_view(solid: Solid, model: Model) -> Passage:
     key = {"x": 1, "y": 1, "itemsizing": "constant", "font": {"size": 11}}
     if len(model.classes) <= 12 and not are_nodes(model):  # long names would squeeze the view
         key |= {"orientation": "h", "x": 0, "y": 0, "yanchor": "top"}
-    layout = {"scene": scene, "margin": {"l": 0, "r": 0, "t": 28, "b": 0}, "meta": cells}
+    layout: Plotly = {"scene": scene, "margin": {"l": 0, "r": 0, "t": 28, "b": 0}, "meta": cells}
     layout |= {"showlegend": True, "legend": key}
     return Passage("", text, [Chart("solid", _bodies(model, classes), layout, height=600)])
 
@@ -90,7 +95,7 @@ def depth_shares(solid: Solid, model: Model) -> Passage:
         if share.any()
     ]
     down = f"Depth ({literal(length_unit(solid.mesh))})"
-    ticks = {"tick0": 0, "dtick": round_below(np.ptp(edges) / 4), "tickformat": ",~f"}
+    ticks = {"tick0": 0, "dtick": round_below(float(np.ptp(edges)) / 4), "tickformat": ",~f"}
     layout = {
         "barmode": "stack",
         "xaxis": axis("Share of the volume at that depth", range=[0, 100], ticksuffix="%"),
@@ -99,8 +104,8 @@ def depth_shares(solid: Solid, model: Model) -> Passage:
         "legend": {"traceorder": "normal", "font": {"size": 11}},
     }
     text = (
-        "Depth is below the ground. Classes that only replace one another downwards, like the "
-        "layers of a cake, may show a trend with depth rather than different rocks."
+        f"Depth is below {_SURFACES[solid.mesh.vertical]}. Classes that only replace one another "
+        "downwards, like the layers of a cake, may show a trend with depth, not different rocks."
     )
     return Passage("Share against depth", text, [Chart("depths", bars, layout, height=380)])
 
@@ -200,6 +205,8 @@ def _scene(mesh: Mesh) -> tuple[Plotly, Floats, float]:
     for name, title, ends, zero, side in zip("xyz", titles, ranges, origin, sides, strict=True):
         step = round_below(np.ptp(ends) / max(3 * side, 3))
         ticks = step * np.arange(math.ceil(ends[0] / step), math.floor(ends[1] / step) + 1)
+        if name == "x":  # its first label would lie on the lowest of the vertical axis
+            ticks = ticks[ticks > ends[0] + 0.04 * np.ptp(ends)]
         sign = -1 if name == "z" and mesh.vertical != "elevation" else 1
         scene[f"{name}axis"] = {
             "title": {"text": title, "font": {"size": 12}},
