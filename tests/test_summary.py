@@ -166,3 +166,11 @@ def test_apply_warns_of_a_survey_that_is_levelled_differently_and_of_no_other(lo
     lithocluster.apply(LAYERS | {"Th": LAYERS["Th"] + shift}, model, feedback=log.feedback)
     assert log.mentions("outside what the model was fitted on", '"Th" is higher')
     assert not log.mentions("outside", '"K"')
+
+
+def test_classes_of_one_layer_that_would_share_a_name_carry_their_medians():
+    values = np.repeat([1.0, 2, 3, 4, 5, 6], 50)[None]
+    names = [
+        each.character for each in lithocluster.kmeans({"K": values}, clusters=6).legend.classes
+    ]
+    assert names[:2] == ["low K (1)", "low K (2)"] and len(set(names)) == 6

@@ -94,15 +94,20 @@ def describe_classes(
     ]
     # Two traits are enough, unless that leaves classes with the same name.
     uses = Counter(frozenset(each[:2]) for each in words)
+    characters = [
+        ", ".join(own[: 2 if uses[frozenset(own[:2])] == 1 else 3])
+        or ("near average" if len(group) else "rare")
+        for group, own in zip(groups, words, strict=True)
+    ]
+    if len(medians) == 1:  # five levels are all that the words for one layer can tell apart
+        characters = [
+            text if median is None or characters.count(text) == 1 else f"{text} ({median:.4g})"
+            for text, median in zip(characters, medians[0], strict=True)
+        ]
     return tuple(
-        MapClass(
-            tuple(colour.tolist()),
-            ", ".join(own[: 2 if uses[frozenset(own[:2])] == 1 else 3])
-            or ("near average" if len(group) else "rare"),
-            median,
-        )
-        for colour, group, own, median in zip(
-            colours, groups, words, zip(*medians, strict=True), strict=True
+        MapClass(tuple(colour.tolist()), character, median)
+        for colour, character, median in zip(
+            colours, characters, zip(*medians, strict=True), strict=True
         )
     )
 
