@@ -170,7 +170,8 @@ def lint(variables: dict[str, str]) -> int:
 def main(verb: str = "", *arguments: str) -> int:
     commands = {
         "demo": ["python", "-m", "lithocluster.scripts.demo"],
-        "test": ["python", "-m", "pytest"],
+        # The whole suite is spread over the cores, a file at a time.
+        "test": ["python", "-m", "pytest", *["-n", "auto", "--dist", "loadfile"] * (not arguments)],
         "bench": ["python", "-m", "lithocluster.benchmarks.speed"],
         "package": ["python", "-m", "lithocluster.scripts.package"],
         "qgis": ["qgis"],

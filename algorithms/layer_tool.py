@@ -7,7 +7,7 @@ import re
 from abc import abstractmethod
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProcessingFeedback
+from qgis.core import Qgis, QgsMapLayer, QgsProcessingContext, QgsProcessingFeedback
 
 from ..core.errors import LithoClusterError, OutputError
 from ..core.formats.delivery import file_identity
@@ -79,7 +79,7 @@ class LayerTool(Tool):
     ) -> list[QgsMapLayer]:
         layers = []
         for each in self.parameterDefinitions():
-            if each.type() == "multilayer":
+            if each.type() == "multilayer" and each.layerType() != Qgis.ProcessingSourceType.File:
                 layers += self.parameterAsLayerList(parameters, each.name(), context)
             elif each.type() == "raster":
                 layers.append(self.parameterAsRasterLayer(parameters, each.name(), context))

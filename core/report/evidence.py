@@ -31,13 +31,15 @@ class Overview:
 class Solid:
     """A 3D result: `classes` in the shape of the mesh, with 0 for none.
 
-    `volumes` is (depth bins, classes), in km³, between the `depths` below the ground.
+    `volumes` is (depth bins, classes), in km³, between the `depths` below the ground. `degrees`
+    says that the mesh is in longitude and latitude.
     """
 
     mesh: Mesh
     classes: Integers
     depths: Floats
     volumes: Floats
+    degrees: bool = False
 
 
 @dataclass(frozen=True)

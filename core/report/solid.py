@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -27,7 +26,6 @@ _SURFACES = {
     "depth": "the DEM, or without one the model's datum",
     "draped": "the ground",
 }
-_GEOGRAPHIC = re.compile(r'\s*(COMP\w+\["[^"]*",\s*)?GEOGCR?S|EPSG:4[0-9]{3}$')
 
 
 def length_unit(mesh: Mesh) -> str:
@@ -41,7 +39,7 @@ def solid_view(solid: Solid, model: Model) -> Passage:
         return Passage("", text)
     whole = _cropped(solid.mesh, solid.classes)
     mesh, classes = _thinned(*whole)
-    scene, origin, stretch = _scene(mesh)
+    scene, origin, stretch = _scene(mesh, solid.degrees)
     word = "node" if are_nodes(model) else "class"
     text += (
         f" On screen, drag to rotate. Click a {word} in the key to switch it off, or double-click "
@@ -177,7 +175,7 @@ def _name(model: Model, number: int) -> str:
     return f"{number} · {literal(model.classes[number - 1].character, 44)}"
 
 
-def _scene(mesh: Mesh) -> tuple[Plotly, Floats, float]:
+def _scene(mesh: Mesh, degrees: bool) -> tuple[Plotly, Floats, float]:
     """The axes, the easting and northing that are drawn at 0, and the vertical exaggeration.
 
     WebGL has seven digits, which a northing alone uses up. So only the labels hold it in full.
@@ -187,7 +185,7 @@ def _scene(mesh: Mesh) -> tuple[Plotly, Floats, float]:
     ranges = np.array([(each.min(), each.max()) for each in (east, north, mesh.levels)])
     sides, unit = np.ptp(ranges, axis=1), literal(length_unit(mesh))
     titles = [f"Easting ({unit})", f"Northing ({unit})"]
-    if _GEOGRAPHIC.match(mesh.crs):
+    if degrees:
         titles = ["Longitude (degrees)", "Latitude (degrees)"]
         squeeze = max(math.cos(math.radians(north.mean())), 0.05)
         sides[:2] *= np.array([squeeze, 1]) * KM_PER_DEGREE * 1000 / (mesh.unit or 1)

@@ -97,7 +97,8 @@ class VolumeResults(Results):
             np.add.at(sums, (bins, classes[level]), sizes[0])
         used = np.flatnonzero(sums[:, 1:].any(axis=1))
         first, last = used[0], used[-1] + 1
-        solid = Solid(volume.mesh, classes, edges[first : last + 1], sums[first:last, 1:])
+        degrees = bool(volume.mesh.crs) and self._driver.crs_unit(volume.mesh.crs).angular
+        solid = Solid(volume.mesh, classes, edges[first : last + 1], sums[first:last, 1:], degrees)
         return replace(evidence, solid=solid)
 
     def _reach(self, datum: Floats, sign: int) -> list[tuple[float, float]]:
