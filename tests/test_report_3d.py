@@ -107,7 +107,8 @@ def test_a_thin_model_in_degrees_keeps_its_shape_and_states_its_exaggeration(mod
     # At 60° north, 2° by 1° is a square of 111 km. 1 km stretched 50 times is under half of that.
     crs = CRS.from_epsg(4326).to_wkt()
     mesh = Mesh(np.array([0.0, -1000]), np.array([60.5, 59.5]), np.array([10.0, 12]), crs=crs)
-    view = solid_view(solid(replace(mesh, vertical="draped"), np.ones((1, 1, 1), int)), model)
+    slab = solid(replace(mesh, vertical="draped"), np.ones((1, 1, 1), int))
+    view = solid_view(replace(slab, degrees=True), model)
     scene = view.exhibits[0].layout["scene"]
     east, north, up = scene["aspectratio"].values()
     assert "exaggerated 50 times" in view.text
