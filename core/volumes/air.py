@@ -12,6 +12,8 @@ from ..sources.fill_values import FillValues
 _INSULATOR = 1e10
 # UBC's inactive cells, and air as a conductivity or resistivity and as their logarithms
 _MARKS = (-100, -99999, 1e-8, 1e8, -8, 8, np.log(1e-8), np.log(1e8), 12, np.log(1e12), 17)
+# Air in a model of susceptibility, which is otherwise never negative
+_MAGNETIC_AIR = -1.0
 # A property this small is in g/cm³ or SI, in which −100 is no rock's value.
 _SMALL = 20
 
@@ -46,11 +48,15 @@ def blank_air(name: str, values: Floats, feedback: Feedback) -> Mask | None:
 
 def _marks(values: Floats) -> list[float]:
     extremes = {float(f.reduce(values, axis=None)) for f in (np.fmin, np.fmax)}
-    return [
+    marks = [
         each
         for each in sorted(extremes)
         if _INSULATOR <= each < np.inf or np.isclose(each, _MARKS, rtol=1e-5, atol=0).any()
     ]
+    # Among other negative values, −1 is a bound on a density contrast, or a logarithm.
+    if min(extremes) == _MAGNETIC_AIR and (values[values < 0] == _MAGNETIC_AIR).all():
+        return [_MAGNETIC_AIR, *marks]
+    return marks
 
 
 def _equal(values: Floats, mark: float) -> Mask:
