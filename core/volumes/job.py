@@ -232,7 +232,8 @@ class VolumeSurvey:
 
 
 def _reach(mesh: Mesh) -> str:
-    top, base = mesh.levels[[0, -1]]
+    # Adding 0 turns −0 into 0.
+    top, base = mesh.levels[[0, -1]] + 0.0
     unit = "m" if mesh.unit == 1 else "ft"
     if mesh.vertical == "elevation":
         return f"elevation {top:,.6g} down to {base:,.6g} {unit}"
