@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import lithocluster
 from lithocluster import LithoClusterError, cli
-from lithocluster.cli import main
 from lithocluster.core.mesh import Mesh
 from lithocluster.core.volumes.padding import core_of
 from lithocluster.tests import surveys
@@ -304,12 +303,9 @@ def test_the_tools_choose_k_and_map_nodes(processing, tmp_path):
     assert nodes.min() >= 1 and 3 <= nodes.max() <= 6
 
 
-def test_a_model_that_starts_at_sea_level_is_not_said_to_start_at_minus_zero(
-    tmp_path, capsys, monkeypatch
-):
+def test_a_model_that_starts_at_sea_level_is_not_said_to_start_at_minus_zero(tmp_path, capsys):
     model = tmp_path / "model.rho"
     model.write_text("# WS\n2 2 2 0 LINEAR\n9 9\n9 9\n5 5\n" + "10 11\n50 51\n" * 2 + "0 0 0\n0\n")
     words = ["kmeans3d", str(model), "--clusters", "2", "--output", str(tmp_path / "classes.tif")]
-    monkeypatch.setattr("sys.argv", ["lithocluster", *words])
-    main()
+    assert cli.run(words) == 0
     assert "elevation 0 down to -10 m" in "".join(capsys.readouterr())
