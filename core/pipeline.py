@@ -57,9 +57,9 @@ def choose(
 def fit(sample: Sample, method: Method, recipe: Recipe, threads: int, feedback: Feedback) -> Model:
     with workers(threads, method.modules) as pool:
         transforms, training = training_cells(sample, recipe, feedback)
-        feedback.note(
-            f"Fitting on {training.values.shape[1]:,} cells of {len(sample.names)} layer(s)."
-        )
+        # A large cell may have been drawn many times.
+        cells = min(training.values.shape[1], sample.population)
+        feedback.note(f"Fitting on {cells:,} cells of {len(sample.names)} layer(s).")
         fitted = method.fit(training, pool, feedback)
         features = fitted.scaling.apply(training.values)
         winners = nearest(fitted.prototypes, lift(features))

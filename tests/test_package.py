@@ -49,7 +49,7 @@ def test_the_zip_has_one_top_folder_and_is_within_the_size_limit(plugin_zip):
 
 def test_the_zip_holds_the_plugin_and_no_tests_caches_or_binaries(files):
     assert {name.split("/")[0] for name in files} == {
-        *("__init__.py", "plugin.py", *sources("api"), "metadata.txt", "resources.qrc"),
+        *("__init__.py", "plugin.py", "api", "metadata.txt", "resources.qrc"),
         *("README.md", "LICENSE", "algorithms", "ui", "core"),
     }
     assert {PurePosixPath(name).suffix for name in files} == {
@@ -106,6 +106,6 @@ def test_the_wheel_holds_the_engine_alone_and_leaves_no_litter(tmp_path):
     with zipfile.ZipFile(package.build_wheel(tmp_path)) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     expected = {"__init__.py", *sources("api"), *sources("cli"), *sources("core")}
-    expected |= {f"core/report/templates/page.{kind}" for kind in ("html", "css", "js")}
+    expected |= {str(path.relative_to(ROOT)) for path in ROOT.glob("core/report/templates/*.*")}
     assert names == {f"lithocluster/{name}" for name in expected}
     assert {*ROOT.glob("build"), *ROOT.glob("*.egg-info")} == before

@@ -122,6 +122,13 @@ def test_padding_is_left_out_and_drives_nothing(run, log):
     assert run(padded, widths, keep_padding=True).classes.all()
 
 
+def test_depth_counts_from_rock_that_lies_among_the_padding(run):
+    grow = [300, 900]
+    widths = [[*grow[::-1], *[100] * count, *grow] for count in (12, 8)]
+    result = run(widths=[*widths, [400, *[50] * 9]])
+    assert not result.classes[0].any() and min(column(result, "Min depth")) == 400
+
+
 def mesh_of(*widths):
     down, south, east = (np.append(0, np.cumsum(each)) for each in widths)
     return Mesh(-down, -south, east)
@@ -290,6 +297,7 @@ def test_the_tools_fit_and_apply(processing, tmp_path, tool):
     applied = processing.run("lithocluster:apply3d", given | temporary | {"MODEL": fitted["MODEL"]})
     first, second = (read_model(each["NATIVE"], TRUTH.shape) for each in (fitted, applied))
     assert same(first, TRUTH) and np.array_equal(first, second)
+    assert fitted["NATIVE"].endswith(".mod")
     with rasterio.open(applied["OUTPUT"]) as raster:
         assert raster.crs.to_epsg() == 32749 and np.array_equal(raster.read(3), first[2])
 

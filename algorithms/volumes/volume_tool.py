@@ -89,6 +89,9 @@ class VolumeTool(JobTool):
         )
         for name in filter(self.parameterDefinition, files):
             paths[name] = self.parameterAsFileOutput(parameters, name, context)
+            if paths[name].endswith(".file") and self._files.models:  # a temporary output
+                suffix = Path(str(self._files.models[0].source)).suffix
+                paths[name] = paths[name].removesuffix(".file") + suffix
         return VolumeJob(
             self._files,
             load_driver("gdal"),

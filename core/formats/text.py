@@ -4,13 +4,15 @@ from pathlib import Path
 from typing import TextIO
 
 _OPENING_BYTES = 2**18
+# Without a byte-order mark, short runs of numbers pass for these.
+_NEVER = ["utf_16_be", "utf_16_le"]
 
 
 def read_text(path: Path) -> str:
     """The text in whatever encoding it was saved, or nothing if the file is not text."""
     from charset_normalizer import from_path
 
-    return str(from_path(path).best() or "")
+    return str(from_path(path, cp_exclusion=_NEVER).best() or "")
 
 
 def open_text(path: Path) -> TextIO:
@@ -21,7 +23,7 @@ def open_text(path: Path) -> TextIO:
         opening = file.read(_OPENING_BYTES)
     # The cut must not split a character.
     whole = opening if len(opening) < _OPENING_BYTES else opening.rstrip(bytes(range(128, 256)))
-    encoding = getattr(from_bytes(whole).best(), "encoding", "ascii")
+    encoding = getattr(from_bytes(whole, cp_exclusion=_NEVER).best(), "encoding", "ascii")
     # ASCII at the start promises nothing of the rest, and a byte-order mark is not text.
     encoding = "utf-8-sig" if encoding in ("ascii", "utf_8") else encoding
     return path.open(encoding=encoding, errors="replace")

@@ -159,33 +159,30 @@ class VolumeSurvey:
         mesh = replace(base.mesh, crs=base.mesh.crs or max(each.mesh.crs for each in properties))
         feedback.note(f'The result has the {mesh} of "{base.name}"; {_reach(mesh)}.')
         terrain = self._terrain(mesh)
+        # One property's air is air in all, whatever the others hold there.
+        air = np.zeros(mesh.shape, bool)
+        for each in properties:
+            if (own := blank_air(each.name, each.values, feedback)) is not None:
+                air |= self._on(mesh, replace(each, values=own.astype(np.float32)), terrain) == 1
+        # The ground may lie among padding cells, so it is found first.
+        present = [each.values for each in properties if same_cells(each.mesh, mesh, job.driver)]
+        ground = ground_of(mesh, present, air, terrain, feedback)
         layers = {}
-        airs = []
         for each in properties:
             feedback.check()
-            air = blank_air(each.name, each.values, feedback)
             if not job.selection.keep_padding:
                 blank_padding(each.name, each.values, each.mesh, feedback)
+            if not same_cells(each.mesh, mesh, job.driver):
+                feedback.note(f'"{each.name}" is resampled from its own {each.mesh}.')
             layers[each.name] = self._on(mesh, each, terrain)
-            if air is not None:
-                marks = replace(each, values=air.astype(np.float32))
-                airs.append(self._on(mesh, marks, terrain, quiet=True) == 1)
-        # One property's air is air in all, whatever the others hold there.
-        for values in layers.values():
-            for air in airs:
-                values[air] = np.nan
-        ground = ground_of(mesh, list(layers.values()), terrain, feedback)
+            layers[each.name][air] = np.nan
         self._limit(mesh, list(layers.values()), ground, terrain)
         areas = footprints(mesh, job.driver)
         return Volume(mesh, layers, ground, areas, partial, base.native, terrain)
 
-    def _on(
-        self, mesh: Mesh, each: Property, terrain: Floats | None, quiet: bool = False
-    ) -> Floats:
+    def _on(self, mesh: Mesh, each: Property, terrain: Floats | None) -> Floats:
         if same_cells(each.mesh, mesh, self._job.driver):
             return np.ascontiguousarray(each.values)
-        if not quiet:
-            self._job.feedback.note(f'"{each.name}" is resampled from its own {each.mesh}.')
         return regridded(each, mesh, terrain, self._job.driver)
 
     def _terrain(self, mesh: Mesh) -> Floats | None:

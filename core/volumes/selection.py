@@ -100,7 +100,7 @@ def blank_padding(name: str, values: Floats, mesh: Mesh, feedback: Feedback) -> 
 
 
 def ground_of(
-    mesh: Mesh, layers: Sequence[Floats], terrain: Floats | None, feedback: Feedback
+    mesh: Mesh, layers: Sequence[Floats], air: Mask, terrain: Floats | None, feedback: Feedback
 ) -> Floats:
     """(rows, columns): the level from which depth counts."""
     ground = np.zeros(mesh.shape[1:])
@@ -109,7 +109,8 @@ def ground_of(
         for level, top in enumerate(mesh.levels[:-1]):
             if not (unseen := np.isnan(ground)).any():
                 break
-            ground[unseen & np.any([np.isfinite(each[level]) for each in layers], axis=0)] = top
+            rock = np.any([np.isfinite(each[level]) for each in layers], axis=0) & ~air[level]
+            ground[unseen & rock] = top
         ground = np.nan_to_num(ground, nan=mesh.levels[0])
     if terrain is None or mesh.vertical == "draped":
         counted = "from the top rock cell" if mesh.vertical == "elevation" else "as in the file"
