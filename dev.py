@@ -4,7 +4,7 @@
   python3 dev.py demo        cluster a generated survey in QGIS; results land in demo/
   python3 dev.py test [ARG]  run the tests (arguments go to pytest)
   python3 dev.py lint        ruff on all code, mypy on the source
-  python3 dev.py bench [ARG] time the tools beside their peers
+  python3 dev.py bench [ARG] time the tools beside their peers; `bench quality` scores their maps
   python3 dev.py package     build the plugin ZIP and the wheel in dist/
   python3 dev.py qgis        open QGIS with the plugin
   python3 dev.py run CMD...  run any command in the environment

@@ -85,6 +85,9 @@ def print_table(suite: Suite, runs: Runs) -> None:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["quality"]:  # imported late: a child's peak memory starts from ours
+        import_module(".quality", __package__).main(sys.argv[2:])
+        return
     suites = {name: import_module(f".{each}", __package__).SUITE for name, each in SUITES.items()}
     names = [each.name for suite in suites.values() for each in suite.contenders]
     parser = argparse.ArgumentParser(description=__doc__)
