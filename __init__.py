@@ -10,8 +10,8 @@ __version__ = "0.1.0"
 
 # module: the public names in it
 _PUBLIC = {
-    "api.rasters": "kmeans iwkmeans som choosek apply group subdivide similar prepare",
-    "api.volumes": "kmeans3d iwkmeans3d som3d choosek3d apply3d slice3d section3d body3d",
+    "api.rasters": "kmeans iwkmeans gmm som choosek apply group subdivide similar prepare",
+    "api.volumes": "kmeans3d iwkmeans3d gmm3d som3d choosek3d apply3d slice3d section3d body3d",
     "core.model": "Model",
     "core.job": "Result",
     "core.feedback": "Feedback",

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..core.features.recipe import Preparation
 from ..core.formats.geojson import polygons_in
 from ..core.job import Matching, Naming, Result
-from ..core.methods import IWKMeans, KMeans, Som
+from ..core.methods import Gmm, IWKMeans, KMeans, Som
 from ..core.model import Model
 from ..core.prepared_stack import Features, prepare_stack
 from ..core.raster_job import RASTER_OUTPUTS, RasterJob
@@ -47,6 +47,11 @@ def kmeans(layers: Inputs, **options: Any) -> Result:
 def iwkmeans(layers: Inputs, **options: Any) -> Result:
     """IW k-means++, called like `kmeans`. The weights are in `result.model.diagnostics`."""
     return _VERBS.fit(IWKMeans, layers, options)
+
+
+def gmm(layers: Inputs, **options: Any) -> Result:
+    """A Gaussian mixture, called like `kmeans`. It also gives `probabilities` and `entropy`."""
+    return _VERBS.fit(Gmm, layers, options)
 
 
 def som(layers: Inputs, **options: Any) -> Result:

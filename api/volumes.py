@@ -13,7 +13,7 @@ from ..core.feedback import Feedback
 from ..core.formats.driver import Driver
 from ..core.formats.voxels.voxels import Reading
 from ..core.job import Naming, Result
-from ..core.methods import IWKMeans, KMeans, Som
+from ..core.methods import Gmm, IWKMeans, KMeans, Som
 from ..core.model import Model
 from ..core.settings import Group
 from ..core.sources.raster_layer import Layer
@@ -43,6 +43,11 @@ def kmeans3d(files: Models, **options: Any) -> Result:
 def iwkmeans3d(files: Models, **options: Any) -> Result:
     """IW k-means++, called like `kmeans3d`."""
     return _VERBS.fit(IWKMeans, files, options)
+
+
+def gmm3d(files: Models, **options: Any) -> Result:
+    """A Gaussian mixture, called like `kmeans3d`."""
+    return _VERBS.fit(Gmm, files, options)
 
 
 def som3d(files: Models, **options: Any) -> Result:

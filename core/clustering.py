@@ -81,6 +81,12 @@ def apply_model(
                 model = revise(model, sample, pool, job.feedback.stage(0.18, 0.45))
         if "silhouette" in job.outputs and not model.silhouette:
             raise OutputError("A self-organising map has no silhouette. Leave that output out.")
+        for name in ("probabilities", "entropy"):
+            if name in job.outputs and not model.mixture:
+                raise OutputError(
+                    f"Only a Gaussian mixture gives {name}, and this model is not one. "
+                    "Leave that output out, or fit a Gaussian mixture."
+                )
         title = next((each.title for each in METHODS if each.name == model.method), model.method)
         result, evidence = _labelled(
             job, f"{title}, from a saved model", survey, source, sample, model

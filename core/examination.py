@@ -20,7 +20,8 @@ class Examined:
 
     `values` is (layers, cells) in field units. `transformed` is (features, cells) after the
     transforms and before scaling, and `features` after both; `names` names their rows. All three
-    are NaN where a layer is missing. `classes` counts from 1. A SOM has no `silhouette`.
+    are NaN where a layer is missing. `classes` counts from 1. A SOM has no `silhouette`, and
+    only a mixture has a `margin`.
     """
 
     names: tuple[str, ...]
@@ -30,6 +31,7 @@ class Examined:
     classes: Integers
     silhouette: Floats | None
     distance: Floats
+    margin: Floats | None = None
 
 
 def examine(sample: Sample, model: Model, feedback: Feedback) -> Examined:
@@ -47,4 +49,5 @@ def examine(sample: Sample, model: Model, feedback: Feedback) -> Examined:
         labels.classes[kept],
         None if labels.silhouette is None else labels.silhouette[kept],
         np.asarray(labels.distance)[kept],
+        None if labels.margin is None else labels.margin[kept],
     )

@@ -139,6 +139,8 @@ class Results(ABC):
 
     wants_silhouette: bool
     wants_distance: bool
+    wants_probabilities = False
+    wants_entropy = False
     arrays: dict[str, NDArray[Any]]
     mesh: Mesh | None = None
 
@@ -166,7 +168,8 @@ class Results(ABC):
 class Result:
     """The arrays have the shape of the source, and are None unless they were kept.
 
-    A 3D result has the `mesh` that they lie on.
+    A 3D result has the `mesh` that they lie on. Only a Gaussian mixture has `margin`, `entropy`
+    and `probabilities`, which is (classes, *shape).
     """
 
     model: Model
@@ -177,3 +180,6 @@ class Result:
     silhouette: NDArray[Any] | None = None
     distance: NDArray[Any] | None = None
     mesh: Mesh | None = None
+    margin: NDArray[Any] | None = None
+    probabilities: NDArray[Any] | None = None
+    entropy: NDArray[Any] | None = None

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Floats, Integers
 from .features.gaps import patterns
 from .feedback import Feedback
+from .mixture import entropy, margin, probabilities
 from .model import Model
-from .prototypes import chunks, lift, squared_distances
+from .prototypes import chunks, lift
 from .sources.source import Block, Labels
 
 # Features past this would overflow float32 when squared.
@@ -22,17 +23,32 @@ _LARGEST = 1e12
 
 @dataclass(frozen=True)
 class _Cells:
-    """Results in a flat run. `classes` counts from 1, and 0 is none."""
+    """Results in a flat run. `classes` counts from 1, and 0 is none. `probabilities` is
+    (classes, cells), with no rows unless it is wanted."""
 
     classes: Any
+    probabilities: Floats
     silhouette: Floats
     distance: Floats
+    margin: Floats
+    entropy: Floats
 
 
 class Labeller:
-    """Gives classes and opacity, and on request the silhouette and the distance."""
+    """Gives classes and opacity, and on request the silhouette and the distance, and a mixture's
+    probabilities and entropy. A mixture's margin comes with its silhouette."""
 
-    def __init__(self, model: Model, silhouette: bool, distance: bool, feedback: Feedback) -> None:
+    def __init__(
+        self,
+        model: Model,
+        silhouette: bool,
+        distance: bool,
+        feedback: Feedback,
+        probabilities: bool = False,
+        entropy: bool = False,
+    ) -> None:
+        self._bands = len(model.classes) if probabilities and model.mixture else 0
+        self._entropy = entropy and model.mixture is not None
         self._model = model
         self._silhouette = silhouette and model.silhouette is not None
         self._distance = distance
@@ -52,19 +68,19 @@ class Labeller:
         )
         cells = self._with_gaps(values) if block.gaps else self._complete(model, values)
         if model.silhouette:
-            opacity = model.fade.opacity(
-                np.nan_to_num(cells.silhouette) if block.gaps else cells.silhouette
-            )
+            certainty = cells.margin if model.mixture else cells.silhouette
+            opacity = model.fade.opacity(np.nan_to_num(certainty) if block.gaps else certainty)
         else:
             opacity = np.full(len(cells.classes), 255, np.uint8)
         if block.gaps:
             opacity[cells.classes == 0] = 0
 
         def spread(results: Any, missing: float) -> Any:
+            shape = results.shape[:-1] + block.mask.shape
             if whole:
-                return results.reshape(block.mask.shape)
-            full = np.full(block.mask.shape, missing, results.dtype)
-            full[block.mask] = results
+                return results.reshape(shape)
+            full = np.full(shape, missing, results.dtype)
+            full[(slice(None),) * (results.ndim - 1) + (block.mask,)] = results
             return full
 
         return Labels(
@@ -72,40 +88,55 @@ class Labeller:
             spread(opacity, 0),
             spread(cells.silhouette, np.nan) if self._silhouette else None,
             spread(cells.distance, np.nan) if self._distance else None,
+            spread(cells.margin, np.nan) if self._silhouette and model.mixture else None,
+            spread(cells.probabilities, np.nan) if self._bands else None,
+            spread(cells.entropy, np.nan) if self._entropy else None,
         )
 
     def _with_gaps(self, values: Floats) -> _Cells:
         count = values.shape[1]
-        blank = np.full((2, count), np.nan, np.float32)
-        cells = _Cells(np.zeros(count, self._model.class_type), *blank)
+        blank = np.full((4 + self._bands, count), np.nan, np.float32)
+        cells = _Cells(np.zeros(count, self._model.class_type), blank[4:], *blank[:4])
         for present, which in patterns(values):
             if present.any():
                 model = self._model if present.all() else self._marginal(tuple(present))
                 some = values.take(which, axis=1)
                 some[~present] = model.scaling.centre[~present, None]
                 for name, results in vars(self._complete(model, some)).items():
-                    getattr(cells, name)[which] = results
+                    getattr(cells, name)[..., which] = results
         return cells
 
     def _complete(self, model: Model, values: Floats) -> _Cells:
         count = values.shape[1]
-        cells = _Cells(np.empty(count, model.class_type), *np.empty((2, count), np.float32))
+        blank = np.empty((4 + self._bands, count), np.float32)
+        cells = _Cells(np.empty(count, model.class_type), blank[4:], *blank[:4])
         parts = model.silhouette.weights.size if model.silhouette else 0
         for run in chunks(count, max(len(model.all_prototypes), parts, len(values))):
             self._feedback.check()
             lifted = _lifted(model, model.transforms.tame(values[:, run]))
-            winners = model.winners(lifted)
+            table = model.costs(lifted)
+            winners = model.winners(lifted, table)
             own = model.all_class_of.take(winners)
             cells.classes[run] = own
-            if model.silhouette:
+            if model.mixture:
+                self._weigh(model.class_costs(lifted, table), own, cells, run)
+            if model.silhouette and (self._silhouette or not model.mixture):
                 cells.silhouette[run] = model.silhouette.of(lifted, own)
             if self._distance:
                 if model.transforms.spike_limits:
                     lifted = _lifted(model, values[:, run])
-                squared = squared_distances(model.all_prototypes, lifted[:-2], winners)
-                cells.distance[run] = np.sqrt(squared)
+                cells.distance[run] = model.distances(lifted, winners)
         np.add(cells.classes, 1, out=cells.classes)
         return cells
+
+    def _weigh(self, table: Floats, own: Integers, cells: _Cells, run: slice) -> None:
+        """Fill in all that follows from (classes, cells) of −2 log probability."""
+        shares = probabilities(table)
+        cells.margin[run] = margin(shares, own)
+        if self._bands:
+            cells.probabilities[:, run] = shares
+        if self._entropy:
+            cells.entropy[run] = entropy(shares)
 
 
 def _lifted(model: Model, values: Floats) -> Floats:

@@ -12,7 +12,8 @@ from .arrays import Floats, Integers, Mask
 from .features.gaps import marginal
 from .features.scaling import Scaling
 from .features.transforms import Transforms
-from .prototypes import cheapest, costs, distance_rows
+from .mixture import IMPOSSIBLE, Mixture, squared_mahalanobis
+from .prototypes import cheapest, costs, distance_rows, squared_distances
 from .style.fade import Fade
 from .style.legend import MapClass
 from .validity.silhouette import Silhouette
@@ -45,6 +46,7 @@ class Model:
     `settings` and `diagnostics` record the fit; labelling does not depend on them. `reading` holds
     the settings with which the source was read, for reading the next one alike. `splits` subdivide
     classes; were their prototypes to compete with the rest, they would move the outer boundaries.
+    With a `mixture`, the prototypes are the means of its components.
     """
 
     method: str
@@ -61,6 +63,7 @@ class Model:
     diagnostics: dict[str, Any]
     reading: dict[str, Any] = field(default_factory=dict)
     splits: tuple[Split, ...] = ()
+    mixture: Mixture | None = None
 
     @property
     def class_type(self) -> type[np.unsignedinteger[Any]]:
@@ -69,11 +72,16 @@ class Model:
     @property
     def heading(self) -> str:
         """The name of the class band, which QGIS shows above the legend."""
-        return f"Class, {self.fade}" if self.silhouette else "Node"
+        return f"Class, {self.fading}" if self.silhouette else "Node"
+
+    @property
+    def fading(self) -> str:
+        """What opacity shows. A silhouette would fade the ends of a mixture's long classes."""
+        return self.fade.caption("probability margin" if self.mixture else "silhouette")
 
     @cached_property
     def _rows(self) -> Floats:
-        return distance_rows(self.prototypes)
+        return (self.mixture.rows if self.mixture else distance_rows)(self.prototypes)
 
     @cached_property
     def all_prototypes(self) -> Floats:
@@ -91,9 +99,10 @@ class Model:
             own[split.parents] = False
         return np.flatnonzero(own)
 
-    def winners(self, lifted: Floats) -> Integers:
-        """Each lifted cell's index into `all_prototypes`."""
-        winners, first = cheapest(self.costs(lifted)), len(self.prototypes)
+    def winners(self, lifted: Floats, table: Floats | None = None) -> Integers:
+        """Each lifted cell's index into `all_prototypes`. `table` stands in for its `costs`."""
+        winners = cheapest(self.costs(lifted) if table is None else table)
+        first = len(self.prototypes)
         for split in self.splits:
             cells = np.flatnonzero(np.isin(winners, split.parents))
             winners[cells] = first + split.winners(lifted.take(cells, axis=1))
@@ -102,7 +111,33 @@ class Model:
 
     def costs(self, lifted: Floats) -> Floats:
         """(prototypes, cells): what it costs to give each lifted cell to each of `prototypes`."""
-        return costs(self._rows, lifted)
+        return (self.mixture.costs if self.mixture else costs)(self._rows, lifted)
+
+    def class_costs(self, lifted: Floats, table: Floats) -> Floats:
+        """(classes, cells) from a mixture's `costs`. A group has the sum of its members'
+        probabilities, and a subdivided class passes all of its own to the nearest part."""
+        if not self.splits and np.array_equal(self.class_of, np.arange(len(self.classes))):
+            return table
+        cells, first = np.arange(table.shape[1]), len(table)
+        ends = np.repeat(np.arange(first)[:, None], len(cells), axis=1)
+        for split in self.splits:
+            ends = np.where(np.isin(ends, split.parents), first + split.winners(lifted), ends)
+            first += len(split.prototypes)
+        logs = np.full((len(self.classes), len(cells)), -IMPOSSIBLE, np.float32)
+        for classes, row in zip(self.all_class_of[ends], table, strict=True):
+            logs[classes, cells] = np.logaddexp(logs[classes, cells], row / -2)
+        return -2 * logs
+
+    def distances(self, lifted: Floats, winners: Integers) -> Floats:
+        """From each cell to its prototype; in a mixture, the Mahalanobis distance to its
+        component, which subdividing does not change."""
+        if not self.mixture:
+            return np.sqrt(squared_distances(self.all_prototypes, lifted[:-2], winners))
+        table = squared_mahalanobis(self._rows, lifted)
+        if self.splits:
+            likeliest = cheapest(table + self.mixture.offsets[:, None])
+            winners = np.where(winners < len(table), winners, likeliest)
+        return np.sqrt(np.take_along_axis(table, winners[None], axis=0)[0])
 
     def marginal(self, present: Mask) -> Model:
         """The model for cells that have only some of the transformed rows."""
@@ -117,8 +152,12 @@ class Model:
                 centres=silhouette.centres @ projection.T,
                 spreads=silhouette.spreads * after / before,
             )
+        # What scaling left out of the features still disturbs the rows that are present.
+        unseen = matrix - projection @ self.scaling.matrix
+        noise = unseen @ self.scaling.covariance @ unseen.T
         return replace(
             self,
+            mixture=self.mixture and self.mixture.seen_through(projection, noise),
             scaling=replace(self.scaling, matrix=matrix),
             prototypes=self.prototypes @ projection.T,
             silhouette=silhouette,

@@ -19,8 +19,9 @@ from .feedback import Feedback
 from .labelling import Labeller
 from .methods import Method
 from .methods.sweep import Sweep
+from .mixture import winners_among
 from .model import Model
-from .prototypes import lift, nearest, squared_distances
+from .prototypes import lift
 from .sources.source import Labels, Sample, Sampling, Sink, Source
 from .style.legend import Legend, describe_classes
 from .threads import workers
@@ -61,10 +62,9 @@ def fit(sample: Sample, method: Method, recipe: Recipe, threads: int, feedback: 
         cells = min(training.values.shape[1], sample.population)
         feedback.note(f"Fitting on {cells:,} cells of {len(sample.names)} layer(s).")
         fitted = method.fit(training, pool, feedback)
-        features = fitted.scaling.apply(training.values)
-        winners = nearest(fitted.prototypes, lift(features))
-    distances = np.sqrt(squared_distances(fitted.prototypes, features, winners))
-    return Model(
+        lifted = lift(fitted.scaling.apply(training.values))
+        winners = winners_among(fitted.prototypes, fitted.mixture, lifted)
+    model = Model(
         method=method.name,
         layers=sample.names,
         transforms=transforms,
@@ -74,15 +74,25 @@ def fit(sample: Sample, method: Method, recipe: Recipe, threads: int, feedback: 
         classes=describe_classes(training, transforms, winners, fitted.colours),
         silhouette=fitted.silhouette,
         fade=fitted.fade,
-        usual_distances=np.quantile(distances, [0.5, 0.9, 0.99]).astype(np.float64),
+        usual_distances=np.zeros(3),
         settings=asdict(method),
         diagnostics=fitted.diagnostics,
+        mixture=fitted.mixture,
     )
+    usual = np.quantile(model.distances(lifted, winners), [0.5, 0.9, 0.99])
+    return replace(model, usual_distances=usual.astype(np.float64))
 
 
 def label(source: Source, model: Model, sink: Sink, threads: int, feedback: Feedback) -> Legend:
     """Classify every cell, a block at a time, and give the results to the sink in order."""
-    labeller = Labeller(model, sink.wants_silhouette, sink.wants_distance, feedback)
+    labeller = Labeller(
+        model,
+        sink.wants_silhouette,
+        sink.wants_distance,
+        feedback,
+        sink.wants_probabilities,
+        sink.wants_entropy,
+    )
     slots = len(model.classes) + 1
     cells, areas, coverage = np.zeros(slots, np.int64), np.zeros(slots), Coverage()
 

@@ -25,6 +25,8 @@ RASTER_OUTPUTS = {
     "output": ("Classes", "Band 1 is the class, or 0 for no data; band 2 is the opacity."),
     "silhouette": ("Silhouette", "How well each cell fits its class, from −1 to 1."),
     "distance": ("Distance", "How far each cell is from its prototype. High values fit no class."),
+    "probabilities": ("Probabilities", "A Gaussian mixture's band per class. They sum to 1."),
+    "entropy": ("Entropy", "A Gaussian mixture's doubt, from 0 (none) to 1 (any class)."),
     "rgb": (
         "RGB picture",
         "The map in true colour, for other software. Doubtful classes fade to white, "

@@ -14,6 +14,7 @@ from ..errors import ModelError, SettingError
 from ..features.scaling import Scaling
 from ..features.transforms import Step, Transforms
 from ..limits import MAX_CLUSTERS, MAX_LAYERS, MAX_MODEL_BYTES, MAX_SOM_SIDE
+from ..mixture import Mixture
 from ..model import Model, Split
 from ..sources.target_grid import Alignment
 from ..style.fade import Fade
@@ -92,7 +93,17 @@ def _model(document: dict[str, Any]) -> Model:
         diagnostics=dict(document["diagnostics"]),
         reading=_reading(document["reading"]),
         splits=_splits(document["splits"], len(prototypes), len(classes), width),
+        mixture=_mixture(document.get("mixture"), len(prototypes), width),
     )
+
+
+def _mixture(entry: dict[str, Any] | None, count: int, width: int) -> Mixture | None:
+    if entry is None:
+        return None
+    covariances = _numbers(entry, "covariances", (count, width, width))
+    mixture = Mixture(covariances, _numbers(entry, "weights", (count,), 1e-300, 1))
+    _require(mixture.is_sound(), "covariances")
+    return mixture
 
 
 def _splits(entries: Any, earlier: int, classes: int, width: int) -> tuple[Split, ...]:

@@ -1,10 +1,11 @@
 """One module per clustering method. A method turns a sample into prototypes."""
 
+from .gmm import Gmm
 from .iwkmeans import IWKMeans
 from .kmeans import KMeans
 from .method import Method
 from .som import Som
 
-METHODS: tuple[type[Method], ...] = (KMeans, IWKMeans, Som)
+METHODS: tuple[type[Method], ...] = (KMeans, IWKMeans, Gmm, Som)
 
-__all__ = ["METHODS", "IWKMeans", "KMeans", "Method", "Som"]
+__all__ = ["METHODS", "Gmm", "IWKMeans", "KMeans", "Method", "Som"]

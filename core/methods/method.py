@@ -10,6 +10,7 @@ from ..arrays import Floats, Integers
 from ..features.scaling import SCALINGS, Scaling
 from ..features.training import Training
 from ..feedback import Feedback
+from ..mixture import Mixture
 from ..settings import setting
 from ..sources.source import Sampling
 from ..style.fade import Fade
@@ -27,6 +28,7 @@ class Fit:
     silhouette: Silhouette | None = None
     fade: Fade = field(default_factory=Fade)
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    mixture: Mixture | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +38,7 @@ class Method(Sampling, ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     # The outputs that it cannot give
-    lacks: ClassVar[tuple[str, ...]] = ("silhouette",)
+    lacks: ClassVar[tuple[str, ...]] = ("silhouette", "probabilities", "entropy")
     # Imported before threads start, so that their thread pools can be limited.
     modules: ClassVar[tuple[str, ...]] = ()
 

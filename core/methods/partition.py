@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from ..features.scaling import Scaling
 from ..features.training import Training
 from ..feedback import Feedback
 from ..limits import MAX_CLUSTERS
-from ..prototypes import lift, nearest, totals
+from ..mixture import Mixture, winners_among
+from ..prototypes import lift, totals
 from ..settings import setting
 from ..style.colours import class_colours
 from ..style.fade import Fade
@@ -26,8 +27,8 @@ from .method import Fit, Method
 
 @dataclass(frozen=True, kw_only=True)
 class Partition(Method):
-    lacks = ()
-    modules = ("sklearn.cluster",)
+    lacks: ClassVar[tuple[str, ...]] = ("probabilities", "entropy")
+    modules: ClassVar[tuple[str, ...]] = ("sklearn.cluster",)
 
     clusters: int = setting(
         0,
@@ -109,10 +110,11 @@ class Partition(Method):
         diagnostics: dict[str, Any],
         workers: Workers,
         feedback: Feedback,
+        mixture: Mixture | None = None,
     ) -> Fit:
         """Number the classes from low to high, and fit their silhouette."""
         features = scaling.apply(training.values)
-        classes = nearest(centres, lift(features))
+        classes = winners_among(centres, mixture, lift(features))
         sizes = np.bincount(classes, minlength=len(centres))
         used = np.flatnonzero(sizes)
         if len(used) < len(centres):
@@ -132,6 +134,7 @@ class Partition(Method):
             fit_silhouette(features, classes, training.population, self.metric, workers, feedback),
             Fade(self.min_opacity, self.solid_from),
             diagnostics,
+            mixture and Mixture(mixture.covariances[order], mixture.weights[order]),
         )
 
 

@@ -8,6 +8,7 @@ from ..errors import SettingError
 from ..settings import setting
 from ..sources.source import Sampling
 from ..validity.choice import MOST_CLUSTERS
+from .gmm import Gmm
 from .iwkmeans import IWKMeans, variant_setting
 from .kmeans import KMeans
 from .method import scaling_setting
@@ -23,8 +24,8 @@ class Sweep(Sampling):
     method: str = setting(
         KMeans.name,
         "Method",
-        "The method that the number is for. Scaling applies to K-means, and the variant to IW.",
-        choices={each.name: each.title for each in (KMeans, IWKMeans)},
+        "The method that the number is for. IW takes the variant, and the others the scaling.",
+        choices={each.name: each.title for each in (KMeans, IWKMeans, Gmm)},
         advanced=False,
     )
     min_clusters: int = setting(
@@ -52,4 +53,6 @@ class Sweep(Sampling):
     def partition(self) -> Partition:
         if self.method == KMeans.name:
             return KMeans(seed=self.seed, scaling=self.scaling)
+        if self.method == Gmm.name:
+            return Gmm(seed=self.seed, scaling=self.scaling)
         return IWKMeans(seed=self.seed, variant=self.variant)

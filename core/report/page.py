@@ -118,7 +118,7 @@ def _map(evidence: Evidence, model: Model) -> Section:
     if evidence.overview:
         text = "Classes group cells with similar measurements; they are not mapped rock units."
         if model.silhouette:
-            text += f" Paler cells are less certain of their class: {model.fade}."
+            text += f" Paler cells are less certain of their class: {model.fading}."
         passages.append(Passage("", text, [map_chart(evidence.overview, model)]))
     if evidence.solid:
         passages.append(solid_view(evidence.solid, model))

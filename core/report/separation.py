@@ -90,7 +90,8 @@ def _points(examined: Examined, model: Model, cells: Integers, faded: bool) -> P
     marker: Plotly = {"color": [colours[each - 1] for each in classes.tolist()], "size": 4}
     marker["line"] = {"width": 0}
     if faded and examined.silhouette is not None:
-        marker["opacity"] = series(model.fade.opacity(examined.silhouette[cells]) / 255, 2)
+        certainty = examined.silhouette if examined.margin is None else examined.margin
+        marker["opacity"] = series(model.fade.opacity(certainty[cells]) / 255, 2)
     word = "Node" if are_nodes(model) else "Class"
     hover = {
         "customdata": classes.tolist(),

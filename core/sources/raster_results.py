@@ -43,7 +43,8 @@ def products(model: Model, grid: Grid) -> dict[str, Product]:
     def picture(labels: Labels) -> list[Any]:
         colours: Any = table.take(labels.classes, axis=1)
         if labels.silhouette is not None:
-            colours = model.fade.to_white(colours, labels.silhouette)
+            certainty = labels.silhouette if labels.margin is None else labels.margin
+            colours = model.fade.to_white(colours, certainty)
         return [*colours, (labels.classes > 0) * np.uint8(255)]
 
     rgba = GEOTIFF | {"PHOTOMETRIC": "RGB", "ALPHA": "YES"}
@@ -62,6 +63,18 @@ def products(model: Model, grid: Grid) -> dict[str, Product]:
             measurements(grid, ["Distance to prototype"]),
             lambda labels: [labels.distance],
             lambda legend: qml.ramp_qml(qml.distance_stops(model.usual_distances)),
+        ),
+        "probabilities": Product(
+            measurements(
+                grid, [f"Probability of class {n + 1}" for n in range(len(model.classes))]
+            ),
+            lambda labels: list(np.asarray(labels.probabilities)),
+            lambda legend: qml.ramp_qml(qml.PROBABILITY_STOPS),
+        ),
+        "entropy": Product(
+            measurements(grid, ["Entropy"]),
+            lambda labels: [labels.entropy],
+            lambda legend: qml.ramp_qml(qml.ENTROPY_STOPS),
         ),
         "rgb": Product(
             Layout(grid, "uint8", ("Red", "Green", "Blue", "Alpha"), None, rgba),
@@ -88,6 +101,8 @@ class RasterResults(Results):
     ) -> None:
         self.wants_silhouette = keep or "silhouette" in paths or "rgb" in paths
         self.wants_distance = keep or "distance" in paths
+        self.wants_probabilities = keep or "probabilities" in paths
+        self.wants_entropy = keep or "entropy" in paths
         self.arrays = {}
         self._products = products(model, grid)
         self._grid = grid
@@ -123,8 +138,9 @@ class RasterResults(Results):
         for name, values in vars(labels).items() if self._keep else ():
             if values is not None:
                 if name not in self.arrays:
-                    self.arrays[name] = np.empty(self._grid.window.shape, values.dtype)
-                self.arrays[name][place.slices] = values
+                    shape = values.shape[:-2] + self._grid.window.shape
+                    self.arrays[name] = np.empty(shape, values.dtype)
+                self.arrays[name][(..., *place.slices)] = values
 
     def finish(self, legend: Legend, summary: Table | None = None) -> None:
         """Write the sidecars, once the files are closed."""

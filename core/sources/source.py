@@ -64,12 +64,18 @@ class Block:
 
 @dataclass(frozen=True)
 class Labels:
-    """Results for a block, each in the block's shape. Those not asked for are None."""
+    """Results for a block, each in the block's shape. Those not asked for are None.
+
+    The last three are a mixture's, and `probabilities` is (classes, *shape).
+    """
 
     classes: Integers
     opacity: Integers
     silhouette: Floats | None = None
     distance: Floats | None = None
+    margin: Floats | None = None
+    probabilities: Floats | None = None
+    entropy: Floats | None = None
 
 
 class Source(Protocol):
@@ -103,5 +109,11 @@ class Sink(Protocol):
 
     @property
     def wants_distance(self) -> bool: ...
+
+    @property
+    def wants_probabilities(self) -> bool: ...
+
+    @property
+    def wants_entropy(self) -> bool: ...
 
     def write(self, place: Any, labels: Labels) -> None: ...

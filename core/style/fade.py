@@ -27,5 +27,8 @@ class Fade:
         strength = np.clip(np.nan_to_num(silhouette) / self.solid_from, 0, 1)
         return np.rint(255 - (255 - colours) * strength).astype(np.uint8)
 
+    def caption(self, measure: str) -> str:
+        return f"{self.min_opacity:g}–100% opaque at {measure} 0–{self.solid_from:g}"
+
     def __str__(self) -> str:
-        return f"{self.min_opacity:g}–100% opaque at silhouette 0–{self.solid_from:g}"
+        return self.caption("silhouette")

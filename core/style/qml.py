@@ -21,6 +21,17 @@ SILHOUETTE_STOPS: Sequence[Stop] = (
     (0.5, "#4393c3", "0.5 well placed"),
     (1.0, "#053061", "1"),
 )
+PROBABILITY_STOPS: Sequence[Stop] = (
+    (0.0, "#f7fbff", "0 another class"),
+    (0.5, "#6baed6", "0.5 as likely as not"),
+    (1.0, "#08306b", "1 this class"),
+)
+ENTROPY_STOPS: Sequence[Stop] = (
+    (0.0, "#f5f5f0", "0 one class is certain"),
+    (0.25, "#fdae6b", "0.25"),
+    (0.5, "#c51b7d", "0.5"),
+    (1.0, "#2d004b", "1 all are equally likely"),
+)
 
 
 def distance_stops(usual: Floats) -> list[Stop]:

@@ -11,6 +11,8 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..feedback import Feedback
+from ..mixture import whitening
+from ..prototypes import members
 from ..threads import Workers
 from .indices import adjusted_rand, calinski_harabasz, davies_bouldin, inertia, separation
 from .silhouette import mean_silhouette
@@ -31,6 +33,8 @@ _SCORED_CELLS = 20_000
 # For the indices that cost more than in proportion to the cells
 _FEW_CELLS = 3000
 _TINY = 0.01
+_ICL_CELLS = 1000
+_THINNEST = 4e-4
 
 # (resamples, cells to label, number of clusters) → their classes by each resample, best first
 Clusterer = Callable[[list[Floats], Floats, int], list[Integers]]
@@ -38,7 +42,8 @@ Clusterer = Callable[[list[Floats], Floats, int], list[Integers]]
 
 @dataclass(frozen=True)
 class Search:
-    """How a method clusters `features`, and the key in `INDICES` that its paper chooses by.
+    """How a method clusters `features`, and the key in `INDICES` that its paper chooses by, or
+    "icl" for a mixture.
     Indices are measured after multiplying the features by `stretch`."""
 
     features: Floats
@@ -51,6 +56,7 @@ class Search:
 class Candidate:
     """One number of clusters. `inertia` is per cell; `stability` is the mean adjusted Rand index
     between fits to different resamples; `separation` is the share of classes with a gap all round.
+    Only a mixture has `icl`, the integrated completed likelihood per cell.
     """
 
     clusters: int
@@ -61,6 +67,7 @@ class Candidate:
     stability: float
     largest_share: float
     separation: float = 0.0
+    icl: float | None = None
 
     @property
     def sound(self) -> bool:
@@ -100,6 +107,7 @@ class Choice:
             f"  k = {each.clusters}: inertia {each.inertia:.4g}, silhouette {each.silhouette:.3f}, "
             f"Caliński-Harabasz {each.calinski_harabasz:,.0f}, "
             f"Davies-Bouldin {each.davies_bouldin:.3f}, stability {each.stability:.2f}"
+            + ("" if each.icl is None else f", completed likelihood {each.icl:.3f}")
             for each in self.candidates
         ]
         best = (f"{INDICES[i]} {', '.join(map(str, ks))}" for i, ks in self.best.items() if ks)
@@ -121,6 +129,8 @@ def choose_clusters(
     def attempt(clusters: int) -> Candidate:
         runs = search.cluster(resamples, probes, clusters)
         classes, few = runs[0], [run[:_FEW_CELLS] for run in runs]
+        shaped = search.index == "icl"
+        icl, rounded = _as_gaussians(scored, classes) if shaped else (None, scored)
         return Candidate(
             clusters,
             inertia(scored, classes),
@@ -129,7 +139,8 @@ def choose_clusters(
             davies_bouldin(scored, classes),
             float(np.mean([adjusted_rand(*pair) for pair in combinations(few, 2)])),
             float(np.bincount(classes).max() / len(classes)),
-            separation(scored, classes, clusters),
+            separation(rounded, classes, clusters),
+            icl,
         )
 
     candidates = workers.map(attempt, numbers, feedback)
@@ -141,6 +152,23 @@ def choose_clusters(
     for note in choice.notes():
         feedback.note(note)
     return choice
+
+
+def _as_gaussians(features: Floats, classes: Integers) -> tuple[float, Floats]:
+    """The ICL (Biernacki et al., 2000), and the features in which the average class is round.
+
+    Unlike BIC it charges for overlap. Its penalty is that of a fixed, small number of cells, or a
+    large survey would pay for any number of classes.
+    """
+    width, cells = features.shape
+    groups = [own for own in members(classes, classes.max() + 1) if len(own)]
+    shares = np.array([len(own) / cells for own in groups])
+    shapes = np.array([np.atleast_2d(np.cov(features[:, own], ddof=0)) for own in groups])
+    shapes += _THINNEST * np.eye(width)
+    fit = shares @ (np.log(shares) - np.linalg.slogdet(shapes)[1] / 2)
+    counted = min(cells, _ICL_CELLS)
+    penalty = len(groups) * (width + 1) * (width + 2) / 4 * np.log(counted) / counted
+    return float(fit - penalty), whitening(np.average(shapes, axis=0, weights=shares)) @ features
 
 
 def _elbows(candidates: Sequence[Candidate], total: float) -> list[int]:
@@ -156,7 +184,11 @@ def _elbows(candidates: Sequence[Candidate], total: float) -> list[int]:
 
 def _recommend(candidates: Sequence[Candidate], index: str) -> tuple[int, bool, str]:
     """An index alone would lump two units that lie near each other, so gaps come first."""
-    name = {"silhouette": "mean silhouette", "davies_bouldin": "Davies-Bouldin index"}[index]
+    name = {
+        "silhouette": "mean silhouette",
+        "davies_bouldin": "Davies-Bouldin index",
+        "icl": "completed likelihood (ICL)",
+    }[index]
     best = max(candidates, key=lambda each: (each.sound, each.merit(index)))
     apart = [each for each in candidates if each.sound and each.separation == 1]
     if apart and apart[-1].clusters >= best.clusters:
