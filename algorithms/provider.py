@@ -9,12 +9,13 @@ from . import exploration, geology, mapping, volumes
 from .import_geosoft import ImportGeosoft
 from .install import InstallPackages
 from .prepare import PrepareStack
-from .raster_methods import ApplyModel, ChooseK, IWKMeansTool, KMeansTool, SomTool
+from .raster_methods import ApplyModel, ChooseK, GmmTool, IWKMeansTool, KMeansTool, SomTool
 from .tool import Tool, load_icon
 
 _TOOLS: tuple[type[Tool], ...] = (
     KMeansTool,
     IWKMeansTool,
+    GmmTool,
     SomTool,
     ChooseK,
     ApplyModel,

@@ -1,6 +1,6 @@
 """The clustering tools for a stack of rasters."""
 
-from ..core.methods import IWKMeans, KMeans, Som
+from ..core.methods import Gmm, IWKMeans, KMeans, Som
 from ..core.methods.sweep import Sweep
 from .raster_tool import RasterTool
 from .verbs import Applying, Choosing, Fitting
@@ -39,6 +39,21 @@ class IWKMeansTool(Fitting, RasterTool):
         "weight, and compares the result with plain K-means. With 0 classes, the number is chosen "
         "from gaps in the data and the Davies-Bouldin index.",
         _FADE,
+        _LEGEND,
+    )
+
+
+class GmmTool(Fitting, RasterTool):
+    method = Gmm
+    output_label = "Gaussian mixture classes"
+    tool_id, title = method.name, method.title
+    about = (
+        "Groups cells into classes that each have their own spread, and gives their probabilities.",
+        "Use it when cross-plots show elongated clouds, or tight ones beside broad ones, which "
+        "K-means would cut in two. It can also map each class's probability, and the entropy, "
+        "which is high where several classes are likely.",
+        "Cells fade where another class is nearly as likely as their own. Cells that lack data "
+        "are left clear.",
         _LEGEND,
     )
 

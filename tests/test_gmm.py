@@ -2,13 +2,18 @@
 
 import json
 
-import lithocluster
 import numpy as np
 import pytest
-from lithocluster.core.errors import ModelError, OutputError
+import rasterio
 from scipy.stats import entropy, multivariate_normal
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
+
+import lithocluster
+from lithocluster.core.errors import ModelError, OutputError
+
+# pytest sets aside the filter that the mixture installs.
+pytestmark = pytest.mark.filterwarnings("ignore:.*nitialization.* did not converge")
 
 
 def trends(seed=0, count=3):
@@ -122,3 +127,20 @@ def test_a_saved_mixture_gives_the_same_and_a_damaged_one_is_refused(tmp_path):
     path.write_text(json.dumps(document))
     with pytest.raises(OutputError, match="Only a Gaussian mixture"):
         lithocluster.apply(layers, path, entropy=tmp_path / "entropy.tif")
+
+
+def test_the_tool_writes_named_and_styled_probabilities(processing, tmp_path, fitted):
+    from qgis.core import QgsRasterLayer
+
+    stack, place = tmp_path / "stack.tif", rasterio.Affine(50, 0, 5e5, 0, -50, 7e6)
+    with rasterio.open(stack, "w", "GTiff", 100, 60, 3, "EPSG:32754", place, "float32") as raster:
+        raster.write(np.float32(list(trends()[0].values())))
+    outputs = dict.fromkeys(["OUTPUT", "PROBABILITIES", "ENTROPY"], "TEMPORARY_OUTPUT")
+    results = processing.run("lithocluster:gmm", {"INPUT": [str(stack)], "CLUSTERS": 3} | outputs)
+    with rasterio.open(results["PROBABILITIES"]) as raster:
+        assert raster.descriptions[2] == "Probability of class 3"
+        assert raster.read().sum(axis=0) == pytest.approx(1, abs=1e-5)
+        assert np.mean(raster.read().argmax(axis=0) + 1 == fitted.classes) > 0.99
+    for name in ("PROBABILITIES", "ENTROPY"):
+        layer = QgsRasterLayer(results[name])
+        assert layer.renderer().type() == "singlebandpseudocolor"

@@ -46,7 +46,7 @@ def write_dem(path, heights):
     return path
 
 
-@pytest.mark.parametrize("verb", ["kmeans3d", "iwkmeans3d"])
+@pytest.mark.parametrize("verb", ["kmeans3d", "iwkmeans3d", "gmm3d"])
 def test_known_bodies_are_found(run, verb):
     assert same(run(verb=verb).classes, TRUTH)
 
@@ -287,7 +287,7 @@ def test_parkfield_is_mostly_a_trend_with_depth(log):
     assert column(result, "Max depth")[slowest] < 15_000
 
 
-@pytest.mark.parametrize("tool", ["kmeans3d", "iwkmeans3d"])
+@pytest.mark.parametrize("tool", ["kmeans3d", "iwkmeans3d", "gmm3d"])
 def test_the_tools_fit_and_apply(processing, tmp_path, tool):
     files, mesh = write_project(tmp_path, BOTH)
     given = {"INPUT": list(map(str, files)), "MESH": str(mesh), "CRS": "EPSG:32749"}
@@ -300,6 +300,21 @@ def test_the_tools_fit_and_apply(processing, tmp_path, tool):
     assert fitted["NATIVE"].endswith(".mod")
     with rasterio.open(applied["OUTPUT"]) as raster:
         assert raster.crs.to_epsg() == 32749 and np.array_equal(raster.read(3), first[2])
+
+
+def test_a_mixture_gives_a_file_for_each_class_and_leaves_no_stale_one(processing, tmp_path):
+    files, mesh = write_project(tmp_path, BOTH)
+    names = {"PROBABILITIES": "p.mod", "ENTROPY": "e.mod", "VTK": "all.vtk"}
+    given = {"INPUT": list(map(str, files)), "MESH": str(mesh)}
+    given |= {key: str(tmp_path / name) for key, name in names.items()}
+    for clusters in (4, 3):
+        processing.run("lithocluster:gmm3d", given | {"CLUSTERS": clusters})
+    shares = np.array([np.loadtxt(path) for path in tmp_path.glob("p_class*")])
+    own = np.loadtxt(tmp_path / "p.mod")
+    assert len(shares) == 3 and np.array_equal(own, shares.max(axis=0))
+    assert shares[:, own >= 0].sum(axis=0) == pytest.approx(1, abs=1e-4)
+    assert np.array_equal(np.loadtxt(tmp_path / "e.mod") >= 0, own >= 0)
+    assert b"probability_3" in (tmp_path / "all.vtk").read_bytes()
 
 
 def test_the_tools_choose_k_and_map_nodes(processing, tmp_path):

@@ -1,8 +1,8 @@
 """The clustering tools for 3D grids."""
 
-from ...core.methods import IWKMeans, KMeans, Som
+from ...core.methods import Gmm, IWKMeans, KMeans, Som
 from ...core.methods.sweep import Sweep
-from ..raster_methods import IWKMeansTool, KMeansTool, SomTool
+from ..raster_methods import GmmTool, IWKMeansTool, KMeansTool, SomTool
 from ..verbs import Applying, Choosing, Fitting
 from .volume_tool import VolumeTool
 
@@ -28,6 +28,14 @@ class IWKMeans3D(Fitting, VolumeTool):
     tool_id, title = "iwkmeans3d", f"{method.title} (3D)"
     icon_name = "iwkmeans"
     about = (*IWKMeansTool.about[:2], *_IN_3D)
+
+
+class Gmm3D(Fitting, VolumeTool):
+    method = Gmm
+    output_label = "Gaussian mixture classes in 3D"
+    tool_id, title = "gmm3d", f"{method.title} (3D)"
+    icon_name = "gmm"
+    about = (*GmmTool.about[:2], *_IN_3D)
 
 
 class Som3D(Fitting, VolumeTool):

@@ -44,7 +44,8 @@ def deliver(
 ) -> Iterator[dict[Path, Path]]:
     """Yield a draft path for each output. If the block succeeds, all drafts replace their
     destinations, sidecars included; if anything fails, none does. `companions` names any
-    files that are written beside one of the `others`."""
+    files that are written beside one of the `others`; it is asked again after the block, which
+    may have settled how many there are."""
     for path in rasters:
         if path.suffix.lower() not in (".tif", ".tiff"):
             raise OutputError(f'Results are GeoTIFFs, so "{path.name}" must end in .tif.')
@@ -61,6 +62,10 @@ def deliver(
                 (folder / "draft").mkdir()
             drafts[path] = folder / "draft" / path.name
         yield drafts
+        settled = groups | {path: [path, *companions(path)] for path in others}
+        if settled != groups:
+            groups = settled
+            _refuse_clashes([*rasters, *others], groups, inputs)
         with ExitStack() as undo:
             for path, files in groups.items():
                 folder = drafts[path].parent.parent

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..feedback import Feedback
-from ..mixture import Mixture
+from ..mixture import Mixture, whitening
 from ..prototypes import cheapest, lift, members, nearest
 from .kmeans import lloyd
 from .partition import distinct_cells
@@ -18,6 +18,7 @@ from .partition import distinct_cells
 FLOOR = 4e-4
 _TOLERANCE = 1e-3
 _SURPLUS = 10
+_RESHAPINGS = 3
 _MOST_MERGED = 50
 # Multiply-adds that scikit-learn may do between two looks at the cancel button.
 _ROUND_WORK = 2e8
@@ -78,8 +79,14 @@ def started(cells: Floats, clusters: int, kind: int, seed: int, feedback: Feedba
     """
     if kind % 3 or clusters > _MOST_MERGED:
         return Components.of(cells, rough_classes(cells, clusters, seed, feedback, kind % 3 < 2))
-    classes = rough_classes(cells, 2 * clusters + _SURPLUS, seed, feedback)
-    pieces = improved(Components.of(cells, classes), cells, "full", 4, feedback)
+    seen = cells
+    for _ in range(_RESHAPINGS):
+        classes = rough_classes(seen, 2 * clusters + _SURPLUS, seed, feedback)
+        pieces = improved(Components.of(cells, classes), cells, "full", 4, feedback)
+        # Stretch the directions in which the pieces are thin, so that fewer straddle a gap.
+        precisions = np.linalg.inv(pieces.mixture.covariances)
+        precision = np.average(precisions, axis=0, weights=pieces.mixture.weights)
+        seen = whitening(np.linalg.inv(precision)) @ cells
     return _merged(pieces, clusters, feedback)
 
 

@@ -26,7 +26,7 @@ from .air import blank_air
 from .ground import heights_in
 from .opening import Files, Property, read_properties, ubc_meshes
 from .regridding import finest, footprints, regridded, same_cells
-from .results import VolumeResults
+from .results import VolumeResults, class_files
 from .selection import Bounds, Selection, blank_padding, ground_of, outside_extent, unresolved
 from .volume import Volume
 
@@ -51,7 +51,19 @@ VOLUME_OUTPUTS = {
     ),
     "silhouette": ("Silhouette in the input's format", "How well each cell fits, from −1 to 1."),
     "distance": ("Distance in the input's format", "How far each cell is from its prototype."),
-    "vtk": ("VTK grid", "Classes, silhouette and properties in one .vtk file, for ParaView."),
+    "probabilities": (
+        "Probabilities in the input's format",
+        "A Gaussian mixture's probability of each cell's own class. Beside it go NAME_class1, "
+        "NAME_class2 and so on, with the probability of each class.",
+    ),
+    "entropy": (
+        "Entropy in the input's format",
+        "A Gaussian mixture's doubt, from 0 (none) to 1 (any class).",
+    ),
+    "vtk": (
+        "VTK grid",
+        "Classes, silhouette, any probabilities and the properties in one .vtk file, for ParaView.",
+    ),
 }
 
 
@@ -68,7 +80,7 @@ class VolumeJob(Job):
     def opened(self, other_inputs: Sequence[str] = ()) -> Iterator[VolumeSurvey]:
         rasters = [path for name, path in self.outputs.items() if name == "output"]
         others = [path for name, path in self.outputs.items() if name != "output"]
-        natives = [self.outputs.get(name) for name in ("native", "silhouette", "distance")]
+        natives = [path for name, path in self.outputs.items() if name not in ("output", "vtk")]
         dem = self.bounds.dem and self.bounds.dem.source
         given = (
             *(m.source for m in self.files.models),
@@ -89,9 +101,20 @@ class VolumeJob(Job):
             )
             files |= {file for each in properties for file in each.files}
 
+            drafts: Mapping[Path, Path] = {}
+
             def companions(path: Path) -> list[Path]:
-                every = (file for each in properties for file in each.native.companions(path))
-                return list(dict.fromkeys(every)) if path in natives else []
+                parts = []
+                if path == self.outputs.get("probabilities"):
+                    # An earlier run may have had more classes, whose files would mislead.
+                    parts = class_files(path, drafts.get(path, path))
+                every = (
+                    file
+                    for each in properties
+                    for part in (path, *parts)
+                    for file in each.native.companions(part)
+                )
+                return list(dict.fromkeys([*parts, *every])) if path in natives else []
 
             taken = [*files, *other_inputs]
             with deliver(rasters, [*others, *self.documents], taken, companions) as drafts:

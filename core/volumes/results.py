@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,17 @@ from .level_raster import write_levels
 from .volume import Box, Volume
 
 
+def class_file(path: Path, number: int) -> Path:
+    """Where the probability of one class goes."""
+    return path.with_stem(f"{path.stem}_class{number}")
+
+
+def class_files(path: Path, draft: Path) -> list[Path]:
+    """Those that lie beside an output or its draft, named as beside the output."""
+    numbers = takewhile(lambda n: any(class_file(p, n).is_file() for p in (path, draft)), count(1))
+    return [class_file(path, number) for number in numbers]
+
+
 class VolumeResults(Results):
     """Gathers whole arrays, since the formats differ in the order that they need cells in."""
 
@@ -39,6 +51,8 @@ class VolumeResults(Results):
     ) -> None:
         self.wants_silhouette = keep or "silhouette" in paths or "vtk" in paths
         self.wants_distance = keep or "distance" in paths
+        self.wants_probabilities = keep or "probabilities" in paths or "vtk" in paths
+        self.wants_entropy = keep or "entropy" in paths or "vtk" in paths
         self._volume, self._model, self._paths = volume, model, paths
         self._driver, self._feedback = driver, feedback
         self._whole: dict[str, np.ndarray] = {}
@@ -49,8 +63,9 @@ class VolumeResults(Results):
         for name, values in vars(labels).items():
             if values is not None:
                 if name not in self._whole:
-                    self._whole[name] = np.empty(self._volume.mesh.shape, values.dtype)
-                self._whole[name][place] = values
+                    shape = values.shape[:-3] + self._volume.mesh.shape
+                    self._whole[name] = np.empty(shape, values.dtype)
+                self._whole[name][(..., *place)] = values
 
     def measured(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
         mesh, ground = self._volume.mesh, self._volume.ground
@@ -77,14 +92,28 @@ class VolumeResults(Results):
                     )  # fmt: skip
                 elif name == "vtk":
                     fields = {"class": whole["classes"]}
-                    fields |= {n: whole[n] for n in ("silhouette", "distance") if n in whole}
+                    measures = ("silhouette", "distance", "entropy")
+                    fields |= {n: whole[n] for n in measures if n in whole}
+                    for number, values in enumerate(whole.get("probabilities", ()), 1):
+                        fields[f"probability_{number}"] = values
                     for layer, values in zip(self._volume.names, self._volume.layers, strict=True):
                         fields[f"{layer} (input)" if layer in fields else layer] = values
                     write_vtk(path, mesh, fields, self._feedback)
                 elif name == "native":
                     self._volume.native.write(path, "class", whole["classes"])
+                elif name == "probabilities":
+                    self._write_probabilities(path)
                 else:
                     self._volume.native.write(path, name, whole[name])
+
+    def _write_probabilities(self, path: Path) -> None:
+        """A file for each class, since most formats hold one property."""
+        own = np.full(self._volume.mesh.shape, np.nan, np.float32)
+        for number, values in enumerate(self._whole["probabilities"], 1):
+            self._feedback.check()
+            self._volume.native.write(class_file(path, number), f"probability_{number}", values)
+            np.copyto(own, values, where=self._whole["classes"] == number)
+        self._volume.native.write(path, "probability", own)
 
     def pictured(self, evidence: Evidence) -> Evidence:
         """Depths are binned like the levels under the highest ground."""
