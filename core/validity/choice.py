@@ -33,7 +33,8 @@ _SCORED_CELLS = 20_000
 # For the indices that cost more than in proportion to the cells
 _FEW_CELLS = 3000
 _TINY = 0.01
-_ICL_CELLS = 1000
+# Log likelihood per cell
+_LEAST_GAIN = 0.03
 _THINNEST = 4e-4
 
 # (resamples, cells to label, number of clusters) → their classes by each resample, best first
@@ -157,8 +158,8 @@ def choose_clusters(
 def _as_gaussians(features: Floats, classes: Integers) -> tuple[float, Floats]:
     """The ICL (Biernacki et al., 2000), and the features in which the average class is round.
 
-    Unlike BIC it charges for overlap. Its penalty is that of a fixed, small number of cells, or a
-    large survey would pay for any number of classes.
+    Unlike BIC it charges for overlap. Each class must also bring a least gain, or a large survey
+    would pay for any number of them.
     """
     width, cells = features.shape
     groups = [own for own in members(classes, classes.max() + 1) if len(own)]
@@ -166,8 +167,7 @@ def _as_gaussians(features: Floats, classes: Integers) -> tuple[float, Floats]:
     shapes = np.array([np.atleast_2d(np.cov(features[:, own], ddof=0)) for own in groups])
     shapes += _THINNEST * np.eye(width)
     fit = shares @ (np.log(shares) - np.linalg.slogdet(shapes)[1] / 2)
-    counted = min(cells, _ICL_CELLS)
-    penalty = len(groups) * (width + 1) * (width + 2) / 4 * np.log(counted) / counted
+    penalty = len(groups) * max((width + 1) * (width + 2) / 4 * np.log(cells) / cells, _LEAST_GAIN)
     return float(fit - penalty), whitening(np.average(shapes, axis=0, weights=shares)) @ features
 
 

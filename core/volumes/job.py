@@ -101,7 +101,7 @@ class VolumeJob(Job):
             )
             files |= {file for each in properties for file in each.files}
 
-            drafts: Mapping[Path, Path] = {}
+            drafts: dict[Path, Path] = {}
 
             def companions(path: Path) -> list[Path]:
                 parts = []
@@ -117,7 +117,8 @@ class VolumeJob(Job):
                 return list(dict.fromkeys([*parts, *every])) if path in natives else []
 
             taken = [*files, *other_inputs]
-            with deliver(rasters, [*others, *self.documents], taken, companions) as drafts:
+            with deliver(rasters, [*others, *self.documents], taken, companions) as claimed:
+                drafts.update(claimed)
                 yield VolumeSurvey(self, properties, files, drafts)
                 self.feedback.check()
 

@@ -65,7 +65,7 @@ class VolumeResults(Results):
                 if name not in self._whole:
                     shape = values.shape[:-3] + self._volume.mesh.shape
                     self._whole[name] = np.empty(shape, values.dtype)
-                self._whole[name][(..., *place)] = values
+                self._whole[name][..., place[0], place[1], place[2]] = values
 
     def measured(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
         mesh, ground = self._volume.mesh, self._volume.ground
