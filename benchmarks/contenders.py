@@ -69,6 +69,8 @@ CONTENDERS = [
     ),
     Contender("choosek", f"lithocluster choosek {FILES} && touch out.tif", peer="kmeans"),
     Contender("iwkmeans", _command("iwkmeans", "--clusters 8"), peer="kmeans"),
+    Contender("spatial", _command("kmeans", "--clusters 8 --spatial 1"), peer="kmeans"),
+    Contender("gmm", _command("gmm", "--clusters 8"), peer="kmeans"),
     Contender("som", _command("som", "--columns 12 --rows 10"), peer="OTB SOM"),
     Contender("apply", _command("apply", "--model model.json"), peer="GRASS"),
     Contender(

@@ -121,8 +121,9 @@ def _labelled(
     """Write the drafts. The evidence for a report is gathered only if it is called for."""
     results = survey.results(source, model)
     with results.opened():
-        legend = pipeline.label(source, model, results, job.threads, job.feedback.stage(0.45, 1))
-    examined = examine(sample, model, job.feedback)
+        legend, examined = pipeline.label(
+            source, sample, model, results, job.threads, job.feedback.stage(0.45, 1)
+        )
     rows = results.measured(summarise(examined, model, legend), legend)
     table = class_table(rows, model.layers)
     results.finish(legend, table)

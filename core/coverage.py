@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .features.transforms import Transforms
 from .sources.source import Block
 
 
@@ -30,6 +31,12 @@ class Coverage:
                 coverage.lacking[row] = int(np.count_nonzero(cells & some))
                 coverage.alone[row] = int(np.count_nonzero(cells & some & only))
         return coverage
+
+    def count_floored(self, block: Block, transforms: Transforms) -> None:
+        """For a block that was transformed together with its halo, which must not count."""
+        if any(step.kind in ("log", "clr") for step in transforms.steps):
+            values = np.where(block.mask, block.values, np.nan).reshape(len(block.values), -1)
+            transforms.apply(values, block.locations, self.floored)
 
     def add(self, other: Coverage) -> None:
         for name, counts in vars(other).items():

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from .arrays import Floats, Integers
 from .feedback import Feedback
 from .labelling import Labeller
 from .model import Model
-from .sources.source import Block, Sample
+from .sources.source import Block, Box, Labels, Sample
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,32 @@ class Examined:
     margin: Floats | None = None
 
 
-def examine(sample: Sample, model: Model, feedback: Feedback) -> Examined:
+class OnMap:
+    """Gathers the sampled cells' labels from the blocks of a map, where neighbours had a say."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._cells = sample.cells
+        self.found: dict[str, Any] = {}
+
+    def record(self, box: Box, labels: Labels) -> None:
+        """Called from several threads at once."""
+        starts, stops = np.array([(run.start, run.stop) for run in box]).T[:, :, None]
+        inside = np.flatnonzero(((self._cells >= starts) & (self._cells < stops)).all(axis=0))
+        for name in ("classes", "silhouette", "margin"):
+            if (values := getattr(labels, name)) is not None:
+                found = self.found.setdefault(name, np.zeros(self._cells.shape[1], values.dtype))
+                found[inside] = values[tuple(self._cells[:, inside] - starts)]
+
+
+def examine(
+    sample: Sample, model: Model, feedback: Feedback, on_map: Mapping[str, Any] | None = None
+) -> Examined:
+    """Each cell is labelled alone, unless its labels are given as `OnMap` found them."""
     gaps = not np.isfinite(sample.values).all()
     everywhere = np.ones(sample.values.shape[1], bool)
     block = Block(sample.values, everywhere, gaps, lambda: sample.locations, np.nan)
     labels = Labeller(model, True, True, feedback).label(block, Counter())
+    labels = replace(labels, **on_map or {})
     transformed = model.transforms.tame(model.transforms.apply(sample.values, block.locations))
     kept = labels.classes > 0
     return Examined(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -34,6 +35,20 @@ class _Cells:
     entropy: Floats
 
 
+@dataclass(frozen=True)
+class Informed:
+    """What spatial context has found of every cell in a block: its `lifted` smoothed features and
+    its (prototypes, cells) of `beliefs`. `even` evens out a measure in the block's shape."""
+
+    lifted: Floats
+    beliefs: Floats
+    even: Callable[[Floats], Floats]
+
+
+_Known = tuple[Floats, Floats] | None
+_Marginal = Callable[[tuple[bool, ...]], Model]
+
+
 class Labeller:
     """Gives classes and opacity, and on request the silhouette and the distance, and a mixture's
     probabilities and entropy. A mixture's margin comes with its silhouette."""
@@ -49,31 +64,24 @@ class Labeller:
     ) -> None:
         self._bands = len(model.classes) if probabilities and model.mixture else 0
         self._entropy = entropy and model.mixture is not None
-        self._model = model
+        self.model = model
         self._silhouette = silhouette and model.silhouette is not None
         self._distance = distance
         self._feedback = feedback
-        self._marginal = lru_cache(256)(lambda present: model.marginal(np.array(present)))
+        self.marginal = lru_cache(256)(lambda present: model.marginal(np.array(present)))
 
-    def label(self, block: Block, floored: Counter[int]) -> Labels:
+    def groups(self, values: Floats) -> Iterator[tuple[Model, Integers]]:
+        return _groups(self.model, values, self.marginal)
+
+    def label(
+        self, block: Block, floored: Counter[int], informed: Informed | None = None
+    ) -> Labels:
         """`floored` counts, by row, the cells that a logarithm could not take."""
-        model, whole = self._model, bool(block.mask.all())
+        model, whole = self.model, bool(block.mask.all())
 
         def chosen(values: Floats) -> Floats:
             values = values.reshape(len(values), -1)
             return values if whole else values.compress(block.mask.ravel(), axis=1)
-
-        values = model.transforms.apply(
-            chosen(block.values), lambda: chosen(block.locations()), floored
-        )
-        cells = self._with_gaps(values) if block.gaps else self._complete(model, values)
-        if model.silhouette:
-            certainty = cells.margin if model.mixture else cells.silhouette
-            opacity = model.fade.opacity(np.nan_to_num(certainty) if block.gaps else certainty)
-        else:
-            opacity = np.full(len(cells.classes), 255, np.uint8)
-        if block.gaps:
-            opacity[cells.classes == 0] = 0
 
         def spread(results: Any, missing: float) -> Any:
             shape = results.shape[:-1] + block.mask.shape
@@ -83,9 +91,25 @@ class Labeller:
             full[(slice(None),) * (results.ndim - 1) + (block.mask,)] = results
             return full
 
+        values = model.transforms.apply(
+            chosen(block.values), lambda: chosen(block.locations()), floored
+        )
+        known = (chosen(informed.lifted), chosen(informed.beliefs)) if informed else None
+        cells = (
+            self._with_gaps(values, known) if block.gaps else self._complete(model, values, known)
+        )
+        classes = spread(cells.classes, 0)
+        if not model.silhouette:
+            opacity = np.full(classes.shape, 255, np.uint8)
+        else:
+            certainty = spread(cells.margin if model.mixture else cells.silhouette, 0)
+            certainty = np.nan_to_num(certainty) if block.gaps else certainty
+            opacity = model.fade.opacity(informed.even(certainty) if informed else certainty)
+        if block.gaps or not whole:
+            opacity *= classes > 0
         return Labels(
-            spread(cells.classes, 0),
-            spread(opacity, 0),
+            classes,
+            opacity,
             spread(cells.silhouette, np.nan) if self._silhouette else None,
             spread(cells.distance, np.nan) if self._distance else None,
             spread(cells.margin, np.nan) if self._silhouette and model.mixture else None,
@@ -93,28 +117,29 @@ class Labeller:
             spread(cells.entropy, np.nan) if self._entropy else None,
         )
 
-    def _with_gaps(self, values: Floats) -> _Cells:
+    def _with_gaps(self, values: Floats, known: _Known) -> _Cells:
         count = values.shape[1]
         blank = np.full((4 + self._bands, count), np.nan, np.float32)
-        cells = _Cells(np.zeros(count, self._model.class_type), blank[4:], *blank[:4])
-        for present, which in patterns(values):
-            if present.any():
-                model = self._model if present.all() else self._marginal(tuple(present))
-                some = values.take(which, axis=1)
-                some[~present] = model.scaling.centre[~present, None]
-                for name, results in vars(self._complete(model, some)).items():
-                    getattr(cells, name)[..., which] = results
+        cells = _Cells(np.zeros(count, self.model.class_type), blank[4:], *blank[:4])
+        for model, which in self.groups(values):
+            theirs = known and (known[0][:, which], known[1][:, which])
+            found = self._complete(model, _centred_gaps(model, values[:, which]), theirs)
+            for name, results in vars(found).items():
+                getattr(cells, name)[..., which] = results
         return cells
 
-    def _complete(self, model: Model, values: Floats) -> _Cells:
+    def _complete(self, model: Model, values: Floats, known: _Known) -> _Cells:
         count = values.shape[1]
         blank = np.empty((4 + self._bands, count), np.float32)
         cells = _Cells(np.empty(count, model.class_type), blank[4:], *blank[:4])
         parts = model.silhouette.weights.size if model.silhouette else 0
         for run in chunks(count, max(len(model.all_prototypes), parts, len(values))):
             self._feedback.check()
-            lifted = _lifted(model, model.transforms.tame(values[:, run]))
-            table = model.costs(lifted)
+            if known:
+                lifted, table = known[0][:, run], -2 * np.log(known[1][:, run].clip(1e-30))
+            else:
+                lifted = _lifted(model, model.transforms.tame(values[:, run]))
+                table = model.costs(lifted)
             winners = model.winners(lifted, table)
             own = model.all_class_of.take(winners)
             cells.classes[run] = own
@@ -123,7 +148,7 @@ class Labeller:
             if model.silhouette and (self._silhouette or not model.mixture):
                 cells.silhouette[run] = model.silhouette.of(lifted, own)
             if self._distance:
-                if model.transforms.spike_limits:
+                if model.transforms.spike_limits or known:
                     lifted = _lifted(model, values[:, run])
                 cells.distance[run] = model.distances(lifted, winners)
         np.add(cells.classes, 1, out=cells.classes)
@@ -137,6 +162,30 @@ class Labeller:
             cells.probabilities[:, run] = shares
         if self._entropy:
             cells.entropy[run] = entropy(shares)
+
+
+def features_of(model: Model, values: Floats, marginal: _Marginal | None = None) -> Floats:
+    """From transformed values, which may have gaps. A cell with no value at all gets zeros."""
+    values = model.transforms.tame(values)
+    present = np.isfinite(values)
+    features = _lifted(model, values if present.all() else _centred_gaps(model, values))[:-2]
+    some = np.flatnonzero(present.any(axis=0) & ~present.all(axis=0))
+    marginal = marginal or (lambda rows: model.marginal(np.array(rows)))
+    for each, which in _groups(model, values[:, some], marginal):
+        cells = some[which]
+        features[:, cells] = _lifted(each, _centred_gaps(model, values[:, cells]))[:-2]
+    return features
+
+
+def _groups(model: Model, values: Floats, marginal: _Marginal) -> Iterator[tuple[Model, Integers]]:
+    """The cells that have the same rows, and the model for them."""
+    for present, which in patterns(values):
+        if present.any():
+            yield model if present.all() else marginal(tuple(present)), which
+
+
+def _centred_gaps(model: Model, values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, model.scaling.centre[:, None].astype(values.dtype))
 
 
 def _lifted(model: Model, values: Floats) -> Floats:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Floats, Integers, Mask
+from .context.context import Context
 from .features.gaps import marginal
 from .features.scaling import Scaling
 from .features.transforms import Transforms
@@ -46,7 +47,8 @@ class Model:
     `settings` and `diagnostics` record the fit; labelling does not depend on them. `reading` holds
     the settings with which the source was read, for reading the next one alike. `splits` subdivide
     classes; were their prototypes to compete with the rest, they would move the outer boundaries.
-    With a `mixture`, the prototypes are the means of its components.
+    With a `mixture`, the prototypes are the means of its components. With a `context`, cells on a
+    grid are classified with their neighbours.
     """
 
     method: str
@@ -64,6 +66,7 @@ class Model:
     reading: dict[str, Any] = field(default_factory=dict)
     splits: tuple[Split, ...] = ()
     mixture: Mixture | None = None
+    context: Context | None = None
 
     @property
     def class_type(self) -> type[np.unsignedinteger[Any]]:
@@ -139,6 +142,11 @@ class Model:
             winners = np.where(winners < len(table), winners, likeliest)
         return np.sqrt(np.take_along_axis(table, winners[None], axis=0)[0])
 
+    def measured_on(self, lifted: Floats, winners: Integers) -> Model:
+        """With the `usual_distances` of those cells."""
+        usual = np.quantile(self.distances(lifted, winners), [0.5, 0.9, 0.99])
+        return replace(self, usual_distances=usual.astype(np.float64))
+
     def marginal(self, present: Mask) -> Model:
         """The model for cells that have only some of the transformed rows."""
         matrix, projection = marginal(self.scaling, present)
@@ -158,6 +166,7 @@ class Model:
         return replace(
             self,
             mixture=self.mixture and self.mixture.seen_through(projection, noise),
+            context=self.context and self.context.seen_through(projection, noise),
             scaling=replace(self.scaling, matrix=matrix),
             prototypes=self.prototypes @ projection.T,
             silhouette=silhouette,

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from .arrays import Floats, Integers
+from .context.labelling import label_with_halo
+from .context.refit import with_context
 from .coverage import Coverage
 from .errors import InputError
+from .examination import Examined, OnMap, examine
 from .features.gaps import filled
 from .features.recipe import Recipe
 from .features.training import Training, prepare
@@ -18,11 +21,12 @@ from .features.transforms import Transforms
 from .feedback import Feedback
 from .labelling import Labeller
 from .methods import Method
+from .methods.partition import Partition
 from .methods.sweep import Sweep
 from .mixture import winners_among
 from .model import Model
 from .prototypes import lift
-from .sources.source import Labels, Sample, Sampling, Sink, Source
+from .sources.source import Labels, Sample, Sampling, Sink, Source, grown
 from .style.legend import Legend, describe_classes
 from .threads import workers
 from .validity.choice import Choice
@@ -61,33 +65,42 @@ def fit(sample: Sample, method: Method, recipe: Recipe, threads: int, feedback: 
         # A large cell may have been drawn many times.
         cells = min(training.values.shape[1], sample.population)
         feedback.note(f"Fitting on {cells:,} cells of {len(sample.names)} layer(s).")
-        fitted = method.fit(training, pool, feedback)
+        fitted = method.fit(
+            training, pool, feedback.stage(0, 0.6 if getattr(method, "spatial", 0) else 1)
+        )
         lifted = lift(fitted.scaling.apply(training.values))
         winners = winners_among(fitted.prototypes, fitted.mixture, lifted)
-    model = Model(
-        method=method.name,
-        layers=sample.names,
-        transforms=transforms,
-        scaling=fitted.scaling,
-        prototypes=fitted.prototypes,
-        class_of=np.arange(len(fitted.prototypes)),
-        classes=describe_classes(training, transforms, winners, fitted.colours),
-        silhouette=fitted.silhouette,
-        fade=fitted.fade,
-        usual_distances=np.zeros(3),
-        settings=asdict(method),
-        diagnostics=fitted.diagnostics,
-        mixture=fitted.mixture,
-    )
-    usual = np.quantile(model.distances(lifted, winners), [0.5, 0.9, 0.99])
-    return replace(model, usual_distances=usual.astype(np.float64))
+        model = Model(
+            method=method.name,
+            layers=sample.names,
+            transforms=transforms,
+            scaling=fitted.scaling,
+            prototypes=fitted.prototypes,
+            class_of=np.arange(len(fitted.prototypes)),
+            classes=describe_classes(training, transforms, winners, fitted.colours),
+            silhouette=fitted.silhouette,
+            fade=fitted.fade,
+            usual_distances=np.zeros(3),
+            settings=asdict(method),
+            diagnostics=fitted.diagnostics,
+            mixture=fitted.mixture,
+        ).measured_on(lifted, winners)
+        if isinstance(method, Partition) and method.spatial:
+            return with_context(model, sample, method, pool, feedback.stage(0.6, 1))
+    return model
 
 
-def label(source: Source, model: Model, sink: Sink, threads: int, feedback: Feedback) -> Legend:
-    """Classify every cell, a block at a time, and give the results to the sink in order."""
+def label(
+    source: Source, sample: Sample, model: Model, sink: Sink, threads: int, feedback: Feedback
+) -> tuple[Legend, Examined]:
+    """Classify every cell, a block at a time, and give the results to the sink in order.
+
+    Gives the legend, and the sample with the classes that it has on the map.
+    """
+    context = model.context if len(sample.cells) else None
     labeller = Labeller(
         model,
-        sink.wants_silhouette,
+        sink.wants_silhouette or context is not None,
         sink.wants_distance,
         feedback,
         sink.wants_probabilities,
@@ -95,11 +108,21 @@ def label(source: Source, model: Model, sink: Sink, threads: int, feedback: Feed
     )
     slots = len(model.classes) + 1
     cells, areas, coverage = np.zeros(slots, np.int64), np.zeros(slots), Coverage()
+    on_map = OnMap(sample)
 
     def work(place: Any) -> tuple[Any, Labels, Integers, Floats, Coverage]:
-        block = source.read(place)
-        tally = Coverage.of(block)
-        labels = labeller.label(block, tally.floored)
+        if context:
+            halo = context.reach(len(sample.cells))
+            block = sample.read(grown(source.box(place), halo))
+            labels = label_with_halo(labeller, context, block)
+            block = block.part((slice(halo, -halo),) * block.mask.ndim)
+            tally = Coverage.of(block)
+            tally.count_floored(block, model.transforms)
+            on_map.record(source.box(place), labels)
+        else:
+            block = source.read(place)
+            tally = Coverage.of(block)
+            labels = labeller.label(block, tally.floored)
         counts = np.bincount(labels.classes.ravel(), minlength=slots)
         if np.ndim(block.sizes) == 0:
             return place, labels, counts, counts * float(block.sizes), tally
@@ -124,7 +147,7 @@ def label(source: Source, model: Model, sink: Sink, threads: int, feedback: Feed
     if len(legend.classes) <= _LOGGED_CLASSES:
         for line in legend.summary():
             feedback.note(f"  {line}")
-    return legend
+    return legend, examine(sample, model, feedback, on_map.found)
 
 
 def measure(

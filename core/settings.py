@@ -24,6 +24,8 @@ class Setting:
     choices: Mapping[str, str] | None = None
     advanced: bool = True
     multiline: bool = False
+    # It has a meaning only where cells have neighbours.
+    gridded: bool = False
     name: str = ""
 
     def checked(self, value: Any) -> Any:

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
+from ..context.context import Context
+from ..context.smoothing import MOST_ROUNDS, MOST_STRENGTH, Smoothing
 from ..errors import ModelError, SettingError
 from ..features.scaling import Scaling
 from ..features.transforms import Step, Transforms
@@ -94,6 +96,26 @@ def _model(document: dict[str, Any]) -> Model:
         reading=_reading(document["reading"]),
         splits=_splits(document["splits"], len(prototypes), len(classes), width),
         mixture=_mixture(document.get("mixture"), len(prototypes), width),
+        context=_context(document.get("context"), len(prototypes), width),
+    )
+
+
+def _context(entry: dict[str, Any] | None, count: int, width: int) -> Context | None:
+    if entry is None:
+        return None
+    own, smoothed = (_numbers(entry, key, (None, width, width)) for key in ("own", "smoothed"))
+    for each in (own, smoothed):
+        _require(
+            len(each) in (1, count) and Mixture(each, np.ones(len(each))).is_sound(), "context"
+        )
+    stored = entry["smoothing"]
+    rounds = _numbers(stored, "rounds", (width,), 0, MOST_ROUNDS).astype(int)
+    _require(bool((np.diff(rounds) <= 0).all()), "rounds")
+    smoothing = Smoothing(
+        _numbers(stored, "basis", (width, width)), rounds, float(_numbers(stored, "contact", (), 1))
+    )
+    return Context(
+        float(_numbers(entry, "strength", (), 0, MOST_STRENGTH)), smoothing, own, smoothed
     )
 
 

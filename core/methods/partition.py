@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Integers
+from ..context.smoothing import MOST_STRENGTH
 from ..errors import InputError, SettingError
 from ..features.scaling import Scaling
 from ..features.training import Training
@@ -37,6 +38,16 @@ class Partition(Method):
         low=0,
         high=MAX_CLUSTERS,
         advanced=False,
+    )
+    spatial: float = setting(
+        0.0,
+        "Spatial context (0 for none, 1 recommended)",
+        "Lets neighbours inform each cell's class. It removes speckle, but keeps contacts sharp "
+        "and thin bodies that have real contrast. 2 and 4 generalise further.",
+        low=0,
+        high=MOST_STRENGTH,
+        advanced=False,
+        gridded=True,
     )
     replicates: int = setting(
         20,
@@ -122,10 +133,7 @@ class Partition(Method):
                 f"Only {len(used)} of the {len(centres)} classes could be told apart. Ask for "
                 "fewer classes: the layers that carry the weight have too few distinct values."
             )
-        # The sum of a class's standard scores depends on neither seed, units nor layer order.
-        spread = np.sqrt(np.diag(scaling.covariance))
-        offsets = totals(training.values, classes, len(centres)) / sizes[:, None] - scaling.centre
-        order = np.argsort((offsets[:, spread > 0] / spread[spread > 0]).sum(axis=1))
+        order = class_order(training.values, classes, scaling)
         classes = np.argsort(order)[classes]
         return Fit(
             scaling,
@@ -136,6 +144,15 @@ class Partition(Method):
             diagnostics,
             mixture and Mixture(mixture.covariances[order], mixture.weights[order]),
         )
+
+
+def class_order(values: Floats, classes: Integers, scaling: Scaling) -> Integers:
+    """By the sum of their standard scores, which depends on neither seed, units nor layer order."""
+    count, present = int(classes.max()) + 1, np.isfinite(values)
+    spread = np.sqrt(np.diag(scaling.covariance))
+    offsets = totals(np.where(present, values - scaling.centre[:, None], 0), classes, count)
+    offsets /= totals(present.astype(float), classes, count).clip(1)
+    return np.argsort((offsets[:, spread > 0] / spread[spread > 0]).sum(axis=1))
 
 
 def _require_distinct(features: Floats, least: int, enough: int) -> int:

@@ -12,7 +12,7 @@ from ..feedback import Feedback
 from ..grid import TILE, Grid, Window
 from ..threads import Workers
 from .naming import quoted
-from .source import Block, Sample, Source
+from .source import Block, Box, Sample, Source
 
 # Positions tried per cell wanted, so that the usual ragged survey needs one pass.
 _SURPLUS = 1.5
@@ -57,12 +57,16 @@ def sample_grid(
         each.take(order, 1) for each in (values, neighbours, locations)
     )
 
-    def patch(index: int, radius: int) -> Block:
-        position = np.linalg.solve(source.grid.matrix, [*locations[:, index], 1])
-        column, row = position[:2].astype(int).tolist()
-        return source.read(Window(row - radius, column - radius, 2 * radius + 1, 2 * radius + 1))
+    positions = np.linalg.solve(source.grid.matrix[:2, :2], locations - source.grid.matrix[:2, 2:])
 
-    return Sample(source.names, values, neighbours, locations, round(found * stride), patch)
+    def read(box: Box) -> Block:
+        rows, columns = box
+        return source.read(
+            Window(rows.start, columns.start, rows.stop - rows.start, columns.stop - columns.start)
+        )
+
+    population, cells = round(found * stride), positions[::-1].astype(np.intp)
+    return Sample(source.names, values, neighbours, locations, population, cells, read)
 
 
 def _draw(

@@ -20,7 +20,7 @@ from .grid_sampling import sample_grid
 from .naming import quoted
 from .placement import Placement
 from .raster_layer import OpenLayer
-from .source import Block, Sample
+from .source import Block, Box, Sample
 from .target_grid import Alignment, Region, finest_grid, native_grids, target_grid
 
 _BLOCK_BYTES = 12 * 2**20
@@ -135,6 +135,9 @@ class RasterStack:
         if self._outline:
             values[:, ~self._inside(place).take(cells)] = np.nan
         return values
+
+    def box(self, place: Window) -> Box:
+        return place.slices
 
     def findings(self) -> list[str]:
         return [

@@ -6,11 +6,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from ..arrays import Floats, Integers, Mask
 from ..feedback import Feedback
 from ..limits import MAX_SAMPLE
 from ..settings import Settings, setting
 from ..threads import Workers
+
+# A run of indices along each axis of a grid. It may reach past the edges, where cells are missing.
+Box = tuple[slice, ...]
+
+
+def grown(box: Box, margin: int) -> Box:
+    return tuple(slice(run.start - margin, run.stop + margin) for run in box)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +46,8 @@ class Sample:
 
     `values` is (layers, cells). `neighbours` has the same shape and holds an adjacent cell's
     values, NaN where there is none. `locations` is (2, cells) of easting and northing; in 3D a
-    third row holds depth. `population` estimates the cells that the source would classify. `patch`
-    reads the block that reaches so many cells around the sampled cell with a given index.
+    third row holds depth. `population` estimates the cells that the source would classify. On a
+    grid, `cells` is (axes, cells) of indices, and `read` reads any box.
     """
 
     names: tuple[str, ...]
@@ -46,7 +55,14 @@ class Sample:
     neighbours: Floats
     locations: Floats
     population: int
-    patch: Callable[[int, int], Block]
+    cells: Integers
+    read: Callable[[Box], Block]
+
+    def patch(self, index: int, radius: int) -> Block:
+        """The block that reaches so many cells around one of the sample."""
+        return self.read(
+            grown(tuple(slice(at, at + 1) for at in self.cells[:, index].tolist()), radius)
+        )
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,16 @@ class Block:
     gaps: bool
     locations: Callable[[], Floats]
     sizes: Floats | float
+
+    def part(self, box: tuple[Any, ...]) -> Block:
+        def locations() -> Floats:
+            whole = self.locations()
+            return whole.reshape(-1, *self.mask.shape)[(slice(None), *box)].reshape(len(whole), -1)
+
+        sizes = (
+            np.broadcast_to(self.sizes, self.mask.shape)[box] if np.ndim(self.sizes) else self.sizes
+        )
+        return Block(self.values[(slice(None), *box)], self.mask[box], self.gaps, locations, sizes)
 
 
 @dataclass(frozen=True)
@@ -96,6 +122,9 @@ class Source(Protocol):
 
     def read(self, place: Any) -> Block:
         """The block at a place. Called from several threads at once."""
+
+    def box(self, place: Any) -> Box:
+        """The cells of a place."""
 
     def findings(self) -> list[str]:
         """Notes on what came to light while reading."""

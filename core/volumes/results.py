@@ -18,12 +18,12 @@ from ..job import Results
 from ..mesh import cell_at
 from ..model import Model
 from ..report.evidence import Evidence, Solid
-from ..sources.source import Labels
+from ..sources.source import Box, Labels
 from ..style.legend import Legend
 from ..summary import Body, ClassRow
 from ..table import Table
 from .level_raster import write_levels
-from .volume import Box, Volume
+from .volume import Volume
 
 
 def class_file(path: Path, number: int) -> Path:

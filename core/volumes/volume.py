@@ -13,13 +13,10 @@ from ..feedback import Feedback
 from ..formats.voxels.voxels import Native
 from ..mesh import Mesh
 from ..sources.naming import quoted
-from ..sources.source import Block, Sample
+from ..sources.source import Block, Box, Sample
 from ..threads import Workers
 
 _BLOCK_VALUES = 1_500_000
-
-# Levels, rows and columns
-Box = tuple[slice, ...]
 
 
 class Volume:
@@ -70,11 +67,10 @@ class Volume:
         )
         neighbours[:, beside == cells] = np.nan
 
-        def patch(index: int, radius: int) -> Block:
-            return self.read(tuple(slice(at - radius, at + radius + 1) for at in here[:, index]))
-
         population = sum(map(np.count_nonzero, masks))
-        return Sample(self.names, values, neighbours, self._located(here), int(population), patch)
+        return Sample(
+            self.names, values, neighbours, self._located(here), int(population), here, self.read
+        )
 
     def places(self) -> list[Box]:
         """Blocks as near to cubes as the mesh allows, which keeps their halos small."""
@@ -108,6 +104,9 @@ class Volume:
             ),
             sizes,
         )
+
+    def box(self, place: Box) -> Box:
+        return place
 
     def findings(self) -> list[str]:
         return []

@@ -1,0 +1,132 @@
+"""The wide scale: averaging correlated noise away, but never across a contact or a gap.
+
+Where noise is correlated, adjacent cells of one unit are nearly equal, so a contact stands out as a
+step that the noise cannot explain. White noise hides such steps, and is left to `neighbours.py`.
+Features are (features, *shape), and NaN where there is no cell.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Integers, Mask
+
+MOST_STRENGTH = 4
+MOST_ROUNDS = 5
+# The correlation between adjacent cells' residuals from which each further round is used
+_CORRELATIONS = (0.35, 0.55, 0.7)
+# A contact is this many deviations up the log-normal tail that the middle half of steps predicts.
+_TAIL = 1.8 / 1.349
+_USUAL = 0.85
+# Half the variance of a step. Leaving out the longest had shrunk that to about 0.8 of its size.
+_HALF_STEP = 0.625
+_FLOOR = 1e-5
+_PAIRS = 60_000
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """`basis` (directions, features) turns features into directions in which the usual step between
+    adjacent cells is 1, and `contact` is the squared length there of a step that is a contact.
+
+    Round i averages each cell with those 2^i cells away. `rounds` holds how many each direction
+    gets on a map, most first.
+    """
+
+    basis: Floats
+    rounds: Integers
+    contact: float
+
+    def _rounds(self, axes: int) -> Integers:
+        """A round in 3D takes in far more cells than one on a map, so the longest is left out."""
+        return self.rounds.clip(max=max(self.rounds[0] + 2 - axes, 1))
+
+    def reach(self, axes: int) -> int:
+        """How many cells away a value can come from."""
+        return 2 ** int(self._rounds(axes)[0]) - 1
+
+    def apply(self, features: Floats, present: Mask) -> Floats:
+        """The features, smoothed. They must be 0 where no cell is `present`."""
+        rounds = self._rounds(present.ndim)
+        if not rounds[0]:
+            return features
+        flat = features.reshape(len(features), -1)
+        along = self.basis.astype(np.float32) @ flat
+        strides = [stride // present.itemsize for stride in np.ascontiguousarray(present).strides]
+        paths = [self._openings(along, present, axis, step) for axis, step in enumerate(strides)]
+        before, flow = along[rounds > 0], np.empty(flat.shape[1], np.float32)
+        for done in range(rounds[0]):
+            for axis, stride in enumerate(strides):
+                far = stride * 2**done
+                if done:  # a path is as open as its narrowest part
+                    paths[axis] = np.minimum(paths[axis][: -far // 2], paths[axis][far // 2 :])
+                moved = flow[: len(paths[axis])]
+                for cells in along[: np.count_nonzero(rounds > done)] if len(moved) else ():
+                    np.subtract(cells[far:], cells[:-far], out=moved)
+                    moved *= paths[axis]
+                    cells[:-far] += moved
+                    cells[far:] -= moved
+        change = np.subtract(along[: len(before)], before, out=before)
+        back = np.linalg.pinv(self.basis)[:, : len(before)].astype(np.float32)
+        return (flat + back @ change).reshape(features.shape)
+
+    def coherent(self, features: Floats, drawn: Integers) -> Floats:
+        """(features, cells), with the directions in which adjacent cells differ most played down.
+
+        `drawn` indexes a fair sample of the cells.
+        """
+        along = self.basis @ features[:, drawn]
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(along)))
+        correlations = (1 - _HALF_STEP / variances.clip(1e-9)).clip(0.2)
+        keep = (axes * correlations**2) @ axes.T
+        return (np.linalg.pinv(self.basis) @ keep @ self.basis).astype(np.float32) @ features
+
+    def _openings(self, along: Floats, present: Mask, axis: int, stride: int) -> Floats:
+        """For each cell and the next along an axis: ⅓ within a unit, and 0 at a contact or gap."""
+        steps = along[:, stride:] - along[:, :-stride]
+        sizes = np.einsum("fc,fc->c", steps, steps) / np.float32(self.contact)
+        sizes.clip(max=100, out=sizes)
+        for _ in range(3):
+            sizes *= sizes
+        inner = present.copy()
+        np.moveaxis(inner, axis, 0)[-1] = False
+        return (inner.ravel()[:-stride] & present.ravel()[stride:]) / (3 + 3 * sizes)
+
+
+def longest_reach(axes: int, strength: float) -> int:
+    """The most that any smoothing of this strength reaches."""
+    rounds = np.array([len(_CORRELATIONS) + round(np.log2(strength))]).clip(1)
+    return Smoothing(np.eye(1), rounds, 1).reach(axes)
+
+
+def fit_smoothing(features: Floats, present: Mask, within: Floats, strength: float) -> Smoothing:
+    """`within` is the covariance of the features within classes."""
+    steps = _steps(features, present)
+    floor = _FLOOR * np.trace(np.atleast_2d(np.cov(features[:, present], ddof=0))) + 1e-30
+    if steps.shape[1] < 10 * len(features):
+        return Smoothing(np.eye(len(features)), np.zeros(len(features), int), 1.0)
+    usual = np.ones(steps.shape[1], bool)
+    for _ in range(3):  # contacts must not count as noise
+        variances, axes = np.linalg.eigh(steps[:, usual] @ steps[:, usual].T / usual.sum())
+        whitening = (axes / np.sqrt(variances.clip(0) + floor)).T
+        sizes = np.square(whitening @ steps).sum(axis=0)
+        usual = sizes <= np.quantile(sizes, _USUAL)
+    low, middle, high = np.quantile(sizes, [0.25, 0.5, 0.75]) + 0.1
+    spreads, axes = np.linalg.eigh(whitening @ within @ whitening.T)
+    correlations = 1 - _HALF_STEP / spreads[::-1].clip(1e-9)
+    rounds = np.searchsorted(_CORRELATIONS, correlations)
+    rounds = np.where(rounds > 0, rounds + round(np.log2(strength)), 0).clip(0, MOST_ROUNDS)
+    contact = max(middle * min(high / low, 6) ** _TAIL, 4)
+    return Smoothing(axes[:, ::-1].T @ whitening, rounds, float(contact))
+
+
+def _steps(features: Floats, present: Mask) -> Floats:
+    """(features, pairs): some of the differences between adjacent cells."""
+    steps = []
+    for axis in range(present.ndim):
+        cells, both = np.moveaxis(features, axis + 1, 1), np.moveaxis(present, axis, 0)
+        steps.append((cells[:, 1:] - cells[:, :-1])[:, both[1:] & both[:-1]])
+    every = np.hstack(steps)
+    return every[:, :: every.shape[1] // _PAIRS + 1].astype(np.float64)
