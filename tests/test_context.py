@@ -9,6 +9,7 @@ from scipy import ndimage
 
 import lithocluster
 from lithocluster.benchmarks import quality, quality_rivals
+from lithocluster.benchmarks.quality_geology import elongated
 from lithocluster.core.context.neighbours import around
 from lithocluster.core.context.smoothing import Smoothing
 from lithocluster.tests import surveys
@@ -212,3 +213,21 @@ def test_the_tool_takes_spatial(processing, tmp_path):
     results = processing.run("lithocluster:kmeans", given | outputs)
     with rasterio.open(results["OUTPUT"]) as raster:
         assert wrong(raster.read(1), blocks()) < 0.005 and "REPORT" in results
+
+
+def test_a_mixture_keeps_its_own_shapes_and_a_rare_dyke():
+    geology = elongated(3)
+    classes = lithocluster.gmm(geology.layers, clusters=3, spatial=1).classes
+    assert wrong(classes, geology.truth) < 0.003
+    layers = noisy(blocks((300, 300)), 2)
+    layers[0, 20:120, 40:42] -= 6
+    classes = lithocluster.gmm(layers, clusters=4, spatial=1).classes
+    dyke = classes == np.median(classes[20:120, 40:42])
+    assert dyke[20:120, 40:42].mean() > 0.9 and dyke.sum() < 300
+
+
+@pytest.mark.parametrize("covariance", ["tied", "diag", "spherical"])
+def test_a_mixture_keeps_the_kind_of_shape_that_was_asked_for(covariance):
+    model = lithocluster.gmm(noisy(blocks()), clusters=3, spatial=1, covariance=covariance).model
+    shapes = model.mixture.covariances
+    assert np.ptp(shapes, axis=0).any() == (covariance != "tied") == (not shapes[:, 0, 1].any())

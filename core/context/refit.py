@@ -32,6 +32,7 @@ _START_CELLS = 6000
 _DESCRIBED = 30_000
 # What a contact between two cells costs, in −2 log likelihood, when solutions are compared
 _CONTACT = 8
+_CLEARLY = 0.2
 _RIDGE = 1e-4
 # A class of a mixture has its own shape once it has well over this many cells for each feature.
 _POOLED = 10
@@ -48,9 +49,9 @@ class _Solution:
 
 
 class _Cells:
-    """Features of the patches' cores. With `shapes`, each class has its own covariance."""
+    """Features of the patches' cores. `shapes` is the kind of covariance, as in `Gmm`."""
 
-    def __init__(self, features: Floats, weights: Floats, shapes: bool, strength: float) -> None:
+    def __init__(self, features: Floats, weights: Floats, shapes: str, strength: float) -> None:
         self.present: Mask = weights > 0
         self.weights = (weights / weights[self.present].mean()).ravel().astype(np.float32)
         self.features = features.reshape(len(features), -1)
@@ -69,11 +70,17 @@ class _Cells:
         offsets = np.einsum("kf,kg->kfg", own - means, own - means)
         offsets -= np.einsum("kf,kg->kfg", own, own)
         pooled = (self._squares + np.tensordot(sizes, offsets, 1)) / sizes.sum() + self._ridge
-        if not self._shapes:
+        if self._shapes == "tied":
             return _Solution(beliefs, means, pooled[None], sizes)
         prior, counts = _POOLED * len(self.features), sizes[:, None, None]
         squares = np.array([(self._weighted * row) @ self.features.T for row in beliefs])
         shapes = (squares + counts * offsets + prior * pooled) / (counts + prior) + self._ridge
+        if self._shapes != "full":
+            variances = np.einsum("kff->kf", shapes)
+            if self._shapes == "spherical":
+                used = variances > 0
+                variances = used * (variances.sum(axis=1) / used.sum(axis=1))[:, None]
+            shapes = variances[:, :, None] * np.eye(len(pooled))
         return _Solution(beliefs, means, shapes, sizes)
 
     def sorted_into(self, classes: Integers, count: int) -> _Solution:
@@ -103,7 +110,7 @@ class _Cells:
             both = there[1:] & there[:-1]
             contacts += int((both & (own[1:] != own[:-1])).sum())
             pairs += int(both.sum())
-        width = np.average(widths, weights=solution.sizes if self._shapes else None)
+        width = np.average(widths, weights=solution.sizes if len(widths) > 1 else None)
         return float(width + _CONTACT * contacts / max(pairs, 1))
 
 
@@ -112,19 +119,33 @@ def with_context(
 ) -> Model:
     """The model, fitted again with each cell's neighbours, and carrying what that takes."""
     count, axes, strength = len(model.prototypes), len(sample.cells), method.spatial
-    alone = examine(sample, model, feedback).classes
+    sampled, centres = np.nan_to_num(examine(sample, model, feedback).features), model.prototypes
+    if model.mixture and distinct_cells(sampled, count) >= count:
+        # K-means is the surer way to a rare unit, which a stretched class can swallow.
+        starts = ranked_starts(sampled, count, 10, method.seed, workers, feedback.stage(0, 0))
+        centres = starts[0]
+    alone = nearest(centres, lift(sampled))
     margin = longest_reach(axes, strength)
     patches = draw_patches(sample, alone, model, margin, workers, feedback.stage(0, 0.4))
-    weights, shapes = patches.cores(patches.weights), model.mixture is not None
+    weights, shapes = patches.cores(patches.weights), getattr(method, "covariance", "tied")
     own = _Cells(patches.cores(patches.features), weights, shapes, strength)
     first = model.winners(own.lifted)
-    start = own.sorted_into(first, count)
-    within = np.average(start.covariances, 0, start.sizes if shapes else None)
-    smoothing = fit_smoothing(patches.cores(patches.features), own.present, within, strength)
+    smoothing = fit_smoothing(
+        patches.cores(patches.features), own.present, first.reshape(weights.shape), strength
+    )
     features = patches.cores(smoothing.apply(patches.features, patches.present))
     smoothed = _Cells(features, weights, shapes, strength)
 
-    best = _best(smoothed, first, count, smoothing, method.seed, workers, feedback.stage(0.4, 0.9))
+    tied = smoothed if shapes == "tied" else _Cells(features, weights, "tied", strength)
+    start = nearest(centres, own.lifted)
+    best = _best(tied, start, count, smoothing, method.seed, workers, feedback.stage(0.4, 0.9))
+    if smoothed is not tied:
+        # For the same reason, a mixture's own classes must be clearly better than these.
+        best, rival = (
+            smoothed.improved(each, _STEPS, feedback)
+            for each in (smoothed.given(best.beliefs), smoothed.sorted_into(first, count))
+        )
+        best = rival if smoothed.loss(rival) < smoothed.loss(best) - _CLEARLY else best
     context = Context(
         strength, smoothing, own.given(best.beliefs, best.means).covariances, best.covariances
     )
@@ -136,7 +157,7 @@ def with_context(
             "With their neighbours, some classes keep hardly any cells: they were only speckle. "
             "Ask for fewer classes, or for less spatial context."
         )
-        kept = own.given(start.beliefs, model.prototypes).covariances
+        kept = own.given(own.sorted_into(first, count).beliefs, model.prototypes).covariances
         return replace(model, context=Context(strength, smoothing, kept, kept))
     feedback.note(
         f"Spatial context: each cell is weighed with those that touch it. Correlated noise is "
@@ -150,7 +171,7 @@ def with_context(
     )
     order = class_order(values, classes[drawn], model.scaling)
     classes = np.argsort(order)[classes[drawn]]
-    if shapes:
+    if len(context.own) > 1:
         context = replace(context, own=context.own[order], smoothed=context.smoothed[order])
     names = model.layers + tuple(model.layers[step.rows[0]] for step in model.transforms.angles)
     training = Training(names, values, values, field_values, sample.population, np.ones(len(names)))
@@ -159,7 +180,11 @@ def with_context(
     model = replace(
         model,
         prototypes=best.means[order],
-        mixture=model.mixture and Mixture(context.own, best.sizes[order] / best.sizes.sum()),
+        mixture=model.mixture
+        and Mixture(
+            np.resize(context.own, (count, *context.own.shape[1:])),
+            best.sizes[order] / best.sizes.sum(),
+        ),
         classes=describe_classes(training, model.transforms, classes, colours),
         silhouette=fit_silhouette(
             features, classes, sample.population, method.metric, workers, feedback.stage(0.9, 1)
@@ -190,7 +215,7 @@ def _best(
         return nearest(centres, lift(coherent))
 
     def solve(classes: Integers) -> _Solution:
-        number = len(np.bincount(classes, minlength=count))
+        number = max(int(classes.max()) + 1, count)
         solution = cells.sorted_into(classes, number)
         if number > count:  # too many classes, merged, find a small unit that others would miss
             solution = cells.improved(solution, 2, feedback)
@@ -207,5 +232,5 @@ def _best(
 def _drawn(weights: Floats, most: int, random: np.random.Generator) -> Integers:
     """Cells in random order, in proportion to their weights."""
     ends = np.cumsum(weights, dtype=np.float64)
-    count = min(most, np.count_nonzero(weights))
+    count = min(most, int(np.count_nonzero(weights)))
     return random.permutation(ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count))

@@ -101,25 +101,36 @@ def longest_reach(axes: int, strength: float) -> int:
     return Smoothing(np.eye(1), rounds, 1).reach(axes)
 
 
-def fit_smoothing(features: Floats, present: Mask, within: Floats, strength: float) -> Smoothing:
-    """`within` is the covariance of the features within classes."""
+def fit_smoothing(features: Floats, present: Mask, classes: Integers, strength: float) -> Smoothing:
+    """`classes` has the shape too, and is what the cells are given alone."""
     steps = _steps(features, present)
     floor = _FLOOR * np.trace(np.atleast_2d(np.cov(features[:, present], ddof=0))) + 1e-30
-    if steps.shape[1] < 10 * len(features):
+    if min(steps.shape[1], present.sum() - classes.max()) < 10 * len(features):
         return Smoothing(np.eye(len(features)), np.zeros(len(features), int), 1.0)
-    usual = np.ones(steps.shape[1], bool)
-    for _ in range(3):  # contacts must not count as noise
-        variances, axes = np.linalg.eigh(steps[:, usual] @ steps[:, usual].T / usual.sum())
-        whitening = (axes / np.sqrt(variances.clip(0) + floor)).T
-        sizes = np.square(whitening @ steps).sum(axis=0)
-        usual = sizes <= np.quantile(sizes, _USUAL)
+    whitening, sizes = _usual(steps, floor)
     low, middle, high = np.quantile(sizes, [0.25, 0.5, 0.75]) + 0.1
-    spreads, axes = np.linalg.eigh(whitening @ within @ whitening.T)
-    correlations = 1 - _HALF_STEP / spreads[::-1].clip(1e-9)
+    # How much more do two cells of a class differ when they are not adjacent?
+    own = classes[present]
+    order = np.lexsort([np.random.default_rng(0).random(len(own)), own])
+    leaps = np.diff(features[:, present][:, order])[:, np.diff(own[order]) == 0]
+    apart = whitening @ np.linalg.inv(_usual(leaps[:, :: len(own) // _PAIRS + 1], floor)[0])
+    ratios, axes = np.linalg.eigh(apart @ apart.T)
+    correlations = 1 - 1 / ratios[::-1].clip(1e-9)
     rounds = np.searchsorted(_CORRELATIONS, correlations)
     rounds = np.where(rounds > 0, rounds + round(np.log2(strength)), 0).clip(0, MOST_ROUNDS)
     contact = max(middle * min(high / low, 6) ** _TAIL, 4)
     return Smoothing(axes[:, ::-1].T @ whitening, rounds, float(contact))
+
+
+def _usual(steps: Floats, floor: float) -> tuple[Floats, Floats]:
+    """The matrix that whitens all but the longest steps, such as contacts; and all their sizes."""
+    steps, usual = steps.astype(np.float64), np.ones(steps.shape[1], bool)
+    for _ in range(3):
+        variances, axes = np.linalg.eigh(steps[:, usual] @ steps[:, usual].T / usual.sum())
+        whitening = (axes / np.sqrt(variances.clip(0) + floor)).T
+        sizes = np.square(whitening @ steps).sum(axis=0)
+        usual = sizes <= np.quantile(sizes, _USUAL)
+    return whitening, sizes
 
 
 def _steps(features: Floats, present: Mask) -> Floats:
@@ -129,4 +140,4 @@ def _steps(features: Floats, present: Mask) -> Floats:
         cells, both = np.moveaxis(features, axis + 1, 1), np.moveaxis(present, axis, 0)
         steps.append((cells[:, 1:] - cells[:, :-1])[:, both[1:] & both[:-1]])
     every = np.hstack(steps)
-    return every[:, :: every.shape[1] // _PAIRS + 1].astype(np.float64)
+    return every[:, :: every.shape[1] // _PAIRS + 1]
