@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -27,13 +27,21 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def write_report(evidence: Evidence, path: Path, feedback: Feedback) -> None:
+    write_page(evidence.run, _facts(evidence), _sections(evidence), path, feedback)
+
+
+def write_page(
+    run: Run, facts: str, contents: Iterable[Section], path: Path, feedback: Feedback
+) -> None:
+    """A page with the run's title, a line of facts, those sections, and the record of the run."""
     library = _plotly_js()
     import jinja2
 
     sections = []
-    for section in _sections(evidence):
+    for section in contents:
         feedback.check()
         sections.append(section)
+    sections.append(_record(run))
     figures = {
         each.name: {"data": each.data, "layout": each.layout}
         for section in sections
@@ -50,8 +58,8 @@ def write_report(evidence: Evidence, path: Path, feedback: Feedback) -> None:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = environment.get_template("page.html").render(
-        run=evidence.run,
-        facts=_facts(evidence),
+        run=run,
+        facts=facts,
         sections=sections,
         figures=figures,
         library=library,
@@ -94,7 +102,6 @@ def _sections(evidence: Evidence) -> Iterator[Section]:
             yield lattice_section(model, examined)
     if evidence.choice:
         yield search(evidence.choice)
-    yield _record(evidence.run)
 
 
 def _facts(evidence: Evidence) -> str:
