@@ -24,6 +24,7 @@ class Kind:
     outputs: Mapping[str, tuple[str, str]]
     add_inputs: Callable[[ArgumentParser], None]
     required: str = ""
+    gridded: bool = True
 
     def add_verbs(self, verbs: Any) -> None:
         for method in METHODS:
@@ -35,7 +36,8 @@ class Kind:
     def add_verb(
         self, verbs: Any, name: str, title: str, *groups: type[Settings]
     ) -> ArgumentParser:
-        verb = add_verb(verbs, name + self.suffix, title + self.of, *groups, Threads)
+        verb = add_verb(verbs, name + self.suffix, title + self.of)
+        add_settings(verb, *groups, Threads, gridded=self.gridded)
         self.add_inputs(verb)
         return verb
 
@@ -79,10 +81,11 @@ def add_extent(verb: ArgumentParser, help: str) -> None:
     verb.add_argument("--extent", nargs=4, type=float, metavar=sides, help=help)
 
 
-def add_settings(verb: ArgumentParser, *groups: type[Settings]) -> None:
+def add_settings(verb: ArgumentParser, *groups: type[Settings], gridded: bool = True) -> None:
     for group in groups:
         for each in group.declared():
-            _add_setting(verb, each)
+            if gridded or not each.gridded:
+                _add_setting(verb, each)
 
 
 def _add_setting(verb: ArgumentParser, setting: Setting) -> None:

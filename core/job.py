@@ -179,6 +179,7 @@ class Result:
     opacity: NDArray[Any] | None = None
     silhouette: NDArray[Any] | None = None
     distance: NDArray[Any] | None = None
+    used: NDArray[Any] | None = None
     mesh: Mesh | None = None
     margin: NDArray[Any] | None = None
     probabilities: NDArray[Any] | None = None

@@ -28,6 +28,8 @@ def with_local_trends(model: Model, sample: Sample, feedback: Feedback) -> Model
         raise ModelError("This model removes a trend with depth, so it needs a 3D grid.")
     if all(step.kind != "detrend" for step in steps):
         return model
+    if len(sample.locations) < 2:
+        raise ModelError("This model removes a regional trend, so it needs a grid.")
     values = sample.values.copy()
     for index, step in enumerate(steps):
         if step.kind == "detrend" and not covers(step.numbers, sample.locations):

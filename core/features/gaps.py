@@ -13,6 +13,7 @@ from ..prototypes import lift, nearest
 from .scaling import Scaling, reciprocal
 
 _DONORS = 2000
+_NEAREST = 5
 _NEGLIGIBLE = 1e-5
 
 
@@ -35,10 +36,13 @@ def filled(values: Floats, feedback: Feedback) -> Floats:
     complete = np.isfinite(values).all(axis=0)
     if complete.all():
         return values
-    if not complete.any():
+    if not (np.isfinite(values).sum(axis=0) > 1).any() or np.isnan(values).all(axis=1).any():
         raise InputError("No cell has a value in every layer. The layers must overlap somewhere.")
-    donors = values[:, complete][:, :_DONORS]
     centre, factor = np.nanmean(values, axis=1)[:, None], reciprocal(np.nanstd(values, axis=1))
+    if complete.sum() >= min(_DONORS // 4, 0.8 * len(complete)):
+        donors = values[:, complete][:, :_DONORS]
+    else:
+        donors = _completed(values, centre, factor[:, None])
     result = values.copy()
     for present, cells in patterns(values):
         feedback.check()
@@ -49,6 +53,17 @@ def filled(values: Floats, feedback: Feedback) -> Floats:
             absent = np.flatnonzero(~present)[:, None]
             result[absent, cells] = donors[absent, nearest(theirs.T, lift(ours))]
     return result
+
+
+def _completed(values: Floats, centre: Floats, factor: Floats) -> Floats:
+    """Donors for a sparse table, in which the few complete rows are no fair sample."""
+    from sklearn.impute import KNNImputer
+
+    # The first cells, and enough of those that have each row
+    having = (np.flatnonzero(np.isfinite(row))[:_NEAREST] for row in values)
+    some = values[:, np.union1d(np.arange(min(values.shape[1], _DONORS)), np.hstack(list(having)))]
+    scores = KNNImputer(n_neighbors=_NEAREST).fit_transform(((some - centre) * factor).T).T
+    return np.where(np.isnan(some), scores * reciprocal(factor) + centre, some)
 
 
 def marginal(scaling: Scaling, present: Mask) -> tuple[Floats, Floats]:

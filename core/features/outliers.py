@@ -11,6 +11,11 @@ from ..arrays import Floats, Mask
 
 _MOST_NOT_POSITIVE = 0.05
 _GROWTH = 3
+_FEWEST_SKEWED = 20
+_SKEWED = 0.75
+_SKEWED_RANGE = 3
+# Rows of a table that make a group, if they lie far out together
+_FEWEST_IN_GROUP = 8
 _BULK = 0.005
 _MOST_SPIKES = 0.02
 # Outliers that raise the variance by less than this can neither flatten a layer nor win a class.
@@ -54,6 +59,24 @@ def spans_decades(values: Floats, neighbours: Floats) -> bool:
     return bool((p90 >= 25 * p10 and p99 >= 80 * p1) or (p98 >= 300 * p2 and p98 >= 3 * p50))
 
 
+def is_skewed(values: Floats) -> bool:
+    """Whether a field is like a concentration: positive, with a long upper tail that a logarithm
+    evens out."""
+    present = values[np.isfinite(values)].astype(np.float64)
+    if len(present) < _FEWEST_SKEWED or (present <= 0).mean() > _MOST_NOT_POSITIVE:
+        return False
+    positive = present[present > 0]
+    least, low, high, most = np.percentile(positive, [1, 5, 95, 99])
+    if high < _SKEWED_RANGE * low:
+        return False
+    plain, logged = (_skewness(f(positive.clip(least, most))) for f in (np.asarray, np.log))
+    return plain > _SKEWED and abs(logged) < plain
+
+
+def _skewness(values: Floats) -> float:
+    return float(np.mean((values - values.mean()) ** 3) / values.std() ** 3)
+
+
 def find_spikes(
     values: Floats, neighbours: Floats, locations: Floats, population: int, patches: Patches
 ) -> Spikes | None:
@@ -77,7 +100,10 @@ def find_spikes(
             return (excess > fence) & (excess < _ABSURD * width)
 
         excess = side * (values - middle)
-        body = _bodies(far, far(values), far(beside), locations, population, patches)
+        if np.isfinite(neighbours).any():
+            body = _bodies(far, far(values), far(beside), locations, population, patches)
+        else:
+            body = _group(values, far(values), width)
         # Where values run on up to the fence, far cells with a high neighbour are just their tail.
         leading_up = (excess > fence - width / 2) & (excess <= fence)
         tail = far(values) & (side * (beside - middle) > fence / 2)
@@ -93,6 +119,13 @@ def _edge(values: Floats, neighbours: Floats) -> float:
     """The top of the bulk. Taking the lower of two neighbours hides even frequent spikes."""
     paired = np.quantile(np.minimum(values, neighbours), 1 - _BULK, method="lower")
     return float(max(paired, np.quantile(values, 1 - _MOST_SPIKES, method="higher")))
+
+
+def _group(values: Floats, candidates: Mask, width: float) -> Mask:
+    """With no neighbours to go by, far values are a unit if there are enough and they agree."""
+    own = values[candidates]
+    enough = len(own) >= max(_FEWEST_IN_GROUP, _BODY_SHARE * len(values))
+    return candidates & bool(enough and np.ptp(np.percentile(own, [25, 75])) < width)
 
 
 def _bodies(

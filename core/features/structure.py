@@ -35,10 +35,20 @@ def is_multimodal(values: Floats) -> bool:
 
 def signal(values: Floats, neighbours: Floats) -> Floats:
     """For each row, 0 if it is white noise, rising to 1. Groups count only if no row is smooth."""
-    smooth = np.array([coherence(*pair) for pair in zip(values, neighbours, strict=True)])
-    if smooth.max() >= _STRUCTURED:
-        return smooth
+    if np.isnan(neighbours).all():  # in a table, noise is what no other field bears out
+        smooth = _borne_out(values)
+    else:
+        smooth = np.array([coherence(*pair) for pair in zip(values, neighbours, strict=True)])
+        if smooth.max() >= _STRUCTURED:
+            return smooth
     return np.where([is_multimodal(row) for row in values], 1.0, smooth)
+
+
+def _borne_out(scores: Floats) -> Floats:
+    """Each row of standard scores' strongest correlation with another, less chance's."""
+    correlations = np.abs(np.atleast_2d(np.cov(scores, ddof=0))) * (1 - np.eye(len(scores)))
+    chance = min(3 / np.sqrt(scores.shape[1]), 0.9)
+    return (correlations.max(axis=1) - chance).clip(0) / (1 - chance)
 
 
 def has_structure(values: Floats, neighbours: Floats) -> bool:

@@ -14,7 +14,7 @@ from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..sources.naming import quoted
 from ..sources.source import Sample
-from .outliers import find_spikes, spans_decades
+from .outliers import find_spikes, is_skewed, spans_decades
 from .recipe import Instruction, Recipe
 from .transforms import KINDS, Step, Transforms, fit_step
 from .trend import share_of_depth
@@ -108,8 +108,20 @@ def _patch(
 def _automatic(sample: Sample, recipe: Recipe, feedback: Feedback) -> list[Instruction]:
     decided = recipe.marked("none", "log", "asinh", "normal", "angle", "clr", "detrend")
     layers = zip(sample.names, sample.values, sample.neighbours, strict=True)
-    wide = [name for name, *cells in layers if name not in decided and spans_decades(*cells)]
-    for name in wide:
+    alone = np.isnan(sample.neighbours).all()
+    wide = [
+        name
+        for name, values, neighbours in layers
+        if name not in decided
+        and np.isfinite(values).any()
+        and (is_skewed(values) if alone else spans_decades(values, neighbours))
+    ]
+    if alone and wide:
+        feedback.note(
+            f"{quoted(wide)}: skewed, so taken in logarithm. To use one as it is, add a transform "
+            f'such as "{wide[0]}: none".'
+        )
+    for name in () if alone else wide:
         feedback.note(
             f'"{name}" spans decades, so it is taken in logarithm. To use it as it is, add the '
             f'transform "{name}: none".'
@@ -134,6 +146,8 @@ def _check(
 ) -> None:
     if asked.word == "depth" and len(where) < 3:
         raise SettingError('The step "depth" is for 3D grids. For a regional trend, use "detrend".')
+    if asked.word == "detrend" and len(where) < 2:
+        raise SettingError('The step "detrend" is for grids, whose cells have positions.')
     if asked.word == "clr" and len(rows) < 2:
         raise SettingError(f"clr needs two or more layers, but has only {quoted(asked.layers)}.")
     for name, row in zip(asked.layers, rows, strict=True):

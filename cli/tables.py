@@ -1,0 +1,23 @@
+"""The verbs for tables of samples."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from typing import Any
+
+from ..core.tables.job import TABLE_OUTPUTS, Rows
+from .arguments import Kind, add_settings
+
+
+def _add_inputs(verb: ArgumentParser) -> None:
+    verb.add_argument("table", metavar="CSV", help="A row for each sample.")
+    help = "Between commas. By default, every numeric field but identifiers and positions."
+    verb.add_argument("--fields", metavar="TEXT", help=help)
+    add_settings(verb, Rows)
+
+
+TABLES = Kind("table", ", for a table", TABLE_OUTPUTS, _add_inputs, "output", gridded=False)
+
+
+def add_verbs(verbs: Any) -> None:
+    TABLES.add_verbs(verbs)

@@ -1,0 +1,55 @@
+"""Results for the rows of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..job import Result, Results
+from ..model import Model
+from ..sources.source import Box, Labels
+from ..style.legend import Legend
+from ..table import Table
+from .samples import Samples
+
+
+class TableResults(Results):
+    wants_silhouette = wants_distance = wants_probabilities = wants_entropy = True
+
+    def __init__(
+        self, samples: Samples, model: Model, deliver: Callable[[Result], None] | None
+    ) -> None:
+        self.arrays = {"used": samples.used}
+        self._model, self._deliver = model, deliver
+
+    def write(self, place: Box, labels: Labels) -> None:
+        for name, values in vars(labels).items():
+            if values is not None:
+                if name not in self.arrays:
+                    shape = *values.shape[:-1], len(self.arrays["used"])
+                    self.arrays[name] = np.empty(shape, values.dtype)
+                self.arrays[name][..., place[0]] = values
+
+    def finish(self, legend: Legend, summary: Table | None = None) -> None:
+        if self._deliver and summary:
+            self._deliver(Result(self._model, legend, summary, **self.arrays))
+
+
+def added_columns(result: Result) -> dict[str, NDArray[Any]]:
+    """The fields that a result appends to its table. Masked values and NaN are empty cells."""
+    classes = np.ma.masked_equal(np.asarray(result.classes), 0).astype(np.int32)
+    columns: dict[str, NDArray[Any] | None] = {
+        "cluster": classes,
+        "silhouette": result.silhouette,
+        "distance": result.distance,
+        "entropy": result.entropy,
+    }
+    if result.probabilities is not None:
+        columns |= {f"p_{n}": row for n, row in enumerate(result.probabilities, 1)}
+    columns["n_used"] = np.asarray(result.used, np.int32)
+    percent = np.rint(np.asarray(result.opacity) / 2.55).astype(np.int32)
+    columns["opacity"] = np.ma.masked_array(percent, classes.mask)
+    return {name: values for name, values in columns.items() if values is not None}
