@@ -2,11 +2,13 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from lithocluster import cli
 from lithocluster.tests.models3d import bodies, write_mesh, write_model
 from lithocluster.tests.surveys import units, write_all
+from lithocluster.tests.test_tables import MEANS, TRUTH, assays
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,6 +27,9 @@ def test_the_commands_and_python_examples_run(tmp_path, monkeypatch):
     write_mesh(tmp_path / "mesh.msh", [100] * 16, [100] * 12, [50] * 10)
     write_model(tmp_path / "density.den", density)
     write_model(tmp_path / "resistivity.res", resistivity)
+    rows = np.column_stack([assays()[name] for name in MEANS] + [TRUTH])
+    header = ",".join([*MEANS, "rock"])
+    np.savetxt(tmp_path / "assays.csv", rows, "%.4g", ",", header=header, comments="")
     monkeypatch.chdir(tmp_path)
     text = "\n".join(page.read_text() for page in PAGES)
     commands = re.findall(r"^lithocluster (.+)$", text, re.MULTILINE)
