@@ -11,7 +11,8 @@ from ..examination import Examined
 from ..model import Model
 from ..style.legend import percent
 from ..summary import ClassRow, Spread
-from .content import Cell, Passage, Section, Table, css, listed, number
+from .content import Cell, Passage, Section, Table, counted, css, listed, number
+from .evidence import GRID, Terms
 
 _MOST_CLASSES = 100
 _MOST_NODES = 12
@@ -37,59 +38,66 @@ def telling_layers(examined: Examined) -> Integers:
         offsets = values[present] - values[present].mean(dtype=float)
         sums = np.bincount(examined.classes[present], offsets)
         sizes = np.bincount(examined.classes[present]).clip(1)
-        return float((sums**2 / sizes).sum() / np.square(offsets, dtype=float).sum())
+        between = (sums**2 / sizes).sum() / np.square(offsets, dtype=float).sum()
+        # A few values can fall into classes by chance, and would leave a cross-plot empty.
+        return float(between * present.mean())
 
     shares = [-share(row) for row in examined.transformed[: len(examined.values)]]
     return np.argsort(shares, kind="stable")
 
 
-def legend(rows: Sequence[ClassRow], model: Model) -> Passage:
+def legend(rows: Sequence[ClassRow], model: Model, terms: Terms = GRID) -> Passage:
     shown, remark = _shown(rows, model)
     lines = [
-        [_name(row), Cell(row.character, tone="strong"), Cell(sentence(row, model.layers))]
+        [_name(row), Cell(row.character, tone="strong"), Cell(sentence(row, model.layers, terms))]
         for row in shown
     ]
     return Passage("Legend", remark, [Table((), lines, "legend")])
 
 
-def sentence(row: ClassRow, layers: Sequence[str]) -> str:
+def sentence(row: ClassRow, layers: Sequence[str], terms: Terms = GRID) -> str:
+    place = "on" if terms == GRID else "in"
     if not row.cells:
-        return f"Does not occur {'in this model' if row.body else 'on this map'}."
-    size = f"{row.cells:,} cells" if row.area is None else f"{number(row.area)} km²"
+        return "Does not occur " + (
+            "in this model." if row.body else f"{place} this {terms.whole}."
+        )
+    size = counted(row.cells, terms.cell) if row.area is None else f"{number(row.area)} km²"
     levels = [spread.level if spread else "" for spread in row.layers]
     traits = [
-        f"{level} in {_some(names)}"
+        f"{level} in {_some(names, terms)}"
         for level in _LEVELS
         if (names := [name for name, own in zip(layers, levels, strict=True) if own == level])
     ]
-    text = f"Covers {percent(row.share)} of the map ({size})"
+    text = f"{'Covers' if terms == GRID else 'Holds'} {percent(row.share)} of the {terms.whole} ({size})"
     if row.body:
         text = f"Fills {percent(row.share)} of the model ({number(row.body.volume)} km³)"
     if traits:
         text += f" and is {'; '.join(traits)}"
     elif "medium" in levels:
-        text += " and is neither high nor low in any layer"
+        text += f" and is neither high nor low in any {terms.layer}"
     if row.silhouette is None:
         return f"{text}."
     standings = (words for least, words in _STANDINGS if row.silhouette >= least)
     return f"{text}. {next(standings, 'It grades into other classes')}."
 
 
-def _some(names: Sequence[str]) -> str:
+def _some(names: Sequence[str], terms: Terms) -> str:
     """Layers by name, or by count where the names would swamp the sentence."""
     text = listed(names, 5)
-    return text if len(text) <= 80 or len(names) <= 2 else f"{len(names)} layers"
+    return text if len(text) <= 80 or len(names) <= 2 else f"{len(names)} {terms.layer}s"
 
 
-def class_tables(rows: Sequence[ClassRow], model: Model, examined: Examined, unit: str) -> Section:
+def class_tables(
+    rows: Sequence[ClassRow], model: Model, examined: Examined, unit: str, terms: Terms = GRID
+) -> Section:
     """`unit` is that of the depths and elevations of a 3D result."""
     shown, remark = _shown(rows, model)
     word = "Node" if are_nodes(model) else "Class"
     layers = sorted(telling_layers(examined)[: _MOST_ENTRIES // max(len(shown), 1)].tolist())
     if len(layers) < len(model.layers):
         remark += (
-            f" These are the {len(layers)} of {len(model.layers)} layers that best tell the "
-            "classes apart; the SUMMARY output has them all."
+            f" These are the {len(layers)} of {len(model.layers)} {terms.layer}s that best tell "
+            "the classes apart; the SUMMARY output has them all."
         )
     parts = np.array_split(layers, -(-len(layers) // _COLUMNS))
     ranges = {layer: _range(shown, layer) for layer in layers}
@@ -108,18 +116,20 @@ def class_tables(rows: Sequence[ClassRow], model: Model, examined: Examined, uni
         ]
 
     ranks = (
-        "Where the median ranks among all cells: very low is the bottom 5%, low up to 38%, "
-        "high from 62%, and very high the top 5%."
+        f"Where the median ranks among all {terms.cell}s: very low is the bottom 5%, low up to "
+        "38%, high from 62%, and very high the top 5%."
     )
     if model.transforms.angles:
         ranks += " An angle has its mean direction instead."
-    spreads = "The median, and below it the quartiles, between which half of the cells lie."
+    spreads = (
+        f"The median, and below it the quartiles, between which half of the {terms.cell}s lie."
+    )
     return Section(
         f"What each {word.lower()} is",
         [
-            Passage("Size", "", [_sizes(shown, word, unit)]),
+            Passage("Size", "", [_sizes(shown, word, unit, terms)]),
             Passage("From very low to very high", f"{ranks} {remark}", tables(levels=True)),
-            Passage("In field units", spreads, tables(levels=False)),
+            Passage(f"In {terms.units}", spreads, tables(levels=False)),
         ],
     )
 
@@ -137,10 +147,10 @@ def _name(row: ClassRow) -> Cell:
     return Cell(str(row.number), swatch=css(row.colour), tone="name")
 
 
-def _sizes(rows: Sequence[ClassRow], word: str, unit: str) -> Table:
+def _sizes(rows: Sequence[ClassRow], word: str, unit: str, terms: Terms) -> Table:
     bodies = [row.body for row in rows]
     columns = {
-        "Cells": [f"{row.cells:,}" for row in rows],
+        f"{terms.cell.capitalize()}s": [f"{row.cells:,}" for row in rows],
         "Area (km²)": ["" if row.area is None else number(row.area) for row in rows],
         "Volume (km³)": [number(body.volume) if body else "" for body in bodies],
         "Share": [f"{row.share:.1%}" for row in rows],

@@ -144,6 +144,10 @@ def number(value: float, spread: float = 0) -> str:
     return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")
 
 
+def counted(things: int, one: str, many: str = "") -> str:
+    return f"{things:,} {one if things == 1 else many or one + 's'}"
+
+
 def css(colour: Sequence[int] | Integers) -> str:
     return "#" + bytes(map(int, colour)).hex()
 

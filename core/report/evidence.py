@@ -15,6 +15,20 @@ from ..validity.choice import Choice
 
 
 @dataclass(frozen=True)
+class Terms:
+    """What the page calls one sample, one of its measurements, and all the samples together."""
+
+    cell: str
+    layer: str
+    whole: str
+    units: str = "their own units"
+
+
+GRID = Terms("cell", "layer", "map", "field units")
+TABLE = Terms("row", "field", "table")
+
+
+@dataclass(frozen=True)
 class Overview:
     """The map, thinned to at most about 1,000 cells a side, with the first row at the top.
 
@@ -51,6 +65,7 @@ class Run:
     inputs: tuple[tuple[str, str], ...]
     parameters: Mapping[str, Any]
     notes: tuple[str, ...]
+    terms: Terms = GRID
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from .content import (
     number,
     series,
 )
+from .evidence import GRID, Terms
 from .png import png
 
 _ROW = np.sqrt(3) / 2
@@ -35,7 +36,7 @@ _MOST_MARKERS = 2500
 _ONE_WAY = {"detrend": "residual", "clr": "log-ratio", "angle": ""}
 
 
-def colour_key(model: Model) -> Passage:
+def colour_key(model: Model, terms: Terms = GRID) -> Passage:
     lattice = _lattice(model)
     colours = np.array([each.colour for each in model.classes])[model.class_of]
     nodes = np.arange(len(colours))
@@ -63,13 +64,13 @@ def colour_key(model: Model) -> Passage:
     text = "Each node has the colour of the class that it was grouped into."
     if are_nodes(model):
         text = (
-            "Nearby nodes hold similar cells, and have similar colours. Red rises to the right, "
-            "green upwards, and blue with the distance to the neighbouring nodes."
+            f"Nearby nodes hold similar {terms.cell}s, and have similar colours. Red rises to the "
+            "right, green upwards, and blue with the distance to the neighbouring nodes."
         )
     return Passage("Colour key", f"{text} Nodes are numbered from the bottom left.", [chart])
 
 
-def lattice_section(model: Model, examined: Examined) -> Section:
+def lattice_section(model: Model, examined: Examined, terms: Terms = GRID) -> Section:
     lattice, facts = _lattice(model), model.diagnostics
     step = min(40, (HALF - 90) / (lattice.columns + 0.5), 420 / (_ROW * lattice.rows + 0.3))
     maps = []
@@ -84,19 +85,19 @@ def lattice_section(model: Model, examined: Examined) -> Section:
     epochs = axis("Epoch", dtick=max(len(curve) // 8, 1))
     axes = {"xaxis": epochs, "yaxis": axis("Quantisation error", rangemode="tozero")}
     errors = (
-        f"The quantisation error, the mean distance from a cell to its node, is "
-        f"{facts['quantisation_error']:.3f}. The topographic error, the share of cells whose two "
-        f"nearest nodes are not neighbours, is {facts['topographic_error']:.3f}."
+        f"The quantisation error, the mean distance from a {terms.cell} to its node, is "
+        f"{facts['quantisation_error']:.3f}. The topographic error, the share of {terms.cell}s "
+        f"whose two nearest nodes are not neighbours, is {facts['topographic_error']:.3f}."
     )
     reading = (
         "The U-matrix is each node's mean distance to its neighbours: bright ridges part groups of "
-        "similar nodes. Hits are the cells of the training sample that each node took."
+        f"similar nodes. Hits are the {terms.cell}s of the training sample that each node took."
     )
     return Section(
         f"The lattice of {lattice.columns} × {lattice.rows} nodes",
         [
             Passage("U-matrix and hits", reading, maps),
-            _planes(model, examined, lattice),
+            _planes(model, examined, lattice, terms),
             Passage("Training", errors, [Chart("training", [line], axes, height=240)]),
         ],
     )
@@ -188,7 +189,7 @@ def node_values(model: Model) -> Floats:
     return spread[:, None] * (inverse @ model.prototypes.T) + scaling.centre[:, None]
 
 
-def _planes(model: Model, examined: Examined, lattice: Lattice) -> Passage:
+def _planes(model: Model, examined: Examined, lattice: Lattice, terms: Terms) -> Passage:
     table = node_values(model)
     pixels = _pixel_nodes(lattice, _PLANE_PIXELS if len(table) <= 16 else _PLANE_PIXELS / 2)
     one_way = {
@@ -212,7 +213,8 @@ def _planes(model: Model, examined: Examined, lattice: Lattice) -> Passage:
         title = examined.names[row] + (f" ({one_way[row]})" if one_way.get(row) else "")
         ramp = ", ".join(map(css, _VIRIDIS))
         planes.append(Plane(title, _painted(pixels, _shades(values)), ramp, low, high))
-    text = "Each node's value in each layer, in field units. Layers that look alike vary together."
+    layers = f"{terms.layer.capitalize()}s"
+    text = f"Each node's value in each {terms.layer}. {layers} that look alike vary together."
     if len(planes) < len(table):
         text += f" The first {len(planes)} of {len(table)} are shown."
-    return Passage("Layers on the lattice", text, planes)
+    return Passage(f"{layers} on the lattice", text, planes)

@@ -14,7 +14,7 @@ from ..model import Model
 from .class_map import map_chart
 from .classes import are_nodes, class_tables, legend
 from .components import principal_components
-from .content import Cell, Chart, Passage, Section, Table, number
+from .content import Cell, Chart, Passage, Section, Table, counted, number
 from .evidence import Evidence, Run
 from .nodes import colour_key, lattice_section
 from .redundancy import redundancy
@@ -86,33 +86,30 @@ def _plotly_js() -> str:
 
 
 def _sections(evidence: Evidence) -> Iterator[Section]:
-    model, examined = evidence.model, evidence.examined
+    model, examined, terms = evidence.model, evidence.examined, evidence.run.terms
     if model:
         yield _map(evidence, model)
     if model and examined and len(examined.classes):
         unit = length_unit(evidence.solid.mesh) if evidence.solid else ""
-        yield class_tables(evidence.rows, model, examined, unit)
+        yield class_tables(evidence.rows, model, examined, unit, terms)
         components = principal_components(examined.transformed)
-        yield separation(examined, model, components)
+        yield separation(examined, model, components, terms)
         if len(examined.names) > 1:
-            yield redundancy(examined.names, components)
+            yield redundancy(examined.names, components, terms)
         if "weight_history" in model.diagnostics:
-            yield weights(model, evidence.rivals)
+            yield weights(model, evidence.rivals, terms)
         if model.method == "som":
-            yield lattice_section(model, examined)
+            yield lattice_section(model, examined, terms)
     if evidence.choice:
         yield search(evidence.choice)
 
 
 def _facts(evidence: Evidence) -> str:
-    def count(things: int, one: str, many: str) -> str:
-        return f"{things:,} {one if things == 1 else many}"
-
-    model, rows = evidence.model, evidence.rows
-    facts = [count(len(model.layers if model else evidence.run.inputs), "layer", "layers")]
+    model, rows, terms = evidence.model, evidence.rows, evidence.run.terms
+    facts = [counted(len(model.layers if model else evidence.run.inputs), terms.layer)]
     if model:
         words = ("node", "nodes") if are_nodes(model) else ("class", "classes")
-        facts += [count(len(rows), *words), count(sum(row.cells for row in rows), "cell", "cells")]
+        facts += [counted(len(rows), *words), counted(sum(row.cells for row in rows), terms.cell)]
     if area := sum(row.area or 0 for row in rows):
         facts.append(f"{number(area)} km²")
     if volume := sum(row.body.volume for row in rows if row.body):
@@ -121,7 +118,7 @@ def _facts(evidence: Evidence) -> str:
 
 
 def _map(evidence: Evidence, model: Model) -> Section:
-    passages = []
+    passages, terms = [], evidence.run.terms
     if evidence.overview:
         text = "Classes group cells with similar measurements; they are not mapped rock units."
         if model.silhouette:
@@ -130,11 +127,11 @@ def _map(evidence: Evidence, model: Model) -> Section:
     if evidence.solid:
         passages.append(solid_view(evidence.solid, model))
     if model.method == "som":
-        passages.append(colour_key(model))
-    passages.append(legend(evidence.rows, model))
+        passages.append(colour_key(model, terms))
+    passages.append(legend(evidence.rows, model, terms))
     if evidence.solid:
         return Section("The model", [*passages, depth_shares(evidence.solid, model)])
-    return Section("The map", passages)
+    return Section("The map" if evidence.overview else "The classes", passages)
 
 
 def _record(run: Run) -> Section:
@@ -148,7 +145,7 @@ def _record(run: Run) -> Section:
     parameters = {**run.parameters, "LithoCluster version": run.version}
     settings = [[Cell(name), Cell(text(value))] for name, value in parameters.items()]
     passages = [
-        Passage("Inputs", "", [Table(("Layer", "File"), inputs, "pairs")]),
+        Passage("Inputs", "", [Table((run.terms.layer.capitalize(), "File"), inputs, "pairs")]),
         Passage("Notes", "" if notes else "None.", [Table((), notes, "notes")] if notes else ()),
         Passage("Parameters", "", [Table((), settings, "pairs")]),
     ]

@@ -25,6 +25,7 @@ from .content import (
     named_ticks,
     series,
 )
+from .evidence import GRID, Terms
 
 _ALIKE = 0.9
 _PREDICTABLE = 0.95
@@ -35,7 +36,8 @@ _ARROWHEAD = {"size": [0, 10], "symbol": "arrow", "angleref": "previous", "opaci
 _DIVERGING = [[0, "#4585b8"], [0.5, "#ffffff"], [1, "#d6604d"]]
 
 
-def redundancy(names: Sequence[str], components: Components) -> Section:
+def redundancy(names: Sequence[str], components: Components, terms: Terms = GRID) -> Section:
+    word = terms.layer
     others = components.correlation - np.diag(np.diag(components.correlation))
     closest = np.abs(others).argmax(axis=1).tolist()
     cos2, predictable = components.cos2, components.predictable
@@ -51,31 +53,31 @@ def redundancy(names: Sequence[str], components: Components) -> Section:
         figures = (f"{each:.2f}".replace("-", "−") for each in (r, predictable[layer], cos2[layer]))
         texts = (names[layer], names[other] if r else "–", *figures)
         lines.append([*map(Cell, texts), Cell(flag, tone="flag")])
-    verdict = "No layer is redundant."
+    verdict = f"No {word} is redundant."
     if flagged:
         verdict = (
-            f"Redundant: {listed([names[each] for each in flagged], 6)}. Leaving out one layer of "
-            "each such group loses little."
+            f"Redundant: {listed([names[each] for each in flagged], 6)}. Leaving out one {word} "
+            "of each such group loses little."
         )
-    head = ("Layer", "Most like", "r", "R² from the others", "cos²", "Redundant?")
-    test = f"A layer is flagged at |r| ≥ {_ALIKE} with another, or R² ≥ {_PREDICTABLE} from all."
+    head = (word.capitalize(), "Most like", "r", "R² from the others", "cos²", "Redundant?")
+    test = f"A {word} is flagged at |r| ≥ {_ALIKE} with another, or R² ≥ {_PREDICTABLE} from all."
     reading = (
-        "Of the layers after their transforms. In the circle, arrows that lie along one line carry "
-        "the same information, provided that they are long: cos², the squared length, is the share "
-        "of a layer that these two components show. Orange marks redundant layers."
+        f"Of the {word}s after their transforms. In the circle, arrows that lie along one line "
+        "carry the same information, provided that they are long: cos², the squared length, is "
+        f"the share of a {word} that these two components show. Orange marks redundant {word}s."
     )
     charts = [_matrix(names, components), _circle(names, components, flagged)]
     return Section(
-        "What the layers share",
+        f"What the {word}s share",
         [
             Passage("Correlations", reading, charts),
-            Passage("Redundant layers", f"{verdict} {test}", [Table(head, lines)]),
+            Passage(f"Redundant {word}s", f"{verdict} {test}", [Table(head, lines)]),
         ],
     )
 
 
 def _matrix(names: Sequence[str], components: Components) -> Chart:
-    title = "Correlation" + f", of the first {_MOST_LAYERS} layers" * (len(names) > _MOST_LAYERS)
+    title = "Correlation" + f", of the first {_MOST_LAYERS}" * (len(names) > _MOST_LAYERS)
     names = names[:_MOST_LAYERS]
     table = components.correlation[: len(names), : len(names)].round(2) + 0.0
     trace = {

@@ -25,26 +25,30 @@ from .content import (
     rule,
     series,
 )
+from .evidence import GRID, Terms
 
 _POINTS = 2000
+_FEW_POINTS = 400
 _CROSSED_LAYERS = 4
 _PROFILE_STEPS = 60
 _BINS = 60
+# With fewer complete rows than this share, as in most assay tables, they would not stand for all.
+_MOSTLY_WHOLE = 0.5
 
 
-def separation(examined: Examined, model: Model, components: Components) -> Section:
+def separation(
+    examined: Examined, model: Model, components: Components, terms: Terms = GRID
+) -> Section:
     passages = []
     if examined.silhouette is not None:
-        passages.append(_silhouettes(examined.silhouette, examined.classes, model))
-    passages.append(
-        _cross_plots(examined, model) if len(model.layers) > 1 else _bars(examined, model)
-    )
+        passages.append(_silhouettes(examined.silhouette, examined.classes, model, terms))
+    passages.append((_cross_plots if len(model.layers) > 1 else _bars)(examined, model, terms))
     if len(components.shares) >= 3:
-        passages.append(_cloud(examined, model, components))
+        passages.append(_cloud(examined, model, components, terms))
     return Section(f"How distinct the {'nodes' if are_nodes(model) else 'classes'} are", passages)
 
 
-def _silhouettes(silhouette: Floats, classes: Integers, model: Model) -> Passage:
+def _silhouettes(silhouette: Floats, classes: Integers, model: Model, terms: Terms) -> Passage:
     ticks: dict[float, str] = {}
     traces, top = [], 0.0
     gap = min(0.015, 0.15 / len(model.classes))
@@ -76,9 +80,10 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model) -> Passage
         "shapes": [rule("x", mean)],
     }
     text = (
-        "A cell scores near 1 deep inside its class, 0 on a boundary, and below 0 if it is more "
-        f"like another class. The mean (dashed) is {mean:.2f}, and {(silhouette < 0).mean():.1%} "
-        "of cells are below 0. Each band is as thick as its class is large."
+        f"A {terms.cell} scores near 1 deep inside its class, 0 on a boundary, and below 0 if it "
+        f"is more like another class. The mean (dashed) is {mean:.2f}, and "
+        f"{(silhouette < 0).mean():.1%} of {terms.cell}s are below 0. Each band is as thick as "
+        "its class is large."
     )
     height = 360 if len(traces) <= 12 else 600
     return Passage("Silhouette", text, [Chart("silhouettes", traces, layout, height=height)])
@@ -87,7 +92,10 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model) -> Passage
 def _points(examined: Examined, model: Model, cells: Integers, faded: bool) -> Plotly:
     classes = examined.classes[cells]
     colours = [css(each.colour) for each in model.classes]
-    marker: Plotly = {"color": [colours[each - 1] for each in classes.tolist()], "size": 4}
+    marker: Plotly = {
+        "color": [colours[each - 1] for each in classes.tolist()],
+        "size": 4 if len(cells) > _FEW_POINTS else 7,
+    }
     marker["line"] = {"width": 0}
     if faded and examined.silhouette is not None:
         certainty = examined.silhouette if examined.margin is None else examined.margin
@@ -114,7 +122,7 @@ def _layer_axis(examined: Examined, model: Model, layer: int) -> Plotly:
     return axis(literal(model.layers[layer]), **options)
 
 
-def _cross_plots(examined: Examined, model: Model) -> Passage:
+def _cross_plots(examined: Examined, model: Model, terms: Terms) -> Passage:
     layers = sorted(telling_layers(examined)[:_CROSSED_LAYERS].tolist())
     cells = np.arange(min(_POINTS, len(examined.classes)))
     points = _points(examined, model, cells, faded=True)
@@ -132,13 +140,17 @@ def _cross_plots(examined: Examined, model: Model) -> Passage:
         for across, up in combinations(layers, 2)
     ]
     fade = " and fade" if examined.silhouette is not None else ""
-    text = f"{len(cells):,} random cells in field units, in the classes' colours{fade}."
+    drawn = "random " * (len(cells) == _POINTS) + f"{terms.cell}s"
+    text = f"{len(cells):,} {drawn} in {terms.units}, in the classes' colours{fade}."
+    if not np.isfinite(examined.values[layers][:, cells]).all():
+        text += " Each plot shows those that have both of its values."
     if len(layers) < len(model.layers):
-        text += f" These {len(layers)} of the {len(model.layers)} layers best tell them apart."
+        among = f"{len(layers)} of the {len(model.layers)} {terms.layer}s"
+        text += f" These {among} best tell them apart."
     return Passage("Cross-plots", text, charts)
 
 
-def _bars(examined: Examined, model: Model) -> Passage:
+def _bars(examined: Examined, model: Model, terms: Terms) -> Passage:
     """With one layer there is nothing to cross it with."""
     values = examined.values[0].astype(float)
     edges = np.histogram_bin_edges(values, _BINS, tuple(np.nanpercentile(values, [0.1, 99.9])))
@@ -161,19 +173,20 @@ def _bars(examined: Examined, model: Model) -> Passage:
     }
     layout = {
         "xaxis": axis(literal(model.layers[0], 80)),
-        "yaxis": axis("Share of cells", tickformat=".0%"),
+        "yaxis": axis(f"Share of {terms.cell}s", tickformat=".0%"),
         "barmode": "overlay",
     }
-    text = "The only layer, in field units and in the classes' colours."
+    text = f"The only {terms.layer}, in the classes' colours."
     return Passage("Histogram", text, [Chart("histogram", [bars], layout)])
 
 
-def _cloud(examined: Examined, model: Model, components: Components) -> Passage:
+def _cloud(examined: Examined, model: Model, components: Components, terms: Terms) -> Passage:
     # Cells that lack a layer would gather into a cluster that is not there.
     whole = np.isfinite(examined.transformed[:, : components.scores.shape[1]]).all(axis=0)
-    cells = np.flatnonzero(whole if whole.any() else ~whole)[:_POINTS]
+    sparse = whole.mean() < _MOSTLY_WHOLE
+    cells = np.flatnonzero(whole | sparse)[:_POINTS]
     trace = {"type": "scatter3d", **_points(examined, model, cells, faded=False)}
-    trace["marker"]["size"] = 2.5
+    trace["marker"]["size"] *= 0.625
     camera = {"eye": {"x": 1.3, "y": -1.5, "z": 0.75}, "center": {"x": 0, "y": 0, "z": -0.15}}
     sides = np.sqrt(components.shares[:3] / (components.shares[0] or 1)).clip(0.5)
     box = dict(zip("xyz", series(1.9 * sides / np.linalg.norm(sides), 3), strict=True))
@@ -184,7 +197,9 @@ def _cloud(examined: Examined, model: Model, components: Components) -> Passage:
         scene[f"{name}axis"] = {"title": {"text": components.title(index)}, **style}
     layout = {"scene": scene, "margin": dict.fromkeys("lrtb", 0)}
     text = (
-        "Random cells along the first three principal components, which hold "
+        f"{terms.cell.capitalize()}s along the first three principal components, which hold "
         f"{components.shares[:3].sum():.0%} of the variance. On screen, drag to rotate."
     )
+    if sparse:
+        text += " A missing value counts as the mean, which draws its point towards the middle."
     return Passage("Principal components in 3D", text, [Chart("pca", [trace], layout, WIDTH, 480)])

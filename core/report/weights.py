@@ -21,13 +21,14 @@ from .content import (
     named_ticks,
     series,
 )
+from .evidence import GRID, Terms
 
 _MOST_LAYERS = 20
 # Darker than the colours of the classes, so that a layer is not taken for one.
 _COLOURS = ("#12355b", "#9b2226", "#2d6a4f", "#6a4c93", "#8a5a19", "#0e7490", "#52606d")
 
 
-def weights(model: Model, rivals: Sequence[float]) -> Section:
+def weights(model: Model, rivals: Sequence[float], terms: Terms = GRID) -> Section:
     final = model.diagnostics["weights"]
     history = np.array(model.diagnostics["weight_history"])
     # An angle's sine is a feature after the layers, and its weight belongs to the angle.
@@ -61,15 +62,18 @@ def weights(model: Model, rivals: Sequence[float]) -> Section:
     heavy = [name for name in names[:3] if final[name] >= final[names[0]] / 2]
     text = f"The weights sum to 1. The classes rest most on {listed(heavy)}."
     if len(names) < len(model.layers):
-        text += f" The heaviest {len(names)} of {len(model.layers)} layers are shown."
+        text += f" The heaviest {len(names)} of {len(model.layers)} {terms.layer}s are shown."
     charts = [
         Chart("weights", [bars], ranked, HALF, height, "Final weights"),
         Chart("convergence", lines, course, HALF, height, "Convergence"),
     ]
-    return Section("Layer weights", [Passage("", text, charts), _comparison(model, rivals)])
+    return Section(
+        f"{terms.layer.capitalize()} weights",
+        [Passage("", text, charts), _comparison(model, rivals, terms)],
+    )
 
 
-def _comparison(model: Model, rivals: Sequence[float]) -> Passage:
+def _comparison(model: Model, rivals: Sequence[float], terms: Terms) -> Passage:
     scores = model.diagnostics["davies_bouldin"]
     ours = scores["iwkmeans"]
     text = (
@@ -82,7 +86,7 @@ def _comparison(model: Model, rivals: Sequence[float]) -> Passage:
     level = sum(round(rival, 3) == round(ours, 3) for rival in rivals)
     text += (
         f" Of {len(rivals)} K-means runs from random starts, it beats {beaten} and equals {level}. "
-        "This measure counts every layer alike, noise too, so it favours K-means."
+        f"This measure counts every {terms.layer} alike, noise too, so it favours K-means."
     )
     runs = {"x": list(range(1, len(rivals) + 1)), "y": series(sorted(rivals), 4), "mode": "markers"}
     runs |= {"name": "K-means from a random start", "marker": {"color": ACCENT, "size": 8}}
