@@ -22,6 +22,7 @@ from .text import one_line, open_text
 
 Columns = dict[int, NDArray[Any]]
 
+TOTALS = ("total", "totals", "sum")
 _OPENING_CHARACTERS = 2**17
 _CHUNK_CHARACTERS = 2**20
 _SURVEY_LINE = re.compile(r"\s*(line|tie|trend|test|base|random)\s+\S+\s*", re.I)
@@ -37,7 +38,7 @@ class Table:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, UnicodeError, csv.Error) as error:
@@ -46,9 +47,15 @@ def _reading(path: Path) -> Iterator[None]:
 
 def read_layout(path: Path, known: Callable[[str], bool] = lambda heading: False) -> Layout:
     """`known` recognises the headings that such a table usually has."""
-    with _reading(path), open_text(path) as file:
+    with reading(path):
+        return find_layout(path.name, read_opening(path), known)
+
+
+def read_opening(path: Path) -> list[str]:
+    """Enough whole lines to judge the layout from."""
+    with reading(path), open_text(path) as file:
         lines = file.read(_OPENING_CHARACTERS).split("\n")
-        return find_layout(path.name, lines[:-1] if file.read(1) else lines, known)
+        return lines[:-1] if file.read(1) else lines
 
 
 def read_table(
@@ -72,7 +79,7 @@ def read_chunks(
 ) -> Iterator[Columns]:
     """Runs of rows. Which lines count as rows does not depend on the columns asked for."""
     skipped: list[int] = []
-    with _reading(path), open_text(path) as file:
+    with reading(path), open_text(path) as file:
         size, first = path.stat().st_size, 1 + sum(1 for _ in islice(file, layout.start))
         while lines := file.readlines(_CHUNK_CHARACTERS):
             try:
@@ -83,9 +90,13 @@ def read_chunks(
                     yield _irregular(path.name, rows, layout, numbers, texts)
             first += len(lines)
             feedback.advance(min(file.buffer.tell() / size, 1))
+    note_skipped(path.name, skipped, feedback)
+
+
+def note_skipped(name: str, skipped: Sequence[int], feedback: Feedback) -> None:
     if skipped:
         feedback.note(
-            f'Lines of "{path.name}" that hold no data are left out: {len(skipped):,}, starting '
+            f'Lines of "{name}" that hold no data are left out: {len(skipped):,}, starting '
             f"with line {skipped[0]:,}."
         )
 
@@ -133,7 +144,7 @@ def _rows(
         cells = split(line, layout.delimiter)
         if not any(cells) or is_comment(line) or _SURVEY_LINE.fullmatch(line):
             continue
-        if cells[0].lower() in ("total", "totals", "sum") or not any(map(is_number, cells)):
+        if cells[0].lower() in TOTALS or not any(map(is_number, cells)):
             skipped.append(number)
         elif len(cells) < width or any(cells[width:]):
             raise InputError(

@@ -15,7 +15,11 @@ from .text import one_line
 COMMENTS = ("#", "/", "!", "%")
 # A space stands for any run of blanks. The first wins a tie.
 DELIMITERS = "\t;,| "
-_UNIT = re.compile(r"[(\[].*[)\]]|k?m|ft|feet|(kilo)?met(re|er)s?|deg(rees)?|ppm|%|g/\w+", re.I)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|k?m|ft|feet|(kilo)?met(re|er)s?|deg(rees)?|pp[mb]|(wt\.? ?)?%|pct|psu|°C|"
+    r"[mµμuk]?g/\w+",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ def _header(
     for index, (_, marker, cells, _) in enumerate(rows):
         score = sum(map(known, cells))
         if len(cells) in widths and (score > 1 or (not marker and all(cells[1:]))):
-            scores[index] = (score, not _are_units(cells), index)
+            scores[index] = (score, not are_units(cells), index)
     if not scores or not max(scores.values())[0]:
         for number, marker, cells, _ in rows:
             if not marker and sum(map(known, cells)) > 2:
@@ -122,11 +126,15 @@ def _header(
     index = max(scores.values())[2]
     _, marker, names, _ = rows[index]
     for *_, units in rows[index + 1 : index + 2]:
-        if _are_units(units):
-            units = [unit.strip("()[]-") for unit in units] + [""] * len(names)
-            names = [f"{n} ({u})" if u else n for n, u in zip(names, units, strict=False)]
+        if are_units(units):
+            names = with_units(names, units)
     return names, marker
 
 
-def _are_units(cells: Sequence[str]) -> bool:
+def with_units(names: Sequence[str], units: Sequence[str]) -> list[str]:
+    units = [unit.strip("()[]-") for unit in units] + [""] * len(names)
+    return [f"{n} ({u})" if u else n for n, u in zip(names, units, strict=False)]
+
+
+def are_units(cells: Sequence[str]) -> bool:
     return sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > 1

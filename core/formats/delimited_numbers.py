@@ -27,6 +27,11 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in (_PLAIN, *_GROUPED.values()))
 
 
+def is_ambiguous(cell: str) -> bool:
+    """Whether the cell's one mark could start decimals or group thousands."""
+    return bool(_EITHER.fullmatch(cell))
+
+
 @dataclass(frozen=True)
 class Notation:
     """The decimal mark, and whether the other mark is known to group thousands."""

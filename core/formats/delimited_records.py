@@ -1,0 +1,159 @@
+"""Delimited tables whose cells are kept as written: words, numbers and dates alike."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from ..errors import InputError
+from ..feedback import Feedback
+from .delimited import TOTALS, note_skipped, read_opening, reading
+from .delimited_layout import DELIMITERS, are_units, with_units
+from .delimited_numbers import is_number
+from .text import one_line, open_text
+
+Row = tuple[int, list[str]]
+
+_ROWS_JUDGED = 200
+_ROWS_AT_ONCE = 2**9
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".gpkg", ".shp", ".dbf")
+
+
+def read_cells(path: Path, feedback: Feedback) -> tuple[list[str], list[list[str]]]:
+    """The headings, which may repeat or be empty, and the cells of each column."""
+    if path.suffix.lower() in _SPREADSHEETS:
+        raise InputError(f'"{path.name}" is not text. Save it as CSV, or use it in QGIS.')
+    opening = read_opening(path)
+    delimiter, sample = max(
+        ((d, _sample(opening, d)) for d in DELIMITERS), key=lambda pair: _merit(*pair)
+    )
+    headings, start = _header(path.name, sample)
+    width, named = len(headings), max(i + 1 for i, heading in enumerate(headings) if heading)
+    header = next(cells for line, cells in sample if line == start[0])
+    # Some programs leave out the empty cells that end a row. Otherwise a short row is damage.
+    ragged = sum(len(cells) < named for line, cells in sample if line > start[-1] and cells[1:]) > 1
+    columns: list[list[str]] = [[] for _ in headings]
+    skipped: list[int] = []
+    with reading(path), open_text(path) as file:
+        rows, size = _rows(path.name, file, delimiter), path.stat().st_size
+        while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+            kept = []
+            for line, cells in chunk:
+                if line <= start[-1]:
+                    continue
+                if _is_aside(cells, header):
+                    skipped.append(line)
+                elif len(cells) == width:
+                    kept.append(cells)
+                elif "".join(cells[width:]).strip() or (len(cells) < named and not ragged):
+                    raise InputError(
+                        f'Line {line:,} of "{path.name}" has {len(cells)} cells, where the table '
+                        f"has {width} columns. Check that the file is complete, and that any "
+                        "value that holds the separator is in quotes."
+                    )
+                else:
+                    kept.append((cells + [""] * width)[:width])
+            for column, part in zip(columns, zip(*kept, strict=True), strict=False):
+                column.extend(part)
+            feedback.advance(min(file.buffer.tell() / size, 1))
+    if not columns[0]:
+        raise InputError(f'"{path.name}" has headings, but no rows.')
+    note_skipped(path.name, skipped, feedback)
+    used = [i for i in range(width) if headings[i] or any(map(str.strip, columns[i]))]
+    return [headings[i] for i in used], [columns[i] for i in used]
+
+
+def _rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """Rows that hold anything, each with the number of its first line."""
+    ended = False
+
+    def source() -> Iterator[str]:
+        nonlocal ended
+        yield from (" ".join(line.split()) + "\n" for line in lines) if delimiter == " " else lines
+        ended = True
+
+    reader, line = csv.reader(source(), delimiter=delimiter, skipinitialspace=True), 1
+    with suppress(csv.Error):
+        for cells in reader:
+            if ended:
+                break
+            if any(map(str.strip, cells)) and cells != ["\x1a"]:
+                yield line, cells
+            line = reader.line_num + 1
+        else:
+            return
+    raise InputError(f'Line {line:,} of "{name}" opens a quote (") that is never closed.')
+
+
+def _sample(lines: Sequence[str], delimiter: str) -> list[Row]:
+    rows: list[Row] = []
+    with suppress(InputError):  # the opening may end within quotes
+        rows.extend(islice(_rows("", (f"{line}\n" for line in lines), delimiter), _ROWS_JUDGED))
+    return rows
+
+
+def _merit(delimiter: str, rows: Sequence[Row]) -> tuple[bool, float]:
+    """Rows of one width under a row of words. Blanks and commas also occur within cells."""
+    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+    if 2 * widths.total() <= len(rows):
+        return False, 0
+    width, count = widths.most_common(1)[0]
+    headed = any(len(cells) >= width - 1 and _is_worded(cells) for _, cells in rows)
+    if delimiter == " ":
+        return False, count / len(rows) - 0.8
+    return headed, count / len(rows) + (0.5 if delimiter in "\t;" else 0)
+
+
+def _is_worded(cells: Sequence[str]) -> bool:
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    return len(filled) > 1 and not any(map(is_number, filled))
+
+
+def _header(name: str, rows: Sequence[Row]) -> tuple[list[str], list[int]]:
+    """The headings, and the lines that they and any units are on."""
+    if not rows:
+        raise InputError(f'"{name}" is empty, or is not a table of text.')
+    counts = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
+    full = sorted(counts)[len(counts) * 3 // 4]
+    wide = [i for i, count in enumerate(counts) if 2 * count > full]
+    plain = [i for i in wide if not rows[i][1][0].startswith("#")]
+    first = plain[0] if plain else wide[0]
+    # Of the rows of words above the numbers, the fullest. It may be marked as a comment.
+    data = next((i for i in plain if any(is_number(c.strip()) for c in rows[i][1])), None)
+    above = [i for i in wide if data is not None and i < data]
+    above = [i for i in above if i in plain] or above[-1:]
+    index = next((i for i in above if counts[i] >= full - 1), above[0] if above else first)
+    line, cells = rows[index]
+    headings = [one_line(cell) for cell in cells]
+    if index not in plain:
+        headings[0] = headings[0].lstrip("# ")
+    if not any(re.search(r"[^\W\d]", cell) and not is_number(cell) for cell in headings) or (
+        index == data and _is_like(headings, rows[index + 1 :])
+    ):
+        raise InputError(f'"{name}" has no headings. Put the name of each column in its first row.')
+    for below, units in rows[index + 1 : index + 2]:
+        units = [one_line(unit) for unit in units]
+        if are_units(units) and not any(map(is_number, units)):
+            return with_units(headings, units), [line, below]
+    return headings, [line]
+
+
+def _is_like(cells: Sequence[str], rows: Sequence[Row]) -> bool:
+    """Whether a row has numbers wherever the next has, unlike a name beside wavelengths."""
+    pairs = zip(cells, rows[0][1] if rows else (), strict=False)
+    return all(is_number(a) for a, b in pairs if a and is_number(b.strip()))
+
+
+def _is_aside(cells: list[str], header: list[str]) -> bool:
+    """A repeated header, totals, a comment or a footnote."""
+    first = cells[0]
+    if cells == header or first.strip().lower() in TOTALS:
+        return True
+    if len(cells) == 1:
+        return len(header) > 1 and not is_number(first.strip())
+    return first.startswith("# ") and (len(cells) != len(header) or not any(cells[1:]))

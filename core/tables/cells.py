@@ -1,0 +1,101 @@
+"""One cell of a sample table: a number, a detection limit or nothing."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..formats.delimited_numbers import Notation, is_ambiguous, is_missing, is_number
+
+# A value, and "<", ">", "bdl", "nd" or nothing.
+Reading = tuple[float, str]
+
+_BELOW = re.compile(
+    r"<?(b?dl|bd|bld|b?lod|b?loq|lld|mdl|bql)|<|tr|trace|notdetected|belowdetection(limit)?"
+)
+_ABSENT = re.compile(r"na|ns|nr|nm|is|ins|nss|lnr|missing|nodata|not(analy[sz]ed|sampled|measured)")
+_UNDECIDED = ("nd", "notdetermined")
+# "Na" may be sodium and "None" a kind of alteration, so few words leave a class empty.
+_EMPTY = {"", "-", "--", "–", "—", "NA", "N/A", "n/a", "n.a.", "#N/A", "NULL", "null", "NaN", "nan"}
+_EVIDENCE = 500
+
+
+def cell_texts(column: NDArray[Any]) -> list[str]:
+    """Every cell as text, which is empty for None, NaN and pandas' NA."""
+    return [cell if type(cell) is str else _text(cell) for cell in column.tolist()]
+
+
+def _text(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    return "" if text in ("nan", "NaT", "<NA>") else text
+
+
+def is_empty(label: str) -> bool:
+    return label in _EMPTY
+
+
+def text_column(cells: Sequence[str], mark: str) -> NDArray[Any]:
+    """Cells as written, which carry the decimal mark of their file, if it shows one."""
+    return np.array(cells, np.dtype(object, metadata={"mark": mark}))
+
+
+def known_mark(column: NDArray[Any]) -> str:
+    return str((column.dtype.metadata or {}).get("mark", ""))
+
+
+def without_limit(text: str) -> str:
+    """The cell without any "<" or ">". Nothing, if it is a word for an absent value."""
+    text = text.strip().lstrip("'")
+    return "" if _word(text) is not None else text.lstrip("<>≤≥=").strip()
+
+
+def shown_marks(texts: Sequence[str]) -> set[str]:
+    """The decimal marks of cells that can be read in only one way."""
+    return {Notation.of([cell]).mark for cell in _telling(texts)}
+
+
+def _telling(texts: Sequence[str]) -> Iterable[str]:
+    for mark in ".,":
+        cells = (without_limit(text) for text in texts if mark in text)
+        telling = (cell for cell in cells if not is_ambiguous(cell) and is_number(cell))
+        yield from islice(telling, _EVIDENCE)
+
+
+def notation_of(texts: Sequence[str], usual: str) -> Notation:
+    """The column's own notation or, where it shows none, the `usual` decimal mark of its file."""
+    marks = shown_marks(texts) or set(usual)
+    if len(marks) != 1:
+        return Notation()
+    # Beside values in the hundreds, 1,234 is not a slip for 1.234.
+    hundreds = re.compile(rf"\s*[-−]?[1-9]\d\d([{min(marks)}]\d+)?\s*")
+    grouped = Notation.of(_telling(texts)).grouped or any(map(hundreds.fullmatch, texts))
+    return Notation(marks.pop(), grouped)
+
+
+def read_cell(text: str, notation: Notation) -> Reading:
+    """The `ValueError` ends a sentence that starts with the cell."""
+    text = text.strip().lstrip("'")
+    if (word := _word(text)) is not None:
+        return math.nan, word
+    kind = "<" if text[0] in "<≤" else ">" if text[0] in ">≥" else ""
+    cell = re.sub(r"^[-−–] *", "-", text.lstrip("<>≤≥=").strip()).replace("\u2009", " ")
+    own = notation if is_ambiguous(cell) else Notation.of([cell])
+    return own.read(cell), kind
+
+
+def _word(text: str) -> str | None:
+    """What a cell without a number stands for, if that is known."""
+    if text[-1:].isdigit():
+        return None
+    key = re.sub(r"[\s./]", "", text.lower())
+    if key in _UNDECIDED:
+        return "nd"
+    if _BELOW.fullmatch(key):
+        return "bdl"
+    return "" if is_missing(text) or _ABSENT.fullmatch(key) else None

@@ -1,0 +1,130 @@
+"""Dates as people and spreadsheets write them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError, SettingError
+from ..formats.delimited_numbers import is_missing
+from ..formats.text import one_line
+from .cells import cell_texts
+
+ORDERS = ("auto", "dmy", "mdy")
+
+# How the months begin in English, Spanish, Portuguese, French, German and Italian.
+_MONTHS = (
+    "jan|ene|gen", "feb|fev", "mar|mrz", "apr|abr|avr", "ma[yig]", "jun|juin|giu", "jul|juil|lug",
+    "aug|ago|aou", "se[pt]", "o[ckut]t", "nov", "de[cz]|dic",
+)  # fmt: skip
+_TIME = re.compile(
+    r"(?:t|\b)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.? ?m\.?)?"
+    r" ?(?:z|utc|gmt)?(?:[-+]\d\d(?::?\d\d)?)?$"
+)
+_FILLER = re.compile(
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(of|del?|at)\b"
+)
+_COMPACT = re.compile(r"((?:1[89]|2[01])\d\d)(\d\d)(\d\d)(?:t?(\d\d)(\d\d)(\d\d)?z?|\.0+)?")
+_EXCEL_EPOCH = datetime(1899, 12, 30)
+# As in Excel since 2019: 49 is 2049, and 50 is 1950.
+_PIVOT = 50
+
+
+def dates(name: str, column: NDArray[Any], order: str = "auto") -> NDArray[np.datetime64]:
+    """Dates to the second, NaT where empty. Clock times are kept as written, whatever the zone."""
+    if order not in ORDERS:
+        raise SettingError(f'The order of dates must be auto, dmy or mdy, not "{order}".')
+    if column.dtype.kind == "M":
+        return column.astype("datetime64[s]")
+    texts = cell_texts(column)
+
+    def where(text: str) -> str:
+        return f'row {texts.index(text) + 1:,}: "{one_line(text[:40])}"'
+
+    readings = {text: _readings(text) for text in dict.fromkeys(texts)}
+    shown: dict[str, str] = {}
+    for text, options in readings.items():
+        if options is not None and not options:
+            raise InputError(
+                f'Field "{name}", {where(text)} is not a date. Write it as 2024-03-31, or leave '
+                "the cell empty."
+            )
+        if options and len(options) == 1 and "" not in options:
+            shown.setdefault(next(iter(options)), text)
+    if order != "auto" and (against := [text for key, text in shown.items() if key != order]):
+        first = "day" if order == "dmy" else "month"
+        raise InputError(
+            f'Field "{name}", {where(against[0])} does not have the {first} first. Correct it, or '
+            "change the order of dates."
+        )
+    order = next(iter(shown)) if order == "auto" and len(shown) == 1 else order
+    chosen = []
+    for text, options in readings.items():
+        found = {options[order]} if options and order in options else {*(options or {}).values()}
+        if len(found) > 1:
+            mixed = " and ".join(f'"{one_line(each)}"' for each in shown.values())
+            raise InputError(
+                f'Field "{name}", {where(text)} could have the day or the month first'
+                + (f", as the field has both {mixed}. Write" if shown else "")
+                + ("" if shown else ". Set the order of dates (dmy or mdy), or write")
+                + " the dates as 2024-03-31."
+            )
+        chosen.append(found.pop() if found else None)
+    places = {text: place for place, text in enumerate(readings)}
+    return np.array(chosen, "datetime64[s]")[np.array([places[text] for text in texts], np.intp)]
+
+
+def _readings(text: str) -> dict[str, datetime] | None:
+    """The possible dates, under "dmy" and "mdy" where the order matters. None if it is empty."""
+    text = unicodedata.normalize("NFKD", one_line(text[:80]).lower()).lstrip("'")
+    text = "".join(c for c in text if not unicodedata.combining(c))
+    if is_missing(text) or text == "nat":
+        return None
+    if re.fullmatch(r"[0-9]{5}([.,][0-9]+)?", text):
+        seconds = round(float(text.replace(",", ".")) * 86400)
+        return {"": _EXCEL_EPOCH + timedelta(seconds=seconds)}
+    if compact := _COMPACT.fullmatch(text):
+        parts, clock = list(compact.groups()[:3]), [int(p or 0) for p in compact.groups()[3:]]
+    else:
+        text, clock = _without_time(text)
+        parts = re.findall(r"[0-9]+|[^\W0-9_]+", _FILLER.sub(" ", text.removesuffix(".0")))
+    found = {}
+    for order, (year, month, day) in _arrangements(parts).items():
+        with suppress(ValueError, OverflowError):
+            century = 0 if len(year) == 4 else 2000 if int(year) < _PIVOT else 1900
+            if len(year) in (2, 4):
+                date = datetime(century + int(year), int(month), int(day))
+                found[order] = date.replace(hour=clock[0], minute=clock[1], second=clock[2])
+    return found
+
+
+def _without_time(text: str) -> tuple[str, list[int]]:
+    if not (time := _TIME.search(text)):
+        return text, [0, 0, 0]
+    hour, minute, second = (int(part or 0) for part in time.groups()[:3])
+    hour = hour % 12 + 12 * (time[4] == "p") if time[4] else hour
+    return text[: time.start()], [hour, minute, second]
+
+
+def _arrangements(parts: list[str]) -> dict[str, tuple[str, str, str]]:
+    """Year, month and day. A month or a year alone stands for its first day."""
+    words = [part for part in parts if not part.isdigit()]
+    figures = [part for part in parts if part.isdigit()]
+    if words:
+        months = [str(i) for i, start in enumerate(_MONTHS, 1) if re.match(start, words[0])]
+        figures = ["1", *figures] if [len(each) for each in figures] == [4] else figures
+        if len(words) > 1 or not months or len(figures) != 2:
+            return {}
+        day, year = figures[::-1] if len(figures[0]) == 4 else figures
+        return {"": (year, months[0], day)}
+    if len(parts) == 3:
+        a, b, c = parts
+        return {"": (a, b, c)} if len(a) == 4 else {"dmy": (c, b, a), "mdy": (c, a, b)}
+    year, month = [*sorted(parts, key=len, reverse=True), "1", "1"][:2]
+    return {"": (year, month, "1")} if len(parts) < 3 and re.fullmatch(r"[12]...", year) else {}

@@ -1,0 +1,128 @@
+"""Sample tables from a file or from memory, and back to a file with new fields."""
+
+from __future__ import annotations
+
+import csv
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.delimited_numbers import is_missing, is_number
+from ..formats.delimited_records import read_cells
+from ..table import spreadsheet_safe
+from .cells import cell_texts, known_mark, shown_marks, text_column
+from .records import Records
+
+_ROWS_JUDGED = 500
+_ROWS_WRITTEN = 2**14
+
+
+def read_records(table: Any, feedback: Feedback) -> Records:
+    """From the path of a delimited file, whose cells stay text, a mapping of columns, or a
+    DataFrame."""
+    if isinstance(table, Records):
+        return table
+    if isinstance(table, (str, os.PathLike)):
+        return _from_file(Path(table), feedback)
+    if not hasattr(table, "items"):
+        raise InputError("A table is the path of a CSV file, a mapping of columns or a DataFrame.")
+    pairs = list(table.items())
+    names = _field_names([str(name) for name, _ in pairs])
+    columns = {name: _column(name, cells) for name, (_, cells) in zip(names, pairs, strict=True)}
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f'"{name}" has {len(cells):,}' for name, cells in columns.items())
+        raise InputError(f"The table's columns must have the same number of rows, but {lengths}.")
+    return Records("table", columns)
+
+
+def _from_file(path: Path, feedback: Feedback) -> Records:
+    headings, cells = read_cells(path, feedback)
+    marks = set().union(*(shown_marks(c[:: len(c) // _ROWS_JUDGED + 1]) for c in cells))
+    mark = marks.pop() if len(marks) == 1 else ""
+    columns = (text_column(column, mark) for column in cells)
+    return Records(path.name, dict(zip(_field_names(headings), columns, strict=True)), (str(path),))
+
+
+def _field_names(headings: list[str]) -> list[str]:
+    """As QGIS names them, except that headings may differ in case alone, like Co and CO."""
+    names: dict[str, None] = {}
+    for place, heading in enumerate(headings, 1):
+        name = heading or f"field_{place}"
+        if name in names or (not heading and name in headings):
+            name = free_names([name], [*headings, *names])[0]
+        names[name] = None
+    return list(names)
+
+
+def _column(name: str, cells: Any) -> NDArray[Any]:
+    column = np.asarray(cells) if hasattr(cells, "dtype") else np.array(cells, object)
+    if column.ndim != 1:
+        raise InputError(f'Column "{name}" must be a list with one value for each row.')
+    if column.dtype.kind == "M":
+        column = column.astype("datetime64[s]")
+    floating = column.dtype.kind == "f"
+    column = column.astype(np.float64 if floating else object)
+    if np.ma.isMaskedArray(cells):
+        column[np.ma.getmaskarray(cells)] = np.nan if floating else None
+    return column
+
+
+def free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """The names, with "_2", "_3"… on any that is taken. Most formats ignore case."""
+    used, names = {name.casefold() for name in taken}, []
+    for name in wanted:
+        free, count = name, 1
+        while free.casefold() in used:
+            count += 1
+            free = f"{name}_{count}"
+        used.add(free.casefold())
+        names.append(free)
+    return names
+
+
+def write_records(path: Path, records: Records, added: Mapping[str, NDArray[Any]]) -> None:
+    """Every row and field, then the `added` ones, which are empty where masked or NaN.
+
+    A table that came with decimal commas keeps them, between semicolons, as its owner's
+    spreadsheet expects. `path` is a draft from `deliver`.
+    """
+    comma = any(known_mark(column) == "," for column in records.columns.values())
+    names = [*records.columns, *free_names(added, records.columns)]
+    # With a byte-order mark, without which Excel misreads accents.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        tabs = path.suffix.lower() in (".tsv", ".tab")
+        writer = csv.writer(file, delimiter="\t" if tabs else ";" if comma else ",")
+        writer.writerow(map(spreadsheet_safe, names))
+        for start in range(0, len(records), _ROWS_WRITTEN):
+            rows = slice(start, start + _ROWS_WRITTEN)
+            columns = [_written(column[rows], False) for column in records.columns.values()]
+            columns += [_written(_rounded(column[rows]), comma) for column in added.values()]
+            writer.writerows(zip(*columns, strict=True))
+
+
+def _rounded(column: NDArray[Any]) -> NDArray[Any]:
+    """To the seven digits that results are computed with."""
+    if column.dtype.kind != "f":
+        return column
+    return np.array([float(f"{value:.7g}") for value in np.ma.filled(column, np.nan).tolist()])
+
+
+def _written(column: NDArray[Any], comma: bool) -> list[str]:
+    texts = cell_texts(column)
+    if column.dtype.kind == "f":
+        return [text.removesuffix(".0").replace(".", "," if comma else ".") for text in texts]
+    # A signed number or a dash is no formula, and must stay what it is.
+    return [
+        text if text[:1] not in "=+-@" or _is_harmless(text.strip()) else spreadsheet_safe(text)
+        for text in texts
+    ]
+
+
+def _is_harmless(text: str) -> bool:
+    return is_number(text) or is_missing(text)
