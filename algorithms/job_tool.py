@@ -16,17 +16,20 @@ from qgis.core import (
     QgsProcessingParameterFileDestination,
 )
 
-from ..core.job import REPORT_OUTPUT, SUMMARY_OUTPUT, Job
+from ..core.job import REPORT_OUTPUT, SUMMARY_OUTPUT, Job, Result
 from ..core.methods import Method
 from . import packages
 from .layer_tool import LayerTool
 from .loading import show
+from .tables import write_table
 from .tool import Parameters, core_feedback, plain_errors
 
 
 class JobTool(LayerTool):
     # Also the name of the layer that is loaded.
     output_label: ClassVar[str] = "Classes"
+    # The part of the progress bar that the job fills. `feedback` has the whole.
+    stage: ClassVar[tuple[float, float]] = (0, 1)
 
     @abstractmethod
     def add_input(self, help: str = "") -> None:
@@ -52,6 +55,12 @@ class JobTool(LayerTool):
     ) -> Parameters:
         """Make the core call. Gives any results besides the job's outputs."""
 
+    def write_result(
+        self, result: Result, parameters: Parameters, context: QgsProcessingContext
+    ) -> Parameters:
+        """Fill the outputs that QGIS writes rather than core."""
+        return write_table(self, "SUMMARY", result.summary, parameters, context)
+
     def add_documents(self, label: str = SUMMARY_OUTPUT[0], help: str = SUMMARY_OUTPUT[1]) -> None:
         """SUMMARY, which `run_job` fills, and REPORT."""
         table = Qgis.ProcessingSourceType.Vector
@@ -70,16 +79,18 @@ class JobTool(LayerTool):
         report = self.parameterDefinition("REPORT") and self.parameterAsFileOutput(
             parameters, "REPORT", context
         )
+        self.feedback = core_feedback(feedback)
         with plain_errors():
             packages.require(report=bool(report))
             self.raise_refusal()
             job = replace(
                 self.job(parameters, context),
-                feedback=core_feedback(feedback),
+                feedback=self.feedback.stage(*self.stage),
                 report_path=Path(report) if report else None,
             )
             self._paths = {name.upper(): str(path) for name, path in job.outputs.items()}
             results = self.run_job(job, parameters, context)
+        feedback.setProgress(100)
         if report and Path(report).is_file():
             results["REPORT"] = report
         return self._paths | results

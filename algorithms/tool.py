@@ -38,6 +38,8 @@ class Tool(QgsProcessingAlgorithm):
     about: ClassVar[tuple[str, ...]]
     section: ClassVar[str] = "Rasters"
     icon_name: ClassVar[str] = ""
+    # Whether the data's cells have neighbours, which some settings need.
+    gridded: ClassVar[bool] = True
 
     def name(self) -> str:
         return self.tool_id
@@ -75,14 +77,14 @@ class Tool(QgsProcessingAlgorithm):
         self.addParameter(parameter)
 
     def add_settings(self, group: type[Settings]) -> None:
-        for setting in group.declared():
+        for setting in self._offered(group):
             self.add(_parameter(setting), setting.help, setting.advanced)
 
     def settings(
         self, group: type[Group], parameters: Parameters, context: QgsProcessingContext
     ) -> Group:
         values = {}
-        for setting in group.declared():
+        for setting in self._offered(group):
             asked = (parameters, setting.name.upper(), context)
             if setting.choices:
                 values[setting.name] = list(setting.choices)[self.parameterAsEnum(*asked)]
@@ -95,6 +97,9 @@ class Tool(QgsProcessingAlgorithm):
                 }
                 values[setting.name] = read[type(setting.default)](*asked)
         return group(**values)
+
+    def _offered(self, group: type[Settings]) -> list[Setting]:
+        return [each for each in group.declared() if self.gridded or not each.gridded]
 
 
 def load_icon(name: str) -> QIcon:

@@ -49,7 +49,7 @@ class Fitting(JobTool):
         path = self.parameterAsFileOutput(parameters, "MODEL", context)
         job = replace(job, model_path=Path(path) if path else None)
         result = cluster(job, method, self.settings(Preparation, parameters, context))
-        results = write_table(self, "SUMMARY", result.summary, parameters, context)
+        results = self.write_result(result, parameters, context)
         if self.method is IWKMeans:
             results["WEIGHTS"] = json.dumps(result.model.diagnostics["weights"], ensure_ascii=False)
         return results | ({"MODEL": path} if path else {})
@@ -108,4 +108,4 @@ class Applying(JobTool):
     ) -> Parameters:
         model = Path(self.parameterAsFile(parameters, "MODEL", context))
         result = apply_model(job, model, self.settings(Matching, parameters, context))
-        return write_table(self, "SUMMARY", result.summary, parameters, context)
+        return self.write_result(result, parameters, context)

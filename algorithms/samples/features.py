@@ -1,0 +1,170 @@
+"""A layer's features as core's records, and written out again with more fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from qgis.core import (
+    Qgis,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsField,
+    QgsFields,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+)
+from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, QVariant
+
+from ...core.errors import InputError
+from ...core.feedback import Feedback
+from ...core.table import spreadsheet_safe
+from ...core.tables.files import free_names
+from ...core.tables.records import Records
+from ..inputs import layer_file, source_layer
+from ..sinks import Sink
+from ..tool import Parameters
+
+_BATCH = 2000
+_SHAPEFILE_NAME = 10
+_KINDS = {"f": QMetaType.Type.Double, "i": QMetaType.Type.Int, "u": QMetaType.Type.Int}
+
+
+class Features:
+    """A feature source parameter, with its selection, filters and unsaved edits. It is made on
+    the main thread. `ids` are those of the features, in the order in which they were read."""
+
+    def __init__(
+        self,
+        tool: QgsProcessingAlgorithm,
+        name: str,
+        parameters: Parameters,
+        context: QgsProcessingContext,
+    ) -> None:
+        self.source = tool.parameterAsSource(parameters, name, context)
+        if self.source is None:
+            raise InputError(tool.invalidSourceError(parameters, name))
+        layer = source_layer(parameters.get(name), context)
+        self.name: str = self.source.sourceName()
+        self.fields: QgsFields = self.source.fields()
+        self.files = tuple(filter(None, [layer_file(layer)]))
+        self.ids: NDArray[np.int64] = np.empty(0, np.int64)
+        keys = layer.primaryKeyAttributes() if layer is not None else []
+        self.edited = layer is not None and layer.isModified()
+        stored = len(keys) == 1 and layer.storageType() == "GPKG"
+        self.key = self.fields[keys[0]].name() if stored else ""
+
+    def batches(self, request: QgsFeatureRequest, feedback: Feedback) -> Iterator[list[QgsFeature]]:
+        """Reports progress, and leaves stopping to the caller."""
+        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+        features = self.source.getFeatures(request, unchecked)
+        done, total = 0, max(len(self.ids), self.source.featureCount(), 1)
+        while batch := list(islice(features, _BATCH)):
+            yield batch
+            done += len(batch)
+            feedback.progress(min(done / total, 1))
+
+
+def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> Records:
+    """The fields of exactly those names."""
+    places = [source.fields.indexOf(name) for name in names]
+    request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+    numeric = [source.fields[place].isNumeric() for place in places]
+    ids: list[int] = []
+    parts: list[list[NDArray[Any]]] = [[] for _ in names]
+    for batch in source.batches(request.setSubsetOfAttributes(places), feedback):
+        feedback.check()
+        ids += map(QgsFeature.id, batch)
+        cells = list(zip(*map(QgsFeature.attributes, batch), strict=True))
+        for part, place, number in zip(parts, places, numeric, strict=True):
+            part.append(_column(cells[place], number))
+    if not ids:
+        raise InputError(f'"{source.name}" has no features, or none is selected.')
+    source.ids = np.array(ids, np.int64)
+    columns = dict(zip(names, map(np.concatenate, parts), strict=True))
+    return Records(source.name, columns, source.files)
+
+
+def write_features(
+    source: Features, added: Mapping[str, NDArray[Any]], sink: Sink, feedback: Feedback
+) -> tuple[str, dict[str, str]]:
+    """Copy the features that were read, each with its row of `added`, in which a mask or NaN
+    means NULL. Gives the new layer's source, and the name that each added field got."""
+    names = _names_for(list(added), source.fields.names(), sink.driver)
+    fields = QgsFields(source.fields)
+    for name, values in zip(names, added.values(), strict=True):
+        fields.append(QgsField(name, _KINDS.get(values.dtype.kind, QMetaType.Type.QString)))
+    written = sink.write(
+        fields,
+        _extended(source, list(added.values()), sink.driver == "CSV", feedback),
+        source.source.wkbType(),
+        source.source.sourceCrs(),
+        "" if source.edited else source.key,
+        source.files,
+        feedback,
+    )
+    return written, dict(zip(added, names, strict=True))
+
+
+def _names_for(wanted: list[str], taken: list[str], driver: str) -> list[str]:
+    if driver != "ESRI Shapefile":
+        return free_names(wanted, taken)
+    names: list[str] = []
+    for name in wanted:
+        cut = [each[:_SHAPEFILE_NAME] for each in (*taken, *names)]
+        shorter = (free_names([name[:size]], cut)[0] for size in range(_SHAPEFILE_NAME, 0, -1))
+        names.append(next(each for each in shorter if len(each) <= _SHAPEFILE_NAME))
+    return names
+
+
+def _extended(
+    source: Features, columns: list[NDArray[Any]], for_csv: bool, feedback: Feedback
+) -> Iterator[list[QgsFeature]]:
+    order, start, first = source.ids.argsort(), 0, len(source.fields)
+    key = source.fields.indexOf(source.key) if source.edited else -1
+    for batch in source.batches(QgsFeatureRequest(), feedback):
+        ids, rows = list(map(QgsFeature.id, batch)), np.arange(start, start + len(batch))
+        if source.ids[start : start + len(batch)].tolist() != ids:  # a database keeps no order
+            rows = order.take(source.ids.searchsorted(ids, sorter=order), mode="clip")
+            if source.ids[rows].tolist() != ids:
+                break
+        start += len(batch)
+        cells = [_cells(column[rows], for_csv) for column in columns]
+        for feature, row in zip(batch, zip(*cells, strict=True), strict=True):
+            feature.padAttributes(len(row))
+            for place, value in enumerate(row, first):
+                feature.setAttribute(place, value)
+            if key >= 0 and feature.id() < 0:  # unsaved, so its key may read "Autogenerate"
+                feature.setAttribute(key, None)
+        yield batch
+    else:
+        if start == len(source.ids):
+            return
+    raise InputError(f'"{source.name}" changed while it was being classified. Run the tool again.')
+
+
+def _cells(values: NDArray[Any], for_csv: bool) -> list[Any]:
+    cells = (np.ma.masked_invalid(values) if values.dtype.kind == "f" else values).tolist()
+    return list(map(spreadsheet_safe, cells)) if for_csv else cells
+
+
+def _column(cells: Sequence[Any], numeric: bool) -> NDArray[Any]:
+    if numeric:
+        try:
+            return np.array(cells, np.float64)
+        except (TypeError, ValueError):
+            return np.array([c if isinstance(c, int | float) else np.nan for c in cells], float)
+    return np.fromiter(map(_plain, cells), object, len(cells))
+
+
+def _plain(cell: Any) -> Any:
+    if cell is None or isinstance(cell, str | int | float):
+        return cell
+    if isinstance(cell, QDateTime):
+        return cell.toPyDateTime() if cell.isValid() else None
+    if isinstance(cell, QDate):
+        return cell.toPyDate() if cell.isValid() else None
+    return None if isinstance(cell, QVariant) else str(cell)

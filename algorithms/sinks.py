@@ -1,0 +1,176 @@
+"""Vector outputs. A plain file appears whole or not at all; QGIS opens any other destination."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureSink,
+    QgsFields,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingOutputLayerDefinition,
+    QgsVectorFileWriter,
+)
+from qgis.PyQt import sip
+
+from ..core.errors import OutputError
+from ..core.feedback import Feedback
+from ..core.formats.delivery import deliver, writing
+from ..core.tables.files import free_names
+from .tool import Parameters
+
+# Files beside an output, which would mislead if they outlived it.
+_COMPANIONS = {
+    "ESRI Shapefile": (".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx"),
+    "GPKG": (".gpkg-wal", ".gpkg-shm", ".gpkg-journal"),
+    "CSV": (".csvt",),
+}
+
+
+class Sink:
+    """A feature sink parameter. `target` is empty if it was not asked for, and `path` is None
+    unless it is a plain file. `driver` is GDAL's name for the format, if it has one."""
+
+    def __init__(
+        self,
+        tool: QgsProcessingAlgorithm,
+        name: str,
+        parameters: Parameters,
+        context: QgsProcessingContext,
+    ) -> None:
+        self._tool, self._asked, self._context = tool, (parameters, name, context), context
+        # Resolving an output lists it for loading, which must wait until it exists.
+        scratch = QgsProcessingContext()
+        scratch.copyThreadSafeSettings(context)
+        self.target: str = tool.parameterAsOutputLayer(parameters, name, scratch)
+        self._loading = scratch.layersToLoadOnCompletion().get(self.target)
+        given = parameters.get(name)
+        appends = isinstance(given, QgsProcessingOutputLayerDefinition) and given.useRemapping()
+        self.path: Path | None = None
+        self.driver = "GPKG" if re.match(r"ogr:.*\.gpkg'", self.target, re.IGNORECASE) else ""
+        if self.target and not appends and not re.match(r"\w{2,}:|/vsi", self.target):
+            self.path = Path(self.target)
+            if not self.path.suffix:
+                self.path = self.path.with_suffix("." + context.preferredVectorFormat())
+            self.target = str(self.path)
+            self.driver = QgsVectorFileWriter.driverForExtension(self.path.suffix.lower())
+            if not self.driver:
+                raise OutputError(
+                    f'"{self.path.name}" is not in a format that QGIS writes. End it in .gpkg, '
+                    ".csv or .xlsx, for example."
+                )
+
+    def write(
+        self,
+        fields: QgsFields,
+        batches: Iterable[list[QgsFeature]],
+        kind: Qgis.WkbType = Qgis.WkbType.NoGeometry,
+        crs: QgsCoordinateReferenceSystem | None = None,
+        key: str = "",
+        inputs: Sequence[str] = (),
+        feedback: Feedback | None = None,
+    ) -> str:
+        """Gives the layer's source. `key` is a field of unique integers that may serve as the
+        features' ids, and `inputs` are files that must not be replaced."""
+        layout = fields, kind, crs or QgsCoordinateReferenceSystem()
+        options = self._layer_options(fields, kind, key)
+        feedback = feedback or Feedback()
+        feedback.check()
+        if self.path is None:
+            flags = QgsFeatureSink.SinkFlags()
+            sink, source = self._tool.parameterAsSink(*self._asked, *layout, flags, {}, [], options)
+            # A table in a database cannot be taken back, so once begun it is finished.
+            whole = not self.target.startswith("memory:")
+            try:
+                _fill(sink, batches, Feedback() if whole else feedback)
+            except OSError as error:
+                raise OutputError(f'"{source}" cannot be written: {error}') from error
+            return source
+        drafts: dict[Path, Path] = {}
+        with deliver([], [self.path], inputs, lambda path: self._beside(path, drafts)) as drafts:
+            with writing(self.path):
+                self._write_file(drafts[self.path], layout, options, batches, feedback)
+            feedback.check()
+        if self._loading:
+            self._context.addLayerToLoadOnCompletion(self.target, self._loading)
+        return self.target
+
+    def _layer_options(self, fields: QgsFields, kind: Qgis.WkbType, key: str) -> list[str]:
+        names = [name for name in fields.names() if name != key]
+        if self.driver == "GPKG":
+            fid, geometry = free_names([key or "fid", "geom"], names)
+            return [f"FID={fid}", f"GEOMETRY_NAME={geometry}"]
+        if self.driver == "CSV":
+            shapes = ["GEOMETRY=AS_WKT", "CREATE_CSVT=YES"]
+            shapes.append(f"GEOMETRY_NAME={free_names(['WKT'], names)[0]}")
+            # Without the mark, Excel garbles accents.
+            return ["WRITE_BOM=YES", *shapes * (kind != Qgis.WkbType.NoGeometry)]
+        return QgsVectorFileWriter.defaultLayerOptions(self.driver) if self.path else []
+
+    def _write_file(
+        self,
+        draft: Path,
+        layout: tuple[Any, ...],
+        layer_options: list[str],
+        batches: Iterable[list[QgsFeature]],
+        feedback: Feedback,
+    ) -> None:
+        options = QgsVectorFileWriter.SaveVectorOptions()
+        options.driverName, options.fileEncoding = self.driver, "UTF-8"
+        options.datasourceOptions = QgsVectorFileWriter.defaultDatasourceOptions(self.driver)
+        options.layerOptions = layer_options
+        reserved = draft.stem.lower().startswith(("gpkg", "sqlite_"))
+        options.layerName = "table" if reserved else draft.stem
+        transforms = self._context.transformContext()
+        writer = QgsVectorFileWriter.create(str(draft), *layout, transforms, options)
+        try:
+            if writer.hasError():
+                raise OSError(writer.errorMessage())
+            count = _fill(writer, batches, feedback)
+        finally:
+            sip.delete(writer)  # which is what closes the file
+        _confirm(draft, count)
+
+    def _beside(self, path: Path, drafts: dict[Path, Path]) -> list[Path]:
+        names = {path.stem + ending for ending in _COMPANIONS.get(self.driver, ())}
+        if drafts:
+            names |= {file.name for file in drafts[path].parent.iterdir()}
+        return [path.with_name(name) for name in sorted(names - {path.name})]
+
+
+def _fill(sink: QgsFeatureSink, batches: Iterable[list[QgsFeature]], feedback: Feedback) -> int:
+    count = 0
+    for batch in batches:
+        feedback.check()
+        if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
+            raise OSError(sink.lastError())
+        count += len(batch)
+    if not sink.flushBuffer():
+        raise OSError(sink.lastError())
+    return count
+
+
+def _confirm(draft: Path, count: int) -> None:
+    """Some formats are written as they are closed, and QGIS does not say if that fails."""
+    # A shapefile with no geometry is only its .dbf.
+    for file in (draft, draft.with_suffix(".dbf")):
+        with suppress(RuntimeError):
+            written = gdal.OpenEx(str(file), gdal.OF_VECTOR) if file.exists() else None
+            if (
+                written
+                and sum(
+                    written.GetLayer(n).GetFeatureCount() for n in range(written.GetLayerCount())
+                )
+                >= count
+            ):
+                return
+    raise OSError("it came out incomplete")
