@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Integers, Mask
+from ..errors import SettingError
 from ..examination import examine
 from ..features.training import Training
 from ..feedback import Feedback
@@ -119,6 +120,8 @@ def with_context(
 ) -> Model:
     """The model, fitted again with each cell's neighbours, and carrying what that takes."""
     count, axes, strength = len(model.prototypes), len(sample.cells), method.spatial
+    if not axes:
+        raise SettingError("Spatial context needs a grid. Leave it out for a table.")
     sampled, centres = np.nan_to_num(examine(sample, model, feedback).features), model.prototypes
     if model.mixture and distinct_cells(sampled, count) >= count:
         # K-means is the surer way to a rare unit, which a stretched class can swallow.

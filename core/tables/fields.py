@@ -20,7 +20,7 @@ _UNIT = re.compile(r"[\s_]*[(\[].*[)\]]$|[\s_]+(pp[mbt]|wt[\s_.]*(%|pct)|pct|g/t
 # Identifiers, positions, and what an earlier run appended
 _NOT_MEASURED = re.compile(
     r"(.*[ _])?(id|no|nr|number|code)|o?(gc_)?fid|objectid|gid|index|row|sample|hole|station|stn|"
-    r"site|year|date|time|[xyz]|(east|north)(ing)?|lat(itude)?|lon(g|gitude)?|elev(ation)?|rl|"
+    r"site|year|date|time|[xz]|(east|north)(ing)?|lat(itude)?|lon(g|gitude)?|elev(ation)?|rl|"
     r"(depth[ _]?)?(from|to)|depth|(cluster|class|silhouette|distance|n_used|opacity)(_\d+)?"
 )
 
@@ -54,6 +54,8 @@ def measured_fields(records: Records, feedback: Feedback) -> list[str]:
     """Every numeric field but identifiers and positions."""
     numeric = [name for name, column in records.columns.items() if looks_numeric(column)]
     chosen = [name for name in numeric if not _NOT_MEASURED.fullmatch(_bare(name))]
+    if "x" in map(_bare, numeric):  # without an X, Y is yttrium
+        chosen = [name for name in chosen if name_key(name.strip()) not in ("y", "y (m)")]
     if not chosen:
         raise InputError(
             f'"{records.name}" has no field of measurements among {quoted(list(records.columns))}. '
