@@ -13,8 +13,9 @@ from .formats.delivery import deliver
 from .job import Job, Origin
 from .methods.iwkmeans import IWKMeans, random_rivals
 from .model import Model
-from .report.evidence import Evidence, Run
+from .report.evidence import GRID, TABLE, Evidence, Run
 from .summary import ClassRow
+from .tables.job import TableJob
 from .threads import workers
 from .validity.choice import Choice
 
@@ -22,7 +23,8 @@ from .validity.choice import Choice
 def run_of(job: Job, title: str, origin: Origin, settings: Mapping[str, Any]) -> Run:
     # Indented lines are the log's tables, which the report draws for itself.
     notes = tuple(note for note in job.notes if not note.startswith("  "))
-    return Run(title, __version__, origin.inputs, {**settings, **origin.parameters}, notes)
+    terms = TABLE if isinstance(job, TableJob) else GRID
+    return Run(title, __version__, origin.inputs, {**settings, **origin.parameters}, notes, terms)
 
 
 def map_evidence(
