@@ -28,7 +28,9 @@ from .smoothing import Smoothing, fit_smoothing, longest_reach
 
 _STEPS = 5
 _QUICK_UPDATES = 2
-_SURPLUS = 4
+# How many classes too many each fresh start begins with
+_SURPLUS = (4, 2, 8, 0)
+_REPLICATES = 10
 _START_CELLS = 6000
 _DESCRIBED = 30_000
 # What a contact between two cells costs, in −2 log likelihood, when solutions are compared
@@ -214,7 +216,7 @@ def _best(
         coherent = smoothing.coherent(cells.features, drawn)
         if distinct_cells(coherent[:, drawn], number) < number:
             return None
-        centres = ranked_starts(coherent[:, drawn], number, 4, seed, workers, quiet)[0]
+        centres = ranked_starts(coherent[:, drawn], number, _REPLICATES, seed, workers, quiet)[0]
         return nearest(centres, lift(coherent))
 
     def solve(classes: Integers) -> _Solution:
@@ -228,7 +230,7 @@ def _best(
             solution = cells.given(merged)
         return cells.improved(solution, _STEPS, feedback)
 
-    starts = [each for each in (fresh(count + _SURPLUS), fresh(count)) if each is not None]
+    starts = [each for more in _SURPLUS if (each := fresh(count + more)) is not None]
     return min(workers.map(solve, [first, *starts], feedback), key=cells.loss)
 
 
