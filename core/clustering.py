@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from . import pipeline
-from .errors import OutputError, SettingError
+from .errors import ModelError, OutputError, SettingError
 from .examination import examine
-from .features.recipe import Preparation
+from .features.recipe import Preparation, Recipe
 from .feedback import Feedback
 from .formats.delivery import writing
 from .formats.model_json import read_model, write_model
 from .job import Job, Matching, Result, Survey
+from .lvq.method import LVQ_OUTPUTS, Lvq
 from .methods import METHODS, KMeans, Method
 from .methods.sweep import Sweep
 from .model import Model
@@ -30,15 +31,24 @@ from .validity.choice import Choice
 
 # Makes another model from one that was loaded, given a sample of the layers.
 Revision = Callable[[Model, Sample, Workers, Feedback], Model]
+Fitting = Callable[[Source, Sample, Recipe, Feedback], Model]
 
 
 def cluster(job: Job, method: Method, preparation: Preparation) -> Result:
     """Fit a model to the layers and classify them."""
+
+    def fit(source: Source, sample: Sample, recipe: Recipe, feedback: Feedback) -> Model:
+        return pipeline.fit(sample, method, recipe, job.threads, feedback)
+
+    return fit_and_label(job, method, preparation, fit)
+
+
+def fit_and_label(job: Job, method: Method | Lvq, preparation: Preparation, fit: Fitting) -> Result:
     job = job.recorded()
     with job.opened() as survey:
         source, recipe = survey.source(preparation)
         sample = pipeline.draw(source, method, job.threads, job.feedback.stage(0, 0.18))
-        model = pipeline.fit(sample, method, recipe, job.threads, job.feedback.stage(0.18, 0.45))
+        model = fit(source, sample, recipe, job.feedback.stage(0.18, 0.45))
         model = replace(
             model,
             settings=model.settings | asdict(preparation),
@@ -69,6 +79,11 @@ def apply_model(
     job = job.recorded()
     saved = [] if isinstance(model, Model) else [str(model)]
     model = model if isinstance(model, Model) else read_model(model)
+    if revise and model.characters:
+        raise ModelError(
+            "The classes of an LVQ model come from its training labels, so they cannot be grouped "
+            "or subdivided. Change the labels and train again."
+        )
     with job.opened(saved) as survey:
         source = survey.source_like(model, _matched(survey, model, matching, job.feedback))
         sample = pipeline.draw(
@@ -79,20 +94,28 @@ def apply_model(
         if revise:
             with workers(job.threads, KMeans.modules) as pool:
                 model = revise(model, sample, pool, job.feedback.stage(0.18, 0.45))
-        if "silhouette" in job.outputs and not model.silhouette:
-            raise OutputError("A self-organising map has no silhouette. Leave that output out.")
-        for name in ("probabilities", "entropy"):
-            if name in job.outputs and not model.mixture:
-                raise OutputError(
-                    f"Only a Gaussian mixture gives {name}, and this model is not one. "
-                    "Leave that output out, or fit a Gaussian mixture."
-                )
-        title = next((each.title for each in METHODS if each.name == model.method), model.method)
+        _check_outputs(job.outputs, model)
+        titles = {each.name: each.title for each in METHODS} | {Lvq.name: Lvq.title}
+        title = titles.get(model.method, model.method)
         result, evidence = _labelled(
             job, f"{title}, from a saved model", survey, source, sample, model
         )
     _report(job, evidence, [*survey.files, *saved])
     return result
+
+
+def _check_outputs(outputs: Collection[str], model: Model) -> None:
+    if "silhouette" in outputs and not model.silhouette:
+        kind = "An LVQ model" if model.characters else "A self-organising map"
+        raise OutputError(f"{kind} has no silhouette. Leave that output out.")
+    for name in outputs:
+        if name in ("probabilities", "entropy") and not model.mixture:
+            raise OutputError(
+                f"Only a Gaussian mixture gives {name}, and this model is not one. "
+                "Leave that output out, or fit a Gaussian mixture."
+            )
+        if name in LVQ_OUTPUTS and not model.characters:
+            raise OutputError(f"Only an LVQ model gives {name}. Leave that output out.")
 
 
 def _matched(

@@ -23,7 +23,7 @@ class Examined:
     `values` is (layers, cells) in field units. `transformed` is (features, cells) after the
     transforms and before scaling, and `features` after both; `names` names their rows. All three
     are NaN where a layer is missing. `classes` counts from 1. A SOM has no `silhouette`, and
-    only a mixture has a `margin`.
+    only a mixture has a `margin`. LVQ has `confidence` and `characters`, and no silhouette.
     """
 
     names: tuple[str, ...]
@@ -34,6 +34,8 @@ class Examined:
     silhouette: Floats | None
     distance: Floats
     margin: Floats | None = None
+    confidence: Floats | None = None
+    characters: Integers | None = None
 
 
 class OnMap:
@@ -73,4 +75,6 @@ def examine(
         None if labels.silhouette is None else labels.silhouette[kept],
         np.asarray(labels.distance)[kept],
         None if labels.margin is None else labels.margin[kept],
+        None if labels.confidence is None else labels.confidence[kept],
+        None if labels.characters is None else labels.characters[kept],
     )

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .features.recipe import Preparation, Recipe
 from .feedback import Feedback
+from .lvq.method import LVQ_OUTPUTS, Lvq
 from .mesh import Mesh
 from .methods import Method
 from .model import Model
@@ -31,9 +32,10 @@ Cells = TypeVar("Cells", bound=Source)
 AnyJob = TypeVar("AnyJob", bound="Job")
 
 
-def outputs_of(outputs: Collection[str], method: type[Method] | None) -> list[str]:
+def outputs_of(outputs: Collection[str], method: type[Method | Lvq] | None) -> list[str]:
     """Those of a source's outputs that a method can give; for None, that a saved model might."""
-    return [name for name in outputs if not method or name not in method.lacks]
+    lacks = (*method.lacks, *(() if method is Lvq else LVQ_OUTPUTS)) if method else ()
+    return [name for name in outputs if name not in lacks]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,7 +171,7 @@ class Result:
     """The arrays have the shape of the source, and are None unless they were kept.
 
     A 3D result has the `mesh` that they lie on. Only a Gaussian mixture has `margin`, `entropy`
-    and `probabilities`, which is (classes, *shape).
+    and `probabilities`, which is (classes, *shape). Only LVQ has `confidence` and `characters`.
     """
 
     model: Model
@@ -184,3 +186,5 @@ class Result:
     margin: NDArray[Any] | None = None
     probabilities: NDArray[Any] | None = None
     entropy: NDArray[Any] | None = None
+    confidence: NDArray[Any] | None = None
+    characters: NDArray[Any] | None = None

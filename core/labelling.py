@@ -13,6 +13,7 @@ import numpy as np
 from .arrays import Floats, Integers
 from .features.gaps import patterns
 from .feedback import Feedback
+from .lvq.characters import by_class, confidence
 from .mixture import entropy, margin, probabilities
 from .model import Model
 from .prototypes import chunks, lift
@@ -25,9 +26,10 @@ _LARGEST = 1e12
 @dataclass(frozen=True)
 class _Cells:
     """Results in a flat run. `classes` counts from 1, and 0 is none. `probabilities` is
-    (classes, cells), with no rows unless it is wanted."""
+    (classes, cells), with no rows unless it is wanted. LVQ's confidence is its `margin`."""
 
     classes: Any
+    characters: Any
     probabilities: Floats
     silhouette: Floats
     distance: Floats
@@ -51,7 +53,8 @@ _Marginal = Callable[[tuple[bool, ...]], Model]
 
 class Labeller:
     """Gives classes and opacity, and on request the silhouette and the distance, and a mixture's
-    probabilities and entropy. A mixture's margin comes with its silhouette."""
+    probabilities and entropy. A mixture's margin comes with its silhouette. An LVQ model always
+    gives confidence and characters."""
 
     def __init__(
         self,
@@ -99,7 +102,10 @@ class Labeller:
             self._with_gaps(values, known) if block.gaps else self._complete(model, values, known)
         )
         classes = spread(cells.classes, 0)
-        if not model.silhouette:
+        sureness = spread(cells.margin, np.nan) if model.characters else None
+        if sureness is not None:
+            opacity = model.fade.opacity(np.nan_to_num(sureness))
+        elif not model.silhouette:
             opacity = np.full(classes.shape, 255, np.uint8)
         else:
             certainty = spread(cells.margin if model.mixture else cells.silhouette, 0)
@@ -115,12 +121,19 @@ class Labeller:
             spread(cells.margin, np.nan) if self._silhouette and model.mixture else None,
             spread(cells.probabilities, np.nan) if self._bands else None,
             spread(cells.entropy, np.nan) if self._entropy else None,
+            sureness,
+            spread(cells.characters, 0) if model.characters else None,
         )
+
+    def _cells(self, blank: Floats) -> _Cells:
+        model, count = self.model, blank.shape[1]
+        codes = np.zeros(count, model.characters.code_type if model.characters else np.uint8)
+        return _Cells(np.zeros(count, model.class_type), codes, blank[4:], *blank[:4])
 
     def _with_gaps(self, values: Floats, known: _Known) -> _Cells:
         count = values.shape[1]
         blank = np.full((4 + self._bands, count), np.nan, np.float32)
-        cells = _Cells(np.zeros(count, self.model.class_type), blank[4:], *blank[:4])
+        cells = self._cells(blank)
         for model, which in self.groups(values):
             theirs = known and (known[0][:, which], known[1][:, which])
             found = self._complete(model, _centred_gaps(model, values[:, which]), theirs)
@@ -131,7 +144,7 @@ class Labeller:
     def _complete(self, model: Model, values: Floats, known: _Known) -> _Cells:
         count = values.shape[1]
         blank = np.empty((4 + self._bands, count), np.float32)
-        cells = _Cells(np.empty(count, model.class_type), blank[4:], *blank[:4])
+        cells = self._cells(blank)
         parts = model.silhouette.weights.size if model.silhouette else 0
         for run in chunks(count, max(len(model.all_prototypes), parts, len(values))):
             self._feedback.check()
@@ -143,6 +156,11 @@ class Labeller:
             winners = model.winners(lifted, table)
             own = model.all_class_of.take(winners)
             cells.classes[run] = own
+            if model.characters:
+                squared = by_class(table, model.class_of, len(model.classes))
+                used = int(model.scaling.matrix.any(axis=0).sum())
+                cells.margin[run] = confidence(squared)
+                cells.characters[run] = model.characters.codes(squared, used) if used else 1
             if model.mixture:
                 self._weigh(model.class_costs(lifted, table), own, cells, run)
             if model.silhouette and (self._silhouette or not model.mixture):

@@ -13,6 +13,7 @@ from .context.context import Context
 from .features.gaps import marginal
 from .features.scaling import Scaling
 from .features.transforms import Transforms
+from .lvq.characters import Characters
 from .mixture import IMPOSSIBLE, Mixture, squared_mahalanobis
 from .prototypes import cheapest, costs, distance_rows, squared_distances
 from .style.fade import Fade
@@ -48,7 +49,7 @@ class Model:
     the settings with which the source was read, for reading the next one alike. `splits` subdivide
     classes; were their prototypes to compete with the rest, they would move the outer boundaries.
     With a `mixture`, the prototypes are the means of its components. With a `context`, cells on a
-    grid are classified with their neighbours.
+    grid are classified with their neighbours. Classes that were taught have `characters`.
     """
 
     method: str
@@ -67,6 +68,7 @@ class Model:
     splits: tuple[Split, ...] = ()
     mixture: Mixture | None = None
     context: Context | None = None
+    characters: Characters | None = None
 
     @property
     def class_type(self) -> type[np.unsignedinteger[Any]]:
@@ -75,11 +77,13 @@ class Model:
     @property
     def heading(self) -> str:
         """The name of the class band, which QGIS shows above the legend."""
-        return f"Class, {self.fading}" if self.silhouette else "Node"
+        return f"Class, {self.fading}" if self.silhouette or self.characters else "Node"
 
     @property
     def fading(self) -> str:
         """What opacity shows. A silhouette would fade the ends of a mixture's long classes."""
+        if self.characters:
+            return self.fade.caption("confidence")
         return self.fade.caption("probability margin" if self.mixture else "silhouette")
 
     @cached_property
@@ -149,7 +153,8 @@ class Model:
 
     def marginal(self, present: Mask) -> Model:
         """The model for cells that have only some of the transformed rows."""
-        matrix, projection = marginal(self.scaling, present)
+        sphered = (self.characters or self.scaling).covariance
+        matrix, projection = marginal(replace(self.scaling, covariance=sphered), present)
         silhouette = self.silhouette
         if silhouette:
             before, after = (

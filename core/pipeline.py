@@ -20,6 +20,7 @@ from .features.training import Training, prepare
 from .features.transforms import Transforms
 from .feedback import Feedback
 from .labelling import Labeller
+from .lvq.characters import shares_of
 from .methods import Method
 from .methods.partition import Partition
 from .methods.sweep import Sweep
@@ -27,7 +28,7 @@ from .mixture import winners_among
 from .model import Model
 from .prototypes import lift
 from .sources.source import Labels, Sample, Sampling, Sink, Source, grown
-from .style.legend import Legend, describe_classes
+from .style.legend import Legend, describe_classes, percent
 from .threads import workers
 from .validity.choice import Choice
 
@@ -147,7 +148,11 @@ def label(
     if len(legend.classes) <= _LOGGED_CLASSES:
         for line in legend.summary():
             feedback.note(f"  {line}")
-    return legend, examine(sample, model, feedback, on_map.found)
+    examined = examine(sample, model, feedback, on_map.found)
+    if examined.characters is not None:
+        shares = shares_of(examined.characters, model)[:_LOGGED_CLASSES]
+        feedback.note(f"Characters: {'; '.join(f'{percent(s)} {name}' for name, s in shares)}.")
+    return legend, examined
 
 
 def measure(

@@ -13,6 +13,7 @@ from .formats.delivery import deliver
 from .formats.driver import Driver
 from .grid import crs_name
 from .job import Job, Naming, Origin
+from .lvq.method import LVQ_OUTPUTS
 from .model import Model
 from .sources.columns import Column, measurements_among, open_columns
 from .sources.raster_layer import Layer
@@ -27,6 +28,7 @@ RASTER_OUTPUTS = {
     "distance": ("Distance", "How far each cell is from its prototype. High values fit no class."),
     "probabilities": ("Probabilities", "A Gaussian mixture's band per class. They sum to 1."),
     "entropy": ("Entropy", "A Gaussian mixture's doubt, from 0 (none) to 1 (any class)."),
+    **LVQ_OUTPUTS,
     "rgb": (
         "RGB picture",
         "The map in true colour, for other software. Doubtful classes fade to white, "

@@ -16,6 +16,7 @@ from ..errors import ModelError, SettingError
 from ..features.scaling import Scaling
 from ..features.transforms import Step, Transforms
 from ..limits import MAX_CLUSTERS, MAX_LAYERS, MAX_MODEL_BYTES, MAX_SOM_SIDE
+from ..lvq import characters
 from ..mixture import Mixture
 from ..model import Model, Split
 from ..sources.target_grid import Alignment
@@ -97,7 +98,21 @@ def _model(document: dict[str, Any]) -> Model:
         splits=_splits(document["splits"], len(prototypes), len(classes), width),
         mixture=_mixture(document.get("mixture"), len(prototypes), width),
         context=_context(document.get("context"), len(prototypes), width),
+        characters=_characters(document, class_of, width),
     )
+
+
+def _characters(
+    document: dict[str, Any], class_of: Floats, width: int
+) -> characters.Characters | None:
+    if (entry := document.get("characters")) is None:
+        return None
+    count = len(document["classes"])
+    alone = not any(document.get(key) for key in ("splits", "mixture", "context"))
+    _require(alone and 1 < count == len(set(class_of)) <= characters.MAX_CLASSES, "characters")
+    covariance = _numbers(entry, "covariance", (width, width), -1e300, 1e300)
+    _require(bool((covariance.diagonal() >= 0).all()), "covariance")
+    return characters.Characters(_numbers(entry, "limits", (count,), 0), covariance)
 
 
 def _context(entry: dict[str, Any] | None, count: int, width: int) -> Context | None:

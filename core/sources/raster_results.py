@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -10,11 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import OutputError
 from ..formats.delivery import writing
 from ..formats.driver import Driver, Layout, Writer
 from ..formats.geotiff import GEOTIFF, class_layout, created, measurements
 from ..grid import Grid, Window
 from ..job import Results
+from ..lvq.characters import MAX_RASTER_CLASSES
+from ..lvq.style import characters_qml, confidence_qml
 from ..model import Model
 from ..report.evidence import Evidence, Overview
 from ..style import qml
@@ -42,11 +46,20 @@ def products(model: Model, grid: Grid) -> dict[str, Product]:
 
     def picture(labels: Labels) -> list[Any]:
         colours: Any = table.take(labels.classes, axis=1)
-        if labels.silhouette is not None:
-            certainty = labels.silhouette if labels.margin is None else labels.margin
-            colours = model.fade.to_white(colours, certainty)
+        for certainty in (labels.confidence, labels.margin, labels.silhouette):
+            if certainty is not None:
+                colours = model.fade.to_white(colours, certainty)
+                break
         return [*colours, (labels.classes > 0) * np.uint8(255)]
 
+    combinations: Counter[int] = Counter()
+
+    def characters(labels: Labels) -> list[Any]:
+        codes, counts = np.unique(np.asarray(labels.characters), return_counts=True)
+        combinations.update(dict(zip(codes.tolist(), counts.tolist(), strict=True)))
+        return [labels.characters]
+
+    code_type = model.characters.code_type.name if model.characters else "uint8"
     rgba = GEOTIFF | {"PHOTOMETRIC": "RGB", "ALPHA": "YES"}
     return {
         "output": Product(
@@ -76,6 +89,16 @@ def products(model: Model, grid: Grid) -> dict[str, Product]:
             lambda labels: [labels.entropy],
             lambda legend: qml.ramp_qml(qml.ENTROPY_STOPS),
         ),
+        "confidence": Product(
+            measurements(grid, ["Confidence"]),
+            lambda labels: [labels.confidence],
+            lambda legend: confidence_qml(),
+        ),
+        "characters": Product(
+            Layout(grid, code_type, ("Characters",), 0, GEOTIFF),
+            characters,
+            lambda legend: characters_qml(combinations, model),
+        ),
         "rgb": Product(
             Layout(grid, "uint8", ("Red", "Green", "Blue", "Alpha"), None, rgba),
             picture,
@@ -99,6 +122,11 @@ class RasterResults(Results):
         keep: bool,
         unit: str = "",
     ) -> None:
+        if "characters" in paths and len(model.classes) > MAX_RASTER_CLASSES:
+            raise OutputError(
+                f"A raster holds the characters of up to {MAX_RASTER_CLASSES} classes, and there "
+                f"are {len(model.classes)}. Leave that output out, or merge some classes."
+            )
         self.wants_silhouette = keep or "silhouette" in paths or "rgb" in paths
         self.wants_distance = keep or "distance" in paths
         self.wants_probabilities = keep or "probabilities" in paths

@@ -92,7 +92,8 @@ class Block:
 class Labels:
     """Results for a block, each in the block's shape. Those not asked for are None.
 
-    The last three are a mixture's, and `probabilities` is (classes, *shape).
+    `margin`, `entropy` and `probabilities`, which is (classes, *shape), are a mixture's. The last
+    two are LVQ's: see `lvq/characters.py`.
     """
 
     classes: Integers
@@ -102,6 +103,8 @@ class Labels:
     margin: Floats | None = None
     probabilities: Floats | None = None
     entropy: Floats | None = None
+    confidence: Floats | None = None
+    characters: Integers | None = None
 
 
 class Source(Protocol):

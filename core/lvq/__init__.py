@@ -1,0 +1,1 @@
+"""Learning vector quantisation: classes taught by labelled samples (the basalt paper)."""

@@ -1,0 +1,82 @@
+"""Characters: the classes that accept a sample, and how clearly the nearest one wins.
+
+A combination is one number: 0 for an unclassified sample, or else 1 plus 2^c for each class c,
+counted from 0, that accepts it. So 1 is "none".
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Integers
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+# Combinations must fit in 64 bits, and in a raster 32.
+MAX_CLASSES = 63
+MAX_RASTER_CLASSES = 31
+
+
+@dataclass(frozen=True)
+class Characters:
+    """A class accepts samples up to its one of `limits`, in squared distance per value present.
+
+    `covariance` is what the scaling spheres, for measuring samples that lack some values.
+    """
+
+    limits: Floats
+    covariance: Floats
+
+    @property
+    def code_type(self) -> np.dtype[Any]:
+        return np.min_scalar_type(2 ** len(self.limits))
+
+    def codes(self, squared: Floats, used: int) -> Integers:
+        """From (classes, samples) of squared distances, each measured over `used` values."""
+        bits = np.array([2**index for index in range(len(self.limits))], self.code_type)
+        accepted = squared <= self.limits[:, None] * used
+        return (accepted * bits[:, None]).sum(axis=0, dtype=self.code_type, initial=1)
+
+
+def by_class(table: Floats, class_of: Integers, count: int) -> Floats:
+    """(prototypes, samples) → (classes, samples): each class's least, or infinity."""
+    return np.array(
+        [table[class_of == index].min(axis=0, initial=np.inf) for index in range(count)]
+    )
+
+
+def confidence(squared: Floats) -> Floats:
+    """(b − a) / (b + a), for the squared distances a and b to the two nearest classes."""
+    first, second = np.partition(squared, 1, axis=0)[:2].clip(0)
+    return (second - first) / (second + first).clip(1e-30)
+
+
+def classes_in(code: int) -> list[int]:
+    return [index for index in range(code.bit_length()) if (code - 1) >> index & 1]
+
+
+def name_of(code: int, model: Model) -> str:
+    """Such as "MORB + OIB" or "none", and empty for an unclassified sample."""
+    if not code:
+        return ""
+    return " + ".join(model.classes[index].character for index in classes_in(code)) or "none"
+
+
+def names_of(codes: Integers, model: Model) -> NDArray[np.object_]:
+    distinct, which = np.unique(codes, return_inverse=True)
+    names = np.array([name_of(code, model) for code in distinct.tolist()], object)
+    return names[which].reshape(codes.shape)
+
+
+def shares_of(codes: Integers, model: Model) -> list[tuple[str, float]]:
+    """Each combination's name and its share of the classified samples, commonest first."""
+    distinct, counts = np.unique(codes[codes > 0], return_counts=True)
+    return [
+        (name_of(int(distinct[index]), model), float(counts[index] / counts.sum()))
+        for index in np.argsort(-counts, kind="stable")
+    ]

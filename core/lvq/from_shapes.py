@@ -1,0 +1,210 @@
+"""Training samples for a stack of rasters: the cells under labelled points or polygons."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Integers, Mask
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.driver import Driver, DriverError
+from ..grid import TILE, Grid, Window
+from ..interpret.known_shapes import KnownPoints, KnownPolygons, _area, _covering
+from ..sources.coordinates import Coordinates
+from ..sources.naming import quoted
+from ..sources.raster_stack import RasterStack
+from .class_names import class_codes
+from .labelled import Labelled
+
+CELLS_PER_CLASS = 2000
+# Folds go by polygon if every class has this many, and none holds over half of its class.
+_ENOUGH_POLYGONS = 5
+_BLOCKS, _BLOCKS_PER_CLASS, _LEAST_SIDE = 30, 5, 4
+
+# A tile, flat indices of cells in it, and the shape that labels each.
+Claim = tuple[Window, Integers, Integers]
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """`values` is (layers, n), and `positions` (2, n) of column and row."""
+
+    values: Floats
+    positions: Integers
+    shapes: Integers
+    lots: Floats
+
+    def joined(self, other: _Cells) -> _Cells:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return _Cells(*(np.concatenate(pair, axis=-1) for pair in pairs))
+
+    def only(self, kept: Mask) -> _Cells:
+        return _Cells(*(each[..., kept] for each in vars(self).values()))
+
+
+def from_shapes(
+    known: KnownPoints | KnownPolygons,
+    stack: RasterStack,
+    driver: Driver,
+    seed: int,
+    feedback: Feedback,
+) -> Labelled:
+    """Up to `CELLS_PER_CLASS` cells of each class, shared evenly among its shapes."""
+    kind = "points" if isinstance(known, KnownPoints) else "polygons"
+    names, codes = class_codes(known.labels, f"training {kind}", feedback)
+    try:
+        if isinstance(known, KnownPoints):
+            positions = Coordinates(driver).on_grid(known.points, known.crs, stack.grid)
+            claims = _under_points(positions, codes, stack.grid)
+        else:
+            polygons = known._on_grid(stack.grid, Coordinates(driver))
+            claims = _under_polygons(polygons, codes, stack.grid, driver, feedback)
+    except DriverError as error:
+        raise InputError(
+            f"The training {kind} cannot be converted to the layers' CRS. Check the CRS of both."
+        ) from error
+    cells, used = _drawn(claims, codes, stack, seed, feedback)
+    if not used.any():
+        raise InputError(
+            f"None of the training {kind} lies on the data. The map covers {stack.grid}. "
+            "Check their CRS, and any extent or mask."
+        )
+    if lost := np.count_nonzero(~used & (codes >= 0)):
+        feedback.warn(
+            f"Left out {lost:,} of {len(codes):,} training {kind}, which lie outside the data, "
+            f"{'under smaller polygons, ' * (kind == 'polygons')}or where a layer is missing."
+        )
+    if kind == "points":
+        # Points of one class in one cell are one measurement.
+        keys = np.vstack([cells.positions, codes[cells.shapes]])
+        cells = cells.only(np.unique(keys, axis=1, return_index=True)[1])
+    present, classes = np.unique(codes[cells.shapes], return_inverse=True)
+    if absent := [name for code, name in enumerate(names) if code not in present]:
+        feedback.warn(f"No cell with data is labelled {quoted(absent)}, so the map cannot show it.")
+    names = tuple(names[code] for code in present)
+    sizes = zip(names, np.bincount(classes).tolist(), strict=True)
+    feedback.note(
+        f"Training cells, at most {CELLS_PER_CLASS:,} a class: "
+        + ", ".join(f"{name} {size:,}" for name, size in sizes)
+        + "."
+    )
+    if kind == "polygons" and _enough_polygons(cells.shapes, classes):
+        groups, folds = np.unique(cells.shapes, return_inverse=True)[1], "polygon"
+    else:
+        groups, side = spatial_blocks(cells.positions, len(names))
+        folds = f"block of {side} × {side} cells"
+    return Labelled(
+        cells.values, stack.grid.locate(cells.positions + 0.5), classes, names, groups, folds
+    )
+
+
+def spatial_blocks(positions: Integers, classes: int) -> tuple[Integers, int]:
+    """Each cell's square block, and their side: the largest that gives enough of them."""
+    offsets = positions - positions.min(axis=1, keepdims=True)
+    side = int(offsets.max()) + 1
+    while True:
+        side = max(side * 9 // 10, _LEAST_SIDE)
+        column, row = offsets // side
+        blocks = np.unique(row * (column.max() + 1) + column, return_inverse=True)[1]
+        if side == _LEAST_SIDE or blocks.max() + 1 >= max(_BLOCKS, _BLOCKS_PER_CLASS * classes):
+            return blocks, side
+
+
+def _enough_polygons(shapes: Integers, classes: Integers) -> bool:
+    sizes = (np.unique(shapes[classes == c], return_counts=True)[1] for c in np.unique(classes))
+    return all(len(each) >= _ENOUGH_POLYGONS and 2 * each.max() <= each.sum() for each in sizes)
+
+
+def _under_points(positions: Floats, codes: Integers, grid: Grid) -> Iterator[Claim]:
+    inside = ((positions >= 0) & (positions < [[grid.width], [grid.height]])).all(axis=0)
+    shapes = np.flatnonzero(inside & (codes >= 0))
+    column, row = positions[:, shapes].astype(np.intp)
+    tiles = row // TILE * grid.width + column // TILE
+    for each in np.unique(tiles).tolist():
+        down, across = divmod(each, grid.width)
+        tile = Window(down * TILE, across * TILE, TILE, TILE).clipped(grid.height, grid.width)
+        here = tiles == each
+        yield tile, row[here] % TILE * tile.width + column[here] % TILE, shapes[here]
+
+
+def _under_polygons(
+    polygons: Sequence[Sequence[Floats]],
+    codes: Integers,
+    grid: Grid,
+    driver: Driver,
+    feedback: Feedback,
+) -> Iterator[Claim]:
+    """A cell goes to the smallest polygon over its centre, as an intrusion is often drawn over
+    its host. A polygon smaller than a cell counts as a point."""
+    usable = [
+        index
+        for index, rings in enumerate(polygons)
+        if codes[index] >= 0 and len(rings[0]) > 3 and all(np.isfinite(r).all() for r in rings)
+    ]
+    order = sorted(usable, key=lambda index: (-_area(polygons[index][0]), codes[index]))
+    boxes = np.array([[polygons[i][0].min(axis=0), polygons[i][0].max(axis=0)] for i in order])
+    boxes = boxes.reshape(-1, 2, 2)
+    tiny = (boxes[:, 1] - boxes[:, 0] < 1).all(axis=1)
+    boxes[tiny] = np.floor(boxes[tiny].mean(axis=1, keepdims=True)) + np.array([[0], [1]])
+    disputed = 0
+    for tile in grid.window.split(TILE, TILE):
+        corner = np.array([tile.column, tile.row])
+        spans = (boxes - corner).clip(0, [tile.width, tile.height])
+        owners, twice = np.full(tile.shape, -1), np.zeros(tile.shape, bool)
+        for near in np.flatnonzero((spans[:, 1] > spans[:, 0]).all(axis=1)).tolist():
+            feedback.check()
+            index, part = order[near], _covering(spans[[near]])
+            inside = np.ones(part.shape, bool)
+            if not tiny[near]:
+                inside = driver.rasterize([polygons[index]], part.moved(tile.column, tile.row))
+            under = owners[part.slices]
+            twice[part.slices] |= inside & (under >= 0) & (codes[under] != codes[index])
+            under[inside] = index
+        disputed += int(np.count_nonzero(twice))
+        cells = np.flatnonzero(owners >= 0)
+        yield tile, cells, owners.take(cells)
+    if disputed:
+        feedback.note(f"Classes overlap on {disputed:,} cells, where the smaller polygon counts.")
+
+
+def _drawn(
+    claims: Iterator[Claim], codes: Integers, stack: RasterStack, seed: int, feedback: Feedback
+) -> tuple[_Cells, Mask]:
+    """The cells to train on, and which shapes have any data.
+
+    Every cell draws a lot, and a class takes the lowest of each of its shapes in turn. Once a
+    shape has lost a cell, those with higher lots need not be read.
+    """
+    values = np.empty((len(stack.names), 0), stack.dtype)
+    kept = _Cells(values, np.empty((2, 0), np.intp), np.empty(0, np.intp), np.empty(0))
+    used, cutoffs = np.zeros(len(codes), bool), np.ones(len(codes))
+    for tile, cells, shapes in claims:
+        feedback.check()
+        lots = np.random.default_rng([seed, tile.row, tile.column]).random(len(cells))
+        hopeful = lots < cutoffs[shapes]
+        if not hopeful.any():
+            continue
+        row, column = np.divmod(cells[hopeful], tile.width)
+        positions = np.array([column + tile.column, row + tile.row])
+        values = stack.read_cells(tile, cells[hopeful])
+        present = np.isfinite(values)
+        found = _Cells(values, positions, shapes[hopeful], lots[hopeful])
+        found = found.only(present.any(axis=0) if stack.partial else present.all(axis=0))
+        used[found.shapes] = True
+        kept = kept.joined(found)
+        turns = _ranks(kept.shapes, kept.lots)
+        spare = _ranks(codes[kept.shapes], turns + kept.lots) >= CELLS_PER_CLASS
+        np.minimum.at(cutoffs, kept.shapes[spare], kept.lots[spare])
+        kept = kept.only(~spare)
+    return kept, used
+
+
+def _ranks(groups: Integers, scores: Floats) -> Integers:
+    """Each score's place in its own group, from 0 for the lowest."""
+    order = np.lexsort((scores, groups))
+    ranks = np.empty(len(order), np.intp)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks

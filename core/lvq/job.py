@@ -1,0 +1,93 @@
+"""Training on labelled samples, and classifying a source of any kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from ..clustering import fit_and_label
+from ..errors import InputError
+from ..features.recipe import Preparation, Recipe
+from ..features.training import prepare
+from ..feedback import Feedback
+from ..job import Job, Result
+from ..model import Model
+from ..sources.naming import quoted
+from ..sources.source import Sample, Source
+from ..style.colours import class_colours
+from ..style.fade import Fade
+from ..style.legend import describe_classes
+from ..threads import workers
+from .characters import Characters
+from .labelled import Labelled, usable
+from .learning import learn
+from .method import Lvq
+from .validation import hold_out, limits_of, log_scores, scores_of
+
+
+def classify(
+    job: Job, method: Lvq, preparation: Preparation, labelled: Callable[[Source], Labelled]
+) -> Result:
+    """`labelled` is given the opened source, and gives samples of the source's layers."""
+
+    def fit(source: Source, sample: Sample, recipe: Recipe, feedback: Feedback) -> Model:
+        with workers(job.threads, method.modules):
+            return train(labelled(source), sample, method, recipe, feedback)
+
+    return fit_and_label(job, method, preparation, fit)
+
+
+def train(
+    labelled: Labelled, sample: Sample, method: Lvq, recipe: Recipe, feedback: Feedback
+) -> Model:
+    """A grid's transforms are fitted to its `sample`, where neighbours tell spikes from bodies.
+    A table's are fitted to the training samples, so the model owes nothing to what it classifies.
+    """
+    labelled = usable(labelled, method.sample_size, method.seed, feedback)
+    known, classes = np.isfinite(labelled.values), labelled.classes
+    if empty := [name for name, row in zip(sample.names, known, strict=True) if not row.any()]:
+        raise InputError(f"No training sample has a value of {quoted(empty)}. Leave it out.")
+    if not len(sample.cells):
+        sample = replace(
+            sample,
+            values=labelled.values,
+            neighbours=np.full_like(labelled.values, np.nan),
+            locations=labelled.locations,
+            population=len(classes),
+            cells=np.empty((0, len(classes)), np.intp),
+        )
+    transforms, training = prepare(sample, recipe, feedback)
+    values = transforms.tame(transforms.apply(labelled.values, lambda: labelled.locations))
+    feedback.note(f"Training on {len(classes):,} samples of {len(labelled.names)} classes.")
+    learned = learn(values, classes, training.weights, method, feedback)
+    metric, book = learned.metric, learned.codebook
+    if not metric.factor.any():
+        raise InputError("The training samples all have the same values. Choose others that vary.")
+    held = hold_out(values, labelled, training.weights, method, feedback)
+    scores = scores_of(held, labelled)
+    log_scores(scores, "sample" if labelled.groups is None else labelled.grouping, feedback)
+    taught = replace(training, values=values, field_values=labelled.values)
+    described = describe_classes(taught, transforms, classes, class_colours(len(labelled.names)))
+    nearest = learned.squared(values, len(described), feedback).min(axis=0)
+    return Model(
+        method=method.name,
+        layers=sample.names,
+        transforms=transforms,
+        scaling=metric.scaling(values),
+        prototypes=book.prototypes @ metric.root,
+        class_of=book.class_of,
+        classes=tuple(
+            replace(each, character=name)
+            for each, name in zip(described, labelled.names, strict=True)
+        ),
+        silhouette=None,
+        fade=Fade(method.min_opacity, method.solid_from),
+        usual_distances=np.quantile(np.sqrt(nearest.clip(0)), [0.5, 0.9, 0.99]),
+        settings=asdict(method),
+        diagnostics={"validation": scores},
+        characters=Characters(
+            limits_of(held.own, classes, method.acceptance / 100), metric.covariance
+        ),
+    )

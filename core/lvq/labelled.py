@@ -1,0 +1,71 @@
+"""Samples whose class is known."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..errors import InputError
+from ..feedback import Feedback
+from ..sources.naming import quoted
+from .characters import MAX_CLASSES
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """`values` is (layers, samples) in field units, NaN where missing, and `locations` is
+    (2, samples). `classes` counts from 0 into `names`. Samples of one of `groups` are never split
+    between folds, and `grouping` says what a group is, such as "polygon"."""
+
+    values: Floats
+    locations: Floats
+    classes: Integers
+    names: tuple[str, ...]
+    groups: Integers | None = None
+    grouping: str = "group"
+
+    def take(self, samples: Integers) -> Labelled:
+        return replace(
+            self,
+            values=self.values[:, samples],
+            locations=self.locations[:, samples],
+            classes=self.classes[samples].astype(np.intp),
+            groups=None if self.groups is None else self.groups[samples],
+        )
+
+
+def usable(labelled: Labelled, most: int, seed: int, feedback: Feedback) -> Labelled:
+    """Up to about `most` samples that have a class and a value, in random order, and only the
+    classes that they show. The largest classes are thinned first."""
+    known = np.flatnonzero((labelled.classes >= 0) & np.isfinite(labelled.values).any(axis=0))
+    labelled = labelled.take(np.random.default_rng(seed).permutation(known))
+    shown, classes, sizes = np.unique(labelled.classes, return_inverse=True, return_counts=True)
+    names = tuple(labelled.names[index] for index in shown)
+    if len(names) < 2:
+        found = f"only those of {quoted(names)} have" if names else "none has"
+        raise InputError(
+            f"LVQ needs training samples of two or more classes, but {found} both a class and "
+            "values. Check the class field, and label some samples of another class."
+        )
+    if len(names) > MAX_CLASSES:
+        raise InputError(
+            f"The training samples have {len(names):,} classes, such as {quoted(names[:3])}, and "
+            f"LVQ takes up to {MAX_CLASSES}. Choose a field that holds classes, not sample names."
+        )
+    if empty := [name for name in labelled.names if name not in names]:
+        feedback.warn(f"No training sample of {quoted(empty)} has values, so it is left out.")
+    labelled = replace(labelled, classes=classes, names=names)
+    if len(known) <= most:
+        return labelled
+    feedback.note(f"Of {len(known):,} training samples, {most:,} are drawn.")
+    return labelled.take(evenly(classes, max(most, len(sizes))))
+
+
+def evenly(classes: Integers, count: int) -> Integers:
+    """The indices of `count` samples, taking the first of each class in turn."""
+    order = np.argsort(classes, kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return np.sort(np.argsort(ranks, kind="stable")[:count])

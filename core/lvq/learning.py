@@ -1,0 +1,109 @@
+"""From labelled samples to prototypes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..features.gaps import patterns
+from ..feedback import Feedback
+from ..methods.kmeans import lloyd
+from ..prototypes import chunks
+from .characters import by_class
+from .labelled import evenly
+from .method import Lvq
+from .metric import Metric, fit_metric, mean_present
+from .rules import FIRST_RATE, Codebook
+
+_EPOCH = 2000
+_BATCH = 32
+_MOST_SAMPLES = 10_000
+_MOST_PRECISIONS = 10_000_000
+_SAMPLES_PER_PROTOTYPE = 5
+_RATE = 0.03
+_FINE_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class Learned:
+    metric: Metric
+    codebook: Codebook
+
+    def squared(self, values: Floats, count: int, feedback: Feedback) -> Floats:
+        """(classes, samples) of squared distances from (rows, samples) of transformed values."""
+        samples, book = self.metric.standard(values), self.codebook
+        tables = []
+        for run in chunks(len(samples), book.prototypes.size + len(values) ** 2):
+            feedback.check()
+            precisions, which = self.metric.precisions(np.isfinite(samples[run]))
+            table = book.squared(samples[run], _theirs(precisions, which))
+            tables.append(by_class(table.T, book.class_of, count))
+        return np.hstack(tables)
+
+
+def centroids(values: Floats, classes: Integers, weights: Floats) -> Learned:
+    """The baseline: each class's mean, in z-scores."""
+    metric, shown = fit_metric(values, classes, weights, "zscore"), np.unique(classes)
+    means = [mean_present(metric.standard(values[:, classes == each]).T) for each in shown]
+    return Learned(metric, Codebook(np.array(means), shown, np.zeros(len(shown))))
+
+
+def learn(
+    values: Floats, classes: Integers, weights: Floats, method: Lvq, feedback: Feedback
+) -> Learned:
+    """From (rows, samples) of transformed values in random order. Every class is shown equally
+    often, so that a small one is not pushed aside."""
+    most = _MOST_SAMPLES
+    if not np.isfinite(values).all():
+        room = _MOST_PRECISIONS // len(values) ** 2
+        if sum(1 for _ in patterns(values)) > room:
+            most = min(most, max(room, 2 * len(np.unique(classes))))
+    metric = fit_metric(values, classes, weights, method.scaling)
+    chosen = evenly(classes, most)
+    samples, classes = metric.standard(values[:, chosen]), classes[chosen]
+    precisions, which = metric.precisions(np.isfinite(samples))
+    book = _start(samples, classes, metric, method, feedback)
+    random = np.random.default_rng(method.seed)
+    groups = [np.flatnonzero(classes == each) for each in np.unique(classes)]
+    each = -(-min(len(classes), _EPOCH) // len(groups))
+    # Kohonen's LVQ2.1 and LVQ3 only refine boundaries, so they follow LVQ1.
+    phases = [(method.variant, _RATE)]
+    if method.variant in ("lvq2.1", "lvq3"):
+        phases = [("lvq1", _RATE), (method.variant, _FINE_RATE)][: len(groups)]
+    for variant, first in phases:
+        for epoch in range(method.epochs):
+            rate = first * (1 - epoch / method.epochs)
+            shown = np.concatenate([np.resize(random.permutation(g), each) for g in groups])
+            for batch in np.array_split(random.permutation(shown), -(-len(shown) // _BATCH)):
+                feedback.check()
+                squared = book.squared(samples[batch], _theirs(precisions, which[batch]))
+                book.step(variant, samples[batch], classes[batch], squared, (rate, rate))
+    return Learned(metric, book)
+
+
+def _theirs(precisions: Floats, which: Integers) -> Floats:
+    return precisions if len(precisions) == 1 else precisions[which]
+
+
+def _start(
+    samples: Floats, classes: Integers, metric: Metric, method: Lvq, feedback: Feedback
+) -> Codebook:
+    """K-means within each class. For this alone, gaps take their expected values in the class."""
+    from sklearn.cluster import kmeans_plusplus
+
+    root, parts, shown = metric.root, [], np.unique(classes)
+    for index in shown:
+        own = samples[classes == index][:_EPOCH]
+        mean = mean_present(own.T)
+        precisions, which = metric.precisions(np.isfinite(own))
+        pulls = _theirs(precisions, which) @ np.nan_to_num(own - mean)[:, :, None]
+        features = (mean + pulls[:, :, 0] @ metric.correlation) @ root
+        distinct = len(np.unique(features.round(4), axis=0))
+        count = max(1, min(method.prototypes, distinct // _SAMPLES_PER_PROTOTYPE))
+        seeds = kmeans_plusplus(features, count, random_state=method.seed)[0]
+        parts.append(lloyd(features, seeds, feedback))
+    class_of = shown.repeat([len(part) for part in parts])
+    prototypes = np.linalg.solve(root, np.vstack(parts).T).T.copy()
+    return Codebook(prototypes, class_of, np.full(len(class_of), FIRST_RATE))
