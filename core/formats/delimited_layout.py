@@ -15,6 +15,7 @@ from .text import one_line
 COMMENTS = ("#", "/", "!", "%")
 # A space stands for any run of blanks. The first wins a tie.
 DELIMITERS = "\t;,| "
+_ERROR_CELL = re.compile(r'"?#(N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)')
 _UNIT = re.compile(
     r"[(\[].*[)\]]|k?m|ft|feet|(kilo)?met(re|er)s?|deg(rees)?|pp[mb]|(wt\.? ?)?%|pct|psu|°C|"
     r"[mµμuk]?g/\w+",
@@ -47,7 +48,7 @@ def split(line: str, delimiter: str) -> list[str]:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip(' \t"').startswith(COMMENTS) and not line.startswith("#N/A")
+    return line.lstrip(' \t"').startswith(COMMENTS) and not _ERROR_CELL.match(line)
 
 
 def find_layout(name: str, lines: Sequence[str], known: Callable[[str], bool]) -> Layout:
@@ -69,6 +70,11 @@ def find_layout(name: str, lines: Sequence[str], known: Callable[[str], bool]) -
     start = next((n for n in rows if _is_data(rows[n], numeric, width, delimiter)), None)
     if start is None:
         raise InputError(f'"{name}" is not a table: no column holds numbers throughout.')
+    # A slip in the first cell of the first rows must be reported, not taken for a title.
+    for n in reversed([n for n in rows if n < start]):
+        if len(rows[n]) != width or counts[n] < max(len(numeric) - 1, 3):
+            break
+        start = n
     filled = max(i + 1 for cells in full for i, cell in enumerate(cells) if cell)
     names, marker = _header(name, lines[:start], delimiter, range(filled, width + 1), known)
     names = names or [""] * filled

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 _MISSING = {"", "*", "-", "--", "–", "—", ".", "?", "na", "n/a", "#n/a", "nan", "-nan", "null"}
 _MISSING |= {"none", "nd", "n.a.", "nodata", "inf", "-inf", "+inf", "#div/0!", "#value!", "#num!"}
+_MISSING |= {"#ref!", "#name?"}
 _SPELLING = str.maketrans("dD−", "ee-", " '’\xa0\u202f")
 _PLAIN = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eEdD][-+]?\d+)?", re.ASCII)
 _EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..feedback import Feedback
 from .delimited import TOTALS, note_skipped, read_opening, reading
 from .delimited_layout import DELIMITERS, are_units, with_units
-from .delimited_numbers import is_number
+from .delimited_numbers import is_missing, is_number
 from .text import one_line, open_text
 
 Row = tuple[int, list[str]]
@@ -135,16 +135,30 @@ def _header(name: str, rows: Sequence[Row]) -> tuple[list[str], list[int]]:
     if not any(re.search(r"[^\W\d]", cell) and not is_number(cell) for cell in headings) or (
         index == data and _is_like(headings, rows[index + 1 :])
     ):
-        raise InputError(f'"{name}" has no headings. Put the name of each column in its first row.')
+        raise InputError(
+            f'"{name}" has no headings. Name each column in its first row, with words and not '
+            "numbers alone."
+        )
     for below, units in rows[index + 1 : index + 2]:
         units = [one_line(unit) for unit in units]
-        if are_units(units) and not any(map(is_number, units)):
+        if _holds_units(units, rows[index + 2 :]):
             return with_units(headings, units), [line, below]
     return headings, [line]
 
 
+def _holds_units(cells: Sequence[str], rows: Sequence[Row]) -> bool:
+    """Whether a row has no numbers, but known units, or words over columns of numbers alone."""
+    if any(map(is_number, cells)):
+        return False
+    numeric = {i for _, row in rows for i, cell in enumerate(row) if is_number(cell.strip())}
+    filled = {i for i, cell in enumerate(cells) if not is_missing(cell)}
+    worded = not any(re.search(r"[<>]|^b\.?d", cell, re.I) for cell in cells)
+    dashes = {cell.strip("-") for cell in cells} == {""}
+    return dashes or are_units(cells) or (worded and len(filled) > 1 and filled <= numeric)
+
+
 def _is_like(cells: Sequence[str], rows: Sequence[Row]) -> bool:
-    """Whether a row has numbers wherever the next has, unlike a name beside wavelengths."""
+    """Whether a row has numbers wherever the next has."""
     pairs = zip(cells, rows[0][1] if rows else (), strict=False)
     return all(is_number(a) for a, b in pairs if a and is_number(b.strip()))
 

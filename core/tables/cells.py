@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -24,6 +24,7 @@ _UNDECIDED = ("nd", "notdetermined")
 # "Na" may be sodium and "None" a kind of alteration, so few words leave a class empty.
 _EMPTY = {"", "-", "--", "–", "—", "NA", "N/A", "n/a", "n.a.", "#N/A", "NULL", "null", "NaN", "nan"}
 _EVIDENCE = 500
+_ROWS_JUDGED = 500
 
 
 def cell_texts(column: NDArray[Any]) -> list[str]:
@@ -37,12 +38,18 @@ def _text(cell: object) -> str:
 
 
 def is_empty(label: str) -> bool:
-    return label in _EMPTY
+    return label in _EMPTY or (label.startswith("#") and is_missing(label))
 
 
-def text_column(cells: Sequence[str], mark: str) -> NDArray[Any]:
-    """Cells as written, which carry the decimal mark of their file, if it shows one."""
-    return np.array(cells, np.dtype(object, metadata={"mark": mark}))
+def share_decimal_mark(columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """The same cells. If the table shows one decimal mark, its columns of text carry that in their
+    dtype, which settles any column that holds only the likes of 2,345."""
+    texts = {name: column for name, column in columns.items() if column.dtype.kind == "O"}
+    marks: set[str] = set()
+    for column in texts.values():
+        marks |= _shown_marks(cell_texts(column[:: len(column) // _ROWS_JUDGED + 1]))
+    kind = np.dtype(object, metadata={"mark": marks.pop() if len(marks) == 1 else ""})
+    return {**columns, **{name: np.fromiter(c, kind, len(c)) for name, c in texts.items()}}
 
 
 def known_mark(column: NDArray[Any]) -> str:
@@ -51,11 +58,18 @@ def known_mark(column: NDArray[Any]) -> str:
 
 def without_limit(text: str) -> str:
     """The cell without any "<" or ">". Nothing, if it is a word for an absent value."""
-    text = text.strip().lstrip("'")
+    text = _tidy(text)
     return "" if _word(text) is not None else text.lstrip("<>≤≥=").strip()
 
 
-def shown_marks(texts: Sequence[str]) -> set[str]:
+def _tidy(text: str) -> str:
+    # QGIS reads a Windows file as UTF-8, and so loses its no-break spaces and its dashes.
+    if "\ufffd" in text:
+        text = re.sub(r"(?<=\d)\ufffd", " ", text).rstrip("\ufffd ")
+    return text.strip().lstrip("'")
+
+
+def _shown_marks(texts: Sequence[str]) -> set[str]:
     """The decimal marks of cells that can be read in only one way."""
     return {Notation.of([cell]).mark for cell in _telling(texts)}
 
@@ -69,7 +83,7 @@ def _telling(texts: Sequence[str]) -> Iterable[str]:
 
 def notation_of(texts: Sequence[str], usual: str) -> Notation:
     """The column's own notation or, where it shows none, the `usual` decimal mark of its file."""
-    marks = shown_marks(texts) or set(usual)
+    marks = _shown_marks(texts) or set(usual)
     if len(marks) != 1:
         return Notation()
     # Beside values in the hundreds, 1,234 is not a slip for 1.234.
@@ -80,7 +94,7 @@ def notation_of(texts: Sequence[str], usual: str) -> Notation:
 
 def read_cell(text: str, notation: Notation) -> Reading:
     """The `ValueError` ends a sentence that starts with the cell."""
-    text = text.strip().lstrip("'")
+    text = _tidy(text)
     if (word := _word(text)) is not None:
         return math.nan, word
     kind = "<" if text[0] in "<≤" else ">" if text[0] in ">≥" else ""

@@ -16,10 +16,9 @@ from ..feedback import Feedback
 from ..formats.delimited_numbers import is_missing, is_number
 from ..formats.delimited_records import read_cells
 from ..table import spreadsheet_safe
-from .cells import cell_texts, known_mark, shown_marks, text_column
+from .cells import cell_texts, known_mark, share_decimal_mark
 from .records import Records
 
-_ROWS_JUDGED = 500
 _ROWS_WRITTEN = 2**14
 
 
@@ -38,15 +37,13 @@ def read_records(table: Any, feedback: Feedback) -> Records:
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f'"{name}" has {len(cells):,}' for name, cells in columns.items())
         raise InputError(f"The table's columns must have the same number of rows, but {lengths}.")
-    return Records("table", columns)
+    return Records("table", share_decimal_mark(columns))
 
 
 def _from_file(path: Path, feedback: Feedback) -> Records:
     headings, cells = read_cells(path, feedback)
-    marks = set().union(*(shown_marks(c[:: len(c) // _ROWS_JUDGED + 1]) for c in cells))
-    mark = marks.pop() if len(marks) == 1 else ""
-    columns = (text_column(column, mark) for column in cells)
-    return Records(path.name, dict(zip(_field_names(headings), columns, strict=True)), (str(path),))
+    columns = {name: np.array(cells.pop(0), object) for name in _field_names(headings)}
+    return Records(path.name, share_decimal_mark(columns), (str(path),))
 
 
 def _field_names(headings: list[str]) -> list[str]:

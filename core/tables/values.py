@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from .cells import Reading, cell_texts, is_empty, known_mark, notation_of, read_
 from .limits import apply_limits
 
 _CELLS_JUDGED = 2000
+_SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][-+]\d\d", re.ASCII)
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+", re.ASCII)
 
 
@@ -39,21 +41,22 @@ def numbers(name: str, column: NDArray[Any], feedback: Feedback) -> Floats:
     for row, text in enumerate(texts):
         if not row % 2**16:
             feedback.check()
+        if other not in text and text not in readings and "_" not in text:
+            try:
+                found.append(float(text.replace(",", ".") if comma else text))
+                continue
+            except ValueError:
+                pass
+        if text and isinstance(column[row], (float, np.floating, Decimal)):
+            found.append(float(text))  # whatever the notation of the text around it
+            continue
         if text not in readings:
-            if other not in text and "_" not in text:
-                try:
-                    found.append(float(text.replace(",", ".") if comma else text))
-                    continue
-                except ValueError:
-                    pass
             try:
                 readings[text] = read_cell(text, notation)
             except ValueError as error:
-                if not isinstance(column[row], float):
-                    raise InputError(
-                        f'Field "{name}", row {row + 1:,}: "{one_line(text[:40])}" {error}.'
-                    ) from None
-                readings[text] = column[row], ""
+                raise InputError(
+                    f'Field "{name}", row {row + 1:,}: "{one_line(text[:40])}" {error}.'
+                ) from None
         value, kind = readings[text]
         found.append(value)
         if kind:
@@ -67,7 +70,7 @@ def looks_numeric(column: NDArray[Any]) -> bool:
         return bool(np.isfinite(column).any())
     for step in (len(column) // _CELLS_JUDGED + 1, 1):
         cells = [without_limit(text) for text in cell_texts(column[::step]) if text]
-        if filled := [cell for cell in cells if cell]:
+        if filled := [cell.strip("()-") for cell in cells if cell]:
             return sum(map(is_number, filled)) > 0.8 * len(filled)
     return False
 
@@ -80,7 +83,7 @@ def categories(column: NDArray[Any]) -> tuple[Integers, tuple[str, ...]]:
     for text, count in Counter(texts).items():
         label = _label(text)
         if not is_empty(label):
-            keys[text] = unicodedata.normalize("NFKC", label).casefold().replace(" ", "")
+            keys[text] = _key(label)
             names.setdefault(keys[text], Counter())[label] += count
     order = {key: code for code, key in enumerate(sorted(names, key=_natural))}
     codes = {text: order[key] for text, key in keys.items()}
@@ -91,8 +94,13 @@ def categories(column: NDArray[Any]) -> tuple[Integers, tuple[str, ...]]:
 
 def _label(text: str) -> str:
     label = one_line(unicodedata.normalize("NFC", text))
+    label = f"{float(label):.15g}" if _SCIENTIFIC.fullmatch(label) else label
     whole = _WHOLE.fullmatch(label)
     return whole[1] or whole[2] if whole else label
+
+
+def _key(label: str) -> str:
+    return _label(unicodedata.normalize("NFKC", label)).casefold().replace(" ", "").rstrip(".")
 
 
 def _natural(key: str) -> tuple[float, list[Any], str]:

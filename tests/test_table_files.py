@@ -1,0 +1,99 @@
+import csv
+
+import numpy as np
+import pytest
+
+from lithocluster.core.errors import InputError
+from lithocluster.core.feedback import Feedback
+from lithocluster.core.formats.delimited import read_layout, read_table
+from lithocluster.core.tables.files import free_names, read_records, write_records
+from lithocluster.core.tables.values import numbers
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "in.csv").write_bytes(text.encode(encoding))
+    return read_records(tmp_path / "in.csv", Feedback())
+
+
+def written(tmp_path, records, added, delimiter=","):
+    write_records(tmp_path / "out.csv", records, added)
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file, delimiter=delimiter))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,Ti,Sr,D\n#1,1.5,850,2.345\nb,2,1234,2.871",
+        "sep=;\r\nid;Ti;Sr;D\r\n#1;1,5;850;2,345\r\n;;;\r\nb;2;1.234;2,871\r\n",
+        'Assays,,,,\n\nid,Ti,Sr,D,\n#1,1.5,850,2.345,\nb,2,"1,234",2.871,\nTotal,3.5,,,\n',
+        "id\tTi\tSr\tD\r\t-\t-\t-\r#1\t1.5\t850\t2.345\rb\t2\t1234\t2.871\r",
+        "id  Ti   Sr    D\n#1  1.5  850   2.345\nb   2    1234  2.871\n",
+    ],
+)
+def test_every_dialect_gives_the_same_records(tmp_path, text, encoding):
+    columns = dict(read(tmp_path, text, encoding).columns)
+    assert columns.pop("id").tolist() == ["#1", "b"]
+    values = {name: numbers(name, column, Feedback()).tolist() for name, column in columns.items()}
+    assert values == {"Ti": [1.5, 2], "Sr": [850, 1234], "D": [2.345, 2.871]}
+
+
+def test_units_join_the_headings_and_every_column_gets_its_own_name(tmp_path):
+    records = read(tmp_path, ",Zr,Zr,Co,CO\n,ppm,ppm,,\na,1,2,3,4\n")
+    assert list(records.columns) == ["field_1", "Zr (ppm)", "Zr (ppm)_2", "Co", "CO"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b,c\n1,2,3\n4,5,6\n7,8", "Line 4 .* has 2 cells"),
+        ("a,b\n1,2\n3,4\n5,6,7\n", "Line 4 .* has 3 cells"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "Line 3 .* never closed"),
+        ("x,1,2\ny,3,4\n", "no headings"),
+        ("a,b\n", "no rows"),
+        ("", "is empty"),
+    ],
+)
+def test_a_damaged_file_gets_a_message(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_cells_are_written_as_they_came_but_never_as_formulas(tmp_path):
+    records = read(tmp_path, 'id,Cluster,note\n007,-1.50,"two\nlines, ""x"""\n008,<2,=1+1\n')
+    added = {"cluster": np.ma.masked_equal([2, 0], 0), "s": np.array([-0.1, np.nan], "f4")}
+    assert written(tmp_path, records, added) == [
+        ["id", "Cluster", "note", "cluster_2", "s"],
+        ["007", "-1.50", 'two\nlines, "x"', "2", "-0.1"],
+        ["008", "<2", "'=1+1", "", ""],
+    ]
+
+
+def test_a_table_with_decimal_commas_keeps_them(tmp_path):
+    records = read(tmp_path, "id;Ti\na;1,5\n")
+    assert written(tmp_path, records, {"s": np.array([0.25])}, ";")[1] == ["a", "1,5", "0,25"]
+
+
+def test_columns_in_memory_must_be_of_one_length():
+    assert len(read_records({"a": [1, None], "b": np.arange(2)}, Feedback())) == 2
+    with pytest.raises(InputError, match='"a" has 1, "b" has 2'):
+        read_records({"a": [1], "b": [1, 2]}, Feedback())
+
+
+def test_new_names_avoid_old_ones_and_each_other():
+    assert free_names(["a", "a", "b"], ["A", "a_2"]) == ["a_3", "a_4", "b"]
+
+
+def test_a_slip_in_the_first_cell_of_a_block_model_does_not_lose_the_row(tmp_path):
+    path = tmp_path / "model.csv"
+    path.write_text("X,Y,Z,D\nabout 1,2,3,4\n2,2,3,5\n3,2,3,6\n")
+    with pytest.raises(InputError, match=r'Line 2 .* "about 1"'):
+        read_table(path, read_layout(path), Feedback())
+
+
+def test_a_spreadsheet_error_that_starts_a_row_is_not_a_comment(tmp_path):
+    path = tmp_path / "model.csv"
+    path.write_text("D,X,Y,Z\n4,1,2,3\n#DIV/0!,2,2,3\n6,3,2,3\n")
+    table = read_table(path, read_layout(path), Feedback())
+    np.testing.assert_array_equal(table.numbers[0], [4, np.nan, 6])
