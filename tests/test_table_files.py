@@ -97,3 +97,10 @@ def test_a_spreadsheet_error_that_starts_a_row_is_not_a_comment(tmp_path):
     path.write_text("D,X,Y,Z\n4,1,2,3\n#DIV/0!,2,2,3\n6,3,2,3\n")
     table = read_table(path, read_layout(path), Feedback())
     np.testing.assert_array_equal(table.numbers[0], [4, np.nan, 6])
+
+
+def test_a_block_model_may_have_cells_that_span_lines(tmp_path):
+    path = tmp_path / "model.csv"
+    path.write_text('X,Rock,Y,"Z\n(m)"\n1,"dyke,\n2 m",2,3\n2,6" core,2,4\n3,6" core,2,5\n')
+    table = read_table(path, read_layout(path), Feedback())
+    assert (table.layout.names[3], table.numbers[3].tolist()) == ("Z (m)", [3, 4, 5])

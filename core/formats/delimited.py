@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..feedback import Feedback
-from .delimited_layout import COMMENTS, Layout, find_layout, is_comment, split
+from .delimited_layout import COMMENTS, Layout, find_layout, is_comment, rejoined, split
 from .delimited_numbers import is_number
 from .text import one_line, open_text
 
@@ -140,7 +140,7 @@ def _rows(
 ) -> dict[int, list[str]]:
     """Cells by line number. Lines of words or totals go to `skipped`."""
     rows, width = {}, len(layout.names)
-    for number, line in enumerate(lines, first):
+    for number, line in enumerate(rejoined(lines), first):
         cells = split(line, layout.delimiter)
         if not any(cells) or is_comment(line) or _SURVEY_LINE.fullmatch(line):
             continue

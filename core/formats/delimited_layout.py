@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ..errors import InputError
 from .delimited_numbers import Notation, is_missing, is_number
@@ -16,6 +17,8 @@ COMMENTS = ("#", "/", "!", "%")
 # A space stands for any run of blanks. The first wins a tie.
 DELIMITERS = "\t;,| "
 _ERROR_CELL = re.compile(r'"?#(N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)')
+_OPEN_QUOTE = re.compile(r'(^|[\t;,|]) *"[^"]*$')
+_CLOSING_QUOTE = re.compile(r'[^"]*"([\t;,|]|$)')
 _UNIT = re.compile(
     r"[(\[].*[)\]]|k?m|ft|feet|(kilo)?met(re|er)s?|deg(rees)?|pp[mb]|(wt\.? ?)?%|pct|psu|°C|"
     r"[mµμuk]?g/\w+",
@@ -47,12 +50,25 @@ def split(line: str, delimiter: str) -> list[str]:
     return [c.strip() for c in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
 
 
+def rejoined(lines: Sequence[str]) -> list[str]:
+    """Quoted cells that span lines, on their first. Blank lines keep the numbering."""
+    whole = list(lines)
+    odd = [n for n, line in enumerate(lines) if line.count('"') % 2 and not is_comment(line)]
+    for first, last in pairwise(odd):
+        opens = _OPEN_QUOTE.search(whole[first].replace('""', ""))
+        if opens and _CLOSING_QUOTE.match(whole[last].replace('""', "")):
+            joined = " ".join(line.rstrip("\n") for line in whole[first : last + 1])
+            whole[first : last + 1] = [joined, *[""] * (last - first)]
+    return whole
+
+
 def is_comment(line: str) -> bool:
     return line.lstrip(' \t"').startswith(COMMENTS) and not _ERROR_CELL.match(line)
 
 
 def find_layout(name: str, lines: Sequence[str], known: Callable[[str], bool]) -> Layout:
     """`known` recognises a heading, which tells a header from a title of as many words."""
+    lines = rejoined(lines)
     body = {n: line for n, line in enumerate(lines) if line.strip() and not is_comment(line)}
     ending = list(body.values())[-50:]
     delimiter = max(

@@ -53,7 +53,8 @@ def share_decimal_mark(columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray
 
 
 def known_mark(column: NDArray[Any]) -> str:
-    return str((column.dtype.metadata or {}).get("mark", ""))
+    metadata: Mapping[str, Any] = column.dtype.metadata or {}
+    return str(metadata.get("mark", ""))
 
 
 def without_limit(text: str) -> str:

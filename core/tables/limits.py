@@ -67,7 +67,7 @@ def _ends(values: Floats) -> tuple[float, float]:
 
 def _clear_fills(values: Floats) -> list[tuple[float, int]]:
     """Each fill and its count. A fill stands far from the rest: -999 m may be the sea floor."""
-    cleared = []
+    cleared: list[tuple[float, int]] = []
     for _ in range(_MOST_CODES):
         before = len(cleared)
         for end in _ends(values):
@@ -96,7 +96,8 @@ def _has_codes(name: str, values: Floats) -> bool:
     digits = [f"{limit:.5e}"[:7].replace(".", "").rstrip("0") for limit in limits]
     if len(limits) > _MOST_CODES or not positive.size or max(map(len, digits)) > 2:
         return False
-    if _ASSAY.fullmatch(name.strip()) and name.strip().lower() != "y":
+    # These may as well be a northing, or the components of a current.
+    if _ASSAY.fullmatch(name.strip()) and name.strip() not in ("Y", "y", "u", "v", "w"):
         return True
     # A signed quantity passes through zero, where a concentration stops at its limit.
     return bool(
