@@ -13,7 +13,10 @@ from ..core.errors import LithoClusterError, OutputError
 from ..core.formats.delivery import file_identity
 from .inputs import layer_file, source_layer
 from .loading import release
+from .sinks import Sink
 from .tool import Parameters, Tool
+
+_TABLES = ("SUMMARY", "TABLE")
 
 
 class LayerTool(Tool):
@@ -71,6 +74,13 @@ class LayerTool(Tool):
                 raise OutputError(
                     f'"{path}" cannot be written. Check that its folder exists and is writable.'
                 )
+            if output.type() == "sink":
+                sink = Sink(self, output.name(), parameters, scratch)  # refuses an unknown format
+                if output.name() in _TABLES and sink.driver == "ESRI Shapefile":
+                    raise OutputError(
+                        f'"{path.name}" would cut the table\'s headings to ten letters. '
+                        "End its name in .gpkg, .csv, .xlsx or .ods."
+                    )
             if locked := release([str(path)], context):
                 raise OutputError(locked)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from . import exploration, geology, mapping, volumes
+from . import exploration, geology, mapping, samples, volumes
 from .import_geosoft import ImportGeosoft
 from .install import InstallPackages
 from .prepare import PrepareStack
@@ -36,7 +36,8 @@ class Provider(QgsProcessingProvider):
         return load_icon("lithocluster")
 
     def loadAlgorithms(self) -> None:
-        for tool in (*_TOOLS, *volumes.TOOLS, *geology.TOOLS, *exploration.TOOLS, *mapping.TOOLS):
+        groups = (volumes, samples, geology, exploration, mapping)
+        for tool in (*_TOOLS, *(tool for group in groups for tool in group.TOOLS)):
             self.addAlgorithm(tool())
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:

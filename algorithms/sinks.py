@@ -55,6 +55,7 @@ class Sink:
         self._loading = scratch.layersToLoadOnCompletion().get(self.target)
         given = parameters.get(name)
         appends = isinstance(given, QgsProcessingOutputLayerDefinition) and given.useRemapping()
+        self._written: set[str] = set()
         self.path: Path | None = None
         self.driver = "GPKG" if re.match(r"ogr:.*\.gpkg'", self.target, re.IGNORECASE) else ""
         if self.target and not appends and not re.match(r"\w{2,}:|/vsi", self.target):
@@ -95,10 +96,10 @@ class Sink:
             except OSError as error:
                 raise OutputError(f'"{source}" cannot be written: {error}') from error
             return source
-        drafts: dict[Path, Path] = {}
-        with deliver([], [self.path], inputs, lambda path: self._beside(path, drafts)) as drafts:
+        with deliver([], [self.path], inputs, self._beside) as drafts:
             with writing(self.path):
                 self._write_file(drafts[self.path], layout, options, batches, feedback)
+            self._written = {file.name for file in drafts[self.path].parent.iterdir()}
             feedback.check()
         if self._loading:
             self._context.addLayerToLoadOnCompletion(self.target, self._loading)
@@ -140,11 +141,9 @@ class Sink:
             sip.delete(writer)  # which is what closes the file
         _confirm(draft, count)
 
-    def _beside(self, path: Path, drafts: dict[Path, Path]) -> list[Path]:
+    def _beside(self, path: Path) -> list[Path]:
         names = {path.stem + ending for ending in _COMPANIONS.get(self.driver, ())}
-        if drafts:
-            names |= {file.name for file in drafts[path].parent.iterdir()}
-        return [path.with_name(name) for name in sorted(names - {path.name})]
+        return [path.with_name(name) for name in sorted((names | self._written) - {path.name})]
 
 
 def _fill(sink: QgsFeatureSink, batches: Iterable[list[QgsFeature]], feedback: Feedback) -> int:

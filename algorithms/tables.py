@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from qgis.core import (
-    Qgis,
-    QgsCoordinateReferenceSystem,
     QgsFeature,
     QgsField,
     QgsFields,
@@ -15,8 +13,8 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType
 
-from ..core.errors import OutputError
 from ..core.table import Table, spreadsheet_safe
+from .sinks import Sink
 from .tool import Parameters
 
 FIELD_TYPES = {
@@ -26,35 +24,23 @@ FIELD_TYPES = {
 }
 
 
-def fields_of(table: Table) -> QgsFields:
-    fields = QgsFields()
-    for column, kind in table.columns:
-        fields.append(QgsField(column, FIELD_TYPES[kind]))
-    return fields
-
-
-def features_of(table: Table, for_csv: bool) -> Iterator[QgsFeature]:
-    fields = fields_of(table)
-    for row in table.rows:
-        feature = QgsFeature(fields)
-        feature.setAttributes([spreadsheet_safe(value) if for_csv else value for value in row])
-        yield feature
-
-
 def write_table(
     tool: QgsProcessingAlgorithm,
     name: str,
     table: Table,
     parameters: Parameters,
     context: QgsProcessingContext,
+    inputs: Sequence[str] = (),
 ) -> Parameters:
-    """Fill the feature sink of that name, if it was asked for. Gives its entry in the results."""
-    nowhere = Qgis.WkbType.NoGeometry, QgsCoordinateReferenceSystem()
-    sink, destination = tool.parameterAsSink(parameters, name, context, fields_of(table), *nowhere)
-    if sink is None:
+    """Fill the feature sink of that name, if it was asked for. Gives its entry in the results.
+    `inputs` are files that it must not replace."""
+    sink = Sink(tool, name, parameters, context)
+    if not sink.target:
         return {}
-    for feature in features_of(table, destination.lower().endswith(".csv")):
-        if not sink.addFeature(feature):
-            raise OutputError(f'"{destination}" cannot be written: {sink.lastError()}')
-    sink.flushBuffer()
-    return {name: destination}
+    fields = QgsFields()
+    for column, kind in table.columns:
+        fields.append(QgsField(column, FIELD_TYPES[kind]))
+    features = [QgsFeature(fields) for _ in table.rows]
+    for feature, row in zip(features, table.rows, strict=True):
+        feature.setAttributes(list(map(spreadsheet_safe, row) if sink.driver == "CSV" else row))
+    return {name: sink.write(fields, [features], inputs=inputs)}

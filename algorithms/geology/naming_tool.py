@@ -11,9 +11,9 @@ from qgis.core import (
     Qgis,
     QgsProcessingContext,
     QgsProcessingFeedback,
+    QgsProcessingParameterFeatureSink,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterRasterLayer,
-    QgsProcessingParameterVectorDestination,
 )
 
 from ...core.errors import InputError
@@ -26,8 +26,8 @@ from ...core.table import Table
 from ..inputs import layer_file, plain_layer
 from ..layer_tool import LayerTool
 from ..loading import destinations, show
+from ..tables import write_table
 from ..tool import Parameters, core_feedback, plain_errors
-from .table_files import check_format, write_table
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,7 @@ class NamingTool(LayerTool):
 
     def add_results(self, table_label: str, table_help: str, raster_help: str) -> None:
         kind = Qgis.ProcessingSourceType.Vector
-        self.add(
-            QgsProcessingParameterVectorDestination("TABLE", table_label, kind),
-            f"{table_help} A .gpkg, .csv, .xlsx or .ods file.",
-        )
+        self.add(QgsProcessingParameterFeatureSink("TABLE", table_label, kind), table_help)
         self.add(
             QgsProcessingParameterRasterDestination(
                 "OUTPUT", "Renamed classes", optional=True, createByDefault=False
@@ -76,25 +73,26 @@ class NamingTool(LayerTool):
     def processAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
-        self._paths = self._destinations(parameters, context)
-        table = Path(self._paths.get("TABLE", ""))
+        self._paths = destinations(self, ["OUTPUT"], parameters, context)
         copies = [Path(self._paths["OUTPUT"])] if "OUTPUT" in self._paths else []
         driver, told = load_driver("gdal"), core_feedback(feedback)
         with plain_errors():
             self.raise_refusal()
-            check_format(table)
             with (
                 driver.session(),
                 open_classes(self._classes, driver, told, allow_3d=True) as raster,
-                deliver(copies, [table], [*raster.layer.files, *self._inputs]) as drafts,
+                deliver(copies, [], [*raster.layer.files, *self._inputs]) as drafts,
             ):
                 if not raster.classes:
                     raise InputError(f'"{raster.layer.name}" has no cell with a class.')
                 findings = self.interpret(raster, driver, told.stage(0, 0.6 if copies else 1))
-                write_table(findings.table, drafts[table])
                 for path in copies:
                     write_renamed(raster, findings.names, drafts[path], driver, told.stage(0.6, 1))
                 told.advance(1)
+                inputs = [*raster.layer.files, *self._inputs]
+                self._paths |= write_table(
+                    self, "TABLE", findings.table, parameters, context, inputs
+                )
         return self._paths | findings.numbers
 
     def postProcessAlgorithm(
@@ -106,8 +104,3 @@ class NamingTool(LayerTool):
             if Path(layer_file(layer)) == Path(self._paths["TABLE"]):
                 layer.reload()
         return {}
-
-    def _destinations(
-        self, parameters: Parameters, context: QgsProcessingContext
-    ) -> dict[str, str]:
-        return destinations(self, ("TABLE", "OUTPUT"), parameters, context)

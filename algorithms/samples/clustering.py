@@ -1,7 +1,14 @@
 """The clustering tools for tables of samples."""
 
+from pathlib import Path
+
+from qgis.core import QgsProcessingContext
+
+from ...core.formats.model_json import read_model
+from ...core.job import Matching
 from ...core.methods import Gmm, IWKMeans, KMeans, Som
 from ...core.methods.sweep import Sweep
+from ..tool import Parameters
 from ..verbs import Applying, Choosing, Fitting
 from .table_tool import TableTool
 
@@ -69,3 +76,9 @@ class ApplyTable(Applying, TableTool):
     output_label = "Classes of samples"
     tool_id, title = "applytable", "Apply a saved model (table)"
     icon_name = "apply"
+
+    def chosen_fields(self, parameters: Parameters, context: QgsProcessingContext) -> list[str]:
+        fields = super().chosen_fields(parameters, context)
+        if fields or self.settings(Matching, parameters, context).by_order:
+            return fields
+        return list(read_model(Path(self.parameterAsFile(parameters, "MODEL", context))).layers)

@@ -64,15 +64,16 @@ class TableTool(JobTool):
     def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         self.features = Features(self, "INPUT", parameters, context)
         self._styles: dict[str, Style] = {}
-        if self.parameterDefinition("OUTPUT"):
-            Sink(self, "OUTPUT", parameters, context)  # refuses an unknown format before any work
 
     def job(self, parameters: Parameters, context: QgsProcessingContext) -> TableJob:
-        fields = self.parameterAsStrings(parameters, "FIELDS", context)
+        fields = self.chosen_fields(parameters, context)
         rows = self.settings(Rows, parameters, context)
         return TableJob(
             self.records(rows.wanted(fields) if fields else []), fields, rows, keep=True
         )
+
+    def chosen_fields(self, parameters: Parameters, context: QgsProcessingContext) -> list[str]:
+        return list(self.parameterAsStrings(parameters, "FIELDS", context))
 
     def records(self, fields: Sequence[str]) -> Records:
         """The columns of INPUT that those fields and ratios need; with none, all of them."""
