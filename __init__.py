@@ -13,6 +13,7 @@ _PUBLIC = {
     "api.rasters": "kmeans iwkmeans gmm som choosek apply group subdivide similar prepare",
     "api.volumes": "kmeans3d iwkmeans3d gmm3d som3d choosek3d apply3d slice3d section3d body3d",
     "api.tables": "kmeanstable iwkmeanstable somtable gmmtable choosektable applytable",
+    "api.lvq": "lvq lvqtable",
     "core.model": "Model",
     "core.job": "Result",
     "core.feedback": "Feedback",

@@ -14,7 +14,6 @@ from ..formats.driver import Driver, DriverError
 from ..grid import TILE, Grid, Window
 from ..interpret.known_shapes import KnownPoints, KnownPolygons, _area, _covering
 from ..sources.coordinates import Coordinates
-from ..sources.naming import quoted
 from ..sources.raster_stack import RasterStack
 from .class_names import class_codes
 from .labelled import Labelled
@@ -81,11 +80,8 @@ def from_shapes(
         # Points of one class in one cell are one measurement.
         keys = np.vstack([cells.positions, codes[cells.shapes]])
         cells = cells.only(np.unique(keys, axis=1, return_index=True)[1])
-    present, classes = np.unique(codes[cells.shapes], return_inverse=True)
-    if absent := [name for code, name in enumerate(names) if code not in present]:
-        feedback.warn(f"No cell with data is labelled {quoted(absent)}, so the map cannot show it.")
-    names = tuple(names[code] for code in present)
-    sizes = zip(names, np.bincount(classes).tolist(), strict=True)
+    classes = codes[cells.shapes]
+    sizes = zip(names, np.bincount(classes, minlength=len(names)).tolist(), strict=True)
     feedback.note(
         f"Training cells, at most {CELLS_PER_CLASS:,} a class: "
         + ", ".join(f"{name} {size:,}" for name, size in sizes)
@@ -95,7 +91,8 @@ def from_shapes(
         groups, folds = np.unique(cells.shapes, return_inverse=True)[1], "polygon"
     else:
         groups, side = spatial_blocks(cells.positions, len(names))
-        folds = f"block of {side} × {side} cells"
+        folds = "spatial block"
+        feedback.note(f"For testing, cells are held out in blocks of {side} × {side}.")
     return Labelled(
         cells.values, stack.grid.locate(cells.positions + 0.5), classes, names, groups, folds
     )

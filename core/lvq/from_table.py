@@ -49,29 +49,24 @@ def from_table(
     names, codes = class_codes(labels.tolist(), "training rows", feedback)
     values = _values(training, samples.names, feedback)
     usable = (codes >= 0) & (np.isfinite(values).sum(axis=0) >= samples.least)
-    if empty := [n for n, row in zip(samples.names, values, strict=True) if np.isnan(row[codes >= 0]).all()]:
-        raise InputError(
-            f'No labelled row of "{training.name}" has a value for {quoted(empty)}. '
-            "Choose the fields without it."
-        )
     if few := np.count_nonzero((codes >= 0) & ~usable):
         feedback.note(
             f"Left out {few:,} training rows, which have fewer than {samples.least} value(s)."
         )
-    values = values[:, usable]
-    present, classes = np.unique(codes[usable], return_inverse=True)
-    if absent := [name for code, name in enumerate(names) if code not in present]:
-        feedback.warn(f"No row of {quoted(absent)} has enough values, so none can be given it.")
+    values, classes = values[:, usable], codes[usable]
     # NaN never equals itself, and no value is infinite.
     distinct, groups = np.unique(np.nan_to_num(values, nan=np.inf), axis=1, return_inverse=True)
     if copies := len(classes) - distinct.shape[1]:
-        feedback.note(f"{copies:,} training rows repeat another, and are held out together with it.")
+        feedback.note(
+            f"{copies:,} training rows repeat another, and are held out together with it."
+        )
     return Labelled(
         values,
         np.empty((0, len(classes))),
         classes,
-        tuple(names[code] for code in present),
+        names,
         groups.ravel() if copies else None,
+        "distinct sample",
     )
 
 

@@ -56,7 +56,7 @@ def legend(rows: Sequence[ClassRow], model: Model, terms: Terms = GRID) -> Passa
 
 
 def sentence(row: ClassRow, layers: Sequence[str], terms: Terms = GRID) -> str:
-    place = "on" if terms == GRID else "in"
+    verb, place = ("Covers", "on") if terms == GRID else ("Holds", "in")
     if not row.cells:
         return "Does not occur " + (
             "in this model." if row.body else f"{place} this {terms.whole}."
@@ -68,7 +68,7 @@ def sentence(row: ClassRow, layers: Sequence[str], terms: Terms = GRID) -> str:
         for level in _LEVELS
         if (names := [name for name, own in zip(layers, levels, strict=True) if own == level])
     ]
-    text = f"{'Covers' if terms == GRID else 'Holds'} {percent(row.share)} of the {terms.whole} ({size})"
+    text = f"{verb} {percent(row.share)} of the {terms.whole} ({size})"
     if row.body:
         text = f"Fills {percent(row.share)} of the model ({number(row.body.volume)} km³)"
     if traits:
@@ -93,6 +93,7 @@ def class_tables(
     """`unit` is that of the depths and elevations of a 3D result."""
     shown, remark = _shown(rows, model)
     word = "Node" if are_nodes(model) else "Class"
+    named = model.characters is not None
     layers = sorted(telling_layers(examined)[: _MOST_ENTRIES // max(len(shown), 1)].tolist())
     if len(layers) < len(model.layers):
         remark += (
@@ -107,10 +108,10 @@ def class_tables(
             Table(
                 [word, *(model.layers[layer] for layer in part)],
                 [
-                    [_name(row), *(_entry(row.layers[i], ranges[i], levels) for i in part)]
+                    [_name(row, named), *(_entry(row.layers[i], ranges[i], levels) for i in part)]
                     for row in shown
                 ],
-                "grid",
+                "grid named" if named else "grid",
             )
             for part in parts
         ]
@@ -127,7 +128,7 @@ def class_tables(
     return Section(
         f"What each {word.lower()} is",
         [
-            Passage("Size", "", [_sizes(shown, word, unit, terms)]),
+            Passage("Size", "", [_sizes(shown, word, unit, terms, named)]),
             Passage("From very low to very high", f"{ranks} {remark}", tables(levels=True)),
             Passage(f"In {terms.units}", spreads, tables(levels=False)),
         ],
@@ -143,11 +144,14 @@ def _shown(rows: Sequence[ClassRow], model: Model) -> tuple[Sequence[ClassRow], 
     return sorted(largest, key=lambda row: row.number), remark
 
 
-def _name(row: ClassRow) -> Cell:
+def _name(row: ClassRow, named: bool = False) -> Cell:
+    """A class that was taught is known by its name, and any other by its number."""
+    if named:
+        return Cell(row.character, swatch=css(row.colour), tone="strong")
     return Cell(str(row.number), swatch=css(row.colour), tone="name")
 
 
-def _sizes(rows: Sequence[ClassRow], word: str, unit: str, terms: Terms) -> Table:
+def _sizes(rows: Sequence[ClassRow], word: str, unit: str, terms: Terms, named: bool) -> Table:
     bodies = [row.body for row in rows]
     columns = {
         f"{terms.cell.capitalize()}s": [f"{row.cells:,}" for row in rows],
@@ -160,10 +164,10 @@ def _sizes(rows: Sequence[ClassRow], word: str, unit: str, terms: Terms) -> Tabl
     }
     columns = {title: texts for title, texts in columns.items() if any(texts)}
     lines = [
-        [_name(row), *(Cell(text or "–") for text in texts)]
+        [_name(row, named), *(Cell(text or "–") for text in texts)]
         for row, *texts in zip(rows, *columns.values(), strict=True)
     ]
-    return Table([word, *columns], lines, "grid")
+    return Table([word, *columns], lines, "grid named" if named else "grid")
 
 
 def _span(ends: tuple[float, float] | None) -> str:

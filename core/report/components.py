@@ -9,17 +9,20 @@ import numpy as np
 from ..arrays import Floats
 
 _CELLS = 20_000
+_CELLS_PER_LAYER = 3
 
 
 @dataclass(frozen=True)
 class Components:
     """`loadings` is (layers, components): the correlation of each with each. `scores` is
-    (up to 3 components, cells), and `shares` each component's part of the variance."""
+    (up to 3 components, cells), and `shares` each component's part of the variance. `joint` is
+    the correlation over the cells that have every layer, or None if they are too few."""
 
     correlation: Floats
     shares: Floats
     loadings: Floats
     scores: Floats
+    joint: Floats | None
 
     @property
     def cos2(self) -> Floats:
@@ -28,8 +31,11 @@ class Components:
 
     @property
     def predictable(self) -> Floats:
-        """R² of each layer's regression on all the others."""
-        variances, axes = np.linalg.eigh(self.correlation)
+        """R² of each layer's regression on all the others, or NaN. Pairs that were correlated over
+        different cells need not fit together, and would make every layer seem predictable."""
+        if self.joint is None:
+            return np.full(len(self.correlation), np.nan)
+        variances, axes = np.linalg.eigh(self.joint)
         return (1 - 1 / (np.square(axes) / variances.clip(1e-9)).sum(axis=1)).clip(0, 1)
 
     def title(self, index: int) -> str:
@@ -60,4 +66,7 @@ def principal_components(values: Floats) -> Components:
     variances, axes = variances[::-1].clip(0), axes[:, ::-1]
     axes = axes * np.where(axes.sum(axis=0) < 0, -1, 1)
     shares = variances / (variances.sum() or 1)
-    return Components(correlation, shares, axes * np.sqrt(variances), axes[:, :3].T @ scores)
+    whole, joint = present.all(axis=0), None
+    if np.count_nonzero(whole) >= _CELLS_PER_LAYER * len(values):
+        joint = correlation if whole.all() else principal_components(values[:, whole]).correlation
+    return Components(correlation, shares, axes * np.sqrt(variances), axes[:, :3].T @ scores, joint)

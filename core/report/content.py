@@ -103,11 +103,11 @@ def axis(title: str = "", **options: Any) -> Plotly:
     return {"title": {"text": title, "standoff": 6}, "showline": True, **style, **options}
 
 
-def named_ticks(names: Sequence[str], **options: Any) -> Plotly:
+def named_ticks(names: Sequence[str], longest: int = 28, **options: Any) -> Plotly:
     """An axis with a name at 0, 1, 2…. As categories, "2020" would be a number and twins merge."""
     ticks: Plotly = {
         "tickvals": list(range(len(names))),
-        "ticktext": [literal(name) for name in names],
+        "ticktext": [literal(name, longest) for name in names],
     }
     size = 12 if len(names) <= 30 else 9 if len(names) <= 60 else 6
     return axis(**ticks, tickfont={"size": size}, showgrid=False, **options)

@@ -21,6 +21,7 @@ from .redundancy import redundancy
 from .search import search
 from .separation import separation
 from .solid import depth_shares, length_unit, solid_view
+from .supervised import accuracy, characters
 from .weights import weights
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -89,7 +90,11 @@ def _sections(evidence: Evidence) -> Iterator[Section]:
     model, examined, terms = evidence.model, evidence.examined, evidence.run.terms
     if model:
         yield _map(evidence, model)
+        if "validation" in model.diagnostics:
+            yield accuracy(model)
     if model and examined and len(examined.classes):
+        if examined.characters is not None:
+            yield characters(examined.characters, model, terms)
         unit = length_unit(evidence.solid.mesh) if evidence.solid else ""
         yield class_tables(evidence.rows, model, examined, unit, terms)
         components = principal_components(examined.transformed)
@@ -121,7 +126,9 @@ def _map(evidence: Evidence, model: Model) -> Section:
     passages, terms = [], evidence.run.terms
     if evidence.overview:
         text = "Classes group cells with similar measurements; they are not mapped rock units."
-        if model.silhouette:
+        if model.characters:
+            text = "Each cell has the training class that it most resembles, even if only slightly."
+        if model.silhouette or model.characters:
             text += f" Paler cells are less certain of their class: {model.fading}."
         passages.append(Passage("", text, [map_chart(evidence.overview, model)]))
     if evidence.solid:

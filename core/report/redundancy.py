@@ -50,7 +50,10 @@ def redundancy(names: Sequence[str], components: Components, terms: Terms = GRID
             flag = "a mix of the others"
         if flag:
             flagged.append(layer)
-        figures = (f"{each:.2f}".replace("-", "−") for each in (r, predictable[layer], cos2[layer]))
+        figures = (
+            "–" if np.isnan(each) else f"{each:.2f}".replace("-", "−")
+            for each in (r, predictable[layer], cos2[layer])
+        )
         texts = (names[layer], names[other] if r else "–", *figures)
         lines.append([*map(Cell, texts), Cell(flag, tone="flag")])
     verdict = f"No {word} is redundant."
@@ -61,6 +64,8 @@ def redundancy(names: Sequence[str], components: Components, terms: Terms = GRID
         )
     head = (word.capitalize(), "Most like", "r", "R² from the others", "cos²", "Redundant?")
     test = f"A {word} is flagged at |r| ≥ {_ALIKE} with another, or R² ≥ {_PREDICTABLE} from all."
+    if components.joint is None:
+        test += f" Too few {terms.cell}s have every {word} for R² to be measured."
     reading = (
         f"Of the {word}s after their transforms. In the circle, arrows that lie along one line "
         "carry the same information, provided that they are long: cos², the squared length, is "

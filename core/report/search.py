@@ -25,7 +25,7 @@ _PLACES = ("1st", "2nd", "3rd")
 def search(choice: Choice) -> Section:
     verdict = f"Recommended: {choice.clusters} classes"
     if not choice.clear:
-        verdict = f"No clear clusters. If a map is needed, use {choice.clusters} classes"
+        verdict = f"No clear clusters. If classes are needed, use {choice.clusters}"
     lines = [
         [
             Cell(str(each.clusters), tone="strong" if each.clusters == choice.clusters else ""),

@@ -89,6 +89,12 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model, terms: Ter
     return Passage("Silhouette", text, [Chart("silhouettes", traces, layout, height=height)])
 
 
+def _certainty(examined: Examined) -> Floats | None:
+    """What the fade shows."""
+    measures = (examined.confidence, examined.margin, examined.silhouette)
+    return next((each for each in measures if each is not None), None)
+
+
 def _points(examined: Examined, model: Model, cells: Integers, faded: bool) -> Plotly:
     classes = examined.classes[cells]
     colours = [css(each.colour) for each in model.classes]
@@ -97,8 +103,7 @@ def _points(examined: Examined, model: Model, cells: Integers, faded: bool) -> P
         "size": 4 if len(cells) > _FEW_POINTS else 7,
     }
     marker["line"] = {"width": 0}
-    if faded and examined.silhouette is not None:
-        certainty = examined.silhouette if examined.margin is None else examined.margin
+    if faded and (certainty := _certainty(examined)) is not None:
         marker["opacity"] = series(model.fade.opacity(certainty[cells]) / 255, 2)
     word = "Node" if are_nodes(model) else "Class"
     hover = {
@@ -139,7 +144,7 @@ def _cross_plots(examined: Examined, model: Model, terms: Terms) -> Passage:
         )
         for across, up in combinations(layers, 2)
     ]
-    fade = " and fade" if examined.silhouette is not None else ""
+    fade = " and fade" if _certainty(examined) is not None else ""
     drawn = "random " * (len(cells) == _POINTS) + f"{terms.cell}s"
     text = f"{len(cells):,} {drawn} in {terms.units}, in the classes' colours{fade}."
     if not np.isfinite(examined.values[layers][:, cells]).all():

@@ -1,0 +1,57 @@
+"""Learning classes from labelled samples, whatever the kind of data."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsProcessingContext, QgsProcessingOutputNumber
+
+from ...core.features.recipe import Preparation
+from ...core.job import MODEL_OUTPUT, Job, Result
+from ...core.lvq.method import Lvq
+from ..job_tool import JobTool
+from ..tool import Parameters
+from ..verbs import JSON
+
+
+class Learning(JobTool):
+    icon_name = "lvq"
+
+    @abstractmethod
+    def add_training(self) -> None:
+        """Add TRAINING and CLASS_FIELD."""
+
+    @abstractmethod
+    def classify(self, job: Any, method: Lvq, preparation: Preparation) -> Result:
+        """Make the core call."""
+
+    def tags(self) -> list[str]:
+        kept = [tag for tag in super().tags() if tag not in ("cluster", "unsupervised")]
+        return [*kept, "supervised", "training", "predictive", "lvq"]
+
+    def initAlgorithm(self, config: Any = None) -> None:
+        self.add_input()
+        self.add_training()
+        self.add_settings(Preparation)
+        self.add_reading()
+        self.add_settings(Lvq)
+        self.add_results(Lvq)
+        self.add_file("MODEL", *MODEL_OUTPUT, JSON)
+        self.add_documents()
+        self.addOutput(QgsProcessingOutputNumber("ACCURACY", "Cross-validated accuracy, 0 to 1"))
+
+    def run_job(
+        self, job: Job, parameters: Parameters, context: QgsProcessingContext
+    ) -> Parameters:
+        path = self.parameterAsFileOutput(parameters, "MODEL", context)
+        result = self.classify(
+            replace(job, model_path=Path(path) if path else None),
+            self.settings(Lvq, parameters, context),
+            self.settings(Preparation, parameters, context),
+        )
+        results = self.write_result(result, parameters, context)
+        results["ACCURACY"] = (result.model.diagnostics.get("validation") or {}).get("accuracy")
+        return results | ({"MODEL": path} if path else {})

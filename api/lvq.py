@@ -1,0 +1,57 @@
+"""The verbs that learn their classes from labelled samples."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import OutputError
+from ..core.features.recipe import Preparation
+from ..core.formats.delivery import file_identity
+from ..core.job import Result, outputs_of
+from ..core.lvq.from_geojson import labelled_shapes, read_shapes
+from ..core.lvq.method import Lvq
+from ..core.lvq.teaching import classify_rasters, classify_table
+from ..core.raster_job import RASTER_OUTPUTS
+from ..core.tables.files import read_records
+from ..core.tables.job import TABLE_OUTPUTS
+from .options import Options
+from .rasters import Inputs, raster_job
+from .tables import table_job
+
+
+def lvq(layers: Inputs, training: Any, class_field: str, **options: Any) -> Result:
+    """Map the classes of labelled points or polygons, with the layers and options of `kmeans`.
+
+    `training` is a GeoJSON file, a GeoDataFrame, or GeoJSON-like features. `training_crs` overrides
+    its CRS; with none, a file is in longitude and latitude, and anything else in the result's CRS.
+    The cross-validation is in `result.model.diagnostics["validation"]`.
+    """
+    given = Options(options)
+    method, preparation = given.take(Lvq), given.take(Preparation)
+    crs = given.pop("training_crs", None) or ""
+    job = given.complete(raster_job(layers, given), outputs_of(RASTER_OUTPUTS, Lvq), "model")
+    if not isinstance(training, str | os.PathLike):
+        known = labelled_shapes(training, class_field, crs)
+    else:
+        known = read_shapes(Path(training), class_field, crs)
+        for path in filter(None, (*job.outputs.values(), *job.documents, job.report_path)):
+            if file_identity(path) == file_identity(Path(training)):
+                raise OutputError(
+                    f'Writing "{path}" would overwrite the training data. Choose another name.'
+                )
+    return classify_rasters(job, known, method, preparation)
+
+
+def lvqtable(table: Any, training: Any = None, *, class_field: str, **options: Any) -> Result:
+    """Classify the rows of a table, with the options of `kmeanstable`.
+
+    `training` is a table with the same fields and a `class_field`. Without it, the rows of `table`
+    that have a class teach the rest.
+    """
+    given = Options(options)
+    method, preparation = given.take(Lvq), given.take(Preparation)
+    job = given.complete(table_job(table, given), TABLE_OUTPUTS, "model")
+    labelled = job.records if training is None else read_records(training, job.feedback)
+    return classify_table(job, labelled, class_field, method, preparation)

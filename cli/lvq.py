@@ -1,0 +1,26 @@
+"""The verbs that learn their classes from labelled samples."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.features.recipe import Preparation
+from ..core.lvq.method import Lvq
+from ..core.raster_job import RASTER_OUTPUTS
+from .arguments import Kind, add_file
+from .rasters import _add_inputs
+from .tables import TABLES
+
+
+def add_verbs(verbs: Any) -> None:
+    rasters = Kind("", "", RASTER_OUTPUTS, _add_inputs, required="output")
+    grids, table = (
+        kind.add_map(verbs, "lvq", Lvq.title, Lvq, Lvq, Preparation) for kind in (rasters, TABLES)
+    )
+    add_file(grids, "training", "Labelled points or polygons, as GeoJSON.", required=True)
+    help = "Such as EPSG:32754. By default the file's own, or else longitude and latitude."
+    grids.add_argument("--training-crs", metavar="CRS", help=help)
+    add_file(table, "training", "Labelled rows. By default, those of the table that have a class.")
+    for verb in (grids, table):
+        help = "The field of the training data that names the class."
+        verb.add_argument("--class-field", metavar="TEXT", required=True, help=help)
