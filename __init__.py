@@ -14,6 +14,7 @@ _PUBLIC = {
     "api.volumes": "kmeans3d iwkmeans3d gmm3d som3d choosek3d apply3d slice3d section3d body3d",
     "api.tables": "kmeanstable iwkmeanstable somtable gmmtable choosektable applytable",
     "api.lvq": "lvq lvqtable",
+    "api.profiles": "profiles applyprofiles",
     "core.model": "Model",
     "core.job": "Result",
     "core.feedback": "Feedback",

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,13 +27,28 @@ from ..validity.silhouette import METRICS, Silhouette
 from .text import one_line, read_text
 
 FORMAT = "lithocluster-model"
+PROFILE_FORMAT = "lithocluster-profile-model"
 VERSION = 1
 MAX_CLASSES = MAX_SOM_SIDE**2
+_USES = {
+    FORMAT: 'cells or samples. Use "Apply a saved model" (apply, apply3d or applytable)',
+    PROFILE_FORMAT: 'depth profiles. Use "Apply a saved model to profiles" (applyprofiles)',
+}
+
+Built = TypeVar("Built")
 
 
 def write_model(model: Model, path: Path) -> None:
+    write_document(FORMAT, asdict(model), path)
+
+
+def read_model(path: Path) -> Model:
+    return read_document(path, FORMAT, _model)
+
+
+def write_document(kind: str, content: dict[str, Any], path: Path) -> None:
     """One line per top-level key. Numbers are written in full, so they read back exactly."""
-    document = {"format": FORMAT, "version": VERSION, **asdict(model)}
+    document = {"format": kind, "version": VERSION, **content}
     lines = [
         f' "{key}": '
         + json.dumps(value, default=np.ndarray.tolist, ensure_ascii=False, allow_nan=False)
@@ -41,7 +57,8 @@ def write_model(model: Model, path: Path) -> None:
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
-def read_model(path: Path) -> Model:
+def read_document(path: Path, kind: str, build: Callable[[dict[str, Any]], Built]) -> Built:
+    """A model in the format `kind`. Whatever `build` trips over is reported as damage."""
     try:
         if path.stat().st_size > MAX_MODEL_BYTES:
             raise ModelError(f'"{path.name}" is over {MAX_MODEL_BYTES >> 20} MB: not a model.')
@@ -50,15 +67,17 @@ def read_model(path: Path) -> Model:
         raise ModelError(f'The model "{path}" cannot be read: {error.strerror}.') from error
     except (ValueError, RecursionError) as error:
         raise ModelError(f'"{path.name}" is not a model, as it is not JSON: {error}.') from error
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if not isinstance(document, dict) or str(document.get("format")) not in _USES:
         raise ModelError(f'"{path.name}" is not a LithoCluster model.')
+    if document["format"] != kind:
+        raise ModelError(f'"{path.name}" is a model of {_USES[document["format"]]}.')
     if document.get("version") != VERSION:
         raise ModelError(
             f'"{path.name}" has format version {document.get("version")!r}, and this LithoCluster '
             f"reads version {VERSION}. Update LithoCluster."
         )
     try:
-        return _model(document)
+        return build(document)
     except KeyError as error:
         raise ModelError(f'"{path.name}" is damaged: {error} is missing.') from error
     except (TypeError, ValueError, OverflowError, SettingError) as error:

@@ -1,0 +1,177 @@
+"""Clustering campaigns or holes by their depth profiles, and classifying new ones."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+)
+
+from ...core.job import REPORT_OUTPUT
+from ...core.profiles.job import (
+    APPLY_TITLE,
+    FIT_TITLE,
+    ProfileJob,
+    apply_profiles,
+    cluster_profiles,
+)
+from ...core.profiles.result import PROFILE_OUTPUTS, ProfileResult
+from ...core.profiles.settings import Profiling, Roles, Screening
+from ...core.tables.fields import columns_needed
+from .. import packages
+from ..layer_tool import LayerTool
+from ..samples.features import Features, read_records
+from ..sinks import Sink
+from ..tables import features_of, fields_of
+from ..tool import Parameters, core_feedback, plain_errors
+from ..verbs import JSON
+
+_ANY = Qgis.ProcessingSourceType.Vector
+
+# Reads those fields, or all if there are none, into a job that saves its model at that path.
+JobMaker = Callable[[Sequence[str], str], ProfileJob]
+
+
+class ProfileTool(LayerTool):
+    section = "Tables"
+
+    @abstractmethod
+    def classify(
+        self, job: JobMaker, parameters: Parameters, context: QgsProcessingContext
+    ) -> tuple[ProfileResult, Parameters]:
+        """Make the core call. Also gives any results besides the tables and the report."""
+
+    def tags(self) -> list[str]:
+        return [*super().tags(), "ctd", "cast", "drill hole", "borehole", "log", "depth"]
+
+    def add_input(self) -> None:
+        self.add(
+            QgsProcessingParameterFeatureSource("INPUT", "Measurements", [_ANY]),
+            "A table with a row for each depth of each cast or hole.",
+        )
+        for role in Roles.declared():
+            field = QgsProcessingParameterField(
+                role.name.upper(), role.label, None, "INPUT", optional=role.name != "depth"
+            )
+            self.add(field, role.help)
+
+    def add_outputs(self) -> None:
+        for name, (label, help) in PROFILE_OUTPUTS.items():
+            main = name == "output"
+            self.add(
+                QgsProcessingParameterFeatureSink(name.upper(), label, _ANY, None, not main, main),
+                help,
+            )
+        self.add_file("REPORT", *REPORT_OUTPUT, "HTML files (*.html)")
+
+    def add_file(self, name: str, label: str, help: str, kinds: str) -> None:
+        self.add(QgsProcessingParameterFileDestination(name, label, kinds, None, True, False), help)
+
+    def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
+        self._features = Features(self, "INPUT", parameters, context)
+
+    def processAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Parameters:
+        report = self.parameterAsFileOutput(parameters, "REPORT", context)
+        log = core_feedback(feedback)
+
+        def job(fields: Sequence[str], model: str) -> ProfileJob:
+            roles = self.settings(Roles, parameters, context)
+            wanted = [*fields, *filter(None, astuple(roles))] if fields else []
+            names = columns_needed(wanted, self._features.fields.names())
+            return ProfileJob(
+                records=read_records(self._features, names, log.stage(0, 0.3)),
+                roles=roles,
+                screening=self.settings(Screening, parameters, context),
+                model_path=Path(model) if model else None,
+                report_path=Path(report) if report else None,
+                feedback=log.stage(0.3, 1),
+            )
+
+        with plain_errors():
+            packages.require(report=bool(report))
+            self.raise_refusal()
+            sinks = {n: Sink(self, n.upper(), parameters, context) for n in PROFILE_OUTPUTS}
+            result, results = self.classify(job, parameters, context)
+            for name, sink in sinks.items():
+                if sink.target:
+                    table = getattr(result, name)
+                    rows = list(features_of(table, sink.driver == "CSV"))
+                    results[name.upper()] = sink.write(
+                        fields_of(table), [rows], inputs=self._features.files
+                    )
+        return results | ({"REPORT": report} if report and Path(report).is_file() else {})
+
+
+class ClusterProfiles(ProfileTool):
+    tool_id = "profiles"
+    title = FIT_TITLE
+    about = (
+        "Groups survey campaigns, or drill holes, by the shape of their depth profiles.",
+        "For repeated casts, choose the date and the station: all of a campaign's stations are "
+        "judged together. For drill-hole logs, choose the hole as the station, and no date.",
+        "Values are averaged in depth bins, and gaps are allowed. The report shows each state's "
+        "profiles, and when it occurs.",
+    )
+
+    def initAlgorithm(self, config: Any = None) -> None:
+        self.add_input()
+        self.add(
+            QgsProcessingParameterField("FIELDS", "Variables", None, "INPUT", allowMultiple=True),
+            "The measurements, such as temperature and salinity.",
+        )
+        self.add_settings(Profiling)
+        self.add_settings(Screening)
+        self.add_outputs()
+        self.add_file(
+            "MODEL", "Model", "The states as JSON, for classifying later campaigns.", JSON
+        )
+        self.addOutput(QgsProcessingOutputNumber("STATES", "Number of states"))
+
+    def classify(
+        self, job: JobMaker, parameters: Parameters, context: QgsProcessingContext
+    ) -> tuple[ProfileResult, Parameters]:
+        fields = self.parameterAsStrings(parameters, "FIELDS", context)
+        settings = self.settings(Profiling, parameters, context)
+        model = self.parameterAsFileOutput(parameters, "MODEL", context)
+        result = cluster_profiles(job(fields, model), fields, settings)
+        return result, {"STATES": len(result.model.centroids)} | ({"MODEL": model} if model else {})
+
+
+class ApplyProfiles(ProfileTool):
+    tool_id = "applyprofiles"
+    title = APPLY_TITLE
+    about = (
+        "Tells which known state a new campaign or hole is in, and whether it fits none.",
+        "The variables and stations are matched to the model's by name, and must be in the same "
+        "units. Stations that the model does not know are left out.",
+    )
+
+    def initAlgorithm(self, config: Any = None) -> None:
+        self.add_input()
+        self.add(
+            QgsProcessingParameterFile("MODEL", "Model", fileFilter=JSON),
+            f'A model saved by "{FIT_TITLE}".',
+        )
+        self.add_settings(Screening)
+        self.add_outputs()
+
+    def classify(
+        self, job: JobMaker, parameters: Parameters, context: QgsProcessingContext
+    ) -> tuple[ProfileResult, Parameters]:
+        model = Path(self.parameterAsFile(parameters, "MODEL", context))
+        return apply_profiles(job([], ""), model), {}

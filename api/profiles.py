@@ -1,0 +1,47 @@
+"""The verbs for depth profiles."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.profiles.job import ProfileJob, apply_profiles, cluster_profiles
+from ..core.profiles.model import ProfileModel
+from ..core.profiles.result import PROFILE_OUTPUTS, ProfileResult
+from ..core.profiles.settings import Profiling, Roles, Screening
+from ..core.tables.files import read_records
+from ..core.threads import Threads
+from .options import File, Options
+
+
+def profiles(table: Any, fields: str | Sequence[str], **options: Any) -> ProfileResult:
+    """Cluster campaigns, or drill holes, by their depth profiles.
+
+    `table` is a path, a dict of columns or a DataFrame, with a row per depth, and `fields` are its
+    variables. `options` are the fields, settings and outputs of `lithocluster profiles --help`.
+    """
+    rest = Options(options)
+    settings = rest.take(Profiling)
+    names = [fields] if isinstance(fields, str) else fields
+    return cluster_profiles(_job(table, rest, rest.path("model")), names, settings)
+
+
+def applyprofiles(table: Any, model: ProfileModel | File, **options: Any) -> ProfileResult:
+    """Tell which of a model's states each campaign is in, and whether it fits none."""
+    saved = model if isinstance(model, ProfileModel) else Path(model)
+    return apply_profiles(_job(table, Options(options), None), saved)
+
+
+def _job(table: Any, options: Options, model_path: Path | None) -> ProfileJob:
+    feedback = options.feedback()
+    parts: dict[str, Any] = {
+        "roles": options.take(Roles),
+        "screening": options.take(Screening),
+        "tables": options.paths(PROFILE_OUTPUTS),
+        "report_path": options.path("report"),
+        "threads": options.take(Threads).threads,
+    }
+    options.refuse_rest()
+    records = read_records(table, feedback)
+    return ProfileJob(records=records, model_path=model_path, feedback=feedback, **parts)

@@ -1,0 +1,92 @@
+"""K-means on the campaigns' vectors (the Ría de Vigo paper)."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..errors import InputError
+from ..feedback import Feedback
+from ..methods.kmeans import best_refined, ranked_starts, resampled_centres
+from ..methods.partition import distinct_cells
+from ..prototypes import lift, nearest
+from ..threads import Workers
+from ..validity.choice import MOST_CLUSTERS, Choice, Search, choose_clusters
+from .bins import Layout
+from .gaps import filled, rms_distances
+from .model import ProfileModel
+from .settings import Profiling
+
+# The search for k stops where the average state would have fewer members.
+_MEMBERS_PER_STATE = 3
+
+
+def fit_states(
+    members: Floats,
+    layout: Layout,
+    settings: Profiling,
+    noun: str,
+    workers: Workers,
+    feedback: Feedback,
+) -> tuple[ProfileModel, Choice | None]:
+    """From (campaigns, features) in field units. Each variable has one scale for all its bins.
+    Sphering would put campaigns that are fewer than their features all equally far apart."""
+    least = max(settings.clusters, 2)
+    if len(members) <= least:
+        raise InputError(
+            f"{least} states need more than {least} {noun}s, and only {len(members)} can be used. "
+            "Ask for fewer states, or lower the least coverage (min_coverage)."
+        )
+    scales = np.array(
+        [_scale(members[:, layout.variable == v]) for v in np.unique(layout.variable)]
+    )
+    centre = np.nansum(members, axis=0) / np.isfinite(members).sum(axis=0).clip(1)
+    scaled = (members - centre) / scales[layout.variable]
+    whole = filled(scaled, feedback)
+    features, axes = _compact(whole[np.random.default_rng(settings.seed).permutation(len(whole))])
+    distinct = distinct_cells(whole.T.round(9), max(least, MOST_CLUSTERS))
+    if distinct < least:
+        raise InputError(
+            f"{least} states are wanted, but the {noun}s have only {distinct} different "
+            "profiles. Ask for fewer, or add variables."
+        )
+
+    def cluster(parts: list[Floats], probes: Floats, clusters: int) -> list[Integers]:
+        found = resampled_centres(parts, clusters, settings.seed, feedback)
+        return [nearest(centres, lift(probes)) for centres in found]
+
+    choice = None
+    if not settings.clusters:
+        most = min(MOST_CLUSTERS, distinct, max(len(members) // _MEMBERS_PER_STATE, 2))
+        search, numbers = Search(features, cluster, "silhouette"), range(2, most + 1)
+        choice = choose_clusters(search, numbers, settings.seed, workers, feedback.stage(0, 0.5))
+    count = choice.clusters if choice else settings.clusters
+    starts = ranked_starts(
+        features, count, settings.replicates, settings.seed, workers, feedback.stage(0.5, 0.9)
+    )
+    centres = best_refined(features, starts, workers, feedback.stage(0.9, 1))[0] @ axes
+    centres = centres[np.argsort(centres.sum(axis=1))]
+    # Only measured values decide a campaign's state, here as when the model is applied.
+    used, class_of = np.unique(rms_distances(scaled, centres).argmin(axis=1), return_inverse=True)
+    if len(used) < count:
+        raise InputError(
+            f"Only {len(used)} of the {count} states can be told apart. Ask for fewer."
+        )
+    centroids = centre + centres * scales[layout.variable]
+    return ProfileModel(layout, scales, centroids, members, class_of, asdict(settings)), choice
+
+
+def _scale(values: Floats) -> float:
+    """The standard deviation, or 1 for a constant, whose rounding errors must stay small."""
+    values = values[np.isfinite(values)]
+    spread = float(values.std()) if len(values) else 0.0
+    return spread if spread and spread > 1e-9 * np.abs(values).max() else 1.0
+
+
+def _compact(whole: Floats) -> tuple[Floats, Floats]:
+    """(axes, campaigns) with the same distances on no more axes than campaigns, and those axes
+    as (axes, features)."""
+    axes, features = np.linalg.qr(whole.T)
+    return np.ascontiguousarray(features, np.float32), axes.T

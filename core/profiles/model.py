@@ -1,0 +1,142 @@
+"""The known states, and how a campaign is measured against them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Integers, Mask
+from ..feedback import Feedback
+from ..style.legend import level_of
+from .bins import Layout
+from .gaps import rms_distances
+
+# A state with fewer members borrows the limit of all states together.
+_ENOUGH = 10
+_CHUNK = 200
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """An entry per campaign. `classes` counts from 1, with 0 and NaN for the unclassified.
+    `distance` and `limit` are root mean squares, in standard deviations of the variables."""
+
+    coverage: Floats
+    classes: Integers
+    silhouette: Floats
+    distance: Floats
+    limit: Floats
+
+    @property
+    def fits_none(self) -> Mask:
+        return self.distance > self.limit
+
+
+@dataclass(frozen=True)
+class ProfileModel:
+    """`centroids` is (states, features) and `members` (campaigns, features) with NaN gaps, both
+    in field units. `class_of` gives each member's state, from 0. `scales` has each variable's
+    standard deviation. The members give a new campaign its silhouette and its limit."""
+
+    layout: Layout
+    scales: Floats
+    centroids: Floats
+    members: Floats
+    class_of: Integers
+    settings: dict[str, Any]
+
+    def scaled(self, vectors: Floats) -> Floats:
+        return (vectors - self.centroids.mean(axis=0)) / self.scales[self.layout.variable]
+
+    @cached_property
+    def sizes(self) -> Integers:
+        return np.bincount(self.class_of, minlength=len(self.centroids))
+
+    @cached_property
+    def means(self) -> Floats:
+        """(states, variables), over all stations and depths."""
+        own = self.layout.variable == np.arange(len(self.scales))[:, None]
+        return self.centroids @ own.T / own.sum(axis=1)
+
+    @cached_property
+    def characters(self) -> tuple[str, ...]:
+        """Such as "high temp, low sal": each state's mean against that of all campaigns."""
+        scores = (self.means - np.average(self.means, axis=0, weights=self.sizes)) / self.scales
+
+        def words(own: Floats) -> str:
+            # The legend's levels are in ranks, which a normal distribution ties to scores.
+            levels = [level_of(offset) for offset in np.tanh(0.85 * own) / 2]
+            telling = sorted(np.argsort(-np.abs(own))[:3])
+            return ", ".join(f"{levels[each]} {self.layout.variables[each]}" for each in telling)
+
+        return tuple(map(words, scores))
+
+    @cached_property
+    def quartiles(self) -> Floats:
+        """(states, 2, features): Q1 and Q3 of the members, or NaN where none has a value."""
+        spread = np.full((len(self.centroids), 2, self.members.shape[1]), np.nan)
+        for state in np.flatnonzero(self.sizes):
+            own = self.members[self.class_of == state]
+            seen = np.isfinite(own).any(axis=0)
+            spread[state][:, seen] = np.nanquantile(own[:, seen], [0.25, 0.75], axis=0)
+        return spread
+
+    def judge(
+        self, vectors: Floats, least: float, feedback: Feedback, fitted: bool = False
+    ) -> Verdicts:
+        """Classify those of (campaigns, features) that have the share `least` of the features.
+        `fitted` says that those are the members themselves."""
+        coverage = np.isfinite(vectors).mean(axis=1)
+        classes = np.zeros(len(vectors), int)
+        silhouette, distance, limit = np.full((3, len(vectors)), np.nan)
+        members, centroids = self.scaled(self.members), self.scaled(self.centroids)
+        seen = np.isfinite(members).astype(float)
+        # Had a member been held out, its centroid would lie n / (n − 1) times as far away.
+        sizes = self.sizes[self.class_of, None]
+        errors = np.nan_to_num((members - centroids[self.class_of]) * sizes / (sizes - 1).clip(1))
+        errors, trusted = np.square(errors), seen * (sizes > 1)
+        covered = np.flatnonzero(coverage >= least)
+        for start in range(0, len(covered), _CHUNK):
+            feedback.advance(start / len(covered))
+            rows = covered[start : start + _CHUNK]
+            own = self.scaled(vectors[rows])
+            reach = rms_distances(own, centroids)
+            states = reach.argmin(axis=1)
+            classes[rows], distance[rows] = states + 1, reach.min(axis=1)
+            pairs = rms_distances(own, members)
+            if fitted:
+                pairs[np.arange(len(rows)), start + np.arange(len(rows))] = np.nan
+            silhouette[rows] = self._silhouettes(pairs, states)
+            # On each campaign's own bins, since a few bins stray further than many.
+            present = np.isfinite(own).astype(float)
+            held_out = np.sqrt(_ratio(present @ errors.T, present @ trusted.T))
+            limit[rows] = [self._limit(*each) for each in zip(held_out, states, strict=True)]
+        return Verdicts(coverage, classes, silhouette, distance, limit)
+
+    def _silhouettes(self, pairs: Floats, states: Integers) -> Floats:
+        """Exact, from distances to the members. It is 0 for a campaign alone in its state."""
+        belongs = (self.class_of[:, None] == np.arange(len(self.centroids))).astype(float)
+        means = _ratio(np.nan_to_num(pairs) @ belongs, np.isfinite(pairs) @ belongs)
+        rows = np.arange(len(states))
+        within = means[rows, states]
+        means[rows, states] = np.nan
+        beyond = np.fmin.reduce(means, axis=1)
+        return np.nan_to_num(_ratio(beyond - within, np.maximum(within, beyond)))
+
+    def _limit(self, held_out: Floats, state: int) -> float:
+        """Tukey's far fence, which an odd campaign among the members cannot stretch."""
+        known = np.isfinite(held_out)
+        own = known & (self.class_of == state)
+        usual = held_out[own if own.sum() >= _ENOUGH else known]
+        if not len(usual):
+            return np.nan
+        low, high = np.quantile(usual, [0.25, 0.75])
+        # The quartiles of a handful can lie close together by chance.
+        return float(max(high + 3 * (high - low), 1.5 * high, 1e-6))
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.divide(above, below, out=np.full(above.shape, np.nan), where=below > 0)

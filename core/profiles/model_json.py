@@ -1,0 +1,58 @@
+"""Profile models as versioned JSON. The format is described in docs/profiles.md."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..formats.model_json import (
+    PROFILE_FORMAT,
+    _list,
+    _numbers,
+    _require,
+    _text,
+    read_document,
+    write_document,
+)
+from ..limits import MAX_CLUSTERS
+from .bins import MAX_BINS, MAX_VALUES, Layout
+from .casts import MAX_CAMPAIGNS
+from .model import ProfileModel
+
+
+def write_profile_model(model: ProfileModel, path: Path) -> None:
+    members = np.where(np.isnan(model.members), None, model.members)  # type: ignore[call-overload]
+    write_document(PROFILE_FORMAT, asdict(model) | {"members": members}, path)
+
+
+def read_profile_model(path: Path) -> ProfileModel:
+    return read_document(path, PROFILE_FORMAT, _model)
+
+
+def _model(document: dict[str, Any]) -> ProfileModel:
+    layout = _layout(document["layout"])
+    centroids = _numbers(document, "centroids", (None, len(layout.bin)))
+    _require(2 <= len(centroids) <= MAX_CLUSTERS, "centroids")
+    members = np.array(_list(document, "members", MAX_CAMPAIGNS), float)
+    _require(members.shape[1:] == layout.bin.shape and not (abs(members) > 3e38).any(), "members")
+    class_of = _numbers(document, "class_of", (len(members),), 0, len(centroids) - 1).astype(int)
+    scales = _numbers(document, "scales", (len(layout.variables),), 1e-100)
+    return ProfileModel(layout, scales, centroids, members, class_of, dict(document["settings"]))
+
+
+def _layout(entry: dict[str, Any]) -> Layout:
+    variables, stations = (
+        tuple(_text(name, key) for name in _list(entry, key, MAX_VALUES))
+        for key in ("variables", "stations")
+    )
+    bins = _numbers(entry, "bin", (None,), 0, MAX_BINS - 1).astype(np.int64)
+    variable = _numbers(entry, "variable", bins.shape, 0, len(variables) - 1).astype(np.int64)
+    station = _numbers(entry, "station", bins.shape, 0, len(stations) - 1).astype(np.int64)
+    _require(len(np.unique(variable)) == len(set(variables)) == len(variables), "variables")
+    keys = (variable * len(stations) + station) * MAX_BINS + bins
+    _require(bool((np.diff(keys) > 0).all()), "bin")
+    top, size = float(_numbers(entry, "top", (), 0)), float(_numbers(entry, "size", (), 1e-100))
+    return Layout(variables, stations, top, size, variable, station, bins)

@@ -1,0 +1,201 @@
+"""The charts of the report on depth profiles."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..feedback import Feedback
+from ..profiles.gaps import filled
+from ..profiles.model import ProfileModel
+from ..profiles.result import MONTHS, ProfileResult
+from ..style.colours import class_colours
+from .content import (
+    GREY,
+    HALF,
+    THIRD,
+    WIDTH,
+    Chart,
+    Passage,
+    Plotly,
+    axis,
+    css,
+    literal,
+    named_ticks,
+    rule,
+    series,
+)
+
+_MOST_STATIONS = 24
+_MOST_VARIABLES = 12
+
+
+def colours_of(model: ProfileModel) -> list[str]:
+    return [css(each) for each in class_colours(len(model.centroids))]
+
+
+def centroid_profiles(model: ProfileModel) -> list[Passage]:
+    """A chart for each variable and station. Those of one variable share their axes."""
+    layout, passages = model.layout, []
+    down = [float(layout.tops.max() + layout.size), 0]
+    for variable, name in enumerate(layout.variables[:_MOST_VARIABLES]):
+        own = layout.variable == variable
+        values = np.append(model.quartiles[:, :, own], model.centroids[:, own])
+        low, high = float(np.nanmin(values)), float(np.nanmax(values))
+        margin = (high - low) / 20 or 1
+        axes = {
+            "xaxis": axis(literal(name), range=[low - margin, high + margin]),
+            "yaxis": axis("Depth", range=down),
+        }
+        stations = np.unique(layout.station[own])
+        charts = [
+            Chart(
+                f"centroids-{variable}-{station}",
+                _profiles(model, np.flatnonzero(own & (layout.station == station))),
+                axes,
+                *((THIRD, 270) if len(stations) > 1 else (HALF, 420)),
+                f"Station {layout.stations[station]}" if layout.stations[station] else "",
+            )
+            for station in stations[:_MOST_STATIONS]
+        ]
+        text = "Lines are the states' centroids, and bands the middle half of their members."
+        text *= not variable
+        if len(stations) > _MOST_STATIONS:
+            text += f" These are the first {_MOST_STATIONS} of {len(stations)} stations."
+        passages.append(Passage(name, text, charts))
+    if len(layout.variables) > _MOST_VARIABLES:
+        passages.append(Passage("", "The table of centroid profiles has the other variables."))
+    return passages
+
+
+def _profiles(model: ProfileModel, features: Integers) -> list[Plotly]:
+    depths = model.layout.tops[features] + model.layout.size / 2
+    bands, lines = [], []
+    for index, colour in enumerate(colours_of(model)):
+        low, high = model.quartiles[index][:, features]
+        seen = np.isfinite(low)
+        outline = {
+            "x": series(np.append(low[seen], high[seen][::-1])),
+            "y": series(np.append(depths[seen], depths[seen][::-1])),
+        }
+        style = {"mode": "none", "fill": "toself", "fillcolor": colour, "opacity": 0.2}
+        bands.append(outline | style | {"hoverinfo": "skip"})
+        lines.append(
+            {
+                "x": series(model.centroids[index, features]),
+                "y": series(depths),
+                "mode": "lines" if len(features) > 1 else "markers",
+                "line": {"color": colour, "width": 2},
+                "hovertemplate": f"State {index + 1}: %{{x}} at %{{y}}<extra></extra>",
+            }
+        )
+    return bands + lines
+
+
+def _points(result: ProfileResult, rows: Integers, size: float) -> Plotly:
+    colours, classes = [GREY, *colours_of(result.model)], result.verdicts.classes[rows]
+    marker = {
+        "color": [colours[each] for each in classes],
+        "symbol": np.where(result.verdicts.fits_none[rows], "x", "circle").tolist(),
+        "size": size,
+        "line": {"width": 0},
+    }
+    names = [literal(result.campaigns.names[each]) for each in rows]
+    return {"mode": "markers", "marker": marker, "hovertext": names, "hoverinfo": "text"}
+
+
+def timeline(result: ProfileResult) -> Passage:
+    days = result.campaigns.days
+    rows = np.flatnonzero(~np.isnat(days))
+    count, classes = len(result.model.centroids), result.verdicts.classes[rows]
+    names = [f"State {each + 1}" for each in range(count)]
+    names += ["Unclassified"] * (not classes.all())
+    trace = {"x": list(map(str, days[rows])), "y": np.where(classes, classes - 1, count).tolist()}
+    layout = {
+        "xaxis": axis("Date", type="date"),
+        "yaxis": named_ticks(names, range=[len(names) - 0.5, -0.5]),
+    }
+    height = min(110 + 35 * len(names), 700)
+    chart = Chart("timeline", [trace | _points(result, rows, 8)], layout, height=height)
+    return Passage("State against date", "A cross marks a campaign that fits no state.", [chart])
+
+
+def calendar(result: ProfileResult) -> Passage:
+    traces = [
+        {"type": "bar", "y": counts.tolist(), "marker": {"color": colour}, "name": f"State {state}"}
+        for state, (counts, colour) in enumerate(
+            zip(result.months, colours_of(result.model), strict=True), 1
+        )
+    ]
+    layout = {"xaxis": named_ticks(MONTHS), "yaxis": axis("Campaigns"), "barmode": "stack"}
+    chart = Chart("months", traces, layout | {"showlegend": True}, height=260)
+    return Passage("States by month", "", [chart])
+
+
+def silhouettes(result: ProfileResult) -> Passage:
+    """A bar for each campaign, since they are few."""
+    verdicts, noun = result.verdicts, result.campaigns.noun
+    rows = np.flatnonzero(verdicts.classes)
+    rows = rows[np.lexsort((-verdicts.silhouette[rows], verdicts.classes[rows]))]
+    scores, classes = verdicts.silhouette[rows], verdicts.classes[rows]
+    states, rank = np.unique(classes, return_inverse=True)
+    places: Floats = np.arange(len(rows)) + rank * max(len(rows) / 50, 0.5)
+    points = _points(result, rows, 0)
+    bars = {"type": "bar", "orientation": "h", "x": series(scores, 3), "y": series(places)}
+    bars |= {"width": 1, "hovertext": points["hovertext"], "hoverinfo": "text+x"}
+    colours = points["marker"]["color"]
+    bars["marker"] = {"color": colours, "line": {"color": colours, "width": 0.5}}
+    ticks = {
+        "tickvals": [float(places[classes == each].mean()) for each in states],
+        "ticktext": list(map(str, states)),
+    }
+    layout = {
+        "xaxis": axis("Silhouette", range=[min(float(scores.min()), 0) - 0.05, 1]),
+        "yaxis": axis("State", autorange="reversed", showgrid=False, **ticks),
+        "shapes": [rule("x", float(scores.mean()))],
+    }
+    text = (
+        f"A {noun} scores near 1 deep inside its state, 0 on a boundary, and below 0 if it is "
+        f"more like another. The mean (dashed) is {scores.mean():.2f}, with "
+        f"{(scores < 0).sum():,} of {len(scores):,} below 0."
+    )
+    return Passage("Silhouette", text, [Chart("silhouettes", [bars], layout, height=380)])
+
+
+def cloud(result: ProfileResult, feedback: Feedback) -> list[Passage]:
+    """The 3D view, if there are three dimensions. New campaigns are shown among the members."""
+    from sklearn.decomposition import PCA
+
+    model, rows = result.model, np.flatnonzero(result.verdicts.classes)
+    known = model.members[: 0 if result.fitted else None]
+    whole = filled(model.scaled(np.vstack([result.vectors[rows], known])), feedback)
+    if min(whole.shape) < 3:
+        return []
+    pca = PCA(3, random_state=0)
+    scores, shares = pca.fit_transform(whole).T, pca.explained_variance_ratio_
+    colours = colours_of(model)
+    pale = {"color": [colours[each] for each in model.class_of[: len(known)]], "size": 2.5}
+    traces = [
+        _points(result, rows, 4 if result.fitted else 7),
+        {"mode": "markers", "marker": pale | {"opacity": 0.4}, "hoverinfo": "skip"},
+    ]
+    # Plotly draws a cross in 3D at several times the size of a dot.
+    marker = traces[0]["marker"]
+    marker["symbol"] = ["diamond" if each == "x" else each for each in marker["symbol"]]
+    marker["opacity"] = 1
+    scene: Plotly = {
+        "aspectratio": {"x": 1.3, "y": 1.1, "z": 0.7},
+        "camera": {"eye": {"x": 1.0, "y": -1.5, "z": 0.9}, "center": {"x": 0, "y": 0, "z": -0.2}},
+    }
+    for index, name in enumerate("xyz"):
+        for trace, part in zip(traces, np.split(scores[index], [len(rows)]), strict=True):
+            trace |= {"type": "scatter3d", name: series(part, 4)}
+        title = {"text": f"PC{index + 1} ({shares[index]:.0%})"}
+        scene[f"{name}axis"] = {"title": title, "gridcolor": "#c5ccd3", "zeroline": False}
+    text = (
+        f"The first three principal components hold {shares.sum():.0%} of the variance. Diamonds "
+        "fit no state. " + "Small dots are the model's own members. " * (not result.fitted)
+    )
+    layout = {"scene": scene, "margin": dict.fromkeys("lrtb", 0)}
+    chart = Chart("pca", traces, layout, WIDTH, 480)
+    return [Passage("Principal components in 3D", text + "On screen, drag to rotate.", [chart])]
