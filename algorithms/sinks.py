@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -127,7 +128,7 @@ class Sink:
     ) -> None:
         options = QgsVectorFileWriter.SaveVectorOptions()
         options.driverName, options.fileEncoding = self.driver, "UTF-8"
-        options.datasourceOptions = QgsVectorFileWriter.defaultDatasourceOptions(self.driver)
+        options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(self.driver)
         options.layerOptions = layer_options
         reserved = draft.stem.lower().startswith(("gpkg", "sqlite_"))
         options.layerName = "table" if reserved else draft.stem
@@ -136,7 +137,7 @@ class Sink:
         try:
             if writer.hasError():
                 raise OSError(writer.errorMessage())
-            count = _fill(writer, batches, feedback)
+            count = _fill_file(writer, batches, feedback)
         finally:
             sip.delete(writer)  # which is what closes the file
         _confirm(draft, count)
@@ -150,12 +151,29 @@ def _fill(sink: QgsFeatureSink, batches: Iterable[list[QgsFeature]], feedback: F
     count = 0
     for batch in batches:
         feedback.check()
-        if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
-            raise OSError(sink.lastError())
-        count += len(batch)
+        count += _add(sink, batch)
     if not sink.flushBuffer():
         raise OSError(sink.lastError())
     return count
+
+
+def _fill_file(
+    sink: QgsFeatureSink, batches: Iterable[list[QgsFeature]], feedback: Feedback
+) -> int:
+    """Each batch is written while the next is made."""
+    count, pending = 0, None
+    with ThreadPoolExecutor(1) as thread:
+        for batch in batches:
+            feedback.check()
+            count += pending.result() if pending else 0
+            pending = thread.submit(_add, sink, batch)
+    return count + (pending.result() if pending else 0) + _fill(sink, [], feedback)
+
+
+def _add(sink: QgsFeatureSink, batch: list[QgsFeature]) -> int:
+    if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
+        raise OSError(sink.lastError())
+    return len(batch)
 
 
 def _confirm(draft: Path, count: int) -> None:

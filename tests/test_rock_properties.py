@@ -64,7 +64,8 @@ def name(project, classes):
         feedback = QgsProcessingFeedback()
         parameters = {"INPUT": classes[0], "UNITS": table, "TABLE": "TEMPORARY_OUTPUT"} | parameters
         results = processing.run("lithocluster:nameclasses", parameters, feedback=feedback)
-        rows = list(QgsVectorLayer(results["TABLE"]).getFeatures())
+        ranks = results["TABLE"]
+        rows = list((QgsVectorLayer(ranks) if isinstance(ranks, str) else ranks).getFeatures())
         stripes = [[row for row in rows if int(row["class"]) == n] for n in classes[1]]
         verdicts = [own[0]["verdict"] for own in stripes]
         return results | {"stripes": stripes, "verdicts": verdicts, "log": feedback.textLog()}

@@ -16,6 +16,7 @@ from qgis.core import (
     QgsFields,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
+    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, QVariant
 
@@ -27,6 +28,8 @@ from ...core.tables.records import Records
 from ..inputs import layer_file, source_layer
 from ..sinks import Sink
 from ..tool import Parameters
+from .stored_columns import stored_columns, stored_table
+from .text_layers import refuse_misread
 
 _BATCH = 2000
 _SHAPEFILE_NAME = 10
@@ -56,6 +59,10 @@ class Features:
         self.edited = layer is not None and layer.isModified()
         stored = len(keys) == 1 and layer.storageType() == "GPKG"
         self.key = self.fields[keys[0]].name() if stored else ""
+        whole = layer is not None and isinstance(parameters.get(name), str | QgsVectorLayer)
+        self.table = stored_table(layer) if whole else None
+        for file in self.files:
+            refuse_misread(file, self.fields.names())
 
     def batches(self, request: QgsFeatureRequest, feedback: Feedback) -> Iterator[list[QgsFeature]]:
         """Reports progress, and leaves stopping to the caller."""
@@ -73,6 +80,9 @@ def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> 
     places = [source.fields.indexOf(name) for name in names]
     request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
     numeric = [source.fields[place].isNumeric() for place in places]
+    if source.table and all(numeric) and (bulk := stored_columns(*source.table, names, feedback)):
+        source.ids = bulk[0]
+        return Records(source.name, dict(zip(names, bulk[1:], strict=True)), source.files)
     ids: list[int] = []
     parts: list[list[NDArray[Any]]] = [[] for _ in names]
     for batch in source.batches(request.setSubsetOfAttributes(places), feedback):
@@ -136,7 +146,7 @@ def _extended(
         for feature, row in zip(batch, zip(*cells, strict=True), strict=True):
             feature.padAttributes(len(row))
             for place, value in enumerate(row, first):
-                feature.setAttribute(place, value)
+                feature[place] = value
             if key >= 0 and feature.id() < 0:  # unsaved, so its key may read "Autogenerate"
                 feature.setAttribute(key, None)
         yield batch

@@ -1,0 +1,105 @@
+"""The clustering tools for tables, in QGIS."""
+
+import pytest
+from qgis.core import (
+    QgsFeature,
+    QgsGeometry,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
+    QgsVectorLayer,
+)
+
+BOW_TIE = "POLYGON((0 0,1 1,1 0,0 1,0 0))"
+
+
+def samples(shape="Point", wkt="POINT({} 0)"):
+    """Odd and even rows are two rocks. The last has no values."""
+    fields = "field=fid:integer&field=CLUSTER:string&field=Zr:double&field=Nb:double"
+    layer = QgsVectorLayer(f"{shape}?crs=EPSG:32633&{fields}", "samples", "memory")
+    for n in range(41):
+        feature = QgsFeature(layer.fields())
+        values = [100 + 200 * (n % 2) + n % 7, 5 + 30 * (n % 2) + n % 5] if n < 40 else [None] * 2
+        feature.setAttributes([7, f"s{n}", *values])
+        feature.setGeometry(QgsGeometry.fromWkt(wkt.format(n)))
+        layer.dataProvider().addFeature(feature)
+    return layer
+
+
+@pytest.fixture
+def run(processing):
+    def run(layer, output="memory:", tool="kmeans", feedback=None, **more):
+        given = {"INPUT": layer, "FIELDS": ["Zr", "Nb"], "CLUSTERS": 2, "SCALING": 1}
+        given |= {"OUTPUT": str(output), **more}
+        result = processing.run(f"lithocluster:{tool}table", given, feedback=feedback)["OUTPUT"]
+        return QgsVectorLayer(result) if isinstance(result, str) else result
+
+    return run
+
+
+def classes(layer, field="cluster_2"):
+    return [feature[field] or None for feature in layer.getFeatures()]
+
+
+def two_rocks(found):
+    return found[0] != found[1] and found == found[:2] * 20 + [None]
+
+
+@pytest.mark.parametrize("ending", ["gpkg", "shp", "csv", "geojson"])
+def test_a_file_keeps_every_row_and_field_and_opens_styled(run, tmp_path, ending):
+    layer = run(samples("Polygon", BOW_TIE), tmp_path / f"out.{ending}")
+    assert two_rocks(classes(layer))
+    assert [(f["fid"], f["CLUSTER"]) for f in layer.getFeatures()] == [
+        (7, f"s{n}") for n in range(41)
+    ]
+    assert layer.renderer().classAttribute() == "cluster_2"
+    assert layer.renderer().categories()[-1].label() == "unclassified"
+
+
+@pytest.mark.parametrize("tool", ["kmeans", "iwkmeans", "gmm"])
+def test_each_method_finds_two_rocks_in_a_plain_table(run, tool):
+    assert two_rocks(classes(run(samples("None", ""), tool=tool)))
+
+
+def test_a_som_shares_no_node_between_two_rocks(run):
+    found = classes(run(samples(), tool="som", COLUMNS=3, ROWS=2))
+    assert not set(found[:40:2]) & set(found[1::2])
+
+
+def test_a_geopackage_is_read_with_its_nulls_selection_and_unsaved_rows(run, project, tmp_path):
+    stored = project.addMapLayer(run(samples(), tmp_path / "in.gpkg"))
+    assert two_rocks(classes(run(stored, tmp_path / "all.gpkg"), "cluster_3"))
+    stored.selectByIds(list(range(1, 31)))
+    assert run(QgsProcessingFeatureSourceDefinition(stored.id(), True)).featureCount() == 30
+    stored.startEditing()
+    feature = stored.getFeature(1)
+    feature[0] = "Autogenerate"
+    stored.addFeature(feature)
+    assert run(stored, tmp_path / "edited.gpkg").featureCount() == 42
+    stored.rollBack()
+
+
+def test_a_saved_model_finds_its_own_fields_and_ratios(run, tmp_path):
+    model = str(tmp_path / "model.json")
+    fitted = classes(run(samples(), FIELDS=["Zr", "Zr/Nb"], MODEL=model))
+    assert classes(run(samples(), tool="apply", FIELDS=None, MODEL=model)) == fitted
+
+
+def test_cancelling_while_writing_leaves_the_earlier_file(run, tmp_path):
+    path, feedback = tmp_path / "out.gpkg", QgsProcessingFeedback()
+    path.write_bytes(b"earlier")
+    feedback.progressChanged.connect(lambda percent: percent > 70 and feedback.cancel())
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run(samples(), path, feedback=feedback)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
+
+
+def test_semicolons_and_decimal_commas_are_read_and_a_title_is_named(run, tmp_path):
+    rows = [f"{100 + 200 * (n % 2)},{n % 7};{5 + 30 * (n % 2)},{n % 5}" for n in range(40)]
+    text = "\n".join(["Zr;Nb", *rows, "n.a.;"])
+    (tmp_path / "plain.csv").write_text(text)
+    assert two_rocks(classes(run(str(tmp_path / "plain.csv")), "cluster"))
+    for n, title in enumerate(["Assays", "Assays;"]):
+        (tmp_path / f"{n}.csv").write_text(f"{title}\n{text}")
+        with pytest.raises(QgsProcessingException, match="start with a title"):
+            run(str(tmp_path / f"{n}.csv"), FIELDS=None)
