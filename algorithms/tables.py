@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from qgis.core import (
     QgsFeature,
@@ -24,6 +24,21 @@ FIELD_TYPES = {
 }
 
 
+def fields_of(table: Table) -> QgsFields:
+    fields = QgsFields()
+    for column, kind in table.columns:
+        fields.append(QgsField(column, FIELD_TYPES[kind]))
+    return fields
+
+
+def features_of(table: Table, for_csv: bool) -> Iterator[QgsFeature]:
+    fields = fields_of(table)
+    for row in table.rows:
+        feature = QgsFeature(fields)
+        feature.setAttributes([spreadsheet_safe(value) if for_csv else value for value in row])
+        yield feature
+
+
 def write_table(
     tool: QgsProcessingAlgorithm,
     name: str,
@@ -37,10 +52,5 @@ def write_table(
     sink = Sink(tool, name, parameters, context)
     if not sink.target:
         return {}
-    fields = QgsFields()
-    for column, kind in table.columns:
-        fields.append(QgsField(column, FIELD_TYPES[kind]))
-    features = [QgsFeature(fields) for _ in table.rows]
-    for feature, row in zip(features, table.rows, strict=True):
-        feature.setAttributes(list(map(spreadsheet_safe, row) if sink.driver == "CSV" else row))
-    return {name: sink.write(fields, [features], inputs=inputs)}
+    features = list(features_of(table, sink.driver == "CSV"))
+    return {name: sink.write(fields_of(table), [features], inputs=inputs)}
