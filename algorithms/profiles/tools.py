@@ -35,7 +35,7 @@ from .. import packages
 from ..layer_tool import LayerTool
 from ..samples.features import Features, read_records
 from ..sinks import Sink
-from ..tables import features_of, fields_of
+from ..tables import write_table
 from ..tool import Parameters, core_feedback, plain_errors
 from ..verbs import JSON
 
@@ -105,15 +105,13 @@ class ProfileTool(LayerTool):
         with plain_errors():
             packages.require(report=bool(report))
             self.raise_refusal()
-            sinks = {n: Sink(self, n.upper(), parameters, context) for n in PROFILE_OUTPUTS}
+            asked = [
+                n for n in PROFILE_OUTPUTS if Sink(self, n.upper(), parameters, context).target
+            ]
             result, results = self.classify(job, parameters, context)
-            for name, sink in sinks.items():
-                if sink.target:
-                    table = getattr(result, name)
-                    rows = list(features_of(table, sink.driver == "CSV"))
-                    results[name.upper()] = sink.write(
-                        fields_of(table), [rows], inputs=self._features.files
-                    )
+            for name in asked:
+                table = getattr(result, name)
+                results |= write_table(self, name.upper(), table, parameters, context)
         return results | ({"REPORT": report} if report and Path(report).is_file() else {})
 
 

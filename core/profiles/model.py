@@ -17,6 +17,8 @@ from .gaps import rms_distances
 # A state with fewer members borrows the limit of all states together.
 _ENOUGH = 10
 _CHUNK = 200
+# Standard deviations within which a mean is only "medium"
+_PLAIN = 0.29
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,29 @@ class ProfileModel:
             telling = sorted(np.argsort(-np.abs(own))[:3])
             return ", ".join(f"{levels[each]} {self.layout.variables[each]}" for each in telling)
 
-        return tuple(map(words, scores))
+        plain = list(map(words, scores))
+        return tuple(
+            text if plain.count(text) == 1 and abs(own).max() > _PLAIN else self._standout(state)
+            for state, (text, own) in enumerate(zip(plain, scores, strict=True))
+        )
+
+    def _standout(self, state: int) -> str:
+        """Such as "high density at 30–130", for a state that its means do not tell apart."""
+        layout = self.layout
+        usual = np.average(self.centroids, axis=0, weights=self.sizes)
+        scores = (self.centroids[state] - usual) / self.scales[layout.variable]
+        peak = int(abs(scores).argmax())
+        strong = scores * scores[peak] >= scores[peak] ** 2 / 2
+        breaks = np.diff([layout.variable, layout.station, strong]).any(axis=0)
+        runs = np.append(0, breaks.cumsum())
+        tops = layout.tops[runs == runs[peak]]
+        name, station = (
+            layout.variables[layout.variable[peak]],
+            layout.stations[layout.station[peak]],
+        )
+        text = f"{'high' if scores[peak] > 0 else 'low'} {name}"
+        text += f" at {tops[0]:g}–{tops[-1] + layout.size:g}"
+        return f"{text}, station {station}" if len(layout.stations) > 1 else text
 
     @cached_property
     def quartiles(self) -> Floats:
