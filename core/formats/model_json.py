@@ -131,7 +131,8 @@ def _characters(
     _require(alone and 1 < count == len(set(class_of)) <= characters.MAX_CLASSES, "characters")
     covariance = _numbers(entry, "covariance", (width, width), -1e300, 1e300)
     _require(bool((covariance.diagonal() >= 0).all()), "covariance")
-    return characters.Characters(_numbers(entry, "limits", (count,), 0), covariance)
+    limits, reaches = (_numbers(entry, key, (count,), 0, 1e300) for key in ("limits", "reaches"))
+    return characters.Characters(limits, reaches, covariance)
 
 
 def _context(entry: dict[str, Any] | None, count: int, width: int) -> Context | None:

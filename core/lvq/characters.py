@@ -24,12 +24,14 @@ MAX_RASTER_CLASSES = 31
 
 @dataclass(frozen=True)
 class Characters:
-    """A class accepts samples up to its one of `limits`, in squared distance per value present.
+    """A class accepts samples whose `misfits` are within its one of `limits`, and whose squared
+    distance per value present is within its one of `reaches`.
 
     `covariance` is what the scaling spheres, for measuring samples that lack some values.
     """
 
     limits: Floats
+    reaches: Floats
     covariance: Floats
 
     @property
@@ -39,7 +41,8 @@ class Characters:
     def codes(self, squared: Floats, used: int) -> Integers:
         """From (classes, samples) of squared distances, each measured over `used` values."""
         bits = np.array([2**index for index in range(len(self.limits))], self.code_type)
-        accepted = squared <= self.limits[:, None] * used
+        each = squared / used
+        accepted = (misfits(each) <= self.limits[:, None]) & (each <= self.reaches[:, None])
         return (accepted * bits[:, None]).sum(axis=0, dtype=self.code_type, initial=1)
 
 
@@ -48,6 +51,15 @@ def by_class(table: Floats, class_of: Integers, count: int) -> Floats:
     return np.array(
         [table[class_of == index].min(axis=0, initial=np.inf) for index in range(count)]
     )
+
+
+def misfits(squared: Floats) -> Floats:
+    """(classes, samples) of squared distances, each times its ratio to the sample's least.
+
+    By distance alone, a broad class would accept most of the typical samples of its neighbours.
+    """
+    squared = squared.astype(np.float64).clip(1e-12)
+    return squared**2 / squared.min(axis=0)
 
 
 def confidence(squared: Floats) -> Floats:

@@ -88,6 +88,8 @@ def train(
         settings=asdict(method),
         diagnostics={"validation": scores},
         characters=Characters(
-            limits_of(held.own, classes, method.acceptance / 100), metric.covariance
+            limits_of(held.misfit, classes, method.acceptance / 100),
+            limits_of(held.own, classes, 1),
+            metric.covariance,
         ),
     )

@@ -12,6 +12,7 @@ from ..arrays import Floats, Integers
 from ..errors import InputError
 from ..feedback import Feedback
 from ..sources.naming import quoted
+from .characters import misfits
 from .labelled import Labelled
 from .learning import centroids, learn
 from .method import Lvq
@@ -23,12 +24,14 @@ _FEW = 19
 @dataclass(frozen=True)
 class HeldOut:
     """For each sample, from the fit that did not see it: its class by LVQ and by the baseline,
-    and its squared distance per value from its own class, infinite if that fit lacked it."""
+    and its squared distance per value from its `own` class and its `misfit` there, both infinite
+    if that fit lacked the class."""
 
     folds: int
     predicted: Integers
     baseline: Integers
     own: Floats
+    misfit: Floats
 
 
 def folds_of(labelled: Labelled, count: int) -> Integers:
@@ -55,7 +58,7 @@ def hold_out(
     classes, count = labelled.classes, len(labelled.names)
     folds = folds_of(labelled, method.folds)
     held = HeldOut(
-        int(folds.max()) + 1, np.empty_like(classes), np.empty_like(classes), np.empty(len(classes))
+        int(folds.max()) + 1, *np.empty((2, len(classes)), np.intp), *np.empty((2, len(classes)))
     )
     for fold in range(held.folds):
         out = folds == fold
@@ -64,14 +67,15 @@ def hold_out(
         squared = learned.squared(unseen, count, feedback)
         used = np.isfinite(learned.metric.standard(unseen)).sum(axis=1)
         held.predicted[out] = squared.argmin(axis=0)
-        held.own[out] = squared[classes[out], np.arange(len(used))] / used.clip(1)
+        each, theirs = squared / used.clip(1), (classes[out], np.arange(len(used)))
+        held.own[out], held.misfit[out] = each[theirs], misfits(each)[theirs]
         held.baseline[out] = centroids(*seen).squared(unseen, count, feedback).argmin(axis=0)
         feedback.advance((fold + 1) / held.folds)
     return held
 
 
 def limits_of(own: Floats, classes: Integers, share: float) -> Floats:
-    """For each class, the distance within which a new sample of it falls with chance `share`."""
+    """For each class, the value of `own` that a new sample keeps within with chance `share`."""
 
     def limit(distances: Floats) -> float:
         rank = min(math.ceil(share * (len(distances) + 1)), len(distances))
