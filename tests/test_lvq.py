@@ -127,12 +127,12 @@ def test_scores_are_those_of_scikit_learn():
     np.testing.assert_allclose([scores[key] for key in ("precision", "recall", "f1")], expected)
 
 
-def test_a_class_accepts_95_percent_of_new_samples_and_no_stranger():
+def test_a_class_accepts_99_percent_of_new_samples_and_no_stranger():
     values, classes = clouds([2000, 2000], seed=1)
     values = np.hstack([values, [[40], [-40], [0]]])
     result = trained(labelled(*clouds([1000, 1000])), values)
     names = names_of(result.characters, result.model)
-    assert np.mean(names[:-1] == np.array(["A", "B"])[classes]) == pytest.approx(0.95, abs=0.02)
+    assert np.mean(names[:-1] == np.array(["A", "B"])[classes]) == pytest.approx(0.99, abs=0.008)
     assert names[-1] == "none"
 
 

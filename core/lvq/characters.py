@@ -24,8 +24,8 @@ MAX_RASTER_CLASSES = 31
 
 @dataclass(frozen=True)
 class Characters:
-    """A class accepts samples whose `misfits` are within its one of `limits`, and whose squared
-    distance per value present is within its one of `reaches`.
+    """A class accepts a sample whose squared distance per value is within its one of `reaches`,
+    if it is the nearest class or the sample's `misfits` there is within its one of `limits`.
 
     `covariance` is what the scaling spheres, for measuring samples that lack some values.
     """
@@ -42,7 +42,8 @@ class Characters:
         """From (classes, samples) of squared distances, each measured over `used` values."""
         bits = np.array([2**index for index in range(len(self.limits))], self.code_type)
         each = squared / used
-        accepted = (misfits(each) <= self.limits[:, None]) & (each <= self.reaches[:, None])
+        accepted = (each == each.min(axis=0)) | (misfits(each) <= self.limits[:, None])
+        accepted &= each <= self.reaches[:, None]
         return (accepted * bits[:, None]).sum(axis=0, dtype=self.code_type, initial=1)
 
 

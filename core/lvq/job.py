@@ -26,6 +26,9 @@ from .learning import learn
 from .method import Lvq
 from .validation import hold_out, limits_of, log_scores, scores_of
 
+# Not all of a class's samples, or one mistyped value would let it accept anything.
+_REACH = 0.99
+
 
 def classify(
     job: Job, method: Lvq, preparation: Preparation, labelled: Callable[[Source], Labelled]
@@ -89,7 +92,7 @@ def train(
         diagnostics={"validation": scores},
         characters=Characters(
             limits_of(held.misfit, classes, method.acceptance / 100),
-            limits_of(held.own, classes, 1),
+            limits_of(held.own, classes, max(_REACH, method.acceptance / 100)),
             metric.covariance,
         ),
     )

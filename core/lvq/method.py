@@ -70,7 +70,7 @@ class Lvq(Sampling):
     acceptance: float = setting(
         95.0,
         "Share of its own samples that a class accepts (%)",
-        "A sample shows a class's character if it fits as well as this share of the class's own.",
+        "A sample shows a further character if it fits as well as this share of that class's own.",
         low=50,
         high=100,
     )
