@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -88,8 +89,8 @@ class Sink:
         feedback = feedback or Feedback()
         feedback.check()
         if self.path is None:
-            flags = QgsFeatureSink.SinkFlags()
-            sink, source = self._tool.parameterAsSink(*self._asked, *layout, flags, {}, [], options)
+            flags, creation = QgsFeatureSink.SinkFlags(), {"layerOptions": options}
+            sink, source = self._tool.parameterAsSink(*self._asked, *layout, flags, creation)
             # A table in a database cannot be taken back, so once begun it is finished.
             whole = not self.target.startswith("memory:")
             try:
@@ -177,17 +178,20 @@ def _add(sink: QgsFeatureSink, batch: list[QgsFeature]) -> int:
 
 
 def _confirm(draft: Path, count: int) -> None:
-    """Some formats are written as they are closed, and QGIS does not say if that fails."""
+    """QGIS does not say if closing a file fails, nor if a shapefile is cut short."""
     # A shapefile with no geometry is only its .dbf.
-    for file in (draft, draft.with_suffix(".dbf")):
-        with suppress(RuntimeError):
-            written = gdal.OpenEx(str(file), gdal.OF_VECTOR) if file.exists() else None
-            if (
-                written
-                and sum(
-                    written.GetLayer(n).GetFeatureCount() for n in range(written.GetLayerCount())
-                )
-                >= count
-            ):
+    file = draft if draft.exists() else draft.with_suffix(".dbf")
+    with suppress(RuntimeError):
+        if written := gdal.OpenEx(str(file), gdal.OF_VECTOR):
+            layers = [written.GetLayer(n) for n in range(written.GetLayerCount())]
+            whole = sum(layer.GetFeatureCount() for layer in layers) >= count
+            if count and written.GetDriver().ShortName == "ESRI Shapefile":
+                gdal.ErrorReset()
+                whole = layers[0].GetFeature(count - 1) is not None and not gdal.GetLastErrorType()
+            elif file.suffix.lower() == ".csv":
+                with file.open("rb") as text:
+                    text.seek(-1, os.SEEK_END)
+                    whole = whole and text.read() == b"\n"
+            if whole:
                 return
     raise OSError("it came out incomplete")

@@ -103,3 +103,9 @@ def test_semicolons_and_decimal_commas_are_read_and_a_title_is_named(run, tmp_pa
         (tmp_path / f"{n}.csv").write_text(f"{title}\n{text}")
         with pytest.raises(QgsProcessingException, match="start with a title"):
             run(str(tmp_path / f"{n}.csv"), FIELDS=None)
+
+
+def test_a_table_within_a_geopackage_keeps_a_repeated_fid(run, tmp_path):
+    path = tmp_path / "all.gpkg"
+    layer = run(samples(), f"ogr:dbname='{path}' table=\"rocks\" (geom)")
+    assert [feature["fid"] for feature in layer.getFeatures()] == [7] * 41
