@@ -23,8 +23,8 @@ def read_shapes(path: Path, class_field: str, crs: str = "") -> KnownPoints | Kn
         raise InputError(f'"{path}" cannot be read: {error.strerror}.') from error
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f'"{path.name}" is not GeoJSON. Export the training layer as GeoJSON, or use the '
-            "tool in QGIS, which takes any format."
+            f'"{path.name}" is not GeoJSON ({error}). Export the training layer as GeoJSON, or '
+            "use the tool in QGIS, which takes any format."
         ) from error
     return labelled_shapes(collection, class_field, crs, "EPSG:4326")
 

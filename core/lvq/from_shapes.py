@@ -40,7 +40,7 @@ class _Cells:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return _Cells(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
-    def only(self, kept: Mask) -> _Cells:
+    def only(self, kept: Mask | Integers) -> _Cells:
         return _Cells(*(each[..., kept] for each in vars(self).values()))
 
 
@@ -87,6 +87,7 @@ def from_shapes(
         + ", ".join(f"{name} {size:,}" for name, size in sizes)
         + "."
     )
+    groups: Integers
     if kind == "polygons" and _enough_polygons(cells.shapes, classes):
         groups, folds = np.unique(cells.shapes, return_inverse=True)[1], "polygon"
     else:

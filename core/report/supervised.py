@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ from .evidence import Terms
 
 _MOST_COMBINATIONS = 20
 _MOST_NUMBERED = 20
+# Letters that fit across a chart
+_LINE = 70
 _SHADES = [[0, "#ffffff"], [1, "#4585b8"]]
 
 
@@ -95,8 +98,9 @@ def _confusion(scores: Mapping[str, Any]) -> Passage:
         "texttemplate": "%{text:,}" if len(names) <= _MOST_NUMBERED else "",
         "textfont": {"size": 12},
     }
+    slant = 0 if len(names) * max(map(len, names)) <= _LINE else -35
     layout = {
-        "xaxis": named_ticks(names, title="Classified as", showline=False),
+        "xaxis": named_ticks(names, title="Classified as", showline=False, tickangle=slant),
         "yaxis": named_ticks(names, title="Known class", showline=False, autorange="reversed"),
     }
     text = "Counts of held-out samples, shaded by their share of the known class."
@@ -104,12 +108,18 @@ def _confusion(scores: Mapping[str, Any]) -> Passage:
     if wrong.any():
         known, called = divmod(int(wrong.argmax()), len(names))
         text += f" The commonest mistake is {names[known]} taken for {names[called]}."
-    chart = Chart("confusion", [trace], layout, height=min(160 + 40 * len(names), 900))
+    chart = Chart(
+        "confusion", [trace], layout, height=min((200 if slant else 100) + 40 * len(names), 900)
+    )
     return Passage("Confusion matrix", text, [chart])
 
 
 def characters(codes: Integers, model: Model, terms: Terms) -> Section:
     shares = shares_of(codes, model)
+    if numbered := max(len(name) for name, _ in shares[:_MOST_COMBINATIONS]) > _LINE:
+        classes = (replace(each, character=f"#{n}") for n, each in enumerate(model.classes, 1))
+        model = replace(model, classes=tuple(classes))
+        shares = shares_of(codes, model)
     shown = shares[:_MOST_COMBINATIONS]
     colours = {"none": GREY} | {each.character: css(each.colour) for each in model.classes}
     bars = {
@@ -122,7 +132,7 @@ def characters(codes: Integers, model: Model, terms: Terms) -> Section:
         "cliponaxis": False,
         "hoverinfo": "skip",
     }
-    names = named_ticks([name for name, _ in shown], 70, autorange="reversed")
+    names = named_ticks([name for name, _ in shown], _LINE, autorange="reversed")
     across = axis(f"Share of {terms.cell}s", tickformat=".0%", range=[0, 1.1 * shown[0][1]])
     text = (
         f"A class accepts any {terms.cell} that is as near to it as "
@@ -132,6 +142,8 @@ def characters(codes: Integers, model: Model, terms: Terms) -> Section:
     )
     if rest := shares[_MOST_COMBINATIONS:]:
         text += f" Rarer combinations make up {percent(sum(share for _, share in rest))}."
+    if numbered:
+        text += " Classes go by their numbers in the legend."
     title = ", ".join(f"{percent(share)} {name}" for name, share in shares[:3])
     chart = Chart(
         "characters", [bars], {"xaxis": across, "yaxis": names}, height=70 + 26 * len(shown)
