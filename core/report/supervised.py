@@ -135,9 +135,10 @@ def characters(codes: Integers, model: Model, terms: Terms) -> Section:
     names = named_ticks([name for name, _ in shown], _LINE, autorange="reversed")
     across = axis(f"Share of {terms.cell}s", tickformat=".0%", range=[0, 1.1 * shown[0][1]])
     text = (
-        f"A class accepts any {terms.cell} that is as near to it as "
-        f"{model.settings.get('acceptance', 95):g}% of its own held-out samples are. Several "
-        f"characters suggest a mixture, or classes that overlap; none, something that was not "
+        f"A {terms.cell} shows its own class's character unless it is far from it, and that of any "
+        f"other that it fits as well as "
+        f"{model.settings.get('acceptance', 95):g}% of that class's held-out samples do. "
+        f"Several suggest a mixture, or classes that overlap; none, something that was not "
         f"among the training samples. The shares are of {counted(len(codes), terms.cell)}."
     )
     if rest := shares[_MOST_COMBINATIONS:]:
