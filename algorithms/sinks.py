@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import struct
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -89,8 +90,7 @@ class Sink:
         feedback = feedback or Feedback()
         feedback.check()
         if self.path is None:
-            flags, creation = QgsFeatureSink.SinkFlags(), {"layerOptions": options}
-            sink, source = self._tool.parameterAsSink(*self._asked, *layout, flags, creation)
+            sink, source = self._opened_by_qgis(layout, options)
             # A table in a database cannot be taken back, so once begun it is finished.
             whole = not self.target.startswith("memory:")
             try:
@@ -106,6 +106,17 @@ class Sink:
         if self._loading:
             self._context.addLayerToLoadOnCompletion(self.target, self._loading)
         return self.target
+
+    def _opened_by_qgis(self, layout: tuple[Any, ...], options: list[str]) -> Any:
+        parameters, name, context = self._asked
+        creation = {"layerOptions": options} if options else {}
+        # The dialog's value has options of its own, which would replace these.
+        if isinstance(given := parameters.get(name), QgsProcessingOutputLayerDefinition):
+            given = QgsProcessingOutputLayerDefinition(given)
+            given.createOptions = given.createOptions | creation
+            parameters = parameters | {name: given}
+        flags = QgsFeatureSink.SinkFlags()
+        return self._tool.parameterAsSink(parameters, name, context, *layout, flags, creation)
 
     def _layer_options(self, fields: QgsFields, kind: Qgis.WkbType, key: str) -> list[str]:
         names = [name for name in fields.names() if name != key]
@@ -141,7 +152,8 @@ class Sink:
             count = _fill_file(writer, batches, feedback)
         finally:
             sip.delete(writer)  # which is what closes the file
-        _confirm(draft, count)
+        if not _is_whole(draft, count):
+            raise OSError("it came out incomplete")
 
     def _beside(self, path: Path) -> list[Path]:
         names = {path.stem + ending for ending in _COMPANIONS.get(self.driver, ())}
@@ -177,21 +189,30 @@ def _add(sink: QgsFeatureSink, batch: list[QgsFeature]) -> int:
     return len(batch)
 
 
-def _confirm(draft: Path, count: int) -> None:
+def _is_whole(draft: Path, count: int) -> bool:
     """QGIS does not say if closing a file fails, nor if a shapefile is cut short."""
-    # A shapefile with no geometry is only its .dbf.
-    file = draft if draft.exists() else draft.with_suffix(".dbf")
+    if draft.suffix.lower() in (".shp", ".dbf"):
+        return all(_has_its_length(file, count) for file in draft.parent.iterdir())
+    if draft.suffix.lower() == ".csv":
+        with draft.open("rb") as text:
+            text.seek(-1, os.SEEK_END)
+            if text.read() != b"\n":
+                return False
     with suppress(RuntimeError):
-        if written := gdal.OpenEx(str(file), gdal.OF_VECTOR):
-            layers = [written.GetLayer(n) for n in range(written.GetLayerCount())]
-            whole = sum(layer.GetFeatureCount() for layer in layers) >= count
-            if count and written.GetDriver().ShortName == "ESRI Shapefile":
-                gdal.ErrorReset()
-                whole = layers[0].GetFeature(count - 1) is not None and not gdal.GetLastErrorType()
-            elif file.suffix.lower() == ".csv":
-                with file.open("rb") as text:
-                    text.seek(-1, os.SEEK_END)
-                    whole = whole and text.read() == b"\n"
-            if whole:
-                return
-    raise OSError("it came out incomplete")
+        if written := gdal.OpenEx(str(draft), gdal.OF_VECTOR):
+            layers = map(written.GetLayer, range(written.GetLayerCount()))
+            return bool(sum(layer.GetFeatureCount() for layer in layers) >= count)
+    return False
+
+
+def _has_its_length(file: Path, count: int) -> bool:
+    """Whether a part of a shapefile is as long as its header says."""
+    with file.open("rb") as part:
+        head = part.read(28).ljust(28, b"\xff")
+    length = 1
+    if file.suffix.lower() == ".dbf":
+        start, width = struct.unpack_from("<HH", head, 8)
+        length = start + count * width
+    elif file.suffix.lower() in (".shp", ".shx"):
+        length = max(2 * int.from_bytes(head[24:], "big"), 100 + 8 * count)
+    return file.stat().st_size >= length
