@@ -57,7 +57,7 @@ class Features:
         self.ids: NDArray[np.int64] = np.empty(0, np.int64)
         keys = layer.primaryKeyAttributes() if layer is not None else []
         self.edited = layer is not None and layer.isModified()
-        stored = len(keys) == 1 and layer.storageType() == "GPKG"
+        stored = layer is not None and len(keys) == 1 and layer.storageType() == "GPKG"
         self.key = self.fields[keys[0]].name() if stored else ""
         whole = layer is not None and isinstance(parameters.get(name), str | QgsVectorLayer)
         self.table = stored_table(layer) if whole else None
