@@ -212,6 +212,8 @@ def _has_its_length(file: Path, count: int) -> bool:
     length = 1
     if file.suffix.lower() == ".dbf":
         start, width = struct.unpack_from("<HH", head, 8)
+        if not start:  # GDAL blanks the header when the disk fills
+            return False
         length = start + count * width
     elif file.suffix.lower() in (".shp", ".shx"):
         length = max(2 * int.from_bytes(head[24:], "big"), 100 + 8 * count)
