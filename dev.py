@@ -37,9 +37,12 @@ QGIS = os.environ.get("LITHOCLUSTER_QGIS", "3.44")
 BASE = ["pip", "sqlite >=3.45"]
 # rasterio comes from conda-forge so that it shares QGIS's GDAL, and one process can test both.
 CONDA = [f"qgis {QGIS}.*", *BASE, "scikit-learn", "rasterio", "netcdf4"]
+# PyPI's torch for Linux brings gigabytes of CUDA, and the MKL build would change numpy's BLAS.
+CONDA += ["pytorch * cpu_generic*"]
 PYPI = ["minisom", "charset-normalizer", "pytest", "hypothesis", "ruff", "mypy", "build"]
 # Independent readers, against which the tests check our own.
-PYPI += ["discretize", "vtk", "pytest-xdist"]
+PYPI += ["discretize", "vtk", "scikit-image"]
+PYPI += ["segyio", "obspy", "distributed", "pytest-xdist", "bandit"]
 STOCK = ["qgis 3.40.*", *BASE]
 
 # QGIS settings that turn off its start-up downloads.

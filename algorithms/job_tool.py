@@ -17,6 +17,7 @@ from qgis.core import (
 )
 
 from ..core.job import REPORT_OUTPUT, SUMMARY_OUTPUT, Job, Result
+from ..core.lvq.method import Lvq
 from ..core.methods import Method
 from . import packages
 from .layer_tool import LayerTool
@@ -40,7 +41,7 @@ class JobTool(LayerTool):
         """Add the parameters that say how the data are read, and which part."""
 
     @abstractmethod
-    def add_results(self, method: type[Method] | None) -> None:
+    def add_results(self, method: type[Method | Lvq] | None) -> None:
         """Add the outputs that hold a result for each cell."""
 
     @abstractmethod

@@ -18,6 +18,7 @@ from qgis.core import (
 
 from ..core.formats.driver import load_driver
 from ..core.job import Naming, outputs_of
+from ..core.lvq.method import Lvq
 from ..core.methods import Method
 from ..core.raster_job import RASTER_OUTPUTS, RasterJob
 from ..core.sources.target_grid import REGION, Alignment
@@ -61,7 +62,7 @@ class RasterTool(JobTool):
                 self.output_help if main else help,
             )
 
-    def add_results(self, method: type[Method] | None) -> None:
+    def add_results(self, method: type[Method | Lvq] | None) -> None:
         self.add_rasters(outputs_of(RASTER_OUTPUTS, method))
 
     def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:

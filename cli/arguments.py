@@ -9,6 +9,7 @@ from typing import Any
 
 from ..core.features.recipe import Preparation
 from ..core.job import MODEL_OUTPUT, REPORT_OUTPUT, SUMMARY_OUTPUT, Matching, outputs_of
+from ..core.lvq.method import Lvq
 from ..core.methods import METHODS, Method
 from ..core.methods.sweep import Sweep
 from ..core.settings import Setting, Settings
@@ -46,7 +47,7 @@ class Kind:
         verbs: Any,
         name: str,
         title: str,
-        method: type[Method] | None,
+        method: type[Method | Lvq] | None,
         *groups: type[Settings],
     ) -> ArgumentParser:
         """A verb that gives classes: by a method, or else from a saved model."""

@@ -6,16 +6,14 @@ from typing import Any
 
 from ..core.features.recipe import Preparation
 from ..core.lvq.method import Lvq
-from ..core.raster_job import RASTER_OUTPUTS
-from .arguments import Kind, add_file
-from .rasters import _add_inputs
+from .arguments import add_file
+from .rasters import RASTERS
 from .tables import TABLES
 
 
 def add_verbs(verbs: Any) -> None:
-    rasters = Kind("", "", RASTER_OUTPUTS, _add_inputs, required="output")
     grids, table = (
-        kind.add_map(verbs, "lvq", Lvq.title, Lvq, Lvq, Preparation) for kind in (rasters, TABLES)
+        kind.add_map(verbs, "lvq", Lvq.title, Lvq, Lvq, Preparation) for kind in (RASTERS, TABLES)
     )
     add_file(grids, "training", "Labelled points or polygons, as GeoJSON.", required=True)
     help = "Such as EPSG:32754. By default the file's own, or else longitude and latitude."

@@ -16,16 +16,15 @@ from .arguments import Kind, add_extent, add_file, add_settings
 
 
 def add_verbs(verbs: Any) -> None:
-    rasters = Kind("", "", RASTER_OUTPUTS, _add_inputs, required="output")
-    rasters.add_verbs(verbs)
+    RASTERS.add_verbs(verbs)
     for name, title, settings in (
         ("group", "Group a model's classes or nodes", Grouping),
         ("subdivide", "Subdivide one class of a model", Subdividing),
     ):
-        verb = rasters.add_map(verbs, name, title, None, settings, Matching)
+        verb = RASTERS.add_map(verbs, name, title, None, settings, Matching)
         add_file(verb, "output_model", "The new model.")
     title = "Write the aligned, transformed layers as one raster"
-    verb = rasters.add_verb(verbs, "prepare", title, Features, Preparation)
+    verb = RASTERS.add_verb(verbs, "prepare", title, Features, Preparation)
     add_file(verb, "output", "A band per layer.", required=True)
 
 
@@ -34,3 +33,6 @@ def _add_inputs(verb: ArgumentParser) -> None:
     add_settings(verb, Alignment, Naming)
     add_file(verb, "reference", REGION["reference"][1])
     add_extent(verb, REGION["extent"][1])
+
+
+RASTERS = Kind("", "", RASTER_OUTPUTS, _add_inputs, required="output")

@@ -42,7 +42,7 @@ class Coverage:
         for name, counts in vars(other).items():
             getattr(self, name).update(counts)
 
-    def notes(self, names: Sequence[str], partial: bool) -> list[str]:
+    def notes(self, names: Sequence[str], partial: bool, noun: str = "cell") -> list[str]:
         notes = [
             f'"{names[row]}" lacks {cells:,} cells that other layers have; '
             f"{self.alone[row]:,} of them lack nothing else."
@@ -53,7 +53,7 @@ class Coverage:
                 'Those cells are left out, unless "Classify cells that lack some layers" is on.'
             )
         return notes + [
-            f'"{names[row]}" is zero or negative in {cells:,} cells, which a logarithm cannot '
+            f'"{names[row]}" is zero or negative in {cells:,} {noun}s, which a logarithm cannot '
             "take. They are kept, at half its least positive value. If their sign matters, use "
             f'the transform "{names[row]}: asinh".'
             for row, cells in sorted((+self.floored).items())

@@ -65,7 +65,8 @@ def fit(sample: Sample, method: Method, recipe: Recipe, threads: int, feedback: 
         transforms, training = training_cells(sample, recipe, feedback)
         # A large cell may have been drawn many times.
         cells = min(training.values.shape[1], sample.population)
-        feedback.note(f"Fitting on {cells:,} cells of {len(sample.names)} layer(s).")
+        cell, layer = sample.nouns
+        feedback.note(f"Fitting on {cells:,} {cell}s of {len(sample.names)} {layer}(s).")
         fitted = method.fit(
             training, pool, feedback.stage(0, 0.6 if getattr(method, "spatial", 0) else 1)
         )
@@ -136,7 +137,9 @@ def label(
             cells += block_cells
             areas += block_areas
             coverage.add(tally)
-    for note in source.findings() + coverage.notes(source.names, source.partial):
+    if not len(sample.cells):  # gaps are the rule in tables, whose own findings count them
+        coverage.lacking.clear()
+    for note in source.findings() + coverage.notes(source.names, source.partial, sample.nouns[0]):
         feedback.note(note)
     if not cells[1:].any():
         raise InputError(
@@ -144,7 +147,7 @@ def label(
         )
     sizes = {"volumes" if labels.classes.ndim == 3 else "areas": _known(areas[1:])}
     legend = Legend(model.layers, model.classes, tuple(cells[1:].tolist()), **sizes)
-    feedback.note(f"Classified {cells[1:].sum():,} cells.")
+    feedback.note(f"Classified {cells[1:].sum():,} {sample.nouns[0]}s.")
     if len(legend.classes) <= _LOGGED_CLASSES:
         for line in legend.summary():
             feedback.note(f"  {line}")

@@ -49,7 +49,7 @@ def trained(samples, values=None, feedback=None, fields=None, **method):
     job = table(
         samples.values if values is None else values, fields, feedback=feedback or Feedback()
     )
-    return classify(job, Lvq(**method), Preparation(), lambda source: samples)
+    return classify(job, Lvq(**method), Preparation(), lambda *_: samples)
 
 
 def clouds(sizes, gap=6.0, seed=0):
@@ -210,7 +210,7 @@ def test_rasters_get_styled_confidence_and_characters(tmp_path, driver):
     inputs = [Layer(str(path)) for path in write_all(tmp_path, layers)]
     outputs = {name: tmp_path / f"{name}.tif" for name in ("output", "confidence", "characters")}
     job = RasterJob(inputs, load_driver(driver), outputs=outputs, keep=True)
-    result = classify(job, Lvq(epochs=3), Preparation(), lambda source: samples)
+    result = classify(job, Lvq(epochs=3), Preparation(), lambda *_: samples)
     np.testing.assert_array_equal(read(outputs["output"]), truth)
     np.testing.assert_array_equal(read(outputs["confidence"]), result.confidence)
     assert np.mean(read(outputs["characters"]) == 1 + 2 ** (truth - 1)) > 0.9

@@ -23,6 +23,7 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, QVariant
 from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.table import spreadsheet_safe
+from ...core.tables.cells import share_decimal_mark
 from ...core.tables.files import free_names
 from ...core.tables.records import Records
 from ..inputs import layer_file, source_layer
@@ -95,7 +96,7 @@ def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> 
         raise InputError(f'"{source.name}" has no features, or none is selected.')
     source.ids = np.array(ids, np.int64)
     columns = dict(zip(names, map(np.concatenate, parts), strict=True))
-    return Records(source.name, columns, source.files)
+    return Records(source.name, share_decimal_mark(columns), source.files)
 
 
 def write_features(

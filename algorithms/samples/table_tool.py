@@ -17,11 +17,12 @@ from qgis.core import (
 )
 
 from ...core.job import Result
+from ...core.lvq.method import Lvq
 from ...core.methods import Method
 from ...core.tables.fields import columns_needed
 from ...core.tables.job import Rows, TableJob
 from ...core.tables.records import Records
-from ...core.tables.results import added_columns
+from ...core.tables.results import added_columns, class_values
 from ..job_tool import JobTool
 from ..mapping.vector_styles import Style, show_vector
 from ..sinks import Sink
@@ -55,7 +56,7 @@ class TableTool(JobTool):
     def add_reading(self) -> None:
         self.add_settings(Rows)
 
-    def add_results(self, method: type[Method] | None) -> None:
+    def add_results(self, method: type[Method | Lvq] | None) -> None:
         self.add(
             QgsProcessingParameterFeatureSink("OUTPUT", self.output_label, _ANY),
             "Every feature and field of the input, with the class and how sure it is.",
@@ -84,7 +85,9 @@ class TableTool(JobTool):
         self, result: Result, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         def style(names: Mapping[str, str]) -> Style:
-            return partial(style_classes, result.legend, names["cluster"], names.get("opacity", ""))
+            field = names["class" if result.model.characters else "cluster"]
+            values = class_values(result.model)
+            return partial(style_classes, result.legend, field, names["opacity"], values=values)
 
         written = self.write_output(added_columns(result), style, parameters, context)
         return written | super().write_result(result, parameters, context)

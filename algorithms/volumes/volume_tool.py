@@ -19,6 +19,7 @@ from qgis.core import (
 from ...core.formats.driver import load_driver
 from ...core.formats.voxels.voxels import Reading
 from ...core.job import Naming, outputs_of
+from ...core.lvq.method import Lvq
 from ...core.methods import Method
 from ...core.sources.raster_layer import Layer
 from ...core.volumes.job import VOLUME_INPUTS, VOLUME_OUTPUTS, VolumeJob
@@ -52,7 +53,7 @@ class VolumeTool(JobTool):
         self.add_settings(Reading)
         self.add_settings(Naming)
 
-    def add_results(self, method: type[Method] | None) -> None:
+    def add_results(self, method: type[Method | Lvq] | None) -> None:
         self.add(
             QgsProcessingParameterRasterDestination("OUTPUT", self.output_label, optional=True),
             VOLUME_OUTPUTS["output"][1],

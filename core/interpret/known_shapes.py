@@ -78,12 +78,13 @@ class KnownPolygons:
         as an intrusion is often drawn over its host."""
         units, codes = _units(self.labels, "polygons", feedback)
         note_surface(raster, feedback)
-        polygons = self._on_grid(raster.grid, Coordinates(driver))
+        polygons = self.on_grid(raster.grid, Coordinates(driver))
         placed = np.array([all(np.isfinite(ring).all() for ring in each) for each in polygons])
         if lost := np.count_nonzero(~placed):
             feedback.note(f"Left out {lost:,} polygons that reach beyond the CRS of the classes.")
         order = sorted(
-            np.flatnonzero(placed & (codes > 0)), key=lambda i: (-_area(polygons[i][0]), codes[i])
+            np.flatnonzero(placed & (codes > 0)),
+            key=lambda i: (-ring_area(polygons[i][0]), codes[i]),
         )
         polygons, codes = [polygons[index] for index in order], codes[order]
         boxes = np.array([[each[0].min(axis=0), each[0].max(axis=0)] for each in polygons])
@@ -98,7 +99,7 @@ class KnownPolygons:
             for code, group in groupby(near, codes.__getitem__):
                 feedback.advance(done / len(places))
                 run = list(group)
-                part = _covering(spans[run])
+                part = covering_window(spans[run])
                 inside = driver.rasterize([polygons[i] for i in run], part.moved(*corner.tolist()))
                 under = known[part.slices]
                 twice[part.slices] |= inside & (under > 0) & (under != code)
@@ -110,7 +111,7 @@ class KnownPolygons:
             feedback.note(f"Units overlap on {overlaps:,} cells, where the smaller polygon counts.")
         return agreement_of(counts, units, feedback)
 
-    def _on_grid(self, grid: Grid, coordinates: Coordinates) -> list[list[Floats]]:
+    def on_grid(self, grid: Grid, coordinates: Coordinates) -> list[list[Floats]]:
         """All vertices go in one call, as setting up a transformation is slow."""
         rings = [ring for each in self.polygons for ring in each]
         points, ends = np.vstack(rings).T, np.cumsum([len(ring) for ring in rings])
@@ -141,12 +142,12 @@ def _units(
     return units, codes
 
 
-def _area(ring: Floats) -> float:
+def ring_area(ring: Floats) -> float:
     x, y = (ring - ring[0]).T
     return float(abs((x[:-1] * y[1:] - x[1:] * y[:-1]).sum()) / 2)
 
 
-def _covering(boxes: Floats) -> Window:
+def covering_window(boxes: Floats) -> Window:
     left, top = np.floor(boxes[:, 0].min(axis=0)).astype(int).tolist()
     right, bottom = np.ceil(boxes[:, 1].max(axis=0)).astype(int).tolist()
     return Window(top, left, bottom - top, right - left)

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError
 from ..grid import TILE, Grid, Window
-from ..interpret.known_shapes import KnownPoints, KnownPolygons, _area, _covering
+from ..interpret.known_shapes import KnownPoints, KnownPolygons, covering_window, ring_area
 from ..sources.coordinates import Coordinates
 from ..sources.raster_stack import RasterStack
 from .class_names import class_codes
@@ -59,7 +59,7 @@ def from_shapes(
             positions = Coordinates(driver).on_grid(known.points, known.crs, stack.grid)
             claims = _under_points(positions, codes, stack.grid)
         else:
-            polygons = known._on_grid(stack.grid, Coordinates(driver))
+            polygons = known.on_grid(stack.grid, Coordinates(driver))
             claims = _under_polygons(polygons, codes, stack.grid, driver, feedback)
     except DriverError as error:
         raise InputError(
@@ -142,7 +142,7 @@ def _under_polygons(
         for index, rings in enumerate(polygons)
         if codes[index] >= 0 and len(rings[0]) > 3 and all(np.isfinite(r).all() for r in rings)
     ]
-    order = sorted(usable, key=lambda index: (-_area(polygons[index][0]), codes[index]))
+    order = sorted(usable, key=lambda index: (-ring_area(polygons[index][0]), codes[index]))
     boxes = np.array([[polygons[i][0].min(axis=0), polygons[i][0].max(axis=0)] for i in order])
     boxes = boxes.reshape(-1, 2, 2)
     tiny = (boxes[:, 1] - boxes[:, 0] < 1).all(axis=1)
@@ -154,7 +154,7 @@ def _under_polygons(
         owners, twice = np.full(tile.shape, -1), np.zeros(tile.shape, bool)
         for near in np.flatnonzero((spans[:, 1] > spans[:, 0]).all(axis=1)).tolist():
             feedback.check()
-            index, part = order[near], _covering(spans[[near]])
+            index, part = order[near], covering_window(spans[[near]])
             inside = np.ones(part.shape, bool)
             if not tiny[near]:
                 inside = driver.rasterize([polygons[index]], part.moved(tile.column, tile.row))

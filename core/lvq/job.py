@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -31,13 +32,13 @@ _REACH = 0.99
 
 
 def classify(
-    job: Job, method: Lvq, preparation: Preparation, labelled: Callable[[Source], Labelled]
+    job: Job, method: Lvq, preparation: Preparation, labelled: Callable[[Any, Feedback], Labelled]
 ) -> Result:
-    """`labelled` is given the opened source, and gives samples of the source's layers."""
+    """`labelled` gives samples of the opened source's layers. Its notes are kept for the report."""
 
     def fit(source: Source, sample: Sample, recipe: Recipe, feedback: Feedback) -> Model:
         with workers(job.threads, method.modules):
-            return train(labelled(source), sample, method, recipe, feedback)
+            return train(labelled(source, feedback), sample, method, recipe, feedback)
 
     return fit_and_label(job, method, preparation, fit)
 

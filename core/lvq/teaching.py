@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
-from ..clustering import fit_and_label
-from ..features.recipe import Preparation, Recipe
+from ..features.recipe import Preparation
 from ..feedback import Feedback
 from ..interpret.known_shapes import KnownPoints, KnownPolygons
-from ..job import Job, Result
-from ..model import Model
+from ..job import Result
 from ..raster_job import RasterJob
 from ..sources.raster_stack import RasterStack
-from ..sources.source import Sample, Source
 from ..tables.job import TableJob
 from ..tables.records import Records
 from ..tables.samples import Samples
-from ..threads import workers
 from .from_shapes import from_shapes
 from .from_table import from_table, trained_by
-from .job import train
+from .job import classify
 from .labelled import Labelled
 from .method import Lvq
 
@@ -31,7 +24,7 @@ def classify_rasters(
     def labelled(stack: RasterStack, feedback: Feedback) -> Labelled:
         return from_shapes(known, stack, job.driver, method.seed, feedback)
 
-    return _classify(job, method, preparation, labelled)
+    return classify(job, method, preparation, labelled)
 
 
 def classify_table(
@@ -42,16 +35,4 @@ def classify_table(
     def labelled(samples: Samples, feedback: Feedback) -> Labelled:
         return from_table(training, class_field, samples, feedback)
 
-    return _classify(trained_by(job, training, class_field), method, preparation, labelled)
-
-
-def _classify(
-    job: Job, method: Lvq, preparation: Preparation, labelled: Callable[[Any, Feedback], Labelled]
-) -> Result:
-    """`labelled` is given the fit's own feedback, whose notes are kept for the report."""
-
-    def fit(source: Source, sample: Sample, recipe: Recipe, feedback: Feedback) -> Model:
-        with workers(job.threads, method.modules):
-            return train(labelled(source, feedback), sample, method, recipe, feedback)
-
-    return fit_and_label(job, method, preparation, fit)
+    return classify(trained_by(job, training, class_field), method, preparation, labelled)

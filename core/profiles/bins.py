@@ -70,7 +70,7 @@ def lay_out(casts: Casts, settings: Profiling, least: float, feedback: Feedback)
         f"Kept {used:,} of {total:,} bins, counting each station and variable; the other "
         f"{total - used:,} have values in under {least:.0%} of the {noun}s."
     )
-    variable = np.repeat(np.arange(len(kept)), list(map(len, kept)))
+    variable: Integers = np.repeat(np.arange(len(kept)), list(map(len, kept)))
     station, bins = np.divmod(np.concatenate(kept), MAX_BINS)
     variables, variable = _in_use(casts.variables, variable, feedback)
     stations, station = _in_use(casts.stations, station, feedback)

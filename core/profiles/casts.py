@@ -83,7 +83,7 @@ def read_casts(
     if not placed.all():
         feedback.warn(f"Rows left out for lack of a depth, date or name: {(~placed).sum():,}.")
     values = np.array([numbers(name, columns[name], feedback)[placed] for name in variables])
-    where = (each[placed] for each in (campaign, station, top, base))
+    where = campaign[placed], station[placed], top[placed], base[placed]
     return Casts(campaigns, stations, variables, *where, values)
 
 

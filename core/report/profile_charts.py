@@ -141,7 +141,8 @@ def silhouettes(result: ProfileResult) -> Passage:
     states, rank = np.unique(classes, return_inverse=True)
     places: Floats = np.arange(len(rows)) + rank * max(len(rows) / 50, 0.5)
     points = _points(result, rows, 0)
-    bars = {"type": "bar", "orientation": "h", "x": series(scores, 3), "y": series(places)}
+    bars: dict[str, Any] = {"type": "bar", "orientation": "h"}
+    bars |= {"x": series(scores, 3), "y": series(places)}
     bars |= {"width": 1, "hovertext": points["hovertext"], "hoverinfo": "text+x"}
     colours = points["marker"]["color"]
     bars["marker"] = {"color": colours, "line": {"color": colours, "width": 0.5}}

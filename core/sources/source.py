@@ -58,6 +58,11 @@ class Sample:
     cells: Integers
     read: Callable[[Box], Block]
 
+    @property
+    def nouns(self) -> tuple[str, str]:
+        """What messages call a cell and a layer."""
+        return ("cell", "layer") if len(self.cells) else ("row", "field")
+
     def patch(self, index: int, radius: int) -> Block:
         """The block that reaches so many cells around one of the sample."""
         return self.read(

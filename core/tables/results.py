@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..job import Result, Results
+from ..lvq.characters import names_of
 from ..model import Model
 from ..sources.source import Box, Labels
 from ..style.legend import Legend
@@ -35,14 +36,27 @@ class TableResults(Results):
 
     def finish(self, legend: Legend, summary: Table | None = None) -> None:
         if self._deliver and summary:
-            self._deliver(Result(self._model, legend, summary, **self.arrays))
+            self._deliver(Result(self._model, legend, summary, **self.arrays, mesh=None))
+
+
+def class_values(model: Model) -> list[int | str]:
+    """What stands for each class in a table: its name if it was taught, or else its number."""
+    return [each.character if model.characters else n for n, each in enumerate(model.classes, 1)]
 
 
 def added_columns(result: Result) -> dict[str, NDArray[Any]]:
     """The fields that a result appends to its table. Masked values and NaN are empty cells."""
-    classes = np.ma.masked_equal(np.asarray(result.classes), 0).astype(np.int32)
-    columns: dict[str, NDArray[Any] | None] = {
-        "cluster": classes,
+    none = np.asarray(result.classes) == 0
+    classes = np.ma.masked_array(result.classes, none, np.int32)
+    columns: dict[str, NDArray[Any] | None] = {"cluster": classes}
+    if result.characters is not None:
+        names = np.array([None, *class_values(result.model)], object)
+        columns = {
+            "class": names[result.classes],
+            "confidence": result.confidence,
+            "characters": np.ma.masked_array(names_of(result.characters, result.model), none),
+        }
+    columns |= {
         "silhouette": result.silhouette,
         "distance": result.distance,
         "entropy": result.entropy,
@@ -51,5 +65,5 @@ def added_columns(result: Result) -> dict[str, NDArray[Any]]:
         columns |= {f"p_{n}": row for n, row in enumerate(result.probabilities, 1)}
     columns["n_used"] = np.asarray(result.used, np.int32)
     percent = np.rint(np.asarray(result.opacity) / 2.55).astype(np.int32)
-    columns["opacity"] = np.ma.masked_array(percent, classes.mask)
+    columns["opacity"] = np.ma.masked_array(percent, none)
     return {name: values for name, values in columns.items() if values is not None}

@@ -51,8 +51,8 @@ class Samples:
     def findings(self) -> list[str]:
         few = np.count_nonzero(self.used < self.least)
         sparse = np.count_nonzero(self.used < len(self.names)) - few
-        return [f"{sparse:,} rows are classified from the values that they have."] * bool(
-            sparse
-        ) + [f"{few:,} rows have fewer than {self.least} value(s), and stay unclassified."] * bool(
-            few
-        )
+        notes = {
+            f"{sparse:,} rows are classified from the values that they have.": sparse,
+            f"{few:,} rows have fewer than {self.least} value(s), and stay unclassified.": few,
+        }
+        return [note for note, rows in notes.items() if rows]
