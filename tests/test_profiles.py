@@ -172,6 +172,87 @@ def test_vectors_may_be_longer_than_any_stack():
     assert adjusted_rand_score(truth, result.verdicts.classes) == 1
 
 
+HOLES = {"station": "hole", "depth": "from", "depth_to": "to"}
+
+
+def test_nuggets_do_not_decide_the_states(tmp_path):
+    table, truth = logs()
+    noise = np.random.default_rng(0).lognormal(-4, 1.8, len(table["to"]))
+    table["Au"] = noise * np.where(table["density"] > 2.9, 10, 1)
+    result = lc.profiles(table, "Au", **HOLES, **QUICK, model=tmp_path / "m.json")
+    assert adjusted_rand_score(truth, result.verdicts.classes) == 1
+    depths = re.findall(r"\d+", result.model.characters[result.verdicts.classes[0] - 1])
+    assert list(map(int, depths)) == pytest.approx([30, 130], abs=15)
+    own = result.vectors[result.verdicts.classes == 1, 0]
+    assert result.model.centroids[0, 0] == pytest.approx(np.exp(np.log(own).mean()), rel=1e-3)
+    again = lc.applyprofiles(table, tmp_path / "m.json", **HOLES, report=tmp_path / "r.html")
+    assert again.verdicts.distance == pytest.approx(result.verdicts.distance)
+    assert re.search(
+        r'"type": ?"log"', (tmp_path / "r.html").read_text().split("centroids-0-0")[-1]
+    )
+    assert re.search(r'"name": ?"State 3"', (tmp_path / "r.html").read_text())
+    assert not lc.profiles(table, "Au", **HOLES, **QUICK, log_skewed=False).model.floors.any()
+
+
+def test_a_thermocline_is_not_taken_in_logarithm():
+    table = casts()[0]
+    table["temp"] *= 0.15 + 5 * np.exp(-table["depth"] / 2)
+    assert not lc.profiles(table, FIELDS, **ROLES, **QUICK).model.floors.any()
+
+
+def test_a_station_of_thin_campaigns_alone_is_not_averaged_in_as_zero(log):
+    table = casts()[0]
+    table["date"] = (table["date"].astype("datetime64[D]") + (table["stn"] == "B")).astype(str)
+    result = lc.profiles(table, FIELDS, **ROLES, **QUICK, feedback=lc.Feedback(note=log.append))
+    assert result.model.means[0] == pytest.approx([12, 18], abs=0.3)
+    assert log.mentions("lasts several days")
+
+
+def test_shallow_casts_keep_their_top():
+    table = casts()[0]
+    table["depth"] /= 5
+    assert lc.profiles(table, FIELDS, **ROLES, **QUICK).model.layout.tops.min() == 0
+
+
+def test_a_station_number_may_lose_its_zero():
+    table = casts()[0] | {"stn": np.tile(np.repeat(["01", "02", "10"], 12), 45)}
+    table["stn"][:12] = "1"
+    model = lc.profiles(table, FIELDS, **ROLES, **QUICK).model
+    table["stn"] = table["stn"].astype(int)
+    assert len(model.layout.stations) == 3
+    assert (lc.applyprofiles(table, model, **ROLES).verdicts.coverage == 1).all()
+
+
+def test_odd_interval_ends_are_read_or_refused():
+    table = logs(9)[0]
+
+    def vectors(change):
+        return lc.profiles(table | change, "density", **HOLES, **QUICK).vectors
+
+    clean = vectors({})
+    np.testing.assert_allclose(vectors({"from": -table["from"]}), clean)
+    blank = np.where(np.arange(len(table["to"])) == 50, 0, table["to"])
+    np.testing.assert_allclose(vectors({"to": blank})[:, :10], clean[:, :10])
+    with pytest.raises(InputError, match="If it is a length"):
+        vectors({"to": table["to"] - table["from"]})
+
+
+@pytest.mark.parametrize(
+    "change", [{"members": [[None] * 60] * 45}, {"class_of": [0] * 45}, {"floors": [-1, 0]}]
+)
+def test_a_model_of_the_right_shape_may_still_be_damaged(fitted, tmp_path, change):
+    path = tmp_path / "bad.json"
+    path.write_text(json.dumps(json.loads(fitted[1].read_text()) | change))
+    with pytest.raises(ModelError, match="damaged"):
+        lc.applyprofiles(casts(1)[0], path, **ROLES)
+
+
+def test_qgis_takes_the_field_named_depth_unasked(processing, tmp_path):
+    asked = {"INPUT": save(casts()[0], tmp_path / "casts.csv"), "DATE": "date", "FIELDS": FIELDS}
+    results = processing.run("lithocluster:profiles", asked | {"CLUSTERS": 3, "OUTPUT": "memory:"})
+    assert results["OUTPUT"].featureCount() == 45
+
+
 def test_a_season_may_span_the_new_year():
     assert season(np.array([9, 9, 0, 0, 0, 1, 0, 0, 0, 0, 9, 9])) == "Nov–Feb"
 

@@ -63,8 +63,10 @@ class ProfileTool(LayerTool):
             "A table with a row for each depth of each cast or hole.",
         )
         for role in Roles.declared():
+            # Without a default, the dialog offers the table's first field as the depth.
+            default = "depth" if role.name == "depth" else None
             field = QgsProcessingParameterField(
-                role.name.upper(), role.label, None, "INPUT", optional=role.name != "depth"
+                role.name.upper(), role.label, default, "INPUT", optional=not default
             )
             self.add(field, role.help)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats, Integers, Mask
 from ..errors import InputError
 from ..feedback import Feedback
 from ..sources.naming import quoted
@@ -44,7 +44,7 @@ class Layout:
 def lay_out(casts: Casts, settings: Profiling, least: float, feedback: Feedback) -> Layout:
     """The bins that the share `least` of the campaigns have a value in."""
     noun = casts.campaigns.noun
-    top = settings.skip_top if settings.skip_top >= 0 else _SURFACE * (noun == "campaign")
+    top = settings.skip_top if settings.skip_top >= 0 else _usual_top(casts)
     size = settings.bin_size or _bin_size(casts)
     found = []
     measured = np.zeros(len(casts.campaigns.names), bool)
@@ -99,6 +99,19 @@ def vectors_of(casts: Casts, layout: Layout, feedback: Feedback) -> Floats:
         hit = wanted[at] == places
         vectors[campaign[hit], features[at[hit]]] = means[hit]
     return vectors
+
+
+def narrowed(layout: Layout, kept: Mask, feedback: Feedback) -> Layout:
+    """With only those features."""
+    variables, variable = _in_use(layout.variables, layout.variable[kept], feedback)
+    stations, station = _in_use(layout.stations, layout.station[kept], feedback)
+    return Layout(variables, stations, layout.top, layout.size, variable, station, layout.bin[kept])
+
+
+def _usual_top(casts: Casts) -> float:
+    """Campaigns lose the surface layer, unless it holds most of their rows, as in a lagoon."""
+    deep = np.median(casts.base) > _SURFACE
+    return _SURFACE if deep and casts.campaigns.noun == "campaign" else 0.0
 
 
 def _in_use(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +76,7 @@ def read_casts(
     stations: tuple[str, ...] = ("",)
     station: Integers = np.zeros(len(records), int)
     if roles.station and campaigns.noun != "hole":
-        station, stations = categories(columns[roles.station])
+        station, stations = _stations(columns[roles.station])
     top, base = _depths(records, roles, feedback)
     placed = (campaign >= 0) & (station >= 0) & np.isfinite(top)
     if not placed.any():
@@ -88,8 +89,16 @@ def read_casts(
 
 
 def station_key(name: str) -> str:
-    """The same for "St 21" and "st21"."""
-    return "".join(name.casefold().split())
+    """The same for "St 21" and "st21", and for "03" and the 3 that a spreadsheet makes of it."""
+    return re.sub(r"^0+(?=\d+$)", "", "".join(name.casefold().split()))
+
+
+def _stations(column: NDArray[Any]) -> tuple[Integers, tuple[str, ...]]:
+    codes, names = categories(column)
+    first: dict[str, int] = {}
+    same = [first.setdefault(station_key(name), code) for code, name in enumerate(names)]
+    kept, merged = np.unique(np.array(same, int), return_inverse=True)
+    return np.append(merged, -1)[codes], tuple(names[each] for each in kept)
 
 
 def _campaigns(records: Records, roles: Roles, order: str) -> tuple[Integers, Campaigns]:
@@ -115,14 +124,25 @@ def _campaigns(records: Records, roles: Roles, order: str) -> tuple[Integers, Ca
 
 
 def _depths(records: Records, roles: Roles, feedback: Feedback) -> tuple[Floats, Floats]:
-    ends = np.array(
-        [
-            numbers(name, records.columns[name], feedback)
-            for name in (roles.depth, roles.depth_to)
-            if name
-        ]
-    )
-    if (ends < 0).sum() > (ends > 0).sum():
-        feedback.note(f'"{roles.depth}" is negative downwards, so its sign is reversed.')
-        ends = -ends
-    return np.fmin.reduce(ends), np.fmax.reduce(ends)
+    top = _downwards(roles.depth, records, feedback)
+    if not roles.depth_to:
+        return top, top
+    base = _downwards(roles.depth_to, records, feedback)
+    if (base < top / 2).sum() > (base >= top / 2).sum():
+        raise InputError(
+            f'"{roles.depth_to}" is mostly far less than "{roles.depth}", so it cannot be the base '
+            "of each interval. If it is a length, add the top to it first."
+        )
+    # A blank that was saved as 0 would spread its row's values up to the collar.
+    if (base > top).sum() > (base < top).sum() and (blank := (base == 0) & (top > 0)).any():
+        feedback.warn(f'Rows taken as points, as "{roles.depth_to}" is 0: {blank.sum():,}.')
+        base[blank] = np.nan
+    return np.fmin(top, base), np.fmax(top, base)
+
+
+def _downwards(name: str, records: Records, feedback: Feedback) -> Floats:
+    depths = numbers(name, records.columns[name], feedback)
+    if (depths < 0).sum() <= (depths > 0).sum():
+        return depths
+    feedback.note(f'"{name}" is negative downwards, so its sign is reversed.')
+    return -depths

@@ -12,10 +12,12 @@ from ..feedback import Feedback
 from ..methods.kmeans import best_refined, ranked_starts, resampled_centres
 from ..methods.partition import distinct_cells
 from ..prototypes import lift, nearest
+from ..sources.naming import quoted
 from ..threads import Workers
 from ..validity.choice import MOST_CLUSTERS, Choice, Search, choose_clusters
 from .bins import Layout
 from .gaps import filled, rms_distances
+from .logarithms import floor_of, logged, unlogged
 from .model import ProfileModel
 from .settings import Profiling
 
@@ -39,11 +41,17 @@ def fit_states(
             f"{least} states need more than {least} {noun}s, and only {len(members)} can be used. "
             "Ask for fewer states, or lower the least coverage (min_coverage)."
         )
-    scales = np.array(
-        [_scale(members[:, layout.variable == v]) for v in np.unique(layout.variable)]
-    )
-    centre = np.nansum(members, axis=0) / np.isfinite(members).sum(axis=0).clip(1)
-    scaled = (members - centre) / scales[layout.variable]
+    columns = [layout.variable == each for each in range(len(layout.variables))]
+    floors = np.array([floor_of(members[:, own]) * settings.log_skewed for own in columns])
+    if skewed := [name for name, floor in zip(layout.variables, floors, strict=True) if floor]:
+        feedback.note(
+            f"{quoted(skewed)}: skewed, so compared in logarithm, and centroids are geometric "
+            "means. To use values as they are, turn off the logarithm (log_skewed)."
+        )
+    values = logged(members, floors[layout.variable])
+    scales = np.array([_scale(values[:, own]) for own in columns])
+    centre = np.nanmean(values, axis=0)
+    scaled = (values - centre) / scales[layout.variable]
     whole = filled(scaled, feedback)
     features, axes = _compact(whole[np.random.default_rng(settings.seed).permutation(len(whole))])
     distinct = distinct_cells(whole.T.round(9), max(least, MOST_CLUSTERS))
@@ -74,8 +82,9 @@ def fit_states(
         raise InputError(
             f"Only {len(used)} of the {count} states can be told apart. Ask for fewer."
         )
-    centroids = centre + centres * scales[layout.variable]
-    return ProfileModel(layout, scales, centroids, members, class_of, asdict(settings)), choice
+    centroids = unlogged(centre + centres * scales[layout.variable], floors[layout.variable])
+    model = ProfileModel(layout, floors, scales, centroids, members, class_of, asdict(settings))
+    return model, choice
 
 
 def _scale(values: Floats) -> float:

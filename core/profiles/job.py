@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ... import __version__
+from ..arrays import Floats
 from ..errors import Cancelled, InputError
 from ..feedback import Feedback
 from ..formats.delivery import deliver, writing
@@ -19,7 +20,7 @@ from ..report.evidence import Run
 from ..sources.naming import quoted
 from ..tables.records import Records
 from ..threads import Workers, workers
-from .bins import lay_out, vectors_of
+from .bins import lay_out, narrowed, vectors_of
 from .casts import Casts, read_casts, station_key
 from .fitting import fit_states
 from .model import ProfileModel
@@ -59,7 +60,11 @@ def cluster_profiles(job: ProfileJob, fields: Sequence[str], settings: Profiling
         layout = lay_out(casts, settings, job.least, feedback)
         kept = [casts.variables.index(name) for name in layout.variables]
         vectors = vectors_of(replace(casts, values=casts.values[kept]), layout, feedback)
-        members = vectors[np.isfinite(vectors).mean(axis=1) >= job.least]
+        # A bin that only thin campaigns reach would have no centroid.
+        seen = np.isfinite(_covered(vectors, job.least)).any(axis=0)
+        if seen.any():
+            layout, vectors = narrowed(layout, seen, feedback), vectors[:, seen]
+        members = _covered(vectors, job.least)
         noun = casts.campaigns.noun
         model, choice = fit_states(members, layout, settings, noun, pool, feedback.stage(0.1, 0.9))
         verdicts = model.judge(vectors, job.least, feedback.stage(0.9, 1), fitted=True)
@@ -80,6 +85,10 @@ def apply_profiles(job: ProfileJob, saved: ProfileModel | Path) -> ProfileResult
 
     files = [] if isinstance(saved, ProfileModel) else [str(saved)]
     return _run(job, APPLY_TITLE, work, [*job.records.files, *files])
+
+
+def _covered(vectors: Floats, least: float) -> Floats:
+    return vectors[np.isfinite(vectors).mean(axis=1) >= least]
 
 
 def _at_known_stations(casts: Casts, model: ProfileModel, feedback: Feedback) -> Casts:
@@ -145,6 +154,8 @@ def _log(result: ProfileResult, least: float, feedback: Feedback) -> None:
             f" The other {total - used:,} cover under {least:.0%} of the bins; to classify them, "
             "lower the least coverage (min_coverage)."
         )
+        if (np.diff(result.campaigns.days) == np.timedelta64(1, "D")).sum() >= total / 4:
+            text += " If a campaign lasts several days, name its campaign field."
     (feedback.note if 2 * used > total else feedback.warn)(text)
     for index, (character, months) in enumerate(zip(model.characters, result.months, strict=True)):
         means = zip(model.layout.variables, model.means[index], strict=True)

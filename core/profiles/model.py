@@ -13,6 +13,7 @@ from ..feedback import Feedback
 from ..style.legend import level_of
 from .bins import Layout
 from .gaps import rms_distances
+from .logarithms import logged
 
 # A state with fewer members borrows the limit of all states together.
 _ENOUGH = 10
@@ -41,9 +42,11 @@ class Verdicts:
 class ProfileModel:
     """`centroids` is (states, features) and `members` (campaigns, features) with NaN gaps, both
     in field units. `class_of` gives each member's state, from 0. `scales` has each variable's
-    standard deviation. The members give a new campaign its silhouette and its limit."""
+    standard deviation, in log10 where its entry in `floors` is above 0.
+    The members give a new campaign its silhouette and its limit."""
 
     layout: Layout
+    floors: Floats
     scales: Floats
     centroids: Floats
     members: Floats
@@ -51,7 +54,9 @@ class ProfileModel:
     settings: dict[str, Any]
 
     def scaled(self, vectors: Floats) -> Floats:
-        return (vectors - self.centroids.mean(axis=0)) / self.scales[self.layout.variable]
+        floors = self.floors[self.layout.variable]
+        centre = np.average(logged(self.centroids, floors), axis=0, weights=self.sizes)
+        return (logged(vectors, floors) - centre) / self.scales[self.layout.variable]
 
     @cached_property
     def sizes(self) -> Integers:
@@ -60,13 +65,16 @@ class ProfileModel:
     @cached_property
     def means(self) -> Floats:
         """(states, variables), over all stations and depths."""
+        return self._by_variable(self.centroids)
+
+    def _by_variable(self, vectors: Floats) -> Floats:
         own = self.layout.variable == np.arange(len(self.scales))[:, None]
-        return self.centroids @ own.T / own.sum(axis=1)
+        return vectors @ own.T / own.sum(axis=1)
 
     @cached_property
     def characters(self) -> tuple[str, ...]:
         """Such as "high temp, low sal": each state's mean against that of all campaigns."""
-        scores = (self.means - np.average(self.means, axis=0, weights=self.sizes)) / self.scales
+        scores = self._by_variable(self.scaled(self.centroids))
 
         def words(own: Floats) -> str:
             # The legend's levels are in ranks, which a normal distribution ties to scores.
@@ -83,13 +91,13 @@ class ProfileModel:
     def _standout(self, state: int) -> str:
         """Such as "high density at 30–130", for a state that its means do not tell apart."""
         layout = self.layout
-        usual = np.average(self.centroids, axis=0, weights=self.sizes)
-        scores = (self.centroids[state] - usual) / self.scales[layout.variable]
+        scores = self.scaled(self.centroids)[state]
         peak = int(abs(scores).argmax())
-        strong = scores * scores[peak] >= scores[peak] ** 2 / 2
-        breaks = np.diff([layout.variable, layout.station, strong]).any(axis=0)
-        runs = np.append(0, breaks.cumsum())
-        tops = layout.tops[runs == runs[peak]]
+        own = (layout.variable == layout.variable[peak]) & (layout.station == layout.station[peak])
+        # The run round the peak with the greatest sum, so that one weak bin does not end it
+        gains = np.where(own, scores * scores[peak] - scores[peak] ** 2 / 3, -np.inf)
+        up, down = (int(side.cumsum().argmax()) for side in (gains[peak::-1], gains[peak:]))
+        tops = layout.tops[peak - up : peak + down + 1]
         name, station = (
             layout.variables[layout.variable[peak]],
             layout.stations[layout.station[peak]],

@@ -38,9 +38,16 @@ def _model(document: dict[str, Any]) -> ProfileModel:
     _require(2 <= len(centroids) <= MAX_CLUSTERS, "centroids")
     members = np.array(_list(document, "members", MAX_CAMPAIGNS), float)
     _require(members.shape[1:] == layout.bin.shape and not (abs(members) > 3e38).any(), "members")
-    class_of = _numbers(document, "class_of", (len(members),), 0, len(centroids) - 1).astype(int)
+    class_of = _numbers(document, "class_of", (len(members),), 0, len(centroids) - 1)
+    _require(np.array_equal(np.unique(class_of), np.arange(len(centroids))), "class_of")
+    seen = np.isfinite(members)
+    _require(bool(seen.any(axis=0).all() and seen.any(axis=1).all()), "members")
+    floors = _numbers(document, "floors", (len(layout.variables),), 0)
+    _require(isinstance(document["settings"], dict), "settings")
     scales = _numbers(document, "scales", (len(layout.variables),), 1e-100)
-    return ProfileModel(layout, scales, centroids, members, class_of, dict(document["settings"]))
+    return ProfileModel(
+        layout, floors, scales, centroids, members, class_of.astype(int), document["settings"]
+    )
 
 
 def _layout(entry: dict[str, Any]) -> Layout:

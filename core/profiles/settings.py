@@ -70,9 +70,15 @@ class Profiling(Settings):
     skip_top: float = setting(
         -1.0,
         "Depth to start from (-1 chooses it)",
-        "With -1, campaigns lose their top 2 m, which follow the day's weather, and holes nothing.",
+        "With -1, campaigns lose their top 2 m, which follow the day's weather, unless most "
+        "rows lie there. Holes lose nothing.",
         low=-1,
         high=_DEEPEST,
+    )
+    log_skewed: bool = setting(
+        True,
+        "Take skewed variables in logarithm",
+        "Otherwise the few richest samples of an assay decide the states.",
     )
     replicates: int = setting(
         100,

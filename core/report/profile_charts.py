@@ -43,10 +43,13 @@ def centroid_profiles(model: ProfileModel) -> list[Passage]:
     for variable, name in enumerate(layout.variables[:_MOST_VARIABLES]):
         own = layout.variable == variable
         values = np.append(model.quartiles[:, :, own], model.centroids[:, own])
+        floor = model.floors[variable]
+        values = np.log10(values.clip(floor)) if floor else values
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         margin = (high - low) / 20 or 1
-        axes = {
-            "xaxis": axis(literal(name), range=[low - margin, high + margin]),
+        scale = {"type": "log", "dtick": "D2" if high - low < 2 else 1} if floor else {}
+        axes: Plotly = {
+            "xaxis": axis(literal(name), range=[low - margin, high + margin], **scale),
             "yaxis": axis("Depth", range=down),
         }
         stations = np.unique(layout.station[own])
@@ -54,13 +57,14 @@ def centroid_profiles(model: ProfileModel) -> list[Passage]:
             Chart(
                 f"centroids-{variable}-{station}",
                 _profiles(model, np.flatnonzero(own & (layout.station == station))),
-                axes,
+                axes | {"showlegend": len(stations) == 1},
                 *((THIRD, 270) if len(stations) > 1 else (HALF, 420)),
                 f"Station {layout.stations[station]}" if layout.stations[station] else "",
             )
             for station in stations[:_MOST_STATIONS]
         ]
         text = "Lines are the states' centroids, and bands the middle half of their members."
+        text += " Colours are those of the table of states." * (len(stations) > 1)
         text *= not variable
         if len(stations) > _MOST_STATIONS:
             text += f" These are the first {_MOST_STATIONS} of {len(stations)} stations."
@@ -72,20 +76,22 @@ def centroid_profiles(model: ProfileModel) -> list[Passage]:
 
 def _profiles(model: ProfileModel, features: Integers) -> list[Plotly]:
     depths = model.layout.tops[features] + model.layout.size / 2
+    floor = model.floors[model.layout.variable[features[0]]]
     bands, lines = [], []
     for index, colour in enumerate(colours_of(model)):
-        low, high = model.quartiles[index][:, features]
+        low, high = model.quartiles[index][:, features].clip(floor or -np.inf)
         seen = np.isfinite(low)
         outline = {
             "x": series(np.append(low[seen], high[seen][::-1])),
             "y": series(np.append(depths[seen], depths[seen][::-1])),
         }
         style = {"mode": "none", "fill": "toself", "fillcolor": colour, "opacity": 0.2}
-        bands.append(outline | style | {"hoverinfo": "skip"})
+        bands.append(outline | style | {"hoverinfo": "skip", "showlegend": False})
         lines.append(
             {
                 "x": series(model.centroids[index, features]),
                 "y": series(depths),
+                "name": f"State {index + 1}",
                 "mode": "lines" if len(features) > 1 else "markers",
                 "line": {"color": colour, "width": 2},
                 "hovertemplate": f"State {index + 1}: %{{x}} at %{{y}}<extra></extra>",

@@ -46,18 +46,21 @@ def _sections(result: ProfileResult, feedback: Feedback) -> Iterator[Section]:
 
 def _states(result: ProfileResult) -> Passage:
     model, dated = result.model, result.campaigns.dated
+    spreads = np.where(model.floors > 0, 0, model.scales)
     rows = [
         [
             Cell(str(index + 1), swatch=colour),
             Cell(model.characters[index], tone="strong"),
             Cell(f"{np.count_nonzero(result.verdicts.classes == index + 1):,}"),
             *[Cell(season(result.months[index]))] * dated,
-            *(Cell(number(*each)) for each in zip(model.means[index], model.scales, strict=True)),
+            *(Cell(number(*each)) for each in zip(model.means[index], spreads, strict=True)),
         ]
         for index, colour in enumerate(colours_of(model))
     ]
     head = ["State", "Character", f"{result.campaigns.noun.title()}s", *["Months"] * dated]
     text = "Values are the centroid's mean over all its bins, in field units."
+    if model.floors.any():
+        text += " Where a variable is compared in logarithm, each bin has a geometric mean."
     text += " The months hold nine tenths of a state's campaigns." * dated
     return Passage("", text, [Table([*head, *model.layout.variables], rows, "grid")])
 
