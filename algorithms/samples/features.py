@@ -22,9 +22,8 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, QVariant
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
-from ...core.table import spreadsheet_safe
 from ...core.tables.cells import share_decimal_mark
-from ...core.tables.files import free_names
+from ...core.tables.files import csv_cell, free_names
 from ...core.tables.records import Records
 from ..inputs import layer_file, source_layer
 from ..sinks import Sink
@@ -108,6 +107,9 @@ def write_features(
     fields = QgsFields(source.fields)
     for name, values in zip(names, added.values(), strict=True):
         fields.append(QgsField(name, _KINDS.get(values.dtype.kind, QMetaType.Type.QString)))
+    if sink.driver == "CSV":
+        for place, name in enumerate(fields.names()):
+            fields.rename(place, csv_cell(name))
     written = sink.write(
         fields,
         _extended(source, list(added.values()), sink.driver == "CSV", feedback),
@@ -136,6 +138,7 @@ def _extended(
 ) -> Iterator[list[QgsFeature]]:
     order, start, first = source.ids.argsort(), 0, len(source.fields)
     key = source.fields.indexOf(source.key) if source.edited else -1
+    texts = [n for n, field in enumerate(source.fields) if for_csv and not field.isNumeric()]
     for batch in source.batches(QgsFeatureRequest(), feedback):
         ids, rows = list(map(QgsFeature.id, batch)), np.arange(start, start + len(batch))
         if source.ids[start : start + len(batch)].tolist() != ids:  # a database keeps no order
@@ -148,6 +151,8 @@ def _extended(
             feature.padAttributes(len(row))
             for place, value in enumerate(row, first):
                 feature[place] = value
+            for place in texts:
+                feature[place] = csv_cell(feature[place])
             if key >= 0 and feature.id() < 0:  # unsaved, so its key may read "Autogenerate"
                 feature.setAttribute(key, None)
         yield batch
@@ -159,7 +164,7 @@ def _extended(
 
 def _cells(values: NDArray[Any], for_csv: bool) -> list[Any]:
     cells = (np.ma.masked_invalid(values) if values.dtype.kind == "f" else values).tolist()
-    return list(map(spreadsheet_safe, cells)) if for_csv else cells
+    return list(map(csv_cell, cells)) if for_csv else cells
 
 
 def _column(cells: Sequence[Any], numeric: bool) -> NDArray[Any]:

@@ -20,6 +20,7 @@ from ...core.job import Result
 from ...core.lvq.method import Lvq
 from ...core.methods import Method
 from ...core.tables.fields import columns_needed
+from ...core.tables.files import csv_cell
 from ...core.tables.job import Rows, TableJob
 from ...core.tables.records import Records
 from ...core.tables.results import added_columns, class_values
@@ -87,6 +88,8 @@ class TableTool(JobTool):
         def style(names: Mapping[str, str]) -> Style:
             field = names["class" if result.model.characters else "cluster"]
             values = class_values(result.model)
+            if Sink(self, "OUTPUT", parameters, context).driver == "CSV":
+                values = list(map(csv_cell, values))
             return partial(style_classes, result.legend, field, names["opacity"], values=values)
 
         written = self.write_output(added_columns(result), style, parameters, context)

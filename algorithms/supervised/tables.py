@@ -29,8 +29,8 @@ class LvqTable(Learning, TableTool):
     about = (
         "Learns classes from labelled samples, and gives one to every row of a table.",
         "The labelled samples are another table with the same fields, in the same units, or the "
-        "rows of the input that already have a class. For basalts, a preset has the usual "
-        "elements and ratios.",
+        "rows of the input that already have a class: for those, choose the input again. For "
+        "basalts, a preset in the advanced parameters has the usual elements and ratios.",
         "Each row also gets its characters: every class whose own samples it resembles. It may "
         "have one, several, as a mixture does, or none.",
         "The log and the report give the accuracy on samples that were held out of training. A "
@@ -47,7 +47,9 @@ class LvqTable(Learning, TableTool):
             "that have a class, choose the input again; a script can leave it out.",
         )
         self.add(
-            QgsProcessingParameterField("CLASS_FIELD", "Class field", None, "TRAINING"),
+            QgsProcessingParameterField(
+                "CLASS_FIELD", "Class field (choose the labelled samples first)", None, "TRAINING"
+            ),
             "The field of the labelled samples, or else of the input, that names the class. Names "
             "that differ only in case or spaces are one class.",
         )

@@ -41,13 +41,13 @@ def trained_by(job: TableJob, training: Records, class_field: str) -> TableJob:
 
 
 def from_table(
-    training: Records, class_field: str, samples: Samples, feedback: Feedback
+    training: Records, class_field: str, samples: Samples, feedback: Feedback, same: bool = False
 ) -> Labelled:
     """The labelled rows, in the fields of `samples`. Duplicates share a group, so that a row is
-    never tested against its own copy."""
+    never tested against its own copy. The `same` table is not read twice."""
     labels = training.columns[_class_field(class_field, training)]
     names, codes = class_codes(labels.tolist(), "training rows", feedback)
-    values = _values(training, samples.names, feedback)
+    values = samples.values if same else _values(training, samples.names, feedback)
     usable = (codes >= 0) & (np.isfinite(values).sum(axis=0) >= samples.least)
     if few := np.count_nonzero((codes >= 0) & ~usable):
         feedback.note(

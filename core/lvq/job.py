@@ -72,6 +72,10 @@ def train(
     held = hold_out(values, labelled, training.weights, method, feedback)
     scores = scores_of(held, labelled)
     log_scores(scores, "sample" if labelled.groups is None else labelled.grouping, feedback)
+    feedback.note(
+        "The medians in the log are those of each class's training samples. Those in the report "
+        "and the class table are of all that is given the class."
+    )
     taught = replace(training, values=values, field_values=labelled.values)
     described = describe_classes(taught, transforms, classes, class_colours(len(labelled.names)))
     nearest = learned.squared(values, len(described), feedback).min(axis=0)

@@ -33,6 +33,6 @@ def classify_table(
     """`training` may be the job's own records."""
 
     def labelled(samples: Samples, feedback: Feedback) -> Labelled:
-        return from_table(training, class_field, samples, feedback)
+        return from_table(training, class_field, samples, feedback, training is job.records)
 
     return classify(trained_by(job, training, class_field), method, preparation, labelled)

@@ -21,8 +21,10 @@ _UNIT = re.compile(r"[\s_]*[(\[].*[)\]]$|[\s_]+(pp[mbt]|wt[\s_.]*(%|pct)|pct|g/t
 _NOT_MEASURED = re.compile(
     r"(.*[ _])?(id|no|nr|number|code)|o?(gc_)?fid|objectid|gid|index|row|sample|hole|station|stn|"
     r"site|year|date|time|[xz]|(east|north)(ing)?|lat(itude)?|lon(g|gitude)?|elev(ation)?|rl|"
-    r"(depth[ _]?)?(from|to)|depth|(cluster|class|silhouette|distance|n_used|opacity)(_\d+)?"
+    r"(depth[ _]?)?(from|to)|depth|"
+    r"(cluster|class|silhouette|confidence|entropy|distance|n_used|opacity)(_\d+)?"
 )
+_PROBABILITY = re.compile(r"p_\d+(_\d+)?")
 
 
 def find_field(name: str, columns: Collection[str]) -> str:
@@ -54,6 +56,8 @@ def measured_fields(records: Records, feedback: Feedback) -> list[str]:
     """Every numeric field but identifiers and positions."""
     numeric = [name for name, column in records.columns.items() if looks_numeric(column)]
     chosen = [name for name in numeric if not _NOT_MEASURED.fullmatch(_bare(name))]
+    if "entropy" in records.columns:  # without a mixture's results, p_1 may be phosphorus
+        chosen = [name for name in chosen if not _PROBABILITY.fullmatch(name)]
     if "x" in map(_bare, numeric):  # without an X, Y is yttrium
         chosen = [name for name in chosen if name_key(name.strip()) not in ("y", "y (m)")]
     if not chosen:

@@ -114,12 +114,10 @@ def _written(column: NDArray[Any], comma: bool) -> list[str]:
     texts = cell_texts(column)
     if column.dtype.kind == "f":
         return [text.removesuffix(".0").replace(".", "," if comma else ".") for text in texts]
-    # A signed number or a dash is no formula, and must stay what it is.
-    return [
-        text if text[:1] not in "=+-@" or _is_harmless(text.strip()) else spreadsheet_safe(text)
-        for text in texts
-    ]
+    return list(map(csv_cell, texts))
 
 
-def _is_harmless(text: str) -> bool:
-    return is_number(text) or is_missing(text)
+def csv_cell(cell: Any) -> Any:
+    """A formula is marked as text. A signed number or a dash is none, and stays what it is."""
+    safe = spreadsheet_safe(cell)
+    return cell if safe is cell or is_number(cell.strip()) or is_missing(cell.strip()) else safe
