@@ -1,0 +1,138 @@
+"""Waveform files: finding them, listing what they hold, and loading their samples."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..extras import need
+from ..formats.delivery import file_identity
+from ..formats.text import one_line
+from .plain import read_plain
+from .settings import Reading
+from .traces import SECOND, Holding, Trace
+
+TEXT = "TEXT"
+# Left to guess, obspy would also try formats that unpickle.
+_FORMATS = ("MSEED", "SAC")
+_DAY = 86_400 * SECOND
+
+
+def find_files(paths: Sequence[Path]) -> list[Path]:
+    """The files, and all that are in the folders and their subfolders, once each."""
+    found: dict[object, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise InputError(f'"{path}" does not exist.')
+        for file in _within(path) if path.is_dir() else [path]:
+            if file.is_file():
+                found.setdefault(file_identity(file), file)
+    return list(found.values())
+
+
+def _within(top: Path) -> Iterator[Path]:
+    seen = {file_identity(top)}
+    for folder, folders, names in os.walk(top, followlinks=True):
+        inner = {file_identity(Path(folder, n)): n for n in sorted(folders) if n[0] != "."}
+        folders[:] = [name for identity, name in inner.items() if identity not in seen]
+        seen |= inner.keys()
+        yield from (Path(folder, name) for name in sorted(names) if name[0] != ".")
+
+
+def holdings_of(path: Path, reading: Reading) -> list[Holding]:
+    """A holding for each channel, and for each day of a long file. None, if it is no waveform."""
+    try:
+        kind = _format(path)
+        plain = None if kind else read_plain(path, reading)
+    except OSError as error:
+        raise InputError(f'"{path.name}" cannot be read: {error.strerror}.') from error
+    if plain:
+        end = plain.time(len(plain.samples))
+        return [Holding(path, TEXT, plain.channel, plain.rate, plain.start, end)]
+    spans: dict[tuple[str, float], list[tuple[int, int]]] = {}
+    place = None
+    for trace in _read(path, kind, headonly=True) if kind else ():
+        stats = trace.stats
+        span = stats.starttime.ns, stats.endtime.ns + round(stats.delta * SECOND)
+        spans.setdefault((trace.id, float(stats.sampling_rate)), []).append(span)
+        if {"stlo", "stla"} <= stats.get("sac", {}).keys():
+            place = float(stats.sac.stlo), float(stats.sac.stla)
+    return [
+        Holding(path, kind, channel, rate, start, end, place)
+        for (channel, rate), own in spans.items()
+        for start, end in (_days(own) if kind == "MSEED" else own)
+    ]
+
+
+def _days(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Periods of at most 25 hours that cover the spans."""
+    periods: list[tuple[int, int]] = []
+    longest = _DAY * 25 // 24
+    for start, end in sorted(spans):
+        if periods and (start < periods[-1][1] or end - periods[-1][0] <= longest):
+            start, reached = periods.pop()
+            end = max(end, reached)
+        while end - start > longest:
+            periods.append((start, start + _DAY))
+            start += _DAY
+        periods.append((start, end))
+    return periods
+
+
+def load(holding: Holding, reading: Reading) -> list[Trace]:
+    if holding.format == TEXT:
+        return list(filter(None, [read_plain(holding.path, reading)]))
+    part: dict[str, Any] = {}
+    if holding.format == "MSEED":
+        from obspy import UTCDateTime
+
+        # Halfway between samples, so that rounding can neither drop nor repeat one.
+        half = round(SECOND / holding.rate / 2)
+        part = {
+            "starttime": UTCDateTime(ns=holding.start - half),
+            "endtime": UTCDateTime(ns=holding.end - half),
+            "nearest_sample": False,
+        }
+        if holding.channel.replace(".", "").isalnum():
+            part["sourcename"] = holding.channel
+    return [
+        Trace(holding.channel, holding.rate, trace.stats.starttime.ns, trace.data)
+        for trace in _read(holding.path, holding.format, **part)
+        if (trace.id, trace.stats.sampling_rate) == (holding.channel, holding.rate)
+    ]
+
+
+@cache
+def _plugin(kind: str, name: str) -> Any:
+    """One of the functions that obspy registers for a format."""
+    need("obspy")
+    points = distribution("obspy").entry_points
+    return points.select(group=f"obspy.plugin.waveform.{kind}")[name].load()
+
+
+def _format(path: Path) -> str:
+    for kind in _FORMATS:
+        with path.open("rb") as file:
+            if _plugin(kind, "isFormat")(file):
+                return kind
+    return ""
+
+
+def _read(path: Path, kind: str, **options: Any) -> Any:
+    from obspy import read
+
+    # Given a name instead of an open file, obspy would expand wildcards and fetch URLs.
+    try:
+        with path.open("rb") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return read(file, kind, check_compression=False, **options)
+    except MemoryError:
+        raise
+    except Exception as error:  # obspy raises bare Exceptions
+        raise InputError(f'"{path.name}" is damaged: {one_line(str(error))[:150]}') from error

@@ -1,0 +1,46 @@
+"""Stretches of evenly spaced samples. Times are whole nanoseconds since 1970, in UTC."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+SECOND = 10**9
+
+
+@dataclass(frozen=True)
+class Trace:
+    """`channel` is NET.STA.LOC.CHA, and `rate` is in Hz."""
+
+    channel: str
+    rate: float
+    start: int
+    samples: NDArray[Any]
+
+    def time(self, sample: int) -> int:
+        return self.start + round(sample * SECOND / self.rate)
+
+
+@dataclass(frozen=True)
+class Holding:
+    """What a file holds of one channel. `place` is longitude and latitude, from a SAC header."""
+
+    path: Path
+    format: str
+    channel: str
+    rate: float
+    start: int
+    end: int
+    place: tuple[float, float] | None = None
+
+    @property
+    def station(self) -> str:
+        return station_of(self.channel)
+
+
+def station_of(channel: str) -> str:
+    """NET.STA, or STA where there is no network."""
+    return channel.rsplit(".", 2)[0].removeprefix(".")
