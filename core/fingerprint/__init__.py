@@ -1,0 +1,1 @@
+"""The noise fingerprint: learning which source a window of seismic noise comes from."""

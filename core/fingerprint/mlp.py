@@ -1,0 +1,46 @@
+"""Training the multilayer perceptron, with scikit-learn."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..feedback import Feedback
+from .batches import balanced, shifted
+from .features import features
+from .network import Layer, Network
+
+UNITS = 42
+_BATCH = 50
+# By default the network is shown about this many windows.
+_SHOWN = 150_000
+_BLOCK = 2000
+
+
+def train_mlp(
+    waves: Floats, classes: Integers, epochs: int, random: np.random.Generator, feedback: Feedback
+) -> Network:
+    """`waves` are band-limited windows, and every class from 0 up has some."""
+    from sklearn.neural_network import MLPClassifier
+
+    shown = epochs * len(waves) or min(max(_SHOWN, 5 * len(waves)), 320 * len(waves))
+    rows = balanced(classes, shown, random)
+    usual = features(waves[rows[:_BLOCK]]).astype(np.float64)
+    centre, scale = usual.mean(axis=0), usual.std(axis=0).clip(1e-3)
+    learner = MLPClassifier(
+        (UNITS,),
+        batch_size=min(_BATCH, shown),
+        learning_rate_init=0.002,
+        alpha=0.01,
+        shuffle=False,
+        random_state=int(random.integers(2**31)),
+    )
+    for block in np.array_split(rows, -(-shown // _BLOCK)):
+        feedback.check()
+        values = features(shifted(waves[block], waves.shape[1], random))
+        learner.partial_fit((values - centre) / scale, classes[block], np.unique(classes))
+    (first, last), (first_biases, last_biases) = learner.coefs_, learner.intercepts_
+    if last.shape[1] == 1:  # for two classes scikit-learn has one logistic output
+        last, last_biases = np.pad(last, ((0, 0), (1, 0))), np.pad(last_biases, (1, 0))
+    hidden = Layer(first.T / scale, first_biases - (centre / scale) @ first)
+    return Network("mlp", tuple(each.single() for each in (hidden, Layer(last.T, last_biases))))

@@ -1,0 +1,100 @@
+"""Fingerprints as versioned JSON. The format is described in docs/noise-method.md."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..formats.model_json import (
+    _USES,
+    _list,
+    _numbers,
+    _require,
+    _text,
+    read_document,
+    write_document,
+)
+from .band import HIGHEST_BAND, LOWEST_BAND
+from .examples import MAX_CLASSES, MAX_SOURCES
+from .features import FEATURES
+from .mlp import UNITS
+from .model import Fingerprint
+from .network import BLOCKS, Layer, Network
+from .novelty import Familiar, band_edges
+from .settings import FOLDS, MAX_FOLDS, Fingerprinting
+from .spectra import STEP, Spectra
+from .validation import Validation
+
+FORMAT = "lithocluster-fingerprint"
+_USES.setdefault(FORMAT, "seismic noise. Use it to classify waveform records")
+
+# Far above any trained value, and low enough that running a network cannot overflow
+_LARGEST = {"mlp": 1e8, "cnn": 1e4}
+
+
+def write_fingerprint(model: Fingerprint, path: Path) -> None:
+    write_document(FORMAT, asdict(model), path)
+
+
+def read_fingerprint(path: Path) -> Fingerprint:
+    return read_document(path, FORMAT, _model)
+
+
+def _model(document: dict[str, Any]) -> Fingerprint:
+    names = tuple(_text(name, "names") for name in _list(document, "names", MAX_CLASSES))
+    _require(len(set(names)) == len(names) > 1, "names")
+    band = float(_numbers(document, "band", (), LOWEST_BAND, HIGHEST_BAND))
+    _require((2 * band).is_integer(), "band")
+    _require(isinstance(document["settings"], dict), "settings")
+    settings = Fingerprinting.within(document["settings"])
+    return Fingerprint(
+        names,
+        band,
+        settings,
+        _network(document["network"], settings.network, len(names)),
+        _familiar(document["familiar"], len(band_edges(band)) - 1),
+        _validation(document["validation"], len(names)),
+        _spectra(document["spectra"], len(names), round(band / STEP)),
+    )
+
+
+def _network(entry: dict[str, Any], kind: str, classes: int) -> Network:
+    _require(entry["kind"] == kind, "kind")
+    shapes: list[tuple[int, ...]] = [(UNITS, FEATURES)]
+    if kind == "cnn":
+        inputs = [1, *(block[0] for block in BLOCKS)]
+        shapes = [(filters, inputs[i], kernel) for i, (filters, kernel, _) in enumerate(BLOCKS)]
+    shapes.append((classes, shapes[-1][0]))
+    stored = _list(entry, "layers", len(shapes))
+    _require(len(stored) == len(shapes), "layers")
+    limits = -_LARGEST[kind], _LARGEST[kind]
+    layers = (
+        Layer(
+            _numbers(each, "weights", shape, *limits), _numbers(each, "biases", shape[:1], *limits)
+        ).single()
+        for each, shape in zip(stored, shapes, strict=True)
+    )
+    return Network(kind, tuple(layers))
+
+
+def _familiar(entry: dict[str, Any], bands: int) -> Familiar:
+    centres = _numbers(entry, "centres", (None, bands))
+    _require(len(centres) <= MAX_SOURCES, "centres")
+    return Familiar(centres, _numbers(entry, "whiteners", (len(centres), bands, bands)))
+
+
+def _validation(entry: dict[str, Any], classes: int) -> Validation:
+    confusions = _numbers(entry, "confusions", (None, classes, classes), 0, 1e12)
+    _require(len(confusions) <= MAX_FOLDS and not (confusions % 1).any(), "confusions")
+    _require(entry["folds_by"] in FOLDS, "folds_by")
+    return Validation(entry["folds_by"], confusions.astype(np.int64))
+
+
+def _spectra(entry: dict[str, Any], classes: int, steps: int) -> Spectra:
+    return Spectra(
+        _numbers(entry, "frequencies", (steps,), 0, HIGHEST_BAND),
+        _numbers(entry, "quartiles", (classes, 3, steps), -200, 200),
+    )

@@ -1,0 +1,71 @@
+"""From labelled windows to a tested fingerprint."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..extras import need
+from ..feedback import Feedback
+from ..threads import workers
+from .band import common_band, limited
+from .cnn import train_cnn
+from .examples import Examples
+from .folds import Fold, folds_of
+from .mlp import train_mlp
+from .model import Fingerprint, blocks
+from .network import Network
+from .novelty import learn_familiar, levels_of
+from .settings import Fingerprinting
+from .spectra import Spectra, densities_of
+from .validation import Validation
+
+__all__ = ["Examples", "Fingerprint", "train"]
+
+
+def train(
+    examples: Examples, settings: Fingerprinting, threads: int, feedback: Feedback
+) -> Fingerprint:
+    """A network is trained for each fold to score it, and one on all windows to keep. Each has a
+    thread of its own, so `threads` (0 for every core) cannot change the result."""
+    examples.check()
+    band = common_band(examples.rates, settings.highest_frequency)
+    folds = folds_of(examples, settings)
+    if settings.network == "cnn":
+        need("torch")
+    feedback.note(f"Listening up to {band:g} Hz, which every record has, and ignoring loudness.")
+    classes = examples.classes
+    everything = Fold(np.ones(len(classes), bool), np.zeros(len(classes), bool))
+    learn = train_cnn if settings.network == "cnn" else train_mlp
+
+    def fit(number: int) -> tuple[Network, Integers]:
+        fold = [everything, *folds][number]
+        random = np.random.default_rng([settings.seed, number])
+        network = learn(waves[fold.seen], classes[fold.seen], settings.epochs, random, feedback)
+        return network, _given(network, waves[fold.held], feedback)
+
+    with workers(threads, ["scipy.fft", "sklearn.neural_network"]) as pool:
+        parts = pool.map(
+            lambda rows: limited(examples.samples[rows], band),
+            blocks(len(classes)),
+            feedback.stage(0, 0.02),
+        )
+        densities = np.concatenate(pool.map(densities_of, parts, feedback.stage(0.02, 0.04)))
+        waves = np.concatenate(parts)
+        parts.clear()
+        familiar = learn_familiar(levels_of(densities), examples, feedback)
+        (network, _), *tested = pool.map(fit, range(len(folds) + 1), feedback.stage(0.04, 1))
+    pairs = [(classes[fold.held], given) for fold, (_, given) in zip(folds, tested, strict=True)]
+    validation = Validation.of(settings.folds_by, len(examples.names), pairs)
+    spectra = Spectra.of(densities, classes)
+    return Fingerprint(
+        tuple(examples.names), band, settings, network, familiar, validation, spectra
+    )
+
+
+def _given(network: Network, waves: Floats, feedback: Feedback) -> Integers:
+    classes = np.empty(len(waves), np.intp)
+    for rows in blocks(len(waves)):
+        feedback.check()
+        classes[rows] = network.probabilities(waves[rows]).argmax(axis=0)
+    return classes
