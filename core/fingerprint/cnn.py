@@ -89,7 +89,7 @@ def train_cnn(
     torch.get_num_threads()
     with threadpool_limits(1, "openmp"), torch.enable_grad():
         learner = Learner(int(classes.max()) + 1, random)
-        optimiser = torch.optim.AdamW(learner.parameters(), weight_decay=0.05, fused=True)
+        optimiser = torch.optim.AdamW(learner.parameters(), weight_decay=0.05, foreach=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, total_steps=steps)
         for rows in balanced(classes, steps * _BATCH, random).reshape(steps, _BATCH):
             feedback.check()

@@ -38,7 +38,7 @@ def train_mlp(
     for block in np.array_split(rows, -(-shown // _BLOCK)):
         feedback.check()
         values = features(shifted(waves[block], waves.shape[1], random))
-        learner.partial_fit((values - centre) / scale, classes[block], np.unique(classes))
+        learner.partial_fit((values - centre) / scale, classes[block], classes=np.unique(classes))
     (first, last), (first_biases, last_biases) = learner.coefs_, learner.intercepts_
     if last.shape[1] == 1:  # for two classes scikit-learn has one logistic output
         last, last_biases = np.pad(last, ((0, 0), (1, 0))), np.pad(last_biases, (1, 0))
