@@ -55,7 +55,7 @@ def _convolved(waves: Floats, layers: list[Layer]) -> Floats:
     for layer, (_, kernel, stride) in zip(layers, BLOCKS, strict=True):
         padded = np.pad(values, ((0, 0), (kernel // 2, kernel // 2), (0, 0)))
         patches = sliding_window_view(padded, kernel, axis=1)[:, ::stride]
-        values = np.tensordot(patches, layer.weights, 2)
+        values = np.tensordot(patches, layer.weights, ((2, 3), (1, 2)))
         count, length, filters = values.shape
         pool = min(POOL, length)
         pools = values[:, : length - length % pool].reshape(count, -1, pool, filters)
