@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -52,7 +54,18 @@ def scan(paths: Sequence[Path], reading: Reading, feedback: Feedback) -> list[Ho
             f"Times in {listed(undated)} count from 1970. Give the start of text files "
             "(text_start)."
         )
-    return _wanted(holdings, reading, feedback)
+    return _wanted(_told_apart(holdings), reading, feedback)
+
+
+def _told_apart(holdings: list[Holding]) -> list[Holding]:
+    """Text files are named after themselves, and two of one name are not one channel."""
+    names = Counter(each.channel for each in holdings if each.format == TEXT)
+    seen: Counter[str] = Counter()
+    for place, each in enumerate(holdings):
+        if names[each.channel] > 1:
+            seen[each.channel] += 1
+            holdings[place] = replace(each, channel=f".{each.station} ({seen[each.channel]})..")
+    return holdings
 
 
 def _wanted(holdings: list[Holding], reading: Reading, feedback: Feedback) -> list[Holding]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -87,7 +88,8 @@ def _days(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
 
 def load(holding: Holding, reading: Reading) -> list[Trace]:
     if holding.format == TEXT:
-        return list(filter(None, [read_plain(holding.path, reading)]))
+        plain = read_plain(holding.path, reading)
+        return [replace(plain, channel=holding.channel)] if plain else []
     part: dict[str, Any] = {}
     if holding.format == "MSEED":
         from obspy import UTCDateTime

@@ -41,6 +41,11 @@ class Holding:
         return station_of(self.channel)
 
 
+def channel_name(channel: str) -> str:
+    """The code, without the dots of any parts that are missing at its ends."""
+    return channel.strip(".")
+
+
 def station_of(channel: str) -> str:
     """NET.STA, or STA where there is no network."""
     return channel.rsplit(".", 2)[0].removeprefix(".")

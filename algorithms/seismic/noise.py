@@ -1,0 +1,193 @@
+"""Learning what a volcano's background noise sounds like, and classifying new records."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterMultipleLayers,
+)
+
+from ...core.errors import InputError, OutputError
+from ...core.feedback import Feedback
+from ...core.fingerprint.settings import Fingerprinting
+from ...core.job import REPORT_OUTPUT
+from ...core.waveforms.job import (
+    CLASSIFY_TITLE,
+    HELP,
+    TRAIN_TITLE,
+    NoiseJob,
+    classify_noise,
+    train_noise,
+)
+from ...core.waveforms.settings import Drawing, Reading
+from .. import packages
+from ..layer_tool import LayerTool
+from ..mapping.vector_styles import show_vector
+from ..samples.features import Features
+from ..sinks import Sink
+from ..tool import Parameters, core_feedback, plain_errors
+from ..verbs import JSON
+from .noise_layers import station_records, table_records, write_windows
+from .noise_style import style_windows
+
+_ANY = Qgis.ProcessingSourceType.Vector
+_FOLDER = Qgis.ProcessingFileParameterBehavior.Folder
+
+
+class NoiseTool(LayerTool):
+    """`table` names the one input that is a layer."""
+
+    section = "Seismic"
+    table: str
+
+    def tags(self) -> list[str]:
+        return ["volcano", "seismic", "waveform", "miniseed", "sac", "tremor", "neural network"]
+
+    def add_records(self) -> None:
+        folder = QgsProcessingParameterFile("FOLDER", "Folder of records", _FOLDER, optional=True)
+        self.add(folder, HELP["records"])
+        files = QgsProcessingParameterMultipleLayers(
+            "FILES", "Or single files", Qgis.ProcessingSourceType.File, optional=True
+        )
+        self.add(files, "Records to read as well as, or instead of, the folder.")
+
+    def add_table(self, label: str, help: str) -> None:
+        source = QgsProcessingParameterFeatureSource(self.table, label, [_ANY], optional=True)
+        self.add(source, help)
+
+    def add_report(self) -> None:
+        label, help = REPORT_OUTPUT
+        kinds = "HTML files (*.html)"
+        self.add(QgsProcessingParameterFileDestination("REPORT", label, kinds, None, True), help)
+
+    def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
+        given = parameters.get(self.table)
+        self._table = Features(self, self.table, parameters, context) if _is_set(given) else None
+
+    def job(
+        self, parameters: Parameters, context: QgsProcessingContext, log: Feedback, *extras: str
+    ) -> NoiseJob:
+        report = self.parameterAsFileOutput(parameters, "REPORT", context)
+        packages.require(report=bool(report), extras=("obspy", *extras))
+        self.raise_refusal()
+        folder = self.parameterAsFile(parameters, "FOLDER", context)
+        names = [folder, *self.parameterAsFileList(parameters, "FILES", context)]
+        if not any(names):
+            raise InputError("Choose a folder of records, or single files.")
+        return NoiseJob(
+            paths=[Path(name) for name in names if name],
+            reading=self.settings(Reading, parameters, context),
+            report_path=Path(report) if report else None,
+            feedback=log,
+        )
+
+
+class TrainNoise(NoiseTool):
+    tool_id = "trainnoise"
+    title = TRAIN_TITLE
+    table = "LABELS"
+    about = (
+        "Learns what the background noise of each volcano, or each station, sounds like.",
+        "Choose a folder that has a subfolder of miniSEED or SAC files for each class. Or take "
+        "each station as a class, or give a table of labels.",
+        "The report tells how often the network is right on windows that it did not learn from. "
+        f'Save the model for "{CLASSIFY_TITLE}".',
+    )
+
+    def initAlgorithm(self, config: Any = None) -> None:
+        self.add_records()
+        self.add_settings(Drawing)
+        self.add_table("Table of labels", HELP["labels"])
+        events = QgsProcessingParameterFile(
+            "EVENTS", "Folder of transient events", _FOLDER, optional=True
+        )
+        self.add(events, HELP["events"])
+        self.add_settings(Fingerprinting)
+        self.add_settings(Reading)
+        self.add(QgsProcessingParameterFileDestination("MODEL", "Model", JSON), HELP["model"])
+        self.add_report()
+        self.addOutput(QgsProcessingOutputNumber("ACCURACY", "Share of held-out windows right"))
+
+    def processAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Parameters:
+        log = core_feedback(feedback)
+        with plain_errors():
+            settings = self.settings(Fingerprinting, parameters, context)
+            job = self.job(parameters, context, log, *["torch"] * (settings.network == "cnn"))
+            path = self.parameterAsFileOutput(parameters, "MODEL", context)
+            events = self.parameterAsFile(parameters, "EVENTS", context)
+            model = train_noise(
+                job,
+                settings,
+                self.settings(Drawing, parameters, context),
+                Path(path),
+                table_records(self._table, log.stage(0, 0)) if self._table else None,
+                [Path(events)] if events else [],
+            )
+        return {"MODEL": path, "ACCURACY": model.validation.accuracy.value} | _report_of(job)
+
+
+class ClassifyNoise(NoiseTool):
+    tool_id = "classifynoise"
+    title = CLASSIFY_TITLE
+    table = "STATIONS"
+    about = (
+        "Tells what each 24 s of a record sounds like, and when it is unlike anything known.",
+        "Novelty over 1 marks a window that fits none of the model's classes. The report's "
+        "timeline shows when a station stops sounding like itself.",
+        "With the stations' coordinates, the windows are points. Play them with View > Panels > "
+        "Temporal Controller.",
+    )
+
+    def initAlgorithm(self, config: Any = None) -> None:
+        self.add_records()
+        self.add(
+            QgsProcessingParameterFile("MODEL", "Model", fileFilter=JSON),
+            f'A model saved by "{TRAIN_TITLE}".',
+        )
+        self.add_table("Stations", f'Points with a field "station", or a table. {HELP["stations"]}')
+        self.add_settings(Reading)
+        self.add(QgsProcessingParameterFeatureSink("OUTPUT", "Noise windows", _ANY), HELP["output"])
+        self.add_report()
+        self.addOutput(QgsProcessingOutputNumber("WINDOWS", "Number of windows"))
+        self.addOutput(QgsProcessingOutputNumber("NOVEL", "Number of novel windows"))
+
+    def processAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Parameters:
+        log = core_feedback(feedback)
+        with plain_errors():
+            job = self.job(parameters, context, log.stage(0, 0.8))
+            sink = Sink(self, "OUTPUT", parameters, context)
+            if sink.driver == "ESRI Shapefile":
+                raise OutputError("A shapefile cannot hold times of day. End the name in .gpkg.")
+            stations = self._table and station_records(self._table, context, log.stage(0, 0))
+            model = Path(self.parameterAsFile(parameters, "MODEL", context))
+            result = classify_noise(job, model, stations, claimed=sink.path)
+            source = write_windows(result, sink, log.stage(0.8, 1))
+        if result.places:
+            show_vector(source, partial(style_windows, result.names), context, feedback)
+        counts = {"WINDOWS": result.windows, "NOVEL": result.novel}
+        return {"OUTPUT": source} | counts | _report_of(job)
+
+
+def _is_set(value: Any) -> bool:
+    """A layer with no features is false, and is still an answer."""
+    return bool(value) or hasattr(value, "fields")
+
+
+def _report_of(job: NoiseJob) -> Parameters:
+    path = job.report_path
+    return {"REPORT": str(path)} if path and path.is_file() else {}

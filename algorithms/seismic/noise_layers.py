@@ -1,0 +1,92 @@
+"""Layers of labels and stations as core's records, and classified windows as a layer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsField,
+    QgsFields,
+    QgsGeometry,
+    QgsPointXY,
+    QgsProcessingContext,
+)
+from qgis.PyQt.QtCore import QDateTime, QMetaType, Qt
+
+from ...core.feedback import Feedback
+from ...core.table import spreadsheet_safe
+from ...core.tables.records import Records
+from ...core.waveforms.columns import column_for
+from ...core.waveforms.result import NoiseResult
+from ...core.waveforms.traces import station_of
+from ..samples.features import Features, read_records
+from ..sinks import Sink
+from ..tables import FIELD_TYPES
+
+TIMES = ("time", "end_time")
+_DEGREES = "EPSG:4326"
+_BATCH = 2000
+
+
+def table_records(source: Features, feedback: Feedback) -> Records:
+    return read_records(source, source.fields.names(), feedback)
+
+
+def station_records(source: Features, context: QgsProcessingContext, feedback: Feedback) -> Records:
+    """A layer's geometry gives the longitude and latitude, whatever its fields say."""
+    table = table_records(source, feedback)
+    if source.source.wkbType() == Qgis.WkbType.NoGeometry:
+        return table
+    request = QgsFeatureRequest().setDestinationCrs(
+        QgsCoordinateReferenceSystem(_DEGREES), context.transformContext()
+    )
+    points = {
+        each.id(): each.geometry().centroid().asPoint()
+        for batch in source.batches(request, feedback)
+        for each in batch
+        if not each.geometry().isEmpty()
+    }
+    places = [tuple(points.get(each, (np.nan, np.nan))) for each in source.ids.tolist()]
+    columns = dict(table.columns)
+    for name, values in zip(("longitude", "latitude"), np.array(places).T, strict=True):
+        columns[column_for(table, [name]) or name] = values
+    return replace(table, columns=columns)
+
+
+def write_windows(result: NoiseResult, sink: Sink, feedback: Feedback) -> str:
+    """Points if any station has a place, and otherwise a table. Gives the layer's source."""
+    fields = QgsFields()
+    for name, kind in result.columns:
+        stored = QMetaType.Type.QDateTime if name in TIMES else FIELD_TYPES[kind]
+        fields.append(QgsField(name, stored))
+    features = _features(result, fields, sink.driver == "CSV", feedback)
+    batches = iter(lambda: list(islice(features, _BATCH)), [])
+    if not result.places:
+        return sink.write(fields, batches, feedback=feedback)
+    crs = QgsCoordinateReferenceSystem(_DEGREES)
+    return sink.write(fields, batches, Qgis.WkbType.Point, crs, feedback=feedback)
+
+
+def _features(
+    result: NoiseResult, fields: QgsFields, for_csv: bool, feedback: Feedback
+) -> Iterator[QgsFeature]:
+    for done, track in enumerate(result.tracks):
+        feedback.progress(done / len(result.tracks))
+        place = result.places.get(station_of(track.channel))
+        point = QgsGeometry.fromPointXY(QgsPointXY(*place)) if place else QgsGeometry()
+        for start, end, *rest in result.rows(track):
+            cells: list[Any] = [
+                QDateTime.fromString(each, Qt.DateFormat.ISODateWithMs) for each in (start, end)
+            ]
+            feature = QgsFeature(fields)
+            feature.setAttributes([*cells, *(map(spreadsheet_safe, rest) if for_csv else rest)])
+            feature.setGeometry(point)
+            yield feature

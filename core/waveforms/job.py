@@ -1,0 +1,225 @@
+"""Whole noise jobs, from records to delivered files. Every interface calls these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ... import __version__
+from ..errors import Cancelled, InputError, SettingError
+from ..feedback import Feedback
+from ..fingerprint.model import Fingerprint
+from ..fingerprint.model_json import read_fingerprint, write_fingerprint
+from ..fingerprint.settings import Fingerprinting
+from ..fingerprint.training import train
+from ..formats.delivery import deliver, file_identity, refuse_outputs, writing
+from ..report.content import counted, listed
+from ..report.evidence import Run
+from ..report.noise_timeline import write_timeline_report
+from ..report.noise_training import write_training_report
+from ..tables.records import Records
+from ..threads import workers
+from .archive import scan
+from .draw import Draw
+from .labels import by_folder, by_station, by_table
+from .reading import windows_of
+from .result import NoiseResult, Track, clock
+from .settings import Drawing, Reading
+from .stations import locate
+from .tally import Tally, log_tallies
+from .teaching import offer_events, offer_noise
+from .traces import Holding, channel_name
+from .windows import LENGTH, Windows
+
+TRAIN_TITLE, CLASSIFY_TITLE = "Train a noise fingerprint", "Classify seismic noise"
+HELP = {
+    "records": "miniSEED or SAC files, or text with one value on each line. Subfolders are read.",
+    "labels": 'A table with the fields "class", and "file" or "station". With "start" and "end" '
+    "in UTC, a row labels only that period.",
+    "events": f"Records of single earthquakes or explosions, each at least {LENGTH} s long. They "
+    "become a class of their own.",
+    "stations": 'The fields "station", "longitude" and "latitude". SAC headers serve without it.',
+    "model": "The fingerprint as JSON, for classifying new records.",
+    "output": "A row for each window, with its time, station, class, probability and novelty.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoiseJob:
+    """`paths` are files and folders of records."""
+
+    paths: Sequence[Path]
+    reading: Reading = field(default_factory=Reading)
+    report_path: Path | None = None
+    threads: int = 0
+    feedback: Feedback = field(default_factory=Feedback)
+
+
+def train_noise(
+    job: NoiseJob,
+    settings: Fingerprinting,
+    drawing: Drawing,
+    model_path: Path | None = None,
+    labels: Records | None = None,
+    events: Sequence[Path] = (),
+) -> Fingerprint:
+    """Learn what each class sounds like, and test it on held-out windows."""
+    notes: list[str] = []
+    feedback = _recording(job, notes)
+    holdings = scan(job.paths, job.reading, feedback.stage(0, 0.04))
+    shocks = scan(events, job.reading, feedback.stage(0.04, 0.05)) if events else []
+    apart = {file_identity(each.path) for each in shocks}
+    holdings = [each for each in holdings if file_identity(each.path) not in apart]
+    if not holdings:
+        raise InputError(
+            "All the records are among the events. Put the events in their own folder."
+        )
+    if labels is not None:
+        periods = by_table(holdings, labels, feedback)
+    elif drawing.class_by == "station":
+        periods = by_station(holdings)
+    else:
+        periods = by_folder(holdings, job.paths, alone=bool(shocks))
+    inputs = [*_files([*holdings, *shocks]), *(labels.files if labels is not None else ())]
+    outputs = list(filter(None, [model_path]))
+    refuse_outputs([], [*outputs, *filter(None, [job.report_path])], inputs)
+    draw = Draw(drawing.max_windows)
+    taken = offer_events(draw, shocks, job.reading, feedback.stage(0.05, 0.1)) if shocks else []
+    tallies = offer_noise(draw, holdings, periods, taken, job.reading, feedback.stage(0.1, 0.3))
+    log_tallies(tallies, feedback)
+    examples, offered = draw.examples(), draw.offered.total()
+    del draw
+    sizes = zip(examples.names, np.bincount(examples.classes), strict=True)
+    feedback.note(
+        f"Training on {len(examples.classes):,} of {offered:,} labelled windows: "
+        f"{listed([f'{name} {size:,}' for name, size in sizes], 15)}."
+    )
+    model = train(examples, settings, job.threads, feedback.stage(0.3, 1))
+    score, kind = model.validation.accuracy, model.validation.kind
+    feedback.note(f"Accuracy {score.value:.1%} ± {score.spread:.1%}, with folds {kind}.")
+    with deliver([], outputs, inputs) as drafts:
+        for path in outputs:
+            with writing(path):
+                write_fingerprint(model, drafts[path])
+    run = _run(TRAIN_TITLE, job, [*holdings, *shocks], asdict(settings) | asdict(drawing), notes)
+    _report(job, partial(write_training_report, model, tallies, run), inputs)
+    return model
+
+
+def classify_noise(
+    job: NoiseJob,
+    saved: Fingerprint | Path,
+    stations: Records | None = None,
+    table_path: Path | None = None,
+    claimed: Path | None = None,
+) -> NoiseResult:
+    """Give each window a class and a novelty. `table_path` is a CSV file, and `claimed` is one
+    that the caller will write, which must not be an input either."""
+    notes: list[str] = []
+    feedback = _recording(job, notes)
+    model = saved if isinstance(saved, Fingerprint) else read_fingerprint(saved)
+    holdings = scan(job.paths, job.reading, feedback.stage(0, 0.05))
+    inputs = [*_files(holdings), *(stations.files if stations is not None else ())]
+    inputs += [str(saved)] * isinstance(saved, Path)
+    if table_path and table_path.suffix.lower() not in (".csv", ".txt"):
+        raise SettingError(f'The table is CSV, so "{table_path.name}" must end in .csv.')
+    refuse_outputs([], list(filter(None, [table_path, claimed, job.report_path])), inputs)
+    holdings = _within_band(holdings, model, feedback)
+    places = locate(holdings, stations, feedback)
+    tallies: dict[str, Tally] = {}
+    batches = windows_of(holdings, job.reading, tallies, feedback.stage(0.05, 1))
+    with workers(job.threads, ["scipy.fft"]):
+        tracks = tuple(
+            _track(channel, own, model, feedback)
+            for channel, own in groupby(batches, lambda each: each.channel)
+        )
+    log_tallies(tallies, feedback)
+    if not tracks:
+        raise InputError(
+            f"The records have no usable window: {LENGTH} s with no gap, neither dead nor clipped."
+        )
+    result = NoiseResult(model.names, tracks, places, tallies)
+    _log(result, feedback)
+    if table_path:
+        with deliver([], [table_path], inputs) as drafts, writing(table_path):
+            result.table.write_csv(drafts[table_path])
+    used = {"model": saved.name if isinstance(saved, Path) else "", **asdict(model.settings)}
+    run = _run(CLASSIFY_TITLE, job, holdings, used, notes)
+    _report(job, partial(write_timeline_report, result, run), inputs)
+    return result
+
+
+def _within_band(holdings: list[Holding], model: Fingerprint, feedback: Feedback) -> list[Holding]:
+    """If no record has the model's band, the model itself will say so."""
+    kept = [each for each in holdings if model.covers(each.rate)]
+    slow = sorted({channel_name(each.channel) for each in holdings if not model.covers(each.rate)})
+    if kept and slow:
+        feedback.warn(
+            f"Left out for too low a rate to reach the model's {model.band:g} Hz: {listed(slow)}. "
+            "To classify them, train with a lower highest frequency (highest_frequency)."
+        )
+    return kept or holdings
+
+
+def _track(
+    channel: str, batches: Iterable[Windows], model: Fingerprint, feedback: Feedback
+) -> Track:
+    parts = []
+    for each in batches:
+        said = model.classify(each.samples, each.rate, Feedback(cancelled=feedback.cancelled))
+        best = said.probabilities.max(axis=0)
+        parts.append((each.starts, said.classes, best, said.novelty, said.novel))
+    return Track(channel, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _log(result: NoiseResult, feedback: Feedback) -> None:
+    feedback.note(f"Classified {counted(result.windows, 'window')}; {result.novel:,} are novel.")
+    changed = [
+        f"{each.name} from {clock(each.changes[0].start)}" for each in result.tracks if each.changes
+    ]
+    if changed:
+        feedback.note(f"Novel, or not of the usual class: {listed(changed, 8)}.")
+
+
+def _files(holdings: Sequence[Holding]) -> list[str]:
+    return list(dict.fromkeys(str(each.path) for each in holdings))
+
+
+def _recording(job: NoiseJob, notes: list[str]) -> Feedback:
+    def keep(passed_on: Callable[[str], None], text: str) -> None:
+        notes.append(text)
+        passed_on(text)
+
+    note, warning = (partial(keep, each) for each in (job.feedback.note, job.feedback.warn))
+    return replace(job.feedback, note=note, warning=warning)
+
+
+def _run(
+    title: str, job: NoiseJob, holdings: Sequence[Holding], used: dict[str, Any], notes: list[str]
+) -> Run:
+    ordered = sorted(holdings, key=lambda each: (each.channel, each.start))
+    inputs = tuple(
+        (channel_name(channel), listed(list(dict.fromkeys(each.path.name for each in own)), 2))
+        for channel, own in groupby(ordered, lambda each: each.channel)
+    )
+    run = Run(title, __version__, inputs, used | asdict(job.reading), tuple(notes))
+    return replace(run, terms=replace(run.terms, layer="channel"))
+
+
+def _report(job: NoiseJob, write: Callable[[Path, Feedback], None], inputs: list[str]) -> None:
+    """It comes after the other results, which no failure here can undo."""
+    if not job.report_path:
+        return
+    try:
+        with deliver([], [job.report_path], inputs) as drafts:
+            write(drafts[job.report_path], job.feedback)
+    except Cancelled:
+        job.feedback.warn("The report was cancelled.")
+    except Exception as error:
+        job.feedback.warn(f"The report failed, but the other results are complete. {error}")
