@@ -15,6 +15,8 @@ _PUBLIC = {
     "api.tables": "kmeanstable iwkmeanstable somtable gmmtable choosektable applytable",
     "api.lvq": "lvq lvqtable",
     "api.profiles": "profiles applyprofiles",
+    "api.attributes": "attributes",
+    "api.noise": "trainnoise classifynoise",
     "core.model": "Model",
     "core.job": "Result",
     "core.feedback": "Feedback",

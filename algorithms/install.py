@@ -11,6 +11,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputFolder,
+    QgsProcessingParameterBoolean,
     QgsProcessingParameterFile,
 )
 
@@ -32,8 +33,18 @@ the folder of wheels:
 
 <code>{download}</code>
 
+For a seismic tool, add its package's name to the second command, and tick it here.
+
 To remove the packages, close QGIS and delete the folder <i>lithocluster</i> at the top of the \
 profile (Settings, User Profiles, Open Active Profile Folder)."""
+
+
+# extra: (label, help)
+_EXTRAS = {
+    "segyio": ("Also segyio, to read SEG-Y", "For seismic attributes."),
+    "obspy": ("Also obspy, to read waveforms", "For the noise fingerprint."),
+    "torch": ("Also torch, for the noise fingerprint's CNN", packages.TORCH_SIZE),
+}
 
 
 def download_command() -> str:
@@ -70,6 +81,8 @@ class InstallPackages(Tool):
         )
         wheels.setHelp("Leave this empty to download. With a folder, nothing is downloaded.")
         self.addParameter(wheels)
+        for name, (label, help) in _EXTRAS.items():
+            self.add(QgsProcessingParameterBoolean(name.upper(), label, False), help)
         self.addOutput(QgsProcessingOutputFolder("FOLDER", "Package folder"))
 
     def processAlgorithm(
@@ -80,8 +93,9 @@ class InstallPackages(Tool):
     ) -> dict[str, Any]:
         wheels = self.parameterAsFile(parameters, "WHEELS", context)
         relay = Feedback(note=feedback.pushConsoleInfo, cancelled=feedback.isCanceled)
+        extras = [n for n in _EXTRAS if self.parameterAsBoolean(parameters, n.upper(), context)]
         with plain_errors():
-            names = packages.install(relay, Path(wheels) if wheels else None)
+            names = packages.install(relay, Path(wheels) if wheels else None, extras)
         done = f"Installed {', '.join(names)}." if names else "Nothing was missing."
         feedback.pushInfo(f"{done} LithoCluster's tools are ready.")
         return {"FOLDER": str(packages.folder())}

@@ -20,6 +20,7 @@ from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..core.errors import PackageError
+from ..core.extras import EXTRAS
 from ..core.feedback import Feedback
 
 # Name for pip: (name for import, oldest version). A test keeps this in step with pyproject.toml.
@@ -33,6 +34,7 @@ PACKAGES = {
 }
 # Installed with the others, but a run that makes no report does not wait for them.
 FOR_REPORTS = ("plotly", "jinja2")
+TORCH_SIZE = "torch is a large download, and on Linux it takes several GB."
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 NO_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 # Linux distributions ship versions such as "0.23ubuntu1", which pip refuses in a constraint.
@@ -40,9 +42,10 @@ VALID_PIN = re.compile(r"[a-z0-9-]+==\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev
 
 
 class Signals(QObject):
-    """`needed` is emitted, from any thread, when a tool could not run for want of a package."""
+    """`needed` is emitted, from any thread, when a tool could not run for want of a package. It
+    carries the extras that the tool asked for."""
 
-    needed = pyqtSignal()
+    needed = pyqtSignal(list)
 
 
 signals = Signals()
@@ -66,26 +69,33 @@ def deactivate() -> None:
         sys.path.remove(str(folder()))
 
 
-def missing() -> list[str]:
+def _wanted(extras: Sequence[str]) -> dict[str, tuple[str, str]]:
+    return PACKAGES | {name: (name, EXTRAS[name]) for name in extras}
+
+
+def missing(extras: Sequence[str] = ()) -> list[str]:
     """The packages that cannot be found, by pip's names. Imports none of them."""
     importlib.invalidate_caches()  # another process may have installed them since the last look
-    return [name for name, (module, _) in PACKAGES.items() if find_spec(module) is None]
+    return [name for name, (module, _) in _wanted(extras).items() if find_spec(module) is None]
 
 
-def require(report: bool = False) -> None:
+def require(report: bool = False, extras: Sequence[str] = ()) -> None:
     """Raise `PackageError`, and prompt the offer to install, unless the run has what it needs."""
-    names = missing()
+    names = missing(extras)
     if any(report or name not in FOR_REPORTS for name in names):
-        signals.needed.emit()
+        signals.needed.emit(list(extras))
+        flags = "".join(f" --{name.upper()}=true" for name in names if name in extras)
         raise PackageError(
             f"LithoCluster needs Python packages that this QGIS lacks: {', '.join(names)}. "
             "Press Install in the message bar of the main window, or run the command "
-            '"qgis_process run lithocluster:install". Without internet, give a folder of wheels '
-            'to the tool "Install required packages", under LithoCluster in the toolbox.'
+            f'"qgis_process run lithocluster:install{flags}". Without internet, give a folder of '
+            'wheels to the tool "Install required packages", under LithoCluster in the toolbox.'
         )
 
 
-def install(feedback: Feedback, wheels: Path | None = None) -> list[str]:
+def install(
+    feedback: Feedback, wheels: Path | None = None, extras: Sequence[str] = ()
+) -> list[str]:
     """Install what is missing, from the internet or only from `wheels`, and return its names.
 
     pip works in a scratch folder, so a failed or cancelled run leaves the profile as it was.
@@ -95,13 +105,13 @@ def install(feedback: Feedback, wheels: Path | None = None) -> list[str]:
     if not _installing.acquire(blocking=False):
         raise PackageError("The packages are already being installed. Wait for that to end.")
     try:
-        if names := missing():
-            _add(names, wheels, feedback)
+        if names := missing(extras):
+            _add([f"{name}>={_wanted(extras)[name][1]}" for name in names], wheels, feedback)
     except OSError as error:
         raise PackageError(f'Cannot install into "{folder()}": {error}.') from error
     finally:
         _installing.release()
-    if still := missing():
+    if still := missing(extras):
         raise PackageError(
             f"pip reports success, but Python cannot find {', '.join(still)}. "
             f'Close QGIS, delete "{folder()}" and install again.'
@@ -109,7 +119,7 @@ def install(feedback: Feedback, wheels: Path | None = None) -> list[str]:
     return names
 
 
-def _add(names: Sequence[str], wheels: Path | None, feedback: Feedback) -> None:
+def _add(requirements: Sequence[str], wheels: Path | None, feedback: Feedback) -> None:
     if find_spec("pip") is None:
         raise PackageError(
             "This QGIS has no pip, which installs Python packages. Add the package python3-pip, "
@@ -122,7 +132,7 @@ def _add(names: Sequence[str], wheels: Path | None, feedback: Feedback) -> None:
         (scratch / "pins.txt").write_text("\n".join(pins()), encoding="utf-8")
         command = [str(python), "-m", "pip", "install", "--prefix", str(scratch / "new")]
         command += ["--constraint", str(scratch / "pins.txt"), *_options(wheels)]
-        command += [f"{name}>={PACKAGES[name][1]}" for name in names]
+        command += requirements
         status, log = _run(command, scratch, feedback)
         if status:
             raise PackageError(_explain(log, wheels))
@@ -134,8 +144,8 @@ def _add(names: Sequence[str], wheels: Path | None, feedback: Feedback) -> None:
 def _options(wheels: Path | None) -> list[str]:
     options = ["--no-input", "--no-user", "--no-compile", "--no-warn-script-location"]
     options += ["--no-warn-conflicts", "--disable-pip-version-check", "--progress-bar=off"]
-    # MiniSom is published as source only. It is plain Python; these three would need a compiler.
-    options += ["--prefer-binary", "--only-binary=numpy,scipy,scikit-learn"]
+    # MiniSom is published as source only. It is plain Python; these would need a compiler.
+    options += ["--prefer-binary", f"--only-binary=numpy,scipy,scikit-learn,{','.join(EXTRAS)}"]
     if wheels is None:
         return [*options, "--retries=2", "--timeout=20"]
     # Should the folder hold MiniSom's source, build it with QGIS's setuptools: pip can fetch none.
@@ -185,7 +195,7 @@ def _interpreter() -> Path:
             return python
     raise PackageError(
         f'Cannot find the Python {PYTHON} program of this QGIS under "{sys.exec_prefix}". '
-        f"Add {', '.join(missing())} in the way that QGIS itself was installed."
+        "Add the packages in the way that QGIS itself was installed."
     )
 
 

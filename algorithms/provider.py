@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from . import exploration, geology, mapping, profiles, samples, supervised, volumes
+from . import exploration, geology, mapping, profiles, samples, seismic, supervised, volumes
 from .import_geosoft import ImportGeosoft
 from .install import InstallPackages
 from .prepare import PrepareStack
@@ -36,7 +36,7 @@ class Provider(QgsProcessingProvider):
         return load_icon("lithocluster")
 
     def loadAlgorithms(self) -> None:
-        groups = (volumes, samples, supervised, profiles, geology, exploration, mapping)
+        groups = (volumes, samples, supervised, profiles, seismic, geology, exploration, mapping)
         for tool in (*_TOOLS, *(tool for group in groups for tool in group.TOOLS)):
             self.addAlgorithm(tool())
 

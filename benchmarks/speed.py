@@ -16,7 +16,13 @@ from pathlib import Path
 from .suite import Contender, Suite
 
 # Each suite's name, and the module that holds its SUITE
-SUITES = {"rasters": "contenders", "volumes": "volumes", "tables": "tables"}
+SUITES = {
+    "rasters": "contenders",
+    "volumes": "volumes",
+    "tables": "tables",
+    "attributes": "attributes",
+    "noise": "fingerprint_features",
+}
 
 # Seconds and peak megabytes, for each repeat of each contender
 Runs = dict[str, list[tuple[float, float]]]

@@ -59,13 +59,13 @@ def run(arguments: Sequence[str], stop: threading.Event | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    from . import lvq, profiles, rasters, tables, volumes
+    from . import attributes, lvq, noise, profiles, rasters, tables, volumes
 
     parser = argparse.ArgumentParser(
         prog="lithocluster", description="Cluster survey grids into a styled map of classes."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
-    for kind in (rasters, volumes, tables, lvq, profiles):
+    for kind in (rasters, volumes, tables, lvq, profiles, attributes, noise):
         kind.add_verbs(verbs)
     return parser

@@ -55,9 +55,9 @@ def warn_if_foreign(model: Model, examined: Examined, feedback: Feedback) -> Non
     ]
     cause = f"Against the classes' medians, {' and '.join(culprits)}. " if culprits else ""
     feedback.warn(
-        f"This survey lies outside what the model was fitted on: {misfits.mean():.0%} of its cells "
-        f"fit no class, against 1% there. {cause}Check the "
-        "layers' levelling and units before trusting the map."
+        f"This survey lies outside what the model was fitted on: {misfits.mean():.0%} of it "
+        f"fits no class, against 1% there. {cause}Check the levelling and the units before "
+        "trusting the result."
     )
 
 

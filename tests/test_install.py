@@ -108,6 +108,22 @@ def test_only_a_run_with_a_report_waits_for_the_packages_of_reports(tiny, monkey
     packages.require(report=True)
 
 
+def test_an_extra_is_asked_for_and_installed_only_by_the_tool_that_needs_it(tiny, monkeypatch):
+    monkeypatch.setitem(packages.EXTRAS, "schist", "1")
+    write_wheel(tiny.wheels, "gneiss")
+    write_wheel(tiny.wheels, "schist")
+    assert packages.install(Feedback(), tiny.wheels) == ["gneiss"]
+    packages.require()
+    offered = []
+    packages.signals.needed.connect(offered.append)
+    with pytest.raises(PackageError, match=r"lacks: schist.*install --SCHIST=true"):
+        packages.require(extras=("schist",))
+    packages.signals.needed.disconnect(offered.append)
+    assert offered == [["schist"]]
+    assert packages.install(Feedback(), tiny.wheels, ["schist"]) == ["schist"]
+    packages.require(extras=("schist",))
+
+
 def test_a_later_install_adds_to_an_earlier_one(tiny):
     write_wheel(tiny.wheels, "gneiss")
     packages.install(Feedback(), tiny.wheels)

@@ -101,6 +101,13 @@ def test_the_plugin_installs_the_packages_of_the_wheel_except_numpy_and_the_file
     }
 
 
+def test_each_extra_of_the_plugin_is_one_of_the_wheel():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    assert extras == {name: [f"{name}>={oldest}"] for name, oldest in packages.EXTRAS.items()}
+
+
 def test_the_wheel_holds_the_engine_alone_and_leaves_no_litter(tmp_path):
     before = {*ROOT.glob("build"), *ROOT.glob("*.egg-info")}
     with zipfile.ZipFile(package.build_wheel(tmp_path)) as archive:

@@ -79,6 +79,11 @@ def test_a_fill_is_missing_only_if_it_stands_apart(column, first):
     np.testing.assert_equal(numbers("Elevation", np.array(column), Feedback())[0], first)
 
 
+def test_the_bad_scan_flag_of_a_ctd_is_missing_and_zero_is_not():
+    column = cells("-9.990e-29", "0", "-1.5", "12")
+    np.testing.assert_equal(numbers("temp", column, Feedback()), [NAN, 0, -1.5, 12])
+
+
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.lists(st.integers(0, 9 * 10**6), min_size=1), st.sampled_from([",.", ".,", " ,"]))
 def test_numbers_survive_any_locale(hundredths, marks):

@@ -19,14 +19,14 @@ from ..core.feedback import Feedback
 class InstallTask(QgsTask):
     """Installs in the background. `problem` stays empty if it succeeds or is cancelled."""
 
-    def __init__(self, wheels: Path | None) -> None:
+    def __init__(self, wheels: Path | None, extras: list[str]) -> None:
         super().__init__("Installing packages for LithoCluster", QgsTask.Flag.CanCancel)
-        self.wheels = wheels
+        self.wheels, self.extras = wheels, extras
         self.problem = ""
 
     def run(self) -> bool:
         try:
-            packages.install(Feedback(cancelled=self.isCanceled), self.wheels)
+            packages.install(Feedback(cancelled=self.isCanceled), self.wheels, self.extras)
         except Cancelled:
             return False
         except LithoClusterError as error:
@@ -44,6 +44,7 @@ class InstallOffer(QObject):
         self._bar = bar
         self._item: QgsMessageBarItem | None = None
         self._task: InstallTask | None = None
+        self._extras: list[str] = []
         packages.signals.needed.connect(self._offer)
 
     def close(self) -> None:
@@ -57,14 +58,16 @@ class InstallOffer(QObject):
             self._task = None
         self._clear()
 
-    @pyqtSlot()  # a real slot runs on this object's thread, wherever the tool ran
-    def _offer(self) -> None:
-        if self._task is None and (names := packages.missing()):
-            self._ask(f"These Python packages are missing: {', '.join(names)}.")
+    @pyqtSlot(list)  # a real slot runs on this object's thread, wherever the tool ran
+    def _offer(self, extras: list[str]) -> None:
+        if self._task is None and (names := packages.missing(extras)):
+            self._extras = extras
+            size = f" {packages.TORCH_SIZE}" if "torch" in names else ""
+            self._ask(f"These Python packages are missing: {', '.join(names)}.{size}")
 
     def _ask(self, text: str, level: Qgis.MessageLevel = Qgis.MessageLevel.Warning) -> None:
         install, offline = QPushButton("Install"), QPushButton("Install from Folder…")
-        install.setToolTip("Download about 50 MB into your profile. QGIS itself is not changed.")
+        install.setToolTip("Download them into your profile. QGIS itself is not changed.")
         offline.setToolTip('Use a folder of wheels; see the help of "Install required packages".')
         install.clicked.connect(lambda: self._start(None))
         offline.clicked.connect(self._choose_wheels)
@@ -77,7 +80,7 @@ class InstallOffer(QObject):
     def _start(self, wheels: Path | None) -> None:
         if self._task is not None:
             return
-        self._task = InstallTask(wheels)
+        self._task = InstallTask(wheels, self._extras)
         self._task.taskCompleted.connect(self._succeeded)
         self._task.taskTerminated.connect(self._stopped)
         cancel = QPushButton("Cancel")

@@ -75,7 +75,11 @@ def prepare(sample: Sample, recipe: Recipe, feedback: Feedback) -> tuple[Transfo
             transforms = replace(transforms, spike_limits=(*transforms.spike_limits, limit))
             kept &= ~spikes.cells
             count = round(sample.population * spikes.cells.mean())
-            what = f"spikes in about {count:,} cells" if count else "values that stand far out"
+            what = (
+                f"spikes in about {count:,} {sample.nouns[0]}s"
+                if count
+                else "values that stand far out"
+            )
             after = " after its transforms" * any(row in step.rows for step in steps)
             feedback.note(
                 f'"{name}" has {what}. It is limited to {spikes.low:.6g} … {spikes.high:.6g}'

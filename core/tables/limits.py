@@ -12,6 +12,8 @@ from ..feedback import Feedback
 
 _FILL = re.compile(r"-99+(\.9+|\.25)?|-3276[78]|-214748364[78]|99999+(\.9+)?")
 _HUGE = 1e20
+# Sea-Bird marks a bad scan with this, which lies among the values rather than beyond them.
+_BAD_SCAN = -9.99e-29
 _MOST_CODES = 6
 _ELEMENTS = (
     "Li|Be|B|C|F|Na|Mg|Al|Si|P|S|Cl|K|Ca|Sc|Ti|V|Cr|Mn|Fe|Co|Ni|Cu|Zn|Ga|Ge|As|Se|Br|Rb|Sr|Y|Zr|Nb|"
@@ -68,6 +70,9 @@ def _ends(values: Floats) -> tuple[float, float]:
 def _clear_fills(values: Floats) -> list[tuple[float, int]]:
     """Each fill and its count. A fill stands far from the rest: -999 m may be the sea floor."""
     cleared: list[tuple[float, int]] = []
+    if (rows := np.abs(values - _BAD_SCAN) < 1e-34).any():
+        values[rows] = np.nan
+        cleared.append((_BAD_SCAN, int(rows.sum())))
     for _ in range(_MOST_CODES):
         before = len(cleared)
         for end in _ends(values):
