@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
+    QgsCoordinateReferenceSystem,
+    QgsGeometry,
+    QgsLineString,
     QgsLineSymbol,
     QgsPalLayerSettings,
     QgsProperty,
@@ -14,6 +19,10 @@ from qgis.core import (
     QgsVectorLayerSimpleLabeling,
 )
 
+from ...core.volumes.section_axes import AxisLine
+from ..mapping.vector_styles import Style
+from ..mapping.vector_tool import Shapes
+
 # The kinds of line, their legend row, their width in mm and their pattern. A title has no line.
 _LINES = (
     (["frame", "distance", "elevation"], "Frame", "0.25", "solid"),
@@ -21,21 +30,21 @@ _LINES = (
     (["ground"], "Ground", "0.5", "solid"),
 )
 # QGIS numbers the places around a point from 0, in reading order.
-_QUADRANT = "CASE WHEN kind = 'vertex' THEN 1 WHEN kind = 'elevation' THEN 3 ELSE 7 END"
+_QUADRANT = "CASE WHEN kind IN ('vertex', 'name') THEN 1 WHEN kind = 'elevation' THEN 3 ELSE 7 END"
 
 
-def style_axes(layer: QgsVectorLayer) -> None:
+def style_axes(layer: QgsVectorLayer, frame_only: bool = False) -> None:
     categories = [
         QgsRendererCategory(
             kinds,
             QgsLineSymbol.createSimple({"color": "#1a1a1a", "width": width, "line_style": pattern}),
             label,
         )
-        for kinds, label, width, pattern in _LINES
+        for kinds, label, width, pattern in (_LINES[:1] if frame_only else _LINES)
     ]
     # A feature with no symbol gets no label.
     unseen = QgsLineSymbol.createSimple({"line_style": "no"})
-    categories.append(QgsRendererCategory("title", unseen, "Title"))
+    categories.append(QgsRendererCategory(["title", "name"], unseen, "Title"))
     layer.setRenderer(QgsCategorizedSymbolRenderer("kind", categories))
 
     text = QgsTextFormat()
@@ -53,3 +62,16 @@ def style_axes(layer: QgsVectorLayer) -> None:
     )
     layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))
     layer.setLabelsEnabled(True)
+
+
+def axes_shapes(axes: Sequence[AxisLine], style: Style = style_axes) -> Shapes:
+    return Shapes(
+        Qgis.WkbType.LineString,
+        QgsCoordinateReferenceSystem(),
+        [QgsGeometry(QgsLineString(*each.points.T.tolist())) for each in axes],
+        {
+            "kind": (str, [each.kind for each in axes]),
+            "label": (str, [each.label for each in axes]),
+        },
+        style,
+    )

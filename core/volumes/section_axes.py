@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats
 from ..grid import Grid
 
-Kind = Literal["frame", "distance", "elevation", "vertex", "title", "ground"]
+Kind = Literal["frame", "distance", "elevation", "vertex", "title", "ground", "name"]
 _TICKS = 8
 
 
@@ -41,21 +41,21 @@ class Axes:
         size = max(right - left, top - base)
         tick = size / 100
         corners = [(left, top), (right, top), (right, base), (left, base), (left, top)]
-        lines = [_line("frame", "", *corners)]
-        for x in _round_values(left, right, _TICKS * (right - left) / size):
-            lines.append(_line("distance", self._length(x), (x, base), (x, base - tick)))
+        lines = [axis_line("frame", "", *corners)]
+        for x in round_values(left, right, _TICKS * (right - left) / size):
+            lines.append(axis_line("distance", self._length(x), (x, base), (x, base - tick)))
         count = 2 * _TICKS * (top - base) / size
-        for z in _round_values(base / self.exaggeration, top / self.exaggeration, count):
+        for z in round_values(base / self.exaggeration, top / self.exaggeration, count):
             y, label = z * self.exaggeration, self._length(-z if self.depths else z)
-            lines.append(_line("elevation", label, (left, y), (left - tick, y)))
+            lines.append(axis_line("elevation", label, (left, y), (left - tick, y)))
         for index, x in enumerate(self.vertices.tolist()):
             if left - tick <= x <= right + tick:
                 name = {0: "A", len(self.vertices) - 1: "A′"}.get(index, f"bend {index}")
-                lines.append(_line("vertex", name, (x, base), (x, top + tick)))
+                lines.append(axis_line("vertex", name, (x, base), (x, top + tick)))
         middle, below = (left + right) / 2, base - 5 * tick
         # The title's line is not drawn. It spans a margin, so that Zoom to Layer shows the labels.
         margin = (right + 3 * tick, top + 4 * tick), (left - 8 * tick, below - 3 * tick)
-        lines.append(_line("title", self._title, *margin, (middle, below)))
+        lines.append(axis_line("title", self._title, *margin, (middle, below)))
         return lines if ground is None else lines + self._ground(ground)
 
     @property
@@ -78,11 +78,11 @@ class Axes:
         ]
 
 
-def _line(kind: Kind, label: str, *points: tuple[float, float]) -> AxisLine:
+def axis_line(kind: Kind, label: str, *points: tuple[float, float]) -> AxisLine:
     return AxisLine(kind, label, np.array(points))
 
 
-def _round_values(low: float, high: float, count: float) -> list[float]:
+def round_values(low: float, high: float, count: float) -> list[float]:
     """Multiples of 1, 2 or 5 times a power of ten: about `count` of them, and at least two."""
     rough = (high - low) / max(count, 3)
     steps = 10.0 ** math.floor(math.log10(rough)) * np.array([1, 2, 5, 10])

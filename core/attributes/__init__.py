@@ -1,0 +1,1 @@
+"""Attribute sections from 2D seismic lines."""

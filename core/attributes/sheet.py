@@ -1,0 +1,114 @@
+"""Lines laid side by side on one grid, whose x is distance and whose y is depth, downwards."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..arrays import Floats, Integers
+from ..errors import InputError
+from ..grid import Grid
+from .line import Line
+from .settings import Geometry
+
+MAX_ROWS = 70_000
+MAX_COLUMNS = 5_000_000
+# A step between traces this many times those around it is a gap in the line.
+_GAP = 2.5
+# Wider than any window of spatial context is likely to be, and than two labels.
+_FEWEST_BETWEEN, _SHARE_BETWEEN = 16, 0.06
+_FLATTEST, _TALLEST = 6, 3
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A line's place, from column `start`. Attributes are measured on real traces, since blending
+    them would raise their similarity: `traces` are their numbers, with −1 at a gap, and `steps`
+    the metres between them. `shown` indexes both for each column, and is −1 for none."""
+
+    line: Line
+    start: int
+    traces: Integers
+    steps: Floats
+    shown: Integers
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Row 0 is centred on `top`. That and `interval` are in ms or m, of `metres` each."""
+
+    panels: Sequence[Panel]
+    spacing: float
+    top: float
+    interval: float
+    rows: int
+    metres: float
+    exaggeration: float
+
+    @property
+    def timed(self) -> bool:
+        return self.panels[0].line.timed
+
+    @property
+    def grid(self) -> Grid:
+        scale, last = self.metres * self.exaggeration, self.panels[-1]
+        upper, down = (self.interval / 2 - self.top) * scale, self.interval * scale
+        transform = (-self.spacing / 2, self.spacing, 0.0, upper, 0.0, -down)
+        return Grid(self.rows, last.start + len(last.shown), transform)
+
+
+def lay_out(lines: Sequence[Line], geometry: Geometry) -> Sheet:
+    """On the coarsest sampling among the lines, so that a window means the same in all."""
+    if len(kinds := {line.timed: line.name for line in lines}) > 1:
+        raise InputError(
+            f'"{kinds[True]}" seems to be in time and "{kinds[False]}" in depth. If they are '
+            "alike, set the vertical axis (domain); if not, run them separately."
+        )
+    spacing = max(line.spacing for line in lines)
+    interval = max(line.interval for line in lines)
+    top = min(float(line.tops.min()) for line in lines)
+    base = max(line.tops.max() + (line.samples - 1) * line.interval for line in lines)
+    rows = math.floor((base - top) / interval + 1e-6) + 1
+    widths = [round(line.distances[-1] / spacing) + 1 for line in lines]
+    if rows > MAX_ROWS or sum(widths) > MAX_COLUMNS:
+        raise InputError(
+            f"The section would be {sum(widths):,} traces by {rows:,} samples, and the limit is "
+            f"{MAX_COLUMNS:,} by {MAX_ROWS:,}. Check the coordinates and the delay times."
+        )
+    between = max(_FEWEST_BETWEEN, round(_SHARE_BETWEEN * max(widths)))
+    starts = np.r_[0, np.cumsum(np.add(widths, between))].tolist()
+    panels = [_panel(*each, spacing) for each in zip(lines, starts[:-1], widths, strict=True)]
+    metres = geometry.velocity / 2000 if lines[0].timed else 1.0
+    aspect = max(widths) * spacing / (rows * interval * metres)
+    stretch = geometry.exaggeration or _readable(aspect)
+    return Sheet(panels, spacing, top, interval, rows, metres, stretch)
+
+
+def _panel(line: Line, start: int, width: int, spacing: float) -> Panel:
+    stride = max(round(spacing / line.spacing), 1)
+    traces = np.arange(0, len(line.distances), min(stride, len(line.distances) - 1))
+    places = line.distances[traces]
+    legs = np.diff(places)
+    usual = np.median(sliding_window_view(np.pad(legs, 4, "reflect"), 9), axis=1)
+    gap = legs > _GAP * usual
+    legs = np.where(gap, usual, legs)
+    steps = (np.r_[legs[0], legs] + np.r_[legs, legs[-1]]) / 2
+    centres = spacing * np.arange(width)
+    nearest = np.searchsorted((places[:-1] + places[1:]) / 2, centres)
+    near = np.abs(places[nearest] - centres) <= 0.75 * np.maximum(steps[nearest], spacing)
+    shown = np.where(near, nearest + np.r_[0, gap.cumsum()][nearest], -1)
+    breaks = np.flatnonzero(gap) + 1
+    steps = np.insert(steps, breaks, usual[gap])
+    return Panel(line, start, np.insert(traces, breaks, -1), steps, shown)
+
+
+def _readable(aspect: float) -> float:
+    """1, or the round exaggeration that makes a line about twice as wide as it is tall."""
+    if 1 / _TALLEST <= aspect <= _FLATTEST:
+        return 1.0
+    steps = 10.0 ** math.floor(math.log10(aspect / 2)) * np.array([1, 2, 5, 10])
+    return float(steps[np.abs(np.log(2 * steps / aspect)).argmin()])

@@ -1,0 +1,153 @@
+"""SEG-Y files, through segyio: their headers as arrays, and their traces from any thread."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import extras
+from ..arrays import Floats, Integers
+from ..errors import InputError
+
+FOOT = 0.3048
+_TEXT_BYTES, _HEADER_BYTES = 3200, 3600
+# The codes of the sample formats that segyio decodes
+_FORMATS = (1, 2, 3, 5, 6, 8, 9, 10, 11, 12, 16)
+# Fields of the trace header, by their first byte
+_KIND, _OFFSET, _SCALAR, _UNITS, _DELAY, _INTERVAL, _TIME_SCALAR = 29, 37, 71, 89, 109, 117, 215
+_CDP, _INLINE, _CROSSLINE = 21, 189, 193
+_CDP_X, _SOURCE_X, _GROUP_X = 181, 73, 81
+_DEAD_KINDS = (2, 3)
+_ARC_SECONDS, _DEGREES, _SEXAGESIMAL = 2, 3, 4
+# "Depth" alone is in most marine headers, for the source and the streamer.
+_DEPTH = re.compile(
+    r"PSDM|DEPTH[ -](MIGRAT|CONVER|DOMAIN|SECTION|STACK)|(DOMAIN|Z.AXIS)\W{1,9}DEPTH", re.I
+)
+_BACK_TO_TIME = re.compile(r"(TO|IN) TIME|TIME[ -](DOMAIN|CONVER)|DOMAIN\W{1,9}TIME|\bTWT", re.I)
+
+
+def is_segy(source: str) -> bool:
+    return Path(source).suffix.lower() in (".sgy", ".segy", ".seg")
+
+
+class Segy:
+    """An open file. `interval` is as stored: microseconds, or millimetres, or 0 if unknown."""
+
+    def __init__(self, path: Path) -> None:
+        segyio = extras.need("segyio")
+        self.name = path.stem
+        self._lock = threading.Lock()
+        with self._reading(), path.open("rb") as file:
+            head = file.read(_HEADER_BYTES)
+        order = self._byte_order(head)
+        with self._reading():
+            self._file: Any = segyio.open(str(path), ignore_geometry=True, endian=order)
+        text = " ".join(head[:_TEXT_BYTES].decode(code) for code in ("latin-1", "cp037"))
+        self.says_depth = bool(_DEPTH.search(text)) and not _BACK_TO_TIME.search(text)
+        self.count, self.samples = int(self._file.tracecount), len(self._file.samples)
+        binary = self._file.bin
+        self.in_feet = binary[segyio.BinField.MeasurementSystem] == 2
+        # Before revision 1, the bytes of the time scalar were free for any use.
+        self._revised = any(head[3500:3502])
+        # segyio reads these unsigned fields as signed.
+        stated = binary[segyio.BinField.Interval] or self._file.header[0][_INTERVAL]
+        self.interval = int(stated) & 0xFFFF
+
+    def read(self, traces: Integers) -> Floats:
+        """(samples, traces) of amplitudes."""
+        values = np.empty((len(traces), self.samples), np.float32)
+        with self._lock, self._reading(), np.errstate(over="ignore"):
+            for row, trace in enumerate(traces.tolist()):
+                values[row] = self._file.trace.raw[trace]
+        return values.T
+
+    def dead(self) -> Integers:
+        """The traces that are marked as dead or as dummies."""
+        return np.flatnonzero(np.isin(self._field(_KIND), _DEAD_KINDS))
+
+    def delays(self) -> Floats:
+        """The time in ms, or the depth, of each trace's first sample."""
+        delays = self._field(_DELAY).astype(float)
+        return delays * _factors(self._field(_TIME_SCALAR)) if self._revised else delays
+
+    def coordinates(self) -> tuple[Floats, Floats, bool] | None:
+        """(2, traces) with NaN where a trace has none, the step that each is rounded to, and
+        whether they are longitude and latitude. None unless they change along the line."""
+        for byte in (_CDP_X, _SOURCE_X, _GROUP_X):
+            stored = np.array([self._field(byte), self._field(byte + 4)], float)
+            known = stored.any(axis=0)
+            if known.any() and np.ptp(stored[:, known], axis=1).any():
+                break
+        else:
+            return None
+        step, unit = _factors(self._field(_SCALAR)), int(np.median(self._field(_UNITS)[known]))
+        points = np.where(known, stored * step, np.nan)
+        if unit == _SEXAGESIMAL:
+            degrees, rest = np.divmod(np.abs(points), 10_000)
+            points = np.sign(points) * (3600 * degrees + 60 * (rest // 100) + rest % 100)
+        if unit in (_ARC_SECONDS, _SEXAGESIMAL):
+            points, step = points / 3600, step / 3600
+        # Projected coordinates are often marked as angles by mistake.
+        angular = unit in (_ARC_SECONDS, _DEGREES, _SEXAGESIMAL)
+        if angular and (np.nanmax(np.abs(points), axis=1) > (360, 90)).any():
+            step, angular = _factors(self._field(_SCALAR)), False
+            points = np.where(known, stored * step, np.nan)
+        return points, step, angular
+
+    def refuse_unless_line(self) -> None:
+        offsets, midpoints = self._field(_OFFSET), self._field(_CDP)
+        # Gathers repeat their offsets, or their midpoints, many times over.
+        if len(np.unique(offsets)) > 2 and 1 < len(np.unique(midpoints)) <= self.count / 2:
+            raise InputError(
+                f'"{self.name}" holds gathers, with several offsets at each midpoint. Stack it '
+                "first."
+            )
+        bins = np.unique([self._field(_INLINE), self._field(_CROSSLINE)], axis=1)
+        inlines, crosslines = (len(np.unique(numbers)) for numbers in bins)
+        # A line, however it crosses a survey, enters one new inline or crossline at each bin.
+        if bins.shape[1] > 1.5 * (inlines + crosslines):
+            raise InputError(
+                f'"{self.name}" is a 3D volume of {inlines:,} inlines and {crosslines:,} '
+                "crosslines. Export one line from it as SEG-Y."
+            )
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _field(self, byte: int) -> Integers:
+        with self._lock, self._reading():
+            return np.asarray(self._file.attributes(byte)[:])
+
+    def _byte_order(self, head: bytes) -> Literal["big", "little"]:
+        """The format's code is small, so it makes sense in only one order."""
+        orders: tuple[Literal["big", "little"], ...] = ("big", "little")
+        for order in orders:
+            if len(head) == _HEADER_BYTES and int.from_bytes(head[3224:3226], order) in _FORMATS:
+                return order
+        raise InputError(
+            f'"{self.name}" is not SEG-Y, or its header names no usable sample format. Export it '
+            "again with IBM or IEEE floats."
+        )
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (RuntimeError, IndexError, ValueError, OSError) as error:
+            reason = getattr(error, "strerror", None) or (
+                "it is cut short, or its traces are not all of the length that its header gives. "
+                "Copy or export it again"
+            )
+            raise InputError(f'"{self.name}" cannot be read: {reason}.') from error
+
+
+def _factors(scalars: Integers) -> Floats:
+    """A negative scalar divides, a positive one multiplies, and 0 is 1."""
+    size = np.maximum(np.abs(scalars.astype(float)), 1)
+    return np.where(scalars < 0, 1 / size, size)
