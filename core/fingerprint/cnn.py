@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats
 from ..feedback import Feedback
-from .batches import balanced, shifted
+from .lessons import Lessons
 from .network import BLOCKS, POOL, Layer, Network
 
 _BATCH = 32
@@ -19,7 +19,7 @@ _DROPOUT = 0.5
 _PEAK_RATE = 0.003
 _EPSILON = 1e-5
 # By default the network is shown about this many windows.
-_SHOWN = 24_000
+_SHOWN = 16_000
 
 
 class Learner:
@@ -40,7 +40,11 @@ class Learner:
         for filters, kernel, _ in BLOCKS:
             statistics = filled(filters, 0, False), filled(filters, 1, False)
             affine = filled(filters, 1, True), filled(filters, 0, True)
-            self._blocks.append((weights(filters, inputs, kernel), *statistics, *affine))
+            if self._blocks:
+                kernels = weights(filters, inputs, kernel)
+            else:
+                kernels = torch.tensor(_filter_bank(filters, kernel, random), requires_grad=True)
+            self._blocks.append((kernels, *statistics, *affine))
             inputs = filters
         self._last = weights(classes, inputs), filled(classes, 0, True)
 
@@ -75,14 +79,24 @@ class Learner:
         return Network("cnn", tuple(each.single() for each in layers))
 
 
+def _filter_bank(filters: int, kernel: int, random: np.random.Generator) -> Floats:
+    """(filters, 1, kernel): narrow band-passes, closer together at low frequencies. Random filters
+    would all hear the loudest band, and take many epochs to find the quiet ones."""
+    frequencies = ((np.arange(filters) + 1) / filters) ** 2 / 2
+    phases = random.uniform(0, 2 * np.pi, (filters, 1))
+    waves = np.cos(2 * np.pi * np.outer(frequencies, np.arange(kernel)) + phases)
+    return np.asarray((waves * np.hanning(kernel))[:, None], np.float32)
+
+
 def train_cnn(
-    waves: Floats, classes: Integers, epochs: int, random: np.random.Generator, feedback: Feedback
+    lessons: Lessons, epochs: int, random: np.random.Generator, feedback: Feedback
 ) -> Network:
-    """`waves` are band-limited windows, and every class from 0 up has some."""
+    """With 0 `epochs`, their number is chosen by that of the windows."""
     import torch
     from threadpoolctl import threadpool_limits
 
-    shown = epochs * len(waves) or min(max(_SHOWN, 2 * len(waves)), 200 * len(waves))
+    classes = lessons.classes
+    shown = epochs * len(classes) or min(max(_SHOWN, 2 * len(classes)), 200 * len(classes))
     steps = max(shown // _BATCH, 10)
     # Asking makes torch set this thread's count now, and not later over the limit below, which
     # holds for this thread alone.
@@ -91,9 +105,9 @@ def train_cnn(
         learner = Learner(int(classes.max()) + 1, random)
         optimiser = torch.optim.AdamW(learner.parameters(), weight_decay=0.05, foreach=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, total_steps=steps)
-        for rows in balanced(classes, steps * _BATCH, random).reshape(steps, _BATCH):
+        for rows in lessons.balanced(steps * _BATCH, random).reshape(steps, _BATCH):
             feedback.check()
-            scores = learner.scores(shifted(waves[rows], waves.shape[1], random), learning=True)
+            scores = learner.scores(lessons.varied(rows, random), learning=True)
             known = torch.from_numpy(classes[rows].astype(np.int64))
             optimiser.zero_grad()
             torch.nn.functional.cross_entropy(scores, known).backward()

@@ -9,24 +9,34 @@ from .band import SECONDS
 
 PARTS, ORDER = 8, 6
 FEATURES = PARTS * (ORDER + 1) + SECONDS
+# Six coefficients can draw three peaks. On a linear axis none would go to the lowest octaves.
+_WARP = 0.5
 _FLOOR = 1e-12
 
 
-def linear_prediction(parts: Floats, order: int) -> tuple[Floats, Floats]:
-    """For signals along the last axis: the coefficients a (..., order) with which
-    x[t] ≈ a[0] x[t-1] + a[1] x[t-2] + …, and the gain (...), the RMS of what is left.
+def autocorrelation(parts: Floats, order: int, warp: float) -> Floats:
+    """Lags 0 to `order` (order + 1, ...) of signals along the last axis, under a Hamming window.
 
-    This is the Levinson-Durbin recursion on the autocorrelation under a Hamming window.
+    They are those of a signal whose frequency axis, 0 to 1, is raised to the power `warp`. With 1
+    that is the signal itself; less gives the low frequencies more of the axis.
     """
+    from scipy import fft
+
     length = parts.shape[-1]
     window = np.hamming(length)
-    tapered = parts * (window / np.linalg.norm(window))
-    lags = np.stack(
-        [
-            np.einsum("...i,...i->...", tapered[..., lag:], tapered[..., : length - lag])
-            for lag in range(order + 1)
-        ]
-    )
+    tapered = parts * (window / np.linalg.norm(window)).astype(parts.dtype)
+    power = np.abs(fft.rfft(tapered, 2 * length)) ** 2
+    edges = ((np.arange(length + 2) - 0.5) / length).clip(0, 1)[:, None] ** warp
+    # The integral of each lag's cosine across each line of the spectrum
+    cosines = np.diff(edges * np.sinc(edges * np.arange(order + 1)), axis=0)
+    return np.tensordot(cosines, power, (0, -1))
+
+
+def linear_prediction(parts: Floats, order: int, warp: float = 1) -> tuple[Floats, Floats]:
+    """For signals along the last axis: the coefficients a (..., order) with which
+    x[t] ≈ a[0] x[t-1] + a[1] x[t-2] + …, and the gain (...), the RMS of what is left.
+    This is the Levinson-Durbin recursion."""
+    lags = autocorrelation(parts, order, warp)
     # The floor keeps silence and pure tones solvable.
     error = lags[0] * (1 + 1e-9) + _FLOOR
     found = np.zeros((order, *error.shape))
@@ -42,7 +52,9 @@ def features(waves: Floats) -> Floats:
     """(n, 80) for band-limited windows. For each 3 s part in turn: six coefficients and the
     logarithm of the gain. Then each second's peak-to-peak amplitude, as a share of the largest."""
     count, length = waves.shape
-    coefficients, gains = linear_prediction(waves.reshape(count, PARTS, length // PARTS), ORDER)
+    coefficients, gains = linear_prediction(
+        waves.reshape(count, PARTS, length // PARTS), ORDER, _WARP
+    )
     spectral = np.concatenate([coefficients, np.log(gains)[..., None]], axis=2)
     swings = np.ptp(waves.reshape(count, SECONDS, length // SECONDS), axis=2)
     swings /= swings.max(axis=1, keepdims=True).clip(_FLOOR)

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Floats, Integers
 from ..feedback import Feedback
-from .batches import balanced, shifted
 from .features import features
+from .lessons import Lessons
 from .network import Layer, Network
 
 UNITS = 42
 _BATCH = 50
 # By default the network is shown about this many windows.
-_SHOWN = 150_000
+_SHOWN = 100_000
 _BLOCK = 2000
 
 
 def train_mlp(
-    waves: Floats, classes: Integers, epochs: int, random: np.random.Generator, feedback: Feedback
+    lessons: Lessons, epochs: int, random: np.random.Generator, feedback: Feedback
 ) -> Network:
-    """`waves` are band-limited windows, and every class from 0 up has some."""
+    """With 0 `epochs`, their number is chosen by that of the windows."""
     from sklearn.neural_network import MLPClassifier
 
-    shown = epochs * len(waves) or min(max(_SHOWN, 5 * len(waves)), 320 * len(waves))
-    rows = balanced(classes, shown, random)
-    usual = features(waves[rows[:_BLOCK]]).astype(np.float64)
+    classes = lessons.classes
+    shown = epochs * len(classes) or min(max(_SHOWN, 5 * len(classes)), 320 * len(classes))
+    rows = lessons.balanced(shown, random)
+    usual = features(lessons.waves[rows[:_BLOCK]]).astype(np.float64)
     centre, scale = usual.mean(axis=0), usual.std(axis=0).clip(1e-3)
     learner = MLPClassifier(
         (UNITS,),
@@ -37,7 +37,7 @@ def train_mlp(
     )
     for block in np.array_split(rows, -(-shown // _BLOCK)):
         feedback.check()
-        values = features(shifted(waves[block], waves.shape[1], random))
+        values = features(lessons.varied(block, random))
         learner.partial_fit((values - centre) / scale, classes[block], classes=np.unique(classes))
     (first, last), (first_biases, last_biases) = learner.coefs_, learner.intercepts_
     if last.shape[1] == 1:  # for two classes scikit-learn has one logistic output

@@ -12,6 +12,7 @@ from .band import common_band, limited
 from .cnn import train_cnn
 from .examples import Examples
 from .folds import Fold, folds_of
+from .lessons import Lessons, site_effect
 from .mlp import train_mlp
 from .model import Fingerprint, blocks
 from .network import Network
@@ -34,14 +35,16 @@ def train(
     if settings.network == "cnn":
         need("torch")
     feedback.note(f"Listening up to {band:g} Hz, which every record has, and ignoring loudness.")
-    classes = examples.classes
+    classes, sources = examples.classes, examples.sources
     everything = Fold(np.ones(len(classes), bool), np.zeros(len(classes), bool))
     learn = train_cnn if settings.network == "cnn" else train_mlp
 
     def fit(number: int) -> tuple[Network, Integers]:
         fold = [everything, *folds][number]
         random = np.random.default_rng([settings.seed, number])
-        network = learn(waves[fold.seen], classes[fold.seen], settings.epochs, random, feedback)
+        effect = site_effect(levels[fold.seen], classes[fold.seen], sources[fold.seen])
+        lessons = Lessons(waves[fold.seen], classes[fold.seen], effect)
+        network = learn(lessons, settings.epochs, random, feedback)
         return network, _given(network, waves[fold.held], feedback)
 
     with workers(threads, ["scipy.fft", "sklearn.neural_network"]) as pool:
@@ -53,7 +56,8 @@ def train(
         densities = np.concatenate(pool.map(densities_of, parts, feedback.stage(0.02, 0.04)))
         waves = np.concatenate(parts)
         parts.clear()
-        familiar = learn_familiar(levels_of(densities), examples, feedback)
+        levels = levels_of(densities)
+        familiar = learn_familiar(levels, examples, feedback)
         (network, _), *tested = pool.map(fit, range(len(folds) + 1), feedback.stage(0.04, 1))
     pairs = [(classes[fold.held], given) for fold, (_, given) in zip(folds, tested, strict=True)]
     validation = Validation.of(settings.folds_by, len(examples.names), pairs)
