@@ -71,8 +71,10 @@ def test_penobscot(processing, tmp_path):
     with rasterio.open(result["OUTPUT"]) as raster:
         assert raster.shape == (1501, 601)
         assert raster.res == pytest.approx((12.5, 4), rel=0.002)
-        _, similarity, dip, _ = raster.read()
-    # The shelf's layers at 1 to 2 s are flat and continuous, unlike the basement below 4.5 s.
+        energy, similarity, dip, _ = raster.read()
+    # The corner is muted, the sea floor near 200 ms is strong and unbroken, and 1 to 2 s is flat.
+    assert np.isnan(energy[:200, :20]).all()
+    assert np.median(energy[50, 100:]) > 10
+    assert np.median(similarity[50, 100:]) > 0.95
     assert np.nanmedian(dip[250:500]) < 5
-    assert np.nanmedian(similarity[250:500]) > np.nanmedian(similarity[1125:]) + 0.1
     assert next(result["TRACE"].getFeatures())["length_m"] == pytest.approx(7500, rel=0.002)

@@ -45,8 +45,8 @@ class Blocks:
         amplitudes = self._amplitudes(panel, gain, panel.traces[near])
         # The slope is a mean over the window's traces, so their spacing must be too.
         steps = panel.steps[None, near]
-        total, count = (measures.window_sum(v, 0, reach - 1) for v in (steps, np.ones_like(steps)))
-        aspect = self.sheet.interval * self.sheet.metres * count / total
+        total, count = (measures.window_sum(v, 0, reach - 1) for v in (steps, np.sign(steps)))
+        aspect = self.sheet.interval * self.sheet.metres * count / np.where(count, total, 1)
         bands = np.empty((len(BANDS), self.sheet.rows, len(wanted)), np.float32)
         # Similarity sums over a gate of slopes, each of which has a gate of its own.
         halo, height = 2 * half + 2, max(2 * TILE, 8 * half)

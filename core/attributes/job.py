@@ -55,7 +55,7 @@ def attribute_section(
     with driver.session(), ExitStack() as stack:
         opener = Opener(geometry, crs, driver, feedback, stack)
         lines = [opener.open(layer) for layer in layers]
-        sheet = lay_out(lines, geometry)
+        sheet = lay_out(lines, geometry, windows.step_out)
         _describe(sheet, windows, feedback)
         with deliver([output], [], [file for line in lines for file in line.files]) as drafts:
             blocks = Blocks(sheet, [measure_gain(line) for line in lines], windows, feedback)

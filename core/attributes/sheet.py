@@ -61,7 +61,7 @@ class Sheet:
         return Grid(self.rows, last.start + len(last.shown), transform)
 
 
-def lay_out(lines: Sequence[Line], geometry: Geometry) -> Sheet:
+def lay_out(lines: Sequence[Line], geometry: Geometry, step_out: int) -> Sheet:
     """On the coarsest sampling among the lines, so that a window means the same in all."""
     if len(kinds := {line.timed: line.name for line in lines}) > 1:
         raise InputError(
@@ -81,29 +81,32 @@ def lay_out(lines: Sequence[Line], geometry: Geometry) -> Sheet:
         )
     between = max(_FEWEST_BETWEEN, round(_SHARE_BETWEEN * max(widths)))
     starts = np.r_[0, np.cumsum(np.add(widths, between))].tolist()
-    panels = [_panel(*each, spacing) for each in zip(lines, starts[:-1], widths, strict=True)]
+    panels = [
+        _panel(*each, spacing, step_out) for each in zip(lines, starts[:-1], widths, strict=True)
+    ]
     metres = geometry.velocity / 2000 if lines[0].timed else 1.0
     aspect = max(widths) * spacing / (rows * interval * metres)
     stretch = geometry.exaggeration or _readable(aspect)
     return Sheet(panels, spacing, top, interval, rows, metres, stretch)
 
 
-def _panel(line: Line, start: int, width: int, spacing: float) -> Panel:
+def _panel(line: Line, start: int, width: int, spacing: float, step_out: int) -> Panel:
     stride = max(round(spacing / line.spacing), 1)
     traces = np.arange(0, len(line.distances), min(stride, len(line.distances) - 1))
     places = line.distances[traces]
     legs = np.diff(places)
     usual = np.median(sliding_window_view(np.pad(legs, 4, "reflect"), 9), axis=1)
     gap = legs > _GAP * usual
-    legs = np.where(gap, usual, legs)
-    steps = (np.r_[legs[0], legs] + np.r_[legs, legs[-1]]) / 2
+    legs = np.pad(np.where(gap, np.nan, legs), 1, constant_values=np.nan)
+    steps = (np.fmin(legs[:-1], legs[1:]) + np.fmax(legs[:-1], legs[1:])) / 2
+    steps = np.nan_to_num(steps, nan=spacing)
     centres = spacing * np.arange(width)
     nearest = np.searchsorted((places[:-1] + places[1:]) / 2, centres)
     near = np.abs(places[nearest] - centres) <= 0.75 * np.maximum(steps[nearest], spacing)
-    shown = np.where(near, nearest + np.r_[0, gap.cumsum()][nearest], -1)
-    breaks = np.flatnonzero(gap) + 1
-    steps = np.insert(steps, breaks, usual[gap])
-    return Panel(line, start, np.insert(traces, breaks, -1), steps, shown)
+    shown = np.where(near, nearest + step_out * np.r_[0, gap.cumsum()][nearest], -1)
+    # Enough blank traces that no window reaches across a gap
+    breaks = np.repeat(np.flatnonzero(gap) + 1, step_out)
+    return Panel(line, start, np.insert(traces, breaks, -1), np.insert(steps, breaks, 0), shown)
 
 
 def _readable(aspect: float) -> float:
