@@ -27,7 +27,7 @@ def scan(paths: Sequence[Path], reading: Reading, feedback: Feedback) -> list[Ho
     for done, file in enumerate(files):
         feedback.advance(done / len(files))
         try:
-            held = holdings_of(file, reading)
+            held = holdings_of(file, reading, feedback)
         except InputError as error:
             faults.append(str(error))
             continue

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..extras import need
+from ..feedback import Feedback
 from ..formats.delivery import file_identity
 from ..formats.text import one_line
 from .plain import read_plain
@@ -46,8 +47,8 @@ def _within(top: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(names) if name[0] != ".")
 
 
-def holdings_of(path: Path, reading: Reading) -> list[Holding]:
-    """A holding for each channel, and for each day of a long file. None, if it is no waveform."""
+def holdings_of(path: Path, reading: Reading, feedback: Feedback) -> list[Holding]:
+    """A holding for each channel, and for each day of a long file. Empty for other files."""
     try:
         kind = _format(path)
         plain = None if kind else read_plain(path, reading)
@@ -58,7 +59,14 @@ def holdings_of(path: Path, reading: Reading) -> list[Holding]:
         return [Holding(path, TEXT, plain.channel, plain.rate, plain.start, end)]
     spans: dict[tuple[str, float], list[tuple[int, int]]] = {}
     place = None
-    for trace in _read(path, kind, headonly=True) if kind else ():
+    traces = _read(path, kind, headonly=True) if kind else []
+    if kind == "MSEED" and traces:
+        # obspy passes over records that are cut short or garbled.
+        facts = [each.stats.mseed for each in traces]
+        unread = path.stat().st_size - sum(f.number_of_records * f.record_length for f in facts)
+        if unread > 0:
+            feedback.warn(f'"{path.name}" may be damaged: {unread:,} bytes of it hold no samples.')
+    for trace in traces:
         stats = trace.stats
         span = stats.starttime.ns, stats.endtime.ns + round(stats.delta * SECOND)
         spans.setdefault((trace.id, float(stats.sampling_rate)), []).append(span)

@@ -77,9 +77,7 @@ def train_noise(
     apart = {file_identity(each.path) for each in shocks}
     holdings = [each for each in holdings if file_identity(each.path) not in apart]
     if not holdings:
-        raise InputError(
-            "All the records are among the events. Put the events in their own folder."
-        )
+        raise InputError("All the records are among the events. Give the events a folder apart.")
     if labels is not None:
         periods = by_table(holdings, labels, feedback)
     elif drawing.class_by == "station":

@@ -1,0 +1,148 @@
+import csv
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from scipy.signal import butter, sosfilt
+
+import lithocluster
+from lithocluster import cli
+from lithocluster.core.errors import InputError, OutputError
+from lithocluster.tests.browser import PROGRAM, Browser
+from lithocluster.tests.surveys import real
+from lithocluster.tests.test_waveforms import START, hiss, save, trace
+
+BANDS = {"Etna": (1, 3), "<b>Teide": (6, 10), "strange": (14, 16)}
+QUICK = {"folds": 2, "epochs": 60}
+
+
+def sound(name, seconds, seed=0):
+    band = butter(2, BANDS[name], "bandpass", fs=100, output="sos")
+    tone = 10 * sosfilt(band, hiss(seconds, seed=seed) - 5000)
+    return (tone + hiss(seconds, seed=seed + 100)).astype("int32")
+
+
+def write_volcanoes(folder):
+    """`volcanoes` has two classes. In `new`, ONE is strange from 400 to 600 s."""
+    for seed, (name, code) in enumerate([("Etna", "ONE"), ("<b>Teide", "TWO")]):
+        record = trace(sound(name, 2404, seed), code=f"XX.{code}..EHZ")
+        save(folder / "volcanoes" / name.removeprefix("<b>") / "2024" / f"{code}.mseed", record)
+    parts = [sound("Etna", 400, 5), sound("strange", 200, 6), sound("Etna", 404, 7)]
+    save(folder / "new" / "one.mseed", trace(np.concatenate(parts)))
+    save(folder / "new" / "two.mseed", trace(sound("<b>Teide", 1004, 8), code="XX.TWO..EHZ"))
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("noise")
+    write_volcanoes(folder)
+    outputs = {"model": folder / "model.json", "report": folder / "training.html"}
+    labels = {"Station": ["one", "XX.TWO"], "Class": ["Etna", "<b>Teide"]}
+    lithocluster.trainnoise(folder / "volcanoes", labels, **outputs, **QUICK)
+    return folder
+
+
+def sizes(model):
+    return dict(zip(model.names, model.validation.confusion.sum(axis=1).tolist(), strict=True))
+
+
+def test_folders_stations_and_files_name_the_classes(site):
+    def train(records=site / "volcanoes", **options):
+        return sizes(lithocluster.trainnoise(records, folds=2, epochs=1, **options))
+
+    assert train() == train(list((site / "volcanoes").iterdir())) == {"Etna": 120, "Teide": 120}
+    assert train(class_by="station", max_windows=100) == {"XX.ONE": 50, "XX.TWO": 50}
+    labels = {"file": ["Etna\\2024\\ONE.mseed", "two.mseed"], "label": ["a", "b"]}
+    assert train(labels=labels) == {"a": 120, "b": 120}
+    with pytest.raises(InputError, match="all in one folder"):
+        train(site / "new")
+    with pytest.raises(InputError, match="matches a record"):
+        train(labels={"station": ["SIX"], "class": ["a"]})
+
+
+def test_short_events_can_be_marked_in_continuous_records(site):
+    times = START + np.arange(105, 2400, 200) * np.timedelta64(1, "s")
+    labels = {
+        "station": ["ONE"] * 13,
+        "class": ["quiet"] + ["shock"] * 12,
+        "start (UTC)": ["", *map(str, times)],
+        "end": ["", *map(str, times + np.timedelta64(7, "s"))],
+    }
+    model = lithocluster.trainnoise(site / "volcanoes", labels, folds=2, epochs=1)
+    assert sizes(model) == {"quiet": 108, "shock": 12}
+
+
+def test_a_record_in_two_classes_teaches_neither(site, tmp_path):
+    shutil.copytree(site / "volcanoes" / "Etna", tmp_path / "copy")
+    with pytest.raises(InputError, match="no usable window of Etna and copy"):
+        lithocluster.trainnoise([*(site / "volcanoes").iterdir(), tmp_path / "copy"])
+
+
+def test_events_are_a_class_without_the_noise_around_them(site, tmp_path):
+    shutil.copytree(site / "volcanoes", tmp_path / "all")
+    for number in range(10):
+        samples = sound("Etna", 64, number)
+        samples[2600:3300] += 20 * (sound("strange", 7, number) - 5000)
+        save(tmp_path / "all" / "events" / str(number), trace(samples, 200 * number))
+    model = lithocluster.trainnoise(tmp_path / "all", events=tmp_path / "all" / "events", **QUICK)
+    assert sizes(model) == {"Etna": 110, "Teide": 120, "transient event": 10}
+
+
+def test_events_shorter_than_a_window_are_refused(site, tmp_path):
+    save(tmp_path / "event", trace(hiss(7)))
+    with pytest.raises(InputError, match=r"1 record shorter than 24 s.*Cut each event again"):
+        lithocluster.trainnoise(site / "volcanoes", events=tmp_path)
+
+
+def test_the_command_finds_when_a_station_changes(site, tmp_path):
+    (tmp_path / "stations.csv").write_text("Station;Lat;Lon\nONE;37,75;14,99\n")
+    arguments = [site / "new", "--model", site / "model.json", "--output", tmp_path / "out.csv"]
+    arguments += ["--stations", tmp_path / "stations.csv"]
+    assert cli.run(["classifynoise", *map(str, arguments)]) == 0
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
+    assert [row["station"] for row in rows] == ["XX.ONE"] * 50 + ["XX.TWO"] * 50
+    assert (rows[1]["time"], rows[1]["longitude"]) == ("2024-03-01T00:00:20.000Z", "14.99")
+    assert {row["novel"] for row in rows[20:29]} == {"1"}
+    assert sum(row["novel"] == "1" for row in rows[:19] + rows[30:]) <= 4
+    assert {row["class"] for row in rows[:19]} == {"Etna"}
+    assert {(row["class"], row["latitude"]) for row in rows[50:]} == {("<b>Teide", "")}
+
+
+def test_no_output_replaces_a_record(site):
+    with pytest.raises(OutputError, match="overwrite the input"):
+        lithocluster.classifynoise(site / "new", site / "model.json", report=site / "new/one.mseed")
+
+
+def test_the_real_tremor_is_novel(tmp_path):
+    known = [*real("waveforms", pattern="gareloi"), *real("waveforms", pattern="st-helens")]
+    model = lithocluster.trainnoise(known, folds=2, epochs=10)
+    result = lithocluster.classifynoise(real("waveforms", pattern="redoubt"), model)
+    assert result.novel > result.windows / 2 == 22
+
+
+@pytest.mark.skipif(PROGRAM is None or sys.platform == "win32", reason="needs chromium")
+def test_both_reports_in_a_browser(site, tmp_path):
+    lithocluster.classifynoise(site / "new", site / "model.json", report=tmp_path / "new.html")
+    browser = Browser(tmp_path / "profile")
+    try:
+        browser.open(site / "training.html")
+        text = browser.ask("document.body.innerText")
+        assert "100.0 ± 0.0% of held-out windows" in text and "optimistic" not in text
+        assert "<b>Teide" in browser.ask("document.querySelector('#spectra').textContent")
+        lines = browser.ask("document.querySelector('#spectra').data.filter(each => each.name)")
+        peaks = sorted(line["x"][np.argmax(line["y"])] for line in lines)
+        assert 1 < peaks[0] < 3 and 6 < peaks[1] < 10
+        browser.open(tmp_path / "new.html")
+        assert "Lasting change at XX.ONE..EHZ\n" in browser.ask("document.body.innerText")
+        spell = browser.ask("document.querySelector('#timeline-0').layout.shapes[0]")
+        assert "00:06:20" <= spell["x0"][11:] <= "00:06:40" < "00:09:40" < spell["x1"][11:]
+        assert not browser.errors
+    finally:
+        browser.close()
+
+
+def test_shuffled_folds_are_called_optimistic(site, tmp_path):
+    report = tmp_path / "report.html"
+    lithocluster.trainnoise(site / "volcanoes", folds_by="shuffled", report=report, **QUICK)
+    assert "are right (optimistic)" in report.read_text()
