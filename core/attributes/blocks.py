@@ -43,30 +43,28 @@ class Blocks:
         half, reach = self.windows.gate // 2, self.windows.step_out + 1
         near = slice(max(wanted[0] - reach, 0), wanted[-1] + reach + 1)
         amplitudes = self._amplitudes(panel, gain, panel.traces[near])
-        # The slope is a mean over the window's traces, so their spacing must be too.
-        steps = panel.steps[None, near]
-        total, count = (measures.window_sum(v, 0, reach - 1) for v in (steps, np.sign(steps)))
-        aspect = self.sheet.interval * self.sheet.metres * count / np.where(count, total, 1)
+        steps = (panel.steps[near] / self.sheet.spacing).astype(np.float32)
         bands = np.empty((len(BANDS), self.sheet.rows, len(wanted)), np.float32)
         # Similarity sums over a gate of slopes, each of which has a gate of its own.
         halo, height = 2 * half + 2, max(2 * TILE, 8 * half)
         for row in range(0, self.sheet.rows, height):
             self.feedback.check()
             first = max(row - halo, 0)
-            found = self._of_strip(amplitudes[first : row + height + halo], gain, aspect)
+            found = self._of_strip(amplitudes[first : row + height + halo], gain, steps)
             kept = found[:, row - first : row - first + height]
             bands[:, row : row + height] = kept[:, :, wanted - near.start]
         return bands
 
-    def _of_strip(self, amplitudes: Floats, gain: Gain, aspect: Floats) -> Floats:
+    def _of_strip(self, amplitudes: Floats, gain: Gain, steps: Floats) -> Floats:
         half, step_out = self.windows.gate // 2, self.windows.step_out
-        slopes = measures.slope(amplitudes, half, step_out)
+        slopes = measures.slope(amplitudes, steps, half, step_out)
+        aspect = self.sheet.interval * self.sheet.metres / self.sheet.spacing
         dip = np.degrees(np.arctan(slopes * aspect))
         greys = measures.grey(amplitudes, gain.limit, self.windows.grey_levels)
         bands = np.array(
             [
                 measures.energy(amplitudes, half),
-                measures.similarity(amplitudes, slopes, half),
+                measures.similarity(amplitudes, slopes * steps, half),
                 dip if self.windows.signed_dip else np.abs(dip),
                 measures.entropy(greys, half, step_out),
             ],

@@ -39,12 +39,13 @@ def energy(amplitudes: Floats, half: int) -> Floats:
     return 10 * np.log10(np.maximum(squares / np.maximum(counts, 1), _QUIETEST))
 
 
-def slope(amplitudes: Floats, half: int, step_out: int) -> Floats:
-    """Samples per trace by which reflectors deepen to the right, from the structure tensor."""
+def slope(amplitudes: Floats, steps: Floats, half: int, step_out: int) -> Floats:
+    """Samples per column by which reflectors deepen to the right, from the structure tensor.
+    `steps` is the spacing at each trace, in columns."""
     padded = np.pad(amplitudes, 1, constant_values=np.nan)
     across, down = padded[:, 2:] - padded[:, :-2], padded[2:] - padded[:-2]
     # Scharr's weights keep the gradient's direction true down to four samples a cycle.
-    across = 3 * (across[:-2] + across[2:]) + 10 * across[1:-1]
+    across = (3 * (across[:-2] + across[2:]) + 10 * across[1:-1]) / steps
     down = 3 * (down[:, :-2] + down[:, 2:]) + 10 * down[:, 1:-1]
     known = np.isfinite(across + down)
     across, down = np.where(known, across, 0), np.where(known, down, 0)

@@ -106,7 +106,7 @@ def _panel(line: Line, start: int, width: int, spacing: float, step_out: int) ->
     shown = np.where(near, nearest + step_out * np.r_[0, gap.cumsum()][nearest], -1)
     # Enough blank traces that no window reaches across a gap
     breaks = np.repeat(np.flatnonzero(gap) + 1, step_out)
-    return Panel(line, start, np.insert(traces, breaks, -1), np.insert(steps, breaks, 0), shown)
+    return Panel(line, start, np.insert(traces, breaks, -1), np.insert(steps, breaks, 1), shown)
 
 
 def _readable(aspect: float) -> float:
