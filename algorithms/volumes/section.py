@@ -6,10 +6,7 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsCoordinateReferenceSystem,
     QgsFeatureRequest,
-    QgsGeometry,
-    QgsLineString,
     QgsProcessingContext,
     QgsProcessingFeatureSource,
     QgsProcessingOutputNumber,
@@ -26,7 +23,7 @@ from ..inputs import wkt
 from ..mapping.vector_tool import Shapes
 from ..tool import Parameters
 from .level_tool import LevelTool
-from .section_style import style_axes
+from .section_style import axes_shapes
 
 
 class SectionModel(LevelTool):
@@ -82,17 +79,7 @@ class SectionModel(LevelTool):
             feedback,
         )
         self.results["LENGTH"] = section.length
-        axes = Shapes(
-            Qgis.WkbType.LineString,
-            QgsCoordinateReferenceSystem(),
-            [QgsGeometry(QgsLineString(*each.points.T.tolist())) for each in section.axes],
-            {
-                "kind": (str, [each.kind for each in section.axes]),
-                "label": (str, [each.label for each in section.axes]),
-            },
-            style_axes,
-        )
-        return {"AXES": axes} if "AXES" in self.wanted else {}
+        return {"AXES": axes_shapes(section.axes)} if "AXES" in self.wanted else {}
 
 
 def _only_line(source: QgsProcessingFeatureSource) -> list[tuple[float, float]]:
