@@ -109,6 +109,13 @@ def test_the_command_finds_when_a_station_changes(site, tmp_path):
     assert {(row["class"], row["latitude"]) for row in rows[50:]} == {("<b>Teide", "")}
 
 
+def test_a_station_that_only_sounds_like_another_has_changed(site, tmp_path):
+    model = lithocluster.trainnoise(site / "volcanoes", class_by="station", **QUICK)
+    save(tmp_path / "a", trace(sound("<b>Teide", 204, 9), code="XX.ONE..EHZ"))
+    (change,) = lithocluster.classifynoise(tmp_path, model).tracks[0].changes
+    assert (change.start, change.end) == (START, START + np.timedelta64(204, "s"))
+
+
 def test_no_output_replaces_a_record(site):
     with pytest.raises(OutputError, match="overwrite the input"):
         lithocluster.classifynoise(site / "new", site / "model.json", report=site / "new/one.mseed")

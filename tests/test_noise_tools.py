@@ -80,7 +80,13 @@ def test_the_points_follow_the_temporal_controller(
     (layer,) = project.mapLayers().values()
     assert plays(layer)
     if name:
-        assert plays(QgsVectorLayer(str(tmp_path / name)))
+        project.write(str(tmp_path / "saved.qgs"))
+        project.read(str(tmp_path / "saved.qgs"))
+        assert plays(*project.mapLayers().values())
+        # The constructor resets the time settings. The desktop loads the style after it.
+        reopened = QgsVectorLayer(str(tmp_path / name))
+        reopened.loadDefaultStyle()
+        assert plays(reopened)
 
 
 def test_sac_headers_place_a_station(processing, given, tmp_path):

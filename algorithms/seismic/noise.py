@@ -173,7 +173,9 @@ class ClassifyNoise(NoiseTool):
             sink = Sink(self, "OUTPUT", parameters, context)
             if sink.driver == "ESRI Shapefile":
                 raise OutputError("A shapefile cannot hold times of day. End the name in .gpkg.")
-            stations = self._table and station_records(self._table, context, log.stage(0, 0))
+            stations = (
+                station_records(self._table, context, log.stage(0, 0)) if self._table else None
+            )
             model = Path(self.parameterAsFile(parameters, "MODEL", context))
             result = classify_noise(job, model, stations, claimed=sink.path)
             source = write_windows(result, sink, log.stage(0.8, 1))

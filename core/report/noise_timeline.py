@@ -76,7 +76,7 @@ def _changes(result: NoiseResult) -> list[Passage]:
             [
                 Cell(track.name, tone="strong"),
                 Cell(clock(change.start)),
-                Cell(number((change.end - change.start) / np.timedelta64(60, "s"))),
+                Cell(number(float((change.end - change.start) / np.timedelta64(60, "s")))),
                 Cell("nothing known" if 2 * novel.sum() >= odd.sum() else like),
                 Cell(number(track.novelty[change.rows].max())),
             ]
@@ -103,7 +103,10 @@ def _channels(result: NoiseResult) -> Passage:
         for each in result.tracks
     ]
     head = ("Channel", "Usual class", "As usual", "Another class", "Novel", "Changes")
-    text = "The usual class is the commonest in these records, among windows that are not novel."
+    text = (
+        "The usual class is the one named after the station or, failing that, the commonest "
+        "among its windows that are not novel."
+    )
     return Passage("", text, [Table(head, rows, "grid named")])
 
 

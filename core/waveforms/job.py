@@ -34,7 +34,7 @@ from .settings import Drawing, Reading
 from .stations import locate
 from .tally import Tally, log_tallies
 from .teaching import offer_events, offer_noise
-from .traces import Holding, channel_name
+from .traces import Holding, channel_name, station_of
 from .windows import LENGTH, Windows
 
 TRAIN_TITLE, CLASSIFY_TITLE = "Train a noise fingerprint", "Classify seismic noise"
@@ -173,7 +173,9 @@ def _track(
         said = model.classify(each.samples, each.rate, Feedback(cancelled=feedback.cancelled))
         best = said.probabilities.max(axis=0)
         parts.append((each.starts, said.classes, best, said.novelty, said.novel))
-    return Track(channel, *map(np.concatenate, zip(*parts, strict=True)))
+    station = station_of(channel)
+    own = model.names.index(station) if station in model.names else None
+    return Track(channel, own, *map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _log(result: NoiseResult, feedback: Feedback) -> None:

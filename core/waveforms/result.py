@@ -37,9 +37,11 @@ class Change:
 
 @dataclass(frozen=True)
 class Track:
-    """One channel's windows in order of time: (n,) each. `probability` is that of the class."""
+    """One channel's windows in order of time: (n,) each. `probability` is that of the class.
+    `own` is the class that is named after its station, if there is one."""
 
     channel: str
+    own: int | None
     starts: NDArray[np.datetime64]
     classes: Integers
     probability: Floats
@@ -52,7 +54,9 @@ class Track:
 
     @cached_property
     def usual(self) -> int | None:
-        """The commonest class among the windows that are not novel, unless those are very few."""
+        """Its own class, or the commonest of the windows that are not novel, unless very few."""
+        if self.own is not None:
+            return self.own
         familiar = self.classes[~self.novel]
         return int(np.bincount(familiar).argmax()) if 20 * len(familiar) > len(self.novel) else None
 

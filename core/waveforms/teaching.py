@@ -74,7 +74,7 @@ def offer_noise(
             if code >= 0:
                 draw.offer(labels.names[code], windows.only(classes == code))
             else:
-                lost[code] += np.count_nonzero(classes == code)
+                lost[code] += int((classes == code).sum())
     if lost[UNLABELLED]:
         feedback.note(f"Left out {counted(lost[UNLABELLED], 'window')} with no class of noise.")
     if lost[DISPUTED]:
