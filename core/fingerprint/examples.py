@@ -13,7 +13,7 @@ from ..errors import InputError
 from .band import check_windows
 
 MAX_CLASSES = 200
-MAX_SOURCES = 5000
+MAX_SOURCES = 1000
 _FEWEST = 5
 
 

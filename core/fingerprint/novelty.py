@@ -16,9 +16,9 @@ from .examples import Examples
 from .folds import time_folds
 from .spectra import STEP, decibels
 
-FALSE_ALARMS = 0.02
-_BANDS = 24
-_LOWEST = 1.0
+FALSE_ALARMS = 0.03
+_BANDS = 80
+_LOWEST = 0.5
 _FOLDS = 5
 # In a source's covariance, that of all sources counts as this many windows.
 _PRIOR = 20
