@@ -1,6 +1,8 @@
 import csv
+import re
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -114,6 +116,14 @@ def test_a_station_that_only_sounds_like_another_has_changed(site, tmp_path):
     save(tmp_path / "a", trace(sound("<b>Teide", 204, 9), code="XX.ONE..EHZ"))
     (change,) = lithocluster.classifynoise(tmp_path, model).tracks[0].changes
     assert (change.start, change.end) == (START, START + np.timedelta64(204, "s"))
+
+
+def test_the_commands_in_the_manual_run(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[1] / "docs" / "noise.md").read_text()
+    write_volcanoes(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    commands = re.findall(r"^ +lithocluster (.+)$", manual, re.MULTILINE)
+    assert [cli.run(each.split()) for each in commands] == [0, 0]
 
 
 def test_no_output_replaces_a_record(site):
