@@ -78,7 +78,7 @@ def _changes(result: NoiseResult) -> list[Passage]:
                 Cell(clock(change.start)),
                 Cell(number(float((change.end - change.start) / np.timedelta64(60, "s")))),
                 Cell("nothing known" if 2 * novel.sum() >= odd.sum() else like),
-                Cell(number(track.novelty[change.rows].max())),
+                Cell(number(float(track.novelty[change.rows].max()))),
             ]
         )
     head = ("Channel", "From (UTC)", "Minutes", "Sounds like", "Highest novelty")
