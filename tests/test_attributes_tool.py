@@ -1,6 +1,7 @@
 """The attribute tool and its example model, in QGIS."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import rasterio
 from qgis.core import QgsProcessingException, QgsProcessingModelAlgorithm, QgsRasterLayer
 
+from lithocluster.algorithms import packages
 from lithocluster.tests.rendering import legend_rows
 from lithocluster.tests.surveys import real
 from lithocluster.tests.test_attributes import NOWHERE, SECONDS, layers, write_raster, write_segy
@@ -78,3 +80,37 @@ def test_penobscot(processing, tmp_path):
     assert np.median(similarity[50, 100:]) > 0.95
     assert np.nanmedian(dip[250:500]) < 5
     assert next(result["TRACE"].getFeatures())["length_m"] == pytest.approx(7500, rel=0.002)
+
+
+def test_loaded_rasters_follow_the_files(processing, project, tmp_path):
+    layer = QgsRasterLayer(str(write_raster(tmp_path / "a.tif", layers(30))), "loaded")
+    project.addMapLayer(layer)
+    file = str(write_raster(tmp_path / "b.TIF", layers(10)))
+    for files, first in (({}, 30), ({"INPUT": [file]}, 10)):
+        result = processing.run(TOOL, files | {"LAYERS": [layer.id()]} | TEMPORARY)
+        with rasterio.open(result["OUTPUT"]) as raster:
+            dip = raster.read(3)
+        found = np.median(dip[:, :120]), np.median(dip[:, -120:])
+        assert found == pytest.approx((first, 30), abs=0.5)
+    with pytest.raises(QgsProcessingException, match="There are no lines"):
+        processing.run(TOOL, dict(TEMPORARY))
+
+
+@pytest.mark.parametrize(("fields", "crs"), [((), ""), (SECONDS, "EPSG:4326")])
+def test_with_no_crs_only_angles_are_placed(processing, tmp_path, fields, crs):
+    line = str(write_segy(tmp_path / "line.sgy", layers(), fields))
+    trace = processing.run(TOOL, {"INPUT": [line]} | TEMPORARY)["TRACE"]
+    assert (trace.featureCount(), trace.crs().authid()) == (1, crs)
+
+
+def test_without_segyio_rasters_work_and_segy_offers_it(processing, tmp_path, monkeypatch):
+    line = str(write_segy(tmp_path / "LINE.SGY", layers()))
+    section = str(write_raster(tmp_path / "line.tif", layers()))
+    monkeypatch.setitem(sys.modules, "segyio", None)
+    assert Path(processing.run(TOOL, {"INPUT": [section]} | TEMPORARY)["OUTPUT"]).exists()
+    offers = []
+    connection = packages.signals.needed.connect(lambda extras: offers.append(extras))
+    with pytest.raises(QgsProcessingException, match="--SEGYIO=true"):
+        processing.run(TOOL, {"INPUT": [line]} | TEMPORARY)
+    packages.signals.disconnect(connection)
+    assert offers == [["segyio"]]

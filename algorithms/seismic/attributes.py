@@ -53,7 +53,13 @@ class SeismicAttributes(LevelTool):
 
     def initAlgorithm(self, config: Any = None) -> None:
         kinds = Qgis.ProcessingSourceType
-        self.add(QgsProcessingParameterMultipleLayers("INPUT", "Lines", kinds.File), LINES_HELP)
+        several = partial(QgsProcessingParameterMultipleLayers, optional=True)
+        self.add(several("INPUT", "Lines (SEG-Y or raster files)", kinds.File), LINES_HELP)
+        # A list of files does not offer the project's layers.
+        self.add(
+            several("LAYERS", "Lines (raster layers)", kinds.Raster),
+            "Raster sections that are already loaded. They follow any files.",
+        )
         self.add_settings(Windows)
         self.add_settings(Geometry)
         self.add(QgsProcessingParameterCrs("CRS", "CRS of the traces", optional=True), CRS_HELP)
@@ -75,6 +81,7 @@ class SeismicAttributes(LevelTool):
             for file in filter(None, self.parameterAsFileList({"INPUT": each}, "INPUT", context)):
                 layer = project.mapLayer(file) if project else None
                 self._lines.append(Layer(file) if layer is None else plain_layer(layer))
+        self._lines += map(plain_layer, self.parameterAsLayerList(parameters, "LAYERS", context))
         self._crs = wkt(self.parameterAsCrs(parameters, "CRS", context))
 
     def trace(

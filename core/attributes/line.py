@@ -78,6 +78,11 @@ class Opener:
         file = self.stack.enter_context(closing(Segy(path)))
         _refuse_small(file.name, file.count, file.samples)
         file.refuse_unless_line()
+        if file.true_floats:
+            self.feedback.warn(
+                f'"{file.name}" holds {file.true_floats} floats, though its header says otherwise. '
+                f"They are read as {file.true_floats}."
+            )
         timed = self._timed(not file.says_depth)
         unit = FOOT if file.in_feet and not timed else 1.0
         whole = not timed and file.interval <= _WHOLE_UNITS

@@ -14,6 +14,8 @@ _EARTH_RADIUS = 6_371_000.0
 _LEG = 20
 # A line longer than this many times its own extent runs to and fro.
 _WINDING = 4
+# A line longer than this many times what its traces cover has a stray position, and not a gap.
+_EMPTIEST = 20
 
 
 def distances_along(name: str, points: Floats, step: float, metres: float | None) -> Floats:
@@ -33,6 +35,12 @@ def distances_along(name: str, points: Floats, step: float, metres: float | None
         raise InputError(
             f'The traces of "{name}" run to and fro, as in a 3D volume, or some coordinates are '
             "wrong. Export one line, or give the trace spacing (trace_spacing)."
+        )
+    if lengths.sum() > _EMPTIEST * np.median(lengths) * points.shape[1]:
+        raise InputError(
+            f'Trace {known[lengths.argmax() + 1] + 1:,} of "{name}" lies {lengths.max():,.0f} m '
+            "from the one before, so some coordinates are wrong. Correct them, or give the trace "
+            "spacing (trace_spacing)."
         )
     knots = _knots(lengths, step)
     traces = known[knots]

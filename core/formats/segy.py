@@ -16,9 +16,12 @@ from ..arrays import Floats, Integers
 from ..errors import InputError
 
 FOOT = 0.3048
-_TEXT_BYTES, _HEADER_BYTES = 3200, 3600
+_TEXT_BYTES, _HEADER_BYTES, _TRACE_HEADER_BYTES = 3200, 3600, 240
 # The codes of the sample formats that segyio decodes
 _FORMATS = (1, 2, 3, 5, 6, 8, 9, 10, 11, 12, 16)
+_IBM, _IEEE = 1, 5
+_FLOAT_NAMES = {_IBM: "IBM", _IEEE: "IEEE"}
+_SAMPLED_TRACES, _FEWEST_VALUES = 32, 200
 # Fields of the trace header, by their first byte
 _KIND, _OFFSET, _SCALAR, _UNITS, _DELAY, _INTERVAL, _TIME_SCALAR = 29, 37, 71, 89, 109, 117, 215
 _CDP, _INLINE, _CROSSLINE = 21, 189, 193
@@ -37,11 +40,12 @@ def is_segy(source: str) -> bool:
 
 
 class Segy:
-    """An open file. `interval` is as stored: microseconds, or millimetres, or 0 if unknown."""
+    """An open file. `interval` is as stored: microseconds, or millimetres, or 0 if unknown.
+    `true_floats` is "IBM" or "IEEE" if the header names the other, and else empty."""
 
     def __init__(self, path: Path) -> None:
         segyio = extras.need("segyio")
-        self.name = path.stem
+        self.name, self._path = path.stem, path
         self._lock = threading.Lock()
         with self._reading(), path.open("rb") as file:
             head = file.read(_HEADER_BYTES)
@@ -58,9 +62,18 @@ class Segy:
         # segyio reads these unsigned fields as signed.
         stated = binary[segyio.BinField.Interval] or self._file.header[0][_INTERVAL]
         self.interval = int(stated) & 0xFFFF
+        self._word = np.dtype(">u4" if order == "big" else "<u4")
+        self._format = labelled = int.from_bytes(head[3224:3226], order)
+        if labelled in _FLOAT_NAMES:
+            spread = np.unique(np.linspace(0, self.count - 1, _SAMPLED_TRACES).astype(int))
+            self._format = _float_format(self._words(spread)) or labelled
+        self.true_floats = _FLOAT_NAMES[self._format] if self._format != labelled else ""
 
     def read(self, traces: Integers) -> Floats:
         """(samples, traces) of amplitudes."""
+        if self.true_floats:
+            stored = self._words(traces).view(np.float32)
+            return np.asarray(extras.need("segyio").tools.native(stored, self._format)).T
         values = np.empty((len(traces), self.samples), np.float32)
         with self._lock, self._reading(), np.errstate(over="ignore"):
             for row, trace in enumerate(traces.tolist()):
@@ -124,6 +137,17 @@ class Segy:
         with self._lock, self._reading():
             return np.asarray(self._file.attributes(byte)[:])
 
+    def _words(self, traces: Integers) -> Integers:
+        """(traces, samples) of undecoded floats, big-endian. segyio gives only decoded ones."""
+        first = _HEADER_BYTES + _TEXT_BYTES * self._file.ext_headers + _TRACE_HEADER_BYTES
+        size = self._word.itemsize * self.samples
+        words = np.empty((len(traces), self.samples), ">u4")
+        with self._reading(), self._path.open("rb") as file:
+            for row, trace in enumerate(traces.tolist()):
+                file.seek(first + trace * (_TRACE_HEADER_BYTES + size))
+                words[row] = np.frombuffer(file.read(size), self._word)
+        return words
+
     def _byte_order(self, head: bytes) -> Literal["big", "little"]:
         """The format's code is small, so it makes sense in only one order."""
         orders: tuple[Literal["big", "little"], ...] = ("big", "little")
@@ -145,6 +169,20 @@ class Segy:
                 "Copy or export it again"
             )
             raise InputError(f'"{self.name}" cannot be read: {reason}.') from error
+
+
+def _float_format(words: Integers) -> int | None:
+    """IBM or IEEE, if the bits tell. An IBM float is normalised: the first hexadecimal digit of its
+    fraction is never 0. Of IEEE floats that swing through zero, about one in twelve has 0 there."""
+    words = np.unique(words[(words & 0xFFFFFF) > 0])
+    exponents, signs = np.unique(words >> 24 & 0x7F), np.unique(words >> 31)
+    # Some writers store whole numbers as IBM floats with one exponent, not normalised.
+    if len(words) < _FEWEST_VALUES or len(exponents) < 2:
+        return None
+    share = np.mean((words & 0xF00000) == 0)
+    if share == 0 and len(signs) == 2:
+        return _IBM
+    return _IEEE if 0.02 < share < 0.25 else None
 
 
 def _factors(scalars: Integers) -> Floats:
