@@ -65,7 +65,7 @@ def novel_shares(examples: Examples, tremor: Path, folds: Sequence[int]) -> tupl
         # Novelty does not depend on the network.
         model = train(seen, Fingerprinting(epochs=1, folds=2), 1, Feedback())
         held = examples.samples[(seconds >= start) & (seconds < end)]
-        known.append(model.classify(held, examples.rates.min(), Feedback()).novel)
+        known.append(model.classify(held, float(examples.rates.min()), Feedback()).novel)
         unknown.append(model.classify(strange, 100, Feedback()).novel)
     return float(np.concatenate(known).mean()), float(np.concatenate(unknown).mean())
 

@@ -40,11 +40,7 @@ class Learner:
         for filters, kernel, _ in BLOCKS:
             statistics = filled(filters, 0, False), filled(filters, 1, False)
             affine = filled(filters, 1, True), filled(filters, 0, True)
-            if self._blocks:
-                kernels = weights(filters, inputs, kernel)
-            else:
-                kernels = torch.tensor(_filter_bank(filters, kernel, random), requires_grad=True)
-            self._blocks.append((kernels, *statistics, *affine))
+            self._blocks.append((weights(filters, inputs, kernel), *statistics, *affine))
             inputs = filters
         self._last = weights(classes, inputs), filled(classes, 0, True)
 
@@ -79,15 +75,6 @@ class Learner:
         return Network("cnn", tuple(each.single() for each in layers))
 
 
-def _filter_bank(filters: int, kernel: int, random: np.random.Generator) -> Floats:
-    """(filters, 1, kernel): narrow band-passes, closer together at low frequencies. Random filters
-    would all hear the loudest band, and take many epochs to find the quiet ones."""
-    frequencies = ((np.arange(filters) + 1) / filters) ** 2 / 2
-    phases = random.uniform(0, 2 * np.pi, (filters, 1))
-    waves = np.cos(2 * np.pi * np.outer(frequencies, np.arange(kernel)) + phases)
-    return np.asarray((waves * np.hanning(kernel))[:, None], np.float32)
-
-
 def train_cnn(
     lessons: Lessons, epochs: int, random: np.random.Generator, feedback: Feedback
 ) -> Network:
@@ -105,8 +92,9 @@ def train_cnn(
         learner = Learner(int(classes.max()) + 1, random)
         optimiser = torch.optim.AdamW(learner.parameters(), weight_decay=0.05, foreach=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, total_steps=steps)
-        for rows in lessons.balanced(steps * _BATCH, random).reshape(steps, _BATCH):
+        for _ in range(steps):
             feedback.check()
+            rows = lessons.balanced(_BATCH, random)
             scores = learner.scores(lessons.varied(rows, random), learning=True)
             known = torch.from_numpy(classes[rows].astype(np.int64))
             optimiser.zero_grad()

@@ -4,6 +4,7 @@ in ways that do not change its source."""
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,12 +24,15 @@ class Lessons:
     site_effect: float
 
     def balanced(self, count: int, random: np.random.Generator) -> Integers:
-        """`count` rows in random order, with each class as often as the others. Otherwise the
+        """`count` rows drawn at random, with each class as often as the others. Otherwise the
         length of a record would count as evidence for its class."""
-        members = [np.flatnonzero(self.classes == each) for each in np.unique(self.classes)]
-        share = -(-count // len(members))
-        rows = np.concatenate([np.resize(random.permutation(each), share) for each in members])
-        return random.permutation(rows)[:count]
+        picked = np.resize(random.permutation(len(self._members)), count)
+        members = (self._members[each] for each in picked)
+        return np.array([rows[random.integers(len(rows))] for rows in members])
+
+    @cached_property
+    def _members(self) -> list[Integers]:
+        return [np.flatnonzero(self.classes == each) for each in np.unique(self.classes)]
 
     def varied(self, rows: Integers, random: np.random.Generator) -> Floats:
         """These windows as another station might have recorded them: from another start, wrapping

@@ -24,19 +24,20 @@ def train_mlp(
 
     classes = lessons.classes
     shown = epochs * len(classes) or min(max(_SHOWN, 5 * len(classes)), 320 * len(classes))
-    rows = lessons.balanced(shown, random)
-    usual = features(lessons.waves[rows[:_BLOCK]]).astype(np.float64)
+    size = min(_BLOCK, max(shown, _BATCH))
+    usual = features(lessons.waves[lessons.balanced(size, random)]).astype(np.float64)
     centre, scale = usual.mean(axis=0), usual.std(axis=0).clip(1e-3)
     learner = MLPClassifier(
         (UNITS,),
-        batch_size=min(_BATCH, shown),
+        batch_size=_BATCH,
         learning_rate_init=0.002,
         alpha=0.01,
         shuffle=False,
         random_state=int(random.integers(2**31)),
     )
-    for block in np.array_split(rows, -(-shown // _BLOCK)):
+    for _ in range(0, shown, size):
         feedback.check()
+        block = lessons.balanced(size, random)
         values = features(lessons.varied(block, random))
         learner.partial_fit((values - centre) / scale, classes[block], classes=np.unique(classes))
     (first, last), (first_biases, last_biases) = learner.coefs_, learner.intercepts_

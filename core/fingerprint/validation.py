@@ -73,11 +73,11 @@ class Validation:
     def _right(self) -> Integers:
         return self.confusions.diagonal(axis1=1, axis2=2)
 
-    def _per_class(self, totals: Floats) -> tuple[Score, ...]:
+    def _per_class(self, totals: Floats | Integers) -> tuple[Score, ...]:
         return tuple(map(_score, self._right.T, totals.T))
 
 
-def _score(right: Integers, totals: Floats) -> Score:
+def _score(right: Integers, totals: Floats | Integers) -> Score:
     shares = right[totals > 0] / totals[totals > 0]
     if not len(shares):
         return Score(0.0, 0.0)
