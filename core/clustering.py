@@ -169,6 +169,10 @@ def _write_summary(job: Job, table: Table, survey: Survey[Any]) -> None:
 
 
 def _report(job: Job, evidence: Callable[[], Evidence], inputs: Collection[str]) -> None:
-    if job.report_path:
-        outputs = map(str, (*job.outputs.values(), *job.documents))
-        deliver_report(job.report_path, evidence, job, [*inputs, *outputs])
+    def write(path: Path, feedback: Feedback) -> None:
+        from .report.page import write_report
+
+        write_report(evidence(), path, feedback)
+
+    outputs = map(str, (*job.outputs.values(), *job.documents))
+    deliver_report(job.report_path, write, [*inputs, *outputs], job.feedback)

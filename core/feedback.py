@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from .errors import Cancelled
 
@@ -30,6 +31,17 @@ class Feedback:
         """Report progress, 0 to 1, and stop here if asked to."""
         self.progress(fraction)
         self.check()
+
+    def keeping(self, notes: list[str]) -> Feedback:
+        """Feedback that also adds its notes and warnings to that list, for a report."""
+
+        def keep(passed_on: Callable[[str], None], text: str) -> None:
+            # Indented lines are the log's tables, which a report draws for itself.
+            if not text.startswith("  "):
+                notes.append(text)
+            passed_on(text)
+
+        return replace(self, note=partial(keep, self.note), warning=partial(keep, self.warn))
 
     def stage(self, start: float, end: float) -> Feedback:
         """Feedback for a part of the work, whose 0 to 1 is this one's `start` to `end`."""

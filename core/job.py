@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -84,18 +84,7 @@ class Job(ABC):
     def recorded(self: AnyJob) -> AnyJob:
         """The job, keeping its notes and warnings for the report."""
         notes: list[str] = []
-
-        def keeping(passed_on: Callable[[str], None]) -> Callable[[str], None]:
-            def keep(text: str) -> None:
-                notes.append(text)
-                passed_on(text)
-
-            return keep
-
-        feedback = replace(
-            self.feedback, note=keeping(self.feedback.note), warning=keeping(self.feedback.warn)
-        )
-        return replace(self, feedback=feedback, notes=notes)
+        return replace(self, feedback=self.feedback.keeping(notes), notes=notes)
 
 
 @dataclass(frozen=True)

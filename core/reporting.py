@@ -9,6 +9,7 @@ from typing import Any
 from .. import __version__
 from .errors import Cancelled
 from .examination import Examined
+from .feedback import Feedback
 from .formats.delivery import deliver
 from .job import Job, Origin
 from .methods.iwkmeans import IWKMeans, random_rivals
@@ -21,8 +22,7 @@ from .validity.choice import Choice
 
 
 def run_of(job: Job, title: str, origin: Origin, settings: Mapping[str, Any]) -> Run:
-    # Indented lines are the log's tables, which the report draws for itself.
-    notes = tuple(note for note in job.notes if not note.startswith("  "))
+    notes = tuple(job.notes)
     terms = TABLE if isinstance(job, TableJob) else GRID
     return Run(title, __version__, origin.inputs, {**settings, **origin.parameters}, notes, terms)
 
@@ -46,15 +46,18 @@ def map_evidence(
 
 
 def deliver_report(
-    path: Path, evidence: Callable[[], Evidence], job: Job, taken: Sequence[str]
+    path: Path | None,
+    write: Callable[[Path, Feedback], None],
+    taken: Sequence[str],
+    feedback: Feedback,
 ) -> None:
-    """It comes after the layers, which no failure here can undo."""
+    """If one is asked for. It comes after the other results, which no failure here can undo."""
+    if not path:
+        return
     try:
         with deliver([], [path], taken) as drafts:
-            from .report.page import write_report
-
-            write_report(evidence(), drafts[path], job.feedback.stage(1, 1))
+            write(drafts[path], feedback.stage(1, 1))
     except Cancelled:
-        job.feedback.warn("The report was cancelled. The other results were already complete.")
+        feedback.warn("The report was cancelled. The other results were already complete.")
     except Exception as error:
-        job.feedback.warn(f"The report failed, but the other results are complete. {error}")
+        feedback.warn(f"The report failed, but the other results are complete. {error}")

@@ -11,12 +11,14 @@ import numpy as np
 
 from ... import __version__
 from ..arrays import Floats
-from ..errors import Cancelled, InputError
+from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.delivery import deliver, writing
 from ..methods import KMeans
 from ..report.content import listed, number
 from ..report.evidence import Run
+from ..report.profiles import write_profile_report
+from ..reporting import deliver_report
 from ..sources.naming import quoted
 from ..tables.records import Records
 from ..threads import Workers, workers
@@ -119,13 +121,7 @@ def _run(
     inputs: Sequence[str],
 ) -> ProfileResult:
     notes: list[str] = []
-
-    def keep(passed_on: Callable[[str], None], text: str) -> None:
-        notes.append(text)
-        passed_on(text)
-
-    note, warning = (partial(keep, each) for each in (job.feedback.note, job.feedback.warn))
-    feedback = replace(job.feedback, note=note, warning=warning)
+    feedback = job.feedback.keeping(notes)
     paths = [*job.tables.values(), *filter(None, [job.model_path])]
     with deliver([], paths, inputs) as drafts, workers(job.threads, KMeans.modules) as pool:
         result = work(pool, feedback)
@@ -139,9 +135,9 @@ def _run(
     if job.report_path:
         sources = tuple((name, job.records.name) for name in result.model.layout.variables)
         parameters = asdict(job.roles) | result.model.settings | asdict(job.screening)
-        plain = tuple(note for note in notes if not note.startswith("  "))
-        run = Run(title, __version__, sources, parameters, plain)
-        _report(result, run, job.report_path, [*inputs, *map(str, paths)], job.feedback)
+        run = Run(title, __version__, sources, parameters, tuple(notes))
+        write = partial(write_profile_report, result, run)
+        deliver_report(job.report_path, write, [*inputs, *map(str, paths)], job.feedback)
     return result
 
 
@@ -164,18 +160,3 @@ def _log(result: ProfileResult, least: float, feedback: Feedback) -> None:
         feedback.note("  " + " · ".join(filter(None, parts)))
     if odd := [result.campaigns.names[each] for each in np.flatnonzero(verdicts.fits_none)]:
         (feedback.note if result.fitted else feedback.warn)(f"Fitting no state: {listed(odd, 8)}.")
-
-
-def _report(
-    result: ProfileResult, run: Run, path: Path, taken: Sequence[str], feedback: Feedback
-) -> None:
-    """It comes after the tables, which no failure here can undo."""
-    try:
-        with deliver([], [path], taken) as drafts:
-            from ..report.profiles import write_profile_report
-
-            write_profile_report(result, run, drafts[path], feedback)
-    except Cancelled:
-        feedback.warn("The report was cancelled. The other results were already complete.")
-    except Exception as error:
-        feedback.warn(f"The report failed, but the other results are complete. {error}")

@@ -17,7 +17,7 @@ from .content import Cell, Chart, Passage, Section, Table, axis, counted, litera
 from .evidence import Run
 from .noise_records import colours_of, records
 from .page import write_page
-from .supervised import _confusion
+from .supervised import confusion_passage
 
 _TESTS = {
     "time": "That tests it on other times at the same stations, not at a new site.",
@@ -38,7 +38,7 @@ def write_training_report(
         model.settings.network.upper(),
         f"{HIGH_PASS:g}–{model.band:g} Hz",
     ]
-    confusion = _confusion({"confusion": counts.tolist(), "classes": model.names})
+    confusion = confusion_passage({"confusion": counts.tolist(), "classes": model.names})
     confusion = replace(confusion, text=confusion.text.replace("samples", "windows", 1))
     sections = [
         Section("How often it is right", [_verdict(model), _by_class(model), confusion]),

@@ -39,7 +39,8 @@ _SHADES = [[0, "#ffffff"], [1, "#4585b8"]]
 def accuracy(model: Model) -> Section:
     scores = model.diagnostics["validation"]
     return Section(
-        "How often it is right", [_verdict(scores), _by_class(scores, model), _confusion(scores)]
+        "How often it is right",
+        [_verdict(scores), _by_class(scores, model), confusion_passage(scores)],
     )
 
 
@@ -82,7 +83,7 @@ def _by_class(scores: Mapping[str, Any], model: Model) -> Passage:
     return Passage("Each class", text, [Table(head, lines, "grid named")])
 
 
-def _confusion(scores: Mapping[str, Any]) -> Passage:
+def confusion_passage(scores: Mapping[str, Any]) -> Passage:
     counts, names = np.array(scores["confusion"]), scores["classes"]
     trace = {
         "type": "heatmap",

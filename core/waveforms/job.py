@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ... import __version__
-from ..errors import Cancelled, InputError, SettingError
+from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..fingerprint.model import Fingerprint
 from ..fingerprint.model_json import read_fingerprint, write_fingerprint
@@ -23,6 +23,7 @@ from ..report.content import counted, listed
 from ..report.evidence import Run
 from ..report.noise_timeline import write_timeline_report
 from ..report.noise_training import write_training_report
+from ..reporting import deliver_report
 from ..tables.records import Records
 from ..threads import workers
 from .archive import scan
@@ -71,7 +72,7 @@ def train_noise(
 ) -> Fingerprint:
     """Learn what each class sounds like, and test it on held-out windows."""
     notes: list[str] = []
-    feedback = _recording(job, notes)
+    feedback = job.feedback.keeping(notes)
     holdings = scan(job.paths, job.reading, feedback.stage(0, 0.04))
     shocks = scan(events, job.reading, feedback.stage(0.04, 0.05)) if events else []
     apart = {file_identity(each.path) for each in shocks}
@@ -106,7 +107,9 @@ def train_noise(
             with writing(path):
                 write_fingerprint(model, drafts[path])
     run = _run(TRAIN_TITLE, job, [*holdings, *shocks], asdict(settings) | asdict(drawing), notes)
-    _report(job, partial(write_training_report, model, tallies, run), inputs)
+    deliver_report(
+        job.report_path, partial(write_training_report, model, tallies, run), inputs, job.feedback
+    )
     return model
 
 
@@ -120,7 +123,7 @@ def classify_noise(
     """Give each window a class and a novelty. `table_path` is a CSV file, and `claimed` is one
     that the caller will write, which must not be an input either."""
     notes: list[str] = []
-    feedback = _recording(job, notes)
+    feedback = job.feedback.keeping(notes)
     model = saved if isinstance(saved, Fingerprint) else read_fingerprint(saved)
     holdings = scan(job.paths, job.reading, feedback.stage(0, 0.05))
     inputs = [*_files(holdings), *(stations.files if stations is not None else ())]
@@ -149,7 +152,9 @@ def classify_noise(
             result.table.write_csv(drafts[table_path])
     used = {"model": saved.name if isinstance(saved, Path) else "", **asdict(model.settings)}
     run = _run(CLASSIFY_TITLE, job, holdings, used, notes)
-    _report(job, partial(write_timeline_report, result, run), inputs)
+    deliver_report(
+        job.report_path, partial(write_timeline_report, result, run), inputs, job.feedback
+    )
     return result
 
 
@@ -191,15 +196,6 @@ def _files(holdings: Sequence[Holding]) -> list[str]:
     return list(dict.fromkeys(str(each.path) for each in holdings))
 
 
-def _recording(job: NoiseJob, notes: list[str]) -> Feedback:
-    def keep(passed_on: Callable[[str], None], text: str) -> None:
-        notes.append(text)
-        passed_on(text)
-
-    note, warning = (partial(keep, each) for each in (job.feedback.note, job.feedback.warn))
-    return replace(job.feedback, note=note, warning=warning)
-
-
 def _run(
     title: str, job: NoiseJob, holdings: Sequence[Holding], used: dict[str, Any], notes: list[str]
 ) -> Run:
@@ -210,16 +206,3 @@ def _run(
     )
     run = Run(title, __version__, inputs, used | asdict(job.reading), tuple(notes))
     return replace(run, terms=replace(run.terms, layer="channel"))
-
-
-def _report(job: NoiseJob, write: Callable[[Path, Feedback], None], inputs: list[str]) -> None:
-    """It comes after the other results, which no failure here can undo."""
-    if not job.report_path:
-        return
-    try:
-        with deliver([], [job.report_path], inputs) as drafts:
-            write(drafts[job.report_path], job.feedback)
-    except Cancelled:
-        job.feedback.warn("The report was cancelled.")
-    except Exception as error:
-        job.feedback.warn(f"The report failed, but the other results are complete. {error}")
