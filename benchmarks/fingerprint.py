@@ -77,7 +77,7 @@ def _rows(options: argparse.Namespace) -> Iterator[tuple[str, Callable[[], str]]
         def measure() -> str:
             settings = Fingerprinting(network=network, folds_by=folds_by, seed=options.seed)
             score = train(examples, settings, options.threads, Feedback()).validation.accuracy
-            return f"{score.value:.1%} ± {score.spread:.1%}"
+            return f"{score.value:.2%} ± {score.spread:.1%}"
 
         return measure
 

@@ -18,6 +18,8 @@ _BATCH = 32
 _DROPOUT = 0.5
 _PEAK_RATE = 0.003
 _EPSILON = 1e-5
+# Batch norm's running statistics take this long to forget their starting values.
+_FEWEST_STEPS = 50
 # By default the network is shown about this many windows.
 _SHOWN = 16_000
 
@@ -84,7 +86,7 @@ def train_cnn(
 
     classes = lessons.classes
     shown = epochs * len(classes) or min(max(_SHOWN, 2 * len(classes)), 200 * len(classes))
-    steps = max(shown // _BATCH, 10)
+    steps = max(shown // _BATCH, _FEWEST_STEPS)
     # Asking makes torch set this thread's count now, and not later over the limit below, which
     # holds for this thread alone.
     torch.get_num_threads()
