@@ -163,3 +163,37 @@ def test_shuffled_folds_are_called_optimistic(site, tmp_path):
     report = tmp_path / "report.html"
     lithocluster.trainnoise(site / "volcanoes", folds_by="shuffled", report=report, **QUICK)
     assert "are right (optimistic)" in report.read_text()
+
+
+@pytest.mark.parametrize("end", ["2024-03-01 05:40:02+05:30", "2024-02-29T17:10:02 UTC-7"])
+def test_times_with_an_offset_are_converted(site, end):
+    labels = {"station": ["ONE", "TWO"], "class": ["a", "b"], "end": [end, ""]}
+    model = lithocluster.trainnoise(site / "volcanoes", labels, folds=2, epochs=1)
+    assert sizes(model) == {"a": 30, "b": 120}
+
+
+def test_station_codes_as_spreadsheets_keep_them(tmp_path):
+    for seed, code in enumerate(["XX.001", "XX.NA", "NA.NA", ".OLD"]):
+        save(tmp_path / str(seed), trace(hiss(604, seed=seed), code=f"{code}..EHZ"))
+    table = {"network": ["XX", "XX", "NA", "XX"], "station": [1.0, "NA", "NA", "OLD"]}
+    model = lithocluster.trainnoise(tmp_path, table | {"class": list("abcd")}, folds=2, epochs=1)
+    assert sizes(model) == dict.fromkeys("abcd", 30)
+    table |= {"lon": [1, 2, 3, 4], "lat": [0] * 4}
+    places = lithocluster.classifynoise(tmp_path, model, table).places
+    assert places == {"XX.001": (1, 0), "XX.NA": (2, 0), "NA.NA": (3, 0), "OLD": (4, 0)}
+
+
+def test_the_years_of_an_sds_archive_are_not_classes(tmp_path):
+    for year, code in ((2024, "ONE"), (2025, "TWO")):
+        path = tmp_path / f"{year}/XX/{code}/EHZ.D/XX.{code}..EHZ.D.{year}.061"
+        save(path, trace(hiss(604), (year - 2024) * 366 * 86_400, code=f"XX.{code}..EHZ"))
+    with pytest.raises(InputError, match="SDS archive"):
+        lithocluster.trainnoise(tmp_path)
+    model = lithocluster.trainnoise(tmp_path, class_by="station", folds=2, epochs=1)
+    assert sizes(model) == {"XX.ONE": 30, "XX.TWO": 30}
+
+
+def test_an_ambiguous_date_names_a_remedy_that_exists(site):
+    labels = {"station": ["ONE"], "class": ["a"], "start": ["01/03/2024 00:00"]}
+    with pytest.raises(InputError, match=r"month first\. Write the dates as"):
+        lithocluster.trainnoise(site / "volcanoes", labels)

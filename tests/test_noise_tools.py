@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from qgis.core import (
@@ -7,6 +9,11 @@ from qgis.core import (
     QgsMapRendererSequentialJob,
     QgsMapSettings,
     QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+    QgsProcessingModelOutput,
     QgsRectangle,
     QgsVectorLayer,
 )
@@ -104,3 +111,51 @@ def test_mistakes_are_explained(processing, given, tmp_path, name, more, words):
     given |= {"OUTPUT": str(tmp_path / name)} | more
     with pytest.raises(QgsProcessingException, match=words):
         processing.run("lithocluster:classifynoise", given)
+
+
+def test_a_layers_times_keep_their_offset(processing, site, tmp_path):  # noqa: F811
+    rows = [("ONE", "2024-03-01T02:10:02+02:00"), ("TWO", "2024-03-01T00:10:02Z")]
+    features = [
+        {"type": "Feature", "properties": {"station": code, "class": code, "end": end}}
+        for code, end in rows
+    ]
+    path = tmp_path / "labels.geojson"
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    given = {"FOLDER": str(site / "volcanoes"), "LABELS": str(path), "FOLDS": 2, "EPOCHS": 1}
+    feedback = QgsProcessingFeedback()
+    given |= {"MODEL": "TEMPORARY_OUTPUT"}
+    processing.run("lithocluster:trainnoise", given, feedback=feedback)
+    assert "ONE 30 and TWO 30" in feedback.textLog()
+
+
+def test_the_tools_chain_in_the_modeller(processing, site):  # noqa: F811
+    model, source = QgsProcessingModelAlgorithm(), QgsProcessingModelChildParameterSource
+    steps = {
+        "trainnoise": {"FOLDER": str(site / "volcanoes"), "FOLDS": 2, "EPOCHS": 1},
+        "classifynoise": {"FOLDER": str(site / "new")},
+    }
+    for name, values in steps.items():
+        child = QgsProcessingModelChildAlgorithm(f"lithocluster:{name}")
+        child.setChildId(name)
+        for key, value in values.items():
+            child.addParameterSources(key, [source.fromStaticValue(value)])
+        if name == "classifynoise":
+            child.addParameterSources("MODEL", [source.fromChildOutput("trainnoise", "MODEL")])
+            output = QgsProcessingModelOutput("windows")
+            output.setChildId(name)
+            output.setChildOutputName("OUTPUT")
+            child.setModelOutputs({"windows": output})
+        model.addChildAlgorithm(child)
+    model.updateDestinationParameters()
+    (name,) = (each.name() for each in model.destinationParameterDefinitions())
+    assert processing.run(model, {name: "TEMPORARY_OUTPUT"})[name].featureCount() == 100
+
+
+@pytest.mark.parametrize("percent", [10, 85])
+def test_a_cancelled_run_leaves_nothing(processing, given, tmp_path, percent):
+    feedback = QgsProcessingFeedback()
+    feedback.progressChanged.connect(lambda done: done > percent and feedback.cancel())
+    given |= {"OUTPUT": str(tmp_path / "a.gpkg"), "REPORT": str(tmp_path / "a.html")}
+    with pytest.raises(QgsProcessingException):
+        processing.run("lithocluster:classifynoise", given, feedback=feedback)
+    assert not list(tmp_path.iterdir())

@@ -1,3 +1,4 @@
+import gzip
 import pickle
 import tracemalloc
 from pathlib import Path
@@ -8,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lithocluster.core.errors import InputError
+from lithocluster.core.errors import Cancelled, InputError
 from lithocluster.core.feedback import Feedback
+from lithocluster.core.waveforms import blocks, files
 from lithocluster.core.waveforms.draw import Draw
 from lithocluster.core.waveforms.reading import read_windows
 from lithocluster.core.waveforms.settings import Reading
@@ -204,3 +206,48 @@ def test_the_real_records(log):
     assert found[".tremor_100Hz.."].starts[0] == np.datetime64("2009-03-28T03:20")
     # YEL reaches its digitiser's limit 624 times, and JUN never.
     assert len(found["UW.YEL..EHZ"]) < len(found["UW.JUN..EHZ"]) == 176
+
+
+def test_a_long_file_is_not_read_again_for_each_day(tmp_path, monkeypatch, log):
+    days = [trace(hiss(600, seed=day), 86_400 * day) for day in range(20)]
+    for day, each in enumerate(days):
+        each.write(str(tmp_path / f"{day:02}"), "MSEED", reclen=(512, 4096)[day % 2])
+    expected = read(tmp_path)
+    path = tmp_path / "all"
+    path.write_bytes(b"".join(each.read_bytes() for each in sorted(tmp_path.iterdir())))
+    sizes, parse = [], files._read
+    monkeypatch.setattr(blocks, "BLOCK", 2**15)
+    monkeypatch.setattr(files, "_read", lambda *a, **k: sizes.append(len(a[1])) or parse(*a, **k))
+    for found, wanted in zip(read(path, log), expected, strict=True):
+        np.testing.assert_array_equal(found, wanted)
+    assert sum(sizes) < 3 * path.stat().st_size
+    assert log.mentions("19 gaps", "0 overlaps") and not log.mentions("damaged")
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("kind", ["MSEED", "SAC"])
+def test_gzip_and_either_byte_order(tmp_path, kind, order, monkeypatch):
+    record, path = trace(hiss(500)), tmp_path / "Popocatépetl 桜島"
+    expected = read(save(tmp_path / "a", record))
+    record.write(str(path), kind, byteorder=order)
+    (tmp_path / "a.gz").write_bytes(packed := gzip.compress(path.read_bytes()))
+    for each in (path, tmp_path / "a.gz"):
+        np.testing.assert_array_equal(read(each)[1], expected[1])
+    (tmp_path / "cut.gz").write_bytes(packed[:-500])
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path / "cut.gz")
+    monkeypatch.setattr(blocks, "MOST_UNPACKED", 1000)
+    with pytest.raises(InputError, match="Unpack it first"):
+        read(tmp_path / "a.gz")
+
+
+def test_sac_files_that_name_no_station_are_not_one_channel(tmp_path):
+    for name in "ab":
+        save(tmp_path / f"{name}.sac", trace(hiss(30), code="..."), kind="SAC")
+    assert [each.channel for each in read_windows([tmp_path], Feedback())] == [".a..", ".b.."]
+
+
+def test_cancel_stops_the_reading_of_long_text(tmp_path):
+    (tmp_path / "a").write_text("1\n" * 60_000 + "never reached")
+    with pytest.raises(Cancelled):
+        files.holdings_of(tmp_path / "a", Reading(text_rate=100), Feedback(cancelled=lambda: True))

@@ -177,8 +177,16 @@ class ClassifyNoise(NoiseTool):
                 station_records(self._table, context, log.stage(0, 0)) if self._table else None
             )
             model = Path(self.parameterAsFile(parameters, "MODEL", context))
-            result = classify_noise(job, model, stations, claimed=sink.path)
-            source = write_windows(result, sink, log.stage(0.8, 1))
+            written: list[str] = []
+            result = classify_noise(
+                job,
+                model,
+                stations,
+                claimed=sink.path,
+                write=lambda result: written.append(write_windows(result, sink, log.stage(0.8, 1))),
+            )
+        (source,) = written
+        feedback.setProgress(100)
         if result.places:
             show_vector(source, partial(style_windows, result.names), context, feedback)
         counts = {"WINDOWS": result.windows, "NOVEL": result.novel}

@@ -37,7 +37,20 @@ _BATCH = 2000
 
 
 def table_records(source: Features, feedback: Feedback) -> Records:
-    return read_records(source, source.fields.names(), feedback)
+    """Times keep their offset from UTC, which `read_records` drops."""
+    table = read_records(source, source.fields.names(), feedback)
+    timed = [each.name() for each in source.fields if each.type() == QMetaType.Type.QDateTime]
+    batches = source.batches(QgsFeatureRequest(), feedback) if timed else ()
+    rows = {each.id(): each for batch in batches for each in batch}
+    times = {
+        name: np.array([_iso(rows[each][name]) for each in source.ids.tolist()], object)
+        for name in timed
+    }
+    return replace(table, columns={**table.columns, **times})
+
+
+def _iso(cell: Any) -> str:
+    return cell.toString(Qt.DateFormat.ISODate) if isinstance(cell, QDateTime) else ""
 
 
 def station_records(source: Features, context: QgsProcessingContext, feedback: Feedback) -> Records:

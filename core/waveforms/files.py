@@ -7,7 +7,9 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from gzip import GzipFile
 from importlib.metadata import distribution
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +18,10 @@ from ..extras import need
 from ..feedback import Feedback
 from ..formats.delivery import file_identity
 from ..formats.text import one_line
+from .blocks import BLOCK, blocks, opened
 from .plain import read_plain
 from .settings import Reading
-from .traces import SECOND, Holding, Trace
+from .traces import SECOND, Holding, Trace, channel_of_file
 
 TEXT = "TEXT"
 # Left to guess, obspy would also try formats that unpickle.
@@ -48,32 +51,52 @@ def _within(top: Path) -> Iterator[Path]:
 
 
 def holdings_of(path: Path, reading: Reading, feedback: Feedback) -> list[Holding]:
-    """A holding for each channel, and for each day of a long file. Empty for other files."""
-    try:
-        kind = _format(path)
-        plain = None if kind else read_plain(path, reading)
-    except OSError as error:
-        raise InputError(f'"{path.name}" cannot be read: {error.strerror}.') from error
-    if plain:
+    """A holding for each channel in each block, of a day at most. Empty for other files."""
+    if not (kind := _format(path)):
+        plain = _plain(path, reading, feedback)
+        if not plain:
+            return []
         end = plain.time(len(plain.samples))
         return [Holding(path, TEXT, plain.channel, plain.rate, plain.start, end)]
+    holdings, unread = [], 0
+    for offset, block in blocks(path, kind == "MSEED"):
+        feedback.check()
+        try:
+            traces = _read(path, block, kind, headonly=True)
+        except InputError:
+            if not offset:
+                raise
+            traces = []
+        holdings += _held(path, kind, traces, (offset, len(block)))
+        if kind == "MSEED":
+            # obspy passes over records that are cut short or garbled.
+            facts = [each.stats.mseed for each in traces]
+            unread += len(block) - sum(f.number_of_records * f.record_length for f in facts)
+    if holdings and unread > 0:
+        feedback.warn(f'"{path.name}" may be damaged: {unread:,} bytes of it hold no samples.')
+    return holdings
+
+
+def _plain(path: Path, reading: Reading, feedback: Feedback) -> Trace | None:
+    try:
+        return read_plain(path, reading, feedback)
+    except OSError as error:
+        raise InputError(f'"{path.name}" cannot be read: {error.strerror}.') from error
+
+
+def _held(path: Path, kind: str, traces: Any, block: tuple[int, int]) -> list[Holding]:
     spans: dict[tuple[str, float], list[tuple[int, int]]] = {}
     place = None
-    traces = _read(path, kind, headonly=True) if kind else []
-    if kind == "MSEED" and traces:
-        # obspy passes over records that are cut short or garbled.
-        facts = [each.stats.mseed for each in traces]
-        unread = path.stat().st_size - sum(f.number_of_records * f.record_length for f in facts)
-        if unread > 0:
-            feedback.warn(f'"{path.name}" may be damaged: {unread:,} bytes of it hold no samples.')
     for trace in traces:
         stats = trace.stats
         span = stats.starttime.ns, stats.endtime.ns + round(stats.delta * SECOND)
-        spans.setdefault((trace.id, float(stats.sampling_rate)), []).append(span)
+        nameless = kind == "SAC" and not stats.station
+        channel = channel_of_file(path) + stats.channel if nameless else trace.id
+        spans.setdefault((channel, float(stats.sampling_rate)), []).append(span)
         if {"stlo", "stla"} <= stats.get("sac", {}).keys():
             place = float(stats.sac.stlo), float(stats.sac.stla)
     return [
-        Holding(path, kind, channel, rate, start, end, place)
+        Holding(path, kind, channel, rate, start, end, place, block)
         for (channel, rate), own in spans.items()
         for start, end in (_days(own) if kind == "MSEED" else own)
     ]
@@ -94,9 +117,9 @@ def _days(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return periods
 
 
-def load(holding: Holding, reading: Reading) -> list[Trace]:
+def load(holding: Holding, reading: Reading, feedback: Feedback) -> list[Trace]:
     if holding.format == TEXT:
-        plain = read_plain(holding.path, reading)
+        plain = _plain(holding.path, reading, feedback)
         return [replace(plain, channel=holding.channel)] if plain else []
     part: dict[str, Any] = {}
     if holding.format == "MSEED":
@@ -111,10 +134,14 @@ def load(holding: Holding, reading: Reading) -> list[Trace]:
         }
         if holding.channel.replace(".", "").isalnum():
             part["sourcename"] = holding.channel
+    with opened(holding.path) as file:
+        file.seek(holding.block[0])
+        block = file.read(holding.block[1])
     return [
         Trace(holding.channel, holding.rate, trace.stats.starttime.ns, trace.data)
-        for trace in _read(holding.path, holding.format, **part)
-        if (trace.id, trace.stats.sampling_rate) == (holding.channel, holding.rate)
+        for trace in _read(holding.path, block, holding.format, **part)
+        if holding.format == "SAC"
+        or (trace.id, trace.stats.sampling_rate) == (holding.channel, holding.rate)
     ]
 
 
@@ -128,20 +155,22 @@ def _plugin(kind: str, name: str) -> Any:
 
 def _format(path: Path) -> str:
     for kind in _FORMATS:
-        with path.open("rb") as file:
-            if _plugin(kind, "isFormat")(file):
+        with opened(path) as file:
+            # obspy seeks to the end, which would unpack the whole file.
+            opening = BytesIO(file.read(BLOCK)) if isinstance(file, GzipFile) else file
+            if _plugin(kind, "isFormat")(opening):
                 return kind
     return ""
 
 
-def _read(path: Path, kind: str, **options: Any) -> Any:
+def _read(path: Path, block: bytes, kind: str, **options: Any) -> Any:
     from obspy import read
 
     # Given a name instead of an open file, obspy would expand wildcards and fetch URLs.
     try:
-        with path.open("rb") as file, warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return read(file, kind, check_compression=False, **options)
+            return read(BytesIO(block), kind, check_compression=False, **options)
     except MemoryError:
         raise
     except Exception as error:  # obspy raises bare Exceptions

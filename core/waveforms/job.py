@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -119,9 +119,10 @@ def classify_noise(
     stations: Records | None = None,
     table_path: Path | None = None,
     claimed: Path | None = None,
+    write: Callable[[NoiseResult], None] = lambda result: None,
 ) -> NoiseResult:
     """Give each window a class and a novelty. `table_path` is a CSV file, and `claimed` is one
-    that the caller will write, which must not be an input either."""
+    that `write` will write, which must not be an input either. The report comes last."""
     notes: list[str] = []
     feedback = job.feedback.keeping(notes)
     model = saved if isinstance(saved, Fingerprint) else read_fingerprint(saved)
@@ -150,6 +151,7 @@ def classify_noise(
     if table_path:
         with deliver([], [table_path], inputs) as drafts, writing(table_path):
             result.table.write_csv(drafts[table_path])
+    write(result)
     used = {"model": saved.name if isinstance(saved, Path) else "", **asdict(model.settings)}
     run = _run(CLASSIFY_TITLE, job, holdings, used, notes)
     deliver_report(

@@ -21,12 +21,16 @@ from ..tables.cells import cell_texts
 from ..tables.dates import dates
 from ..tables.records import Records
 from ..tables.values import categories
-from .columns import STATION, column_for, required_column
+from .columns import STATION, column_for, required_column, spellings, station_codes
 from .traces import SECOND, Holding, channel_name
 from .windows import LENGTH, Windows
 
 UNLABELLED, DISPUTED = -1, -2
-_OFFSET = re.compile(r":\d\d(?:[.,]\d+)? ?(?:UTC|GMT)?[-+](?!00:?00$|00$)\d\d(?::?\d\d)?$")
+_OFFSET = re.compile(
+    r"(.*\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?) ?(?:UTC|GMT)? ?([-+−])(\d\d?)(?::?(\d\d))?", re.IGNORECASE
+)
+# The folders of an SDS archive: year, network, station, and channel with its type.
+_SDS = re.compile(r"(?:.*/)?(\d{4})/[^/]+/[^/]+/(\w{3}\.[A-Z])")
 
 
 class Period(NamedTuple):
@@ -86,6 +90,12 @@ def by_folder(holdings: Sequence[Holding], given: Sequence[Path], alone: bool) -
         root = Path(os.path.commonpath(folders)) if len({f.anchor for f in folders}) == 1 else None
         inner = [each.relative_to(root).parts if root else each.parts for each in folders]
         names = [parts[0] if parts else "" for parts in inner]
+    archived = [_SDS.fullmatch(each.as_posix()) for each in folders]
+    if all(sds and name in sds.groups() for sds, name in zip(archived, names, strict=True)):
+        raise InputError(
+            "The records are an SDS archive, whose folders are years and channels, not classes. "
+            "Take one class for each station (class_by), or give a table of labels."
+        )
     if alone and not any(names):
         names = [each.name for each in folders]
     if not any(names):
@@ -114,12 +124,18 @@ def by_table(holdings: Sequence[Holding], table: Records, feedback: Feedback) ->
     known = defaultdict(list)
     for each in holdings:
         parts = _whole(each.path).parts
-        spellings = ["/".join(parts[first:]).replace("//", "/") for first in range(len(parts))]
-        spellings += [each.path.stem, channel_name(each.channel), each.station]
-        for key in set(map(_key, [*spellings, each.station.rpartition(".")[2]])):
+        paths = ["/".join(parts[first:]).replace("//", "/") for first in range(len(parts))]
+        others = [each.path.stem, channel_name(each.channel), *spellings(each.station)]
+        for key in set(map(_key, [*paths, *others])):
             known[key].append(each)
     periods, unknown = [], []
-    rows = zip(cell_texts(table.columns[field]), codes, starts, ends, strict=True)
+    texts = cell_texts(table.columns[field])
+    if field == column_for(table, STATION):
+        # Records with no network of their own match a row of any network.
+        bare = {_key(key) for e in holdings if "." not in e.station for key in spellings(e.station)}
+        texts = station_codes(table, field)
+        texts = [code if _key(code := text.rpartition(".")[2]) in bare else text for text in texts]
+    rows = zip(texts, codes, starts, ends, strict=True)
     for row, (text, code, start, end) in enumerate(rows, 1):
         if start is not None and end is not None and end <= start:
             raise InputError(f'"{table.name}", row {row:,}: the end must come after the start.')
@@ -152,7 +168,21 @@ def _key(text: str) -> str:
 def _times(table: Records, names: Sequence[str]) -> list[int | None]:
     if not (field := column_for(table, names)):
         return [None] * len(table)
-    if zoned := next(filter(_OFFSET.search, cell_texts(table.columns[field])), None):
-        raise InputError(f'Field "{field}" has the local time "{zoned}". Write the times in UTC.')
-    times = dates(field, table.columns[field])
-    return [None if np.isnat(each) else int(each.astype(np.int64)) * SECOND for each in times]
+    texts = cell_texts(table.columns[field])
+    zones = [_OFFSET.fullmatch(text.strip()) for text in texts]
+    clocks = [zone[1] if zone else text for zone, text in zip(zones, texts, strict=True)]
+    try:
+        times = dates(field, np.array(clocks, object))
+    except InputError as error:  # there is no setting here for the order of dates
+        raise InputError(re.sub(r"Set the order .*, or write", "Write", str(error))) from error
+    return [
+        None if np.isnat(time) else (int(time.astype(np.int64)) - _ahead(zone)) * SECOND
+        for time, zone in zip(times, zones, strict=True)
+    ]
+
+
+def _ahead(zone: re.Match[str] | None) -> int:
+    """Seconds ahead of UTC."""
+    if not zone:
+        return 0
+    return (int(zone[3]) * 3600 + int(zone[4] or 0) * 60) * (1 if zone[2] == "+" else -1)

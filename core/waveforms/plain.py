@@ -11,17 +11,18 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, SettingError
+from ..feedback import Feedback
 from ..formats.delimited_numbers import is_missing
 from ..formats.text import one_line, open_text
 from .settings import Reading
-from .traces import SECOND, Trace
+from .traces import SECOND, Trace, channel_of_file
 
 _OPENING, _PROOF, _LONGEST_LINE = 200, 50, 1000
 _RATE = re.compile(r"(?:rate|frequency)\W{0,4}(?:hz\W{0,4})?(\d+(?:[.,]\d+)?)", re.IGNORECASE)
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)(\.\d+)?([-+]\d\d:\d\d)?")
 
 
-def read_plain(path: Path, reading: Reading) -> Trace | None:
+def read_plain(path: Path, reading: Reading, feedback: Feedback) -> Trace | None:
     """The record, named after its file, or None if the file is no column of numbers."""
     with open_text(path) as file:
         opening = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _OPENING))
@@ -40,6 +41,8 @@ def read_plain(path: Path, reading: Reading) -> Trace | None:
         spaced = sum(not line.strip() for line in opening[first:]) * 3 > len(opening) - first
         values = array("d")
         for number, line in enumerate(chain(opening[first:], file), first + 1):
+            if not number % 50_000:
+                feedback.check()
             if (value := _value(line)) is not None:
                 values.append(value)
             elif is_missing(line.strip()) and (line.strip() or not spaced):
@@ -50,8 +53,7 @@ def read_plain(path: Path, reading: Reading) -> Trace | None:
                 )
     start = _time(heading)
     start = given_start(reading) if start is None else start
-    name = one_line(path.stem).replace(".", "_")
-    return Trace(f".{name}..", rate, start, np.frombuffer(values))
+    return Trace(channel_of_file(path), rate, start, np.frombuffer(values))
 
 
 def given_start(reading: Reading) -> int:

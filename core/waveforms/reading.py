@@ -57,7 +57,7 @@ def _in_order(holdings: list[Holding], reading: Reading, feedback: Feedback) -> 
             yield heapq.heappop(waiting)[2]
         feedback.check()
         try:
-            for trace in load(holding, reading):
+            for trace in load(holding, reading, feedback):
                 heapq.heappush(waiting, (trace.start, next(arrival), trace))
         except InputError as error:
             feedback.warn(f"Left out: {error}")

@@ -10,10 +10,9 @@ import numpy as np
 from ..errors import InputError
 from ..feedback import Feedback
 from ..report.content import listed
-from ..tables.cells import cell_texts
 from ..tables.records import Records
 from ..tables.values import numbers
-from .columns import STATION, column_for, required_column
+from .columns import STATION, required_column, spellings, station_codes
 from .traces import Holding
 
 Place = tuple[float, float]
@@ -28,7 +27,10 @@ def locate(
     if table is not None:
         rows = _listed_places(table, feedback)
         for station in stations:
-            found = rows.get(station.upper()) or rows.get(station.upper().rpartition(".")[2])
+            found = next((rows[key] for key in spellings(station.upper()) if key in rows), [])
+            if not found and "." not in station:
+                ends = tuple(f".{key}" for key in spellings(station.upper()))
+                found = [place for key, own in rows.items() if key.endswith(ends) for place in own]
             # A station has a row for each channel or epoch, and those lie close together.
             if found and np.ptp(found, axis=0).max() > 0.01:
                 raise InputError(
@@ -44,10 +46,7 @@ def locate(
 
 
 def _listed_places(table: Records, feedback: Feedback) -> dict[str, list[Place]]:
-    names = cell_texts(table.columns[required_column(table, (*STATION, "name", "id"))])
-    if network := column_for(table, ("network", "net")):
-        pairs = zip(cell_texts(table.columns[network]), names, strict=True)
-        names = [f"{net}.{name}" if net and "." not in name else name for net, name in pairs]
+    names = station_codes(table, required_column(table, (*STATION, "name", "id")))
     fields = [
         required_column(table, each)
         for each in (("longitude", "lon", "long", "lng", "x"), ("latitude", "lat", "y"))

@@ -8,6 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..formats.text import one_line
+
 SECOND = 10**9
 
 
@@ -26,7 +28,8 @@ class Trace:
 
 @dataclass(frozen=True)
 class Holding:
-    """What a file holds of one channel. `place` is longitude and latitude, from a SAC header."""
+    """What a file holds of one channel. `place` is longitude and latitude, from a SAC header.
+    `block` is the offset and size of the bytes that hold it."""
 
     path: Path
     format: str
@@ -35,10 +38,16 @@ class Holding:
     start: int
     end: int
     place: tuple[float, float] | None = None
+    block: tuple[int, int] = (0, -1)
 
     @property
     def station(self) -> str:
         return station_of(self.channel)
+
+
+def channel_of_file(path: Path) -> str:
+    """For a record that names no station."""
+    return f".{one_line(path.stem).replace('.', '_')}.."
 
 
 def channel_name(channel: str) -> str:
