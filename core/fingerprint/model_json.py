@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..formats.model_json import (
-    _USES,
+    FINGERPRINT_FORMAT,
     _list,
     _numbers,
     _require,
@@ -28,19 +28,13 @@ from .settings import FOLDS, MAX_FOLDS, Fingerprinting
 from .spectra import STEP, Spectra
 from .validation import Validation
 
-FORMAT = "lithocluster-fingerprint"
-_USES.setdefault(FORMAT, "seismic noise. Use it to classify waveform records")
-
-# Far above any trained value, and low enough that running a network cannot overflow
-_LARGEST = {"mlp": 1e8, "cnn": 1e4}
-
 
 def write_fingerprint(model: Fingerprint, path: Path) -> None:
-    write_document(FORMAT, asdict(model), path)
+    write_document(FINGERPRINT_FORMAT, asdict(model), path)
 
 
 def read_fingerprint(path: Path) -> Fingerprint:
-    return read_document(path, FORMAT, _model)
+    return read_document(path, FINGERPRINT_FORMAT, _model)
 
 
 def _model(document: dict[str, Any]) -> Fingerprint:

@@ -28,11 +28,13 @@ from .text import one_line, read_text
 
 FORMAT = "lithocluster-model"
 PROFILE_FORMAT = "lithocluster-profile-model"
+FINGERPRINT_FORMAT = "lithocluster-fingerprint"
 VERSION = 1
 MAX_CLASSES = MAX_SOM_SIDE**2
 _USES = {
     FORMAT: 'cells or samples. Use "Apply a saved model" (apply, apply3d or applytable)',
     PROFILE_FORMAT: 'depth profiles. Use "Apply a saved model to profiles" (applyprofiles)',
+    FINGERPRINT_FORMAT: 'seismic noise. Use "Classify seismic noise" (classifynoise)',
 }
 
 Built = TypeVar("Built")
