@@ -1,0 +1,1 @@
+"""The class explorer: a dock that follows the active result layer."""
