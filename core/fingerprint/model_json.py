@@ -28,6 +28,9 @@ from .settings import FOLDS, MAX_FOLDS, Fingerprinting
 from .spectra import STEP, Spectra
 from .validation import Validation
 
+# Far above any trained value, and low enough that running a network cannot overflow
+_LARGEST = {"mlp": 1e8, "cnn": 1e4}
+
 
 def write_fingerprint(model: Fingerprint, path: Path) -> None:
     write_document(FINGERPRINT_FORMAT, asdict(model), path)
