@@ -22,8 +22,10 @@ from qgis.core import (
 
 from ..core.errors import InputError
 from ..core.formats.geojson import polygons_in
-from ..core.sources.raster_layer import Layer
+from ..core.formats.text import one_line
+from ..core.sources.raster_layer import Edits, Layer
 from ..core.sources.target_grid import Region
+from ..core.style.legend import name_in
 from .tool import Parameters
 
 
@@ -51,7 +53,25 @@ def plain_layer(layer: QgsMapLayer) -> Layer:
             if provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)
         ),
         options,
+        _edits(layer),
     )
+
+
+def _edits(layer: QgsRasterLayer) -> Edits:
+    """Classes as the user sees them, which may have been renamed or recoloured since."""
+    renderer = layer.renderer()
+    if renderer is None or renderer.type() not in ("paletted", "singlebandpseudocolor"):
+        return {}
+    if renderer.type() == "paletted":
+        rows = [(each.value, each.label, each.color) for each in renderer.classes()]
+    else:  # a 3D model, whose rows start with their numbers
+        items = renderer.legendSymbologyItems()
+        rows = [(n, *row) for n, row in enumerate(items, 1) if row[0].startswith(f"{n} · ")]
+    return {
+        int(value): ("" if label == f"{value:g}" else one_line(name_in(label)), colour.getRgb()[:3])
+        for value, label, colour in rows
+        if isinstance(value, int | float) and float(value).is_integer()
+    }
 
 
 def plain_region(

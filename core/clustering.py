@@ -14,6 +14,7 @@ from .features.recipe import Preparation, Recipe
 from .feedback import Feedback
 from .formats.delivery import writing
 from .formats.model_json import read_model, write_model
+from .formats.provenance import write_provenance
 from .job import Job, Matching, Result, Survey
 from .lvq.method import LVQ_OUTPUTS, Lvq
 from .methods import METHODS, KMeans, Method
@@ -154,9 +155,15 @@ def _labelled(
     if job.model_path:
         with writing(job.model_path):
             write_model(model, survey.drafts[job.model_path])
+    origin = survey.origin(source)
+    if origin.made and (raster := job.outputs.get("output")):
+        known = dict(zip(source.names, model.layers, strict=True))
+        made = replace(origin.made, names=[known.get(name, name) for name in survey.names])
+        with writing(raster):
+            write_provenance(survey.drafts[raster], model, made)
 
     def evidence() -> Evidence:
-        run = run_of(job, title, survey.origin(source), model.settings)
+        run = run_of(job, title, origin, model.settings)
         return results.pictured(map_evidence(job, run, model, examined, rows))
 
     return Result(model, legend, table, **results.arrays, mesh=results.mesh), evidence

@@ -28,6 +28,11 @@ class Window:
     height: int
     width: int
 
+    @classmethod
+    def of(cls, slices: tuple[slice, ...]) -> Window:
+        rows, columns = slices
+        return cls(rows.start, columns.start, rows.stop - rows.start, columns.stop - columns.start)
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.height, self.width

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .features.recipe import Preparation, Recipe
 from .feedback import Feedback
+from .formats.provenance import Provenance
 from .lvq.method import LVQ_OUTPUTS, Lvq
 from .mesh import Mesh
 from .methods import Method
@@ -90,11 +91,12 @@ class Job(ABC):
 @dataclass(frozen=True)
 class Origin:
     """Where a source came from. `inputs` pairs each layer's name with its file's. `reading` is
-    kept in the model, and `parameters` go in the report."""
+    kept in the model, and `parameters` go in the report. `made` is kept beside a class raster."""
 
     inputs: tuple[tuple[str, str], ...]
     reading: dict[str, Any]
     parameters: dict[str, Any]
+    made: Provenance | None = None
 
 
 class Survey(Protocol[Cells]):

@@ -11,6 +11,7 @@ from .features.recipe import Preparation, Recipe, read_recipe
 from .feedback import Feedback
 from .formats.delivery import deliver
 from .formats.driver import Driver
+from .formats.provenance import Provenance
 from .grid import crs_name
 from .job import Job, Naming, Origin
 from .lvq.method import LVQ_OUTPUTS
@@ -126,7 +127,8 @@ class RasterSurvey:
             (each.name, PurePath(each.layer.files[0]).name if each.layer.files else "array")
             for each in source.columns
         )
-        return Origin(inputs, asdict(job.alignment) | {"unit": source.unit}, parameters)
+        reading = asdict(job.alignment) | {"unit": source.unit}
+        return Origin(inputs, reading, parameters, Provenance({"input": job.layers}))
 
     def results(self, source: RasterStack, model: Model) -> RasterResults:
         return RasterResults(

@@ -20,7 +20,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_commands_and_python_examples_run(tmp_path, monkeypatch):
+def test_the_commands_and_python_examples_run(tmp_path, monkeypatch, processing):
     layers = units(layers=4)[0]
     write_all(tmp_path, layers | {"mag": layers["Mag"]})
     density, resistivity, _ = bodies()

@@ -19,7 +19,17 @@ from .driver import DriverError
 def sidecars(raster: Path) -> list[Path]:
     """Files that describe a raster, and would mislead if they outlived it."""
     endings = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
-    return [raster.with_suffix(".qml"), *(raster.with_name(raster.name + e) for e in endings)]
+    others = (raster.with_name(raster.name + ending) for ending in endings)
+    return [raster.with_suffix(".qml"), model_beside(raster), *others]
+
+
+def model_beside(raster: Path) -> Path:
+    return raster.with_name(f"{raster.name}.model.json")
+
+
+def destination_of(draft: Path) -> Path:
+    """Where a draft from `deliver` will end up."""
+    return draft.parents[2] / draft.name
 
 
 @contextmanager

@@ -45,7 +45,7 @@ def write_model(model: Model, path: Path) -> None:
 
 
 def read_model(path: Path) -> Model:
-    return read_document(path, FORMAT, _model)
+    return read_document(path, FORMAT, model_from)
 
 
 def write_document(kind: str, content: dict[str, Any], path: Path) -> None:
@@ -86,7 +86,7 @@ def read_document(path: Path, kind: str, build: Callable[[dict[str, Any]], Built
         raise ModelError(f'"{path.name}" is damaged: {str(error).rstrip(".")}.') from error
 
 
-def _model(document: dict[str, Any]) -> Model:
+def model_from(document: dict[str, Any]) -> Model:
     layers = tuple(_text(name, "layers") for name in _list(document, "layers", MAX_LAYERS))
     _require(len(set(layers)) == len(layers), "layers")
     transforms = _transforms(document["transforms"], len(layers))

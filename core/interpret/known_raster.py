@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from ..sources.coordinates import Coordinates
 from ..sources.placement import Placement
 from ..sources.raster_layer import Layer, OpenLayer
 from ..sources.target_grid import native_grids
-from ..style.aux_xml import read_classes
+from ..style.aux_xml import described_classes
 from .agreement import Agreement, agreement_of, check_unit_count, contingency
 from .known_heights import note_surface
 from .unit_names import number_units
@@ -104,7 +103,7 @@ def _tallies(
 
 def _our_labels(known: OpenLayer) -> dict[float, str]:
     """The classes of one of our own maps, which stay apart even if they are described alike."""
-    layers, classes = read_classes(Path(f"{known.files[0]}.aux.xml")) if known.files else ((), ())
+    layers, classes = described_classes(known.files, 0, known.edits)
     uses = Counter(each.character for each in classes)
     return {
         value: each.character if uses[each.character] == 1 else f"{each.character} ({value})"

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from xml.etree.ElementTree import ParseError, parse
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, ModelError
 from ..feedback import Feedback
 from ..formats.delivery import writing
 from ..formats.driver import Driver, DriverError, Layout, Reader
 from ..formats.geosoft import is_geosoft
 from ..formats.geotiff import GEOTIFF, class_layout, created
+from ..formats.provenance import read_provenance, write_provenance
 from ..formats.text import one_line
 from ..sources.class_raster import ClassRaster
 from ..sources.coordinates import Coordinates
-from ..style.aux_xml import classes_aux_xml
-from ..style.legend import Legend
+from ..style.aux_xml import classes_aux_xml, read_attributes
+from ..style.legend import Legend, MapClass
 from ..style.qml import classes_qml
 from ..table import Table
 from ..volumes.level_raster import LevelRaster
@@ -35,6 +35,8 @@ def write_renamed(
         replace(each, character=one_line(name) or each.character)
         for each, name in zip(raster.classes, names, strict=True)
     )
+    if raster.layer.files:
+        _carry_model(Path(raster.layer.files[0]), classes, path)
     if raster.solid:
         _copy_levels(replace(raster.solid, classes=classes), path, feedback)
         return
@@ -62,12 +64,26 @@ def write_renamed(
     legend = Legend(raster.layers, classes, tuple(cells[1:].tolist()), known)
     with writing(path):
         path.with_suffix(".qml").write_bytes(classes_qml(legend))
-        path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend))
+        summary = _attributes(raster.layer.files, len(classes)) if raster.layers else None
+        path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend, summary))
+
+
+def _carry_model(original: Path, classes: tuple[MapClass, ...], path: Path) -> None:
+    with suppress(ModelError):
+        model, made = read_provenance(original)
+        if len(model.classes) == len(classes):
+            with writing(path):
+                write_provenance(path, replace(model, classes=classes), made)
 
 
 def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
     """Volumes were measured on the original mesh, so they come from the attribute table."""
-    summary = _attribute_table(model)
+    summary = _attributes(model.layer.files, len(model.classes))
+    if summary is None:
+        raise InputError(
+            f'The classes of "{model.layer.name}" cannot be renamed, as its .aux.xml file is '
+            "missing or damaged. Put it back, or apply the saved model to make the raster again."
+        )
     sizes = dict(
         zip((name for name, _ in summary.columns), zip(*summary.rows, strict=True), strict=True)
     )
@@ -89,28 +105,9 @@ def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
         path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend, summary))
 
 
-def _attribute_table(model: LevelRaster) -> Table:
-    """Without the columns that the legend's colours and numbers give again."""
-    try:
-        sidecar = parse(f"{model.layer.files[0]}.aux.xml")
-        (table,) = sidecar.iterfind("PAMRasterBand[@band='1']/GDALRasterAttributeTable")
-        fields = {
-            index: (name, str if each.findtext("Type") == "2" else float)
-            for index, each in enumerate(table.iterfind("FieldDefn"))
-            if (name := each.findtext("Name", "")) not in ("Value", "Red", "Green", "Blue")
-        }
-        rows = [
-            [kind(row[index].text or "") for index, (_, kind) in fields.items()]
-            for row in table.iterfind("Row")
-        ]
-    except (OSError, ParseError, IndexError, ValueError):
-        fields, rows = {}, []
-    if len(rows) != len(model.classes) or ("Cells", float) not in fields.values():
-        raise InputError(
-            f'The classes of "{model.layer.name}" cannot be renamed, as its .aux.xml file is '
-            "missing or damaged. Put it back, or apply the saved model to make the raster again."
-        )
-    return Table(tuple(fields.values()), rows)
+def _attributes(files: Sequence[str], classes: int) -> Table | None:
+    table = read_attributes(Path(f"{files[0]}.aux.xml"))
+    return table if len(table.rows) == classes and ("Cells", float) in table.columns else None
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def open_classes(
     with closing(OpenLayer(layer, driver, feedback)) as opened:
         raster = ClassRaster(opened, (), ())
         count = max(int(raster.read(place).max()) for place in raster.places())
-        yield ClassRaster(opened, *described_classes(opened.files, count))
+        yield ClassRaster(opened, *described_classes(opened.files, count, opened.edits))
 
 
 def require_flat(layer: Layer, driver: Driver) -> None:

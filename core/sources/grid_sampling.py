@@ -60,10 +60,7 @@ def sample_grid(
     positions = np.linalg.solve(source.grid.matrix[:2, :2], locations - source.grid.matrix[:2, 2:])
 
     def read(box: Box) -> Block:
-        rows, columns = box
-        return source.read(
-            Window(rows.start, columns.start, rows.stop - rows.start, columns.stop - columns.start)
-        )
+        return source.read(Window.of(box))
 
     population, cells = round(found * stride), positions[::-1].astype(np.intp)
     return Sample(source.names, values, neighbours, locations, population, cells, read)

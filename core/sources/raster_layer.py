@@ -26,13 +26,17 @@ from .fill_values import FillValues
 
 _SCAN_WIDTH = 16 * TILE
 
+# By class number, the name and colour that it has on the map
+Edits = Mapping[int, tuple[str, tuple[int, int, int]]]
+
 
 @dataclass(frozen=True)
 class Layer:
     """A file, any other source that GDAL opens, or an array.
 
     The rest is what a user can set on a QGIS layer: a CRS as WKT, further ranges of missing
-    values by band, the bands whose declared nodata value is to count as data, and GDAL's options.
+    values by band, the bands whose declared nodata value is to count as data, GDAL's options,
+    and the look of its classes.
     """
 
     source: str | NDArray[Any]
@@ -41,6 +45,7 @@ class Layer:
     missing_ranges: Mapping[int, Sequence[tuple[float, float]]] = field(default_factory=dict)
     ignore_nodata: frozenset[int] = frozenset()
     open_options: Mapping[str, str] = field(default_factory=dict)
+    edits: Edits = field(default_factory=dict)
 
 
 class OpenLayer:
@@ -60,6 +65,7 @@ class OpenLayer:
         with self._reader() as reader:
             raster = reader.describe()
         self.files = raster.files + tuple(self._nested_files(raster.files))
+        self.edits = layer.edits
         self.striped = raster.striped
         self.grid = replace(raster.grid, crs=layer.crs or raster.grid.crs)
         if raster.why_no_crs and not self.grid.crs:

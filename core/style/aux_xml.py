@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError, SubElement, parse
 
+from ..sources.raster_layer import Edits
 from ..table import Table
 from .colours import class_colours
-from .legend import Legend, MapClass
+from .legend import Legend, MapClass, name_in
 from .qml import xml_bytes
 
 # GDALRATFieldType and GDALRATFieldUsage
 _INTEGER, _REAL, _TEXT = 0, 1, 2
 _GENERIC, _COUNT, _NAME, _VALUE, _RED, _GREEN, _BLUE = 0, 1, 2, 5, 6, 7, 8
 # Columns of the class table that the attribute table has in its own form
-_OWN = ("Class", "Character", "Colour", "Cells", "Area km2", "Volume km3")
+_OWN = ("Value", "Class", "Character", "Cells", "Area km2", "Volume km3")
+_OWN_COLOURS = ("Colour", "Red", "Green", "Blue")
 
 
 def classes_aux_xml(legend: Legend, summary: Table | None = None) -> bytes:
@@ -44,7 +47,9 @@ def classes_aux_xml(legend: Legend, summary: Table | None = None) -> bytes:
         tuple((f"Median {name}", float) for name in legend.layers),
         tuple(each.medians for each in legend.classes),
     )
-    extra = [index for index, (name, _) in enumerate(summary.columns) if name not in _OWN]
+    extra = [
+        index for index, (name, _) in enumerate(summary.columns) if name not in _OWN + _OWN_COLOURS
+    ]
     fields += [
         (summary.columns[i][0], _TEXT if summary.columns[i][1] is str else _REAL, _GENERIC)
         for i in extra
@@ -68,39 +73,60 @@ def _text(value: float | str | None, kind: type) -> str:
     return "nan" if value is None else f"{value:.7g}"
 
 
-def read_classes(path: Path) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
-    """The layers and classes in a sidecar that we wrote; none for any other, or a damaged one."""
+def read_attributes(path: Path) -> Table:
+    """The attribute table in a sidecar. It is empty if there is none, or a damaged one."""
     try:
         (table,) = parse(path).iterfind("PAMRasterBand[@band='1']/GDALRasterAttributeTable")
-        names = [name.text or "" for name in table.iterfind("FieldDefn/Name")]
-        layers = tuple(name.removeprefix("Median ") for name in names if name.startswith("Median "))
-        classes = []
-        for number, cells in enumerate(table.iterfind("Row"), 1):
-            row = dict(zip(names, (cell.text or "" for cell in cells), strict=True))
-            if int(row["Value"]) != number:
+        columns = tuple(
+            (each.findtext("Name", ""), str if each.findtext("Type") == str(_TEXT) else float)
+            for each in table.iterfind("FieldDefn")
+        )
+        rows = [
+            [kind(cell.text or "") for (_, kind), cell in zip(columns, row, strict=True)]
+            for row in table.iterfind("Row")
+        ]
+    except (OSError, ParseError, ValueError):
+        return Table((), ())
+    return Table(columns, rows)
+
+
+def read_classes(path: Path) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
+    """The layers and classes in a sidecar that we wrote; none for any other, or a damaged one."""
+    table = read_attributes(path)
+    names = [name for name, _ in table.columns]
+    layers = tuple(name.removeprefix("Median ") for name in names if name.startswith("Median "))
+    classes = []
+    try:
+        for number, cells in enumerate(table.rows, 1):
+            row: dict[str, Any] = dict(zip(names, cells, strict=True))
+            if row["Value"] != number:
                 return (), ()
-            label = re.fullmatch(r"\d+ · (.*) · <?[\d.]+%", row["Class"])
             medians = [float(row[f"Median {name}"]) for name in layers]
             classes.append(
                 MapClass(
                     (int(row["Red"]), int(row["Green"]), int(row["Blue"])),
-                    label[1] if label else row["Class"],
+                    name_in(str(row["Class"])),
                     tuple(None if math.isnan(median) else median for median in medians),
                 )
             )
-    except (OSError, ParseError, KeyError, ValueError):
+    except (KeyError, ValueError, OverflowError):
         return (), ()
     return layers, tuple(classes)
 
 
 def described_classes(
-    files: Sequence[str], count: int
+    files: Sequence[str], count: int, edits: Edits
 ) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
-    """The layers and at least `count` classes of the raster in `files`. Those that its sidecar
-    lacks are called "class 1" and so on."""
-    layers, classes = read_classes(Path(f"{files[0]}.aux.xml")) if files else ((), ())
-    colours = class_colours(count).tolist() if count > len(classes) else []
-    return layers, classes + tuple(
+    """The layers and at least `count` classes of the raster in `files`, with the user's edits.
+    Those that its sidecar lacks are called "class 1" and so on."""
+    layers, known = read_classes(Path(f"{files[0]}.aux.xml")) if files else ((), ())
+    colours = class_colours(count).tolist() if count > len(known) else []
+    classes = list(known) + [
         MapClass(tuple(colours[index]), f"class {index + 1}", (None,) * len(layers))
-        for index in range(len(classes), count)
-    )
+        for index in range(len(known), count)
+    ]
+    for number, (name, colour) in edits.items():
+        if 0 < number <= len(classes):
+            each = classes[number - 1]
+            classes[number - 1] = replace(each, character=name or each.character, colour=colour)
+    return layers, tuple(classes)

@@ -22,6 +22,11 @@ class Fade:
         level = silhouette * ((255 - floor) / self.solid_from) + (floor + 0.5)
         return level.clip(floor + 0.5, 255, out=level).astype(np.uint8)
 
+    def certainty(self, opacity: int) -> float:
+        """The silhouette, from 0 to `solid_from`, that gives an opacity."""
+        floor = 2.55 * self.min_opacity
+        return min(max((opacity - floor) / (255 - floor), 0), 1) * self.solid_from
+
     def to_white(self, colours: Integers, silhouette: Floats) -> Integers:
         """The Solfatara paper's fade of (3, ...) colours: white at silhouette 0 and below."""
         strength = np.clip(np.nan_to_num(silhouette) / self.solid_from, 0, 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -157,6 +158,12 @@ def _each_class(
 ) -> list[_Finding]:
     present = (own[np.isfinite(own)] for own in map(values.take, groups))
     return [judge(own) if len(own) else (None, (0, "")) for own in present]
+
+
+def name_in(label: str) -> str:
+    """A class's name, from its row in a legend."""
+    row = re.fullmatch(r"\d+ · (.*) · <?[\d.]+%", label, re.DOTALL)
+    return row[1] if row else label
 
 
 def percent(share: float) -> str:

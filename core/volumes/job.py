@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..features.recipe import Instruction, Preparation, Recipe, read_recipe
 from ..formats.delivery import deliver, refuse_outputs
 from ..formats.driver import Driver
+from ..formats.provenance import Provenance
 from ..formats.voxels.voxels import Reading
 from ..grid import crs_name
 from ..job import Job, Naming, Origin
@@ -166,10 +167,18 @@ class VolumeSurvey:
             "CRS": crs_name(source.mesh.crs),
         }
         files = {each.name: Path(each.files[0]).name for each in self._properties}
+        roles = {
+            "input": job.files.models,
+            "mesh": [Layer(str(path)) for path in job.files.meshes],
+            "dem": [bounds.dem] if bounds.dem else [],
+            "sensitivity": [Layer(str(bounds.sensitivity))] if bounds.sensitivity else [],
+        }
+        options = asdict(job.reading) | asdict(job.selection) | {"crs": job.files.crs}
         return Origin(
             tuple((name, files[name]) for name in source.names),
             {"partial": source.partial, "unit": ""},
             parameters | {name: text for name, text in named.items() if text},
+            Provenance(roles, options=options),
         )
 
     def results(self, source: Volume, model: Model) -> VolumeResults:

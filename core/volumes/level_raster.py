@@ -169,7 +169,8 @@ def open_levels(layer: Layer, driver: Driver, feedback: Feedback) -> Iterator[Le
                 f'"{opened.name}" is not a 3D model of classes. Choose the raster of levels that '
                 "one of the 3D clustering tools wrote, with all of its bands."
             )
-        yield LevelRaster(opened, bands, *described_classes(opened.files, bands.classes), driver)
+        described = described_classes(opened.files, bands.classes, opened.edits)
+        yield LevelRaster(opened, bands, *described, driver)
 
 
 def is_level_raster(layer: Layer, driver: Driver) -> bool:

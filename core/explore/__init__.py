@@ -1,0 +1,1 @@
+"""A finished result, opened again for exploring."""

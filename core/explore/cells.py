@@ -1,0 +1,200 @@
+"""One cell of a result, classified again from its inputs to tell what the raster does not hold."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..context.labelling import label_with_halo
+from ..errors import InputError, LithoClusterError
+from ..feedback import Feedback
+from ..formats.driver import Driver, DriverError
+from ..formats.voxels.voxels import Reading
+from ..grid import Window
+from ..job import Naming, Survey
+from ..labelling import Labeller, features_of
+from ..lvq.characters import by_class
+from ..model import Model
+from ..prototypes import costs, distance_rows, lift
+from ..raster_job import RasterJob
+from ..sources.naming import find_layers, name_key, quoted
+from ..sources.raster_layer import Layer
+from ..sources.source import Block, Box, grown
+from ..sources.target_grid import Region
+from ..volumes.job import VolumeJob
+from ..volumes.opening import Files
+from ..volumes.selection import Bounds, Selection
+from ..volumes.volume import Volume
+from .result import Explored
+
+_CHANGED = "The inputs have changed since this map was made, so their values are not shown."
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`certainty` is the result's measure. Unless it is `exact` it was read back from the opacity,
+    so it stops at the ends of the fade. `note` says why there are no `values`."""
+
+    number: int
+    certainty: float | None
+    exact: bool = False
+    runner_up: int | None = None
+    values: tuple[float, ...] = ()
+    note: str = ""
+
+
+class Inspector:
+    """`others` are tried, by name, in place of inputs that have moved. A 3D model's inputs are
+    read at the first question, and kept."""
+
+    def __init__(
+        self,
+        result: Explored,
+        driver: Driver,
+        others: Sequence[Layer] = (),
+        feedback: Feedback | None = None,
+    ) -> None:
+        self._result, self._driver = result, driver
+        self._others = {name_key(each.name): each for each in others}
+        self._feedback = feedback or Feedback()
+        self._volume: Volume | None = None
+        self._lock = threading.Lock()
+
+    def at(self, x: float, y: float, level: int | None = None) -> Cell | None:
+        """In the raster's coordinates. In 3D, `level` counts from the top, and None is the top
+        rock cell. None where there is no class."""
+        result = self._result
+        column, row, _ = np.floor(np.linalg.solve(result.grid.matrix, [x, y, 1]))
+        if not (0 <= row < result.grid.height and 0 <= column < result.grid.width):
+            return None
+        place = Window(int(row), int(column), 1, 1)
+        with self._lock, self._driver.session():
+            number, opacity, level = self._stored(place, level)
+            if not 0 < number <= len(result.rows):
+                return None
+            cell = Cell(number, result.fade.certainty(opacity) if result.fade else None)
+            if result.model is None:
+                return replace(cell, note="This layer has no model beside it, so no values.")
+            point = result.grid.centres(place, np.zeros(1, int))
+            try:
+                return _classified(cell, result.model, self._block(result.model, point, level))
+            except LithoClusterError as error:
+                return replace(cell, note=str(error))
+
+    def inputs(self, role: str = "input") -> list[Layer]:
+        """Where they are now."""
+        layers = [
+            each if each.source else self._others.get(name_key(each.name), each)
+            for each in self._result.made.files.get(role, ())
+        ]
+        if lost := [each.name or "an input" for each in layers if not each.source]:
+            remedy = "Put it back" if self._result.levels else "Add it to the project"
+            raise InputError(f"{quoted(lost)} cannot be found. {remedy} to see the values.")
+        return layers
+
+    def _stored(self, place: Window, level: int | None) -> tuple[int, int, int]:
+        """Class, opacity and level."""
+        bands = self._result.levels
+        numbers = [bands.shown(each) for each in range(bands.count)] if bands else [1, 2]
+        values = np.empty((len(numbers), 1, 1), np.float32)
+        try:
+            with closing(self._driver.open_raster(str(self._result.path))) as reader:
+                reader.read(numbers, place, values)
+        except DriverError as error:
+            raise InputError(f'"{self._result.path.name}" cannot be read: {error}') from error
+        codes = values.ravel().astype(int)
+        if not bands:
+            return int(codes[0]), int(codes[1]), 0
+        level = int((codes > 0).argmax()) if level is None else level
+        classes, opacity = bands.decoded(codes)
+        return int(classes[level]), int(opacity[level]), level
+
+    def _block(self, model: Model, point: Any, level: int) -> Block:
+        """The cell, with the halo that its model needs."""
+        if self._result.levels:
+            self._volume = volume = self._volume or self._read_volume(model)
+            row, column = divmod(int(volume.mesh.under(point)[0]), volume.mesh.shape[2])
+            if row < 0 or level >= volume.mesh.shape[0]:
+                raise InputError(_CHANGED)
+            return volume.read(_box(model, level, row, column))
+        job = RasterJob(
+            self.inputs(),
+            self._driver,
+            region=Region(Layer(str(self._result.path))),
+            naming=Naming(names=self._result.names),
+            feedback=self._feedback,
+        )
+        with job.opened() as survey:
+            stack = _source(survey, model)
+            column, row, _ = np.floor(np.linalg.solve(stack.grid.matrix, [*point[:, 0], 1]))
+            return stack.read(Window.of(_box(model, int(row), int(column))))
+
+    def _read_volume(self, model: Model) -> Volume:
+        options = self._result.made.options
+        meshes, sensitivity = (
+            [Path(str(each.source)) for each in self.inputs(role)]
+            for role in ("mesh", "sensitivity")
+        )
+        job = VolumeJob(
+            Files(self.inputs(), meshes, str(options.get("crs", ""))),
+            self._driver,
+            Reading.within(options),
+            Selection.within(options),
+            Bounds(next(iter(self.inputs("dem")), None), next(iter(sensitivity), None)),
+            Naming(names=self._result.names),
+            feedback=self._feedback,
+        )
+        with job.opened() as survey:
+            volume: Volume = _source(survey, model)
+        return volume
+
+
+def _source(survey: Survey[Any], model: Model) -> Any:
+    return survey.source_like(model, find_layers(model.layers, survey.names, (), False))
+
+
+def _box(model: Model, *indices: int) -> Box:
+    halo = model.context.reach(len(indices)) if model.context else 0
+    return grown(tuple(slice(index, index + 1) for index in indices), halo)
+
+
+def _classified(cell: Cell, model: Model, block: Block) -> Cell:
+    middle = block.part(tuple(slice(side // 2, side // 2 + 1) for side in block.mask.shape))
+    if not middle.mask.all():
+        raise InputError(_CHANGED)
+    labeller = Labeller(model, True, False, Feedback())
+    if model.context:
+        labels = label_with_halo(labeller, model.context, block)
+    else:
+        labels = labeller.label(block, Counter())
+    values = middle.values.reshape(-1, 1)
+    transformed = model.transforms.apply(values, middle.locations)
+    order = _nearest_first(model, lift(features_of(model, transformed)))
+    # A cell on a boundary may round either way. One that its neighbours placed can be anywhere.
+    if labels.classes.item() != cell.number and cell.number not in order[:2]:
+        raise InputError(_CHANGED)
+    measures = (labels.confidence, labels.margin, labels.silhouette)
+    certainty = next((float(each.item()) for each in measures if each is not None), None)
+    runner_up = next((number for number in order if number != cell.number), None)
+    exact = certainty is not None and labels.classes.item() == cell.number
+    certainty = certainty if exact else cell.certainty
+    return Cell(cell.number, certainty, exact, runner_up, tuple(values.ravel().tolist()))
+
+
+def _nearest_first(model: Model, lifted: Any) -> list[int]:
+    """Class numbers, by what the cell's own values say."""
+    if model.mixture:
+        table = model.class_costs(lifted, model.costs(lifted))
+    else:
+        table = costs(distance_rows(model.all_prototypes), lifted)
+        for split in model.splits:
+            table[split.parents] = np.inf
+        table = by_class(table, model.all_class_of, len(model.classes))
+    return [int(index) + 1 for index in table[:, 0].argsort(kind="stable")]

@@ -1,0 +1,104 @@
+"""The model that is kept beside a class raster, and where that raster's inputs are."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..model import Model
+from ..sources.raster_layer import Layer
+from .delivery import destination_of, model_beside
+from .model_json import FORMAT, model_from, read_document, write_document
+
+# GDAL's way to name one grid of a file
+_SUBDATASET = re.compile(r'(\w{2,}):"?(.+?)"?:(/*[^:"]+)')
+# A result is passed on, and the names of folders outside its own project may say too much.
+_MOST_UP = 3
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`files` are by role: "input", and in 3D "mesh", "dem" and "sensitivity". `names` has one for
+    each band or property of the input, as the model knows it. `options` are those of reading."""
+
+    files: Mapping[str, Sequence[Layer]] = field(default_factory=dict)
+    names: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+def write_provenance(raster: Path, model: Model, made: Provenance) -> None:
+    """`raster` is a draft. Files go by their way from its folder, so that they can move with it."""
+    folder = destination_of(raster).resolve().parent
+    files = {role: [_entry(each, folder) for each in own] for role, own in made.files.items()}
+    inputs = {"files": files, "names": list(made.names), "options": dict(made.options)}
+    write_document(FORMAT, asdict(model) | {"inputs": inputs}, model_beside(raster))
+
+
+def read_provenance(raster: Path) -> tuple[Model, Provenance]:
+    """A layer whose file is not there has an empty source."""
+
+    def build(document: dict[str, Any]) -> tuple[Model, Provenance]:
+        inputs, folder = document["inputs"], raster.resolve().parent
+        files = {
+            role: [_layer(entry, folder) for entry in own]
+            for role, own in dict(inputs["files"]).items()
+        }
+        made = Provenance(files, list(map(str, inputs["names"])), dict(inputs["options"]))
+        return model_from(document), made
+
+    return read_document(model_beside(raster), FORMAT, build)
+
+
+def _entry(layer: Layer, folder: Path) -> dict[str, Any]:
+    """Only a file on disk is recorded: an address may hold a password."""
+    source = layer.source if isinstance(layer.source, str) else ""
+    part = _SUBDATASET.fullmatch(source)
+    file = part[2] if part else source
+    way = _way(Path(file).resolve(), folder) if os.path.isfile(file) else ""  # noqa: PTH113
+    return {
+        "name": layer.name or (Path(file).stem if way and not part else ""),
+        "file": way,
+        "grid": [part[1], part[3]] if part and way else None,
+        "crs": layer.crs,
+        # As text, since an open end is infinite.
+        "missing": [
+            [band, repr(float(low)), repr(float(high))]
+            for band, ranges in layer.missing_ranges.items()
+            for low, high in ranges
+        ],
+        "ignore_nodata": sorted(layer.ignore_nodata),
+        "open_options": dict(layer.open_options) if way else {},
+    }
+
+
+def _way(file: Path, folder: Path) -> str:
+    temporary = folder.is_relative_to(Path(tempfile.gettempdir()).resolve())
+    with suppress(ValueError):  # on Windows, no way leads from one drive to another
+        way = Path(os.path.relpath(file, folder))
+        if temporary or way.parts.count("..") <= _MOST_UP:
+            return way.as_posix()
+    return file.name
+
+
+def _layer(entry: dict[str, Any], folder: Path) -> Layer:
+    ranges: dict[int, list[tuple[float, float]]] = {}
+    for band, low, high in entry["missing"]:
+        ranges.setdefault(int(band), []).append((float(low), float(high)))
+    ignored = frozenset(map(int, entry["ignore_nodata"]))
+    options = {str(key): str(value) for key, value in dict(entry["open_options"]).items()}
+    layer = Layer("", str(entry["name"]), str(entry["crs"]), ranges, ignored, options)
+    way = Path(entry["file"])
+    file = os.path.normpath(folder / way)
+    if way.anchor or not os.path.isfile(file):  # noqa: PTH113
+        return layer
+    if entry["grid"] is None:
+        return replace(layer, source=file)
+    kind, grid = entry["grid"]
+    part = _SUBDATASET.fullmatch(f'{kind}:"{file}":{grid}')
+    return replace(layer, source=part[0]) if part and part[2] == file else layer
