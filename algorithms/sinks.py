@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from ..core.formats.delivery import deliver, writing
 from ..core.tables.files import free_names
 from .tool import Parameters
 
+_BATCH = 2000
 # Files beside an output, which would mislead if they outlived it.
 _COMPANIONS = {
     "ESRI Shapefile": (".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx"),
@@ -158,6 +160,11 @@ class Sink:
     def _beside(self, path: Path) -> list[Path]:
         names = {path.stem + ending for ending in _COMPANIONS.get(self.driver, ())}
         return [path.with_name(name) for name in sorted((names | self._written) - {path.name})]
+
+
+def in_batches(features: Iterator[QgsFeature]) -> Iterator[list[QgsFeature]]:
+    while batch := list(islice(features, _BATCH)):
+        yield batch
 
 
 def _fill(sink: QgsFeatureSink, batches: Iterable[list[QgsFeature]], feedback: Feedback) -> int:

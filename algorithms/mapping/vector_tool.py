@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,6 @@ from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
     QgsFeature,
-    QgsFeatureSink,
     QgsField,
     QgsFields,
     QgsGeometry,
@@ -20,12 +19,14 @@ from qgis.core import (
     QgsProcessingFeedback,
 )
 
-from ...core.errors import InputError, OutputError
+from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.sources.raster_layer import Layer
+from ...core.table import spreadsheet_safe
 from .. import packages
 from ..inputs import plain_layer
 from ..layer_tool import LayerTool
+from ..sinks import Sink, in_batches
 from ..tables import FIELD_TYPES
 from ..tool import Parameters, core_feedback, plain_errors
 from .vector_styles import Style, show_vector
@@ -66,7 +67,7 @@ class VectorTool(LayerTool):
             self.raise_refusal()
             layers = self.trace(parameters, context, core_feedback(feedback).stage(0, 0.9))
             for name, shapes in layers.items():
-                results[name] = self._write(name, shapes, parameters, context)
+                results[name] = _write(shapes, Sink(self, name, parameters, context))
                 self._styles[results[name]] = shapes.style
         feedback.setProgress(100)
         return results
@@ -89,26 +90,22 @@ class VectorTool(LayerTool):
                 raise InputError(self.invalidRasterError(parameters, name))
         return rasters
 
-    def _write(
-        self, name: str, shapes: Shapes, parameters: Parameters, context: QgsProcessingContext
-    ) -> str:
-        fields, columns = QgsFields(), []
-        for field, (kind, values) in shapes.columns.items():
-            fields.append(QgsField(field, FIELD_TYPES[kind]))
-            columns.append([_attribute(kind, value) for value in values])
-        sink, source = self.parameterAsSink(
-            parameters, name, context, fields, shapes.kind, shapes.crs
-        )
-        if sink is None:
-            raise OutputError(self.invalidSinkError(parameters, name))
+
+def _write(shapes: Shapes, sink: Sink) -> str:
+    fields, columns = QgsFields(), []
+    for field, (kind, values) in shapes.columns.items():
+        fields.append(QgsField(field, FIELD_TYPES[kind]))
+        cells = [_attribute(kind, value) for value in values]
+        columns.append(map(spreadsheet_safe, cells) if sink.driver == "CSV" else cells)
+
+    def features() -> Iterator[QgsFeature]:
         for geometry, *row in zip(shapes.geometries, *columns, strict=True):
             feature = QgsFeature(fields)
             feature.setGeometry(geometry)
             feature.setAttributes(row)
-            if not sink.addFeature(feature, QgsFeatureSink.Flag.FastInsert):
-                raise OutputError(f'"{source}" cannot be written: {sink.lastError()}')
-        sink.flushBuffer()
-        return source
+            yield feature
+
+    return sink.write(fields, in_batches(features()), shapes.kind, shapes.crs)
 
 
 def _attribute(kind: type, value: Any) -> Any:

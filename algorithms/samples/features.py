@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, QVariant
+from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
@@ -26,12 +25,11 @@ from ...core.tables.cells import share_decimal_mark
 from ...core.tables.files import csv_cell, free_names
 from ...core.tables.records import Records
 from ..inputs import layer_file, source_layer
-from ..sinks import Sink
+from ..sinks import Sink, in_batches
 from ..tool import Parameters
 from .stored_columns import stored_columns, stored_table
 from .text_layers import refuse_misread
 
-_BATCH = 2000
 _SHAPEFILE_NAME = 10
 _KINDS = {"f": QMetaType.Type.Double, "i": QMetaType.Type.Int, "u": QMetaType.Type.Int}
 
@@ -69,7 +67,7 @@ class Features:
         unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
         features = self.source.getFeatures(request, unchecked)
         done, total = 0, max(len(self.ids), self.source.featureCount(), 1)
-        while batch := list(islice(features, _BATCH)):
+        for batch in in_batches(features):
             yield batch
             done += len(batch)
             feedback.progress(min(done / total, 1))
@@ -180,7 +178,9 @@ def _plain(cell: Any) -> Any:
     if cell is None or isinstance(cell, str | int | float):
         return cell
     if isinstance(cell, QDateTime):
-        return cell.toPyDateTime() if cell.isValid() else None
+        # As text, because toPyDateTime drops the offset from UTC.
+        form = Qt.DateFormat.ISODateWithMs if cell.time().msec() > 0 else Qt.DateFormat.ISODate
+        return cell.toString(form).replace("T", " ") or None
     if isinstance(cell, QDate):
         return cell.toPyDate() if cell.isValid() else None
     return None if isinstance(cell, QVariant) else str(cell)

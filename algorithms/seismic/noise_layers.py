@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,29 +27,15 @@ from ...core.waveforms.columns import column_for
 from ...core.waveforms.result import NoiseResult
 from ...core.waveforms.traces import station_of
 from ..samples.features import Features, read_records
-from ..sinks import Sink
+from ..sinks import Sink, in_batches
 from ..tables import FIELD_TYPES
 
 TIMES = ("time", "end_time")
 _DEGREES = "EPSG:4326"
-_BATCH = 2000
 
 
 def table_records(source: Features, feedback: Feedback) -> Records:
-    """Times keep their offset from UTC, which `read_records` drops."""
-    table = read_records(source, source.fields.names(), feedback)
-    timed = [each.name() for each in source.fields if each.type() == QMetaType.Type.QDateTime]
-    batches = source.batches(QgsFeatureRequest(), feedback) if timed else ()
-    rows = {each.id(): each for batch in batches for each in batch}
-    times = {
-        name: np.array([_iso(rows[each][name]) for each in source.ids.tolist()], object)
-        for name in timed
-    }
-    return replace(table, columns={**table.columns, **times})
-
-
-def _iso(cell: Any) -> str:
-    return cell.toString(Qt.DateFormat.ISODate) if isinstance(cell, QDateTime) else ""
+    return read_records(source, source.fields.names(), feedback)
 
 
 def station_records(source: Features, context: QgsProcessingContext, feedback: Feedback) -> Records:
@@ -80,8 +65,7 @@ def write_windows(result: NoiseResult, sink: Sink, feedback: Feedback) -> str:
     for name, kind in result.columns:
         stored = QMetaType.Type.QDateTime if name in TIMES else FIELD_TYPES[kind]
         fields.append(QgsField(name, stored))
-    features = _features(result, fields, sink.driver == "CSV", feedback)
-    batches = iter(lambda: list(islice(features, _BATCH)), [])
+    batches = in_batches(_features(result, fields, sink.driver == "CSV", feedback))
     if not result.places:
         return sink.write(fields, batches, feedback=feedback)
     crs = QgsCoordinateReferenceSystem(_DEGREES)
