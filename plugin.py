@@ -1,4 +1,4 @@
-"""What QGIS loads: the Processing provider and, on the desktop, the offer to install packages."""
+"""What QGIS loads: the Processing provider and, on the desktop, the menu and the explorer."""
 
 from __future__ import annotations
 
@@ -8,36 +8,44 @@ from qgis.core import QgsApplication
 
 from .algorithms import packages
 from .algorithms.provider import Provider
+from .algorithms.text import load_translator
 
 if TYPE_CHECKING:
     from qgis.gui import QgisInterface
+    from qgis.PyQt.QtCore import QTranslator
 
-    from .ui.install_offer import InstallOffer
+    from .ui.desktop import Desktop
 
 
 class Plugin:
     def __init__(self, iface: QgisInterface) -> None:
         self._iface = iface
         self._provider: Provider | None = None
-        self._offer: InstallOffer | None = None
+        self._translator: QTranslator | None = None
+        self._desktop: Desktop | None = None
 
     def initProcessing(self) -> None:
         """All that `qgis_process` calls; there, `iface` is None."""
         if self._provider is None:
             packages.activate()
+            self._translator = load_translator()
+            if self._translator is not None:
+                QgsApplication.installTranslator(self._translator)
             self._provider = Provider()
             QgsApplication.processingRegistry().addProvider(self._provider)
 
     def initGui(self) -> None:
-        from .ui.install_offer import InstallOffer  # spares a headless run the widgets
+        from .ui.desktop import Desktop  # spares a headless run the widgets
 
         self.initProcessing()
-        self._offer = InstallOffer(self._iface.messageBar())
+        self._desktop = Desktop(self._iface)
 
     def unload(self) -> None:
-        if self._offer is not None:
-            self._offer.close()
+        if self._desktop is not None:
+            self._desktop.close()
         if self._provider is not None:
             QgsApplication.processingRegistry().removeProvider(self._provider)
-        self._offer = self._provider = None
+        if self._translator is not None:
+            QgsApplication.removeTranslator(self._translator)
+        self._desktop = self._provider = self._translator = None
         packages.deactivate()

@@ -14,6 +14,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingOutputDefinition,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
@@ -25,13 +26,18 @@ from qgis.PyQt.QtGui import QIcon
 from ..core.errors import LithoClusterError
 from ..core.feedback import Feedback
 from ..core.settings import Setting, Settings
+from .manual import help_url
+from .text import tr
 
 Parameters = dict[str, Any]
 Group = TypeVar("Group", bound=Settings)
 
 
 class Tool(QgsProcessingAlgorithm):
-    """`about` is the help text, in paragraphs; the first is the tool's one-line summary."""
+    """`about` is the help text, in paragraphs; the first is the tool's one-line summary.
+
+    Subclasses give all their text in English, and it is translated here.
+    """
 
     tool_id: ClassVar[str]
     title: ClassVar[str]
@@ -45,10 +51,10 @@ class Tool(QgsProcessingAlgorithm):
         return self.tool_id
 
     def displayName(self) -> str:
-        return self.title
+        return tr(self.title)
 
     def group(self) -> str:
-        return self.section
+        return tr(self.section)
 
     def groupId(self) -> str:
         return self.section.lower().replace("-", "").replace(" ", "")
@@ -60,13 +66,30 @@ class Tool(QgsProcessingAlgorithm):
         return ["cluster", "unsupervised", "classification", "lithology", "geology", "geophysics"]
 
     def shortDescription(self) -> str:
-        return self.about[0]
+        return tr(self.about[0])
 
     def shortHelpString(self) -> str:
-        return "\n".join(escape(paragraph, quote=False) for paragraph in self.about)
+        return "\n".join(escape(tr(paragraph), quote=False) for paragraph in self.about)
+
+    def helpUrl(self) -> str:
+        return help_url(self.tool_id)
 
     def createInstance(self) -> Tool:
         return type(self)()
+
+    def addParameter(
+        self, parameter: QgsProcessingParameterDefinition, createOutput: bool = True
+    ) -> bool:
+        parameter.setDescription(tr(parameter.description()))
+        parameter.setHelp(tr(parameter.help()))
+        # A choice is passed by its number, unless its text is its value.
+        if isinstance(parameter, QgsProcessingParameterEnum) and not parameter.usesStaticStrings():
+            parameter.setOptions([tr(option) for option in parameter.options()])
+        return bool(super().addParameter(parameter, createOutput))
+
+    def addOutput(self, output: QgsProcessingOutputDefinition) -> bool:
+        output.setDescription(tr(output.description()))
+        return bool(super().addOutput(output))
 
     def add(
         self, parameter: QgsProcessingParameterDefinition, help: str, advanced: bool = False

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import closing
 from pathlib import Path
-from typing import Any
 
-from numpy.typing import NDArray
 from qgis.core import (
     QgsDoubleRange,
     QgsProcessingContext,
@@ -18,29 +15,9 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ..core.demo_survey import generate_survey
+from ..core.demo_files import write_grid, write_survey
 from ..core.demo_volume import generate_volume, write_models
-from ..core.formats.driver import Layout, load_driver
-from ..core.grid import Grid
 from .headless import draw_map, start_qgis
-
-
-def write_survey(folder: Path) -> list[Path]:
-    """One GeoTIFF per layer, and truth.tif with the units that they were made from."""
-    survey = generate_survey()
-    height, width = survey.truth.shape
-    grid = Grid(height, width, survey.transform, survey.crs)
-    folder.mkdir(parents=True, exist_ok=True)
-    grids: dict[str, NDArray[Any]] = {**survey.layers, "truth": survey.truth}
-    for name, values in grids.items():
-        _write_grid(folder / f"{name}.tif", grid, values, 0 if name == "truth" else float("nan"))
-    return [folder / f"{name}.tif" for name in survey.layers]
-
-
-def _write_grid(path: Path, grid: Grid, values: NDArray[Any], nodata: float) -> None:
-    layout = Layout(grid, values.dtype.name, (path.stem,), nodata, {})
-    with closing(load_driver("gdal").create_raster(path, layout)) as writer:
-        writer.write(1, grid.window, values)
 
 
 def cluster_volcano(folder: Path, context: QgsProcessingContext) -> QgsRasterLayer:
@@ -49,7 +26,7 @@ def cluster_volcano(folder: Path, context: QgsProcessingContext) -> QgsRasterLay
 
     volume, inputs = generate_volume(), folder / "volcano"
     mesh, models = write_models(volume, inputs)
-    _write_grid(inputs / "dem.tif", volume.dem_grid, volume.dem, float("nan"))
+    write_grid(inputs / "dem.tif", volume.dem_grid, volume.dem)
     volume.holes.write_csv(inputs / "holes.csv")
     columns = f"xField=easting&yField=northing&zField=elevation&crs={volume.mesh.crs}"
     address = f"{(inputs / 'holes.csv').resolve().as_uri()}?{columns}"
@@ -72,7 +49,8 @@ def run_demo(folder: Path) -> None:
     import processing
 
     project = QgsProject.instance()
-    inputs = [QgsRasterLayer(str(path), path.stem) for path in write_survey(folder / "survey")]
+    paths = write_survey(folder / "survey")
+    inputs = [QgsRasterLayer(str(path), path.stem) for path in paths]
     project.setCrs(inputs[0].crs())
     project.viewSettings().setDefaultViewExtent(
         QgsReferencedRectangle(inputs[0].extent(), inputs[0].crs())

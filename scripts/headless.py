@@ -31,6 +31,7 @@ def start_qgis() -> tuple[QgsApplication, Any]:
     """The application and the plugin. Both must be kept for as long as they are used."""
     application = QgsApplication([], True)
     application.initQgis()
+    application.setTranslation("en")  # pictures and templates are the same on every machine
     from processing.core.Processing import Processing
 
     Processing.initialize()

@@ -29,7 +29,12 @@ PLUGIN = (
     "algorithms/**/*.py",
     "ui/**/*.py",
     "ui/icons/*.svg",
+    "docs/*.md",
+    "docs/**/*.png",
+    "examples/*.model3",
 )
+# There may be none.
+TRANSLATIONS = "i18n/*.qm"
 WHEEL = (*SHARED, "cli/*.py", "pyproject.toml")
 
 
@@ -46,7 +51,7 @@ def select(patterns: Sequence[str]) -> list[Path]:
 
 def build_zip(folder: Path) -> Path:
     """The file for Install from ZIP. The same sources give the same bytes."""
-    files = select(PLUGIN)
+    files = select([*PLUGIN, TRANSLATIONS] if any(ROOT.glob(TRANSLATIONS)) else PLUGIN)
     target = folder / f"lithocluster-{__version__}.zip"
     with zipfile.ZipFile(target, "w") as archive:
         for file in files:

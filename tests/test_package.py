@@ -4,6 +4,7 @@ import ast
 import configparser
 import zipfile
 from pathlib import PurePosixPath
+from xml.etree import ElementTree
 
 import pytest
 import tomllib
@@ -48,20 +49,35 @@ def test_the_zip_has_one_top_folder_and_is_within_the_size_limit(plugin_zip):
 
 
 def test_the_zip_holds_the_plugin_and_no_tests_caches_or_binaries(files):
-    assert {name.split("/")[0] for name in files} == {
+    assert {name.split("/")[0] for name in files} - {"i18n"} == {
         *("__init__.py", "plugin.py", "api", "metadata.txt", "resources.qrc"),
-        *("README.md", "LICENSE", "algorithms", "ui", "core"),
+        *("README.md", "LICENSE", "algorithms", "ui", "core", "docs", "examples"),
     }
-    assert {PurePosixPath(name).suffix for name in files} == {
-        *(".py", ".svg", ".txt", ".qrc", ".md", ".html", ".css", ".js", "")
+    assert {PurePosixPath(name).suffix for name in files} - {".qm"} == {
+        *(".py", ".svg", ".txt", ".qrc", ".md", ".html", ".css", ".js", ".png", ".model3", "")
     }
 
 
 def test_the_zip_leaves_out_no_file_of_the_source_trees(files):
-    for tree in ("algorithms", "ui", "core"):
+    for tree in ("algorithms", "ui", "core", "docs"):
         for path in (ROOT / tree).rglob("[!.]*"):
             if path.is_file() and "__pycache__" not in path.parts:
                 assert path.relative_to(ROOT).as_posix() in files
+
+
+def test_the_zip_holds_every_example_model(files):
+    models = {f"examples/{path.name}" for path in ROOT.glob("examples/*.model3")}
+    assert models and models <= set(files)
+
+
+def test_every_tool_has_an_icon_of_ours_and_the_list_of_resources_has_every_icon(qgis, files):
+    listed = {entry.text for entry in ElementTree.fromstring(files["resources.qrc"]).iter("file")}
+    assert listed == {name for name in files if name.startswith("ui/icons/")}
+    for tool in qgis.processingRegistry().providerById("lithocluster").algorithms():
+        assert f"ui/icons/{tool.icon_name or tool.name()}.svg" in listed
+        picture = tool.icon().pixmap(16).toImage()
+        inked = [picture.pixelColor(x, y).alpha() > 0 for x in range(16) for y in range(16)]
+        assert sum(inked) > 30, tool.name()
 
 
 def test_the_zip_has_nothing_that_the_plugin_repository_scans_for(files):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Sequence
 from pathlib import Path
 
 from qgis.core import Qgis, QgsApplication, QgsTask
@@ -14,13 +15,14 @@ from qgis.PyQt.QtWidgets import QFileDialog, QPushButton, QTextBrowser
 from ..algorithms import packages
 from ..core.errors import Cancelled, LithoClusterError
 from ..core.feedback import Feedback
+from .text import tr
 
 
 class InstallTask(QgsTask):
     """Installs in the background. `problem` stays empty if it succeeds or is cancelled."""
 
     def __init__(self, wheels: Path | None, extras: list[str]) -> None:
-        super().__init__("Installing packages for LithoCluster", QgsTask.Flag.CanCancel)
+        super().__init__(tr("Installing packages for LithoCluster"), QgsTask.Flag.CanCancel)
         self.wheels, self.extras = wheels, extras
         self.problem = ""
 
@@ -32,7 +34,7 @@ class InstallTask(QgsTask):
         except LithoClusterError as error:
             self.problem = str(error)
         except Exception as error:  # one that escaped would leave the bar saying "Installing"
-            self.problem = f"The installation failed: {error!r}"
+            self.problem = tr("The installation failed: {}").format(repr(error))
         return not self.problem
 
 
@@ -56,25 +58,36 @@ class InstallOffer(QObject):
             self._task.cancel()
             self._task.waitForFinished(5000)
             self._task = None
-        self._clear()
+        self.dismiss()
+
+    @property
+    def installing(self) -> bool:
+        return self._task is not None
+
+    def propose(self, reason: str, extras: Sequence[str] = ()) -> None:
+        """Offer whatever is missing, with a sentence on why it is wanted."""
+        if not self.installing and (names := packages.missing(extras)):
+            self._extras = list(extras)
+            lacking = tr("These Python packages are missing: {}.").format(", ".join(names))
+            self._ask(f"{lacking} {reason}".strip())
 
     @pyqtSlot(list)  # a real slot runs on this object's thread, wherever the tool ran
     def _offer(self, extras: list[str]) -> None:
-        if self._task is None and (names := packages.missing(extras)):
-            self._extras = extras
-            size = f" {packages.TORCH_SIZE}" if "torch" in names else ""
-            self._ask(f"These Python packages are missing: {', '.join(names)}.{size}")
+        large = "torch" in packages.missing(extras)
+        self.propose(tr(packages.TORCH_SIZE) if large else "", extras)
 
     def _ask(self, text: str, level: Qgis.MessageLevel = Qgis.MessageLevel.Warning) -> None:
-        install, offline = QPushButton("Install"), QPushButton("Install from Folder…")
-        install.setToolTip("Download them into your profile. QGIS itself is not changed.")
-        offline.setToolTip('Use a folder of wheels; see the help of "Install required packages".')
+        install, offline = QPushButton(tr("Install")), QPushButton(tr("Install from Folder…"))
+        install.setToolTip(tr("Download them into your profile. QGIS itself is not changed."))
+        offline.setToolTip(
+            tr('Use a folder of wheels; see the help of "Install required packages".')
+        )
         install.clicked.connect(lambda: self._start(None))
         offline.clicked.connect(self._choose_wheels)
         self._show(text, level, install, offline)
 
     def _choose_wheels(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self._bar, "Folder of Wheels"):
+        if folder := QFileDialog.getExistingDirectory(self._bar, tr("Folder of Wheels")):
             self._start(Path(folder))
 
     def _start(self, wheels: Path | None) -> None:
@@ -83,26 +96,26 @@ class InstallOffer(QObject):
         self._task = InstallTask(wheels, self._extras)
         self._task.taskCompleted.connect(self._succeeded)
         self._task.taskTerminated.connect(self._stopped)
-        cancel = QPushButton("Cancel")
+        cancel = QPushButton(tr("Cancel"))
         cancel.clicked.connect(self._task.cancel)
         self._show(
-            "Installing the packages. You can go on working.", Qgis.MessageLevel.Info, cancel
+            tr("Installing the packages. You can go on working."), Qgis.MessageLevel.Info, cancel
         )
         QgsApplication.taskManager().addTask(self._task)
 
     def _succeeded(self) -> None:
         self._task = None
-        self._show("The packages are installed. Run the tool again.", Qgis.MessageLevel.Success)
+        self._show(tr("The packages are installed. Run the tool again."), Qgis.MessageLevel.Success)
 
     def _stopped(self) -> None:
         task, self._task = self._task, None
         if task is not None and task.problem:
             self._ask(task.problem, Qgis.MessageLevel.Critical)
         else:
-            self._ask("Cancelled. Nothing was installed.")
+            self._ask(tr("Cancelled. Nothing was installed."))
 
     def _show(self, text: str, level: Qgis.MessageLevel, *buttons: QPushButton) -> None:
-        self._clear()
+        self.dismiss()
         # The bar renders HTML, and the text can hold a folder's name or pip's words.
         self._item = self._bar.createMessage("LithoCluster", html.escape(text))
         for button in buttons:
@@ -112,7 +125,7 @@ class InstallOffer(QObject):
             for box in self._item.findChildren(QTextBrowser):
                 box.setFixedHeight(4 * box.fontMetrics().lineSpacing())
 
-    def _clear(self) -> None:
+    def dismiss(self) -> None:
         if self._item is not None and not sip.isdeleted(self._item):  # the user may have closed it
             self._bar.popWidget(self._item)
         self._item = None

@@ -1,9 +1,5 @@
-"""Translation of what the user reads."""
+"""Translation of what the user reads, shared with the tools."""
 
-from qgis.PyQt.QtCore import QCoreApplication
+from ..algorithms.text import CONTEXT, tr
 
-CONTEXT = "LithoCluster"
-
-
-def tr(text: str) -> str:
-    return str(QCoreApplication.translate(CONTEXT, text))
+__all__ = ["CONTEXT", "tr"]

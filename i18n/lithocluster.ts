@@ -1,0 +1,2502 @@
+<?xml version='1.0' encoding='utf-8'?>
+<TS version="2.1" sourcelanguage="en">
+  <context>
+    <name>LithoCluster</name>
+    <message>
+      <source>Rank anomalies</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Interpretation</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Outlines and ranks the places that fit no class, from a distance raster.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Ask a clustering tool for its distance output, which says how far each cell is from its class. Cells in the top percentage that touch, even at a corner, make one anomaly.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Rank 1 has the highest score, by default (mean distance − threshold) × area. Each anomaly also has its peak and mean distance, its area, and the coordinates of its peak.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Every survey has a top 1%, so compare the peaks with the threshold in the log. Levelling errors, culture and mixed cells along contacts fit no class either, and a body large enough to have a class of its own is not an anomaly. Check each against the input grids.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The limit is 100,000,000 cells.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Distance</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The distance output of a clustering tool, or of Apply a saved model.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Anomalous cells (top %)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The share of the cells with data, farthest first, that count as anomalous.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Minimum size (cells)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Smaller anomalies are dropped. One or two cells are more often a spike than a body.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Maximum number of anomalies</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Only this many are kept, from rank 1.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Rank by</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The default puts a broad, strong body above a narrow spike. Peak and mean distance take no account of size.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Strength and size: (mean distance − threshold) × area</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Peak distance</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Mean distance</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Anomalies</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Outlines labelled by rank. A GeoPackage keeps the style inside the file.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Apply a saved model</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Rasters</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classifies other data with a saved model, in the same classes and colours.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give the same kinds of layer that the model was fitted on, in the same units. They are matched by name, in any order; layers that the model does not know are left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The log warns if the data lie outside what the model was fitted on, as a survey that is levelled differently does.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Layers</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The data to classify, named as when the model was fitted.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Model</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A model saved by one of the clustering tools.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Match layers by order instead of name</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For layers that are named differently in the new area. Give them in the model's order.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cell size (0 keeps the finest)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In the units of the result's CRS. Finer layers are averaged, coarser ones interpolated.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Smooth all layers to the coarsest</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>So that fine layers do not draw detail which the coarse ones cannot confirm.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classify cells that lack some layers</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>They are classified from the layers present, and the map covers every layer's extent.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Reference grid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A raster whose CRS and cells the result takes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Extent</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Only this rectangle is fitted and mapped.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Mask polygons</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Only cells whose centres lie in these are fitted and mapped.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Names for the layers, between commas</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In the order given, one for each band or property. For those whose own names say little, such as a model's temporary layers, which are all called OUTPUT.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Band 1 is the class, or 0 for no data; band 2 is the opacity.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Silhouette</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How well each cell fits its class, from −1 to 1.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How far each cell is from its prototype. High values fit no class.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Probabilities</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A Gaussian mixture's band per class. They sum to 1.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Entropy</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A Gaussian mixture's doubt, from 0 (none) to 1 (any class).</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Confidence</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>LVQ's lead over the next class, from 0 (a tie) to 1.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Characters</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The LVQ classes that accept each cell: one, several or none.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>RGB picture</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The map in true colour, for other software. Doubtful classes fade to white, as in the Solfatara paper.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Class table</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each class's size, and its quartiles and level in every layer.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Report</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>One HTML page that works offline and prints well.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Apply a saved model (3D)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>3D grids</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Model files</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The data to classify, named as when the model was fitted. UBC-GIF models, XYZ or CSV block models, NetCDF, GOCAD voxets, ModEM models, or raster slices. Every property is used, on the finest of their meshes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>UBC mesh</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For UBC-GIF models. Give any further meshes among the model files.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>CRS</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For the files that have none.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>DEM</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells above it are left out, and depth is counted from it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Unit of the DEM's heights</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>By default that of the DEM's CRS: metres if that is in degrees, and the model's unit if the DEM has no CRS.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>As its CRS</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Metres</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Feet</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Remove the trend with depth</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Clusters each property's departure from its median at that depth. Otherwise a property that rises steadily with depth gives flat layers instead of bodies.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Least depth</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells whose centres are shallower are left out. Depth counts from the DEM, else as the file gives it, else from the top rock cell of each column. In metres, or feet if the model is in feet.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Greatest depth (0 for no limit)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells whose centres are deeper are left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Least sensitivity (0 takes 1% of the greatest)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells whose sensitivity is lower are left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Keep padding cells</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>By default the large cells around and below a mesh's core are left out, as the data do not constrain them.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>They are classified from the properties present.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sensitivity model</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In any 3D format. Cells where it is low are left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Only the cells under this rectangle are fitted and classified.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Third coordinate is</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For tables, NetCDF and slices. The log states what was taken, and why.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>As the file says</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Elevation, positive up</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depth below a datum such as sea level, positive down</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depth below the ground, positive down</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Unit of length</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For files that do not state theirs.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>That of the CRS, or metres</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Kilometres</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Coordinate columns of a table</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Easting, northing and the third coordinate, by name or number, as in: 2, 1, 3. They are needed only where the header does not tell.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depths of raster slices</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>One per band in the order given, as in: 0-5, 5-10, 10-20. They are needed only where the slices' names do not tell.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classes in 3D</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A raster with a band per level, which follows the elevation slider.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classes in the input's format</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>On the original cells, with 0 for none, for the software that the model came from.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Silhouette in the input's format</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How well each cell fits, from −1 to 1.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Distance in the input's format</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How far each cell is from its prototype.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Probabilities in the input's format</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A Gaussian mixture's probability of each cell's own class. Beside it go NAME_class1, NAME_class2 and so on, with the probability of each class.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Entropy in the input's format</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>VTK grid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classes, silhouette, any probabilities and the properties in one .vtk file, for ParaView.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Apply a saved model to profiles</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Tables</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Tells which known state a new campaign or hole is in, and whether it fits none.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The variables and stations are matched to the model's by name, and must be in the same units. Stations that the model does not know are left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Measurements</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A table with a row for each depth of each cast or hole.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Date</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Without a campaign field, each day is one campaign.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Campaign</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its name or number, for campaigns that last several days.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Station or hole</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With no date and no campaign, the stations or holes are clustered.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depth</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Or the top of each interval. It may be negative downwards.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Base of each interval</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For logs with from and to depths.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A model saved by "Cluster profiles".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Least coverage (%)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A campaign with less of the bins stays unclassified. In fitting, a bin that less of the campaigns reach is left out too.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Order of day and month</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Needed only if no date in the table shows which comes first.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>As the dates show</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Day first</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Month first</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>States</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row for each campaign or hole, with its state and how well it fits.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>State table</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each state's size, months, and mean of every variable.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Centroid profiles</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each state's mean and quartiles in every depth bin.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Apply a saved model (table)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Samples</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The data to classify, named as when the model was fitted. Points, lines, polygons or a plain table, with a row for each sample.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Fields</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The measurements, as numbers or as text. With none chosen, a saved model takes its own, and otherwise every field of numbers is used, except ids and coordinates.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Ratios (such as  Zr/Nb, La/Yb)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Further features, each one field divided by another.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Preset</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Adds a published set of variables. Fields are found by name, whatever their case.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>None</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Basalt discrimination: 14 elements and 7 ratios</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Basalt discrimination: the 14 elements</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Fewest values in a row (0 chooses it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row with fewer stays unclassified. By default it is a fifth of the fields, and at least two where there are three or more.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classes of samples</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Every feature and field of the input, with the class and how sure it is.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Seismic attribute sections</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Seismic</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Computes energy, similarity, dip and texture entropy from 2D seismic lines.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give the result to K-means or the self-organising map to get seismic facies. Several lines lie side by side in it, so they share classes and colours.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its x is distance and its y is depth or time. It has no CRS, so it does not lie on the map: use Zoom to Layer on the axes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Lines (SEG-Y or raster files)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Stacked 2D lines as SEG-Y (.sgy, .segy or .seg), or one-band raster sections. Several are laid side by side, so that they are clustered together.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Lines (raster layers)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Raster sections that are already loaded. They follow any files.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gate (samples)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The window's height: about one wavelet. 11 samples span 10 m at 1 m, or 40 ms at 4 ms. An even number is raised by one.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Step-out (traces)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The traces on each side that dip and entropy are measured over.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Grey levels</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The side of the co-occurrence matrix for entropy.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Signed dip</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Dip is positive where reflectors deepen to the right and negative to the left, so the two limbs of a fold fall in different classes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Vertical axis</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Automatic takes SEG-Y as time unless its text header says depth, and a raster as depth.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Automatic</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Two-way time</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Velocity (m/s)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Turns two-way time into depth, for the dip and the section's shape. At 2,000 m/s a millisecond is a metre.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Trace spacing (m)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>0 takes it from the coordinates.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sample interval (ms or m)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>0 takes it from the file.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Vertical exaggeration</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>0 keeps true scale, unless the section would be too thin to read. Dip is not affected.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>CRS of the traces</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The CRS of the traces' coordinates, which SEG-Y does not record.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Attributes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Energy, similarity, dip and entropy, as four bands to cluster.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Section axes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A frame for each line, with ticks and its name.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Map trace</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Where each line with coordinates lies on the map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Top, base and thickness of a class</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Maps the top, base and thickness of one class of a 3D model, and gives its volume.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Several classes can be taken as one body, such as a granite and its altered rim.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Thickness counts the body's own cells, so where other rock lies between its top and base, it is less than their difference.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>3D model of classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The raster of levels that one of the 3D clustering tools wrote.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The number of a class, or several that make one body, such as "3, 5" or "3-5".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Only for a model of depth slices, whose top and base are otherwise depths.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Top</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The elevation of the top of the body's highest cell in each column.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Base</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The elevation of the base of its lowest cell.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Thickness</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The summed thickness of its cells, without any rock between them.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Volume in km³</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Choose the number of clusters</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Tries a range of class numbers, recommends one, and says why.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The log and the report give inertia with its elbow, mean silhouette, Caliński-Harabasz, Davies-Bouldin and stability under resampling, and say so if the data have no clear clusters. A clustering tool that is asked for 0 classes follows the same rule.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In a model, pass the recommended number on to the clustering tool.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Grids with any cell size, extent or CRS. Every band is used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Transforms (one per line, such as  Res: log)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Layers, a colon, then steps: log, asinh, clip 2, normal, angle 360, angle 180, clr, detrend, weight 2, group (the layers count as one), skip, use, or none (no automatic transform). * stands for any text in a name, and ; for a new line.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Leave spikes as they are</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>By default, far outliers are limited so that they neither take a class nor flatten the rest. They still stand out in the distance output.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Random seed</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The same inputs and seed always give the same classes, numbers and colours.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells to fit on</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The fit uses up to this many cells, spread over the whole area. It then applies to all.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Method</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The method that the number is for. IW takes the variant, and the others the scaling.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sphered K-means</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>IW k-means++</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gaussian mixture</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Fewest classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The first number to try.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Most classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The last number to try.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Scaling</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sphering removes the layers' units and the correlation between them, so that near-duplicate layers do not count twice. The others only rescale each layer.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sphere, leaving out weak directions that are only noise</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sphere, keeping every direction</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Z-score (mean and standard deviation)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Robust (median and interquartile range)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>None (layers are already comparable)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Variant</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Guarded bounds the weights, shares weight among correlated layers and ignores noise. As published follows the Tengger paper, and can give one layer all the weight.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Guarded</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>As published</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Indices</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row for each number tried.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Recommended number of classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Whether the data have clear clusters</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Choose the number of clusters (3D)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>UBC-GIF models, XYZ or CSV block models, NetCDF, GOCAD voxets, ModEM models, or raster slices. Every property is used, on the finest of their meshes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Choose the number of clusters (table)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Points, lines, polygons or a plain table, with a row for each sample.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classify seismic noise</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Tells what each 24 s of a record sounds like, and when it is unlike anything known.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Novelty over 1 marks a window that fits none of the model's classes. The report's timeline shows when a station stops sounding like itself.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With the stations' coordinates, the windows are points. Play them with View &gt; Panels &gt; Temporal Controller.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Folder of records</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>miniSEED or SAC files, or text with one value on each line. Subfolders are read.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Or single files</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Records to read as well as, or instead of, the folder.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A model saved by "Train a noise fingerprint".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Stations</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Points with a field "station", or a table. The fields "station", "longitude" and "latitude". SAC headers serve without it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Channels</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Codes such as EHZ, or patterns such as HH? or *, between commas. If empty, a station's vertical channels are used, or all if it has none.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sampling rate of text files (Hz)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For files of one value per line whose heading has no line like "sample rate = 100 Hz".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Start of text files (UTC)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>As 2009-03-28 03:20:00, for files of one value per line whose heading has no such time.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Noise windows</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row for each window, with its time, station, class, probability and novelty.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of windows</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of novel windows</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Compare with known geology</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Measures how well a map of classes agrees with mapped units, outcrops or another map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give the known geology as polygons or points with a field that names the unit, or as a raster of units. Any CRS or grid will do. Each cell takes the unit at its centre, and each point counts once. Names that differ only in case or spaces are one unit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The classes may be a 3D model. A surface map is then compared with the top rock cell of each column, and drill-hole points that have a Z or an elevation field with the cells that hold them. That field is among the advanced parameters.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The table and the log give the confusion matrix, as counts and as shares, and the pairing of one class with one unit that gets the most right, with its accuracy.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The adjusted Rand index and adjusted mutual information need no pairing. Both are 1 for the same map and about 0 for chance. Disagreement is not always error: it may show where the geological map deserves another look.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Ask for the renamed classes to get a copy of the map whose legend names each class after its commonest unit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A raster of classes numbered from 1, made here or by other software, or a 3D model.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Known geology</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Polygons or points. Where polygons overlap, the smaller one counts.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Unit field</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The field that names each feature's unit. Features with a blank are left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Or known geology as a raster</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Whole numbers on any grid, named as in its legend. It is never interpolated.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Elevation field, for a 3D model</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each point's elevation, in place of its Z. In metres, or in feet if the model is.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Or depth field, for depth slices</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each point's depth, for a 3D model whose levels are depths below the ground.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Confusion matrix</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row per class, with its count and shares in every unit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Renamed classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A copy of the classes, each named after its commonest unit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Accuracy of the best match, 0 to 1</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Adjusted Rand index</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Adjusted mutual information</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Groups cells into classes that each have their own spread, and gives their probabilities.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Use it when cross-plots show elongated clouds, or tight ones beside broad ones, which K-means would cut in two. It can also map each class's probability, and the entropy, which is high where several classes are likely.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells fade where another class is nearly as likely as their own. Cells that lack data are left clear.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each legend row gives a class's character and share. Its medians in field units are in the log, and in the layer's raster attribute table.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of classes (0 chooses it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With 0, every number from 2 to 12 is tried and the best stable one used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Spatial context (0 for none, 1 recommended)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Lets neighbours inform each cell's class. It removes speckle, but keeps contacts sharp and thin bodies that have real contrast. 2 and 4 generalise further.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Replicates</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How many different starts are tried. The best is kept.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Distance for the silhouette</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Euclidean is the usual definition. Squared Euclidean gives larger values, and is what the Solfatara paper used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Euclidean</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Squared Euclidean (as in MATLAB)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Opacity of doubtful cells (%)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How opaque a cell is where two classes are equally likely. 100 turns the fade off.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Probability margin from which cells are solid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The margin is the probability of a cell's class less that of the next most likely.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Shape of the classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The simpler shapes need fewer cells. The last two refer to the layers after scaling.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each its own shape and orientation</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>One shape for all</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each its own shape, along the layers</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Round, each its own size</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gaussian mixture classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The fitted model as JSON, for classifying another area in the same way.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gaussian mixture (3D)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give inversion results such as density and resistivity, in any of the usual formats and on any meshes. Air and padding cells are left out, and the rest count by their volume.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>To step through the levels, turn on View ▸ Data Filtering ▸ Elevation Controller. The classes can also go back to the inversion software in its own format, or on to ParaView.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gaussian mixture classes in 3D</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gaussian mixture (table)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Groups samples into classes that each have their own spread, with probabilities.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Use it when cross-plots show elongated clouds, or tight ones beside broad ones.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give any vector layer or table, such as assays or logs. Numbers may be held as text, and ratios such as Zr/Nb can be added. The result is a copy with each row's class.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row with gaps is classified from the values that it has. One with too few is kept, and left unclassified.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Features fade where their class is in doubt.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gaussian mixture classes of samples</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Group classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Groups the nodes of a self-organising map into facies, or merges classes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>List the groups by the numbers in the legend, one per line: "1-4, 13-16: fluid". The name is optional. Listed groups are numbered in the order given; classes that you leave out follow, each as a class of its own.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With no list, the most alike are merged by Ward's method. The log gives the result as a list, which you can copy, name, adjust and run again.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>No boundary moves: a group is exactly the cells of its members. Cells fade where they lie between groups.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The grids that the model was fitted on, under the same names.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A model saved by a clustering tool, or by an earlier grouping or subdivision.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Groups, such as 1-4, 13-16: fluid (empty groups automatically)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>One group per line, or between semicolons: class or node numbers, then a colon and a name if you want one. Classes that are not listed stay classes of their own.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of automatic groups (0 chooses it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Used when no groups are listed. With 0, the number from 2 to 12 with the best mean silhouette is taken.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Draw every cell solid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Turns the fade off. Use it when most nodes of a SOM are left ungrouped: a group's cells are then nearer to some single node than to the whole group, so they all fade.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Grouped classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>New model</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The model with its new classes, for "Apply a saved model" or a further revision.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Import Geosoft grid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Turns a Geosoft (Oasis montaj) .grd file, which QGIS cannot open, into a raster layer.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The result is a GeoTIFF in the grid's real units, with dummies as no data. Nothing is resampled: each cell is centred on its node, and a rotated grid stays rotated. Plain and compressed grids of every number type are read. Colour grids are pictures, and are not.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Keep the .grd.xml file beside the grid, since the CRS is read from it. The log says which CRS was found, or why there is none.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The layer is named after the grid, and that name appears in the legends of maps made from it. To import a whole delivery, use Run as Batch Process.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Geosoft grid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The .grd file. Surfer and netCDF grids with that ending open in QGIS as they are.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>CRS, if not that of the .grd.xml</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The CRS that the grid's coordinates are in, for when the .grd.xml file is missing or wrong. It is assigned: the grid is not reprojected.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Imported grid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A GeoTIFF, with a colour ramp in a .qml file beside it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Install required packages</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Set-up</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Adds the Python packages that LithoCluster needs to your profile.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Folder of wheels, to install without internet</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Leave this empty to download. With a folder, nothing is downloaded.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Also segyio, to read SEG-Y</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For seismic attributes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Also obspy, to read waveforms</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For the noise fingerprint.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Also torch, for the noise fingerprint's CNN</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>torch is a large download, and on Linux it takes several GB.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Package folder</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Groups cells into classes, and learns how much each layer helps to separate them.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Use it when some layers may be noise or may repeat others. The log gives each layer's weight, and compares the result with plain K-means. With 0 classes, the number is chosen from gaps in the data and the Davies-Bouldin index.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells fade where their silhouette is low: they lie between classes, so their class is in doubt. Cells that lack data are left clear.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How opaque a cell is at silhouette 0 and below. 100 turns the fade off.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Silhouette from which cells are solid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The scale is fixed, not stretched to the data, so that maps can be compared.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>IW k-means++ classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Weight of each layer, as JSON</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>IW k-means++ (3D)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>IW k-means++ classes in 3D</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>IW k-means++ (table)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Groups samples into classes, and learns how much each field helps to separate them.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Use it when some fields may be noise or may repeat others. The log gives their weights.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>IW k-means++ classes of samples</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Groups the cells of several grids into classes with a similar signature.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Start here: choose the layers and run. Sphering puts them on one scale and removes their correlation, so their units do not matter. With 0 classes, the number is chosen from gaps in the data and the mean silhouette.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Mini-batch</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Refine the centres on small random batches of the sample. It is quicker with very large samples or many classes, and slightly less exact.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>K-means classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sphered K-means (3D)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>K-means classes in 3D</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sphered K-means (table)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Groups samples into classes with a similar signature.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>K-means classes of samples</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Learning vector quantisation</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Learns classes from labelled points or polygons, and maps them over the whole survey.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give outcrops, mapped units or areas that you have drawn, with a field that names the class. Several polygons of each class, far apart, teach more than one large one.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The log and the report give the accuracy on whole polygons or blocks that were held out of training. Neighbouring cells are alike, so testing on them would flatter the map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells fade where another class is nearly as close. Every cell gets one of your classes, even where the rock is none of them: the distance output shows such places.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Labelled points or polygons</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In any CRS. Where polygons overlap, the smaller one counts. A selection can be used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Class field</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Names that differ only in case or spaces are one class. Blanks are left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The rule by which prototypes move. Compare them by the cross-validated accuracy.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>LVQ1, as in the basalt paper</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>OLVQ1 (a learning rate for each prototype)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>LVQ2.1 (then sharpens the boundaries)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>LVQ3 (then sharpens the boundaries, and keeps prototypes in their classes)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Prototypes per class</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>More follow a class of complex shape, and need more samples. Small classes get fewer.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Epochs</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How many times the training samples are shown. An epoch shows up to 2,000.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>By default, a difference counts for more where samples of one class agree closely.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Allow for the spread and correlation within classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Z-score (every layer counts alike)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Folds for cross-validation</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each fold is held out in turn, to measure accuracy and to set the limits of characters.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Share of its own samples that a class accepts (%)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A sample shows a further character if it fits as well as this share of that class's own.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Opacity of doubtful samples (%)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How opaque a sample or cell is at confidence 0. 100 turns the fade off.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Confidence from which samples are solid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The scale is fixed, so that maps can be compared.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>LVQ classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cross-validated accuracy, 0 to 1</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Learning vector quantisation (table)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Learns classes from labelled samples, and gives one to every row of a table.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The labelled samples are another table with the same fields, in the same units, or the rows of the input that already have a class: for those, choose the input again. For basalts, a preset in the advanced parameters has the usual elements and ratios.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each row also gets its characters: every class whose own samples it resembles. It may have one, several, as a mixture does, or none.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The log and the report give the accuracy on samples that were held out of training. A row with gaps is classified from the values that it has.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Labelled samples (may be the input itself)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its fields are matched to the input's by name. To learn from the rows of the input that have a class, choose the input again; a script can leave it out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Class field (choose the labelled samples first)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The field of the labelled samples, or else of the input, that names the class. Names that differ only in case or spaces are one class.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>LVQ classes of samples</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Name classes from rock properties</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Ranks the units that each class could be, from a table of their ranges of density, resistivity or any other layer of the map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The table has a row per unit: its name, then a column per layer, headed by the layer's name. Case and units in brackets are ignored, and values are not converted. Write a range as 2.61–2.69 or &gt;100, or use two columns such as "density min" and "density max". A blank allows any value. The log shows each range as it was read.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A unit fits if the class's median lies in every range given for it. Units that fit tie for first place. The others follow by how far outside they are, in logarithm where the ranges span decades. If none fits, the verdict is "no unit fits".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Ask for the renamed classes to get a copy of the map with the verdicts in its legend.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A map or 3D model made by LithoCluster, whose attribute table holds the medians.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Units and their ranges</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A CSV file, spreadsheet or other table, with a row per unit and a column per layer.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Candidate units</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row per class and unit, best first, with the properties that do not fit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A copy of the classes, each named after the units that fit it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classes to polygons and contacts</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Turns a class raster into named, coloured polygons and the contact lines between them.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A patch below the minimum mappable area joins its largest neighbour, so speckle goes and no holes are left. A small island surrounded by no data has no neighbour, and stays.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each polygon has its class, name, area, purity (the percentage that was of this class before small patches joined it) and mean opacity. Give the silhouette raster of the same run to get its mean silhouette too: that cannot be recovered from the opacity.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each contact is drawn once, with the classes on its two sides and its length. The edge of the survey is not a contact. Lay the contacts over an input grid to see which of its features they follow. Lines follow the edges of cells, so an oblique contact measures up to 41% longer than a smooth one.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The limits are 100,000,000 cells and 250,000 polygons.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A class raster: whole numbers from 1 in its first band. The polygons take the colours and names in its legend.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Minimum mappable area (km²; 25 cells if not set)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Smaller patches join their neighbours, and 0 keeps them all. A hectare is 0.01 km². For a raster without a CRS it is in square map units.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The silhouette raster of the run that made the classes. Without it, the silhouette field is empty.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Units</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>One polygon per patch. A GeoPackage keeps the style inside the file.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Contacts</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The boundaries between classes, as dark lines with a white casing.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Prepare stack</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Writes the layers as one raster, aligned and transformed as they would be clustered.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Use it to check what a transform or the sphering does, or to hand a clean stack to another tool. The clustering tools do all of this themselves, so they do not need it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The grids to prepare. Every band is used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Keep leaves each layer in its own units. The others give the features that the clustering tools would measure distance in, weights included.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Keep each layer's units</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Prepared stack</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A named band per layer, and a cosine and a sine band per angle.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cluster profiles</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Groups survey campaigns, or drill holes, by the shape of their depth profiles.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For repeated casts, choose the date and the station: all of a campaign's stations are judged together. For drill-hole logs, choose the hole as the station, and no date.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Values are averaged in depth bins, and gaps are allowed. The report shows each state's profiles, and when it occurs.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Variables</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The measurements, such as temperature and salinity.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of states (0 chooses it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With 0, numbers from 2 to 12 are tried and the best stable one used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Height of a depth bin (0 chooses it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With 0 it is 1 m; more for logs over 100 m or samples further apart, less for short cores.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depth to start from (-1 chooses it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With -1, campaigns lose their top 2 m, which follow the day's weather, unless most rows lie there. Holes lose nothing.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Take skewed variables in logarithm</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Otherwise the few richest samples of an assay decide the states.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The same table and seed always give the same states, numbers and colours.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The states as JSON, for classifying later campaigns.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of states</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Section through a 3D model</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Draws a vertical section through a 3D model, along a line that may bend.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its x is the distance along the ground from the line's start, A, and its y is elevation. It has no CRS, so it does not lie on the map: use Zoom to Layer on the axes, or give it a map view or a layout map of its own.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Line</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>One line, in any CRS. From a layer of several, use a selection, or iterate over the layer to get a section for each.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The section's y is elevation times this. The axes are labelled with true elevations.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The ground, in any CRS. Depth slices hang from it; rock above it is left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Section</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The classes in band 1, and their opacity in band 2.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A frame labelled with distance, elevation and the line's bends, and the ground.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Length of the line</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Find similar cells</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Maps how like chosen points or polygons, such as a known deposit, every cell is.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A cell at 99 is more like the targets than 99% of the area is. Some cells always rank highest, so read the distances in the legend too: they are in standard deviations, and the nearer 0, the closer the match.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Targets may be of several kinds: each cell is compared with the one that it is most like. A polygon stands for the main signatures inside it, so it averages out noise, and a thin rim of host rock does not count.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Choose only layers that bear on what you seek, or weight them in the transforms.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The grids to compare, with any cell size, extent or CRS.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Targets</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Points or polygons on what you want more of, in any CRS. A selection can be used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Similarity</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>From 0 to 100: a cell at 99 is more like the targets than 99% of the area is.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Distance to the targets</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How far each cell is from the target that it is most like, in standard deviations.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Slice a 3D model</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Maps the classes of a 3D model at a depth below the ground, or at an elevation.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depth 0 with no DEM gives the top rock cell of each column: the model's own geological map. If the model was cut off below the ground, give a DEM to get true depths.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The result is an ordinary class raster, which can be compared with known geology or turned into polygons.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Slice by</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A depth follows the ground: the DEM if one is given, or else the top of the model's rock. An elevation is level.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depth below the ground</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Elevation</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depth or elevation</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In the model's vertical unit, which its band names give. Depth is positive downward. Elevation is negative below sea level.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The ground, in any CRS. Depth is measured from it; rock above it is left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Slice</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Self-organising map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gives each cell one of many nodes, coloured so that similar cells look alike.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Use it to see gradual change and fine detail that a few classes would hide. The nodes lie on a hexagonal lattice: red rises across it and green up it. Blue is the U-matrix, which is high where neighbouring nodes differ most, as at contacts and anomalies.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each legend row gives a node's character and share. Its medians in field units are in the layer's raster attribute table.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Columns of nodes (0 derives it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With both sides at 0 the map has about 120 nodes, shaped by the ratio of the first two principal variances.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Rows of nodes (0 derives it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With only one side at 0, it follows from the other by the same ratio.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Trainer</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Batch moves all nodes at once and is much faster. Online presents one cell at a time.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Batch</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Online (MiniSom), as in the Solfatara paper</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Training epochs</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Passes of the batch trainer, or rounds of 1,000 cells for the online one.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>SOM nodes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Self-organising map (3D)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>SOM nodes in 3D</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Self-organising map (table)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gives each sample one of many nodes, coloured so that similar samples look alike.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Use it to see gradual change that a few classes would hide.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>SOM nodes of samples</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Subdivide a class</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Splits one class into parts, and leaves the rest of the map as it is.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Use it to look for phases or alteration within one unit, which asking for more classes would not do without redrawing the others. No cell enters or leaves the class.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The largest part keeps the class's number and colour, and the others are added at the end of the legend. Each is named for how it differs from the rest of the class. Parts that are pale all over are a gradation, not separate rocks.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Class to subdivide</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its number in the legend of the model's map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of parts (0 chooses it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>With 0, the number is chosen as it is for K-means, from the cells of this class alone.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The same inputs and seed always give the same parts.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Subdivided classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Train a noise fingerprint</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Learns what the background noise of each volcano, or each station, sounds like.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Choose a folder that has a subfolder of miniSEED or SAC files for each class. Or take each station as a class, or give a table of labels.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The report tells how often the network is right on windows that it did not learn from. Save the model for "Classify seismic noise".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>What names a record's class, unless there is a table of labels.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>One for each folder</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>One for each station</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Most training windows</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Shared evenly among classes and their channels, and spread evenly through time.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Table of labels</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A table with the fields "class", and "file" or "station". With "start" and "end" in UTC, a row labels only that period.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Folder of transient events</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Records of single earthquakes or explosions, each at least 24 s long. They become a class of their own.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Network</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The MLP trains in seconds. The CNN takes minutes, and tells similar sources apart better.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>MLP on 80 features (quick)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>1D CNN on the waveform (needs torch)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Folds</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>What is held out to test the network. Time blocks test it on other times at the same stations, and stations test it at a new site. Shuffled windows overlap those that it learned from, so their scores are too high.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>By time block</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>By station</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Shuffled, as in the paper (optimistic)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of folds</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The network is trained once more than this.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Passes over the windows. 0 chooses by their number.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Highest frequency (Hz)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>0 uses the band that every record has: up to 0.4 times the lowest sampling rate. Lower it to classify records with a lower rate later.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The same seed gives the same model.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The fingerprint as JSON, for classifying new records.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Share of held-out windows right</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Clustering the demo survey</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>This survey is invented. Faded cells are doubtful; the legend names each class.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Demo survey</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Demo classes (K-means)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The demo's class map will appear once you install.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Making the demo survey</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The demo could not be made. {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Class Explorer</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Select a LithoCluster result in the Layers panel.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Installing packages for LithoCluster</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Download them into your profile. QGIS itself is not changed.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Use a folder of wheels; see the help of "Install required packages".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cancel</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Installing the packages. You can go on working.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The packages are installed. Run the tool again.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Install</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Install from Folder…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Folder of Wheels</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cancelled. Nothing was installed.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>These Python packages are missing: {}.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The installation failed: {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>LithoCluster Manual</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Manual</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Back</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Contents</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Find on this page</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Open Demo Survey</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Example Models</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Open in Model Designer</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>"{}" does not come with the plugin.</source>
+      <translation type="unfinished" />
+    </message>
+  </context>
+</TS>
