@@ -1,17 +1,27 @@
-"""How the class explorer changes a result layer's map."""
+"""How the class explorer changes a result layer's map. All that lasts is kept in the layer."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from qgis.core import QgsRasterLayer
-from qgis.PyQt.QtCore import QObject, pyqtSignal
+from qgis.gui import QgsMapCanvas
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal, pyqtSlot
 from qgis.PyQt.QtGui import QColor
 
-if TYPE_CHECKING:
-    from ...core.explore.result import Explored
+from ...core.explore.result import Explored
+from .display_filter import change_effects
+from .display_level import drawn_level, move_slider
+from .display_palette import Entry, Palette, label_of, name_in, one_line, read_palette, with_palette
+from .display_style import reset_style, write_style
+from .looks import Look, SavedLook, restore_look, save_look, saved_look, style_signals
+
+__all__ = ["Display", "Look", "Shown"]
+
+# A slider sets many looks a second, and only the last need reach the disk.
+_SETTLE_MS = 500
 
 
 @dataclass(frozen=True)
@@ -22,58 +32,200 @@ class Shown:
     hidden: bool
 
 
-@dataclass(frozen=True)
-class Look:
-    """`strength` is how clear the most doubtful cells are, from 0 (solid) to 1."""
-
-    strength: float = 0.75
-    to_white: bool = False
-    threshold: float | None = None
-
-
 class Display(QObject):
+    """For the main thread. Given the `canvas`, the level keeps in step with its elevation slider.
+
+    Once it is closed, or its layer is removed, edits do nothing.
+    """
+
     changed = pyqtSignal()
 
-    def __init__(self, layer: QgsRasterLayer, result: Explored) -> None:
+    def __init__(
+        self, layer: QgsRasterLayer, result: Explored, canvas: QgsMapCanvas | None = None
+    ) -> None:
         super().__init__()
-        self._shown = [Shown(r.number, r.character, QColor(*r.colour), False) for r in result.rows]
-        self.look = Look(1 - result.fade.min_opacity / 100 if result.fade else 0.0)
-        self.level: int | None = None
+        self._layer = layer
+        self._result = result
+        self._canvas = canvas if result.levels else None
+        self._rows = {row.number: row for row in result.rows}
+        self._steps = result.levels.steps if result.levels else None
+        self._made = Look(1 - result.fade.min_opacity / 100 if result.fade else 0.0)
+        self._lit: frozenset[int] = frozenset()
+        self._closed = self._editing = False
+        self._unwritten = QTimer(self)
+        self._unwritten.setSingleShot(True)
+        self._unwritten.setInterval(_SETTLE_MS)
+        self._unwritten.timeout.connect(self._write)
+        self._project = layer.project()
+        if self._project is not None:
+            self._project.layersWillBeRemoved.connect(self._removing)
+        for signal in style_signals(layer):
+            signal.connect(self._restyled)
+        if self._canvas is not None:
+            self._canvas.zRangeChanged.connect(self._restyled)
+        if saved_look(layer):  # it may have come with a style from a raster of another fade
+            save_look(layer, self._to_save(self.look))
+            layer.triggerRepaint()
 
     def classes(self) -> list[Shown]:
-        return list(self._shown)
-
-    def _edit(self, numbers: Iterable[int], **changes: object) -> None:
-        chosen = set(numbers)
-        self._shown = [replace(s, **changes) if s.number in chosen else s for s in self._shown]
-        self.changed.emit()
+        entries = self._palette()
+        return [
+            Shown(number, name_in(entry.label), _with_alpha(entry, 255), not entry.colour.alpha())
+            for number, entry in ((number, entries[number]) for number in self._rows)
+        ]
 
     def rename(self, number: int, name: str) -> None:
-        self._edit([number], name=name)
+        """An empty name brings back the one that the class was made with."""
+        row = self._rows[number]
+        label = label_of(number, one_line(name) or row.character, row.share)
+        self._edit({number: replace(self._palette()[number], label=label)})
 
     def recolour(self, number: int, colour: QColor) -> None:
-        self._edit([number], colour=colour)
+        if colour.isValid():  # a cancelled colour dialog gives one that is not
+            entry = self._palette()[number]
+            colour = QColor(colour.red(), colour.green(), colour.blue(), entry.colour.alpha())
+            self._edit({number: replace(entry, colour=colour)})
 
     def set_hidden(self, numbers: Iterable[int], hidden: bool) -> None:
-        self._edit(numbers, hidden=hidden)
+        self._hide(dict.fromkeys(numbers, hidden))
 
     def isolate(self, numbers: Iterable[int]) -> None:
-        self._shown = [replace(s, hidden=True) for s in self._shown]
-        self.set_hidden(numbers, False)
+        self._hide(dict.fromkeys(self._rows, True) | dict.fromkeys(numbers, False))
 
     def show_all(self) -> None:
-        self.set_hidden([s.number for s in self._shown], False)
+        self.set_hidden(self._rows, False)
+
+    @property
+    def look(self) -> Look:
+        saved = saved_look(self._layer) if self._open else None
+        return saved.look if saved else self._made
 
     def set_look(self, look: Look) -> None:
-        self.look = look
-        self.changed.emit()
+        if self._open and self._result.fade and look != self.look:
+            save_look(self._layer, self._to_save(look))
+            self._unwritten.start()
+            self._announce()
 
     def highlight(self, numbers: Iterable[int]) -> None:
-        """Dims all other classes for now."""
+        """Dim all other classes, in the palette of each redraw and not in the layer's own."""
+        lit = frozenset(map(int, numbers))
+        if self._open and lit != self._lit:
+            self._lit = lit
+            change_effects(self._layer, steps=self._steps, lit=lit)
+            self._layer.triggerRepaint()
+
+    @property
+    def level(self) -> int | None:
+        """From 0 at the top; None for the top rock cells."""
+        bands = self._result.levels
+        return drawn_level(self._layer, bands, self._canvas) if bands and self._open else None
 
     def set_level(self, level: int | None) -> None:
-        self.level = level
-        self.changed.emit()
+        bands = self._result.levels
+        if bands is None or not self._open:
+            return
+        level = None if level is None else min(max(level, 0), bands.count - 1)
+        self._editing = True
+        try:
+            self._draw_classes()
+            renderer = self._layer.renderer().clone()
+            renderer.setInputBand(bands.top if level is None else bands.shown(level))
+            self._layer.setRenderer(renderer)
+            if self._canvas is not None:
+                move_slider(self._layer, bands, self._canvas, level)
+        finally:
+            self._editing = False
+        self._announce()
 
     def close(self) -> None:
-        """Ends the highlight and keeps the edits."""
+        """End the highlight, and keep the edits."""
+        if self._open:
+            self.highlight(())
+            if self._unwritten.isActive():
+                self._write()
+            if self._project is not None:
+                self._project.layersWillBeRemoved.disconnect(self._removing)
+            for signal in style_signals(self._layer):
+                signal.disconnect(self._restyled)
+            if self._canvas is not None and not sip.isdeleted(self._canvas):
+                self._canvas.zRangeChanged.disconnect(self._restyled)
+        self._closed = True
+
+    @property
+    def _open(self) -> bool:
+        return not self._closed and not sip.isdeleted(self._layer)
+
+    def _palette(self) -> Palette:
+        """With every class: hidden if the style leaves it out, and as made if the style is not
+        one of classes."""
+        styled = read_palette(self._layer.renderer(), self._steps) if self._open else None
+        alpha = 255 if styled is None else 0
+        made = {
+            number: Entry(QColor(*row.colour, alpha), label_of(number, row.character, row.share))
+            for number, row in self._rows.items()
+        }
+        return made | (styled or {})
+
+    def _hide(self, hidden: dict[int, bool]) -> None:
+        self._edit(
+            {
+                number: replace(entry, colour=_with_alpha(entry, 0 if hidden[number] else 255))
+                for number, entry in self._palette().items()
+                if number in hidden and hidden[number] == bool(entry.colour.alpha())
+            }
+        )
+
+    def _edit(self, changes: Palette) -> None:
+        palette = self._palette()
+        if not self._open or palette | changes == palette:
+            return
+        self._editing = True
+        try:
+            self._draw_classes()
+            renderer = with_palette(self._layer.renderer(), self._steps, palette | changes)
+            self._layer.setRenderer(renderer)
+        finally:
+            self._editing = False
+        self._write()
+        self._announce()
+
+    def _draw_classes(self) -> None:
+        if read_palette(self._layer.renderer(), self._steps) is None:
+            reset_style(self._layer, self._result)
+
+    def _to_save(self, look: Look) -> SavedLook | None:
+        fade, bands = self._result.fade, self._result.levels
+        plain = not look.to_white and look.threshold is None
+        if fade is None or (plain and abs(look.strength - self._made.strength) < 1e-6):
+            return None
+        return SavedLook(look, fade, tuple(bands.opacities.tolist()) if bands else ())
+
+    def _announce(self) -> None:
+        if self._layer.project() is not None:
+            self._layer.project().setDirty(True)
+        self._layer.triggerRepaint()
+        self.changed.emit()
+
+    @pyqtSlot("QStringList")
+    def _removing(self, ids: list[str]) -> None:
+        if self._open and self._layer.id() in ids:
+            self.close()
+
+    @pyqtSlot()
+    def _write(self) -> None:
+        self._unwritten.stop()
+        if self._open:
+            write_style(self._layer, self._result)
+
+    @pyqtSlot()
+    def _restyled(self) -> None:
+        if self._open and not self._editing:
+            restore_look(self._layer)
+            change_effects(self._layer, steps=self._steps, lit=self._lit)
+            self.changed.emit()
+
+
+def _with_alpha(entry: Entry, alpha: int) -> QColor:
+    colour = QColor(entry.colour)
+    colour.setAlpha(alpha)
+    return colour

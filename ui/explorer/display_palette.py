@@ -1,0 +1,93 @@
+"""A class's colour and legend row, in QGIS's own renderers.
+
+A 2D result is paletted. A 3D result has a discrete ramp, with `steps` values to each class.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from qgis.core import (
+    QgsColorRampShader,
+    QgsPalettedRasterRenderer,
+    QgsRasterRenderer,
+    QgsSingleBandPseudoColorRenderer,
+)
+from qgis.PyQt.QtGui import QColor
+
+from ...core.style.legend import percent
+
+_LABEL = re.compile(r"\d+ · (.*) · <?[\d.]+%", re.DOTALL)
+# A layout's legend runs whatever stands in [% %]. An invisible joiner keeps it as text.
+_OPENING, _INERT = "[%", "[\u2060%"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A class is hidden if its colour is wholly clear."""
+
+    colour: QColor
+    label: str
+
+
+Palette = dict[int, Entry]
+
+
+def label_of(number: int, name: str, share: float) -> str:
+    return f"{number} · {name.replace(_OPENING, _INERT)} · {percent(share)}"
+
+
+def name_in(label: str) -> str:
+    """All of a label that the user wrote in another form."""
+    found = _LABEL.fullmatch(label)
+    return (found[1] if found else label).replace(_INERT, _OPENING)
+
+
+def one_line(name: str) -> str:
+    """Without the characters that a project's XML cannot hold."""
+    unfit = (unicodedata.category(c) in ("Cc", "Cs") or c in "\ufffe\uffff" for c in name)
+    return " ".join("".join(" " if bad else c for c, bad in zip(name, unfit, strict=True)).split())
+
+
+def read_palette(renderer: QgsRasterRenderer | None, steps: int | None) -> Palette | None:
+    """By class number. None if the renderer does not draw classes."""
+    if steps is None:
+        if not isinstance(renderer, QgsPalettedRasterRenderer) or renderer.inputBand() != 1:
+            return None
+        return {
+            int(each.value): Entry(QColor(each.color), each.label)
+            for each in renderer.classes()
+            if float(each.value).is_integer()
+        }
+    ramp = _ramp(renderer)
+    items = list(enumerate(ramp.colorRampItemList(), 1)) if ramp else []
+    if not items or any(item.value != (number + 1) * steps - 0.5 for number, item in items):
+        return None
+    return {number: Entry(QColor(item.color), item.label) for number, item in items}
+
+
+def with_palette(
+    renderer: QgsRasterRenderer, steps: int | None, palette: Palette
+) -> QgsRasterRenderer:
+    """A copy of a renderer that `read_palette` can read, with all its other settings."""
+    entries = sorted(palette.items())
+    if steps is None:
+        classes = [QgsPalettedRasterRenderer.Class(n, e.colour, e.label) for n, e in entries]
+        copy = QgsPalettedRasterRenderer(None, 1, classes)
+        copy.copyCommonProperties(renderer)
+        return copy
+    copy = renderer.clone()
+    item = QgsColorRampShader.ColorRampItem
+    copy.shader().rasterShaderFunction().setColorRampItemList(
+        [item((n + 1) * steps - 0.5, e.colour, e.label) for n, e in entries]
+    )
+    return copy
+
+
+def _ramp(renderer: QgsRasterRenderer | None) -> QgsColorRampShader | None:
+    if not isinstance(renderer, QgsSingleBandPseudoColorRenderer) or renderer.shader() is None:
+        return None
+    function = renderer.shader().rasterShaderFunction()
+    return function if isinstance(function, QgsColorRampShader) else None
