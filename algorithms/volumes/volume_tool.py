@@ -68,9 +68,8 @@ class VolumeTool(JobTool):
         if isinstance(given, list) and given and all(isinstance(g, QgsMapLayer) for g in given):
             models = [plain_layer(layer) for layer in given]
         else:
-            models = [
-                Layer(path) for path in self.parameterAsFileList(parameters, "INPUT", context)
-            ]
+            paths = self.parameterAsFileList(parameters, "INPUT", context)
+            models = [Layer(path) for path in paths if path]  # an empty list comes as [""]
         mesh, sensitivity = (
             self.parameterAsFile(parameters, name, context) for name in ("MESH", "SENSITIVITY")
         )
