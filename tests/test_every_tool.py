@@ -177,8 +177,6 @@ def test_a_failed_write_leaves_the_earlier_layer(
     tmp_path,
     monkeypatch,
 ):
-    name, ending, inputs, processing, tmp_path, monkeypatch
-):  # noqa: F811
     given = parameters(name, inputs) | {"OUTPUT": str(tmp_path / f"shapes.{ending}")}
     processing.run(algorithm(name), dict(given))
     before = {each.name: each.read_bytes() for each in tmp_path.iterdir()}
