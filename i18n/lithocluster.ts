@@ -2379,15 +2379,15 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Clustering the demo survey</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>This survey is invented. Faded cells are doubtful; the legend names each class.</source>
       <translation type="unfinished" />
     </message>
     <message>
       <source>Demo survey</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Clustering the demo survey</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2407,11 +2407,203 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Close</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>{} about {:.2f}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its class's median and middle half (bar)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>This cell (dot): {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Runner-up: {} · {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show All</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>{} of the whole</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Median (middle half), bar by bar:</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Rename</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Change Colour…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Hide</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Isolate</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>, mean silhouette {:.2f}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Colour of Class {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Class Explorer</source>
       <translation type="unfinished" />
     </message>
     <message>
       <source>Select a LithoCluster result in the Layers panel.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Nodes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Top of the rock</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depth {} to {} {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Elevation {} to {} {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Fade to white</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Doubtful cells turn pale instead of clear</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Level</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Move right to go down</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Fade</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Hide below</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>off</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How much cells of low {} fade</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Hide cells whose {} is below this</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Name</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Save as Facies</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Make a map in which the selected nodes are one class</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show the map of facies</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Start a new set of facies. The saved maps stay.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Colour key</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>U-matrix: distance to neighbours</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Saving…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Click, drag or Ctrl-click to select.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Saved: {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Median {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>{:,} nodes, {} of the map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Node {}, {} of the map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>very low</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>low</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>medium</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>high</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>very high</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>{} to {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>{}: no value</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The result could not be read: {}</source>
       <translation type="unfinished" />
     </message>
     <message>

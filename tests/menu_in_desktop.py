@@ -175,9 +175,8 @@ def steps(seen):
     designer = shown("ModelerDialog")
     seen["designer"] = [designer.model().name(), designer.model().sourceFilePath()]
     designer.close()
-    seen["copied"] = [
-        path.name for path in Path(QgsApplication.qgisSettingsDirPath()).glob("processing/*/*")
-    ]
+    models = Path(QgsApplication.qgisSettingsDirPath()).glob("processing/**/*.model3")
+    seen["copied"] = [path.name for path in models]
 
     demo(seen, actions["Open Demo Survey"])
     actions["Manual"].trigger()

@@ -10,19 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from lithocluster.dev import OFFLINE
 from lithocluster.scripts.package import ROOT, build_zip
 
 LAYERS = ["K", "Th", "U", "Mag", "Gravity", "Resistivity"]
-# Or QGIS would ask its servers for news and plugins.
-SETTINGS = """\
-[app]
-news-feed\\disabled=true
-news-feed\\items\\httpsfeedqgisorg\\disabled=true
-[core]
-NewsFeed\\httpsfeedqgisorg\\disabled=true
-[plugins]
-automatically-check-for-updates=false
-"""
 
 
 @pytest.fixture(scope="module")
@@ -34,14 +25,14 @@ def seen(tmp_path_factory):
     home = folder / "João Silva"
     settings = home / "profiles" / "default" / "QGIS" / "QGIS3.ini"
     settings.parent.mkdir(parents=True)
-    settings.write_text(SETTINGS)
+    settings.write_text(OFFLINE)
     script = Path(__file__).with_name("menu_in_desktop.py")
     qgis = ["qgis", "--nologo", "--noversioncheck", "--code", script]
     # Without the checkout on the path, so that only the ZIP's files are found.
     paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     paths = [path for path in paths if not Path(path, "lithocluster").exists()]
     variables = {"QT_QPA_PLATFORM": "xcb", "QGIS_CUSTOM_CONFIG_PATH": str(home)}
-    variables |= {"PYTHONPATH": os.pathsep.join(paths), "QGIS_PLUGINPATH": ""}
+    variables["PYTHONPATH"] = os.pathsep.join(paths)
     command = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1400x900x24", *qgis]
     subprocess.run(command, cwd=folder, env=os.environ | variables, timeout=400, check=True)
     seen = json.loads((folder / "seen.json").read_text())

@@ -90,6 +90,8 @@ class Demo(QObject):
         self._stop()
 
     def _stop(self) -> None:
+        if self._watch.isActive() and not self._offer.installing:
+            self._offer.dismiss()  # it promises a map
         self._watch.stop()
         step, self._step = self._step, None
         if step is not None:
@@ -141,13 +143,11 @@ class Demo(QObject):
             kmeans(paths, output=output, driver="gdal", feedback=feedback)
             return output
 
-        title = tr("Clustering the demo survey")
-        self._say(f"{title}…", Qgis.MessageLevel.Info, 5)
-        self._start(title, work, self._add_map)
+        self._start(tr("Clustering the demo survey"), work, self._add_map)
 
     def _look_for_packages(self) -> None:
         if not self._inputs():
-            self._watch.stop()
+            self._stop()
         elif not self._offer.installing and not _lacks_packages():
             self._offer.dismiss()
             self._cluster()

@@ -114,14 +114,19 @@ class PageView(QTextBrowser):
         self.verticalScrollBar().setValue(position)
 
     def _space(self) -> None:
+        fixed = QTextCharFormat()
+        fixed.setFontFamilies(["Consolas", "Menlo", "DejaVu Sans Mono", "monospace"])
+        fixed.setFontPointSize(0.9 * self.fontInfo().pointSizeF())
         edit = QTextCursor(self.document())
         edit.beginEditBlock()
         for block in self._blocks():
             cursor, style = QTextCursor(block), block.blockFormat()
             if _is_code(block):
+                self._select(block.position(), block.length() - 1).mergeCharFormat(fixed)
                 style.setNonBreakableLines(False)
                 style.setTopMargin(0 if _is_code(block.previous()) else 8)
                 style.setBottomMargin(0 if _is_code(block.next()) else 8)
+                block.setVisible(bool(block.text()) or _is_code(block.next()))  # Qt 5 adds a line
             elif style.headingLevel():
                 style.setTopMargin(20 if block.position() else 0)
                 style.setBottomMargin(8)
@@ -202,6 +207,7 @@ def _rule(table: QTextTable, tint: QColor) -> None:
     style.setCellPadding(5)
     style.setTopMargin(6)
     style.setBottomMargin(10)
+    style.setRightMargin(4)
     table.setFormat(style)
     for column in range(table.columns()):
         cell = table.cellAt(0, column)
