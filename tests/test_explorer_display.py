@@ -285,16 +285,14 @@ def test_another_kind_of_style_is_left_alone_until_a_class_is_edited(explore, fo
 
 def test_a_look_is_reprojected_and_printed(explore, folder, project):
     layer, display = explore(folder / "classes.tif")
-    display.recolour(1, QColor(*RED))
     display.set_look(Look(to_white=True))
     picture = QgsRasterLayer(str(folder / "rgb.tif"))
     ours, expected = (finished(started([each], "EPSG:4326")) for each in (layer, picture))
     assert (ours[..., 3] == expected[..., 3]).all()
-    assert (ours == 255).all(axis=2).sum() == pytest.approx(
-        (expected == 255).all(axis=2).sum(), 0.1
-    )
+    assert np.abs(ours - expected).max() <= 2
 
     display.set_look(Look(0))
+    display.recolour(1, QColor(*RED))
     display.isolate([1])
     layout = QgsLayout(project)
     layout.initializeDefaults()

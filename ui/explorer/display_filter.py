@@ -2,6 +2,9 @@
 
 It follows the renderer, and QGIS saves nothing of it, so a layer keeps its source and its ordinary
 style. Each render job gets a clone, which runs on the job's thread and touches only the job's pipe.
+
+That thread needs the GIL. QGIS's own calls release it, but PyQt's `QAction.trigger` does not, so a
+script that triggers New Project during a redraw hangs, as it would with any Python renderer.
 """
 
 from __future__ import annotations
