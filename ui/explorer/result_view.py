@@ -1,0 +1,153 @@
+"""The explorer's panels for one result layer, and how they answer each other."""
+
+from __future__ import annotations
+
+from qgis.core import QgsRasterLayer
+from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QResizeEvent
+from qgis.PyQt.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
+
+from ...core.explore.cells import Cell
+from ...core.explore.result import Explored
+from ..text import tr
+from .cell_card import CellCard
+from .class_list import ClassList
+from .display import Display
+from .look_panel import LookPanel
+from .node_panel import NodePanel
+from .parts import Title, button, tooltip
+
+
+class ResultView(QWidget):
+    """`nodes` is None unless the result is a SOM."""
+
+    def __init__(self, layer: QgsRasterLayer, result: Explored, canvas: QgsMapCanvas) -> None:
+        super().__init__()
+        self.result, self.display = result, Display(layer, result, canvas)
+        self.cell: Cell | None = None
+        self.title = Title()
+        self.pick = button(
+            "/mActionIdentify.svg", tr("Inspect"), tr("Click the map to inspect a cell")
+        )
+        self.pick.setCheckable(True)
+        self.pick.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.isolate = button("/mActionHideDeselectedLayers.svg", tr("Show only the selection"))
+        self.isolate.clicked.connect(lambda: self.display.isolate(self.list.numbers()))
+        self.show_all = button("/mActionShowAllLayers.svg", tr("Show all classes"))
+        self.show_all.clicked.connect(lambda: self.display.show_all())
+        self.list = ClassList(result, self.display)
+        self.list.chosen.connect(self._chosen)
+        self.card, self.look = CellCard(result), LookPanel(result, self.display)
+        self.card.hide()
+        self.nodes: NodePanel | None = None
+        if result.lattice is not None:
+            self.nodes = NodePanel(result, result.lattice, self.list.classes.about)
+            self.nodes.honeycomb.chosen.connect(self.choose)
+            self.nodes.view.currentIndexChanged.connect(self._share_height)
+        self._lay_out()
+        self.name_after(layer)
+        self.display.changed.connect(self._refresh)
+        self._refresh()
+        self._chosen([])
+
+    def name_after(self, layer: QgsRasterLayer) -> None:
+        self.title.setText(layer.name())
+        self.title.setToolTip(tooltip(layer.name(), [str(self.result.path)]))
+
+    def choose(self, numbers: list[int]) -> None:
+        self.list.choose(numbers)
+        if numbers:
+            self.list.scrollTo(self.list.classes.index(numbers[0] - 1))
+        self._chosen(numbers)
+
+    def show_facies(self, facies: dict[str, list[int]], busy: bool) -> None:
+        if self.nodes is not None:
+            self.nodes.show_facies(facies)
+            self.nodes.set_busy(busy)
+            self._share_height()
+
+    def show_cell(self, cell: Cell | None) -> None:
+        if cell is None:
+            self.show_message(tr("No class here"), tr("Click a cell of this layer."))
+        else:
+            self._mark(cell)
+            self.card.show_cell(cell, self.list.classes.shown)
+            self._open_card()
+
+    def show_message(self, heading: str, text: str) -> None:
+        self._mark(None)
+        self.card.show_message(heading, text)
+        self._open_card()
+
+    def close_card(self) -> None:
+        self._mark(None)
+        self.card.hide()
+        self._share_height()
+
+    def close_down(self) -> None:
+        self.look.close_down()
+        self.display.changed.disconnect(self._refresh)
+        self.display.close()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_height()
+
+    def _lay_out(self) -> None:
+        top = QHBoxLayout()
+        top.setSpacing(0)
+        for each in (self.title, self.pick, self.isolate, self.show_all):
+            top.addWidget(each, int(each is self.title))
+        self._split = QSplitter(Qt.Orientation.Vertical)
+        self._split.setChildrenCollapsible(False)
+        for panel in (self.nodes, self.list, self.card):
+            if panel is not None:
+                self._split.addWidget(panel)
+        self._split.setStretchFactor(self._split.indexOf(self.list), 1)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        column.addLayout(top)
+        column.addWidget(self._split, 1)
+        column.addWidget(self.look)
+
+    def _open_card(self) -> None:
+        """It grows to fit, but never shrinks, so the list keeps still from click to click."""
+        had = self.card.height() if self.card.isVisible() else 0
+        if self.card.wanted_height(self._split.width()) > had:
+            self.card.show()
+            self._share_height()
+        self.list.mark(self.cell.number if self.cell else None)
+
+    def _share_height(self) -> None:
+        """The list takes what the card and the nodes leave."""
+        width = self._split.width()
+        room = self._split.height() - (self._split.count() - 1) * self._split.handleWidth()
+        card = 0 if self.card.isHidden() else min(self.card.wanted_height(width), room // 2)
+        nodes = []
+        if self.nodes is not None:
+            most = min(room - card - self.list.minimumHeight(), 3 * room // 4)
+            nodes = [min(self.nodes.wanted_height(width), most)]
+        self._split.setSizes([*nodes, room - card - sum(nodes), card])
+
+    def _mark(self, cell: Cell | None) -> None:
+        self.cell, number = cell, cell.number if cell else None
+        self.list.mark(number)
+        if self.nodes is not None:
+            self.nodes.honeycomb.mark(number)
+
+    def _chosen(self, numbers: list[int]) -> None:
+        self.isolate.setEnabled(bool(numbers))
+        if self.nodes is not None:
+            self.nodes.choose(numbers)
+            self.display.highlight(numbers)
+
+    def _refresh(self) -> None:
+        shown = self.display.classes()
+        self.list.classes.refresh(shown)
+        self.look.refresh()
+        self.show_all.setEnabled(any(each.hidden for each in shown))
+        if self.nodes is not None:
+            self.nodes.refresh(shown)
+        if self.cell is not None:
+            self.card.show_cell(self.cell, shown)
