@@ -4,7 +4,7 @@ It follows the renderer, and QGIS saves nothing of it, so a layer keeps its sour
 style. Each render job gets a clone, which runs on the job's thread and touches only the job's pipe.
 
 That thread needs the GIL. QGIS's own calls release it, but PyQt's `QAction.trigger` does not, so a
-script that triggers New Project during a redraw hangs, as it would with any Python renderer.
+redraw waits for as long as a dialog that a script opened in that way is up.
 """
 
 from __future__ import annotations
