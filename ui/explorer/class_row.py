@@ -31,6 +31,7 @@ class RowPainter(QStyledItemDelegate):
     def __init__(self, classes: ClassModel, parent: QWidget) -> None:
         super().__init__(parent)
         self._classes = classes
+        self._largest = max(row.share for row in classes.result.rows) or 1.0
         self.marked: int | None = None
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
@@ -71,17 +72,19 @@ class RowPainter(QStyledItemDelegate):
         profile.setWidth(step * len(bars))
         paint_profile(painter, profile, bars, text)
         lower.setRight(profile.left() - 3 * _PAD)
-        _paint_share(painter, lower, row.share, text)
+        _paint_share(painter, lower, row.share, self._largest, text)
         painter.restore()
 
 
-def _paint_share(painter: QPainter, box: QRectF, share: float, text: QColor) -> None:
-    width = painter.fontMetrics().horizontalAdvance("<0.1%") + 2
+def _paint_share(
+    painter: QPainter, box: QRectF, share: float, largest: float, text: QColor
+) -> None:
+    width = painter.fontMetrics().horizontalAdvance("<0.1%") + _PAD
     words = QRectF(box.left(), box.top(), width, box.height())
     write(painter, words, percent(share), thinned(text, 0.75))
     track = QRectF(words.right(), box.center().y() - 2, max(box.width() - width, 0), 4)
     painter.fillRect(track, thinned(text, 0.1))
-    track.setWidth(track.width() * share)
+    track.setWidth(track.width() * share / largest)
     painter.fillRect(track, thinned(text, 0.5))
 
 

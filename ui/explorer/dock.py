@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -103,7 +104,7 @@ class Explorer(QgsDockWidget):
         else:
             self._explain(layer)
 
-    def _watched(self) -> list[tuple[pyqtBoundSignal, object]]:
+    def _watched(self) -> list[tuple[pyqtBoundSignal, Callable[[], None]]]:
         layer = self._layer
         if layer is None or sip.isdeleted(layer):
             return []

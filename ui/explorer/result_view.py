@@ -13,7 +13,7 @@ from ...core.explore.result import Explored
 from ..text import tr
 from .cell_card import CellCard
 from .class_list import ClassList
-from .display import Display
+from .display import Display, Shown
 from .look_panel import LookPanel
 from .node_panel import NodePanel
 from .parts import Title, button, tooltip
@@ -26,6 +26,8 @@ class ResultView(QWidget):
         super().__init__()
         self.result, self.display = result, Display(layer, result, canvas)
         self.cell: Cell | None = None
+        self.list = ClassList(result, self.display)
+        self.list.chosen.connect(self._chosen)
         self.title = Title()
         self.pick = button(
             "/mActionIdentify.svg", tr("Inspect"), tr("Click the map to inspect a cell")
@@ -36,8 +38,6 @@ class ResultView(QWidget):
         self.isolate.clicked.connect(lambda: self.display.isolate(self.list.numbers()))
         self.show_all = button("/mActionShowAllLayers.svg", tr("Show all classes"))
         self.show_all.clicked.connect(lambda: self.display.show_all())
-        self.list = ClassList(result, self.display)
-        self.list.chosen.connect(self._chosen)
         self.card, self.look = CellCard(result), LookPanel(result, self.display)
         self.card.hide()
         self.nodes: NodePanel | None = None
@@ -48,7 +48,7 @@ class ResultView(QWidget):
         self._lay_out()
         self.name_after(layer)
         self.display.changed.connect(self._refresh)
-        self._refresh()
+        self._show_classes(self.list.classes.shown)
         self._chosen([])
 
     def name_after(self, layer: QgsRasterLayer) -> None:
@@ -143,7 +143,9 @@ class ResultView(QWidget):
             self.display.highlight(numbers)
 
     def _refresh(self) -> None:
-        shown = self.display.classes()
+        self._show_classes(self.display.classes())
+
+    def _show_classes(self, shown: list[Shown]) -> None:
         self.list.classes.refresh(shown)
         self.look.refresh()
         self.show_all.setEnabled(any(each.hidden for each in shown))
