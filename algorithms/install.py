@@ -17,6 +17,7 @@ from qgis.core import (
 
 from ..core.feedback import Feedback
 from . import packages
+from .text import tr
 from .tool import Tool, plain_errors
 
 HELP = """\
@@ -70,7 +71,7 @@ class InstallPackages(Tool):
         return ["pip", "dependencies", "scikit-learn", "minisom", "offline", "wheels"]
 
     def shortHelpString(self) -> str:
-        return HELP.format(download=download_command())
+        return tr(HELP).format(download=download_command())
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
         wheels = QgsProcessingParameterFile(

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 from qgis.core import QgsApplication, QgsProcessingParameterEnum
 
+from ..algorithms.install import HELP
 from ..algorithms.text import CONTEXT, TRANSLATIONS
 from ..algorithms.tool import Tool
 from .headless import start_qgis
@@ -37,7 +38,7 @@ def literals(path: Path) -> Iterator[str]:
 def write_template(target: Path) -> None:
     """Needs the plugin's tools registered, in English."""
     tools = QgsApplication.processingRegistry().providerById("lithocluster").algorithms()
-    texts = [text for tool in tools for text in tool_texts(tool)]
+    texts = [text for tool in tools for text in tool_texts(tool)] + [HELP]
     for path in sorted([*ROOT.glob("algorithms/**/*.py"), *ROOT.glob("ui/**/*.py")]):
         texts += literals(path)
     root = ElementTree.Element("TS", version="2.1", sourcelanguage="en")
