@@ -21,7 +21,7 @@ import lithocluster
 from lithocluster.core.errors import ModelError, SettingError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.model_json import read_model
-from lithocluster.core.interpret.group_list import Group, read_groups
+from lithocluster.core.interpret.group_list import Group, group_text, read_groups
 from lithocluster.core.methods.ward import cut, ward_merges
 from lithocluster.tests.rendering import legend_rows
 from lithocluster.tests.surveys import agreement, cells, features, load, read, units, write_all
@@ -93,6 +93,17 @@ def test_groups_are_read_as_people_type_them(text):
 def test_a_faulty_list_is_explained(text, message):
     with pytest.raises(SettingError, match=message):
         read_groups(text, 7)
+
+
+def test_a_name_in_double_quotes_may_hold_anything():
+    text = '1: "Unit 2: a; b=c" ; "7: ""x""" = 2\n3: 5" core; 4: 6" core; 5: “d;e”'
+    names = ["Unit 2: a; b=c", '7: "x"', '5" core', '6" core', "d;e"]
+    assert read_groups(text, 7) == [Group((n,), name) for n, name in enumerate(names)]
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        words = ("".join(random.choice(list('";:=“”1a,-'), size)) for size in (4, 5))
+        groups = [Group((n,), word) for n, word in enumerate(words)]
+        assert read_groups(";".join(map(group_text, groups)), 7) == groups
 
 
 def test_weighted_ward_equals_scipys_on_repeated_points():

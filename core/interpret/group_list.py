@@ -15,6 +15,14 @@ _THROUGH = re.compile(r"\s*(?:[-\u2010-\u2015\u2212]+|\.{2,}|…|\bto\b)\s*", re
 _BETWEEN = re.compile(r"(?:[\s,+&]|\band\b)+", re.IGNORECASE)
 _SPAN = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 
+_QUOTED = r'"(?:[^"\r\n]|"")*"|“[^“”\r\n]*”'
+# Quotes count only around a whole name, so that one which stands for inches opens nothing.
+_LINE = re.compile(
+    rf"(?:(?P<before>[^;:=\r\n]*)[:=][ \t]*(?P<last>{_QUOTED})[ \t]*"
+    rf"|[ \t]*(?P<first>{_QUOTED})[ \t]*[:=](?P<after>[^;\r\n]*)"
+    r"|[^;\r\n]+)(?![^;\r\n])"
+)
+
 
 @dataclass(frozen=True)
 class Group:
@@ -32,8 +40,9 @@ def read_groups(text: str, count: int) -> list[Group]:
     """
     groups: dict[str | int, Group] = {}
     seen: dict[int, tuple[str | int, str]] = {}
-    for place, line in enumerate(filter(None, map(str.strip, re.split(r"[;\r\n]", text)))):
-        members, name = _line(line, count)
+    for place, found in enumerate(each for each in _LINE.finditer(text) if each[0].strip()):
+        line = found[0].strip()
+        members, name = _line(found, count)
         key = name.casefold() or place
         for member in members:
             owner, other = seen.setdefault(member, (key, line))
@@ -58,23 +67,45 @@ def spans_text(members: Sequence[int]) -> str:
     return ", ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
 
 
-def _line(line: str, count: int) -> tuple[list[int], str]:
-    numbers, name = [*re.split("[:=]", line, maxsplit=1), ""][:2]
-    spans = _spans(numbers)
+def group_text(group: Group) -> str:
+    """A line that `read_groups` reads back, whatever is in the name.
+
+    >>> print(group_text(Group((0, 1), 'Unit 2: "wet" clay')))
+    1-2: "Unit 2: ""wet"" clay"
+    """
+    name = one_line(group.name).replace('"', '""')
+    return f'{spans_text(group.members)}: "{name}"'
+
+
+def _line(found: re.Match[str], count: int) -> tuple[list[int], str]:
+    line, quoted = found[0].strip(), found["last"] or found["first"]
+    if quoted and (spans := _spans(found["before"] or found["after"] or "")):
+        name = quoted[1:-1].replace('""', '"')
+    else:
+        spans, name = _unquoted(line)
     if not spans:
-        spans, name = _spans(name), numbers
-    # Numbers and a second colon in the name mean that two groups have run together.
-    if not spans or re.search(r"\d\s*[:=]", name):
         raise SettingError(
             f'The group "{line}" cannot be read. Write class numbers, then a colon and a name '
-            'if you want one: "1-4, 13-16: fluid". Put each group on a line of its own.'
+            'if you want one: "1-4, 13-16: fluid". Put each group on a line of its own, and '
+            "a name that has ; : or = in double quotes."
         )
     if unknown := [number for span in spans for number in span if not 1 <= number <= count]:
         raise SettingError(
             f'The group "{line}" has class {unknown[0]}, but the model\'s classes are 1 to {count}.'
         )
     members = [member for span in spans for member in range(min(span) - 1, max(span))]
-    return members, re.sub('^["“](.*)["”]$', r"\1", one_line(name))
+    return members, one_line(name)
+
+
+def _unquoted(line: str) -> tuple[list[tuple[int, int]], str]:
+    numbers, name = [*re.split("[:=]", line, maxsplit=1), ""][:2]
+    spans = _spans(numbers)
+    if not spans:
+        spans, name = _spans(name), numbers
+    # Numbers and a second colon in the name mean that two groups have run together.
+    if re.search(r"\d\s*[:=]", name):
+        spans = []
+    return spans, re.sub('^["“](.*)["”]$', r"\1", one_line(name))
 
 
 def _spans(text: str) -> list[tuple[int, int]]:
