@@ -128,7 +128,10 @@ class RasterSurvey:
             for each in source.columns
         )
         reading = asdict(job.alignment) | {"unit": source.unit}
-        return Origin(inputs, reading, parameters, Provenance({"input": job.layers}))
+        # `apply` may ask for these where its model did not.
+        options = {"smooth": job.alignment.smooth, "partial": job.alignment.partial}
+        made = Provenance({"input": job.layers}, (), options, region.polygons, region.polygons_crs)
+        return Origin(inputs, reading, parameters, made)
 
     def results(self, source: RasterStack, model: Model) -> RasterResults:
         return RasterResults(

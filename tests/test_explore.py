@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -15,6 +16,7 @@ from lithocluster.tests.surveys import read, units, write_all
 
 GDAL = load_driver("gdal")
 CELLS = [(3, 4), (20, 31), (40, 9), (0, 0)]
+MANY = [(row, 7 * row % 45) for row in range(41)]
 
 
 def centre(path, row, column):
@@ -119,3 +121,143 @@ def test_names_and_colours_given_on_the_map_reach_the_polygons(tmp_path, survey,
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
     units = processing.run("lithocluster:polygons", {"INPUT": layer, "OUTPUT": "memory:"})["OUTPUT"]
     assert any("Granite" in each.attributes() for each in units.getFeatures())
+
+
+def agrees(path, scores=None, layers=(), places=MANY):
+    inspector = Inspector(open_result(path, GDAL), GDAL)
+    for place in places:
+        cell = inspector.at(*centre(path, *place))
+        assert (cell.number, cell.note) == (read(path)[place], "")
+        if scores:
+            assert cell.certainty == pytest.approx(read(scores)[place], abs=1e-3)
+        if layers:
+            np.testing.assert_array_equal(cell.values, [read(each)[place] for each in layers])
+
+
+def test_mixtures_groups_and_parts_are_inspected(tmp_path, survey):
+    path, scores = tmp_path / "map.tif", tmp_path / "scores.tif"
+    for fit in (lithocluster.gmm, lithocluster.kmeans):
+        model = fit(survey, clusters=3, output=path).model
+        agrees(path, None, survey)
+        lithocluster.group(survey, model, groups="1, 3", output=path)
+        agrees(path, None, survey)
+    lithocluster.subdivide(survey, model, class_number=1, output=path, silhouette=scores)
+    agrees(path, scores, survey)
+
+
+@pytest.mark.parametrize("option", ["smooth", "partial"])
+def test_cells_are_read_as_apply_read_them(tmp_path, option):
+    layers, path, scores = units(noise=1.2)[0], tmp_path / "map.tif", tmp_path / "scores.tif"
+    if option == "partial":
+        layers["K"][:9] = np.nan
+    inputs = write_all(tmp_path / "in", layers)
+    with rasterio.open(inputs[-1]) as raster:
+        profile, values = raster.profile, raster.read(1)[::3, ::3]
+    coarse = {"transform": profile["transform"] @ rasterio.Affine.scale(3)}
+    coarse["height"], coarse["width"] = values.shape
+    with rasterio.open(inputs[-1], "w", **profile | coarse) as raster:
+        raster.write(values, 1)
+    model = lithocluster.kmeans(inputs, clusters=3).model
+    lithocluster.apply(inputs, model, output=path, silhouette=scores, **{option: True})
+    agrees(path, scores)
+
+
+def test_neighbours_outside_the_mask_have_no_say(tmp_path):
+    inputs = write_all(tmp_path / "in", units(noise=1.2)[0])
+    path, scores = tmp_path / "map.tif", tmp_path / "scores.tif"
+    ring = [centre(inputs[0], *each) for each in [(2, 3), (38, 6), (30, 40), (2, 3)]]
+    mask = {"type": "Polygon", "coordinates": [ring]}
+    lithocluster.kmeans(inputs, clusters=3, spatial=1, mask=mask, output=path, silhouette=scores)
+    agrees(path, scores, places=[(row, read(path)[row].nonzero()[0][-1]) for row in range(5, 25)])
+
+
+def test_netcdf_grids_are_inspected_on_a_reprojected_map(tmp_path, survey):
+    from osgeo import gdal
+
+    path, scores, frame = (tmp_path / f"{name}.tif" for name in ("map", "scores", "frame"))
+    gdal.Warp(str(frame), str(survey[0]), dstSRS="EPSG:4326")
+    stack = gdal.BuildVRT("", list(map(str, survey)), separate=True)
+    gdal.Translate(str(tmp_path / "all.nc"), stack, format="netCDF")
+    grids = [f'NETCDF:"{tmp_path / "all.nc"}":Band{number}' for number in (1, 2, 3)]
+    lithocluster.kmeans(grids, clusters=3, reference=frame, output=path, silhouette=scores)
+    agrees(path, scores, places=[(10, 10), (20, 31)])
+
+
+def test_damage_to_any_entry_of_the_inputs_gives_the_values_or_a_note(tmp_path, survey):
+    path = tmp_path / "map.tif"
+    lithocluster.kmeans(survey, clusters=3, output=path)
+    sidecar, point = open_result(path, GDAL).model_path, centre(path, 5, 5)
+    text, right = sidecar.read_text(), tuple(read(each)[5, 5] for each in survey)
+    inputs = json.loads(text)["inputs"]
+    for key in [*inputs, "mask", *inputs["files"]["input"][0]]:
+        for junk in (None, 3, "x", [], [[1, 2, 3]], {}, {"crs": "", "polygons": [[]]}):
+            document = json.loads(text)
+            own = document["inputs"]
+            (own if key in (*inputs, "mask") else own["files"]["input"][0])[key] = junk
+            sidecar.write_text(json.dumps(document))
+            cell = Inspector(open_result(path, GDAL), GDAL).at(*point)
+            assert cell.values == right or (cell.note and not cell.values), (key, junk)
+
+
+@pytest.mark.parametrize("value", [4.0, 10.0])
+def test_a_change_is_noticed_within_a_class_and_between_only_two(tmp_path, value):
+    values, path = np.repeat([0.0, 10], 600).reshape(30, 40), tmp_path / "map.tif"
+    values += np.random.default_rng(0).normal(0, 0.3, values.shape)
+    lithocluster.kmeans(write_all(tmp_path, {"K": values}), clusters=2, output=path)
+    values[0, 0] = value
+    write_all(tmp_path, {"K": values})
+    assert "have changed" in Inspector(open_result(path, GDAL), GDAL).at(*centre(path, 0, 0)).note
+
+
+def test_noisy_mixtures_lvq_and_a_renamed_copy_are_inspected(tmp_path, processing):
+    inputs, path = write_all(tmp_path / "in", units(noise=1.2)[0]), tmp_path / "map.tif"
+    for options in ({"spatial": 1}, {}):
+        lithocluster.gmm(inputs, clusters=3, output=path, **options)
+        agrees(path, None, inputs)
+    copy = tmp_path / "copy.tif"
+    given = {"INPUT": str(path), "KNOWN_RASTER": str(path), "TABLE": str(tmp_path / "t.csv")}
+    processing.run("lithocluster:compare", given | {"OUTPUT": str(copy)})
+    agrees(copy, None, inputs)
+    classes = read(path)
+    points = [
+        {
+            "type": "Feature",
+            "geometry": {"type": "Point", "coordinates": centre(path, row, column)},
+            "properties": {"unit": f"unit {classes[row, column]}"},
+        }
+        for row in range(0, 40, 3)
+        for column in range(0, classes.shape[1], 5)
+    ]
+    lithocluster.lvq(inputs, points, "unit", output=path)
+    agrees(path, None, inputs)
+
+
+def test_a_cell_with_gaps_has_its_other_values_and_no_runner_up(tmp_path):
+    layers, path = units()[0], tmp_path / "map.tif"
+    layers["K"][:9] = np.nan
+    inputs = write_all(tmp_path / "in", layers)
+    lithocluster.kmeans(inputs, clusters=3, partial=True, output=path)
+    agrees(path, None, inputs)
+    assert Inspector(open_result(path, GDAL), GDAL).at(*centre(path, 0, 0)).runner_up is None
+
+
+def test_a_slice_has_a_class_and_says_why_it_has_no_values(tmp_path):
+    mesh, model, levels, path = (tmp_path / n for n in ("m.msh", "d.den", "l.tif", "s.tif"))
+    write_mesh(mesh, [100] * 16, [100] * 12, [50] * 10)
+    write_model(model, bodies()[0])
+    lithocluster.kmeans3d([model], mesh=mesh, clusters=2, output=levels)
+    lithocluster.slice3d(levels, path, at=220)
+    cell = Inspector(open_result(path, GDAL), GDAL).at(*centre(path, 7, 11))
+    assert (cell.number, cell.values) == (read(path)[7, 11], ())
+    assert "no model" in cell.note
+
+
+@pytest.mark.parametrize("junk", ["inf", "-1", "1e300", "x"])
+def test_damage_to_the_attribute_table_is_no_error(tmp_path, survey, junk):
+    path, sidecar = tmp_path / "map.tif", tmp_path / "map.tif.aux.xml"
+    lithocluster.kmeans(survey, clusters=3, output=path)
+    text = sidecar.read_text("utf-8")
+    for field in re.finditer("<F>(.*?)</F>", text[: text.index("</Row>")]):
+        sidecar.write_text(text[: field.start(1)] + junk + text[field.end(1) :], "utf-8")
+        result = open_result(path, GDAL)
+        assert result is None or all(0 <= row.share <= 1 for row in result.rows)

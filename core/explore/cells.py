@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Floats
 from ..context.labelling import label_with_halo
 from ..errors import InputError, LithoClusterError
 from ..feedback import Feedback
@@ -35,6 +36,7 @@ from ..volumes.volume import Volume
 from .result import Explored
 
 _CHANGED = "The inputs have changed since this map was made, so their values are not shown."
+_OPACITY_ROUNDING = 3
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,16 @@ class Inspector:
                 return replace(cell, note="This layer has no model beside it, so no values.")
             point = result.grid.centres(place, np.zeros(1, int))
             try:
-                return _classified(cell, result.model, self._block(result.model, point, level))
+                found = _classified(cell, result.model, self._block(result.model, point, level))
             except LithoClusterError as error:
                 return replace(cell, note=str(error))
+            # Other values may still fall in the same class, but seldom with the same opacity.
+            # In 3D it is too coarse to tell by, and with context it is a mean of the neighbours.
+            if result.fade and found.exact and not (result.levels or result.model.context):
+                again = int(result.fade.opacity(np.array([found.certainty]))[0])
+                if abs(again - opacity) > _OPACITY_ROUNDING:
+                    return replace(cell, note=_CHANGED)
+            return found
 
     def inputs(self, role: str = "input") -> list[Layer]:
         """Where they are now."""
@@ -94,6 +103,8 @@ class Inspector:
             each if each.source else self._others.get(name_key(each.name), each)
             for each in self._result.made.files.get(role, ())
         ]
+        if role == "input" and not layers:
+            raise InputError("The model beside this layer names no inputs, so no values.")
         if lost := [each.name or "an input" for each in layers if not each.source]:
             remedy = "Put it back" if self._result.levels else "Add it to the project"
             raise InputError(f"{quoted(lost)} cannot be found. {remedy} to see the values.")
@@ -113,6 +124,8 @@ class Inspector:
         if not bands:
             return int(codes[0]), int(codes[1]), 0
         level = int((codes > 0).argmax()) if level is None else level
+        if not 0 <= level < bands.count:
+            return 0, 0, level
         classes, opacity = bands.decoded(codes)
         return int(classes[level]), int(opacity[level]), level
 
@@ -124,10 +137,12 @@ class Inspector:
             if row < 0 or level >= volume.mesh.shape[0]:
                 raise InputError(_CHANGED)
             return volume.read(_box(model, level, row, column))
+        made, reference = self._result.made, Layer(str(self._result.path))
         job = RasterJob(
             self.inputs(),
             self._driver,
-            region=Region(Layer(str(self._result.path))),
+            self._result.alignment,
+            Region(reference, polygons=made.mask, polygons_crs=made.mask_crs),
             naming=Naming(names=self._result.names),
             feedback=self._feedback,
         )
@@ -176,9 +191,14 @@ def _classified(cell: Cell, model: Model, block: Block) -> Cell:
         labels = labeller.label(block, Counter())
     values = middle.values.reshape(-1, 1)
     transformed = model.transforms.apply(values, middle.locations)
-    order = _nearest_first(model, lift(features_of(model, transformed)))
+    table = _class_costs(model, lift(features_of(model, transformed)))
+    # With gaps, the costs rest on guessed values, which could name the wrong runner-up.
+    whole = bool(np.isfinite(values).all())
+    order = [int(index) + 1 for index in table.argsort(kind="stable")] if whole else []
     # A cell on a boundary may round either way. One that its neighbours placed can be anywhere.
-    if labels.classes.item() != cell.number and cell.number not in order[:2]:
+    tied = np.isclose(table[cell.number - 1], table.min(), rtol=1e-3, atol=1e-3)
+    near = cell.number in order[:2] and (tied or model.context or model.splits)
+    if labels.classes.item() != cell.number and not near:
         raise InputError(_CHANGED)
     measures = (labels.confidence, labels.margin, labels.silhouette)
     certainty = next((float(each.item()) for each in measures if each is not None), None)
@@ -188,8 +208,8 @@ def _classified(cell: Cell, model: Model, block: Block) -> Cell:
     return Cell(cell.number, certainty, exact, runner_up, tuple(values.ravel().tolist()))
 
 
-def _nearest_first(model: Model, lifted: Any) -> list[int]:
-    """Class numbers, by what the cell's own values say."""
+def _class_costs(model: Model, lifted: Any) -> Floats:
+    """One for each class, by what the cell's own values say."""
     if model.mixture:
         table = model.class_costs(lifted, model.costs(lifted))
     else:
@@ -197,4 +217,4 @@ def _nearest_first(model: Model, lifted: Any) -> list[int]:
         for split in model.splits:
             table[split.parents] = np.inf
         table = by_class(table, model.all_class_of, len(model.classes))
-    return [int(index) + 1 for index in table[:, 0].argsort(kind="stable")]
+    return table[:, 0]

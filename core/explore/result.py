@@ -20,6 +20,7 @@ from ..grid import Grid
 from ..methods.lattice import Lattice
 from ..model import Model
 from ..sources.raster_layer import Layer
+from ..sources.target_grid import Alignment
 from ..style.aux_xml import read_attributes, read_classes
 from ..style.fade import Fade
 from ..style.legend import MapClass, level_of, rank_offset
@@ -57,6 +58,12 @@ class Explored:
         return layers if all(each.source for each in layers) else ()
 
     @property
+    def alignment(self) -> Alignment:
+        """What the run asked for, beyond its model's own. The grid gives the cell size."""
+        asked = self.made.options
+        return Alignment(smooth=asked.get("smooth") is True, partial=asked.get("partial") is True)
+
+    @property
     def names(self) -> str:
         """The value of `NAMES` with which the inputs match the model."""
         return ", ".join(f'"{name}"' if "," in name else name for name in self.made.names)
@@ -66,7 +73,7 @@ def open_result(path: Path, driver: Driver) -> Explored | None:
     """None unless it is a class raster of ours, with its .aux.xml."""
     sidecar = Path(f"{path}.aux.xml")
     layers, classes = read_classes(sidecar)
-    if not classes:
+    if not classes or not all(0 <= part <= 255 for each in classes for part in each.colour):
         return None
     try:
         with driver.session(), closing(driver.open_raster(str(path))) as reader:
@@ -107,7 +114,7 @@ def _rows(
     names = [name for name, _ in table.columns]
     records = [dict(zip(names, row, strict=True)) for row in table.rows]
     size = next((name for name in ("Volume km3", "Area km2") if name in names), "Cells")
-    sizes = np.nan_to_num([_number(each, size) for each in records])
+    sizes = np.nan_to_num([_number(each, size) for each in records]).clip(0)
     shares = sizes / (sizes.sum() or 1)
     # Where the table has only medians, a class's level is its rank among the other classes' cells.
     medians = np.array([each.medians for each in classes], float).T
@@ -120,7 +127,7 @@ def _rows(
             return None
         name, known = layers[index], ordered[index][np.isfinite(ordered[index])]
         level = record.get(f"Level {name}")
-        if level is None:
+        if not isinstance(level, str):
             level = level_of(rank_offset(median, known)) if len(known) else ""
         return Spread(_number(record, f"Q1 {name}"), median, _number(record, f"Q3 {name}"), level)
 
@@ -140,4 +147,5 @@ def _rows(
 
 
 def _number(record: dict[str, Any], name: str) -> float:
-    return value if isinstance(value := record.get(name), float) else math.nan
+    value = record.get(name)
+    return value if isinstance(value, float) and math.isfinite(value) else math.nan

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 import re
 import tempfile
@@ -11,6 +12,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ..arrays import Floats
 from ..model import Model
 from ..sources.raster_layer import Layer
 from .delivery import destination_of, model_beside
@@ -25,18 +29,28 @@ _MOST_UP = 3
 @dataclass(frozen=True)
 class Provenance:
     """`files` are by role: "input", and in 3D "mesh", "dem" and "sensitivity". `names` has one for
-    each band or property of the input, as the model knows it. `options` are those of reading."""
+    each band or property of the input, as the model knows it. `options` are those of reading.
+    `mask` has the polygons that limited a 2D map, as a `Region` has them."""
 
     files: Mapping[str, Sequence[Layer]] = field(default_factory=dict)
     names: Sequence[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
+    mask: Sequence[Sequence[Floats]] = ()
+    mask_crs: str = ""
 
 
 def write_provenance(raster: Path, model: Model, made: Provenance) -> None:
     """`raster` is a draft. Files go by their way from its folder, so that they can move with it."""
     folder = destination_of(raster).resolve().parent
     files = {role: [_entry(each, folder) for each in own] for role, own in made.files.items()}
-    inputs = {"files": files, "names": list(made.names), "options": dict(made.options)}
+    inputs: dict[str, Any] = {
+        "files": files,
+        "names": list(made.names),
+        "options": dict(made.options),
+    }
+    if made.mask:
+        polygons = [[_packed(ring) for ring in rings] for rings in made.mask]
+        inputs["mask"] = {"crs": made.mask_crs, "polygons": polygons}
     write_document(FORMAT, asdict(model) | {"inputs": inputs}, model_beside(raster))
 
 
@@ -50,9 +64,26 @@ def read_provenance(raster: Path) -> tuple[Model, Provenance]:
             for role, own in dict(inputs["files"]).items()
         }
         made = Provenance(files, list(map(str, inputs["names"])), dict(inputs["options"]))
+        if mask := inputs.get("mask"):
+            polygons = [[_ring(text) for text in rings] for rings in mask["polygons"]]
+            if not all(polygons):
+                raise ValueError("a polygon of the mask has no ring")
+            made = replace(made, mask=polygons, mask_crs=str(mask["crs"]))
         return model_from(document), made
 
     return read_document(model_beside(raster), FORMAT, build)
+
+
+def _packed(ring: Floats) -> str:
+    """Exact, and far smaller and quicker than a coastline's numbers written out."""
+    return base64.b64encode(np.asarray(ring, "<f8").tobytes()).decode()
+
+
+def _ring(text: str) -> Floats:
+    ring = np.frombuffer(base64.b64decode(text, validate=True), "<f8").reshape(-1, 2)
+    if not len(ring):
+        raise ValueError("a ring of the mask has no points")
+    return ring
 
 
 def _entry(layer: Layer, folder: Path) -> dict[str, Any]:
