@@ -13,7 +13,11 @@ from pathlib import Path
 from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsGeometry,
+    QgsLineString,
     QgsMapLayer,
+    QgsPolygon,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -22,13 +26,14 @@ from qgis.core import (
     QgsProviderRegistry,
     QgsRasterLayer,
     QgsRasterRange,
+    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...core.explore.result import Explored, open_result
 from ...core.formats.driver import load_driver
 from ...core.formats.text import one_line
-from ...core.interpret.group_list import spans_text
+from ...core.interpret.group_list import Group, group_text
 from ...core.sources.raster_layer import Layer
 from ..text import tr
 from .display import Display
@@ -37,8 +42,6 @@ from .reading import Reader
 Facies = dict[str, list[int]]
 
 _FACIES, _MAP = "lithocluster/facies", "lithocluster/facies_map"
-# A list of groups has no escapes, so these go as their doubles, and the legend is put right after.
-_DOUBLES = str.maketrans(";:=", "\u037e\ua789\ua78a")
 
 
 def saved_facies(layer: QgsMapLayer, result: Explored) -> Facies:
@@ -74,8 +77,7 @@ def with_facies(facies: Facies, name: str, nodes: Sequence[int]) -> Facies:
 
 def group_list(facies: Facies) -> str:
     return "\n".join(
-        f'{spans_text([node - 1 for node in nodes])}: "{name.translate(_DOUBLES)}"'
-        for name, nodes in facies.items()
+        group_text(Group(tuple(node - 1 for node in nodes), name)) for name, nodes in facies.items()
     )
 
 
@@ -112,10 +114,15 @@ class FaciesMaker(QObject):
         self._path = _unused_path(result.path)
         # The task only borrows these. The layers are copies, which outlive the project's.
         self._context, self._log = QgsProcessingContext(), _Log()
-        self._layers = [_raster(each) for each in (Layer(str(result.path)), *inputs)]
+        rasters = [_raster(each) for each in (Layer(str(result.path)), *inputs)]
+        mask = _mask(result)
+        self._layers = [*rasters, mask]
         parameters = {
-            "REFERENCE": self._layers[0],
-            "INPUT": self._layers[1:],
+            "MASK": mask,
+            "SMOOTH": result.alignment.smooth,
+            "PARTIAL": result.alignment.partial,
+            "REFERENCE": rasters[0],
+            "INPUT": rasters[1:],
             "NAMES": result.names,
             "MODEL": str(result.model_path),
             "GROUPS": group_list(facies),
@@ -172,6 +179,7 @@ class FaciesMaker(QObject):
             str(self._path), tr("{}: {} facies").format(som.name(), len(self._facies))
         )
         layer.setCrs(som.crs())
+        # Else a layout's legend would run whatever a name has in [% %].
         display = Display(layer, result)
         for number, name in enumerate(self._facies, 1):
             display.rename(number, name)
@@ -217,6 +225,23 @@ def _raster(plain: Layer) -> QgsRasterLayer:
         ranges = [QgsRasterRange(*ends) for ends in plain.missing_ranges.get(band, ())]
         layer.dataProvider().setUserNoDataValue(band, ranges)
         layer.dataProvider().setUseSourceNoDataValue(band, band not in plain.ignore_nodata)
+    return layer
+
+
+def _mask(result: Explored) -> QgsVectorLayer | None:
+    """The polygons that limited the SOM."""
+    if not result.made.mask:
+        return None
+    layer = QgsVectorLayer("Polygon", "mask", "memory")
+    layer.setCrs(QgsCoordinateReferenceSystem(result.made.mask_crs))
+    for rings in result.made.mask:
+        outer, *holes = (QgsLineString(*ring.T.tolist()) for ring in rings)
+        polygon, feature = QgsPolygon(), QgsFeature()
+        polygon.setExteriorRing(outer)
+        for hole in holes:
+            polygon.addInteriorRing(hole)
+        feature.setGeometry(QgsGeometry(polygon))
+        layer.dataProvider().addFeature(feature)
     return layer
 
 
