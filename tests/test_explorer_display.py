@@ -28,6 +28,7 @@ from qgis.PyQt.QtCore import QCoreApplication, QSize
 from qgis.PyQt.QtGui import QColor, QImage
 
 import lithocluster
+from lithocluster.core.explore.cells import Inspector
 from lithocluster.core.explore.result import open_result
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.driver import load_driver
@@ -35,10 +36,11 @@ from lithocluster.core.mesh import Mesh
 from lithocluster.core.style.fade import Fade
 from lithocluster.core.style.legend import Legend, MapClass
 from lithocluster.core.volumes.level_raster import write_levels
-from lithocluster.tests import level_models, surveys
+from lithocluster.tests import level_models, models3d, surveys
 from lithocluster.tests.rendering import legend_rows, render
-from lithocluster.ui.explorer.display import Display, Look
+from lithocluster.ui.explorer.display import Display, Look, Shown
 from lithocluster.ui.explorer.display_filter import LookFilter
+from lithocluster.ui.explorer.display_palette import read_palette
 from lithocluster.ui.explorer.looks import PROPERTY, Looks
 
 RED = [200, 10, 20]
@@ -412,3 +414,42 @@ def test_the_level_keeps_in_step_with_the_elevation_slider(explore, levels):
     display.set_level(None)
     assert display.level is None
     display.close()
+
+
+def test_a_large_som_is_read_once_and_its_edits_are_kept(explore, folder, monkeypatch):
+    path, reads = folder / "large.tif", []
+    lithocluster.som(sorted((folder / "in").glob("*.tif")), columns=34, rows=30, output=path)
+    monkeypatch.setattr(
+        "lithocluster.ui.explorer.display.read_palette",
+        lambda *given: reads.append(1) or read_palette(*given),
+    )
+    layer, display = explore(path)
+    display.rename(7, "Clay")
+    display.recolour(7, QColor(*RED))
+    display.set_hidden([7], True)
+    assert (display.classes()[6], len(reads)) == (Shown(7, "Clay", QColor(*RED), True), 1)
+    renderer = layer.renderer().clone()
+    renderer.setLabel(8, "Sand")
+    layer.setRenderer(renderer)
+    assert [each.name for each in display.classes()[6:8]] == ["Clay", "Sand"]
+    display.close()
+    assert legend_rows(QgsRasterLayer(str(path)))[6].startswith("7 · Clay · ")
+
+
+def test_a_real_3d_result_shows_the_class_that_a_click_gives(explore, tmp_path):
+    mesh, path = tmp_path / "mesh.msh", tmp_path / "levels.tif"
+    models3d.write_mesh(mesh, [100] * 16, [100] * 12, [50] * 10)
+    models = [tmp_path / "density.den", tmp_path / "resistivity.res"]
+    for file, values in zip(models, models3d.bodies()[:2], strict=True):
+        models3d.write_model(file, values)
+    lithocluster.kmeans3d(models, mesh=mesh, clusters=3, output=path)
+    (layer, display), driver = explore(path), load_driver("gdal")
+    inspector = Inspector(open_result(path, driver), driver)
+    with rasterio.open(path) as raster:
+        point = raster.xy(7, 11)
+    for level in (0, 4, 6):
+        display.set_level(level)
+        number = inspector.at(*point, display.level).number
+        display.isolate([number])
+        assert ((render(layer)[..., 3] > 0) == (band(path, level + 1) == number)).all()
+    assert inspector.at(*point, 10) is None

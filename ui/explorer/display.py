@@ -22,9 +22,11 @@ __all__ = ["Display", "Look", "Shown"]
 
 # A slider sets many looks a second, and only the last need reach the disk.
 _SETTLE_MS = 500
+# The style of more classes takes long enough to write that an edit would seem to stick.
+_WRITTEN_AT_ONCE = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Shown:
     number: int
     name: str
@@ -50,6 +52,10 @@ class Display(QObject):
         self._rows = {row.number: row for row in result.rows}
         self._steps = result.levels.steps if result.levels else None
         self._made = Look(1 - result.fade.min_opacity / 100 if result.fade else 0.0)
+        # Kept until the style changes, since a large SOM's are slow to read.
+        self._entries: Palette | None = None
+        self._shown: dict[int, Shown] = {}
+        self._styled = False
         self._lit: frozenset[int] = frozenset()
         self._closed = self._editing = False
         self._unwritten = QTimer(self)
@@ -69,10 +75,11 @@ class Display(QObject):
 
     def classes(self) -> list[Shown]:
         entries = self._palette()
-        return [
-            Shown(number, name_in(entry.label), _with_alpha(entry, 255), not entry.colour.alpha())
-            for number, entry in ((number, entries[number]) for number in self._rows)
-        ]
+        for number in self._rows.keys() - self._shown.keys():
+            entry = entries[number]
+            name, hidden = name_in(entry.label), not entry.colour.alpha()
+            self._shown[number] = Shown(number, name, _with_alpha(entry, 255), hidden)
+        return [self._shown[number] for number in self._rows]
 
     def rename(self, number: int, name: str) -> None:
         """An empty name brings back the one that the class was made with."""
@@ -158,18 +165,19 @@ class Display(QObject):
     def _palette(self) -> Palette:
         """With every class: hidden if the style leaves it out, and as made if the style is not
         one of classes."""
-        styled = read_palette(self._layer.renderer(), self._steps) if self._open else None
-        alpha = 255 if styled is None else 0
-        made = {
-            number: Entry(QColor(*row.colour, alpha), label_of(number, row.character, row.share))
-            for number, row in self._rows.items()
-        }
-        return made | (styled or {})
+        if self._entries is None:
+            styled = read_palette(self._layer.renderer(), self._steps) if self._open else None
+            self._styled, self._entries, self._shown = styled is not None, styled or {}, {}
+            for number in self._rows.keys() - self._entries.keys():
+                row = self._rows[number]
+                colour = QColor(*row.colour, 0 if self._styled else 255)
+                self._entries[number] = Entry(colour, label_of(number, row.character, row.share))
+        return self._entries
 
     def _hide(self, hidden: dict[int, bool]) -> None:
         self._edit(
             {
-                number: replace(entry, colour=_with_alpha(entry, 0 if hidden[number] else 255))
+                number: Entry(_with_alpha(entry, 0 if hidden[number] else 255), entry.label)
                 for number, entry in self._palette().items()
                 if number in hidden and hidden[number] == bool(entry.colour.alpha())
             }
@@ -177,7 +185,7 @@ class Display(QObject):
 
     def _edit(self, changes: Palette) -> None:
         palette = self._palette()
-        if not self._open or palette | changes == palette:
+        if not self._open or all(palette[number] == new for number, new in changes.items()):
             return
         self._editing = True
         try:
@@ -186,12 +194,20 @@ class Display(QObject):
             self._layer.setRenderer(renderer)
         finally:
             self._editing = False
-        self._write()
+        palette.update(changes)
+        for number in changes:
+            self._shown.pop(number, None)
+        if len(palette) > _WRITTEN_AT_ONCE:
+            self._unwritten.start()
+        else:
+            self._write()
         self._announce()
 
     def _draw_classes(self) -> None:
-        if read_palette(self._layer.renderer(), self._steps) is None:
+        self._palette()
+        if not self._styled:
             reset_style(self._layer, self._result)
+            self._styled = True
 
     def _to_save(self, look: Look) -> SavedLook | None:
         fade, bands = self._result.fade, self._result.levels
@@ -220,6 +236,7 @@ class Display(QObject):
     @pyqtSlot()
     def _restyled(self) -> None:
         if self._open and not self._editing:
+            self._entries = None
             restore_look(self._layer)
             change_effects(self._layer, steps=self._steps, lit=self._lit)
             self.changed.emit()

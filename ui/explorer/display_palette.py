@@ -24,7 +24,7 @@ _LABEL = re.compile(r"\d+ · (.*) · <?[\d.]+%", re.DOTALL)
 _OPENING, _INERT = "[%", "[\u2060%"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """A class is hidden if its colour is wholly clear."""
 
@@ -57,9 +57,9 @@ def read_palette(renderer: QgsRasterRenderer | None, steps: int | None) -> Palet
         if not isinstance(renderer, QgsPalettedRasterRenderer) or renderer.inputBand() != 1:
             return None
         return {
-            int(each.value): Entry(QColor(each.color), each.label)
+            int(value): Entry(QColor(each.color), each.label)
             for each in renderer.classes()
-            if float(each.value).is_integer()
+            if (value := float(each.value)).is_integer()
         }
     ramp = _ramp(renderer)
     items = list(enumerate(ramp.colorRampItemList(), 1)) if ramp else []
@@ -72,7 +72,7 @@ def with_palette(
     renderer: QgsRasterRenderer, steps: int | None, palette: Palette
 ) -> QgsRasterRenderer:
     """A copy of a renderer that `read_palette` can read, with all its other settings."""
-    entries = sorted(palette.items())
+    entries = ((number, palette[number]) for number in sorted(palette))
     if steps is None:
         classes = [QgsPalettedRasterRenderer.Class(n, e.colour, e.label) for n, e in entries]
         copy = QgsPalettedRasterRenderer(None, 1, classes)
