@@ -10,11 +10,20 @@ from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
+    QgsHillshadeRenderer,
+    QgsLayerTreeModel,
     QgsPointXY,
     QgsRasterLayer,
     QgsVectorLayer,
 )
-from qgis.gui import QgsColorDialog, QgsMapCanvas, QgsMapToolPan, QgsVertexMarker
+from qgis.gui import (
+    QgsColorDialog,
+    QgsLayerTreeMapCanvasBridge,
+    QgsLayerTreeView,
+    QgsMapCanvas,
+    QgsMapToolPan,
+    QgsVertexMarker,
+)
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEvent, QPoint, QPointF, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QMouseEvent
@@ -356,3 +365,37 @@ def test_an_overtaken_answer_is_dropped(desktop):
     until(lambda: answers)
     reader.close()
     assert answers == ["second"]
+
+
+def test_an_earlier_map_that_shows_through_is_switched_off_in_one_click(made, desktop, project):
+    earlier, later = made("kmeans", CLUSTERS=3), made("iwkmeans", CLUSTERS=3)
+    notice = later.view.overlap
+    assert not notice.isVisible()
+    relief = project.addMapLayer(QgsRasterLayer(earlier.given["INPUT"][0], "Relief"))
+    relief.setRenderer(QgsHillshadeRenderer(relief.dataProvider(), 1, 315, 45))
+    bridge = QgsLayerTreeMapCanvasBridge(project.layerTreeRoot(), desktop.canvas, desktop)
+    bridge.setCanvasLayers()
+    assert notice.isVisible() and "kmeans" in notice.clearer.toolTip()
+    QTest.mouseClick(notice.clearer, LEFT)
+    until(notice.isHidden)
+    assert set(desktop.canvas.layers()) == {later.layer, relief}
+
+    desktop.setActiveLayer(earlier.layer)
+    until(lambda: desktop.dock.view)
+    notice = desktop.dock.view.overlap
+    assert notice.words.text() == "This layer is switched off."
+    QTest.mouseClick(notice.clearer, LEFT)
+    until(notice.isHidden)
+    assert set(desktop.canvas.layers()) == {earlier.layer, relief}
+
+
+def test_renaming_with_a_legend_row_selected_keeps_the_dock_on_the_layer(three, desktop, project):
+    panel = QgsLayerTreeView(desktop)
+    panel.setModel(QgsLayerTreeModel(project.layerTreeRoot(), panel))
+    panel.currentLayerChanged.connect(desktop.setActiveLayer)
+    rows = panel.layerTreeModel().layerLegendNodes(project.layerTreeRoot().findLayer(three.layer))
+    panel.setCurrentIndex(panel.legendNode2index(rows[-1]))
+    three.view.list.model().setData(three.view.list.model().index(0), "Granite")
+    until(lambda: desktop.activeLayer() is None)
+    assert desktop.dock.view is three.view
+    sip.delete(panel)

@@ -70,6 +70,7 @@ class RowPainter(QStyledItemDelegate):
         step = max(3, min(int(lower.height() * 0.6), int(lower.width() / 2 / max(len(bars), 1))))
         profile = QRectF(int(lower.right()) - step * len(bars), lower.top(), 0, lower.height())
         profile.setWidth(step * len(bars))
+        profile.adjust(0, _PAD / 2, 0, _PAD / 2)  # clear of the name's descenders
         paint_profile(painter, profile, bars, text)
         lower.setRight(profile.left() - 3 * _PAD)
         _paint_share(painter, lower, row.share, self._largest, text)

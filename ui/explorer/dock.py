@@ -64,7 +64,7 @@ class Explorer(QgsDockWidget):
         self._picker = Picker(self._canvas)
         self._picker.picked.connect(self._picked)
         self._canvas.mapToolSet.connect(self._show_tool)
-        iface.currentLayerChanged.connect(self._follow)
+        iface.currentLayerChanged.connect(self._activated)
         QgsProject.instance().cleared.connect(self._maker.cancel)
         self._follow(None)
 
@@ -73,7 +73,7 @@ class Explorer(QgsDockWidget):
         if not self._running:
             return
         self._running = False
-        self._iface.currentLayerChanged.disconnect(self._follow)
+        self._iface.currentLayerChanged.disconnect(self._activated)
         QgsProject.instance().cleared.disconnect(self._maker.cancel)
         self._canvas.mapToolSet.disconnect(self._show_tool)
         self._drop()
@@ -89,6 +89,12 @@ class Explorer(QgsDockWidget):
         super().hideEvent(event)
         if self._running and self.isHidden():  # not when QGIS is only minimised
             self._lose()
+
+    def _activated(self, layer: QgsMapLayer | None) -> None:
+        """An edit rebuilds the legend. If a row of it was selected, QGIS then has no active layer,
+        and the user is still at work on this one."""
+        if layer is not None or self._layer is None:
+            self._follow(layer)
 
     def _follow(self, layer: QgsMapLayer | None) -> None:
         if layer is not None and layer is self._layer:
@@ -150,8 +156,7 @@ class Explorer(QgsDockWidget):
         else:
             text = tr(
                 "Select a map of classes in the Layers panel to explore it.\n\n"
-                "To make one, run K-means or another LithoCluster tool from the Processing "
-                "Toolbox, or open the demo from the LithoCluster menu."
+                "To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoCluster."
             )
         self.message.setText(text)
 

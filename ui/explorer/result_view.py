@@ -16,6 +16,7 @@ from .class_list import ClassList
 from .display import Display, Shown
 from .look_panel import LookPanel
 from .node_panel import NodePanel
+from .overlap import Overlap
 from .parts import Title, button, tooltip
 
 
@@ -40,6 +41,7 @@ class ResultView(QWidget):
         self.show_all.clicked.connect(lambda: self.display.show_all())
         self.card, self.look = CellCard(result), LookPanel(result, self.display)
         self.card.hide()
+        self.overlap = Overlap(layer, canvas, self)
         self.nodes: NodePanel | None = None
         if result.lattice is not None:
             self.nodes = NodePanel(result, result.lattice, self.list.classes.about)
@@ -87,6 +89,7 @@ class ResultView(QWidget):
 
     def close_down(self) -> None:
         self.look.close_down()
+        self.overlap.close_down()
         self.display.changed.disconnect(self._refresh)
         self.display.close()
 
@@ -108,6 +111,7 @@ class ResultView(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(4)
         column.addLayout(top)
+        column.addWidget(self.overlap)
         column.addWidget(self._split, 1)
         column.addWidget(self.look)
 
