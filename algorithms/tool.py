@@ -158,6 +158,9 @@ def _parameter(setting: Setting) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterString(name, label, multiLine=setting.multiline, optional=True)
     kinds = Qgis.ProcessingNumberParameterType
     kind = kinds.Integer if isinstance(default, int) else kinds.Double
-    return QgsProcessingParameterNumber(
-        name, label, kind, default, False, setting.low, setting.high
-    )
+    low, high = setting.low, setting.high
+    number = QgsProcessingParameterNumber(name, label, kind, default, False, low, high)
+    coarse = low is not None and high is not None and low == round(low, 3) and high <= 100
+    if isinstance(default, float) and coarse:
+        number.setMetadata({"widget_wrapper": {"decimals": 3}})  # QGIS would show six
+    return number

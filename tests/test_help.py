@@ -125,3 +125,14 @@ def test_links_turn_light_on_a_dark_theme(view, tmp_path):
 def test_a_page_that_is_absent_says_so(view, tmp_path):
     view.visit(tmp_path / "absent.md")
     assert view.toPlainText() == '"absent.md" does not come with the plugin.'
+
+
+def test_a_number_box_has_few_decimals_but_enough_for_its_default_and_limits(qgis):
+    provider = qgis.processingRegistry().providerById("lithocluster")
+    spatial = provider.algorithm("kmeans").parameterDefinition("SPATIAL")
+    assert spatial.metadata()["widget_wrapper"]["decimals"] == 3
+    for tool in provider.algorithms():
+        for each in tool.parameterDefinitions():
+            if each.metadata().get("widget_wrapper", {}).get("decimals") == 3:
+                values = [each.defaultValue(), each.minimum(), each.maximum()]
+                assert [round(value, 3) for value in values] == values, each.name()
