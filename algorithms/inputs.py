@@ -68,7 +68,7 @@ def _edits(layer: QgsRasterLayer) -> Edits:
         items = renderer.legendSymbologyItems()
         rows = [(n, *row) for n, row in enumerate(items, 1) if row[0].startswith(f"{n} · ")]
     return {
-        int(value): ("" if label == f"{value:g}" else one_line(name_in(label)), colour.getRgb()[:3])
+        int(value): (one_line(name_in(label)), colour.getRgb()[:3])
         for value, label, colour in rows
         if isinstance(value, int | float) and float(value).is_integer()
     }

@@ -208,7 +208,9 @@ def test_a_name_given_in_the_legend_stays_text(trace, tmp_path):
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, legend))
     polygons, contacts = trace(layer, OUTPUT=str(tmp_path / "units.gpkg"))
     assert polygons[0]["name"] == contacts[0]["name_a"] == name
-    assert categories(opened(tmp_path / "units.gpkg"))[0] == (f"1 · {name}", "#123456")
+    label, colour = categories(opened(tmp_path / "units.gpkg"))[0]
+    assert (label.replace("\u2060", ""), colour) == (f"1 · {name}", "#123456")
+    assert "[%" not in label  # which a layout's legend would run
 
 
 def test_both_layers_can_share_a_geopackage(processing, clustered):

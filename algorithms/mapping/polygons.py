@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import replace
 from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsPalettedRasterRenderer,
     QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterLayer,
 )
-from qgis.PyQt.QtGui import QColor
 
 from ...core.feedback import Feedback
-from ...core.style.legend import MapClass
 from ..tool import Parameters
 from .rasters import MAX_TRACED_CELLS
 from .unit_map import DEFAULT_MIN_CELLS, MAX_POLYGONS, UnitMap
@@ -81,16 +75,6 @@ class ClassesToPolygons(VectorTool):
             "The boundaries between classes, as dark lines with a white casing.",
         )
 
-    def prepareAlgorithm(
-        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> bool:
-        """The user may have renamed or recoloured the classes, which only the layer knows."""
-        layer = self.parameterAsRasterLayer(parameters, "INPUT", context)
-        renderer = None if layer is None else layer.renderer()
-        rows = renderer.classes() if isinstance(renderer, QgsPalettedRasterRenderer) else ()
-        self._legend = {row.value: (QColor(row.color), row.label) for row in rows}
-        return super().prepareAlgorithm(parameters, context, feedback)
-
     def trace(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: Feedback
     ) -> dict[str, Shapes]:
@@ -101,15 +85,8 @@ class ClassesToPolygons(VectorTool):
         units = UnitMap(
             self.rasters["INPUT"], self.rasters.get("SILHOUETTE"), min_area, feedback.stage(0, 0.5)
         )
-        legend = {number: self._as_shown(number, each) for number, each in units.legend.items()}
+        legend = units.legend
         layers = {"OUTPUT": units.polygons(legend, feedback.stage(0.5, 0.75))}
         if "CONTACTS" in self.wanted:
             layers["CONTACTS"] = units.contacts(legend, feedback.stage(0.75, 1))
         return layers
-
-    def _as_shown(self, number: int, stored: MapClass) -> MapClass:
-        if number not in self._legend:
-            return stored
-        colour, label = self._legend[number]
-        name = re.sub(r"^\d+( · |$)| · <?[\d.]+%$", "", label)
-        return replace(stored, colour=colour.getRgb()[:3], character=name or stored.character)

@@ -21,7 +21,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
-from ...core.style.legend import MapClass
+from ...core.style.legend import MapClass, inert
 
 _CONTACT = "#1a1a1a"
 _ANOMALY = "#0b3c8c"  # the distance raster beneath runs from cream to dark red
@@ -36,7 +36,7 @@ def style_units(classes: Mapping[int, MapClass], layer: QgsVectorLayer) -> None:
         fill = QgsFillSymbol.createSimple(
             {"color": colour, "outline_color": colour, "outline_width": "0"}
         )
-        categories.append(QgsRendererCategory(number, fill, f"{number} · {each.character}"))
+        categories.append(QgsRendererCategory(number, fill, f"{number} · {inert(each.character)}"))
     layer.setRenderer(QgsCategorizedSymbolRenderer("class", categories))
 
 

@@ -15,6 +15,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ...core.style.colours import class_colours
+from ...core.style.legend import inert
 from ...core.table import spreadsheet_safe
 from .noise_layers import TIMES
 
@@ -30,7 +31,7 @@ def style_windows(names: Sequence[str], layer: QgsVectorLayer) -> None:
         symbol = QgsMarkerSymbol.createSimple(look | {"color": QColor(*map(int, colour)).name()})
         marked = spreadsheet_safe(name)
         categories.append(
-            QgsRendererCategory(name if marked == name else [name, marked], symbol, name)
+            QgsRendererCategory(name if marked == name else [name, marked], symbol, inert(name))
         )
     star = {"name": "star", "size": "5.5", "color": "#111111", "outline_color": "white"}
     categories.append(QgsRendererCategory(_NOVEL, QgsMarkerSymbol.createSimple(star), "novel"))

@@ -24,7 +24,7 @@ from ..style.legend import MapClass, describe_classes
 from ..threads import Workers
 from ..validity.choice import MOST_CLUSTERS
 from ..validity.silhouette import mean_silhouette
-from .group_list import Group, read_groups, spans_text
+from .group_list import Group, group_text, read_groups, spans_text
 from .revising import Classified, classify, recorded, refitted_silhouette
 
 _PROBE_CELLS = 3000
@@ -174,4 +174,4 @@ def _note(groups: list[Group], model: Model, feedback: Feedback) -> None:
     feedback.note("The new classes, in order:")
     for group, each in zip(groups, model.classes, strict=True):
         if len(group.members) > 1 or group.name or len(groups) <= 2 * MOST_CLUSTERS:
-            feedback.note(f"  {spans_text(group.members)}: {each.character}")
+            feedback.note(f"  {group_text(replace(group, name=each.character))}")

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import SubElement
 
 from ..model import Model
 from ..style.colours import class_colours
-from ..style.legend import percent
+from ..style.legend import inert, percent
 from ..style.qml import Stop, _style, hex_colour, ramp_qml, xml_bytes
 from .characters import classes_in, name_of
 
@@ -40,5 +40,7 @@ def characters_qml(cells: Counter[int], model: Model) -> bytes:
         else:
             colour = hex_colour(model.classes[classes[0]].colour) if classes else _NONE
         label = f"{name_of(code, model)} · {percent(-count / total)}"
-        SubElement(palette, "paletteEntry", value=str(code), color=colour, alpha="255", label=label)
+        SubElement(
+            palette, "paletteEntry", value=str(code), color=colour, alpha="255", label=inert(label)
+        )
     return xml_bytes(root)

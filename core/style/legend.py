@@ -18,6 +18,8 @@ from ..prototypes import members
 # How far a class's median lies from the middle of all cells, as a share of those cells.
 _NOTABLE = 0.12
 _EXTREME = 0.45
+_AROUND_NAME = re.compile(r"^\d+( · |$)| · <?[\d.]+%$")
+_INERT = "[\u2060%"
 
 # A class in one layer: its median, and how strongly which words describe it.
 _Finding = tuple[float | None, tuple[float, str]]
@@ -51,7 +53,7 @@ class Legend:
     def labels(self) -> list[str]:
         """Rows such as "3 · high K, low MDT · 12%"."""
         rows = enumerate(zip(self.classes, self.shares, strict=True), 1)
-        return [f"{n} · {each.character} · {percent(share)}" for n, (each, share) in rows]
+        return [label_of(n, each.character, share) for n, (each, share) in rows]
 
     def summary(self) -> list[str]:
         """The rows with area and medians."""
@@ -160,10 +162,18 @@ def _each_class(
     return [judge(own) if len(own) else (None, (0, "")) for own in present]
 
 
+def inert(text: str) -> str:
+    """A layout's legend runs whatever stands in [% %]. An invisible joiner keeps it as text."""
+    return text.replace("[%", _INERT)
+
+
+def label_of(number: int, name: str, share: float) -> str:
+    return f"{number} · {inert(name)} · {percent(share)}"
+
+
 def name_in(label: str) -> str:
-    """A class's name, from its row in a legend."""
-    row = re.fullmatch(r"\d+ · (.*) · <?[\d.]+%", label, re.DOTALL)
-    return row[1] if row else label
+    """A class's name, from its row in a legend, less any number and share."""
+    return _AROUND_NAME.sub("", label).replace(_INERT, "[%")
 
 
 def percent(share: float) -> str:

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 
 from ..arrays import Floats
-from .legend import Legend
+from .legend import Legend, inert
 
 # (value, colour, label)
 Stop = tuple[float, str, str]
@@ -81,7 +81,7 @@ def shaded_style(stops: Sequence[Stop], kind: str, band: int) -> tuple[Element, 
         maximumValue=high,
     )
     for value, colour, label in stops:
-        SubElement(shader, "item", value=str(value), color=colour, alpha="255", label=label)
+        SubElement(shader, "item", value=str(value), color=colour, alpha="255", label=inert(label))
     SubElement(shader, "rampLegendSettings", useContinuousLegend="0")
     return root, renderer
 

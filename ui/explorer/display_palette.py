@@ -5,7 +5,6 @@ A 2D result is paletted. A 3D result has a discrete ramp, with `steps` values to
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from dataclasses import dataclass
 
@@ -17,12 +16,6 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from ...core.style.legend import percent
-
-_LABEL = re.compile(r"\d+ · (.*) · <?[\d.]+%", re.DOTALL)
-# A layout's legend runs whatever stands in [% %]. An invisible joiner keeps it as text.
-_OPENING, _INERT = "[%", "[\u2060%"
-
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -33,16 +26,6 @@ class Entry:
 
 
 Palette = dict[int, Entry]
-
-
-def label_of(number: int, name: str, share: float) -> str:
-    return f"{number} · {name.replace(_OPENING, _INERT)} · {percent(share)}"
-
-
-def name_in(label: str) -> str:
-    """All of a label that the user wrote in another form."""
-    found = _LABEL.fullmatch(label)
-    return (found[1] if found else label).replace(_INERT, _OPENING)
 
 
 def one_line(name: str) -> str:

@@ -36,7 +36,6 @@ from ...core.formats.text import one_line
 from ...core.interpret.group_list import Group, group_text
 from ...core.sources.raster_layer import Layer
 from ..text import tr
-from .display import Display
 from .reading import Reader
 
 Facies = dict[str, list[int]]
@@ -179,11 +178,6 @@ class FaciesMaker(QObject):
             str(self._path), tr("{}: {} facies").format(som.name(), len(self._facies))
         )
         layer.setCrs(som.crs())
-        # Else a layout's legend would run whatever a name has in [% %].
-        display = Display(layer, result)
-        for number, name in enumerate(self._facies, 1):
-            display.rename(number, name)
-        display.close()
         root, earlier = project.layerTreeRoot(), facies_map(som)
         if earlier is not None and (node := root.findLayer(earlier)) is not None:
             node.setItemVisibilityChecked(False)
