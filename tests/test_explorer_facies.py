@@ -76,3 +76,13 @@ def test_facies_cover_the_gaps_that_an_applied_som_did(tmp_path, save):
     model = lithocluster.som(inputs, columns=4, rows=3).model
     lithocluster.apply(inputs, model, partial=True, output=path)
     assert read(save(path, {"a": [1, 2]}).source()).all()
+
+
+def test_the_map_of_facies_does_not_show_through_the_som(tmp_path, survey, save, project):
+    lithocluster.som(survey, columns=4, rows=3, output=tmp_path / "som.tif")
+    save(tmp_path / "som.tif", {"a": [1, 2]})
+    nodes = project.layerTreeRoot().findLayers()
+    assert [(node.name(), node.isVisible()) for node in nodes] == [
+        ("som", True),
+        ("som: 1 facies", False),
+    ]

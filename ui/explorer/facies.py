@@ -185,7 +185,10 @@ class FaciesMaker(QObject):
         project.addMapLayer(layer, beside is None)
         if beside is not None:
             group = beside.parent()
-            group.insertLayer(group.children().index(beside) + 1, layer).setExpanded(False)
+            node = group.insertLayer(group.children().index(beside) + 1, layer)
+            node.setExpanded(False)
+            # It has the SOM's colours, so it would fill in the cells that the next selection dims.
+            node.setItemVisibilityChecked(False)
         som.setCustomProperty(_FACIES, json.dumps({"som": self._made_on, "facies": self._facies}))
         som.setCustomProperty(_MAP, layer.id())
         self._end("")
