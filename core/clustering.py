@@ -158,7 +158,7 @@ def _labelled(
     origin = survey.origin(source)
     if origin.made and (raster := job.outputs.get("output")):
         known = dict(zip(source.names, model.layers, strict=True))
-        made = replace(origin.made, names=[known.get(name, name) for name in survey.names])
+        made = replace(origin.made, names=[known.get(name, name) for name in origin.made.names])
         with writing(raster):
             write_provenance(survey.drafts[raster], model, made)
 

@@ -130,7 +130,11 @@ class RasterSurvey:
         reading = asdict(job.alignment) | {"unit": source.unit}
         # `apply` may ask for these where its model did not.
         options = {"smooth": job.alignment.smooth, "partial": job.alignment.partial}
-        made = Provenance({"input": job.layers}, (), options, region.polygons, region.polygons_crs)
+        given = dict(zip(dict.fromkeys(c.layer for c in self.columns), job.layers, strict=True))
+        used = {column.layer for column in source.columns}
+        files = {"input": [layer for opened, layer in given.items() if opened in used]}
+        names = [column.name for column in self.columns if column.layer in used]
+        made = Provenance(files, names, options, region.polygons, region.polygons_crs)
         return Origin(inputs, reading, parameters, made)
 
     def results(self, source: RasterStack, model: Model) -> RasterResults:

@@ -2379,6 +2379,20 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Adds the Python packages that LithoCluster needs and this QGIS lacks (scikit-learn, MiniSom and what they depend on) to your user profile. It downloads about 50 MB and needs no administrator rights. The packages that came with QGIS stay as they are, and the tools work at once, with no restart.
+
+&lt;b&gt;Without internet&lt;/b&gt;, run these two commands on a connected computer that has Python (for Linux or macOS, one of the same kind), copy the folder &lt;i&gt;wheels&lt;/i&gt; to this one, and choose it as the folder of wheels:
+
+&lt;code&gt;python -m pip wheel --no-deps -w wheels minisom&lt;/code&gt;
+
+&lt;code&gt;{download}&lt;/code&gt;
+
+For a seismic tool, add its package's name to the second command, and tick it here.
+
+To remove the packages, close QGIS and delete the folder &lt;i&gt;lithocluster&lt;/i&gt; at the top of the profile (Settings, User Profiles, Open Active Profile Folder).</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>This survey is invented. Faded cells are doubtful; the legend names each class.</source>
       <translation type="unfinished" />
     </message>
@@ -2467,7 +2481,49 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Select a LithoCluster result in the Layers panel.</source>
+      <source>The classes of a table or of polygons are in the layer's own style. To rename, recolour or hide them, open Layer Properties ▸ Symbology.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Select a map of classes in the Layers panel to explore it.
+
+To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoCluster.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Reading…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Save as Facies</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>No map of facies</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>It was removed. Save a facies to make another.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>This cell cannot be read</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Facies {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Nothing was saved.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>{}: {} facies</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The facies were saved as "{}".</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2523,11 +2579,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Name</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Save as Facies</source>
+      <source>Facies name</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2575,6 +2627,22 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Show Alone</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Other grids mix with this map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>This layer is switched off.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Switches off:</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>very low</source>
       <translation type="unfinished" />
     </message>
@@ -2604,6 +2672,30 @@
     </message>
     <message>
       <source>The result could not be read: {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Inspect</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Click the map to inspect a cell</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show only the selection</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show all classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>No class here</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Click a cell of this layer.</source>
       <translation type="unfinished" />
     </message>
     <message>

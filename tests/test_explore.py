@@ -63,6 +63,15 @@ def test_a_result_finds_its_inputs_after_the_folder_has_moved(tmp_path):
     assert str(tmp_path) not in result.model_path.read_text()
 
 
+def test_a_layer_that_was_left_out_is_not_needed_again(tmp_path, survey):
+    earlier, path = tmp_path / "earlier.tif", tmp_path / "map.tif"
+    lithocluster.kmeans(survey, clusters=3, output=earlier)
+    lithocluster.kmeans([earlier, *survey], clusters=3, output=path)
+    earlier.unlink()
+    cell = Inspector(open_result(path, GDAL), GDAL).at(*centre(path, 5, 5))
+    assert cell.values == tuple(read(layer)[5, 5] for layer in survey)
+
+
 def test_lost_inputs_are_named_and_then_found_among_other_layers(tmp_path, survey):
     path = tmp_path / "map.tif"
     lithocluster.kmeans(survey, clusters=3, output=path)

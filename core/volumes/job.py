@@ -178,7 +178,7 @@ class VolumeSurvey:
             tuple((name, files[name]) for name in source.names),
             {"partial": source.partial, "unit": ""},
             parameters | {name: text for name, text in named.items() if text},
-            Provenance(roles, options=options),
+            Provenance(roles, self.names, options),
         )
 
     def results(self, source: Volume, model: Model) -> VolumeResults:
