@@ -12,7 +12,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from .. import __version__
+from .. import _HOMES, __version__
+
+_KINDS = ("rasters", "volumes", "tables", "lvq", "profiles", "attributes", "noise")
 
 
 def main() -> NoReturn:
@@ -36,7 +38,7 @@ def run(arguments: Sequence[str], stop: threading.Event | None = None) -> int:
     from ..core.errors import Cancelled, LithoClusterError
     from ..core.feedback import Feedback
 
-    options = vars(_parser().parse_args(arguments))
+    options = vars(_parser(arguments).parse_args(arguments))
     quiet = options.pop("quiet")
 
     def note(text: str) -> None:
@@ -58,14 +60,14 @@ def run(arguments: Sequence[str], stop: threading.Event | None = None) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    from . import attributes, lvq, noise, profiles, rasters, tables, volumes
-
+def _parser(arguments: Sequence[str] = ()) -> argparse.ArgumentParser:
+    """Given a verb, only its kind of data is loaded. Each kind is named as in the API."""
+    home = _HOMES.get(arguments[0], "") if arguments else ""
     parser = argparse.ArgumentParser(
         prog="lithocluster", description="Cluster survey grids into a styled map of classes."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
-    for kind in (rasters, volumes, tables, lvq, profiles, attributes, noise):
-        kind.add_verbs(verbs)
+    for kind in [each for each in _KINDS if home == f"api.{each}"] or _KINDS:
+        import_module(f".{kind}", __name__).add_verbs(verbs)
     return parser

@@ -29,14 +29,14 @@ from .model import Model
 from .prototypes import lift
 from .sources.source import Labels, Sample, Sampling, Sink, Source, grown
 from .style.legend import Legend, describe_classes, percent
-from .threads import workers
+from .threads import preloading, workers
 from .validity.choice import Choice
 
 _LOGGED_CLASSES = 20
 
 
 def draw(source: Source, sampling: Sampling, threads: int, feedback: Feedback) -> Sample:
-    with workers(threads) as pool:
+    with workers(threads) as pool, preloading(getattr(sampling, "modules", ()), feedback):
         return source.sample(sampling.sample_size, sampling.seed, pool, feedback)
 
 

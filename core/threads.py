@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
@@ -53,6 +53,30 @@ class _BlasGuard:
 
 
 _GUARD = _BlasGuard()
+# Before 3.7, threadpoolctl can deadlock if another thread loads a library while it looks for them.
+_LOADING = threading.Lock()
+
+
+def _load(modules: Sequence[str]) -> None:
+    with _LOADING:
+        for module in modules:
+            import_module(module)
+
+
+@contextmanager
+def preloading(modules: Sequence[str], feedback: Feedback) -> Iterator[None]:
+    """Import modules while the block reads files. Unlike the import, the wait can be cancelled."""
+
+    def load() -> None:
+        with suppress(Exception):  # `workers` meets it again, where it can be reported
+            _load(modules)
+
+    thread = threading.Thread(target=load, name="lithocluster-import")
+    thread.start()
+    yield
+    while thread.is_alive():
+        feedback.check()
+        thread.join(0.05)
 
 
 def core_count() -> int:
@@ -108,9 +132,9 @@ def workers(count: int = 0, modules: Sequence[str] = ()) -> Iterator[Workers]:
     so the `modules` that the work needs are imported first."""
     from threadpoolctl import ThreadpoolController
 
-    for module in modules:
-        import_module(module)
-    controller = ThreadpoolController()
+    _load(modules)
+    with _LOADING:
+        controller = ThreadpoolController()
     openmp = controller.select(user_api="openmp")
     count = count or core_count()
     _GUARD.enter(controller.select(user_api="blas").lib_controllers)
