@@ -1,3 +1,4 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -5,7 +6,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import lithocluster
-from lithocluster.core.threads import workers
+from lithocluster.core.errors import Cancelled
+from lithocluster.core.feedback import Feedback
+from lithocluster.core.threads import preloading, workers
 from lithocluster.tests.surveys import units
 
 
@@ -46,3 +49,17 @@ def test_progress_only_rises_and_ends_at_one(verb):
     assert np.diff(seen).min() > -1e-9
     assert len(seen) > 20
     assert seen[-1] == pytest.approx(1)
+
+
+def test_the_wait_for_a_slow_import_can_be_cancelled(tmp_path, monkeypatch):
+    (tmp_path / "gate.py").write_text("import threading\nopened = threading.Event()\n")
+    (tmp_path / "slow.py").write_text("import gate\ngate.opened.wait(30)\nloaded = True\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    import gate
+
+    with pytest.raises(Cancelled), preloading(["slow"], Feedback(cancelled=lambda: True)):
+        pass
+    assert not hasattr(sys.modules.get("slow"), "loaded")
+    gate.opened.set()
+    with workers(1, ["slow"]):
+        assert sys.modules["slow"].loaded

@@ -50,6 +50,10 @@ class Sweep(Sampling):
         return range(self.min_clusters, self.max_clusters + 1)
 
     @property
+    def modules(self) -> tuple[str, ...]:
+        return self.partition.modules
+
+    @property
     def partition(self) -> Partition:
         if self.method == KMeans.name:
             return KMeans(seed=self.seed, scaling=self.scaling)

@@ -53,8 +53,9 @@ class Silhouette:
         table = self._rows @ lifted
         if self.metric == "euclidean":
             np.sqrt(table, out=table)
-        parts = table.reshape(-1, len(self.sizes), len(classes))
-        means = parts[0] if len(parts) == 1 else np.add.reduce(parts)
+        means, *others = table.reshape(-1, len(self.sizes), len(classes))
+        for part in others:
+            means += part
         return from_mean_distances(means, classes, self.sizes)
 
 
