@@ -7,7 +7,7 @@ import importlib.metadata
 import os
 import re
 import signal
-import subprocess
+import subprocess  # nosec B404 # runs only QGIS's own Python, without a shell
 import sys
 import tempfile
 import threading
@@ -183,7 +183,7 @@ def _interpreter() -> Path:
     check = f"import sys; sys.exit(sys.version_info[:2] != {sys.version_info[:2]})"
     for python in (place / name for place in places for name in names):
         with suppress(OSError, subprocess.SubprocessError):
-            subprocess.run(
+            subprocess.run(  # nosec B603 # fixed arguments
                 [python, "-c", check],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -204,7 +204,7 @@ def _run(command: Sequence[str], scratch: Path, feedback: Feedback) -> tuple[int
     path, log = scratch / "pip.log", ""
     # All three streams are given, since a windowed QGIS has none to inherit.
     with path.open("wb") as sink, path.open(encoding="utf-8", errors="replace") as source:
-        process = subprocess.Popen(
+        process = subprocess.Popen(  # nosec B603 # pip, with our own list of packages
             command,
             stdin=subprocess.DEVNULL,
             stdout=sink,

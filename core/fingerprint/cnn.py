@@ -27,17 +27,17 @@ _SHOWN = 16_000
 class Learner:
     """The network's tensors while it learns."""
 
-    def __init__(self, classes: int, random: np.random.Generator) -> None:
+    def __init__(self, classes: int, rng: np.random.Generator) -> None:
         import torch
 
         def weights(*shape: int) -> Any:
-            values = random.uniform(-1, 1, shape) / np.sqrt(np.prod(shape[1:]))
+            values = rng.uniform(-1, 1, shape) / np.sqrt(np.prod(shape[1:]))
             return torch.tensor(values, dtype=torch.float32, requires_grad=True)
 
         def filled(count: int, value: float, learned: bool) -> Any:
             return torch.full((count,), value, dtype=torch.float32, requires_grad=learned)
 
-        self._random = random
+        self._random = rng
         self._blocks, inputs = [], 1
         for filters, kernel, _ in BLOCKS:
             statistics = filled(filters, 0, False), filled(filters, 1, False)

@@ -34,21 +34,21 @@ class Lessons:
     def _members(self) -> list[Integers]:
         return [np.flatnonzero(self.classes == each) for each in np.unique(self.classes)]
 
-    def varied(self, rows: Integers, random: np.random.Generator) -> Floats:
+    def varied(self, rows: Integers, rng: np.random.Generator) -> Floats:
         """These windows as another station might have recorded them: from another start, wrapping
         round at the tapered ends, with either polarity, and through a smooth random filter."""
         from scipy import fft
 
         length = self.waves.shape[1]
-        waves = np.array([np.roll(self.waves[row], random.integers(length)) for row in rows])
-        waves *= random.choice(np.array([-1, 1], np.float32), (len(rows), 1))
+        waves = np.array([np.roll(self.waves[row], rng.integers(length)) for row in rows])
+        waves *= rng.choice(np.array([-1, 1], np.float32), (len(rows), 1))
         if not self.site_effect:
             return waves
         orders = np.arange(1, _RIPPLES + 1)[:, None]
         axis = np.sqrt(np.linspace(0, 1, length // 2 + 1))
         ripples = np.cos(np.pi * orders * axis) / np.sqrt(orders)
         ripples *= self.site_effect / _DB_PER_NEPER / np.sqrt((ripples**2).sum(axis=0).mean())
-        gains = np.exp(random.standard_normal((len(rows), _RIPPLES)) @ ripples, dtype=np.float32)
+        gains = np.exp(rng.standard_normal((len(rows), _RIPPLES)) @ ripples, dtype=np.float32)
         waves = fft.irfft(fft.rfft(waves) * gains)
         return np.asarray(waves / waves.std(axis=1, keepdims=True).clip(1e-20))
 

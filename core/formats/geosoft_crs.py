@@ -6,13 +6,13 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element  # nosec B405 # only a type
 
 import numpy as np
 
 from .geosoft_header import Header
 from .text import one_line
+from .xml_tree import read_xml
 
 _MAX_BYTES = 32 * 2**20
 
@@ -30,12 +30,6 @@ class _Unusable(Exception):
     """Completes a sentence that starts with the sidecar's name."""
 
 
-class _Builder(ElementTree.TreeBuilder):
-    def doctype(self, name: str, pubid: str | None, system: str | None) -> None:
-        """Geosoft writes none, and entities can only be declared in one."""
-        raise ValueError("it has a DOCTYPE")
-
-
 def read_sidecar(grid: Path, header: Header) -> Sidecar:
     """Never fails: a grid is still of use with a CRS from elsewhere."""
     names = [grid.with_name(grid.name + ending) for ending in (".xml", ".XML")]
@@ -46,12 +40,10 @@ def read_sidecar(grid: Path, header: Header) -> Sidecar:
             return Sidecar(None, problem=f'there is no "{names[0].name}" beside it')
         if path.stat().st_size > _MAX_BYTES:
             raise _Unusable("is too large to be a grid's metadata")
-        parser = ElementTree.XMLParser(target=_Builder())  # nosec B314
-        parser.feed(path.read_bytes())
-        return Sidecar(path, _crs(parser.close(), header))
+        return Sidecar(path, _crs(read_xml(path), header))
     except _Unusable as error:
         reason = str(error)
-    except (OSError, ElementTree.ParseError, ValueError, LookupError) as error:
+    except (OSError, ValueError, LookupError) as error:
         reason = f"cannot be read ({error})"
     return Sidecar(path, problem=f'"{(path or names[0]).name}" {reason}')
 

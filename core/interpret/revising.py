@@ -66,13 +66,13 @@ def refitted_silhouette(
     `kept` maps the classes that did not change to their old indices; they keep their summaries.
     """
     old, features, classes = model.silhouette, [cells.features], [cells.classes]
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     # Every class needs a summary, so one that the sample missed gets cells around its prototypes.
     for index in np.flatnonzero(np.bincount(cells.classes, minlength=len(model.classes)) == 0):
         centres = model.all_prototypes[model.all_class_of == index]
-        scatter = random.normal(size=(centres.shape[1], _STAND_INS))
+        scatter = rng.normal(size=(centres.shape[1], _STAND_INS))
         scatter *= model.usual_distances[0] / np.linalg.norm(scatter, axis=0)
-        features.append((random.choice(centres, _STAND_INS).T + scatter).astype(np.float32))
+        features.append((rng.choice(centres, _STAND_INS).T + scatter).astype(np.float32))
         classes.append(np.full(_STAND_INS, index))
     metric, population = old.metric if old else "euclidean", cells.training.population
     new = fit_silhouette(

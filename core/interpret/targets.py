@@ -115,10 +115,10 @@ def _within(rings: list[Floats], stack: RasterStack, driver: Driver, feedback: F
     total = sum(len(cells_of(tile)) for tile in tiles)
     if not total:
         return [*_under_points(rings[0].mean(axis=0)[None], stack, feedback), *parts][0]
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for tile in tiles:
         cells = cells_of(tile)
-        if len(cells := cells[random.random(len(cells)) < _POLYGON_CELLS / total]):
+        if len(cells := cells[rng.random(len(cells)) < _POLYGON_CELLS / total]):
             parts.append(_read(stack, tile, cells))
     return Picked(np.hstack([p.values for p in parts]), np.hstack([p.locations for p in parts]))
 

@@ -112,10 +112,10 @@ class Gmm(Partition):
         some = cells[:, : max(size, _FINALIST_CELLS)]
 
         def start(replicate: int) -> Components:
-            random = np.random.default_rng([self.seed, replicate])
-            part = cells.take(random.choice(count, size, replace=False), axis=1)
+            rng = np.random.default_rng([self.seed, replicate])
+            part = cells.take(rng.choice(count, size, replace=False), axis=1)
             part = part if np.unique(part, axis=1).shape[1] >= clusters else cells
-            first = started(part, clusters, replicate, int(random.integers(2**31)), feedback)
+            first = started(part, clusters, replicate, int(rng.integers(2**31)), feedback)
             return improved(first, part, self.covariance, _START_STEPS, feedback)
 
         starts = workers.map(start, range(self.replicates), feedback.stage(0, 0.5))

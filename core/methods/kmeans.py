@@ -143,12 +143,12 @@ def ranked_starts(
     lifted = lift(features)
 
     def start(replicate: int) -> tuple[float, Floats]:
-        random = np.random.default_rng([seed, replicate])
-        part = features.take(random.choice(cells, size, replace=False), axis=1)
+        rng = np.random.default_rng([seed, replicate])
+        part = features.take(rng.choice(cells, size, replace=False), axis=1)
         if distinct_cells(part, clusters) < clusters:
             part = features
         begin = _merged if replicate % 5 == 4 else _from_scratch
-        centres = begin(part, clusters, int(random.integers(2**31)), feedback)
+        centres = begin(part, clusters, int(rng.integers(2**31)), feedback)
         return _inertia(centres, lifted), centres
 
     scored = workers.map(start, range(replicates), feedback)

@@ -94,17 +94,17 @@ def _positions(
     tile: Window, block: Window, stride: float, chances: Floats | None, seed: int
 ) -> Integers:
     """(2, n): flat indices into the block of a random cell per stride, and of a neighbour."""
-    random = np.random.default_rng([seed, tile.row, tile.column])
+    rng = np.random.default_rng([seed, tile.row, tile.column])
     cells = tile.height * tile.width
     # Whole-number strata, so that no cell is drawn twice; the last one may overhang the tile.
     edges = (np.arange(int(cells / stride) + 2) * stride).astype(np.intp)
-    picks = random.integers(edges[:-1], edges[1:])
+    picks = rng.integers(edges[:-1], edges[1:])
     row, column = np.divmod(picks[picks < cells], tile.width)
     if chances is not None:
-        kept = random.random(len(row)) < chances[tile.row + row]
+        kept = rng.random(len(row)) < chances[tile.row + row]
         row, column = row[kept], column[kept]
     # A neighbour stays within the tile, so that it does not depend on the block.
-    down = random.integers(2, size=len(row))
+    down = rng.integers(2, size=len(row))
     rows = np.array([row, np.minimum(row + down, tile.height - 1)])
     columns = np.array([column, np.minimum(column + 1 - down, tile.width - 1)])
     return (rows + tile.row - block.row) * block.width + columns + tile.column - block.column

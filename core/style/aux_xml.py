@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, SubElement, parse
+from xml.etree.ElementTree import Element, SubElement  # nosec B405 # only for writing
 
+from ..formats.xml_tree import read_xml
 from ..sources.raster_layer import Edits
 from ..table import Table
 from .colours import class_colours
@@ -76,7 +77,7 @@ def _text(value: float | str | None, kind: type) -> str:
 def read_attributes(path: Path) -> Table:
     """The attribute table in a sidecar. It is empty if there is none, or a damaged one."""
     try:
-        (table,) = parse(path).iterfind("PAMRasterBand[@band='1']/GDALRasterAttributeTable")
+        (table,) = read_xml(path).iterfind("PAMRasterBand[@band='1']/GDALRasterAttributeTable")
         columns = tuple(
             (each.findtext("Name", ""), str if each.findtext("Type") == str(_TEXT) else float)
             for each in table.iterfind("FieldDefn")
@@ -85,7 +86,7 @@ def read_attributes(path: Path) -> Table:
             [kind(cell.text or "") for (_, kind), cell in zip(columns, row, strict=True)]
             for row in table.iterfind("Row")
         ]
-    except (OSError, ParseError, ValueError):
+    except (OSError, ValueError):
         return Table((), ())
     return Table(columns, rows)
 

@@ -120,9 +120,9 @@ def choose_clusters(
 ) -> Choice:
     """Try consecutive numbers of clusters on resamples of a shuffled sample."""
     cells = search.features.shape[1]
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     size = min(_FIT_CELLS, max(int(0.8 * cells), max(numbers)))
-    draws = (random.choice(cells, size, replace=False) for _ in range(_REPEATS))
+    draws = (rng.choice(cells, size, replace=False) for _ in range(_REPEATS))
     resamples = [search.features.take(draw, axis=1) for draw in draws]
     probes = search.features[:, :_SCORED_CELLS]
     scored = probes * search.stretch

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from xml.etree.ElementTree import SubElement
+from xml.etree.ElementTree import SubElement  # nosec B405 # only for writing
 
 from ..style.legend import Legend
 from ..style.qml import hex_colour, shaded_style, xml_bytes

@@ -54,13 +54,13 @@ class Volume:
         masks = workers.map(self._mask, range(self.mesh.shape[0]), feedback.stage(0, 0.5))
         if not any(mask.any() for mask in masks):
             raise InputError(self._why_empty())
-        random = np.random.default_rng(seed)
-        cells = random.permutation(self._drawn(masks, size, random, feedback.stage(0.5, 1)))
+        rng = np.random.default_rng(seed)
+        cells = rng.permutation(self._drawn(masks, size, rng, feedback.stage(0.5, 1)))
         here = np.array(np.unravel_index(cells, self.mesh.shape))
         axes = (
             np.flatnonzero(np.array(self.mesh.shape) > 1) if len(masks) * masks[0].size > 1 else [0]
         )
-        there = here + (random.choice(axes, len(cells)) == np.arange(3)[:, None])
+        there = here + (rng.choice(axes, len(cells)) == np.arange(3)[:, None])
         beside = np.ravel_multi_index(tuple(there), self.mesh.shape, mode="clip")
         values, neighbours = (
             np.array([layer.take(each) for layer in self.layers]) for each in (cells, beside)
@@ -116,7 +116,7 @@ class Volume:
         return np.asarray(present.any(axis=0) if self.partial else present.all(axis=0))
 
     def _drawn(
-        self, masks: list[Mask], size: int, random: np.random.Generator, feedback: Feedback
+        self, masks: list[Mask], size: int, rng: np.random.Generator, feedback: Feedback
     ) -> Integers:
         """Flat indices, in order."""
         areas = np.array([self._footprints.sum(where=mask) for mask in masks])
@@ -124,7 +124,7 @@ class Volume:
         starts = np.append(0, np.cumsum(areas * self._thicknesses))
         # With more draws than this, even the smallest cell would be drawn twice.
         count = round(min(size, starts[-1] / (least * self._thicknesses).min()))
-        offsets = random.random(count) if count == size else 0.5
+        offsets = rng.random(count) if count == size else 0.5
         marks = (np.arange(count) + offsets) * starts[-1] / count
         drawn = []
         for level, own in enumerate(np.split(marks, marks.searchsorted(starts[1:-1]))):
