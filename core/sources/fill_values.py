@@ -26,7 +26,7 @@ class FillValues:
     def __init__(self, scan: Callable[[], Iterable[Floats]], real: float | None = None) -> None:
         self.found: set[float] = set()
         self._scan = scan
-        self._verdicts: dict[float, bool] = {} if real is None else {real: False}
+        self.verdicts: dict[float, bool] = {} if real is None else {real: False}
         self._lock = threading.Lock()
 
     def blank(self, values: Floats) -> None:
@@ -48,7 +48,7 @@ class FillValues:
     def _is_fill(self, sentinel: float) -> bool:
         """Judged once, on the whole band: fill outnumbers the ordinary cells near or beyond it."""
         with self._lock:
-            if sentinel not in self._verdicts:
+            if sentinel not in self.verdicts:
                 counts = np.zeros(4)
                 margin = _NEAR * abs(sentinel)
                 for values in self._scan():
@@ -61,5 +61,5 @@ class FillValues:
                 equal, below, above, near = counts
                 # A sensor that saturates has values running all the way up to its ceiling.
                 saturated = sentinel > 0 and near >= max(_RUN_UP, equal / _RUN_UP)
-                self._verdicts[sentinel] = bool(equal > min(below, above) and not saturated)
-            return self._verdicts[sentinel]
+                self.verdicts[sentinel] = bool(equal > min(below, above) and not saturated)
+            return self.verdicts[sentinel]

@@ -43,7 +43,7 @@ class RasterStack:
         self.names = tuple(column.name for column in columns)
         self.partial = alignment.partial
         self.dtype = np.result_type(*{column.layer.dtype for column in columns})
-        self.columns = columns
+        self.columns, self.periods, self.alignment = columns, periods, alignment
         self._driver = driver
         try:
             self._align(periods, alignment, region, Coordinates(driver), feedback)
