@@ -69,7 +69,7 @@ def thinned(colour: QColor, strength: float) -> QColor:
 
 
 def write(
-    painter: QPainter, box: QRectF, text: str, colour: QColor, align: Qt.Alignment = LEFT
+    painter: QPainter, box: QRectF, text: str, colour: QColor, align: Qt.AlignmentFlag = LEFT
 ) -> None:
     fitted = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
     painter.setPen(colour)
