@@ -16,6 +16,7 @@ from qgis.core import (
     QgsProcessingParameterFileDestination,
 )
 
+from ..core.formats.delivery import together
 from ..core.job import REPORT_OUTPUT, SUMMARY_OUTPUT, Job, Result
 from ..core.lvq.method import Lvq
 from ..core.methods import Method
@@ -81,7 +82,7 @@ class JobTool(LayerTool):
             parameters, "REPORT", context
         )
         self.feedback = core_feedback(feedback)
-        with plain_errors():
+        with plain_errors(), together():
             packages.require(report=bool(report))
             self.raise_refusal()
             job = replace(

@@ -28,7 +28,7 @@ from qgis.PyQt import sip
 
 from ..core.errors import OutputError
 from ..core.feedback import Feedback
-from ..core.formats.delivery import deliver, writing
+from ..core.formats.delivery import deliver, deliver_early, writing
 from ..core.tables.files import free_names
 from .tool import Parameters
 
@@ -92,6 +92,9 @@ class Sink:
         feedback = feedback or Feedback()
         feedback.check()
         if self.path is None:
+            if table := re.match(r"ogr:dbname='(.+)' table=", self.target):
+                # Its GeoPackage may be another output of this run, which would replace it.
+                deliver_early(Path(table[1]))
             sink, source = self._opened_by_qgis(layout, options)
             # A table in a database cannot be taken back, so once begun it is finished.
             whole = not self.target.startswith("memory:")

@@ -12,7 +12,7 @@ from .errors import ModelError, OutputError, SettingError
 from .examination import examine
 from .features.recipe import Preparation, Recipe
 from .feedback import Feedback
-from .formats.delivery import writing
+from .formats.delivery import together, writing
 from .formats.model_json import read_model, write_model
 from .formats.provenance import write_provenance
 from .job import Job, Matching, Result, Survey
@@ -44,6 +44,7 @@ def cluster(job: Job, method: Method, preparation: Preparation) -> Result:
     return fit_and_label(job, method, preparation, fit)
 
 
+@together()
 def fit_and_label(job: Job, method: Method | Lvq, preparation: Preparation, fit: Fitting) -> Result:
     job = job.recorded()
     with job.opened() as survey:
@@ -60,6 +61,7 @@ def fit_and_label(job: Job, method: Method | Lvq, preparation: Preparation, fit:
     return result
 
 
+@together()
 def choose_k(job: Job, sweep: Sweep, preparation: Preparation) -> Choice:
     """Recommend a number of clusters."""
     job = job.recorded()
@@ -73,6 +75,7 @@ def choose_k(job: Job, sweep: Sweep, preparation: Preparation) -> Choice:
     return choice
 
 
+@together()
 def apply_model(
     job: Job, model: Model | Path, matching: Matching, revise: Revision | None = None
 ) -> Result:
@@ -144,9 +147,10 @@ def _labelled(
 ) -> tuple[Result, Callable[[], Evidence]]:
     """Write the drafts. The evidence for a report is gathered only if it is called for."""
     results = survey.results(source, model)
+    elsewhere = job.elsewhere(survey, source)
     with results.opened():
         legend, examined = pipeline.label(
-            source, sample, model, results, job.threads, job.feedback.stage(0.45, 1)
+            source, sample, model, results, job.threads, job.feedback.stage(0.45, 1), elsewhere
         )
     rows = results.measured(summarise(examined, model, legend), legend)
     table = class_table(rows, model.layers)

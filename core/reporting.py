@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from .errors import Cancelled
+from .errors import Cancelled, OutputError
 from .examination import Examined
 from .feedback import Feedback
-from .formats.delivery import deliver
+from .formats.delivery import deliver, writing
 from .job import Job, Origin
 from .methods.iwkmeans import IWKMeans, random_rivals
 from .model import Model
@@ -51,13 +51,18 @@ def deliver_report(
     taken: Sequence[str],
     feedback: Feedback,
 ) -> None:
-    """If one is asked for. It comes after the other results, which no failure here can undo."""
+    """If one is asked for. Without it the other results are still delivered, unless that would
+    leave them beside the report of an earlier run."""
     if not path:
         return
     try:
-        with deliver([], [path], taken) as drafts:
+        with deliver([], [path], taken) as drafts, writing(path):
             write(drafts[path], feedback.stage(1, 1))
     except Cancelled:
+        if path.is_file():
+            raise
         feedback.warn("The report was cancelled. The other results were already complete.")
     except Exception as error:
+        if path.is_file():
+            raise OutputError(f"The report failed, so nothing was replaced. {error}") from error
         feedback.warn(f"The report failed, but the other results are complete. {error}")

@@ -18,7 +18,7 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
-from ...core.formats.delivery import deliver
+from ...core.formats.delivery import deliver, together
 from ...core.formats.driver import Driver, load_driver
 from ...core.interpret.renaming import write_renamed
 from ...core.sources.class_raster import ClassRaster, open_classes
@@ -76,7 +76,7 @@ class NamingTool(LayerTool):
         self._paths = destinations(self, ["OUTPUT"], parameters, context)
         copies = [Path(self._paths["OUTPUT"])] if "OUTPUT" in self._paths else []
         driver, told = load_driver("gdal"), core_feedback(feedback)
-        with plain_errors():
+        with plain_errors(), together():
             self.raise_refusal()
             with (
                 driver.session(),

@@ -21,6 +21,7 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
+from ...core.formats.delivery import together
 from ...core.sources.raster_layer import Layer
 from ...core.table import spreadsheet_safe
 from .. import packages
@@ -52,7 +53,7 @@ class VectorTool(LayerTool):
     def trace(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: Feedback
     ) -> dict[str, Shapes]:
-        """The layers by output. None is written until all are ready, so cancelling leaves none."""
+        """The layers by output."""
 
     def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         self.rasters = self._rasters(parameters, context)
@@ -62,12 +63,13 @@ class VectorTool(LayerTool):
     ) -> Parameters:
         self._styles: dict[str, Style] = {}
         results = {}
-        with plain_errors():
+        with plain_errors(), together():
             packages.require()
             self.raise_refusal()
-            layers = self.trace(parameters, context, core_feedback(feedback).stage(0, 0.9))
+            told = core_feedback(feedback)
+            layers = self.trace(parameters, context, told.stage(0, 0.9))
             for name, shapes in layers.items():
-                results[name] = _write(shapes, Sink(self, name, parameters, context))
+                results[name] = _write(shapes, Sink(self, name, parameters, context), told)
                 self._styles[results[name]] = shapes.style
         feedback.setProgress(100)
         return results
@@ -91,7 +93,7 @@ class VectorTool(LayerTool):
         return rasters
 
 
-def _write(shapes: Shapes, sink: Sink) -> str:
+def _write(shapes: Shapes, sink: Sink, feedback: Feedback) -> str:
     fields, columns = QgsFields(), []
     for field, (kind, values) in shapes.columns.items():
         fields.append(QgsField(field, FIELD_TYPES[kind]))
@@ -105,7 +107,7 @@ def _write(shapes: Shapes, sink: Sink) -> str:
             feature.setAttributes(row)
             yield feature
 
-    return sink.write(fields, in_batches(features()), shapes.kind, shapes.crs)
+    return sink.write(fields, in_batches(features()), shapes.kind, shapes.crs, feedback=feedback)
 
 
 def _attribute(kind: type, value: Any) -> Any:

@@ -20,6 +20,7 @@ from qgis.core import (
     QgsProcessingParameterFileDestination,
 )
 
+from ...core.formats.delivery import together
 from ...core.job import REPORT_OUTPUT
 from ...core.profiles.job import (
     APPLY_TITLE,
@@ -104,7 +105,7 @@ class ProfileTool(LayerTool):
                 feedback=log.stage(0.3, 1),
             )
 
-        with plain_errors():
+        with plain_errors(), together():
             packages.require(report=bool(report))
             self.raise_refusal()
             asked = [

@@ -6,14 +6,36 @@ Everything is written to a hidden folder beside its destination and renamed into
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import Cancelled, OutputError
+from .drafts import clear_abandoned, exchange, hidden_folder
 from .driver import DriverError
+
+
+@dataclass
+class _Waiting:
+    """Finished drafts: for each hidden folder, the files that it replaces."""
+
+    groups: dict[Path, list[Path]] = field(default_factory=dict)
+    cleanup: ExitStack = field(default_factory=ExitStack)
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for files in self.groups.values() for file in files]
+
+    def deliver(self) -> None:
+        if self.groups:
+            exchange(self.groups, writing)
+        self.groups = {}
+
+
+_WAITING: ContextVar[_Waiting | None] = ContextVar("waiting", default=None)
 
 
 def sidecars(raster: Path) -> list[Path]:
@@ -59,31 +81,37 @@ def deliver(
     for path in rasters:
         if path.suffix.lower() not in (".tif", ".tiff"):
             raise OutputError(f'Results are GeoTIFFs, so "{path.name}" must end in .tif.')
+    if twice := [path for path, count in Counter([*rasters, *others]).items() if count > 1]:
+        raise OutputError(f'Two outputs would both write "{twice[0]}". Rename one of them.')
     groups = {path: [path, *sidecars(path)] for path in rasters}
     groups |= {path: [path, *companions(path)] for path in others}
-    _refuse_clashes([*rasters, *others], groups, inputs)
-    with ExitStack() as cleanup:
-        drafts = {}
+    for parent in {path.parent for path in groups}:
+        clear_abandoned(parent)
+    with _joined() as waiting, ExitStack() as cleanup:
+        _refuse_clashes(groups, inputs, waiting.files)
+        folders = {}
         for path in groups:
             with writing(path):
-                folder = Path(tempfile.mkdtemp(prefix=".lithocluster-", dir=path.parent))
-                cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-                (folder / "earlier").mkdir()
-                (folder / "draft").mkdir()
-            drafts[path] = folder / "draft" / path.name
-        yield drafts
-        settled = groups | {path: [path, *companions(path)] for path in others}
-        if settled != groups:
-            groups = settled
-            _refuse_clashes([*rasters, *others], groups, inputs)
-        with ExitStack() as undo:
-            for path, files in groups.items():
-                folder = drafts[path].parent.parent
-                for file in files:
-                    with writing(file):
-                        _move(file, folder / "earlier" / file.name, undo)
-                        _move(folder / "draft" / file.name, file, undo)
-            undo.pop_all()
+                folders[path] = cleanup.enter_context(hidden_folder(path))
+        yield {path: folder / "draft" / path.name for path, folder in folders.items()}
+        groups |= {path: [path, *companions(path)] for path in others}
+        _refuse_clashes(groups, inputs, waiting.files)
+        waiting.groups |= {folders[path]: files for path, files in groups.items()}
+        waiting.cleanup.push(cleanup.pop_all())
+
+
+@contextmanager
+def together() -> Iterator[None]:
+    """Make one delivery, at the end of the block, of all that this thread delivers within it."""
+    with _joined():
+        yield
+
+
+def deliver_early(path: Path) -> None:
+    """If that file is waiting for the end of `together`, deliver now all that is waiting."""
+    waiting = _WAITING.get()
+    if waiting and file_identity(path) in map(file_identity, waiting.files):
+        waiting.deliver()
 
 
 def refuse_outputs(rasters: Sequence[Path], others: Sequence[Path], inputs: Sequence[str]) -> None:
@@ -92,26 +120,32 @@ def refuse_outputs(rasters: Sequence[Path], others: Sequence[Path], inputs: Sequ
         raise Cancelled
 
 
-def _move(source: Path, target: Path, undo: ExitStack) -> None:
-    if source.is_file():
-        source.replace(target)
-        undo.callback(target.replace, source)
+@contextmanager
+def _joined() -> Iterator[_Waiting]:
+    if waiting := _WAITING.get():
+        yield waiting
+        return
+    waiting = _Waiting()
+    with waiting.cleanup:
+        waiting.cleanup.callback(_WAITING.reset, _WAITING.set(waiting))
+        yield waiting
+        waiting.deliver()
 
 
 def _refuse_clashes(
-    outputs: Sequence[Path], groups: dict[Path, list[Path]], inputs: Sequence[str]
+    groups: dict[Path, list[Path]], inputs: Sequence[str], taken: Sequence[Path]
 ) -> None:
     # An input's style is the user's work too, unless it came with an earlier output of that name.
     # `isfile` copes with sources that are not paths.
     sources = [Path(name) for name in inputs if os.path.isfile(name)]  # noqa: PTH113
     earlier = {
-        file_identity(file) for output in outputs if output.exists() for file in groups[output]
+        file_identity(file) for output in groups if output.exists() for file in groups[output]
     }
     styles = [source.with_suffix(".qml") for source in sources]
     styles = [style for style in styles if style.exists() and file_identity(style) not in earlier]
     protected = {file_identity(file): file for file in sources + styles}
-    claimed: set[object] = set()
-    for output in outputs:
+    claimed = set(map(file_identity, taken))
+    for output in groups:
         if output.is_dir():
             raise OutputError(f'"{output}" is a folder. Give the name of a file.')
         for file in groups[output]:

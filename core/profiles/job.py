@@ -13,7 +13,7 @@ from ... import __version__
 from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import Feedback
-from ..formats.delivery import deliver, writing
+from ..formats.delivery import deliver, together, writing
 from ..methods import KMeans
 from ..report.content import listed, number
 from ..report.evidence import Run
@@ -114,6 +114,7 @@ def _at_known_stations(casts: Casts, model: ProfileModel, feedback: Feedback) ->
     return casts
 
 
+@together()
 def _run(
     job: ProfileJob,
     title: str,

@@ -18,7 +18,7 @@ from ..fingerprint.model import Fingerprint
 from ..fingerprint.model_json import read_fingerprint, write_fingerprint
 from ..fingerprint.settings import Fingerprinting
 from ..fingerprint.training import train
-from ..formats.delivery import deliver, file_identity, refuse_outputs, writing
+from ..formats.delivery import deliver, file_identity, refuse_outputs, together, writing
 from ..report.content import counted, listed
 from ..report.evidence import Run
 from ..report.noise_timeline import write_timeline_report
@@ -62,6 +62,7 @@ class NoiseJob:
     feedback: Feedback = field(default_factory=Feedback)
 
 
+@together()
 def train_noise(
     job: NoiseJob,
     settings: Fingerprinting,
@@ -113,6 +114,7 @@ def train_noise(
     return model
 
 
+@together()
 def classify_noise(
     job: NoiseJob,
     saved: Fingerprint | Path,
