@@ -3,10 +3,11 @@
 Nothing is imported here, so that QGIS can load the plugin whatever is installed.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
 
 # module: the public names in it
 _PUBLIC = {
@@ -32,6 +33,11 @@ _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.sp
 
 def classFactory(iface: Any) -> Any:
     """The entry point that QGIS calls."""
+    if sys.version_info < (3, 10):  # noqa: UP036  # a QGIS can be built with any Python
+        raise ImportError(
+            f"LithoCluster needs Python 3.10 or later, and this QGIS has {sys.version.split()[0]}. "
+            "Install a newer build of QGIS."
+        )
     # An import statement, since QGIS only unloads the modules that it saw imported that way.
     from .plugin import Plugin
 

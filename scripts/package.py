@@ -25,6 +25,7 @@ PLUGIN = (
     *SHARED,
     "plugin.py",
     "metadata.txt",
+    "CHANGELOG.md",
     "resources.qrc",
     "algorithms/**/*.py",
     "ui/**/*.py",

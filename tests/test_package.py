@@ -2,6 +2,10 @@
 
 import ast
 import configparser
+import json
+import re
+import subprocess
+import sys
 import zipfile
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
@@ -51,7 +55,7 @@ def test_the_zip_has_one_top_folder_and_is_within_the_size_limit(plugin_zip):
 def test_the_zip_holds_the_plugin_and_no_tests_caches_or_binaries(files):
     assert {name.split("/")[0] for name in files} - {"i18n"} == {
         *("__init__.py", "plugin.py", "api", "metadata.txt", "resources.qrc"),
-        *("README.md", "LICENSE", "algorithms", "ui", "core", "docs", "examples"),
+        *("README.md", "CHANGELOG.md", "LICENSE", "algorithms", "ui", "core", "docs", "examples"),
     }
     assert {PurePosixPath(name).suffix for name in files} - {".qm"} == {
         *(".py", ".svg", ".txt", ".qrc", ".md", ".html", ".css", ".js", ".png", ".model3", "")
@@ -91,6 +95,45 @@ def test_the_zip_has_nothing_that_the_plugin_repository_scans_for(files):
                 assert not tops & {"pickle", "PyQt5", "PyQt6"}, name
 
 
+def test_bandit_finds_nothing_in_the_zip(plugin_zip, files, tmp_path):
+    with zipfile.ZipFile(plugin_zip) as archive:
+        archive.extractall(tmp_path)
+    command = [sys.executable, "-m", "bandit", "-q", "-r", "-f", "json", "lithocluster"]
+    found = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True).stdout)
+    assert [(e["filename"], e["line_number"], e["issue_text"]) for e in found["results"]] == []
+    assert found["errors"] == []
+    assert len(found["metrics"].keys() - {"_totals"}) == sum(n.endswith(".py") for n in files)
+
+
+def test_whatever_is_marked_safe_names_its_rule_and_a_reason(files):
+    for name in filter(lambda name: name.endswith(".py"), files):
+        for mark in re.findall(r"#\s*nosec\b.*", files[name].decode()):
+            assert re.match(r"# nosec B\d{3} # \w", mark), name
+
+
+def test_the_source_has_no_syntax_that_the_oldest_python_lacks():
+    """By ruff, since `ast.parse` lets a newer Python's f-strings through."""
+    claim = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"]
+    target = "py" + claim.removeprefix(">=").replace(".", "")
+    check = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select", "E9"]
+    check += ["--target-version", target]
+    shipped = {f for f in package.select([*package.PLUGIN, *package.WHEEL]) if f.suffix == ".py"}
+    assert subprocess.run([*check, "dev.py", *shipped], cwd=ROOT).returncode == 0
+    too_new = subprocess.run([*check, "-"], input=b'f"{"a"}"', capture_output=True)
+    assert too_new.returncode == 1
+
+
+def test_a_qgis_with_an_older_python_is_told_so(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ImportError, match="a newer build of QGIS"):
+        patch.setattr(sys, "version_info", (3, 9, 5))
+        lithocluster.classFactory(None)
+
+
+def test_the_changelog_starts_with_this_version(files):
+    versions = re.findall(r"^## (.+)", files["CHANGELOG.md"].decode(), re.MULTILINE)
+    assert (versions[0], versions[-1]) == (lithocluster.__version__, "1.0.0")
+
+
 def test_building_twice_gives_the_same_bytes(plugin_zip, tmp_path):
     assert package.build_zip(tmp_path).read_bytes() == plugin_zip.read_bytes()
 
@@ -121,7 +164,14 @@ def test_each_extra_of_the_plugin_is_one_of_the_wheel():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
         "optional-dependencies"
     ]
-    assert extras == {name: [f"{name}>={oldest}"] for name, oldest in packages.EXTRAS.items()}
+    for name, oldest in packages.EXTRAS.items():
+        assert extras[name] == [f"{name}>={oldest}"]
+
+
+def test_pyproject_lists_every_package_of_the_engine():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {("lithocluster" / file).parent for file in package.select(package.WHEEL)}
+    assert set(listed) == {".".join(folder.parts) for folder in folders}
 
 
 def test_the_wheel_holds_the_engine_alone_and_leaves_no_litter(tmp_path):
