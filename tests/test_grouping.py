@@ -148,7 +148,7 @@ def test_nodes_group_themselves_into_the_true_units_and_the_log_can_be_typed_bac
 def test_nodes_that_won_no_cell_can_stay_classes(run, nodes):
     hits = np.bincount(read(nodes["OUTPUT"]).ravel(), minlength=37)[1:]
     assert (hits[18:] == 0).any()
-    result = run("group", nodes, GROUPS="1-18", SOLID=True)
+    result = run("group", nodes, GROUPS="1-18")
     assert (read(result["OUTPUT"], 2) == 255).all()
     assert (read(result["OUTPUT"]) == (read(nodes["OUTPUT"]).astype(int) - 17).clip(1)).all()
 

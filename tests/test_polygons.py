@@ -123,8 +123,21 @@ def test_every_edge_between_classes_is_drawn_once(trace):
     for low, high in [(1, 2), (1, 3), (2, 3)]:
         edges = sum((c[1:] * c[:-1] == low * high).sum() for c in (classes, classes.T))
         own = [c for c in contacts if (c["class_a"], c["class_b"]) == (low, high)]
-        assert sum(each["length_km"] for each in own) == pytest.approx(edges * 0.05)
+        assert sum(each.geometry().length() for each in own) == pytest.approx(edges * 50)
         assert QgsGeometry.unaryUnion([each.geometry() for each in own]).length() == edges * 50
+
+
+@pytest.mark.parametrize("slope", [1, 0.5, 0.2])
+def test_an_oblique_contact_has_the_length_of_its_line_and_not_of_its_steps(trace, slope):
+    row, column = np.indices((140, 100)) + 0.5
+    (contact,) = trace((1 + (row > 20.2 + slope * column)).astype("uint8"))[1]
+    assert contact["length_km"] == pytest.approx(5 * np.hypot(1, slope), rel=0.02)
+
+
+def test_a_round_body_has_its_circumference(trace):
+    inside = np.hypot(*np.indices((100, 100)) - 49.5) < 40
+    (contact,) = trace((1 + inside).astype("uint8"))[1]
+    assert contact["length_km"] == pytest.approx(2 * np.pi * 2, rel=0.02)
 
 
 def test_patches_are_those_of_scipy():

@@ -109,3 +109,19 @@ def test_a_table_within_a_geopackage_keeps_a_repeated_fid(run, tmp_path):
     path = tmp_path / "all.gpkg"
     layer = run(samples(), f"ogr:dbname='{path}' table=\"rocks\" (geom)")
     assert [feature["fid"] for feature in layer.getFeatures()] == [7] * 41
+
+
+@pytest.mark.parametrize("comma", ["", "&decimalPoint=,"])
+def test_thousands_that_qgis_takes_for_decimals_are_never_clustered(processing, tmp_path, comma):
+    rows = [f"{n % 5},5;{['850', '1.234'][n % 2]}" for n in range(40)]
+    (tmp_path / "assays.csv").write_text("\n".join(["K2O;Ba", *rows]))
+    address = f"{(tmp_path / 'assays.csv').as_uri()}?delimiter=;&geomType=none{comma}"
+
+    def summary(types):
+        layer = QgsVectorLayer(f"{address}&detectTypes={types}", "assays", "delimitedtext")
+        given = {"INPUT": layer, "FIELDS": ["Ba"], "CLUSTERS": 2, "OUTPUT": "memory:"}
+        return processing.run("lithocluster:kmeanstable", given | {"SUMMARY": "memory:"})["SUMMARY"]
+
+    with pytest.raises(QgsProcessingException, match=r'1\.234 in "Ba".*Detect field types'):
+        summary("yes")
+    assert sorted(row["Median Ba"] for row in summary("no").getFeatures()) == [850, 1234]

@@ -41,6 +41,8 @@ class Ground:
             self._ellipsoid.setEllipsoid(self.crs.ellipsoidAcronym() or "EPSG:7030")
 
     def length(self, line: QgsGeometry) -> float:
+        """Of the smooth line that cell edges stand for. Their steps would add up to 41%."""
+        line = line.simplify(max(self.grid.cell_size))
         if self._ellipsoid is None:
             return line.length() * self._unit
         # Or a long edge would be measured along a great circle, not along its parallel.

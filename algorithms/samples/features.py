@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from ..inputs import layer_file, source_layer
 from ..sinks import Sink, in_batches
 from ..tool import Parameters
 from .stored_columns import stored_columns, stored_table
-from .text_layers import refuse_misread
+from .text_layers import refuse_misread, refuse_thousands
 
 _SHAPEFILE_NAME = 10
 _KINDS = {"f": QMetaType.Type.Double, "i": QMetaType.Type.Int, "u": QMetaType.Type.Int}
@@ -78,6 +79,8 @@ def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> 
     places = [source.fields.indexOf(name) for name in names]
     request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
     numeric = [source.fields[place].isNumeric() for place in places]
+    for file in source.files:
+        refuse_thousands(file, list(compress(names, numeric)), feedback)
     if source.table and all(numeric) and (bulk := stored_columns(*source.table, names, feedback)):
         source.ids = bulk[0]
         return Records(source.name, dict(zip(names, bulk[1:], strict=True)), source.files)

@@ -1,4 +1,4 @@
-"""Text files that QGIS has split into the wrong fields."""
+"""Text files that QGIS has split into the wrong fields, or whose numbers it has misread."""
 
 from __future__ import annotations
 
@@ -6,14 +6,20 @@ import re
 from pathlib import Path
 
 from ...core.errors import InputError
+from ...core.feedback import Feedback
+from ...core.tables.cells import cell_texts, known_mark
+from ...core.tables.files import read_records
 
 _AGAIN = "Add it again with Layer ▸ Add Layer ▸ Add Delimited Text Layer, and "
+_TEXT = (".csv", ".tsv", ".txt")
+_GROUPED = re.compile(r"\s*-?[1-9]\d{0,2}\.\d{3}\s*")
+_DECIMAL_COMMA = re.compile(rb"[;\t\n]-?\d+,\d+[;\t\r\n]")
 
 
 def refuse_misread(file: str, names: list[str]) -> None:
     """`names` are the fields that QGIS found in the file."""
     path = Path(file)
-    if path.suffix.lower() not in (".csv", ".tsv", ".txt") or not names:
+    if path.suffix.lower() not in _TEXT or not names:
         return
     if len(names) == 1 and re.search(r"\S[;\t]\S", names[0]):
         raise InputError(
@@ -30,3 +36,22 @@ def refuse_misread(file: str, names: list[str]) -> None:
                 f'"{path.name}" seems to start with a title, "{names[0]}", instead of the names '
                 f'of its fields. {_AGAIN}set "Number of header lines to discard".'
             )
+
+
+def refuse_thousands(file: str, numeric: list[str], feedback: Feedback) -> None:
+    """QGIS reads 1.234 as a little over one, even in a file of decimal commas. `numeric` are the
+    fields that it took for numbers."""
+    path = Path(file)
+    if path.suffix.lower() not in _TEXT or not path.is_file() or not numeric:
+        return
+    with path.open("rb") as lines:
+        if not _DECIMAL_COMMA.search(lines.read(1 << 20)):
+            return
+    columns = read_records(path, Feedback(cancelled=feedback.cancelled)).columns
+    for name in numeric:
+        if name in columns and known_mark(columns[name]) == ",":
+            for cell in filter(_GROUPED.fullmatch, cell_texts(columns[name])):
+                raise InputError(
+                    f'"{path.name}" has decimal commas, but QGIS reads the point of {cell.strip()} '
+                    f'in "{name}" as decimal too. {_AGAIN}untick "Detect field types".'
+                )

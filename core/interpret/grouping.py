@@ -55,8 +55,7 @@ class Grouping(Settings):
     solid: bool = setting(
         False,
         "Draw every cell solid",
-        "Turns the fade off. Use it when most nodes of a SOM are left ungrouped: a group's cells "
-        "are then nearer to some single node than to the whole group, so they all fade.",
+        "Turns the fade off. It is off anyway while a SOM has nodes in no group.",
     )
 
     def __post_init__(self) -> None:
@@ -75,6 +74,10 @@ def grouped(
 ) -> Model:
     """Listed groups come first, in the order typed, and then the classes that were left out."""
     groups = _listed(settings, len(model.classes), feedback)
+    # A group's cells are nearer to some single node than to the whole group, so all would fade.
+    among_nodes = not model.silhouette and any(
+        len(group.members) == 1 and not group.name for group in groups
+    )
     cells = classify(sample, model, feedback)
     groups = groups or _automatic(settings.clusters, model, cells, workers, feedback.stage(0, 0.5))
     hits = np.bincount(cells.classes, minlength=len(model.classes))
@@ -95,7 +98,7 @@ def grouped(
         silhouette = refitted_silhouette(model, cells, kept, workers, feedback.stage(0.5, 1))
     else:
         feedback.note(f"With over {MAX_CLUSTERS:,} classes, the map has no silhouette or fade.")
-    fade = replace(model.fade, min_opacity=100.0) if settings.solid else model.fade
+    fade = replace(model.fade, min_opacity=100.0) if settings.solid or among_nodes else model.fade
     return recorded(
         replace(model, silhouette=silhouette, fade=fade),
         tool="group",

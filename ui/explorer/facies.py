@@ -125,8 +125,6 @@ class FaciesMaker(QObject):
             "NAMES": result.names,
             "MODEL": str(result.model_path),
             "GROUPS": group_list(facies),
-            # Beside single nodes, every cell of a group would fade.
-            "SOLID": sum(map(len, facies.values())) < len(result.rows),
             "OUTPUT": str(self._path),
         }
         self._task = QgsProcessingAlgRunnerTask(tool, parameters, self._context, self._log)
