@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.errors import SettingError
 from ..core.features.recipe import Preparation
 from ..core.formats.geojson import polygons_in
 from ..core.job import Matching, Naming, Result
@@ -35,7 +36,7 @@ def kmeans(layers: Inputs, **options: Any) -> Result:
 
     `layers` is a path or an array, a list of them, or a dict of them by name. `options` are the
     settings and outputs of `lithocluster kmeans --help`, and `mask`, `driver` and `feedback`.
-    Without `output`, the result holds arrays.
+    `scheduler` may also be a Dask `Client`. Without `output`, the result holds arrays.
 
     >>> result = kmeans({"K": np.array([[0.1, 0.2, 3.0, 3.1]])}, clusters=2)
     >>> result.classes.tolist(), result.legend.labels()
@@ -83,7 +84,7 @@ def similar(layers: Inputs, targets: Any, **options: Any) -> Similar:
     from ..core.interpret.similarity import SIMILARITY_OUTPUTS, Similarity, map_similarity
     from ..core.interpret.targets import targets_in
 
-    given = Options(options)
+    given = Options(_local("similar", options))
     settings, preparation = given.take(Similarity), given.take(Preparation)
     job = given.complete(raster_job(layers, given), SIMILARITY_OUTPUTS, documents=False)
     return map_similarity(job, targets_in(targets), settings, preparation)
@@ -91,12 +92,12 @@ def similar(layers: Inputs, targets: Any, **options: Any) -> Similar:
 
 def choosek(layers: Inputs, **options: Any) -> Choice:
     """Recommend a number of classes: the choice's `clusters`, with its `reason`."""
-    return _VERBS.choose(layers, options)
+    return _VERBS.choose(layers, _local("choosek", options))
 
 
 def prepare(layers: Inputs, output: File, **options: Any) -> tuple[str, ...]:
     """Write the aligned, transformed layers as one raster. Gives the names of its bands."""
-    given = Options(options, output=output)
+    given = Options(_local("prepare", options), output=output)
     features, preparation = given.take(Features), given.take(Preparation)
     job = given.complete(raster_job(layers, given), ["output"], documents=False)
     return prepare_stack(job, features, preparation)
@@ -119,8 +120,19 @@ def raster_job(layers: Inputs, options: Options) -> RasterJob:
         polygons=[] if mask is None else polygons_in(mask),
     )
     return RasterJob(
-        _layers(layers), options.driver(), options.take(Alignment), region, options.take(Naming)
+        _layers(layers),
+        options.driver(),
+        options.take(Alignment),
+        region,
+        options.take(Naming),
+        options.pop("scheduler", None),
     )
+
+
+def _local(verb: str, options: dict[str, Any]) -> dict[str, Any]:
+    if options.get("scheduler"):
+        raise SettingError(f"Only maps of classes use a scheduler. Leave it out of {verb}.")
+    return options
 
 
 def _layers(layers: Inputs) -> list[Layer]:

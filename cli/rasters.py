@@ -35,4 +35,12 @@ def _add_inputs(verb: ArgumentParser) -> None:
     add_extent(verb, REGION["extent"][1])
 
 
-RASTERS = Kind("", "", RASTER_OUTPUTS, _add_inputs, required="output")
+class _Rasters(Kind):
+    def add_map(self, *arguments: Any, **options: Any) -> ArgumentParser:
+        verb = super().add_map(*arguments, **options)
+        help = "Classify the blocks on a Dask cluster that you trust, such as tcp://HOST:8786."
+        verb.add_argument("--scheduler", metavar="ADDRESS", help=help)
+        return verb
+
+
+RASTERS = _Rasters("", "", RASTER_OUTPUTS, _add_inputs, required="output")

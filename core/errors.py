@@ -25,6 +25,10 @@ class PackageError(LithoClusterError):
     """A Python package is missing, or could not be installed."""
 
 
+class ClusterError(LithoClusterError):
+    """A Dask scheduler or its workers cannot do the work."""
+
+
 class Cancelled(LithoClusterError):
     """The user stopped the run."""
 

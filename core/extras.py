@@ -8,7 +8,7 @@ from typing import Any
 from .errors import PackageError
 
 # Name for pip and for import: oldest version. A test keeps this in step with pyproject.toml.
-EXTRAS = {"segyio": "1.9", "obspy": "1.4", "torch": "2.2"}
+EXTRAS = {"segyio": "1.9", "obspy": "1.4", "torch": "2.2", "distributed": "2024.8"}
 
 
 def need(name: str) -> Any:

@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
+from .block_task import Elsewhere
 from .features.recipe import Preparation, Recipe
 from .feedback import Feedback
 from .formats.provenance import Provenance
@@ -76,6 +77,10 @@ class Job(ABC):
     @abstractmethod
     def opened(self, other_inputs: Sequence[str] = ()) -> AbstractContextManager[Survey[Any]]:
         """Open the inputs and claim the outputs, which are delivered if the block succeeds."""
+
+    def elsewhere(self, survey: Any, source: Any) -> Elsewhere | None:
+        """What classifies the blocks of one of its surveys' sources, if our threads do not."""
+        return None
 
     @property
     def documents(self) -> list[Path]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from .arrays import Floats, Integers
-from .context.labelling import label_with_halo
+from .arrays import Floats
+from .block_task import BlockTask, Classified, Elsewhere
 from .context.refit import with_context
 from .coverage import Coverage
 from .errors import InputError
@@ -19,7 +20,6 @@ from .features.recipe import Recipe
 from .features.training import Training, prepare
 from .features.transforms import Transforms
 from .feedback import Feedback
-from .labelling import Labeller
 from .lvq.characters import shares_of
 from .methods import Method
 from .methods.partition import Partition
@@ -27,7 +27,7 @@ from .methods.sweep import Sweep
 from .mixture import winners_among
 from .model import Model
 from .prototypes import lift
-from .sources.source import Labels, Sample, Sampling, Sink, Source, grown
+from .sources.source import Sample, Sampling, Sink, Source
 from .style.legend import Legend, describe_classes, percent
 from .threads import preloading, workers
 from .validity.choice import Choice
@@ -93,50 +93,39 @@ def fit(sample: Sample, method: Method, recipe: Recipe, threads: int, feedback: 
 
 
 def label(
-    source: Source, sample: Sample, model: Model, sink: Sink, threads: int, feedback: Feedback
+    source: Source,
+    sample: Sample,
+    model: Model,
+    sink: Sink,
+    threads: int,
+    feedback: Feedback,
+    elsewhere: Elsewhere | None = None,
 ) -> tuple[Legend, Examined]:
     """Classify every cell, a block at a time, and give the results to the sink in order.
 
-    Gives the legend, and the sample with the classes that it has on the map.
+    The blocks are worked on by threads, or `elsewhere`. Gives the legend, and the sample with the
+    classes that it has on the map.
     """
-    context = model.context if len(sample.cells) else None
-    labeller = Labeller(
-        model,
-        sink.wants_silhouette or context is not None,
-        sink.wants_distance,
-        feedback,
-        sink.wants_probabilities,
-        sink.wants_entropy,
-    )
+    task = BlockTask.of(model, sink, axes=len(sample.cells))
     slots = len(model.classes) + 1
     cells, areas, coverage = np.zeros(slots, np.int64), np.zeros(slots), Coverage()
     on_map = OnMap(sample)
 
-    def work(place: Any) -> tuple[Any, Labels, Integers, Floats, Coverage]:
-        if context:
-            halo = context.reach(len(sample.cells))
-            block = sample.read(grown(source.box(place), halo))
-            labels = label_with_halo(labeller, context, block)
-            block = block.part((slice(halo, -halo),) * block.mask.ndim)
-            tally = Coverage.of(block)
-            tally.count_floored(block, model.transforms)
-            on_map.record(source.box(place), labels)
-        else:
-            block = source.read(place)
-            tally = Coverage.of(block)
-            labels = labeller.label(block, tally.floored)
-        counts = np.bincount(labels.classes.ravel(), minlength=slots)
-        if np.ndim(block.sizes) == 0:
-            return place, labels, counts, counts * float(block.sizes), tally
-        sizes = np.broadcast_to(block.sizes, block.mask.shape).ravel()
-        return place, labels, counts, np.bincount(labels.classes.ravel(), sizes, slots), tally
+    @contextmanager
+    def on_threads(task: BlockTask, feedback: Feedback) -> Iterator[Iterator[Classified]]:
+        work = task.function(source, sample.read, feedback)
+        with workers(threads) as pool, pool.stream(work, source.places(), feedback) as blocks:
+            yield blocks
 
-    with workers(threads) as pool, pool.stream(work, source.places(), feedback) as results:
-        for place, labels, block_cells, block_areas, tally in results:
-            sink.write(place, labels)
-            cells += block_cells
-            areas += block_areas
-            coverage.add(tally)
+    with (elsewhere or on_threads)(task, feedback) as blocks:
+        for block in blocks:
+            labels = block.labels
+            sink.write(block.place, labels)
+            if task.context:
+                on_map.record(source.box(block.place), labels)
+            cells += block.cells
+            areas += block.sizes
+            coverage.add(block.coverage)
     if not len(sample.cells):  # gaps are the rule in tables, whose own findings count them
         coverage.lacking.clear()
     for note in source.findings() + coverage.notes(source.names, source.partial, sample.nouns[0]):

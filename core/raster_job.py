@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any
 
+from .block_task import Elsewhere
+from .dask_worker import StackPlan, require_files
 from .features.recipe import Preparation, Recipe, read_recipe
 from .feedback import Feedback
 from .formats.delivery import deliver
@@ -17,10 +21,13 @@ from .job import Job, Naming, Origin
 from .lvq.method import LVQ_OUTPUTS
 from .model import Model
 from .sources.columns import Column, measurements_among, open_columns
-from .sources.raster_layer import Layer
+from .sources.raster_layer import Layer, OpenLayer
 from .sources.raster_results import RasterResults
 from .sources.raster_stack import RasterStack
 from .sources.target_grid import Alignment, Region
+
+if TYPE_CHECKING:
+    from .dask_cluster import Cluster
 
 # name: (label, help)
 RASTER_OUTPUTS = {
@@ -40,24 +47,40 @@ RASTER_OUTPUTS = {
 
 @dataclass(frozen=True)
 class RasterJob(Job):
+    """`scheduler` is the address of a Dask scheduler, or a client of one."""
+
     layers: Sequence[Layer]
     driver: Driver
     alignment: Alignment = field(default_factory=Alignment)
     region: Region = field(default_factory=Region)
     naming: Naming = field(default_factory=Naming)
+    scheduler: Any = None
 
     @contextmanager
     def opened(self, other_inputs: Sequence[str] = ()) -> Iterator[RasterSurvey]:
+        connection: AbstractContextManager[Cluster | None] = nullcontext()
+        if self.scheduler:
+            from .dask_cluster import connected  # asyncio is slow to import
+
+            require_files(self.layers, self.region)
+            connection = connected(self.scheduler, self.feedback)
         with (
             self.driver.session(),
             open_columns(self.layers, self.naming.names, self.driver, self.feedback) as columns,
+            connection as cluster,  # before the fit, so that a wrong address is found at once
         ):
             files = {file for column in columns for file in column.layer.files}
             files |= {str(self.region.reference.source)} if self.region.reference else set()
             rasters = list(self.outputs.values())
             with deliver(rasters, self.documents, [*files, *other_inputs]) as drafts:
-                yield RasterSurvey(self, columns, files, drafts)
+                yield RasterSurvey(self, columns, files, drafts, cluster)
                 self.feedback.check()
+
+    def elsewhere(self, survey: RasterSurvey, source: RasterStack) -> Elsewhere | None:
+        if not survey.cluster:
+            return None
+        plan = StackPlan.of(source, survey.given, self.region, self.driver)
+        return partial(survey.cluster.classify, source, plan)
 
 
 @dataclass(frozen=True)
@@ -66,6 +89,13 @@ class RasterSurvey:
     columns: list[Column]
     files: set[str]
     drafts: Mapping[Path, Path]
+    cluster: Cluster | None = None
+
+    @property
+    def given(self) -> dict[OpenLayer, Layer]:
+        """Each layer as the user gave it."""
+        opened = dict.fromkeys(column.layer for column in self.columns)
+        return dict(zip(opened, self.job.layers, strict=True))
 
     @property
     def names(self) -> list[str]:
@@ -130,9 +160,8 @@ class RasterSurvey:
         reading = asdict(job.alignment) | {"unit": source.unit}
         # `apply` may ask for these where its model did not.
         options = {"smooth": job.alignment.smooth, "partial": job.alignment.partial}
-        given = dict(zip(dict.fromkeys(c.layer for c in self.columns), job.layers, strict=True))
         used = {column.layer for column in source.columns}
-        files = {"input": [layer for opened, layer in given.items() if opened in used]}
+        files = {"input": [layer for opened, layer in self.given.items() if opened in used]}
         names = [column.name for column in self.columns if column.layer in used]
         made = Provenance(files, names, options, region.polygons, region.polygons_crs)
         return Origin(inputs, reading, parameters, made)
