@@ -62,7 +62,7 @@ def faults(source, classes=()):
     tree = ast.parse(source)
     names = taken(tree)
     for node in ast.walk(tree):  # such as `kinds = Qgis.ProcessingSourceType`
-        if isinstance(node, ast.Assign) and isinstance(kind := resolved(node.value, names), type):
+        if isinstance(node, ast.Assign) and is_enum(kind := resolved(node.value, names)):
             names[ast.unparse(node.targets[0])] = kind
     classes = [each for each in (*classes, *names.values()) if isinstance(each, type)]
     for module, name, _ in imports(tree):
