@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ from scipy import ndimage
 
 LAYERS = 6
 UNITS = 8
+NODATA = -99999
 
 
-def write_stack(folder: Path, side: int, seed: int) -> None:
+def layers(side: int, seed: int) -> Iterator[np.ndarray]:
     random = np.random.default_rng(seed)
 
     def smooth(cells: int) -> np.ndarray:
@@ -23,31 +25,46 @@ def write_stack(folder: Path, side: int, seed: int) -> None:
 
     field = smooth(64)
     units = np.digitize(field, np.quantile(field, np.linspace(0, 1, UNITS + 1)[1:-1]))
-    for number in range(LAYERS):
+    for _ in range(LAYERS):
         values = random.normal(0, 1.5, UNITS)[units] + 0.5 * smooth(side // 4)
         values += random.normal(0, 0.5, values.shape)
-        with rasterio.open(
-            folder / f"layer{number}.tif",
-            "w",
-            driver="GTiff",
-            width=side,
-            height=side,
-            count=1,
-            dtype="float32",
-            nodata=-99999,
-            crs="EPSG:32633",
-            transform=rasterio.Affine(25, 0, 450_000, 0, -25, 6_000_000),
-            tiled=True,
-        ) as raster:
-            raster.write((100 + 10 * values).astype("float32"), 1)
+        yield (100 + 10 * values).astype("float32")
+
+
+def write_layer(path: Path, values: np.ndarray, **options: object) -> None:
+    """(rows, columns) or (bands, rows, columns), with GDAL's creation options."""
+    bands = values.reshape(-1, *values.shape[-2:])
+    with rasterio.open(
+        path,
+        "w",
+        driver="GTiff",
+        width=bands.shape[2],
+        height=bands.shape[1],
+        count=len(bands),
+        dtype="float32",
+        nodata=NODATA,
+        crs="EPSG:32633",
+        transform=rasterio.Affine(25, 0, 450_000, 0, -25, 6_000_000),
+        **options,
+    ) as raster:
+        raster.write(bands)
+
+
+def write_layers(folder: Path, side: int, seed: int) -> None:
+    for number, values in enumerate(layers(side, seed)):
+        write_layer(folder / f"layer{number}.tif", values, tiled=True)
     # OTB takes one multiband input.
     files = [f"layer{number}.tif" for number in range(LAYERS)]
     subprocess.run(["gdalbuildvrt", "-q", "-separate", "all.vrt", *files], cwd=folder, check=True)
+
+
+def write_stack(folder: Path, side: int, seed: int) -> None:
+    write_layers(folder, side, seed)
     (folder / "extent.txt").write_text(
         f"450000 {6_000_000 - 25 * side} {450_000 + 25 * side} 6000000"
     )
     # Half of the layers again, as another contractor might deliver them.
-    for file in files[LAYERS // 2 :]:
+    for file in (f"layer{number}.tif" for number in range(LAYERS // 2, LAYERS)):
         warp = ["gdalwarp", "-q", "-t_srs", "EPSG:4326", "-r", "bilinear", "-co", "TILED=YES"]
         subprocess.run([*warp, file, f"degrees-{file}"], cwd=folder, check=True)
 

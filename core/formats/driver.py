@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib import import_module
@@ -17,6 +17,8 @@ from ..errors import SettingError
 from ..grid import Grid, Window
 
 DRIVERS = ("rasterio", "gdal")
+# Formats whose rows must be decoded, although they declare no compression
+ENCODED = ("AAIGrid", "GRASSASCIIGrid", "GSAG", "GXF", "PNG", "XYZ", "ZMap")
 
 
 class DriverError(Exception):
@@ -39,7 +41,7 @@ class Band:
 @dataclass(frozen=True)
 class Raster:
     """`files` is everything on disk that the raster is read from. A `striped` one is stored
-    in whole rows."""
+    in whole rows, of which the library decodes `strip_rows` at a time, if that is known."""
 
     grid: Grid
     bands: tuple[Band, ...]
@@ -48,6 +50,8 @@ class Raster:
     striped: bool = False
     format: str = ""
     why_no_crs: str = ""
+    strip_rows: int = 0
+    compressed: bool = False
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,9 @@ class Driver(Protocol):
     def open_raster(self, source: str, options: Mapping[str, str] | None = None) -> Reader: ...
 
     def create_raster(self, path: Path, layout: Layout) -> Writer: ...
+
+    def add_overviews(self, path: Path, factors: Sequence[int], stop: Callable[[], bool]) -> None:
+        """Internal ones, of the nearest cell. If `stop` turns true, the file is left spoilt."""
 
     def open_netcdf(self, path: Path) -> Variables: ...
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from osgeo import gdal, gdal_array, ogr, osr
 
 from ..arrays import Floats, Mask
 from ..grid import NO_TRANSFORM, Grid, Window
-from .driver import Band, DriverError, Layout, Raster, Unit, Variable, attribute, geojson
+from ..limits import within_memory
+from .driver import ENCODED, Band, DriverError, Layout, Raster, Unit, Variable, attribute, geojson
 
 
 @contextmanager
@@ -44,6 +45,9 @@ class _Reader:
     def describe(self) -> Raster:
         dataset = self._dataset
         bands = [dataset.GetRasterBand(number + 1) for number in range(dataset.RasterCount)]
+        shapes = [band.GetBlockSize() for band in bands]
+        strips = [rows for width, rows in shapes if width == dataset.RasterXSize]
+        format = dataset.GetDriver().ShortName
         return Raster(
             Grid(
                 dataset.RasterYSize,
@@ -65,8 +69,11 @@ class _Reader:
             ),
             tuple(dataset.GetFileList() or ()),
             tuple(name for name, _ in dataset.GetSubDatasets()),
-            any(band.GetBlockSize()[0] == dataset.RasterXSize for band in bands),
-            dataset.GetDriver().ShortName,
+            bool(strips),
+            format,
+            strip_rows=max(strips, default=0),
+            compressed=format in ENCODED
+            or bool(dataset.GetMetadataItem("COMPRESSION", "IMAGE_STRUCTURE")),
         )
 
     def read(self, bands: Sequence[int], window: Window, out: Floats) -> None:
@@ -136,7 +143,7 @@ class _Variables:
 
 
 def session() -> AbstractContextManager[None]:
-    return nullcontext()
+    return within_memory()
 
 
 def open_raster(source: str, options: Mapping[str, str] | None = None) -> _Reader:
@@ -176,6 +183,22 @@ def create_raster(path: Path, layout: Layout) -> _Writer:
                 table.SetColorEntry(value, colour)
             dataset.GetRasterBand(1).SetColorTable(table)
     return _Writer(dataset)
+
+
+def add_overviews(path: Path, factors: Sequence[int], stop: Callable[[], bool]) -> None:
+    with _checked():
+        dataset = gdal.OpenEx(str(path), gdal.OF_RASTER | gdal.OF_UPDATE | gdal.OF_VERBOSE_ERROR)
+    bands = [dataset.GetRasterBand(number + 1) for number in range(dataset.RasterCount)]
+
+    def proceed(*progress: Any) -> bool:
+        for band in bands:  # or the whole raster would pass into QGIS's block cache
+            band.FlushCache()
+        return not stop()
+
+    with closing(_Writer(dataset)), _checked():
+        # With GDAL's exceptions on, the calls in `proceed` wipe its record of a failure.
+        if dataset.BuildOverviews("NEAREST", list(factors), proceed):
+            raise DriverError("its overviews could not be added")
 
 
 def open_netcdf(path: Path) -> _Variables:

@@ -1,8 +1,8 @@
-"""Writing GeoTIFFs: tiled, compressed, and checked once they are closed."""
+"""Writing GeoTIFFs: tiled, compressed, with overviews if large, and checked once closed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..feedback import Feedback
 from ..grid import TILE, Grid, Window
 from .delivery import writing
 from .driver import Driver, DriverError, Layout, Writer
@@ -24,6 +25,10 @@ GEOTIFF = {
     "INTERLEAVE": "BAND",
     "BIGTIFF": "IF_SAFER",
 }
+# QGIS draws a smaller raster at once without overviews.
+OVERVIEWS_ABOVE = 25_000_000
+# Leaving out the level at half size saves three quarters of the writing, and little of the drawing.
+_FIRST_FACTOR = 4
 
 
 def measurements(grid: Grid, descriptions: Sequence[str], dtype: str = "float32") -> Layout:
@@ -36,6 +41,16 @@ def class_layout(grid: Grid, heading: str, colours: Sequence[tuple[int, int, int
     kind = np.min_scalar_type(len(colours)).name
     options = GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"}
     return Layout(grid, kind, (heading, "Opacity"), 0, options, [(255, 255, 255), *colours])
+
+
+def overview_factors(grid: Grid) -> list[int]:
+    """How many cells a side each overview takes as one, down to a level that fits in a tile."""
+    if grid.height * grid.width <= OVERVIEWS_ABOVE:
+        return []
+    factors = [_FIRST_FACTOR]
+    while max(grid.height, grid.width) > TILE * factors[-1]:
+        factors.append(2 * factors[-1])
+    return factors
 
 
 @dataclass(frozen=True)
@@ -55,8 +70,10 @@ class _NamedWriter:
 
 
 @contextmanager
-def created(path: Path, layout: Layout, driver: Driver) -> Iterator[Writer]:
-    """A new file, open for writing within this block."""
+def created(
+    path: Path, layout: Layout, driver: Driver, feedback: Feedback | None = None
+) -> Iterator[Writer]:
+    """A new file, open for writing within this block. `feedback` can cancel its overviews."""
     with writing(path):
         writer = driver.create_raster(path, layout)
     try:
@@ -65,10 +82,25 @@ def created(path: Path, layout: Layout, driver: Driver) -> Iterator[Writer]:
         with suppress(DriverError):  # or this failure would hide the first
             writer.close()
         raise
-    # GDAL can lose a failure that happens on closing, so read back the last cell written.
-    corner = Window(layout.grid.height - 1, layout.grid.width - 1, 1, 1)
-    count = len(layout.descriptions)
+    factors, feedback = overview_factors(layout.grid), feedback or Feedback()
     with writing(path):
         writer.close()
-        with closing(driver.open_raster(str(path))) as reader:
-            reader.read(range(1, count + 1), corner, np.empty((count, 1, 1), np.float32))
+        _read_back(path, driver, {})
+        if factors:
+            try:
+                driver.add_overviews(path, factors, feedback.cancelled)
+            finally:
+                feedback.check()
+        for level in range(len(factors)):
+            _read_back(path, driver, {"OVERVIEW_LEVEL": str(level)})
+
+
+def _read_back(path: Path, driver: Driver, options: Mapping[str, str]) -> None:
+    """GDAL can lose a failure that happens on closing, so read the last cell written."""
+    with closing(driver.open_raster(str(path), options)) as reader:
+        raster = reader.describe()
+        corner, count = (
+            Window(raster.grid.height - 1, raster.grid.width - 1, 1, 1),
+            len(raster.bands),
+        )
+        reader.read(range(1, count + 1), corner, np.empty((count, 1, 1), np.float32))

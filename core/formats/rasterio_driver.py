@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,13 @@ import rasterio
 from numpy.typing import NDArray
 from rasterio._err import CPLE_AppDefinedError, CPLE_BaseError
 from rasterio.crs import CRS
-from rasterio.enums import MaskFlags
+from rasterio.enums import MaskFlags, Resampling
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 
 from ..arrays import Floats, Mask
 from ..grid import NO_TRANSFORM, Grid, Window
-from .driver import Band, DriverError, Layout, Raster, Unit, Variable, attribute, geojson
+from ..limits import within_memory
+from .driver import ENCODED, Band, DriverError, Layout, Raster, Unit, Variable, attribute, geojson
 
 _CACHE_BYTES = 32 * 2**20
 
@@ -54,13 +56,17 @@ class _Reader:
             strict=True,
         )
         subdatasets = dataset.tags(ns="SUBDATASETS")
+        strips = [rows for rows, width in dataset.block_shapes if width == dataset.width]
         return Raster(
             Grid(dataset.height, dataset.width, dataset.transform.to_gdal(), crs),
             tuple(Band(*band) for band in bands),
             tuple(dataset.files),
             tuple(name for key, name in subdatasets.items() if key.endswith("_NAME")),
-            any(width == dataset.width for _, width in dataset.block_shapes),
+            bool(strips),
             dataset.driver,
+            strip_rows=max(strips, default=0),
+            compressed=dataset.driver in ENCODED
+            or "COMPRESSION" in dataset.tags(ns="IMAGE_STRUCTURE"),
         )
 
     def read(self, bands: Sequence[int], window: Window, out: Floats) -> None:
@@ -124,7 +130,7 @@ class _Variables:
 @contextmanager
 def session() -> Iterator[None]:
     """Cap GDAL's block cache, which would otherwise grow with the raster."""
-    with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES), warnings.catch_warnings():
+    with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES), warnings.catch_warnings(), within_memory():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         warnings.filterwarnings("ignore", "Setting the shape", DeprecationWarning)
         yield
@@ -156,6 +162,39 @@ def create_raster(path: Path, layout: Layout) -> _Writer:
         if layout.palette:
             dataset.write_colormap(1, dict(enumerate(layout.palette)))
     return _Writer(dataset)
+
+
+def add_overviews(path: Path, factors: Sequence[int], stop: Callable[[], bool]) -> None:
+    """rasterio takes no callback here, so GDAL is stopped through the file that it reads."""
+    failures: list[BaseException] = []
+
+    class File(io.FileIO):
+        # Nothing can be raised through GDAL, so failures are kept until it returns.
+        def read(self, size: int | None = -1) -> bytes:
+            try:
+                return b"" if failures or stop() else super().read(size)
+            except BaseException as error:
+                failures.append(error)
+                return b""
+
+        def write(self, data: Any) -> int:
+            try:
+                written = super().write(data)
+                # Only the write after a short one says why.
+                return written + super().write(data[written:])
+            except BaseException as error:
+                failures.append(error)
+                return 0
+
+    def opener(name: str, mode: str = "r") -> File:
+        return File(name, mode)
+
+    try:
+        with _checked(), rasterio.open(str(path), "r+", opener=opener) as dataset:
+            dataset.build_overviews(list(factors), Resampling.nearest)
+    finally:
+        if failures:
+            raise failures[0]
 
 
 def open_netcdf(path: Path) -> _Variables:

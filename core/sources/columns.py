@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Driver
-from ..grid import TILE
+from ..grid import TILE, Window
 from ..limits import MAX_LAYERS
 from .naming import band_names, quoted, renamed
 from .raster_layer import Layer, OpenLayer
@@ -91,12 +91,18 @@ def _holds_codes(column: Column) -> bool:
     layer = column.layer
     if layer.bands[column.band].colour == "palette":
         return True
-    tiles = list(layer.grid.window.split(TILE, TILE))
+    # The grid's size has not been checked yet, so its tiles are counted but never listed.
+    down, across = (-(-side // TILE) for side in layer.grid.window.shape)
+    probed = np.random.default_rng(0).choice(
+        down * across, min(down * across, _PROBED_TILES), False
+    )
     codes = np.empty(0)
     pairs = []
-    for index in np.random.default_rng(0).permutation(len(tiles))[:_PROBED_TILES]:
-        values = np.empty((1, *tiles[index].shape), layer.dtype)
-        layer.read([column.band], tiles[index], values)
+    for index in probed.tolist():
+        tile = Window(index // across * TILE, index % across * TILE, TILE, TILE)
+        tile = tile.clipped(layer.grid.height, layer.grid.width)
+        values = np.empty((1, *tile.shape), layer.dtype)
+        layer.read([column.band], tile, values)
         present = values[np.isfinite(values)]
         if (present != np.rint(present)).any():
             return False

@@ -18,11 +18,12 @@ from ..arrays import Floats, Integers
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.array_reader import ArrayReader
-from ..formats.driver import Band, Driver, DriverError, Reader
+from ..formats.driver import Band, Driver, DriverError, Raster, Reader
 from ..formats.geosoft import GeosoftReader, is_geosoft
 from ..formats.truncation import is_truncated
 from ..grid import TILE, Window
 from .fill_values import FillValues
+from .strips import UnpackedStrips, costly_strips
 
 _SCAN_WIDTH = 16 * TILE
 
@@ -58,6 +59,7 @@ class OpenLayer:
         self._readers: list[Reader] = []
         self._idle: list[Reader] = []
         self._lock = threading.Lock()
+        self._strips: UnpackedStrips | None = None
         stem, self.own_name = _own_names(layer.source)
         # QGIS calls every grid of a netCDF file after the file, unless the user chose a name.
         self.name = self.own_name if layer.name in ("", stem) else layer.name
@@ -66,7 +68,6 @@ class OpenLayer:
             raster = reader.describe()
         self.files = raster.files + tuple(self._nested_files(raster.files))
         self.edits = layer.edits
-        self.striped = raster.striped
         self.grid = replace(raster.grid, crs=layer.crs or raster.grid.crs)
         if raster.why_no_crs and not self.grid.crs:
             feedback.note(f'"{self.name}" has no CRS: {raster.why_no_crs}.')
@@ -86,6 +87,12 @@ class OpenLayer:
                 else ""
             )
             raise InputError(f'"{self.name}" has no bands of real numbers.{hint}')
+        if costly_strips(stored := self._underlying(raster)):
+            self._strips = UnpackedStrips(
+                self._decode, self.grid.window, len(self.bands), stored.strip_rows, self.dtype
+            )
+        # Whether reading a window costs as much as reading its whole rows
+        self.striped = stored.striped and not self._strips
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -117,6 +124,10 @@ class OpenLayer:
                 self._read_stored(numbers, inner, part)
                 out[(slice(None), *inner.moved(-window.column, -window.row).slices)] = part
             return
+        (self._strips.read if self._strips else self._decode)(numbers, window, out)
+
+    def _decode(self, numbers: Sequence[int], window: Window, out: Floats) -> None:
+        self._feedback.check()
         with self._reader() as reader:
             reader.read(numbers, window, out)
             for number, values in zip(numbers, out, strict=True):
@@ -150,6 +161,15 @@ class OpenLayer:
     def close(self) -> None:
         while self._readers:
             self._readers.pop().close()
+        if self._strips:
+            self._strips.close()
+
+    def _underlying(self, raster: Raster) -> Raster:
+        """The first file behind a VRT, whose own blocks say nothing of how its cells are stored."""
+        if raster.format == "VRT" and len(raster.files) > 1:
+            with suppress(DriverError), closing(self._driver.open_raster(raster.files[1])) as file:
+                return file.describe()
+        return raster
 
     def _nested_files(self, files: Sequence[str]) -> set[str]:
         """GDAL lists a VRT's sources, but not those of a VRT among them."""

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import OutputError
+from ..feedback import Feedback
 from ..formats.delivery import writing
 from ..formats.driver import Driver, Layout, Writer
 from ..formats.geotiff import GEOTIFF, class_layout, created, measurements
@@ -121,6 +122,7 @@ class RasterResults(Results):
         driver: Driver,
         keep: bool,
         unit: str = "",
+        feedback: Feedback | None = None,
     ) -> None:
         if "characters" in paths and len(model.classes) > MAX_RASTER_CLASSES:
             raise OutputError(
@@ -138,6 +140,7 @@ class RasterResults(Results):
         self._driver = driver
         self._keep = keep
         self._unit = unit
+        self._feedback = feedback
         self._writers: dict[str, Writer] = {}
         self._step = -(-max(grid.height, grid.width) // _OVERVIEW_SIDE)
         self.overview = np.zeros(
@@ -149,7 +152,7 @@ class RasterResults(Results):
         """The files are open for writing within this block."""
         with ExitStack() as cleanup:
             for name, path in self._paths.items():
-                file = created(path, self._products[name].layout, self._driver)
+                file = created(path, self._products[name].layout, self._driver, self._feedback)
                 self._writers[name] = cleanup.enter_context(file)
             yield
 
