@@ -19,7 +19,8 @@ import lithocluster
 assert pathlib.Path(lithocluster.__file__).is_relative_to(sys.prefix)
 assert not any(map(importlib.util.find_spec, ["qgis", "osgeo", "PyQt5"]))
 for module in pkgutil.walk_packages(lithocluster.__path__, "lithocluster."):
-    if not module.name.endswith(("__main__", ".gdal_driver", ".cnn")):  # these need more
+    # These need QGIS, GDAL or torch. From a clone, setuptools takes every module of the root.
+    if not module.name.endswith(("__main__", ".plugin", ".gdal_driver", ".cnn")):
         print(importlib.import_module(module.name).__name__)
 for name in dir(lithocluster):
     getattr(lithocluster, name)
