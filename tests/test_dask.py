@@ -4,8 +4,8 @@ import os
 import signal
 import socket
 from contextlib import contextmanager
-from pathlib import Path
 
+import dask
 import numpy as np
 import psutil
 import pytest
@@ -175,7 +175,9 @@ def test_a_worker_killed_midway_changes_nothing(client, layers, tmp_path):
 def test_losing_the_cluster_is_an_error_and_leaves_nothing(layers, tmp_path, monkeypatch, lost):
     monkeypatch.setattr(dask_cluster, "_PATIENCE", 1.5)
     monkeypatch.setattr(dask_cluster, "_ANSWER", 2)
-    with local_cluster(1, processes=False) as client:
+    # Or closing the cluster would spend 30 s looking for its scheduler.
+    brief = dask.config.set({"distributed.comm.timeouts.connect": "2s"})
+    with brief, local_cluster(1, processes=False) as client:
         cluster, address = client.cluster, client.scheduler.address
         closing = cluster.workers[0] if lost == "workers" else cluster.scheduler
         stop = once_labelling(lambda: cluster.sync(closing.close))
@@ -197,4 +199,4 @@ def test_a_port_where_no_scheduler_answers(survey, tmp_path, monkeypatch, capsys
         options = ["--scheduler", address, "--output", str(tmp_path / "a.tif")]
         assert cli.run(["kmeans", *map(str, survey), *options]) == 1
     assert f"No Dask scheduler answers at {address}" in capsys.readouterr().err
-    assert list(tmp_path.iterdir()) == [Path(survey[0]).parent]
+    assert list(tmp_path.iterdir()) == [survey[0].parent]
