@@ -24,7 +24,7 @@ def write_stacks(folder: Path, side: int, seed: int) -> None:
 
     def write(number: int, values: np.ndarray) -> np.ndarray:
         wide = np.hstack(np.split(values[: side - side % _WIDENING], _WIDENING))
-        stacks = {
+        stacks: dict[str, tuple[np.ndarray, dict[str, object]]] = {
             "usual": (values, {"tiled": True}),
             "tenfold": (np.pad(values, (0, more), "symmetric"), {"tiled": True}),
             "compressed": (values, {"tiled": True, **deflate}),

@@ -146,7 +146,7 @@ def test_fields_of_a_table(tmp_path):
     fields = [f"f{number}" for number in range(most + 1)]
     rows = np.random.default_rng(0).random((20, len(fields)))
     np.savetxt(tmp_path / "a.csv", rows, "%.3f", ",", header=",".join(fields), comments="")
-    said = refusal(tmp_path, f"kmeanstable a.csv --fields {' '.join(fields)}", "out.csv")
+    said = refusal(tmp_path, f"kmeanstable a.csv --fields {','.join(fields)}", "out.csv")
     assert names(said, most)
 
 
