@@ -9,9 +9,10 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..examination import Examined
 from ..model import Model
+from ..style.colours import hex_colour
 from ..style.legend import percent
 from ..summary import ClassRow, Spread
-from .content import Cell, Passage, Section, Table, counted, css, listed, number
+from .content import Cell, Passage, Section, Table, counted, listed, number
 from .evidence import GRID, Terms
 
 _MOST_CLASSES = 100
@@ -147,8 +148,8 @@ def _shown(rows: Sequence[ClassRow], model: Model) -> tuple[Sequence[ClassRow], 
 def _name(row: ClassRow, named: bool = False) -> Cell:
     """A class that was taught is known by its name, and any other by its number."""
     if named:
-        return Cell(row.character, swatch=css(row.colour), tone="strong")
-    return Cell(str(row.number), swatch=css(row.colour), tone="name")
+        return Cell(row.character, swatch=hex_colour(row.colour), tone="strong")
+    return Cell(str(row.number), swatch=hex_colour(row.colour), tone="name")
 
 
 def _sizes(rows: Sequence[ClassRow], word: str, unit: str, terms: Terms, named: bool) -> Table:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats
 
 Plotly = dict[str, Any]
 
@@ -121,6 +121,12 @@ def rule(along: str, at: float, colour: str = INK) -> Plotly:
     return {"type": "line", f"{across}ref": "paper", "line": line, **ends}
 
 
+def band(outline: Plotly, colour: str) -> Plotly:
+    """A pale fill behind a line, inside the "x" and "y" of the `outline`."""
+    style = {"mode": "none", "fill": "toself", "fillcolor": colour, "opacity": 0.2}
+    return outline | style | {"hoverinfo": "skip", "showlegend": False}
+
+
 def series(values: Floats | Sequence[float], digits: int = 7) -> list[float | None]:
     """Short numbers for JSON, which has no NaN."""
     numbers = np.asarray(values, float).tolist()
@@ -146,10 +152,6 @@ def number(value: float, spread: float = 0) -> str:
 
 def counted(things: int, one: str, many: str = "") -> str:
     return f"{things:,} {one if things == 1 else many or one + 's'}"
-
-
-def css(colour: Sequence[int] | Integers) -> str:
-    return "#" + bytes(map(int, colour)).hex()
 
 
 def listed(words: Sequence[str], most: int = 4) -> str:

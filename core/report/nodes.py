@@ -8,6 +8,7 @@ from ..arrays import Floats, Integers
 from ..examination import Examined
 from ..methods.lattice import Lattice
 from ..model import Model
+from ..style.colours import hex_colour
 from .classes import are_nodes
 from .content import (
     ACCENT,
@@ -19,7 +20,6 @@ from .content import (
     Plotly,
     Section,
     axis,
-    css,
     number,
     series,
 )
@@ -142,7 +142,7 @@ def _shades(values: Floats) -> Integers:
 
 
 def _colour_bar(values: Floats) -> Plotly:
-    scale = [[at / (len(_VIRIDIS) - 1), css(colour)] for at, colour in enumerate(_VIRIDIS)]
+    scale = [[at / (len(_VIRIDIS) - 1), hex_colour(colour)] for at, colour in enumerate(_VIRIDIS)]
     marker = {"color": series(np.quantile(values, [0, 1])), "colorscale": scale, "opacity": 0}
     marker["colorbar"] = {"thickness": 10, "outlinewidth": 0}
     return {"x": [0, 0], "y": [0, 0], "mode": "markers", "marker": marker, "hoverinfo": "skip"}
@@ -211,7 +211,7 @@ def _planes(model: Model, examined: Examined, lattice: Lattice, terms: Terms) ->
             ends = np.interp(ends, *pairs)
         low, high = (number(end, min(ends[1] - ends[0], abs(end))) for end in ends.tolist())
         title = examined.names[row] + (f" ({one_way[row]})" if one_way.get(row) else "")
-        ramp = ", ".join(map(css, _VIRIDIS))
+        ramp = ", ".join(map(hex_colour, _VIRIDIS))
         planes.append(Plane(title, _painted(pixels, _shades(values)), ramp, low, high))
     layers = f"{terms.layer.capitalize()}s"
     text = f"Each node's value in each {terms.layer}. {layers} that look alike vary together."

@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..style.colours import class_colours
 from ..waveforms.tally import Tally
 from ..waveforms.traces import channel_name
-from .content import Cell, Passage, Section, Table, css, listed
-
-
-def colours_of(names: tuple[str, ...]) -> list[str]:
-    return [css(each) for each in class_colours(len(names))]
+from .content import Cell, Passage, Section, Table, listed
 
 
 def records(tallies: Mapping[str, Tally]) -> Section:

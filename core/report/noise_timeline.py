@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Integers
 from ..feedback import Feedback
+from ..style.colours import class_hex_colours
 from ..waveforms.result import LASTING, Change, NoiseResult, Track, clock
 from .content import (
     WARNING,
@@ -26,7 +27,7 @@ from .content import (
     series,
 )
 from .evidence import Run
-from .noise_records import colours_of, records
+from .noise_records import records
 from .page import write_page
 
 _MOST_CHARTS, _MOST_POINTS, _MOST_LISTED, _MOST_SHADED = 30, 900, 30, 100
@@ -87,7 +88,7 @@ def _changes(result: NoiseResult) -> list[Passage]:
 
 
 def _channels(result: NoiseResult) -> Passage:
-    colours = colours_of(result.names)
+    colours = class_hex_colours(len(result.names))
     rows = [
         [
             Cell(each.name, tone="strong"),
@@ -134,7 +135,7 @@ def _shown(track: Track) -> Integers:
 
 
 def _timeline(result: NoiseResult, place: int, track: Track) -> Chart:
-    rows, colours = _shown(track), colours_of(result.names)
+    rows, colours = _shown(track), class_hex_colours(len(result.names))
     kinds = np.where(track.novel[rows], -1, track.classes[rows])
     traces = []
     for kind in np.unique(kinds).tolist():

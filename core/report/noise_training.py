@@ -11,11 +11,12 @@ import numpy as np
 from ..feedback import Feedback
 from ..fingerprint.model import Fingerprint
 from ..fingerprint.validation import Score
+from ..style.colours import class_hex_colours
 from ..waveforms.tally import Tally
 from ..waveforms.windows import HIGH_PASS
-from .content import Cell, Chart, Passage, Section, Table, axis, counted, literal, series
+from .content import Cell, Chart, Passage, Section, Table, axis, band, counted, literal, series
 from .evidence import Run
-from .noise_records import colours_of, records
+from .noise_records import records
 from .page import write_page
 from .supervised import confusion_passage
 
@@ -73,7 +74,11 @@ def _by_class(model: Fingerprint) -> Passage:
     rows = [
         [Cell(name, swatch=colour, tone="strong"), Cell(f"{size:,}"), *map(Cell, map(_spread, own))]
         for name, colour, size, own in zip(
-            model.names, colours_of(model.names), tested.confusion.sum(axis=1), scores, strict=True
+            model.names,
+            class_hex_colours(len(model.names)),
+            tested.confusion.sum(axis=1),
+            scores,
+            strict=True,
         )
     ]
     text = (
@@ -90,14 +95,16 @@ def _spectra(model: Fingerprint) -> Passage:
     heard = (frequencies >= HIGH_PASS) & (frequencies <= model.band)
     across, bands, lines = frequencies[heard], [], []
     for name, colour, (low, middle, high) in zip(
-        model.names, colours_of(model.names), model.spectra.quartiles[:, :, heard], strict=True
+        model.names,
+        class_hex_colours(len(model.names)),
+        model.spectra.quartiles[:, :, heard],
+        strict=True,
     ):
         outline = {
             "x": series(np.append(across, across[::-1])),
             "y": series(np.append(low, high[::-1]), 4),
         }
-        style = {"mode": "none", "fill": "toself", "fillcolor": colour, "opacity": 0.2}
-        bands.append(outline | style | {"hoverinfo": "skip", "showlegend": False})
+        bands.append(band(outline, colour))
         line = {"mode": "lines", "line": {"color": colour, "width": 2}, "name": literal(name)}
         lines.append({"x": series(across), "y": series(middle, 4)} | line)
     layout = {

@@ -11,7 +11,7 @@ from ..feedback import Feedback
 from ..profiles.gaps import filled
 from ..profiles.model import ProfileModel
 from ..profiles.result import MONTHS, ProfileResult
-from ..style.colours import class_colours
+from ..style.colours import class_hex_colours
 from .content import (
     GREY,
     HALF,
@@ -21,7 +21,7 @@ from .content import (
     Passage,
     Plotly,
     axis,
-    css,
+    band,
     literal,
     named_ticks,
     rule,
@@ -30,10 +30,6 @@ from .content import (
 
 _MOST_STATIONS = 24
 _MOST_VARIABLES = 12
-
-
-def colours_of(model: ProfileModel) -> list[str]:
-    return [css(each) for each in class_colours(len(model.centroids))]
 
 
 def centroid_profiles(model: ProfileModel) -> list[Passage]:
@@ -78,15 +74,14 @@ def _profiles(model: ProfileModel, features: Integers) -> list[Plotly]:
     depths = model.layout.tops[features] + model.layout.size / 2
     floor = model.floors[model.layout.variable[features[0]]]
     bands, lines = [], []
-    for index, colour in enumerate(colours_of(model)):
+    for index, colour in enumerate(class_hex_colours(len(model.centroids))):
         low, high = model.quartiles[index][:, features].clip(floor or -np.inf)
         seen = np.isfinite(low)
         outline = {
             "x": series(np.append(low[seen], high[seen][::-1])),
             "y": series(np.append(depths[seen], depths[seen][::-1])),
         }
-        style = {"mode": "none", "fill": "toself", "fillcolor": colour, "opacity": 0.2}
-        bands.append(outline | style | {"hoverinfo": "skip", "showlegend": False})
+        bands.append(band(outline, colour))
         lines.append(
             {
                 "x": series(model.centroids[index, features]),
@@ -101,7 +96,10 @@ def _profiles(model: ProfileModel, features: Integers) -> list[Plotly]:
 
 
 def _points(result: ProfileResult, rows: Integers, size: float) -> Plotly:
-    colours, classes = [GREY, *colours_of(result.model)], result.verdicts.classes[rows]
+    colours, classes = (
+        [GREY, *class_hex_colours(len(result.model.centroids))],
+        result.verdicts.classes[rows],
+    )
     marker = {
         "color": [colours[each] for each in classes],
         "symbol": np.where(result.verdicts.fits_none[rows], "x", "circle").tolist(),
@@ -132,7 +130,7 @@ def calendar(result: ProfileResult) -> Passage:
     traces = [
         {"type": "bar", "y": counts.tolist(), "marker": {"color": colour}, "name": f"State {state}"}
         for state, (counts, colour) in enumerate(
-            zip(result.months, colours_of(result.model), strict=True), 1
+            zip(result.months, class_hex_colours(len(result.model.centroids)), strict=True), 1
         )
     ]
     layout = {"xaxis": named_ticks(MONTHS), "yaxis": axis("Campaigns"), "barmode": "stack"}
@@ -182,7 +180,7 @@ def cloud(result: ProfileResult, feedback: Feedback) -> list[Passage]:
         return []
     pca = PCA(3, random_state=0)
     scores, shares = pca.fit_transform(whole).T, pca.explained_variance_ratio_
-    colours = colours_of(model)
+    colours = class_hex_colours(len(model.centroids))
     pale = {"color": [colours[each] for each in model.class_of[: len(known)]], "size": 2.5}
     traces = [
         _points(result, rows, 4 if result.fitted else 7),

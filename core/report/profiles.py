@@ -9,10 +9,11 @@ import numpy as np
 
 from ..feedback import Feedback
 from ..profiles.result import ProfileResult, season
+from ..style.colours import class_hex_colours
 from .content import Cell, Passage, Section, Table, number
 from .evidence import Run
 from .page import write_page
-from .profile_charts import calendar, centroid_profiles, cloud, colours_of, silhouettes, timeline
+from .profile_charts import calendar, centroid_profiles, cloud, silhouettes, timeline
 from .search import search
 
 _LISTED = 50
@@ -55,7 +56,7 @@ def _states(result: ProfileResult) -> Passage:
             *[Cell(season(result.months[index]))] * dated,
             *(Cell(number(*each)) for each in zip(model.means[index], spreads, strict=True)),
         ]
-        for index, colour in enumerate(colours_of(model))
+        for index, colour in enumerate(class_hex_colours(len(model.centroids)))
     ]
     head = ["State", "Character", f"{result.campaigns.noun.title()}s", *["Months"] * dated]
     text = "Values are the centroid's mean over all its bins, in field units."

@@ -10,21 +10,10 @@ from ..arrays import Floats, Integers
 from ..examination import Examined
 from ..model import Model
 from ..prototypes import members
+from ..style.colours import hex_colour
 from .classes import are_nodes, telling_layers
 from .components import Components
-from .content import (
-    THIRD,
-    WIDTH,
-    Chart,
-    Passage,
-    Plotly,
-    Section,
-    axis,
-    css,
-    literal,
-    rule,
-    series,
-)
+from .content import THIRD, WIDTH, Chart, Passage, Plotly, Section, axis, literal, rule, series
 from .evidence import GRID, Terms
 
 _POINTS = 2000
@@ -64,7 +53,7 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model, terms: Ter
                 "y": series(top + share * np.r_[0, steps, 1], 5),
                 "mode": "none",
                 "fill": "toself",
-                "fillcolor": css(model.classes[index].colour),
+                "fillcolor": hex_colour(model.classes[index].colour),
                 "text": f"Class {index + 1}: mean {silhouette[group].mean():.2f}",
                 "hoverinfo": "text",
             }
@@ -97,7 +86,7 @@ def _certainty(examined: Examined) -> Floats | None:
 
 def _points(examined: Examined, model: Model, cells: Integers, faded: bool) -> Plotly:
     classes = examined.classes[cells]
-    colours = [css(each.colour) for each in model.classes]
+    colours = [hex_colour(each.colour) for each in model.classes]
     marker: Plotly = {
         "color": [colours[each - 1] for each in classes.tolist()],
         "size": 4 if len(cells) > _FEW_POINTS else 7,
@@ -172,7 +161,7 @@ def _bars(examined: Examined, model: Model, terms: Terms) -> Passage:
         "y": series(shares[classes, bins], 4),
         "base": series((shares.cumsum(axis=0) - shares)[classes, bins], 4),
         "width": float(edges[1] - edges[0]),
-        "marker": {"color": [css(model.classes[each].colour) for each in classes]},
+        "marker": {"color": [hex_colour(model.classes[each].colour) for each in classes]},
         "customdata": (classes + 1).tolist(),
         "hovertemplate": "%{customdata}<extra></extra>",
     }

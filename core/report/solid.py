@@ -10,9 +10,10 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..mesh import Mesh
 from ..model import Model
+from ..style.colours import hex_colour
 from .class_map import KM_PER_DEGREE, round_below
 from .classes import are_nodes
-from .content import Chart, Passage, Plotly, axis, css, literal, series
+from .content import Chart, Passage, Plotly, axis, literal, series
 from .evidence import Solid
 
 # A browser with no graphics card still turns this many. They also bound the size of the page.
@@ -60,7 +61,7 @@ def solid_view(solid: Solid, model: Model) -> Passage:
         "classes": flat[starts].tolist(),
         "runs": np.diff(starts, append=flat.size).tolist(),
         "corner": _near_corner(mesh),
-        "colours": ["", *(css(each.colour) for each in model.classes)],
+        "colours": ["", *(hex_colour(each.colour) for each in model.classes)],
     }
     key = {"x": 1, "y": 1, "itemsizing": "constant", "font": {"size": 11}}
     if len(model.classes) <= 12 and not are_nodes(model):  # long names would squeeze the view
@@ -86,7 +87,7 @@ def depth_shares(solid: Solid, model: Model) -> Passage:
         {"type": "bar", "orientation": "h", "x": series(share, 4), **place}
         | {
             "name": _name(model, number),
-            "marker": {"color": css(each.colour), "line": {"width": 0}},
+            "marker": {"color": hex_colour(each.colour), "line": {"width": 0}},
         }
         | {"hovertemplate": "%{x:.1f}%", "hoverlabel": {"namelength": -1}}
         for number, (each, share) in enumerate(zip(model.classes, shares.T, strict=True), 1)
@@ -163,7 +164,7 @@ def _bodies(model: Model, classes: Integers) -> list[Plotly]:
     style |= {"hoverlabel": {"namelength": -1}}
     return [
         style
-        | {"meta": group, "color": css(model.classes[group[0] - 1].colour)}
+        | {"meta": group, "color": hex_colour(model.classes[group[0] - 1].colour)}
         | {"name": _name(model, group[0]) if len(group) == 1 else f"{group[0]} to {group[-1]}"}
         for group in (present[start : start + size] for start in range(0, len(present), size))
     ]

@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Integers
 from ..lvq.characters import shares_of
 from ..model import Model
+from ..style.colours import hex_colour
 from ..style.legend import percent
 from .content import (
     GREY,
@@ -21,7 +22,6 @@ from .content import (
     Table,
     axis,
     counted,
-    css,
     listed,
     literal,
     named_ticks,
@@ -68,7 +68,7 @@ def _verdict(scores: Mapping[str, Any]) -> Passage:
 def _by_class(scores: Mapping[str, Any], model: Model) -> Passage:
     lines = [
         [
-            Cell(each.character, swatch=css(each.colour), tone="strong"),
+            Cell(each.character, swatch=hex_colour(each.colour), tone="strong"),
             Cell(f"{scores['samples'][index]:,}"),
             *(Cell(f"{scores[measure][index]:.1%}") for measure in ("precision", "recall")),
             *(Cell(f"{of['f1'][index]:.2f}") for of in (scores, scores["baseline"])),
@@ -122,7 +122,7 @@ def characters(codes: Integers, model: Model, terms: Terms) -> Section:
         model = replace(model, classes=tuple(classes))
         shares = shares_of(codes, model)
     shown = shares[:_MOST_COMBINATIONS]
-    colours = {"none": GREY} | {each.character: css(each.colour) for each in model.classes}
+    colours = {"none": GREY} | {each.character: hex_colour(each.colour) for each in model.classes}
     bars = {
         "type": "bar",
         "orientation": "h",

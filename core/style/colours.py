@@ -1,7 +1,11 @@
 """Colours for the classes of a map."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
+
+from ..arrays import Integers
 
 # The hues of the first seven come from Okabe and Ito's palette for colour-blind readers. All twelve
 # were then shifted until they stayed apart under the three dichromacies, and until none looked like
@@ -32,6 +36,14 @@ def class_colours(count: int) -> NDArray[np.uint8]:
     if count > len(colours):
         colours = np.vstack([colours, _farthest_colours(colours, count - len(colours))])
     return colours[np.arange(count) % len(colours)]
+
+
+def hex_colour(colour: Sequence[int] | Integers) -> str:
+    return "#" + bytes(map(int, colour)).hex()
+
+
+def class_hex_colours(count: int) -> list[str]:
+    return [hex_colour(each) for each in class_colours(count)]
 
 
 def _farthest_colours(taken: NDArray[np.uint8], count: int) -> NDArray[np.uint8]:
