@@ -96,7 +96,20 @@ def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> 
         raise InputError(f'"{source.name}" has no features, or none is selected.')
     source.ids = np.array(ids, np.int64)
     columns = dict(zip(names, map(np.concatenate, parts), strict=True))
-    return Records(source.name, share_decimal_mark(columns), source.files)
+    if not all(numeric):  # the other fields may show what the point in 1.234 means
+        marked = share_decimal_mark(_opening_texts(source) | columns)
+        columns = {name: marked[name] for name in names}
+    return Records(source.name, columns, source.files)
+
+
+def _opening_texts(source: Features) -> dict[str, NDArray[Any]]:
+    request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry).setLimit(500)
+    rows = [each.attributes() for batch in source.batches(request, Feedback()) for each in batch]
+    return {
+        field.name(): _column(cells, False)
+        for field, cells in zip(source.fields, zip(*rows, strict=True), strict=True)
+        if not field.isNumeric()
+    }
 
 
 def write_features(
