@@ -8,10 +8,10 @@ from obspy import Trace
 from scipy.signal import lfilter
 
 
-def write(path: Path, hours: int, seed: int) -> None:
+def write(path: Path, hours: int, seed: int, station: str = "ONE", damping: float = 0.7) -> None:
     noise = np.random.default_rng(seed).normal(0, 100, hours * 360_000)
-    counts = lfilter([1], [1, -1.5, 0.7], noise).astype(np.int32)
-    header = {"sampling_rate": 100, "network": "XX", "station": "ONE", "channel": "HHZ"}
+    counts = lfilter([1], [1, -1.5, damping], noise).astype(np.int32)
+    header = {"sampling_rate": 100, "network": "XX", "station": station, "channel": "HHZ"}
     Trace(counts, header).write(str(path), "MSEED", encoding="STEIM2")
 
 

@@ -22,7 +22,13 @@ SUITES = {
     "tables": "tables",
     "attributes": "attributes",
     "noise": "fingerprint_features",
+    "scale": "scale",
+    "dask": "dask_cluster",
 }
+# These take long, so they run only when named.
+_ON_REQUEST = ("scale", "dask")
+# Benchmarks with arguments of their own, and the module that holds each one's `main`
+PROGRAMS = {"quality": "quality", "sweep": "sweep.race"}
 
 # Seconds and peak megabytes, for each repeat of each contender
 Runs = dict[str, list[tuple[float, float]]]
@@ -48,6 +54,7 @@ def measure(contender: Contender, folder: Path) -> tuple[float, float]:
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
     if status or not (folder / contender.output).exists():
         sys.exit(f"{contender.name} failed:\n{log.read_text()[-2000:]}")
     return seconds, usage.ru_maxrss / 1024
@@ -91,21 +98,31 @@ def print_table(suite: Suite, runs: Runs) -> None:
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["quality"]:  # imported late: a child's peak memory starts from ours
-        import_module(".quality", __package__).main(sys.argv[2:])
+    # Each module is imported only when asked for: a child's peak memory starts from ours.
+    if sys.argv[1:] and sys.argv[1] in PROGRAMS:
+        import_module(f".{PROGRAMS[sys.argv[1]]}", __package__).main(sys.argv[2:])
         return
-    suites = {name: import_module(f".{each}", __package__).SUITE for name, each in SUITES.items()}
-    names = [each.name for suite in suites.values() for each in suite.contenders]
+    usual = [name for name in SUITES if name not in _ON_REQUEST]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"of {', '.join(suites)}; all by default")
+    parser.add_argument(
+        "suites",
+        nargs="*",
+        default=usual,
+        help=f"of {', '.join(SUITES)}; all but {' and '.join(_ON_REQUEST)} by default. "
+        f"Or one of {', '.join(PROGRAMS)}",
+    )
     parser.add_argument("--side", type=int, help="cells along a side; each suite has its own")
     parser.add_argument("--seed", type=int, default=0, help="of the generated input")
     parser.add_argument("--repeats", type=int, default=3, help="the median is reported")
-    parser.add_argument("--only", nargs="+", choices=names)
+    parser.add_argument("--only", nargs="+", metavar="CONTENDER")
     options = parser.parse_args()
-    if unknown := set(options.suites) - set(suites):
+    if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
-    for name in options.suites or suites:
+    suites = {name: import_module(f".{SUITES[name]}", __package__).SUITE for name in options.suites}
+    names = [each.name for suite in suites.values() for each in suite.contenders]
+    if set(options.only or ()) - set(names):
+        parser.error(f"--only takes any of: {'; '.join(names)}")
+    for name in suites:
         if runs := race(suites[name], options):
             print(f"\n## {name}\n")
             print_table(suites[name], runs)

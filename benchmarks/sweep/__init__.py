@@ -1,0 +1,1 @@
+"""Every tool, through every interface, beside its peer. `race.main` runs it."""

@@ -1,0 +1,158 @@
+"""The sweep's inputs, by family. Each is written into the working folder, with the saved models
+that our tools and their peers apply."""
+
+from __future__ import annotations
+
+import csv
+import json
+import struct
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+import segyio
+from osgeo import gdal
+
+from ...api import noise, profiles, rasters, tables, volumes
+from .. import fingerprint_input, stack, tables_input
+from ..volumes import write_models
+from . import peers, peers_records
+from .peers import CRS, FIELDS, LAYERS, MODELS
+
+_TRAINING_SIDE = 20
+
+
+def _rasters(side: int, seed: int) -> None:
+    stack.write_layers(Path(), side, seed)
+    outputs = {"output": "classes.tif", "distance": "distance.tif", "model": "grids.json"}
+    rasters.kmeans(LAYERS, clusters=8, **outputs)
+    peers.save_model("grids", 8)
+    with rasterio.open("classes.tif") as raster:
+        classes, place, step = raster.read(1), raster.transform, side / _TRAINING_SIDE
+    points, squares = [], []
+    for middle in (np.argwhere(np.ones((_TRAINING_SIDE,) * 2)) + 0.5) * step:
+        rock = f"rock {classes[int(middle[1]), int(middle[0])]}"
+        corners = middle + step / 2 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)])
+        points.append((place @ tuple(middle), rock))
+        squares.append(([[place @ tuple(corner) for corner in corners]], rock))
+    _write_shapes("training.geojson", "Point", points)
+    _write_shapes("targets.geojson", "Point", points[::50])
+    _write_shapes("known.geojson", "Polygon", squares)
+    ranges = [(f"rock {low}", low, low + 10) for low in range(60, 140, 10)]
+    _write_rows("units.csv", ("Unit", "layer0 min", "layer0 max"), ranges)
+    _write_geosoft(LAYERS[0])
+
+
+def _write_geosoft(source: str, block: int = 16) -> None:
+    with rasterio.open(source) as raster:
+        rows = raster.read(1)[::-1]
+    starts = range(0, len(rows), block)
+    parts = [bytes(16) + zlib.compress(rows[n : n + block].tobytes(), 1) for n in starts]
+    sizes = np.array([len(part) for part in parts], "<i4")
+    offsets = 528 + 12 * len(parts) + sizes.cumsum(dtype="<i8") - sizes
+    header = struct.pack("<5i7d", 1028, 2, *rows.shape[::-1], 1, 25, 25, 450_000, 6e6, 0, 0, 1)
+    index = struct.pack("<I3i", 0xF8E7D8C7, 2, len(parts), block)
+    pieces = [header.ljust(512, b"\0"), index, offsets.tobytes(), sizes.tobytes(), *parts]
+    Path("survey.grd").write_bytes(b"".join(pieces))
+
+
+def _volumes(side: int, seed: int) -> None:
+    write_models(Path(), side, seed)
+    outputs = {"output": "coarse.tif", "model": "volume.json"}
+    volumes.kmeans3d(MODELS, mesh="mesh.msh", crs=CRS, clusters=6, **outputs)
+    peers.save_model("volume", 6)
+    # Cutting is far quicker than clustering, so it gets a finer raster of the same model.
+    options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "INTERLEAVE=BAND"]
+    gdal.Translate(
+        "levels.tif", "coarse.tif", width=6 * side, height=6 * side, creationOptions=options
+    )
+    _write_shapes("line.geojson", "LineString", [(section_line(), "A")])
+
+
+def section_line() -> list[tuple[float, float]]:
+    with rasterio.open("levels.tif") as raster:
+        ends = raster.xy(1, 1), raster.xy(raster.height - 2, raster.width - 2)
+    return [(float(east), float(north)) for east, north in ends]
+
+
+def _tables(side: int, seed: int) -> None:
+    tables_input.write(Path("points.gpkg"), side, seed)
+    with gdal.OpenEx("points.gpkg") as file:
+        rows = [[round(point[name], 3) for name in FIELDS] for point in file.GetLayer()]
+    _write_rows("points.csv", FIELDS, rows)
+    model = {"clusters": 6, "model": "table.json"}
+    classes = np.asarray(tables.kmeanstable("points.csv", **model).classes)
+    known = zip(rows[: _TRAINING_SIDE**2], classes, strict=False)
+    _write_rows("training.csv", (*FIELDS, "rock"), [(*row, f"rock {n}") for row, n in known])
+    peers.save_model("table", 6)
+
+
+def _profiles(campaigns: int, seed: int) -> None:
+    """Eight stations and thirty depths, in three seasons."""
+    random = np.random.default_rng(seed)
+    campaign, station, depth = np.indices((campaigns, 8, 30)).reshape(3, -1)
+    season = random.integers(3, size=campaigns)[campaign]
+    temperature = 12 + 3 * season * np.exp(-depth / 15) + random.normal(0, 0.5, len(depth))
+    salinity = 28 + season + station / 4 + depth / 20 + random.normal(0, 0.5, len(depth))
+    dates = (np.datetime64("1990-01-01") + 7 * campaign).astype(str)
+    columns = dates, station + 1, depth + 2.5, temperature.round(3), salinity.round(3)
+    heading = "date", "stn", "depth", "temp", "sal"
+    _write_rows("casts.csv", heading, zip(*(each.tolist() for each in columns), strict=True))
+    roles = {"date": "date", "station": "stn", "depth": "depth"}
+    profiles.profiles("casts.csv", heading[3:], clusters=3, model="casts.json", **roles)
+    peers_records.profiles("casts.npz")
+
+
+def _line(traces: int, seed: int) -> None:
+    across, down = np.ogrid[:traces, :1000]
+    values = np.sin((down + 20 * np.sin(across / 50)) / 2)
+    values = (values + np.random.default_rng(seed).normal(0, 0.3, values.shape)).astype("float32")
+    segyio.tools.from_array2D("line.sgy", values, format=5, dt=1000)
+    field = segyio.TraceField
+    with segyio.open("line.sgy", "r+", ignore_geometry=True) as file:
+        for trace in range(traces):
+            file.header[trace] = {field.CDP_X: 500_000 + 2 * trace, field.CDP_Y: 4_500_000}
+
+
+def _noise(hours: int, seed: int) -> None:
+    for number, name in enumerate(("Etna", "Teide")):
+        Path("volcanoes", name).mkdir(parents=True)
+        record = Path("volcanoes", name, "record.mseed")
+        fingerprint_input.write(record, hours, seed + number, name[:4].upper(), 0.7 + number / 10)
+    Path("new").mkdir()
+    fingerprint_input.write(Path("new/record.mseed"), 6 * hours, seed + 2)
+    noise.trainnoise("volcanoes", model="noise.json", folds=2, epochs=2)
+    peers_records.trainnoise("noise.npz")
+
+
+def _write_rows(name: str, heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with Path(name).open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([heading, *rows])
+
+
+def _write_shapes(name: str, kind: str, shapes: Sequence[tuple[Any, str]]) -> None:
+    features = [
+        {
+            "type": "Feature",
+            "geometry": {"type": kind, "coordinates": at},
+            "properties": {"rock": n},
+        }
+        for at, n in shapes
+    ]
+    crs = {"type": "name", "properties": {"name": CRS}}
+    collection = {"type": "FeatureCollection", "crs": crs, "features": features}
+    Path(name).write_text(json.dumps(collection))
+
+
+# Each family's writer, the unit of its size, and its small and large sizes
+FAMILIES: dict[str, tuple[Callable[[int, int], None], str, int, int]] = {
+    "rasters": (_rasters, "cells a side, in 6 layers", 200, 2800),
+    "volumes": (_volumes, "cells a side, in 100 levels of 2 models", 12, 130),
+    "tables": (_tables, "squared rows of 10 fields", 32, 300),
+    "profiles": (_profiles, "campaigns of 240 rows", 30, 1000),
+    "line": (_line, "traces of 1,000 samples", 100, 2500),
+    "noise": (_noise, "hours at 100 Hz for each of 2 classes, and 6 times that to classify", 1, 6),
+}
