@@ -65,11 +65,15 @@ def _connect(distributed: Any, address: str, feedback: Feedback) -> Any:
         except Exception as error:  # each of Dask's transports has errors of its own
             attempt.set_exception(error)
 
+    def close_late(late: Future[Any]) -> None:
+        if not late.exception():
+            _close(late.result())
+
     threading.Thread(target=connect, name="lithocluster-connect", daemon=True).start()
     deadline = time.monotonic() + _ANSWER + 1
     while not wait([attempt], _GLANCE).done:
         if feedback.cancelled() or time.monotonic() > deadline:
-            attempt.add_done_callback(lambda late: late.exception() or _close(late.result()))
+            attempt.add_done_callback(close_late)
             feedback.check()
             cause: object = "The connection timed out."
             break
