@@ -113,9 +113,9 @@ def model_from(document: dict[str, Any]) -> Model:
             float(_numbers(fade, "solid_from", (), 0.01, 1)),
         ),
         usual_distances=_numbers(document, "usual_distances", (3,), 0),
-        settings=dict(document["settings"]),
-        diagnostics=dict(document["diagnostics"]),
-        reading=_reading(document["reading"]),
+        settings=_record(document, "settings"),
+        diagnostics=_record(document, "diagnostics"),
+        reading=_reading(_record(document, "reading")),
         splits=_splits(document["splits"], len(prototypes), len(classes), width),
         mixture=_mixture(document.get("mixture"), len(prototypes), width),
         context=_context(document.get("context"), len(prototypes), width),
@@ -180,7 +180,17 @@ def _splits(entries: Any, earlier: int, classes: int, width: int) -> tuple[Split
 def _reading(entry: dict[str, Any]) -> dict[str, Any]:
     _text(entry["unit"], "unit")
     Alignment.within(entry)
-    return dict(entry)
+    return entry
+
+
+def _record(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    """Free in form, but it is written again beside each result, which NaN cannot be."""
+    _require(isinstance(parent[key], dict), key)
+    try:
+        json.dumps(parent[key], ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError):
+        _require(False, key)
+    return dict(parent[key])
 
 
 def _transforms(entry: dict[str, Any], layers: int) -> Transforms:
