@@ -10,7 +10,7 @@ from .. import __version__
 from .errors import Cancelled, OutputError
 from .examination import Examined
 from .feedback import Feedback
-from .formats.delivery import deliver, writing
+from .formats.delivery import deliver, file_identity, writing
 from .job import Job, Origin
 from .methods.iwkmeans import IWKMeans, random_rivals
 from .model import Model
@@ -55,14 +55,15 @@ def deliver_report(
     leave them beside the report of an earlier run."""
     if not path:
         return
+    earlier = path.is_file() and file_identity(path) not in map(file_identity, map(Path, taken))
     try:
         with deliver([], [path], taken) as drafts, writing(path):
             write(drafts[path], feedback.stage(1, 1))
     except Cancelled:
-        if path.is_file():
+        if earlier:
             raise
         feedback.warn("The report was cancelled. The other results were already complete.")
     except Exception as error:
-        if path.is_file():
+        if earlier:
             raise OutputError(f"The report failed, so nothing was replaced. {error}") from error
         feedback.warn(f"The report failed, but the other results are complete. {error}")

@@ -146,13 +146,22 @@ def test_the_layers_are_delivered_when_the_report_fails(
         fault, survey[0]
     )
     if fault == "crash":
-        report.write_text("earlier")
         monkeypatch.setattr(page, "write_report", lambda *_: 1 / 0)
     before = report.exists() and report.read_bytes()
     kmeans(survey, output=tmp_path / "out.tif", report=report)
     assert read(tmp_path / "out.tif").max() == 3
     assert log.mentions("The report failed")
     assert (report.exists() and report.read_bytes()) == before
+
+
+def test_new_layers_are_not_left_beside_an_earlier_report(tmp_path, survey, kmeans, monkeypatch):
+    paths = {"output": tmp_path / "out.tif", "report": tmp_path / "r.html"}
+    for path in paths.values():
+        path.write_text("earlier")
+    monkeypatch.setattr(page, "write_report", lambda *_: 1 / 0)
+    with pytest.raises(lithocluster.LithoClusterError, match="nothing was replaced"):
+        kmeans(survey, **paths)
+    assert [path.read_text() for path in paths.values()] == ["earlier"] * 2
 
 
 @pytest.mark.parametrize("verb", ["kmeans", "iwkmeans", "som"])
