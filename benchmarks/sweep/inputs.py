@@ -5,9 +5,11 @@ from __future__ import annotations
 
 import csv
 import json
+import sqlite3
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -80,8 +82,9 @@ def section_line() -> list[tuple[float, float]]:
 
 def _tables(side: int, seed: int) -> None:
     tables_input.write(Path("points.gpkg"), side, seed)
-    with gdal.OpenEx("points.gpkg") as file:
-        rows = [[round(point[name], 3) for name in FIELDS] for point in file.GetLayer()]
+    with closing(sqlite3.connect("points.gpkg")) as file:
+        stored = [row[-len(FIELDS) :] for row in file.execute("SELECT * FROM points")]
+    rows = np.round(stored, 3).tolist()
     _write_rows("points.csv", FIELDS, rows)
     model = {"clusters": 6, "model": "table.json"}
     classes = np.asarray(tables.kmeanstable("points.csv", **model).classes)

@@ -69,6 +69,10 @@ class _Scale:
         winners = nearest(self._signatures, lift(features))
         return np.sqrt(squared_distances(self._signatures, features, winners))
 
+    def of(self, values: Floats) -> Floats:
+        distances = self.distances(values)
+        return np.array([np.interp(distances, self.knots, self.ranks), distances], np.float32)
+
 
 class Likeness:
     """`sample` is (rows, cells) of transformed, complete values from the whole area.
@@ -87,14 +91,15 @@ class Likeness:
 
     def of(self, values: Floats) -> Floats:
         """(2, cells): the percentage of the area that is no more alike, and the distance."""
+        if np.isfinite(values).all():
+            return self._whole.of(values)
         results = np.full((2, values.shape[1]), np.nan, np.float32)
         for present, which in patterns(values):
             if present.any():
                 scale = self._whole if present.all() else self._partial(tuple(present))
                 some = values.take(which, axis=1)
                 some[~present] = self._scaling.centre[~present, None]
-                distances = scale.distances(some)
-                results[:, which] = np.interp(distances, scale.knots, scale.ranks), distances
+                results[:, which] = scale.of(some)
         return results
 
     def _scale_for(self, present: tuple[bool, ...]) -> _Scale:

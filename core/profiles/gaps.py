@@ -14,6 +14,10 @@ _ROUNDS = 50
 def rms_distances(first: Floats, second: Floats) -> Floats:
     """(first, second): the root mean square difference over the features that both have, so that
     a gap neither adds to a distance nor takes from it. NaN where they share none."""
+    if np.isfinite(first).all() and np.isfinite(second).all():
+        # One product will do, and scikit-learn need not be loaded.
+        lengths = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
+        return np.sqrt((lengths - 2 * first @ second.T).clip(0) / first.shape[1])
     from sklearn.metrics.pairwise import nan_euclidean_distances
 
     return nan_euclidean_distances(first, second) / np.sqrt(first.shape[1])

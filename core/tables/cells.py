@@ -29,7 +29,12 @@ _ROWS_JUDGED = 500
 
 def cell_texts(column: NDArray[Any]) -> list[str]:
     """Every cell as text, which is empty for None, NaN and pandas' NA."""
-    return [cell if type(cell) is str else _text(cell) for cell in column.tolist()]
+    cells: list[Any] = column.tolist()
+    if column.dtype.kind in "iuf" and not np.ma.is_masked(column) and np.isfinite(column).all():
+        return list(map(str, cells))
+    if set(map(type, cells)) == {str}:
+        return cells
+    return [cell if type(cell) is str else _text(cell) for cell in cells]
 
 
 def _text(cell: object) -> str:

@@ -112,9 +112,13 @@ def _rounded(column: NDArray[Any]) -> NDArray[Any]:
 
 def _written(column: NDArray[Any], comma: bool) -> list[str]:
     texts = cell_texts(column)
+    if column.dtype.kind in "iu":
+        return texts
     if column.dtype.kind == "f":
         return [text.removesuffix(".0").replace(".", "," if comma else ".") for text in texts]
-    return list(map(csv_cell, texts))
+    # Only its first character can make a cell a formula.
+    risky = {first for first in {text[:1] for text in texts} if spreadsheet_safe(first) != first}
+    return [csv_cell(text) if text[:1] in risky else text for text in texts] if risky else texts
 
 
 def csv_cell(cell: Any) -> Any:

@@ -32,6 +32,8 @@ def numbers(name: str, column: NDArray[Any], feedback: Feedback) -> Floats:
         values = np.ma.filled(column.astype(np.float64), np.nan)
         return apply_limits(name, values, {}, feedback)
     texts = cell_texts(column)
+    if known_mark(column) == "." and (plain := _plain_numbers(texts, feedback)) is not None:
+        return apply_limits(name, plain, {}, feedback)
     notation = notation_of(texts, known_mark(column))
     other, comma = notation.other, notation.mark == ","
     found: list[float] = []
@@ -62,6 +64,15 @@ def numbers(name: str, column: NDArray[Any], feedback: Feedback) -> Floats:
         if kind:
             marked.setdefault(kind, []).append(row)
     return apply_limits(name, np.array(found, np.float64), marked, feedback)
+
+
+def _plain_numbers(texts: list[str], feedback: Feedback) -> Floats | None:
+    """Most fields hold only what Python's own parser takes, and need no look at their notation."""
+    feedback.check()
+    with suppress(ValueError):
+        if "_" not in "".join(texts):
+            return np.fromiter(map(float, texts), np.float64, len(texts))
+    return None
 
 
 def looks_numeric(column: NDArray[Any]) -> bool:
