@@ -37,7 +37,7 @@ def import_geosoft(
         dtype = np.result_type(np.float64 if scaled else np.float32, band.dtype)
         layout = measurements(grid, [one_line(source.stem)], dtype.name)
         with deliver([output], [], raster.files) as drafts:
-            with created(drafts[output], layout, driver) as writer:
+            with created(drafts[output], layout, driver, feedback) as writer:
                 try:
                     sample = _copy(reader, writer, layout, feedback)
                 except DriverError as error:

@@ -11,7 +11,7 @@ import numpy as np
 from .arrays import Floats, Integers
 from .errors import InputError
 from .grid import NO_TRANSFORM, Transform
-from .limits import MAX_LEVELS, MAX_VOXELS
+from .limits import MAX_LEVELS, MAX_VOXELS, require_memory
 
 # What the file's third coordinate was: an elevation, a depth below a flat datum such as sea level,
 # or a depth below the ground. A mesh holds a depth as its negative.
@@ -130,6 +130,8 @@ def require_size(name: str, levels: int, rows: int, columns: int) -> None:
             f'"{name}" claims {size}. The limits are {MAX_VOXELS:,} cells and {MAX_LEVELS:,} '
             "levels. If that is its real size, cut out the part that you need."
         )
+    # A property is held twice while it is put in order.
+    require_memory(f'"{name}"', 8 * int(levels) * int(rows) * int(columns))
 
 
 def require_sound(name: str, mesh: Mesh) -> Mesh:

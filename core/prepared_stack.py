@@ -52,7 +52,7 @@ def _write(
     def scaled(values: Floats) -> Floats:
         return scaling.apply(values) if scaling else values
 
-    with created(path, measurements(stack.grid, names, dtype), driver) as writer:
+    with created(path, measurements(stack.grid, names, dtype), driver, feedback) as writer:
 
         def write(place: Window, bands: Floats) -> None:
             for number, band in enumerate(bands, 1):

@@ -168,7 +168,13 @@ class RasterSurvey:
 
     def results(self, source: RasterStack, model: Model) -> RasterResults:
         return RasterResults(
-            model, source.grid, self.paths, self.job.driver, self.job.keep, source.unit
+            model,
+            source.grid,
+            self.paths,
+            self.job.driver,
+            self.job.keep,
+            source.unit,
+            self.job.feedback,
         )
 
     def _stack(

@@ -46,7 +46,7 @@ def write_renamed(
     row_areas = Coordinates(driver).cell_areas(raster.grid)
     cells, areas = np.zeros(slots, np.int64), np.zeros(slots)
     places = raster.places()
-    with _fade_source(raster, driver) as fade, created(path, layout, driver) as out:
+    with _fade_source(raster, driver) as fade, created(path, layout, driver, feedback) as out:
         for done, place in enumerate(places):
             feedback.advance(done / len(places))
             values = raster.read(place)
@@ -95,7 +95,7 @@ def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
     options = GEOTIFF | {"PHOTOMETRIC": "MINISBLACK"}
     layout = Layout(model.grid, bands.dtype, bands.descriptions(), 0, options)
     values = np.empty((1, *window.shape), np.float32)
-    with created(path, layout, model.driver) as out:
+    with created(path, layout, model.driver, feedback) as out:
         for number in model.layer.bands:
             feedback.advance(number / bands.top)
             model.layer.read([number], window, values)

@@ -108,7 +108,7 @@ def _mapped(
     with ExitStack() as cleanup:
         writers = {
             band: cleanup.enter_context(
-                created(paths[name], measurements(stack.grid, [label]), job.driver)
+                created(paths[name], measurements(stack.grid, [label]), job.driver, job.feedback)
             )
             for band, (name, (label, _)) in enumerate(SIMILARITY_OUTPUTS.items())
             if name in paths

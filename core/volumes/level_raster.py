@@ -55,7 +55,9 @@ def write_levels(
     level, top = np.zeros((2, classes[0].size + 1), bands.dtype)
     # Or GDAL would take three or four bands for a picture.
     options = GEOTIFF | {"PHOTOMETRIC": "MINISBLACK"}
-    with created(path, Layout(grid, bands.dtype, bands.descriptions(), 0, options), driver) as file:
+    with created(
+        path, Layout(grid, bands.dtype, bands.descriptions(), 0, options), driver, feedback
+    ) as file:
         for index in range(bands.count):
             feedback.advance(index / bands.count)
             level[:-1] = classes[index].ravel()

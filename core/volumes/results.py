@@ -15,6 +15,7 @@ from ..formats.delivery import writing
 from ..formats.driver import Driver
 from ..formats.voxels.vtk import write_vtk
 from ..job import Results
+from ..limits import require_memory
 from ..mesh import cell_at
 from ..model import Model
 from ..report.evidence import Evidence, Solid
@@ -60,6 +61,9 @@ class VolumeResults(Results):
         self.mesh = volume.mesh
 
     def write(self, place: Box, labels: Labels) -> None:
+        if not self._whole:
+            size = sum(each.nbytes for each in vars(labels).values() if each is not None)
+            require_memory("the results", size // labels.classes.size * self._volume.layers[0].size)
         for name, values in vars(labels).items():
             if values is not None:
                 if name not in self._whole:

@@ -16,6 +16,7 @@ import numpy as np
 from ...arrays import Floats
 from ...errors import InputError
 from ...feedback import Feedback
+from ...limits import require_memory
 from ...mesh import Mesh, Vertical, require_size, require_sound
 from ..driver import Driver, DriverError, Variable, Variables
 from .netcdf_axes import Axis, coordinate_of, role_of, words
@@ -73,6 +74,7 @@ def _read(
     if math.prod(shape) > _MOST_CELLS_PER_BYTE * path.stat().st_size:
         raise InputError(f'"{path.name}" is too small to hold its {math.prod(shape):,} cells.')
 
+    require_memory(f'"{path.name}"', 4 * (len(names) + 1) * math.prod(shape))
     axes = [_axis(file, variables, coordinate_of(each, variables)) for each in dimensions]
     vertical = axes[0].vertical(path.name, reading.vertical, feedback)
     mapping = variables.get(str(first.attributes.get("grid_mapping", "")).partition(":")[0])

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from ...arrays import Floats
 from ...errors import InputError
 from ...feedback import Feedback
+from ...limits import require_memory
 from ...mesh import Mesh, require_size, require_sound
 from .numbers import Numbers, as_text, bare, not_a_number, number, opened
 from .voxels import Voxels
@@ -101,9 +102,11 @@ def read_model(path: Path, meshes: Mapping[Path, Mesh], feedback: Feedback) -> V
             f'"{path.name}" is a UBC model, which does not say where its cells are. Give its mesh '
             "file too."
         )
+    most = max(math.prod(mesh.shape) for mesh in meshes.values())
+    require_memory(f'"{path.name}"', 8 * most)
     with opened(path) as file:
         numbers = Numbers(file, path, feedback)
-        values = numbers.take(max(math.prod(mesh.shape) for mesh in meshes.values()))
+        values = numbers.take(most)
         source = _mesh_of(path, len(values) + numbers.count_rest(), meshes)
     levels, rows, columns = meshes[source].shape
     cells = np.empty((levels, rows, columns), np.float32)
