@@ -41,7 +41,7 @@ from lithocluster.tests.test_netcdf import FORMATS
 from lithocluster.tests.test_netcdf import model as write_netcdf
 
 EFFORT = int(os.environ.get("LITHOCLUSTER_EFFORT", "1"))
-SEED = int(os.environ.get("LITHOCLUSTER_SEED", "0"))
+SEED = int(os.environ.get("LITHOCLUSTER_SEED", "7"))
 ODD_VALUES = [
     *(None, True, 0, -1, 1, 2, 0.5, 1e-320, 1e30, -1e30, 1e308, 10**400, np.nan, np.inf),
     *("", "granite", "\ud800", [], [0], [[]], ["a"], {}, {"a": 1}),

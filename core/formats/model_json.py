@@ -211,7 +211,8 @@ def _step(entry: dict[str, Any], layers: int) -> Step:
 def _class(entry: dict[str, Any], width: int) -> MapClass:
     red, green, blue = _numbers(entry, "colour", (3,), 0, 255).astype(int).tolist()
     medians = [None if each is None else float(each) for each in entry["medians"]]
-    _require(len(medians) == width, "medians")
+    finite = all(each is None or np.isfinite(each) for each in medians)
+    _require(finite and len(medians) == width, "medians")
     return MapClass((red, green, blue), _text(entry["character"], "character"), tuple(medians))
 
 
