@@ -10,7 +10,6 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..errors import InputError
 from ..settings import Settings, setting
-from .patches import Patches
 
 SCORES = {
     "excess": "Strength and size: (mean distance − threshold) × area",
@@ -83,10 +82,12 @@ def find_anomalies(
     threshold = _threshold(distance, search.top_percent)
     above = (distance > threshold) & np.isfinite(distance)
     numbers, count = ndimage.label(above, np.ones((3, 3)))
-    patches = Patches(numbers, count, cell_areas)
-    areas, means = patches.areas(), patches.means(distance)
-
-    owners, values = numbers[above], distance[above]
+    # Few cells are anomalous, so they are measured apart from the map.
+    rows, columns = np.divmod(np.flatnonzero(above), distance.shape[1])
+    owners, values = numbers[rows, columns], distance[rows, columns]
+    weights = np.broadcast_to(cell_areas, len(distance))[rows]
+    areas = np.bincount(owners, weights, count + 1)[1:].astype(float)
+    means = np.bincount(owners, weights * values, count + 1)[1:] / areas
     cells = np.bincount(owners, minlength=count + 1)[1:]
     highest = np.lexsort((-values, owners))[cells.cumsum() - cells]
     peaks = values[highest].astype(float)
@@ -96,9 +97,9 @@ def find_anomalies(
     kept = large[np.argsort(-scores[large], kind="stable")][: search.max_count]
     rank_of = np.zeros(count + 1, np.int32)
     rank_of[kept + 1] = np.arange(1, len(kept) + 1)
-    numbers[above] = rank_of[owners]
+    numbers[rows, columns] = rank_of[owners]
     measures = scores[kept], peaks[kept], means[kept], areas[kept]
-    peak_cells = np.argwhere(above)[highest[kept]]
+    peak_cells = np.column_stack([rows, columns])[highest[kept]]
     return Anomalies(numbers, threshold, len(large), *measures, cells[kept], peak_cells)
 
 

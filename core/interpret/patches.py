@@ -22,7 +22,7 @@ class Patches:
     cell_areas: Floats | float = 1.0
 
     def areas(self) -> Floats:
-        return self._sums(np.broadcast_to(1.0, self.numbers.shape))[0]
+        return self._sums(np.broadcast_to(True, self.numbers.shape))[0]
 
     def means(self, values: Floats | Integers | Mask) -> Floats:
         """Of a map of values, weighted by area. NaN for a patch in which all are missing."""
@@ -40,14 +40,21 @@ class Patches:
         """(2, patches): the area that has values, and their integral over it."""
         if np.shape(values) != self.numbers.shape:
             raise InputError(f"The values are {np.shape(values)}, the map {self.numbers.shape}.")
-        by_row = np.broadcast_to(self.cell_areas, len(self.numbers))[:, np.newaxis]
+        by_row = np.broadcast_to(self.cell_areas, len(self.numbers))
         sums = np.zeros((2, self.count + 1))
         for rows in _strips(self.numbers):
-            known = np.isfinite(values[rows]) & (self.numbers[rows] > 0)
-            numbers = self.numbers[rows][known]
-            areas = np.broadcast_to(by_row[rows], known.shape)[known]
-            sums[0] += np.bincount(numbers, areas, self.count + 1)
-            sums[1] += np.bincount(numbers, areas * values[rows][known], self.count + 1)
+            # A run along a row has one patch and one cell area, so it is summed first.
+            numbers, cells = self.numbers[rows], values[rows].ravel()
+            new = np.ones(numbers.shape, bool)
+            new[:, 1:] = numbers[:, 1:] != numbers[:, :-1]
+            starts, known = np.flatnonzero(new), np.isfinite(cells)
+            counts = np.diff(starts, append=new.size)
+            if not known.all():
+                cells, counts = np.where(known, cells, 0), np.add.reduceat(known, starts, dtype=int)
+            owners, areas = numbers.ravel()[starts], by_row[rows][starts // numbers.shape[1]]
+            totals = np.add.reduceat(cells, starts, dtype=np.float64)
+            sums[0] += np.bincount(owners, areas * counts, self.count + 1)
+            sums[1] += np.bincount(owners, areas * totals, self.count + 1)
         return sums[:, 1:]
 
 
