@@ -65,7 +65,11 @@ def misfits(squared: Floats) -> Floats:
 
 def confidence(squared: Floats) -> Floats:
     """(b − a) / (b + a), for the squared distances a and b to the two nearest classes."""
-    first, second = np.partition(squared, 1, axis=0)[:2].clip(0)
+    # A pass for each class is several times quicker than a partition of each sample's column.
+    first, second = squared[0], np.full_like(squared[0], np.inf)
+    for row in squared[1:]:
+        first, second = np.minimum(first, row), np.fmin(second, np.maximum(first, row))
+    first, second = first.clip(0), second.clip(0)
     return (second - first) / (second + first).clip(1e-30)
 
 

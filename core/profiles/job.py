@@ -72,7 +72,7 @@ def cluster_profiles(job: ProfileJob, fields: Sequence[str], settings: Profiling
         verdicts = model.judge(vectors, job.least, feedback.stage(0.9, 1), fitted=True)
         return ProfileResult(model, casts.campaigns, vectors, verdicts, True, choice)
 
-    return _run(job, FIT_TITLE, work, job.records.files)
+    return _run(job, FIT_TITLE, work, job.records.files, KMeans.modules)
 
 
 def apply_profiles(job: ProfileJob, saved: ProfileModel | Path) -> ProfileResult:
@@ -120,11 +120,12 @@ def _run(
     title: str,
     work: Callable[[Workers, Feedback], ProfileResult],
     inputs: Sequence[str],
+    modules: Sequence[str] = (),
 ) -> ProfileResult:
     notes: list[str] = []
     feedback = job.feedback.keeping(notes)
     paths = [*job.tables.values(), *filter(None, [job.model_path])]
-    with deliver([], paths, inputs) as drafts, workers(job.threads, KMeans.modules) as pool:
+    with deliver([], paths, inputs) as drafts, workers(job.threads, modules) as pool:
         result = work(pool, feedback)
         _log(result, job.least, feedback)
         for name, path in job.tables.items():
