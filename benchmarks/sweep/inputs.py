@@ -152,10 +152,10 @@ def _write_shapes(name: str, kind: str, shapes: Sequence[tuple[Any, str]]) -> No
 
 # Each family's writer, the unit of its size, and its small and large sizes
 FAMILIES: dict[str, tuple[Callable[[int, int], None], str, int, int]] = {
-    "rasters": (_rasters, "cells a side, in 6 layers", 200, 2800),
-    "volumes": (_volumes, "cells a side, in 100 levels of 2 models", 12, 130),
-    "tables": (_tables, "squared rows of 10 fields", 32, 300),
-    "profiles": (_profiles, "campaigns of 240 rows", 30, 1000),
-    "line": (_line, "traces of 1,000 samples", 100, 2500),
-    "noise": (_noise, "hours at 100 Hz for each of 2 classes, and 6 times that to classify", 1, 6),
+    "rasters": (_rasters, "cells a side, in 6 layers", 100, 2400),
+    "volumes": (_volumes, "cells a side, in 100 levels of 2 models", 12, 100),
+    "tables": (_tables, "squared rows of 10 fields", 32, 200),
+    "profiles": (_profiles, "campaigns of 240 rows", 30, 600),
+    "line": (_line, "traces of 1,000 samples", 100, 1800),
+    "noise": (_noise, "hours at 100 Hz for each of 2 classes, and 6 times that to classify", 1, 3),
 }

@@ -34,6 +34,11 @@ INTERFACES = ("Processing", "command", "API")
 SIZES = ("small", "large")
 # A short run is repeated, up to five times, until this many seconds are spent.
 _ENOUGH = 0.3
+# Loaded beforehand, so that no warm run pays for them
+_LIBRARIES = (
+    "sklearn.cluster sklearn.mixture sklearn.neural_network scipy.cluster.hierarchy scipy.signal "
+    "skimage.measure skimage.filters.rank rasterio.features obspy.signal.filter discretize minisom"
+)
 
 Run = Callable[[], object]
 # Our seconds and the peer's, by tool, size and interface
@@ -94,9 +99,9 @@ def _process(name: str, words: Sequence[str]) -> Run:
     return partial(measure, Contender(name, shlex.join(words), output="."), Path.cwd())
 
 
-def seconds(name: str, run: Run, clock: Callable[[], float], warm_up: bool) -> float:
+def seconds(name: str, run: Run, clock: Callable[[], float]) -> float:
     taken: list[float] = []
-    while len(taken[warm_up:]) < 5 and sum(taken[warm_up:]) < _ENOUGH:
+    while len(taken) < 5 and sum(taken) < _ENOUGH:
         for stale in Path().glob("out.*"):
             stale.unlink()
         gc.collect()
@@ -105,21 +110,20 @@ def seconds(name: str, run: Run, clock: Callable[[], float], warm_up: bool) -> f
         taken.append(clock() - start)
         if not any(output.stat().st_size for output in Path().glob("out.*")):
             sys.exit(f"{name} wrote nothing.")
-    return statistics.median(taken[warm_up:])
+    return statistics.median_low(taken)
 
 
 def race(
     tools: Sequence[Tool], size: str, interfaces: Sequence[str], clock: Callable[[], float]
 ) -> Times:
-    """On the inputs in the working folder. The small ones come first, and load the libraries."""
+    """On the inputs in the working folder."""
     ours = {"Processing": through_processing, "command": through_command, "API": through_api}
     peer_seconds: dict[tuple[Peer, bool], float] = {}
 
     def of_peer(peer: Peer, whole: bool) -> float:
         key = peer, whole or isinstance(peer, Contender)
         if key not in peer_seconds:
-            warm_up = size == "small" and not key[1]
-            peer_seconds[key] = seconds(str(peer), peer_run(*key), clock, warm_up)
+            peer_seconds[key] = seconds(str(peer), peer_run(*key), clock)
         return peer_seconds[key]
 
     times: Times = {}
@@ -128,7 +132,7 @@ def race(
         for interface in (each for each in tool.interfaces if present and each in interfaces):
             whole = interface == "command"
             peers = [tool.layer_peer] if tool.layer_peer and interface == "Processing" else present
-            own = seconds(tool.name, ours[interface](tool), clock, size == "small" and not whole)
+            own = seconds(tool.name, ours[interface](tool), clock)
             best = min(of_peer(peer, whole) for peer in peers)
             times[tool.name, size, interface] = own, best
             print(
@@ -163,6 +167,8 @@ def main(argv: Sequence[str]) -> None:
     clock = processor_seconds if options.cpu else time.perf_counter
     warnings.simplefilter("ignore", DeprecationWarning)  # the peers' libraries would fill the log
     _running, home = start_qgis(), Path.cwd()
+    for library in _LIBRARIES.split():
+        import_module(library)
     times: Times = {}
     inputs = []
     for family, (write, unit, *sides) in FAMILIES.items():
