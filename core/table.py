@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .style.colours import hex_colour
 from .summary import ClassRow
 from .validity.choice import INDICES, Choice
 
@@ -45,7 +46,7 @@ def class_table(rows: Sequence[ClassRow], layers: Sequence[str]) -> Table:
         columns.append((f"Level {layer}", str))
 
     def line(row: ClassRow) -> tuple[Any, ...]:
-        colour = "#{:02x}{:02x}{:02x}".format(*row.colour)
+        colour = hex_colour(row.colour)
         values = [row.number, row.character, colour, row.cells]
         values += [row.body.volume if row.body else row.area, 100 * row.share, row.silhouette]
         for span in (row.body.depths, row.body.elevations) if row.body else ():

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from xml.etree.ElementTree import SubElement  # nosec B405 # only for writing
 
 from ..model import Model
-from ..style.colours import class_colours
-from ..style.legend import inert, percent
-from ..style.qml import Stop, _style, hex_colour, ramp_qml, xml_bytes
+from ..style.colours import class_colours, hex_colour
+from ..style.legend import percent
+from ..style.qml import Stop, palette_qml, ramp_qml
 from .characters import classes_in, name_of
 
 _STOPS: Sequence[Stop] = (
@@ -31,16 +30,12 @@ def characters_qml(cells: Counter[int], model: Model) -> bytes:
     found = sorted((-count, code) for code, count in cells.items() if code)
     total = -sum(count for count, _ in found)
     spare = class_colours(len(model.classes) + _COLOURED)[len(model.classes) :].tolist()
-    root, renderer = _style("paletted", band="1", alphaBand="-1")
-    palette = SubElement(renderer, "colorPalette")
+    rows: list[Stop] = []
     for count, code in found:
         classes = classes_in(code)
         if len(classes) > 1:
             colour = hex_colour(spare.pop(0)) if spare else _RARE
         else:
             colour = hex_colour(model.classes[classes[0]].colour) if classes else _NONE
-        label = f"{name_of(code, model)} · {percent(-count / total)}"
-        SubElement(
-            palette, "paletteEntry", value=str(code), color=colour, alpha="255", label=inert(label)
-        )
-    return xml_bytes(root)
+        rows.append((code, colour, f"{name_of(code, model)} · {percent(-count / total)}"))
+    return palette_qml(rows)

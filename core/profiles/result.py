@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..style.colours import class_colours
+from ..style.colours import class_hex_colours
 from ..table import Cell, Table
 from ..validity.choice import Choice
 from .casts import Campaigns
@@ -65,7 +65,7 @@ class ProfileResult:
         columns: list[tuple[str, type, list[Cell]]] = [
             ("Class", int, list(states)),
             ("Character", str, list(model.characters)),
-            ("Colour", str, ["#" + bytes(each).hex() for each in class_colours(len(states))]),
+            ("Colour", str, list(class_hex_colours(len(states)))),
             (f"{self.campaigns.noun.title()}s", int, counts.tolist()),
             ("Percent", float, _cells(100 * counts / max(counts.sum(), 1))),
             ("Silhouette", float, _cells(np.array(silhouettes))),

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring  # nosec
 import numpy as np
 
 from ..arrays import Floats
+from .colours import hex_colour
 from .legend import Legend, inert
 
 # (value, colour, label)
@@ -47,12 +48,17 @@ def distance_stops(usual: Floats) -> list[Stop]:
 
 def classes_qml(legend: Legend) -> bytes:
     """One row per class, with band 2 as opacity."""
-    root, renderer = _style("paletted", band="1", alphaBand="2")
+    rows = enumerate(zip(legend.classes, legend.labels(), strict=True), 1)
+    return palette_qml([(n, hex_colour(each.colour), label) for n, (each, label) in rows], 2)
+
+
+def palette_qml(rows: Sequence[Stop], alpha_band: int = -1) -> bytes:
+    """A colour and a legend row for each value of band 1."""
+    root, renderer = _style("paletted", band="1", alphaBand=str(alpha_band))
     palette = SubElement(renderer, "colorPalette")
-    for value, (each, label) in enumerate(zip(legend.classes, legend.labels(), strict=True), 1):
-        colour = hex_colour(each.colour)
+    for value, colour, label in rows:
         SubElement(
-            palette, "paletteEntry", value=str(value), color=colour, alpha="255", label=label
+            palette, "paletteEntry", value=str(value), color=colour, alpha="255", label=inert(label)
         )
     return xml_bytes(root)
 
@@ -107,10 +113,6 @@ def picture_qml() -> bytes:
     return xml_bytes(
         _style("multibandcolor", redBand="1", greenBand="2", blueBand="3", alphaBand="4")[0]
     )
-
-
-def hex_colour(colour: tuple[int, int, int]) -> str:
-    return "#{:02x}{:02x}{:02x}".format(*colour)
 
 
 def xml_bytes(root: Element) -> bytes:

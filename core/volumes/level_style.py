@@ -5,8 +5,9 @@ from __future__ import annotations
 from itertools import pairwise
 from xml.etree.ElementTree import SubElement  # nosec B405 # only for writing
 
+from ..style.colours import hex_colour
 from ..style.legend import Legend
-from ..style.qml import hex_colour, shaded_style, xml_bytes
+from ..style.qml import shaded_style, xml_bytes
 from .level_bands import LevelBands
 
 
