@@ -15,8 +15,8 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ..core.demo_files import write_grid, write_survey
-from ..core.demo_volume import generate_volume, write_models
+from ..core.demo.files import write_grid, write_survey
+from ..core.demo.volume import generate_volume, write_models
 from .headless import draw_map, start_qgis
 
 

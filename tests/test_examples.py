@@ -9,8 +9,8 @@ import rasterio
 from qgis.core import QgsProcessingModelAlgorithm
 from sklearn.metrics import adjusted_rand_score
 
-from lithocluster.core.demo_survey import generate_survey
-from lithocluster.core.demo_volume import generate_volume, write_models
+from lithocluster.core.demo.survey import generate_survey
+from lithocluster.core.demo.volume import generate_volume, write_models
 from lithocluster.tests import surveys
 from lithocluster.tests.every_tool import run_in_background, to_load, write_shapes
 from lithocluster.tests.rendering import legend_rows, render

@@ -30,7 +30,7 @@ from qgis.PyQt.QtGui import QColor, QMouseEvent
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QLabel, QLineEdit, QMainWindow
 
-from lithocluster.core.demo_volume import generate_volume, write_models
+from lithocluster.core.demo.volume import generate_volume, write_models
 from lithocluster.tests import surveys
 from lithocluster.tests.rendering import legend_rows, render
 from lithocluster.ui.explorer.class_row import zones

@@ -9,8 +9,8 @@ from qgis.core import QgsProcessingParameterEnum
 
 from lithocluster import classFactory
 from lithocluster.algorithms import provider, text
+from lithocluster.algorithms.text import tr
 from lithocluster.scripts.translation import write_template
-from lithocluster.ui.text import tr
 
 
 class SecondProvider(provider.Provider):

@@ -24,12 +24,12 @@ from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ..algorithms import packages
+from ..algorithms.text import tr
 from ..api.rasters import kmeans
-from ..core.demo_files import write_survey
+from ..core.demo.files import write_survey
 from ..core.errors import Cancelled
 from ..core.feedback import Feedback
 from .install_offer import InstallOffer
-from .text import tr
 
 
 class _Step(QgsTask):

@@ -13,9 +13,9 @@ from qgis.PyQt.QtCore import QObject, pyqtSlot
 from qgis.PyQt.QtWidgets import QFileDialog, QPushButton, QTextBrowser
 
 from ..algorithms import packages
+from ..algorithms.text import tr
 from ..core.errors import Cancelled, LithoClusterError
 from ..core.feedback import Feedback
-from .text import tr
 
 
 class InstallTask(QgsTask):

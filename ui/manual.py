@@ -8,9 +8,9 @@ from qgis.PyQt.QtGui import QDesktopServices, QKeySequence, QTextCursor
 from qgis.PyQt.QtWidgets import QApplication, QLineEdit, QMainWindow, QWidget
 
 from ..algorithms.manual import CONTENTS, DOCS, SCHEME
+from ..algorithms.text import tr
 from ..algorithms.tool import load_icon
 from .page_view import PageView
-from .text import tr
 
 
 class ManualWindow(QMainWindow):

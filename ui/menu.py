@@ -13,8 +13,8 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QDockWidget, QMenu, QToolButton
 
+from ..algorithms.text import tr
 from ..algorithms.tool import load_icon
-from .text import tr
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 MAIN_TOOLS = ("kmeans", "iwkmeans", "som")

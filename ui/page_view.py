@@ -22,7 +22,7 @@ from qgis.PyQt.QtGui import (
 )
 from qgis.PyQt.QtWidgets import QTextBrowser
 
-from .text import tr
+from ..algorithms.text import tr
 
 _MARGIN = 20  # pixels
 

@@ -9,10 +9,10 @@ from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from qgis.PyQt.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QToolTip, QVBoxLayout, QWidget
 
+from ...algorithms.text import tr
 from ...core.explore.cells import Cell
 from ...core.explore.result import Explored
 from ...core.summary import Spread
-from ..text import tr
 from .display import Shown
 from .parts import RIGHT, Title, button, ink, label, line_height, tooltip, write
 from .profile import has_range, spread_text, value_text

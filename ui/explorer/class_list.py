@@ -20,10 +20,10 @@ from qgis.PyQt.QtCore import (
 from qgis.PyQt.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent
 from qgis.PyQt.QtWidgets import QAbstractItemView, QListView, QMenu
 
+from ...algorithms.text import tr
 from ...core.explore.result import Explored
 from ...core.formats.text import one_line
 from ...core.style.legend import percent
-from ..text import tr
 from .class_row import RowPainter, zones
 from .display import Display, Shown
 from .parts import tooltip

@@ -15,13 +15,13 @@ from qgis.PyQt.QtGui import QHideEvent, QShowEvent
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
 from ...algorithms.inputs import layer_file, plain_layer
+from ...algorithms.text import tr
 from ...core.errors import InputError
 from ...core.explore.cells import Cell, Inspector
 from ...core.explore.result import Explored, open_result
 from ...core.feedback import Feedback
 from ...core.formats.driver import load_driver
 from ...core.sources.raster_layer import Layer
-from ..text import tr
 from .facies import FaciesMaker, facies_map, forget_facies, saved_facies, with_facies
 from .parts import label
 from .picker import Picker

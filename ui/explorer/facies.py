@@ -30,12 +30,12 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
+from ...algorithms.text import tr
 from ...core.explore.result import Explored, open_result
 from ...core.formats.driver import load_driver
 from ...core.formats.text import one_line
 from ...core.interpret.group_list import Group, group_text
 from ...core.sources.raster_layer import Layer
-from ..text import tr
 from .reading import Reader
 
 Facies = dict[str, list[int]]

@@ -19,9 +19,9 @@ from qgis.PyQt.QtGui import (
 )
 from qgis.PyQt.QtWidgets import QSizePolicy, QToolTip, QWidget
 
+from ...algorithms.text import tr
 from ...core.arrays import Floats
 from ...core.methods.lattice import Lattice
-from ..text import tr
 from .parts import ink, thinned
 
 _RADIUS = 1 / np.sqrt(3)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from qgis.PyQt.QtCore import QSignalBlocker, Qt, QTimer
 from qgis.PyQt.QtWidgets import QCheckBox, QGridLayout, QLabel, QSlider, QWidget
 
+from ...algorithms.text import tr
 from ...core.explore.result import Explored
 from ...core.volumes.level_bands import LevelBands, unit_name
-from ..text import tr
 from .display import Display
 from .parts import RIGHT, Title, label
 

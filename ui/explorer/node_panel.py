@@ -17,12 +17,12 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
+from ...algorithms.text import tr
 from ...core.arrays import Floats
 from ...core.explore.result import Explored
 from ...core.methods.lattice import Lattice
 from ...core.report.content import number
 from ...core.style.legend import percent
-from ..text import tr
 from .display import Shown
 from .honeycomb import Honeycomb
 from .parts import RIGHT, button, ink, label, line_height, write

@@ -6,7 +6,7 @@ from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
-from ..text import tr
+from ...algorithms.text import tr
 from .parts import label, tooltip
 
 # Relief and imagery, which are put under a map on purpose.

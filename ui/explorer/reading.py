@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal, pyqtSlot
 
+from ...algorithms.text import tr
 from ...core.errors import LithoClusterError
-from ..text import tr
 
 
 class Reader(QObject):

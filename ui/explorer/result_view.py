@@ -8,9 +8,9 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QResizeEvent
 from qgis.PyQt.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
 
+from ...algorithms.text import tr
 from ...core.explore.cells import Cell
 from ...core.explore.result import Explored
-from ..text import tr
 from .cell_card import CellCard
 from .class_list import ClassList
 from .display import Display, Shown

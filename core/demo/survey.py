@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import SettingError
+from ..errors import SettingError
 
 _Grid = NDArray[np.float64]
 

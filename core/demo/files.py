@@ -8,9 +8,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .demo_survey import generate_survey
-from .formats.driver import Layout, load_driver
-from .grid import Grid
+from ..formats.driver import Layout, load_driver
+from ..grid import Grid
+from .survey import generate_survey
 
 
 def write_survey(folder: Path) -> list[Path]:

@@ -1,0 +1,1 @@
+"""Invented data over known geology, for the demo and for tests."""
