@@ -1,11 +1,15 @@
 """Users' text."""
 
+import re
 from pathlib import Path
 from typing import TextIO
 
 _OPENING_BYTES = 2**18
 # Without a byte-order mark, short runs of numbers pass for these.
 _NEVER = ["utf_16_be", "utf_16_le"]
+# Persian and Indic words are spelled with joiners, and emoji with joiners and tags.
+_JOINER = "[\u200c\u200d\U000e0020-\U000e007f]"
+_SPELLING = re.compile(rf"(?<=[^\x00-\x7f]){_JOINER}")
 
 
 def read_text(path: Path) -> str:
@@ -30,5 +34,12 @@ def open_text(path: Path) -> TextIO:
 
 
 def one_line(text: str) -> str:
-    """The text with single spaces, and without the characters that XML cannot hold."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    """The text with single spaces, and without the characters that XML cannot hold or that
+    cannot be seen. A joiner stays, unless it has strayed into ASCII."""
+    kept = (c if c.isprintable() or _SPELLING.match(text, at) else " " for at, c in enumerate(text))
+    return " ".join("".join(kept).split())
+
+
+def unjoined(text: str) -> str:
+    """With spaces for joiners, as many type them, so that names can be compared."""
+    return text if text.isascii() else re.sub(_JOINER, " ", text)

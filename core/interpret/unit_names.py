@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Integers
-from ..formats.text import one_line
+from ..formats.text import one_line, unjoined
 
 
 def unit_name(value: object) -> str:
@@ -29,7 +29,7 @@ def number_units(values: Sequence[object]) -> tuple[tuple[str, ...], Integers]:
     spellings: dict[str, str] = {}
     keys = {}
     for name, _ in Counter(filter(None, names)).most_common():
-        keys[name] = "".join(unicodedata.normalize("NFC", name).casefold().split())
+        keys[name] = "".join(unicodedata.normalize("NFC", unjoined(name)).casefold().split())
         spellings.setdefault(keys[name], name)
     numbers = {key: number for number, key in enumerate(sorted(spellings, key=_natural), 1)}
     codes = np.array([numbers[keys[name]] if name else 0 for name in names], np.intp)

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import PurePath
 
 from ..errors import ModelError, SettingError
-from ..formats.text import one_line
+from ..formats.text import one_line, unjoined
 from .raster_layer import OpenLayer
 
 # Processing gives each temporary output a folder with a name like this.
@@ -110,4 +110,4 @@ def quoted(names: Sequence[str]) -> str:
 
 
 def name_key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFC", unjoined(name)).casefold()

@@ -17,7 +17,7 @@ from ..arrays import Floats, Integers
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.delimited_numbers import is_number
-from ..formats.text import one_line
+from ..formats.text import one_line, unjoined
 from .cells import Reading, cell_texts, is_empty, known_mark, notation_of, read_cell, without_limit
 from .limits import apply_limits
 
@@ -111,7 +111,12 @@ def _label(text: str) -> str:
 
 
 def _key(label: str) -> str:
-    return _label(unicodedata.normalize("NFKC", label)).casefold().replace(" ", "").rstrip(".")
+    return (
+        _label(unicodedata.normalize("NFKC", unjoined(label)))
+        .casefold()
+        .replace(" ", "")
+        .rstrip(".")
+    )
 
 
 def _natural(key: str) -> tuple[float, list[Any], str]:

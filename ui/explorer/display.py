@@ -12,10 +12,11 @@ from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal, pyqtSlot
 from qgis.PyQt.QtGui import QColor
 
 from ...core.explore.result import Explored
+from ...core.formats.text import one_line
 from ...core.style.legend import label_of, name_in
 from .display_filter import change_effects
 from .display_level import drawn_level, move_slider
-from .display_palette import Entry, Palette, one_line, read_palette, with_palette
+from .display_palette import Entry, Palette, read_palette, with_palette
 from .display_style import reset_style, write_style
 from .looks import Look, SavedLook, restore_look, save_look, saved_look, style_signals
 

@@ -5,7 +5,6 @@ A 2D result is paletted. A 3D result has a discrete ramp, with `steps` values to
 
 from __future__ import annotations
 
-import unicodedata
 from dataclasses import dataclass
 
 from qgis.core import (
@@ -26,12 +25,6 @@ class Entry:
 
 
 Palette = dict[int, Entry]
-
-
-def one_line(name: str) -> str:
-    """Without the characters that a project's XML cannot hold."""
-    unfit = (unicodedata.category(c) in ("Cc", "Cs") or c in "\ufffe\uffff" for c in name)
-    return " ".join("".join(" " if bad else c for c, bad in zip(name, unfit, strict=True)).split())
 
 
 def read_palette(renderer: QgsRasterRenderer | None, steps: int | None) -> Palette | None:
