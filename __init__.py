@@ -28,7 +28,7 @@ _PUBLIC = {
     "core.interpret.patches": "find_patches find_contacts",
     "core.interpret.anomalies": "find_anomalies AnomalySearch",
 }
-_HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
+HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 
 
 def classFactory(iface: Any) -> Any:
@@ -45,10 +45,10 @@ def classFactory(iface: Any) -> Any:
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    if name in HOMES:
+        return getattr(import_module(f".{HOMES[name]}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, "__version__"]
+    return [*HOMES, "__version__"]

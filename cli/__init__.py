@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from .. import _HOMES, __version__
+from .. import HOMES, __version__
 
 _KINDS = ("rasters", "volumes", "tables", "lvq", "profiles", "attributes", "noise")
 
@@ -62,7 +62,7 @@ def run(arguments: Sequence[str], stop: threading.Event | None = None) -> int:
 
 def _parser(arguments: Sequence[str] = ()) -> argparse.ArgumentParser:
     """Given a verb, only its kind of data is loaded. Each kind is named as in the API."""
-    home = _HOMES.get(arguments[0], "") if arguments else ""
+    home = HOMES.get(arguments[0], "") if arguments else ""
     parser = argparse.ArgumentParser(
         prog="lithocluster", description="Cluster survey grids into a styled map of classes."
     )

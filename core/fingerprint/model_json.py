@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.model_json import (
+from ..formats.model_document import (
     FINGERPRINT_FORMAT,
-    _list,
-    _numbers,
-    _require,
-    _text,
+    checked_text,
+    list_at,
+    numbers_at,
     read_document,
+    require,
     write_document,
 )
 from .band import HIGHEST_BAND, LOWEST_BAND
@@ -41,11 +41,11 @@ def read_fingerprint(path: Path) -> Fingerprint:
 
 
 def _model(document: dict[str, Any]) -> Fingerprint:
-    names = tuple(_text(name, "names") for name in _list(document, "names", MAX_CLASSES))
-    _require(len(set(names)) == len(names) > 1, "names")
-    band = float(_numbers(document, "band", (), LOWEST_BAND, HIGHEST_BAND))
-    _require((2 * band).is_integer(), "band")
-    _require(isinstance(document["settings"], dict), "settings")
+    names = tuple(checked_text(name, "names") for name in list_at(document, "names", MAX_CLASSES))
+    require(len(set(names)) == len(names) > 1, "names")
+    band = float(numbers_at(document, "band", (), LOWEST_BAND, HIGHEST_BAND))
+    require((2 * band).is_integer(), "band")
+    require(isinstance(document["settings"], dict), "settings")
     settings = Fingerprinting.within(document["settings"])
     return Fingerprint(
         names,
@@ -59,18 +59,19 @@ def _model(document: dict[str, Any]) -> Fingerprint:
 
 
 def _network(entry: dict[str, Any], kind: str, classes: int) -> Network:
-    _require(entry["kind"] == kind, "kind")
+    require(entry["kind"] == kind, "kind")
     shapes: list[tuple[int, ...]] = [(UNITS, FEATURES)]
     if kind == "cnn":
         inputs = [1, *(block[0] for block in BLOCKS)]
         shapes = [(filters, inputs[i], kernel) for i, (filters, kernel, _) in enumerate(BLOCKS)]
     shapes.append((classes, shapes[-1][0]))
-    stored = _list(entry, "layers", len(shapes))
-    _require(len(stored) == len(shapes), "layers")
+    stored = list_at(entry, "layers", len(shapes))
+    require(len(stored) == len(shapes), "layers")
     limits = -_LARGEST[kind], _LARGEST[kind]
     layers = (
         Layer(
-            _numbers(each, "weights", shape, *limits), _numbers(each, "biases", shape[:1], *limits)
+            numbers_at(each, "weights", shape, *limits),
+            numbers_at(each, "biases", shape[:1], *limits),
         ).single()
         for each, shape in zip(stored, shapes, strict=True)
     )
@@ -78,20 +79,20 @@ def _network(entry: dict[str, Any], kind: str, classes: int) -> Network:
 
 
 def _familiar(entry: dict[str, Any], bands: int) -> Familiar:
-    centres = _numbers(entry, "centres", (None, bands))
-    _require(len(centres) <= MAX_SOURCES, "centres")
-    return Familiar(centres, _numbers(entry, "whiteners", (len(centres), bands, bands)))
+    centres = numbers_at(entry, "centres", (None, bands))
+    require(len(centres) <= MAX_SOURCES, "centres")
+    return Familiar(centres, numbers_at(entry, "whiteners", (len(centres), bands, bands)))
 
 
 def _validation(entry: dict[str, Any], classes: int) -> Validation:
-    confusions = _numbers(entry, "confusions", (None, classes, classes), 0, 1e12)
-    _require(len(confusions) <= MAX_FOLDS and not (confusions % 1).any(), "confusions")
-    _require(entry["folds_by"] in FOLDS, "folds_by")
+    confusions = numbers_at(entry, "confusions", (None, classes, classes), 0, 1e12)
+    require(len(confusions) <= MAX_FOLDS and not (confusions % 1).any(), "confusions")
+    require(entry["folds_by"] in FOLDS, "folds_by")
     return Validation(entry["folds_by"], confusions.astype(np.int64))
 
 
 def _spectra(entry: dict[str, Any], classes: int, steps: int) -> Spectra:
     return Spectra(
-        _numbers(entry, "frequencies", (steps,), 0, HIGHEST_BAND),
-        _numbers(entry, "quartiles", (classes, 3, steps), -200, 200),
+        numbers_at(entry, "frequencies", (steps,), 0, HIGHEST_BAND),
+        numbers_at(entry, "quartiles", (classes, 3, steps), -200, 200),
     )

@@ -18,7 +18,8 @@ from ..arrays import Floats
 from ..model import Model
 from ..sources.raster_layer import Layer
 from .delivery import destination_of, model_beside
-from .model_json import FORMAT, model_from, read_document, write_document
+from .model_document import FORMAT, read_document, write_document
+from .model_json import model_from
 
 # GDAL's way to name one grid of a file
 _SUBDATASET = re.compile(r'(\w{2,}):"?(.+?)"?:(/*[^:"]+)')

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.model_json import (
+from ..formats.model_document import (
     PROFILE_FORMAT,
-    _list,
-    _numbers,
-    _require,
-    _text,
+    checked_text,
+    list_at,
+    numbers_at,
     read_document,
+    require,
     write_document,
 )
 from ..limits import MAX_CLUSTERS
@@ -34,17 +34,17 @@ def read_profile_model(path: Path) -> ProfileModel:
 
 def _model(document: dict[str, Any]) -> ProfileModel:
     layout = _layout(document["layout"])
-    centroids = _numbers(document, "centroids", (None, len(layout.bin)))
-    _require(2 <= len(centroids) <= MAX_CLUSTERS, "centroids")
-    members = np.array(_list(document, "members", MAX_CAMPAIGNS), float)
-    _require(members.shape[1:] == layout.bin.shape and not (abs(members) > 3e38).any(), "members")
-    class_of = _numbers(document, "class_of", (len(members),), 0, len(centroids) - 1)
-    _require(np.array_equal(np.unique(class_of), np.arange(len(centroids))), "class_of")
+    centroids = numbers_at(document, "centroids", (None, len(layout.bin)))
+    require(2 <= len(centroids) <= MAX_CLUSTERS, "centroids")
+    members = np.array(list_at(document, "members", MAX_CAMPAIGNS), float)
+    require(members.shape[1:] == layout.bin.shape and not (abs(members) > 3e38).any(), "members")
+    class_of = numbers_at(document, "class_of", (len(members),), 0, len(centroids) - 1)
+    require(np.array_equal(np.unique(class_of), np.arange(len(centroids))), "class_of")
     seen = np.isfinite(members)
-    _require(bool(seen.any(axis=0).all() and seen.any(axis=1).all()), "members")
-    floors = _numbers(document, "floors", (len(layout.variables),), 0)
-    _require(isinstance(document["settings"], dict), "settings")
-    scales = _numbers(document, "scales", (len(layout.variables),), 1e-100)
+    require(bool(seen.any(axis=0).all() and seen.any(axis=1).all()), "members")
+    floors = numbers_at(document, "floors", (len(layout.variables),), 0)
+    require(isinstance(document["settings"], dict), "settings")
+    scales = numbers_at(document, "scales", (len(layout.variables),), 1e-100)
     return ProfileModel(
         layout, floors, scales, centroids, members, class_of.astype(int), document["settings"]
     )
@@ -52,14 +52,14 @@ def _model(document: dict[str, Any]) -> ProfileModel:
 
 def _layout(entry: dict[str, Any]) -> Layout:
     variables, stations = (
-        tuple(_text(name, key) for name in _list(entry, key, MAX_VALUES))
+        tuple(checked_text(name, key) for name in list_at(entry, key, MAX_VALUES))
         for key in ("variables", "stations")
     )
-    bins = _numbers(entry, "bin", (None,), 0, MAX_BINS - 1).astype(np.int64)
-    variable = _numbers(entry, "variable", bins.shape, 0, len(variables) - 1).astype(np.int64)
-    station = _numbers(entry, "station", bins.shape, 0, len(stations) - 1).astype(np.int64)
-    _require(len(np.unique(variable)) == len(set(variables)) == len(variables), "variables")
+    bins = numbers_at(entry, "bin", (None,), 0, MAX_BINS - 1).astype(np.int64)
+    variable = numbers_at(entry, "variable", bins.shape, 0, len(variables) - 1).astype(np.int64)
+    station = numbers_at(entry, "station", bins.shape, 0, len(stations) - 1).astype(np.int64)
+    require(len(np.unique(variable)) == len(set(variables)) == len(variables), "variables")
     keys = (variable * len(stations) + station) * MAX_BINS + bins
-    _require(bool((np.diff(keys) > 0).all()), "bin")
-    top, size = float(_numbers(entry, "top", (), 0)), float(_numbers(entry, "size", (), 1e-100))
+    require(bool((np.diff(keys) > 0).all()), "bin")
+    top, size = float(numbers_at(entry, "top", (), 0)), float(numbers_at(entry, "size", (), 1e-100))
     return Layout(variables, stations, top, size, variable, station, bins)
