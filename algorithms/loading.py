@@ -15,6 +15,8 @@ from qgis.core import (
     QgsProcessingLayerPostProcessorInterface,
 )
 
+from ..core.formats.delivery import qml_beside
+
 # Python would otherwise free a post-processor before it fires, and QGIS would not say so.
 _WAITING: dict[str, _Styler] = {}
 FILES_LOCK = os.name == "nt"
@@ -75,5 +77,5 @@ def _showing(path: str, context: QgsProcessingContext) -> list[QgsMapLayer]:
 
 
 def _restyle(layer: QgsMapLayer) -> None:
-    layer.loadNamedStyle(str(Path(layer.source()).with_suffix(".qml")))
+    layer.loadNamedStyle(str(qml_beside(Path(layer.source()))))
     layer.triggerRepaint()

@@ -12,13 +12,14 @@ import numpy as np
 from .arrays import Floats
 from .errors import InputError, SettingError
 from .feedback import Feedback
-from .formats.delivery import deliver, writing
+from .formats.delivery import deliver
 from .formats.driver import Driver, DriverError, Layout, Writer
 from .formats.geosoft import GeosoftReader, is_geosoft
 from .formats.geotiff import created, measurements
 from .formats.text import one_line
 from .grid import TILE
 from .style.qml import stretch_qml
+from .style.sidecars import write_qml
 
 _BLOCK_WIDTH = 64 * TILE
 _RAMP_SAMPLE = 200_000
@@ -44,8 +45,7 @@ def import_geosoft(
                     raise _unreadable(source, error) from error
             if not sample.size:
                 feedback.note(f'"{source.name}" holds only dummies, so the layer is empty.')
-            with writing(output):
-                drafts[output].with_suffix(".qml").write_bytes(stretch_qml(sample))
+            write_qml(drafts[output], stretch_qml(sample))
 
 
 def _open(source: Path) -> GeosoftReader:

@@ -8,7 +8,6 @@ from pathlib import Path
 from .arrays import Floats
 from .features.recipe import Preparation, Recipe
 from .features.scaling import SCALINGS, fit_scaling
-from .formats.delivery import writing
 from .formats.geotiff import created, measurements
 from .grid import Window
 from .pipeline import draw, measure, training_cells
@@ -17,6 +16,7 @@ from .settings import setting
 from .sources.raster_stack import RasterStack
 from .sources.source import Sampling
 from .style.qml import stretch_qml
+from .style.sidecars import write_qml
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +59,5 @@ def _write(
                 writer.write(number, place, band)
 
         measure(stack, transforms, scaled, write, threads, feedback.stage(0.3, 1))
-    with writing(path):
-        path.with_suffix(".qml").write_bytes(stretch_qml(scaled(training.values)[0]))
+    write_qml(path, stretch_qml(scaled(training.values)[0]))
     return names

@@ -12,12 +12,13 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import Feedback
-from ..formats.delivery import deliver, writing
+from ..formats.delivery import deliver
 from ..formats.driver import Driver
 from ..formats.geotiff import created, measurements
 from ..grid import TILE
 from ..sources.raster_layer import Layer
 from ..style.qml import span_qml
+from ..style.sidecars import write_qml
 from ..threads import workers
 from ..volumes.section_axes import AxisLine
 from .axes import sheet_axes, title
@@ -60,9 +61,8 @@ def attribute_section(
         with deliver([output], [], [file for line in lines for file in line.files]) as drafts:
             blocks = Blocks(sheet, [measure_gain(line) for line in lines], windows, feedback)
             energies = _write(blocks, drafts[output], driver, threads)
-            with writing(output):
-                ends = np.quantile(energies, [0.02, 0.98]).astype(float).round()
-                drafts[output].with_suffix(".qml").write_bytes(span_qml(ends, "dB"))
+            ends = np.quantile(energies, [0.02, 0.98]).astype(float).round()
+            write_qml(drafts[output], span_qml(ends, "dB"))
     origins = [panel.start * sheet.spacing for panel in sheet.panels]
     return AttributeSection(origins, sheet_axes(sheet), _courses(lines, feedback))
 

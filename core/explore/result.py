@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import ModelError
-from ..formats.delivery import model_beside
+from ..formats.delivery import aux_beside, model_beside
 from ..formats.driver import Driver, DriverError
 from ..formats.provenance import Provenance, read_provenance
 from ..grid import Grid
@@ -71,7 +71,7 @@ class Explored:
 
 def open_result(path: Path, driver: Driver) -> Explored | None:
     """None unless it is a class raster of ours, with its .aux.xml."""
-    sidecar = Path(f"{path}.aux.xml")
+    sidecar = aux_beside(path)
     layers, classes = read_classes(sidecar)
     if not classes or not all(0 <= part <= 255 for each in classes for part in each.colour):
         return None

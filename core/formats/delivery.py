@@ -40,9 +40,17 @@ _WAITING: ContextVar[_Waiting | None] = ContextVar("waiting", default=None)
 
 def sidecars(raster: Path) -> list[Path]:
     """Files that describe a raster, and would mislead if they outlived it."""
-    endings = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
+    endings = (".ovr", ".msk", ".vat.dbf")
     others = (raster.with_name(raster.name + ending) for ending in endings)
-    return [raster.with_suffix(".qml"), model_beside(raster), *others]
+    return [qml_beside(raster), model_beside(raster), aux_beside(raster), *others]
+
+
+def qml_beside(raster: Path) -> Path:
+    return raster.with_suffix(".qml")
+
+
+def aux_beside(raster: str | Path) -> Path:
+    return Path(f"{raster}.aux.xml")
 
 
 def model_beside(raster: Path) -> Path:
@@ -141,7 +149,7 @@ def _refuse_clashes(
     earlier = {
         file_identity(file) for output in groups if output.exists() for file in groups[output]
     }
-    styles = [source.with_suffix(".qml") for source in sources]
+    styles = [qml_beside(source) for source in sources]
     styles = [style for style in styles if style.exists() and file_identity(style) not in earlier]
     protected = {file_identity(file): file for file in sources + styles}
     claimed = set(map(file_identity, taken))

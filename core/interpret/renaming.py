@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError, ModelError
 from ..feedback import Feedback
-from ..formats.delivery import writing
+from ..formats.delivery import aux_beside, writing
 from ..formats.driver import Driver, DriverError, Layout, Reader
 from ..formats.geosoft import is_geosoft
 from ..formats.geotiff import GEOTIFF, class_layout, created
@@ -19,9 +19,10 @@ from ..formats.provenance import read_provenance, write_provenance
 from ..formats.text import one_line
 from ..sources.class_raster import ClassRaster
 from ..sources.coordinates import Coordinates
-from ..style.aux_xml import classes_aux_xml, read_attributes
+from ..style.aux_xml import read_attributes
 from ..style.legend import Legend, MapClass
 from ..style.qml import classes_qml
+from ..style.sidecars import write_class_style
 from ..table import Table
 from ..volumes.level_raster import LevelRaster
 from ..volumes.level_style import levels_qml
@@ -62,10 +63,8 @@ def write_renamed(
     sizes = (areas if isinstance(row_areas, np.ndarray) else cells * row_areas)[1:]
     known = tuple(sizes.tolist()) if np.isfinite(sizes).all() else ()
     legend = Legend(raster.layers, classes, tuple(cells[1:].tolist()), known)
-    with writing(path):
-        path.with_suffix(".qml").write_bytes(classes_qml(legend))
-        summary = _attributes(raster.layer.files, len(classes)) if raster.layers else None
-        path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend, summary))
+    summary = _attributes(raster.layer.files, len(classes)) if raster.layers else None
+    write_class_style(path, classes_qml(legend), legend, summary)
 
 
 def _carry_model(original: Path, classes: tuple[MapClass, ...], path: Path) -> None:
@@ -100,13 +99,11 @@ def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
             feedback.advance(number / bands.top)
             model.layer.read([number], window, values)
             out.write(number, window, np.nan_to_num(values[0]).astype(bands.dtype))
-    with writing(path):
-        path.with_suffix(".qml").write_bytes(levels_qml(bands, legend))
-        path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend, summary))
+    write_class_style(path, levels_qml(bands, legend), legend, summary)
 
 
 def _attributes(files: Sequence[str], classes: int) -> Table | None:
-    table = read_attributes(Path(f"{files[0]}.aux.xml"))
+    table = read_attributes(aux_beside(files[0]))
     return table if len(table.rows) == classes and ("Cells", float) in table.columns else None
 
 

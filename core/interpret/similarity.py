@@ -13,7 +13,6 @@ from ..arrays import Floats
 from ..features.recipe import Preparation, Recipe
 from ..features.scaling import fit_scaling
 from ..features.transforms import Transforms
-from ..formats.delivery import writing
 from ..formats.geotiff import created, measurements
 from ..grid import Window
 from ..methods import KMeans
@@ -23,6 +22,7 @@ from ..raster_job import RasterJob
 from ..sources.raster_stack import RasterStack
 from ..sources.source import Sampling
 from ..style.qml import Stop, ramp_qml
+from ..style.sidecars import write_qml
 from ..threads import workers
 from .likeness import Likeness, signatures_of
 from .targets import Targets, pick_cells
@@ -69,8 +69,7 @@ def map_similarity(
         transforms, likeness = _fitted(job, stack, targets, settings, recipe)
         result = _mapped(job, stack, transforms, likeness, survey.paths)
         for name, path in survey.paths.items():
-            with writing(path):
-                path.with_suffix(".qml").write_bytes(ramp_qml(_stops(name, likeness)))
+            write_qml(path, ramp_qml(_stops(name, likeness)))
         return result
 
 

@@ -13,7 +13,6 @@ import numpy as np
 
 from ..errors import OutputError
 from ..feedback import Feedback
-from ..formats.delivery import writing
 from ..formats.driver import Driver, Layout, Writer
 from ..formats.geotiff import GEOTIFF, class_layout, created, measurements
 from ..grid import Grid, Window
@@ -23,8 +22,8 @@ from ..lvq.style import characters_qml, confidence_qml
 from ..model import Model
 from ..report.evidence import Evidence, Overview
 from ..style import qml
-from ..style.aux_xml import classes_aux_xml
 from ..style.legend import Legend
+from ..style.sidecars import write_class_style, write_qml
 from ..table import Table
 from .source import Labels
 
@@ -176,12 +175,11 @@ class RasterResults(Results):
     def finish(self, legend: Legend, summary: Table | None = None) -> None:
         """Write the sidecars, once the files are closed."""
         for name, path in self._paths.items():
-            with writing(path):
-                path.with_suffix(".qml").write_bytes(self._products[name].style(legend))
-                if name == "output":
-                    path.with_name(f"{path.name}.aux.xml").write_bytes(
-                        classes_aux_xml(legend, summary)
-                    )
+            style = self._products[name].style(legend)
+            if name == "output":
+                write_class_style(path, style, legend, summary)
+            else:
+                write_qml(path, style)
 
     def pictured(self, evidence: Evidence) -> Evidence:
         east, north = self._grid.locate(self._grid.lattice(2)).tolist()

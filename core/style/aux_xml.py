@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement  # nosec B405 # only for writing
 
+from ..formats.delivery import aux_beside
 from ..formats.xml_tree import read_xml
 from ..sources.raster_layer import Edits
 from ..table import Table
@@ -120,7 +121,7 @@ def described_classes(
 ) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
     """The layers and at least `count` classes of the raster in `files`, with the user's edits.
     Those that its sidecar lacks are called "class 1" and so on."""
-    layers, known = read_classes(Path(f"{files[0]}.aux.xml")) if files else ((), ())
+    layers, known = read_classes(aux_beside(files[0])) if files else ((), ())
     colours = class_colours(count).tolist() if count > len(known) else []
     classes = list(known) + [
         MapClass(tuple(colours[index]), f"class {index + 1}", (None,) * len(layers))

@@ -12,13 +12,14 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
-from ..formats.delivery import deliver, writing
+from ..formats.delivery import deliver
 from ..formats.driver import Driver
 from ..formats.geotiff import created, measurements
 from ..settings import setting
 from ..sources.coordinates import Coordinates
 from ..sources.raster_layer import Layer
 from ..style.qml import span_qml
+from ..style.sidecars import write_qml
 from .ground import DemSettings, ground_map, input_files
 from .level_bands import unit_name
 from .level_raster import LevelRaster, open_levels
@@ -84,8 +85,7 @@ def map_body(
             layout = measurements(model.grid, [f"{title} of {name} ({unit})"])
             with created(drafts[path], layout, driver) as file:
                 file.write(1, model.grid.window, values.astype(np.float32))
-            with writing(path):
-                drafts[path].with_suffix(".qml").write_bytes(span_qml(values, unit))
+            write_qml(drafts[path], span_qml(values, unit))
         volume = _volume(model, thickness)
         feedback.advance(1)
     feedback.note(

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Integers
-from ..formats.delivery import writing
 from ..formats.geotiff import class_layout, created
 from ..grid import Grid
 from ..sources.coordinates import Coordinates
-from ..style.aux_xml import classes_aux_xml
 from ..style.legend import Legend
 from ..style.qml import classes_qml
+from ..style.sidecars import write_class_style
 from .level_raster import LevelRaster
 
 
@@ -35,9 +34,7 @@ class Cut:
             for band, values in enumerate((self.classes, self.opacity), 1):
                 file.write(band, self.grid.window, values.astype(layout.dtype, copy=False))
         legend = self._legend(model)
-        with writing(path):
-            path.with_suffix(".qml").write_bytes(classes_qml(legend))
-            path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend))
+        write_class_style(path, classes_qml(legend), legend)
         return legend
 
     def _legend(self, model: LevelRaster) -> Legend:

@@ -12,7 +12,6 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..errors import InputError
 from ..feedback import Feedback
-from ..formats.delivery import writing
 from ..formats.driver import Driver, Layout
 from ..formats.geotiff import GEOTIFF, created
 from ..grid import Grid, Window
@@ -20,8 +19,9 @@ from ..mesh import Mesh, cell_at
 from ..prototypes import members
 from ..sources.coordinates import Coordinates
 from ..sources.raster_layer import Layer, OpenLayer
-from ..style.aux_xml import classes_aux_xml, described_classes
+from ..style.aux_xml import described_classes
 from ..style.legend import Legend, MapClass
+from ..style.sidecars import write_class_style
 from ..table import Table
 from .level_bands import LevelBands, read_bands
 from .level_grid import level_grid
@@ -68,9 +68,7 @@ def write_levels(
                 file.write(bands.shown(index), grid.window, level.take(under))
             np.copyto(top, level, where=top == 0)
         file.write(bands.top, grid.window, top.take(under))
-    with writing(path):
-        path.with_suffix(".qml").write_bytes(levels_qml(bands, legend))
-        path.with_name(f"{path.name}.aux.xml").write_bytes(classes_aux_xml(legend, summary))
+    write_class_style(path, levels_qml(bands, legend), legend, summary)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from qgis.PyQt.QtCore import QIODevice, QSaveFile
 from qgis.PyQt.QtXml import QDomDocument
 
 from ...core.explore.result import Explored
+from ...core.formats.delivery import qml_beside
 from ...core.style.legend import Legend, MapClass
 from ...core.style.qml import classes_qml
 from ...core.volumes.level_style import levels_qml
@@ -30,7 +31,7 @@ def write_style(layer: QgsRasterLayer, result: Explored) -> None:
         return
     if result.levels:  # the file opens on its top rock cells, whichever level is in view
         renderer.setAttribute("band", str(result.levels.top))
-    file = QSaveFile(str(result.path.with_suffix(".qml")))
+    file = QSaveFile(str(qml_beside(result.path)))
     if file.open(QIODevice.OpenModeFlag.WriteOnly):
         file.write(document.toByteArray(2))
         file.commit()

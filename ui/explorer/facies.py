@@ -32,6 +32,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...algorithms.text import tr
 from ...core.explore.result import Explored, open_result
+from ...core.formats.delivery import qml_beside
 from ...core.formats.driver import load_driver
 from ...core.formats.text import one_line
 from ...core.interpret.group_list import Group, group_text
@@ -203,7 +204,7 @@ def _fingerprint(result: Explored) -> int:
 def _unused_path(som: Path) -> Path:
     folder = som.parent if os.access(som.parent, os.W_OK) else Path(QgsProcessingUtils.tempFolder())
     paths = (folder / f"{som.stem}_facies_{number}.tif" for number in count(1))
-    return next(path for path in paths if not (path.exists() or path.with_suffix(".qml").exists()))
+    return next(path for path in paths if not (path.exists() or qml_beside(path).exists()))
 
 
 def _raster(plain: Layer) -> QgsRasterLayer:
