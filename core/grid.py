@@ -33,6 +33,12 @@ class Window:
         rows, columns = slices
         return cls(rows.start, columns.start, rows.stop - rows.start, columns.stop - columns.start)
 
+    @classmethod
+    def around(cls, x: Floats | Integers, y: Floats | Integers, margin: int = 0) -> Window:
+        """The least that holds the cells at these columns and rows, with a margin of cells."""
+        left, top = int(x.min()) - margin, int(y.min()) - margin
+        return cls(top, left, int(y.max()) + margin + 1 - top, int(x.max()) + margin + 1 - left)
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.height, self.width

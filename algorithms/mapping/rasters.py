@@ -10,7 +10,8 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError
 from ...core.feedback import Feedback
-from ...core.formats.driver import Driver, DriverError
+from ...core.formats.driver import Driver
+from ...core.formats.geotiff import OPACITY
 from ...core.grid import TILE
 from ...core.sources.class_raster import ClassRaster, require_flat
 from ...core.sources.raster_layer import Layer, OpenLayer
@@ -47,16 +48,11 @@ def read_class_map(raster: ClassRaster) -> Integers:
     return classes
 
 
-def read_opacity(layer: Layer, driver: Driver) -> Floats | None:
-    """Band 2 of one of our class rasters, 0 to 255. `OpenLayer` hides it, as an alpha band."""
-    try:
-        with closing(driver.open_raster(str(layer.source), layer.open_options)) as reader:
-            raster = reader.describe()
-            if [band.description for band in raster.bands[1:2]] != ["Opacity"]:
-                return None
-            opacity = np.empty((1, *raster.grid.window.shape), np.float32)
-            for rows in raster.grid.window.split(TILE, raster.grid.width):
-                reader.read([2], rows, opacity[:, rows.slices[0]])
-    except DriverError as error:
-        raise InputError(f'"{layer.name}" cannot be read: {error}') from error
-    return opacity[0]
+def read_opacity(layer: OpenLayer) -> Floats | None:
+    """Band 2 of one of our class rasters, 0 to 255."""
+    if layer.second_band is None or layer.second_band.description != OPACITY:
+        return None
+    opacity = np.empty(layer.grid.window.shape, np.float32)
+    for rows in layer.grid.window.split(TILE, layer.grid.width):
+        opacity[rows.slices] = layer.read_opacity(rows)
+    return opacity

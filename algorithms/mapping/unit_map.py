@@ -48,7 +48,9 @@ class UnitMap:
         self.legend = {n: raster.classes[n - 1] for n in np.unique(self._classes).tolist()}
 
         self._opacity = self._silhouette = np.full(self._patches.count, np.nan)
-        if (values := read_opacity(layer, driver)) is not None:
+        with open_whole(layer, driver, feedback) as opened:
+            values = read_opacity(opened)
+        if values is not None:
             self._opacity = self._patches.means(values) * 100 / 255
         del values
         if silhouette:

@@ -15,6 +15,7 @@ from ..arrays import Floats
 from ..errors import ModelError
 from ..formats.delivery import aux_beside, model_beside
 from ..formats.driver import Driver, DriverError
+from ..formats.geotiff import OPACITY
 from ..formats.provenance import Provenance, read_provenance
 from ..grid import Grid
 from ..methods.lattice import Lattice
@@ -82,7 +83,7 @@ def open_result(path: Path, driver: Driver) -> Explored | None:
         return None
     descriptions = [band.description for band in raster.bands]
     levels = read_bands(descriptions)
-    if not levels and descriptions[1:] != ["Opacity"]:
+    if not levels and descriptions[1:] != [OPACITY]:
         return None
     result = Explored(path, raster.grid, layers, _rows(sidecar, layers, classes), levels=levels)
     if caption := _CAPTION.search(levels.heading if levels else descriptions[0]):

@@ -29,6 +29,8 @@ GEOTIFF = {
 OVERVIEWS_ABOVE = 25_000_000
 # Leaving out the level at half size saves three quarters of the writing, and little of the drawing.
 _FIRST_FACTOR = 4
+# The description of band 2 of a class raster
+OPACITY = "Opacity"
 
 
 def measurements(grid: Grid, descriptions: Sequence[str], dtype: str = "float32") -> Layout:
@@ -40,7 +42,7 @@ def class_layout(grid: Grid, heading: str, colours: Sequence[tuple[int, int, int
     """Classes from 1 with their colour table, and a band of opacity."""
     kind = np.min_scalar_type(len(colours)).name
     options = GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"}
-    return Layout(grid, kind, (heading, "Opacity"), 0, options, [(255, 255, 255), *colours])
+    return Layout(grid, kind, (heading, OPACITY), 0, options, [(255, 255, 255), *colours])
 
 
 def overview_factors(grid: Grid) -> list[int]:

@@ -9,23 +9,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Integers
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Driver
-from ..grid import Window
 from ..sources.class_raster import ClassRaster, require_flat
 from ..sources.columns import Column
 from ..sources.coordinates import Coordinates
-from ..sources.placement import Placement
+from ..sources.placement import NearestPlacement
 from ..sources.raster_layer import Layer, OpenLayer
 from ..sources.target_grid import native_grids
 from ..style.aux_xml import described_classes
 from .agreement import Agreement, agreement_of, check_unit_count, contingency
 from .known_heights import note_surface
 from .unit_names import number_units
-
-_CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
@@ -55,30 +52,14 @@ class KnownRaster:
         return agreement_of(counts[:, 1:], units, feedback)
 
 
-class _Nearest(Placement):
-    """Codes cannot be averaged: each position takes the cell that it lies in."""
-
-    def _within(self, x: Floats, y: Floats) -> Floats:
-        columns, rows = x.astype(np.intp), y.astype(np.intp)
-        left, top = int(columns.min()), int(rows.min())
-        window = Window(top, left, int(rows.max()) + 1 - top, int(columns.max()) + 1 - left)
-        if window.height * window.width <= _CELLS_AT_ONCE:
-            cells = (rows - top) * window.width + columns - left
-            return self._columns[0].layer.read_cells([1], window, cells)
-        along = columns if window.width > window.height else rows
-        first = along < (along.min() + along.max()) / 2
-        values = np.empty((1, len(x)), self._dtype)
-        for half in (first, ~first):
-            values[:, half] = self._within(x[half], y[half])
-        return values
-
-
 def _tallies(
     raster: ClassRaster, known: OpenLayer, coordinates: Coordinates, feedback: Feedback
 ) -> dict[float, Integers]:
     """For each code, its cells in every class."""
     target, native = native_grids([raster.layer, known], coordinates).values()
-    nearest = _Nearest({0: Column(known.name, known, 1)}, {}, native, target, 0, coordinates)
+    nearest = NearestPlacement(
+        {0: Column(known.name, known, 1)}, {}, native, target, 0, coordinates
+    )
     if nearest.resampled:
         feedback.note(f'"{known.name}" is on another grid, so its nearest cells are used.')
     count, places = len(raster.classes), raster.places()

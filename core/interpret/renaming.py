@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +12,8 @@ import numpy as np
 from ..errors import InputError, ModelError
 from ..feedback import Feedback
 from ..formats.delivery import aux_beside, writing
-from ..formats.driver import Driver, DriverError, Layout, Reader
-from ..formats.geosoft import is_geosoft
-from ..formats.geotiff import GEOTIFF, class_layout, created
+from ..formats.driver import Driver, Layout
+from ..formats.geotiff import GEOTIFF, OPACITY, class_layout, created
 from ..formats.provenance import read_provenance, write_provenance
 from ..formats.text import one_line
 from ..sources.class_raster import ClassRaster
@@ -47,15 +46,15 @@ def write_renamed(
     row_areas = Coordinates(driver).cell_areas(raster.grid)
     cells, areas = np.zeros(slots, np.int64), np.zeros(slots)
     places = raster.places()
-    with _fade_source(raster, driver) as fade, created(path, layout, driver, feedback) as out:
+    second = raster.layer.second_band
+    faded = second is not None and (second.colour == "alpha" or second.description == OPACITY)
+    with created(path, layout, driver, feedback) as out:
         for done, place in enumerate(places):
             feedback.advance(done / len(places))
             values = raster.read(place)
-            opacity = np.full((1, *place.shape), 255, np.float32)
-            if fade:
-                fade.read([2], place, opacity)
+            opacity = raster.layer.read_opacity(place) if faded else 255
             out.write(1, place, values.astype(kind))
-            out.write(2, place, (opacity[0] * (values > 0)).astype(kind))
+            out.write(2, place, ((values > 0) * opacity).astype(kind))
             cells += np.bincount(values.ravel(), minlength=len(cells))
             if isinstance(row_areas, np.ndarray):
                 weights = row_areas[place.slices[0]].repeat(place.width)
@@ -105,21 +104,3 @@ def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
 def _attributes(files: Sequence[str], classes: int) -> Table | None:
     table = read_attributes(aux_beside(files[0]))
     return table if len(table.rows) == classes and ("Cells", float) in table.columns else None
-
-
-@contextmanager
-def _fade_source(raster: ClassRaster, driver: Driver) -> Iterator[Reader | None]:
-    """The raster's file, if its band 2 is the fade. An open layer hides alpha bands."""
-    source = raster.layer.identity
-    if not isinstance(source, str) or is_geosoft(source):
-        yield None
-        return
-    try:
-        with closing(driver.open_raster(source)) as reader:
-            bands = reader.describe().bands
-            faded = len(bands) == 2 and (
-                bands[1].colour == "alpha" or bands[1].description == "Opacity"
-            )
-            yield reader if faded else None
-    except DriverError as error:
-        raise InputError(f'"{raster.layer.name}" cannot be read: {error}') from error

@@ -133,10 +133,7 @@ class Placement:
 
     def _within(self, x: Floats, y: Floats) -> Floats:
         margin = reach(self.box)
-        left, top = int(x.min()) - margin, int(y.min()) - margin
-        window = Window(
-            top, left, int(y.max()) + margin + 1 - top, int(x.max()) + margin + 1 - left
-        )
+        window = Window.around(x, y, margin)
         count = len(self._columns)
         if (
             window.height * window.width * count > _SOURCE_VALUES
@@ -149,10 +146,15 @@ class Placement:
             for half in (first, ~first):
                 values[:, half] = self._within(x[half], y[half])
             return values
+        return self._from_window(window, x, y)
+
+    def _from_window(self, window: Window, x: Floats, y: Floats) -> Floats:
+        """(columns, positions), from a window of the native grid that holds them all."""
+        count = len(self._columns)
         source = np.empty((count, *window.shape), self._dtype)
         for layer, bands, rows in self._runs(list(range(count))):
             layer.read(bands, window, source[rows])
-        x, y = x - left, y - top
+        x, y = x - window.column, y - window.row
         values = resample(source, x, y, self.box, self.coarsening)
         for row, period in enumerate(self._periods):
             if period:  # halfway between 355° and 5° is 0°, not 180°
@@ -161,3 +163,12 @@ class Placement:
                 mean = np.arctan2(*resample(vector, x, y, self.box, self.coarsening))
                 values[row] = mean * (period / (2 * np.pi)) % period
         return values
+
+
+class NearestPlacement(Placement):
+    """For one column of codes, which cannot be averaged: a position takes the cell it lies in."""
+
+    def _from_window(self, window: Window, x: Floats, y: Floats) -> Floats:
+        (column,) = self._columns.values()
+        across, down = x.astype(np.intp) - window.column, y.astype(np.intp) - window.row
+        return column.layer.read_cells([column.band], window, down * window.width + across)

@@ -50,7 +50,8 @@ class Layer:
 
 
 class OpenLayer:
-    """A layer that any thread can read. `bands` holds the measurements by band number."""
+    """A layer that any thread can read. `bands` holds the measurements by band number.
+    `second_band` is that of a raster of just two, even if it is alpha, as a map's opacity is."""
 
     def __init__(self, layer: Layer, driver: Driver, feedback: Feedback) -> None:
         self._layer = layer
@@ -68,6 +69,7 @@ class OpenLayer:
             raster = reader.describe()
         self.files = raster.files + tuple(self._nested_files(raster.files))
         self.edits = layer.edits
+        self.second_band = raster.bands[1] if len(raster.bands) == 2 else None
         self.grid = replace(raster.grid, crs=layer.crs or raster.grid.crs)
         if raster.why_no_crs and not self.grid.crs:
             feedback.note(f'"{self.name}" has no CRS: {raster.why_no_crs}.')
@@ -113,6 +115,13 @@ class OpenLayer:
         values = stored.reshape(len(numbers), -1).take(cells, axis=1)
         self._to_field_units(numbers, values)
         return values
+
+    def read_opacity(self, window: Window) -> Floats:
+        """(height, width) of `second_band` as it is stored, from 0 to 255."""
+        opacity = np.empty((1, *window.shape), np.float32)
+        with self._reader() as reader:
+            reader.read([2], window, opacity)
+        return opacity.reshape(window.shape)
 
     def _read_stored(self, numbers: Sequence[int], window: Window, out: Floats) -> None:
         self._feedback.check()

@@ -44,9 +44,7 @@ def heights(dem: Layer, points: Floats, crs: str, driver: Driver, feedback: Feed
 def _interpolated(layer: OpenLayer, x: Floats, y: Floats) -> Floats:
     # A point on the far edge belongs to the last cell.
     x, y = np.minimum(x, layer.grid.width - 1e-6), np.minimum(y, layer.grid.height - 1e-6)
-    margin = reach(_BILINEAR)
-    left, top = int(x.min()) - margin, int(y.min()) - margin
-    window = Window(top, left, int(y.max()) + margin + 1 - top, int(x.max()) + margin + 1 - left)
+    window = Window.around(x, y, reach(_BILINEAR))
     source = np.empty((1, *window.shape))
     layer.read([min(layer.bands)], window, source)
-    return resample(source, x - left, y - top, _BILINEAR, False)[0]
+    return resample(source, x - window.column, y - window.row, _BILINEAR, False)[0]

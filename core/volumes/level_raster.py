@@ -146,10 +146,9 @@ class LevelRaster:
         for level, group in enumerate(members(levels.ravel()[inside], self.bands.count)):
             if len(group):
                 row, column = np.divmod(flat[inside[group]], self.grid.width)
-                top, left = int(row.min()), int(column.min())
-                place = Window(top, left, int(row.max()) + 1 - top, int(column.max()) + 1 - left)
+                place = Window.around(column, row)
                 band = self._band(self.bands.shown(level), place)
-                codes[inside[group]] = band[row - top, column - left]
+                codes[inside[group]] = band[row - place.row, column - place.column]
         return self.bands.decoded(codes.reshape(columns.shape))
 
     def _band(self, number: int, place: Window | None) -> Integers:
