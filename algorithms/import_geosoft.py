@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
-    Qgis,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingParameterCrs,
@@ -18,8 +17,9 @@ from qgis.core import (
 from ..core.errors import OutputError
 from ..core.formats.driver import load_driver
 from ..core.geosoft_import import import_geosoft
+from .inputs import wkt
 from .loading import release, show
-from .tool import Parameters, Tool, core_feedback, plain_errors
+from .tool import Parameters, Tool, core_feedback, plain_errors, scratch_context
 
 
 class ImportGeosoft(Tool):
@@ -60,8 +60,7 @@ class ImportGeosoft(Tool):
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
         """Layers belong to the main thread, so one that shows the output is released here."""
-        scratch = QgsProcessingContext()
-        scratch.copyThreadSafeSettings(context)
+        scratch = scratch_context(context)
         path = self.parameterAsOutputLayer(parameters, "OUTPUT", scratch)
         self._locked = release([path], context)
         return True
@@ -71,13 +70,12 @@ class ImportGeosoft(Tool):
     ) -> Parameters:
         source = Path(self.parameterAsFile(parameters, "INPUT", context))
         crs = self.parameterAsCrs(parameters, "CRS", context)
-        wkt = crs.toWkt(Qgis.CrsWktVariant.PreferredGdal) if crs.isValid() else ""
         self._path = self._destination(source.stem, parameters, context)
         with plain_errors():
             if self._locked:
                 raise OutputError(self._locked)
             driver = load_driver("gdal")
-            import_geosoft(source, Path(self._path), driver, core_feedback(feedback), wkt)
+            import_geosoft(source, Path(self._path), driver, core_feedback(feedback), wkt(crs))
         return {"OUTPUT": self._path}
 
     def postProcessAlgorithm(

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator
+from typing import Any
 
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
+    QgsFeature,
     QgsFeatureRequest,
+    QgsGeometry,
     QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
+    QgsProcessingFeatureSource,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingUtils,
     QgsProviderRegistry,
@@ -19,6 +24,7 @@ from qgis.core import (
     QgsRasterRange,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtGui import QColor
 
 from ..core.errors import InputError
 from ..core.formats.geojson import polygons_in
@@ -57,16 +63,26 @@ def plain_layer(layer: QgsMapLayer) -> Layer:
     )
 
 
+def palette_rows(layer: QgsRasterLayer) -> list[tuple[Any, str, QColor]]:
+    """The value, label and colour of each row of the legend, if the layer is paletted."""
+    renderer = layer.renderer()
+    if renderer is None or renderer.type() != "paletted":
+        return []
+    return [(each.value, each.label, each.color) for each in renderer.classes()]
+
+
 def _edits(layer: QgsRasterLayer) -> Edits:
     """Classes as the user sees them, which may have been renamed or recoloured since."""
     renderer = layer.renderer()
-    if renderer is None or renderer.type() not in ("paletted", "singlebandpseudocolor"):
-        return {}
-    if renderer.type() == "paletted":
-        rows = [(each.value, each.label, each.color) for each in renderer.classes()]
-    else:  # a 3D model, whose rows start with their numbers
+    rows = palette_rows(layer)
+    if renderer is not None and renderer.type() == "singlebandpseudocolor":
+        # A 3D model, whose rows start with their numbers
         items = renderer.legendSymbologyItems()
-        rows = [(n, *row) for n, row in enumerate(items, 1) if row[0].startswith(f"{n} · ")]
+        rows = [
+            (n, label, colour)
+            for n, (label, colour) in enumerate(items, 1)
+            if label.startswith(f"{n} · ")
+        ]
     return {
         int(value): (one_line(name_in(label)), colour.getRgb()[:3])
         for value, label, colour in rows
@@ -80,20 +96,34 @@ def plain_region(
     """From the parameters REFERENCE, EXTENT and MASK. A mask's selection is honoured."""
     reference = tool.parameterAsRasterLayer(parameters, "REFERENCE", context)
     mask = tool.parameterAsSource(parameters, "MASK", context)
-    shapes = []
-    if mask is not None:
-        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-        for feature in mask.getFeatures(QgsFeatureRequest().setNoAttributes(), unchecked):
-            geometry = feature.geometry()
-            if not geometry.isEmpty():
-                geometry.convertToStraightSegment()
-                shapes.append(json.loads(geometry.asJson()))
     return Region(
         None if reference is None else plain_layer(reference),
         *plain_extent(tool, parameters, context),
-        [] if mask is None else polygons_in(shapes),
+        [] if mask is None else polygons_in(plain_shapes(mask)),
         "" if mask is None else wkt(mask.sourceCrs()),
     )
+
+
+def all_features(
+    source: QgsProcessingFeatureSource, request: QgsFeatureRequest | None = None
+) -> Iterator[QgsFeature]:
+    """With those of invalid geometry, at which Processing would stop."""
+    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+    yield from source.getFeatures(QgsFeatureRequest() if request is None else request, unchecked)
+
+
+def geometries(source: QgsProcessingFeatureSource) -> Iterator[QgsGeometry]:
+    """Those that are not empty, with any curves made of straight segments."""
+    for feature in all_features(source, QgsFeatureRequest().setNoAttributes()):
+        geometry = feature.geometry()
+        if not geometry.isEmpty():
+            geometry.convertToStraightSegment()
+            yield geometry
+
+
+def plain_shapes(source: QgsProcessingFeatureSource) -> list[Any]:
+    """As GeoJSON geometries, in the source's own CRS."""
+    return [json.loads(geometry.asJson()) for geometry in geometries(source)]
 
 
 def layer_file(layer: QgsMapLayer | None) -> str:

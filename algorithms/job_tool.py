@@ -13,7 +13,6 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingParameterFeatureSink,
-    QgsProcessingParameterFileDestination,
 )
 
 from ..core.formats.delivery import together
@@ -70,10 +69,6 @@ class JobTool(LayerTool):
             QgsProcessingParameterFeatureSink("SUMMARY", label, table, None, True, False), help
         )
         self.add_file("REPORT", *REPORT_OUTPUT, "HTML files (*.html)")
-
-    def add_file(self, name: str, label: str, help: str, kinds: str) -> None:
-        """An optional output that is not a layer."""
-        self.add(QgsProcessingParameterFileDestination(name, label, kinds, None, True, False), help)
 
     def processAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback

@@ -14,7 +14,7 @@ from ..core.formats.delivery import file_identity
 from .inputs import layer_file, source_layer
 from .loading import release
 from .sinks import Sink
-from .tool import Parameters, Tool
+from .tool import Parameters, Tool, scratch_context
 
 _TABLES = ("SUMMARY", "TABLE")
 
@@ -44,9 +44,8 @@ class LayerTool(Tool):
 
     def _claim_outputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         """QGIS replaces a vector output's whole file, even a GeoPackage that holds an input."""
-        # Resolving an output lists it for loading, and a temporary one gets a new path each time.
-        scratch = QgsProcessingContext()
-        scratch.copyThreadSafeSettings(context)
+        # A temporary output gets a new path each time that it is resolved.
+        scratch = scratch_context(context)
         inputs = self._input_layers(parameters, context)
         self.wanted: set[str] = set()
         claimed: dict[object, str] = {}

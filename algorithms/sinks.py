@@ -30,7 +30,7 @@ from ..core.errors import OutputError
 from ..core.feedback import Feedback
 from ..core.formats.delivery import deliver, deliver_early, writing
 from ..core.tables.files import free_names
-from .tool import Parameters
+from .tool import Parameters, scratch_context
 
 _BATCH = 2000
 # Files beside an output, which would mislead if they outlived it.
@@ -53,9 +53,7 @@ class Sink:
         context: QgsProcessingContext,
     ) -> None:
         self._tool, self._asked, self._context = tool, (parameters, name, context), context
-        # Resolving an output lists it for loading, which must wait until it exists.
-        scratch = QgsProcessingContext()
-        scratch.copyThreadSafeSettings(context)
+        scratch = scratch_context(context)
         self.target: str = tool.parameterAsOutputLayer(parameters, name, scratch)
         self._loading = scratch.layersToLoadOnCompletion().get(self.target)
         given = parameters.get(name)

@@ -18,6 +18,7 @@ from qgis.core import (
     QgsProcessingParameterBoolean,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
+    QgsProcessingParameterFileDestination,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
 )
@@ -99,6 +100,10 @@ class Tool(QgsProcessingAlgorithm):
             parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
         self.addParameter(parameter)
 
+    def add_file(self, name: str, label: str, help: str, kinds: str) -> None:
+        """An optional output that is not a layer."""
+        self.add(QgsProcessingParameterFileDestination(name, label, kinds, None, True, False), help)
+
     def add_settings(self, group: type[Settings]) -> None:
         for setting in self._offered(group):
             self.add(_parameter(setting), setting.help, setting.advanced)
@@ -127,6 +132,13 @@ class Tool(QgsProcessingAlgorithm):
 
 def load_icon(name: str) -> QIcon:
     return QIcon(str(Path(__file__).parent.parent / "ui" / "icons" / f"{name}.svg"))
+
+
+def scratch_context(context: QgsProcessingContext) -> QgsProcessingContext:
+    """For resolving an output, which in the real context would list it for loading too soon."""
+    scratch = QgsProcessingContext()
+    scratch.copyThreadSafeSettings(context)
+    return scratch
 
 
 def core_feedback(feedback: QgsProcessingFeedback) -> Feedback:

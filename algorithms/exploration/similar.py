@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsFeatureRequest,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingParameterFeatureSource,
@@ -18,7 +16,7 @@ from ...core.features.recipe import Preparation
 from ...core.interpret.similarity import SIMILARITY_OUTPUTS, Similarity, map_similarity
 from ...core.interpret.targets import targets_in
 from ...core.raster_job import RasterJob
-from ..inputs import wkt
+from ..inputs import plain_shapes, wkt
 from ..raster_tool import RasterTool
 from ..tool import Parameters
 
@@ -66,12 +64,7 @@ class FindSimilar(RasterTool):
         self._crs = ""
         if source is not None:
             self._crs = wkt(source.sourceCrs())
-            unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-            for feature in source.getFeatures(QgsFeatureRequest().setNoAttributes(), unchecked):
-                geometry = feature.geometry()
-                if not geometry.isEmpty():
-                    geometry.convertToStraightSegment()
-                    self._shapes.append(json.loads(geometry.asJson()))
+            self._shapes = plain_shapes(source)
         return super().prepareAlgorithm(parameters, context, feedback)
 
     def run_job(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +11,6 @@ from qgis.core import (
     NULL,
     Qgis,
     QgsFeature,
-    QgsFeatureRequest,
-    QgsPalettedRasterRenderer,
     QgsProcessingFeatureSource,
     QgsProcessingFeatureSourceDefinition,
     QgsRasterLayer,
@@ -27,7 +24,7 @@ from ...core.interpret.known_raster import KnownRaster
 from ...core.interpret.known_shapes import KnownPoints, KnownPolygons
 from ...core.interpret.rock_table import Rows
 from ...core.sources.naming import quoted
-from ..inputs import layer_file, plain_layer, wkt
+from ..inputs import all_features, layer_file, palette_rows, plain_layer, wkt
 
 
 def known_shapes(
@@ -46,7 +43,7 @@ def known_shapes(
             f"It has {quoted(source.fields().names())}."
         )
     points, polygons, point_labels, polygon_labels = [], [], [], []
-    for feature in _features(source):
+    for feature in all_features(source):
         geometry, label = feature.geometry(), _plain(feature[index])
         if geometry.isEmpty():
             continue
@@ -78,15 +75,15 @@ def known_shapes(
 
 def known_raster(layer: QgsRasterLayer) -> KnownRaster:
     """Its units are named as in its legend."""
-    renderer = layer.renderer()
-    entries = renderer.classes() if isinstance(renderer, QgsPalettedRasterRenderer) else ()
-    return KnownRaster(plain_layer(layer), {each.value: each.label for each in entries})
+    # Labels are taken whole, since `Layer.edits` drops one that is only a number, such as a code.
+    labels = {value: label for value, label, _ in palette_rows(layer)}
+    return KnownRaster(plain_layer(layer), labels)
 
 
 def table_rows(source: QgsProcessingFeatureSource) -> Rows:
     """With the field names first, unless OGR made them up for a sheet that is all text."""
     names = source.fields().names()
-    rows = [[_plain(value) for value in feature.attributes()] for feature in _features(source)]
+    rows = [[_plain(value) for value in feature.attributes()] for feature in all_features(source)]
     made_up = [bool(re.fullmatch(r"field_?\d+", name, re.IGNORECASE)) for name in names]
     if all(made_up):
         return rows
@@ -105,11 +102,6 @@ def whole_text_file(layer: QgsVectorLayer | None, given: object) -> Path | None:
         return None
     path = Path(layer_file(layer))
     return path if path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file() else None
-
-
-def _features(source: QgsProcessingFeatureSource) -> Iterator[QgsFeature]:
-    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-    yield from source.getFeatures(QgsFeatureRequest(), unchecked)
 
 
 def _height(feature: QgsFeature, field: str) -> float:

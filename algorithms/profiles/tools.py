@@ -17,7 +17,6 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
-    QgsProcessingParameterFileDestination,
 )
 
 from ...core.formats.delivery import together
@@ -79,9 +78,6 @@ class ProfileTool(LayerTool):
                 help,
             )
         self.add_file("REPORT", *REPORT_OUTPUT, "HTML files (*.html)")
-
-    def add_file(self, name: str, label: str, help: str, kinds: str) -> None:
-        self.add(QgsProcessingParameterFileDestination(name, label, kinds, None, True, False), help)
 
     def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         self._features = Features(self, "INPUT", parameters, context)

@@ -25,7 +25,7 @@ from ...core.feedback import Feedback
 from ...core.tables.cells import share_decimal_mark
 from ...core.tables.files import csv_cell, free_names
 from ...core.tables.records import Records
-from ..inputs import layer_file, source_layer
+from ..inputs import all_features, layer_file, source_layer
 from ..sinks import Sink, in_batches
 from ..tool import Parameters
 from .stored_columns import stored_columns, stored_table
@@ -65,8 +65,7 @@ class Features:
 
     def batches(self, request: QgsFeatureRequest, feedback: Feedback) -> Iterator[list[QgsFeature]]:
         """Reports progress, and leaves stopping to the caller."""
-        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-        features = self.source.getFeatures(request, unchecked)
+        features = all_features(self.source, request)
         done, total = 0, max(len(self.ids), self.source.featureCount(), 1)
         for batch in in_batches(features):
             yield batch

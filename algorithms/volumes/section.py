@@ -6,7 +6,6 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsFeatureRequest,
     QgsProcessingContext,
     QgsProcessingFeatureSource,
     QgsProcessingOutputNumber,
@@ -19,7 +18,7 @@ from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.formats.driver import load_driver
 from ...core.volumes.section import SectionSettings, section_model
-from ..inputs import wkt
+from ..inputs import geometries, wkt
 from ..mapping.vector_tool import Shapes
 from ..tool import Parameters
 from .level_tool import LevelTool
@@ -83,9 +82,7 @@ class SectionModel(LevelTool):
 
 
 def _only_line(source: QgsProcessingFeatureSource) -> list[tuple[float, float]]:
-    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-    features = source.getFeatures(QgsFeatureRequest().setNoAttributes(), unchecked)
-    lines = (each.geometry() for each in features if not each.geometry().isEmpty())
+    lines = geometries(source)
     line, name = next(lines, None), source.sourceName()
     if line is None or line.type() != Qgis.GeometryType.Line:
         raise InputError(f'"{name}" has no line, or none is selected. Draw or select one.')
@@ -94,7 +91,6 @@ def _only_line(source: QgsProcessingFeatureSource) -> list[tuple[float, float]]:
             f'"{name}" has several lines. Select one and tick "Selected features only", or '
             "iterate over the layer to get a section for each."
         )
-    line.convertToStraightSegment()
     if line.constGet().partCount() > 1:
         line = line.mergeLines()
     if line.constGet().partCount() > 1:
