@@ -22,13 +22,14 @@ from .methods.sweep import Sweep
 from .model import Model
 from .report.evidence import Evidence
 from .reporting import deliver_report, map_evidence, run_of
-from .sources.naming import find_layers, quoted
+from .sources.naming import find_layers
 from .sources.source import Sample, Sampling, Source
 from .summary import summarise
 from .table import Table, choice_table, class_table
 from .threads import Workers, workers
 from .transfer import warn_if_foreign, with_local_trends
 from .validity.choice import Choice
+from .wording import quoted
 
 # Makes another model from one that was loaded, given a sample of the layers.
 Revision = Callable[[Model, Sample, Workers, Feedback], Model]

@@ -28,9 +28,10 @@ from .mixture import winners_among
 from .model import Model
 from .prototypes import lift
 from .sources.source import Sample, Sampling, Sink, Source
-from .style.legend import Legend, describe_classes, percent
+from .style.legend import Legend, describe_classes
 from .threads import preloading, workers
 from .validity.choice import Choice
+from .wording import percent
 
 _LOGGED_CLASSES = 20
 

@@ -17,9 +17,9 @@ from sklearn.metrics import silhouette_score
 import lithocluster
 from lithocluster.core.errors import Cancelled
 from lithocluster.core.report.components import principal_components
-from lithocluster.core.report.content import number
 from lithocluster.core.report.evidence import Evidence, Run
 from lithocluster.core.report.page import write_report
+from lithocluster.core.wording import number
 from lithocluster.tests import surveys
 from lithocluster.tests.browser import PROGRAM, Browser
 

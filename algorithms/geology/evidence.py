@@ -23,7 +23,7 @@ from ...core.interpret.known_heights import Heights
 from ...core.interpret.known_raster import KnownRaster
 from ...core.interpret.known_shapes import KnownPoints, KnownPolygons
 from ...core.interpret.rock_table import Rows
-from ...core.sources.naming import quoted
+from ...core.wording import quoted
 from ..inputs import all_features, layer_file, palette_rows, plain_layer, wkt
 
 

@@ -25,7 +25,7 @@ from ..lvq.characters import by_class
 from ..model import Model
 from ..prototypes import costs, distance_rows, lift
 from ..raster_job import RasterJob
-from ..sources.naming import find_layers, name_key, quoted
+from ..sources.naming import find_layers, name_key
 from ..sources.raster_layer import Layer
 from ..sources.source import Block, Box, grown
 from ..sources.target_grid import Region
@@ -33,6 +33,7 @@ from ..volumes.job import VolumeJob
 from ..volumes.opening import Files
 from ..volumes.selection import Bounds, Selection
 from ..volumes.volume import Volume
+from ..wording import quoted
 from .result import Explored
 
 _CHANGED = "The inputs have changed since this map was made, so their values are not shown."

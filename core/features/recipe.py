@@ -11,7 +11,8 @@ from fnmatch import fnmatchcase
 
 from ..errors import SettingError
 from ..settings import Settings, setting
-from ..sources.naming import given_names, name_key, quoted
+from ..sources.naming import given_names, name_key
+from ..wording import quoted
 
 # word: (the numbers that may follow it, as a test; how it is written)
 _WORDS: dict[str, tuple[Callable[..., bool], str]] = {

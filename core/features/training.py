@@ -12,8 +12,8 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
-from ..sources.naming import quoted
 from ..sources.source import Sample
+from ..wording import quoted
 from .outliers import find_spikes, is_skewed, spans_decades
 from .recipe import Instruction, Recipe
 from .transforms import KINDS, Step, Transforms, fit_step

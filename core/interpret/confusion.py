@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..style.legend import percent
 from ..table import Cell, Table
+from ..wording import percent
 from .agreement import Agreement
 
 _LOGGED_CLASSES, _LOGGED_UNITS = 100, 40

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import Feedback
-from ..sources.naming import quoted
 from ..table import Cell, Table
+from ..wording import quoted
 from .range_text import Range
 from .unit_names import number_units
 

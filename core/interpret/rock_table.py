@@ -14,7 +14,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.text import read_text
-from ..sources.naming import quoted
+from ..wording import quoted
 from .range_text import Range, Unreadable, decimal_marks, read_range
 from .rock_properties import RockUnit
 from .unit_names import unit_name

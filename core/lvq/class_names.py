@@ -9,8 +9,8 @@ import numpy as np
 from ..arrays import Integers
 from ..errors import InputError
 from ..feedback import Feedback
-from ..sources.naming import quoted
 from ..tables.values import categories
+from ..wording import quoted
 from .characters import MAX_CLASSES
 
 

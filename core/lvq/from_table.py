@@ -10,11 +10,11 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import Feedback
-from ..sources.naming import quoted
 from ..tables.fields import field_values, find_field, measured_fields, parts_of
 from ..tables.job import TableJob
 from ..tables.records import Records
 from ..tables.samples import Samples
+from ..wording import quoted
 from .class_names import class_codes
 from .labelled import Labelled
 

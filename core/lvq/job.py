@@ -15,12 +15,12 @@ from ..features.training import prepare
 from ..feedback import Feedback
 from ..job import Job, Result
 from ..model import Model
-from ..sources.naming import quoted
 from ..sources.source import Sample, Source
 from ..style.colours import class_colours
 from ..style.fade import Fade
 from ..style.legend import describe_classes
 from ..threads import workers
+from ..wording import quoted
 from .characters import Characters
 from .labelled import Labelled, usable
 from .learning import learn

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from ..model import Model
 from ..style.colours import class_colours, hex_colour
-from ..style.legend import percent
 from ..style.qml import Stop, palette_qml, ramp_qml
+from ..wording import percent
 from .characters import classes_in, name_of
 
 _STOPS: Sequence[Stop] = (

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..errors import InputError
 from ..feedback import Feedback
-from ..sources.naming import quoted
+from ..wording import quoted
 from .characters import misfits
 from .labelled import Labelled
 from .learning import centroids, learn

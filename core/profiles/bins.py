@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats, Integers, Mask
 from ..errors import InputError
 from ..feedback import Feedback
-from ..sources.naming import quoted
+from ..wording import quoted
 from .casts import Casts, station_key
 from .settings import Profiling
 

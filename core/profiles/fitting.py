@@ -12,9 +12,9 @@ from ..feedback import Feedback
 from ..methods.kmeans import best_refined, ranked_starts, resampled_centres
 from ..methods.partition import distinct_cells
 from ..prototypes import lift, nearest
-from ..sources.naming import quoted
 from ..threads import Workers
 from ..validity.choice import MOST_CLUSTERS, Choice, Search, choose_clusters
+from ..wording import quoted
 from .bins import Layout
 from .gaps import filled, rms_distances
 from .logarithms import floor_of, logged, unlogged

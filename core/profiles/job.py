@@ -15,13 +15,12 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.delivery import deliver, together, writing
 from ..methods import KMeans
-from ..report.content import listed, number
 from ..report.evidence import Run
 from ..report.profiles import write_profile_report
 from ..reporting import deliver_report
-from ..sources.naming import quoted
 from ..tables.records import Records
 from ..threads import Workers, workers
+from ..wording import listed, number, quoted
 from .bins import lay_out, narrowed, vectors_of
 from .casts import Casts, read_casts, station_key
 from .fitting import fit_states

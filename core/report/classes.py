@@ -10,9 +10,9 @@ from ..arrays import Floats, Integers
 from ..examination import Examined
 from ..model import Model
 from ..style.colours import hex_colour
-from ..style.legend import percent
 from ..summary import ClassRow, Spread
-from .content import Cell, Passage, Section, Table, counted, listed, number
+from ..wording import counted, listed, number, percent
+from .content import Cell, Passage, Section, Table
 from .evidence import GRID, Terms
 
 _MOST_CLASSES = 100

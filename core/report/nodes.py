@@ -9,20 +9,9 @@ from ..examination import Examined
 from ..methods.lattice import Lattice
 from ..model import Model
 from ..style.colours import hex_colour
+from ..wording import number
 from .classes import are_nodes
-from .content import (
-    ACCENT,
-    HALF,
-    WIDTH,
-    Chart,
-    Passage,
-    Plane,
-    Plotly,
-    Section,
-    axis,
-    number,
-    series,
-)
+from .content import ACCENT, HALF, WIDTH, Chart, Passage, Plane, Plotly, Section, axis, series
 from .evidence import GRID, Terms
 from .png import png
 

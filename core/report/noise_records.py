@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from ..waveforms.tally import Tally
 from ..waveforms.traces import channel_name
-from .content import Cell, Passage, Section, Table, listed
+from ..wording import listed
+from .content import Cell, Passage, Section, Table
 
 
 def records(tallies: Mapping[str, Tally]) -> Section:

@@ -10,6 +10,7 @@ from ..arrays import Integers
 from ..feedback import Feedback
 from ..style.colours import class_hex_colours
 from ..waveforms.result import LASTING, Change, NoiseResult, Track, clock
+from ..wording import counted, listed, number
 from .content import (
     WARNING,
     Cell,
@@ -19,10 +20,7 @@ from .content import (
     Section,
     Table,
     axis,
-    counted,
-    listed,
     literal,
-    number,
     rule,
     series,
 )

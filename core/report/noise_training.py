@@ -14,7 +14,8 @@ from ..fingerprint.validation import Score
 from ..style.colours import class_hex_colours
 from ..waveforms.tally import Tally
 from ..waveforms.windows import HIGH_PASS
-from .content import Cell, Chart, Passage, Section, Table, axis, band, counted, literal, series
+from ..wording import counted
+from .content import Cell, Chart, Passage, Section, Table, axis, band, literal, series
 from .evidence import Run
 from .noise_records import records
 from .page import write_page

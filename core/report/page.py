@@ -11,10 +11,11 @@ from typing import Any
 from ..errors import PackageError
 from ..feedback import Feedback
 from ..model import Model
+from ..wording import counted, number
 from .class_map import map_chart
 from .classes import are_nodes, class_tables, legend
 from .components import principal_components
-from .content import Cell, Chart, Passage, Section, Table, counted, number
+from .content import Cell, Chart, Passage, Section, Table
 from .evidence import Evidence, Run
 from .nodes import colour_key, lattice_section
 from .redundancy import redundancy

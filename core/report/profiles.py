@@ -10,7 +10,8 @@ import numpy as np
 from ..feedback import Feedback
 from ..profiles.result import ProfileResult, season
 from ..style.colours import class_hex_colours
-from .content import Cell, Passage, Section, Table, number
+from ..wording import number
+from .content import Cell, Passage, Section, Table
 from .evidence import Run
 from .page import write_page
 from .profile_charts import calendar, centroid_profiles, cloud, silhouettes, timeline

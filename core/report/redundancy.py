@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..wording import listed
 from .components import Components
 from .content import (
     ACCENT,
@@ -20,7 +21,6 @@ from .content import (
     Section,
     Table,
     axis,
-    listed,
     literal,
     named_ticks,
     series,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..validity.choice import INDICES, Choice
+from ..wording import number
 from .content import (
     ACCENT,
     THIRD,
@@ -13,7 +14,6 @@ from .content import (
     Section,
     Table,
     axis,
-    number,
     rule,
     series,
 )

@@ -12,21 +12,8 @@ from ..arrays import Integers
 from ..lvq.characters import shares_of
 from ..model import Model
 from ..style.colours import hex_colour
-from ..style.legend import percent
-from .content import (
-    GREY,
-    Cell,
-    Chart,
-    Passage,
-    Section,
-    Table,
-    axis,
-    counted,
-    listed,
-    literal,
-    named_ticks,
-    series,
-)
+from ..wording import counted, listed, percent
+from .content import GREY, Cell, Chart, Passage, Section, Table, axis, literal, named_ticks, series
 from .evidence import Terms
 
 _MOST_COMBINATIONS = 20

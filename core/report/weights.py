@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..model import Model
+from ..wording import listed
 from .content import (
     ACCENT,
     GREY,
@@ -16,7 +17,6 @@ from .content import (
     Passage,
     Section,
     axis,
-    listed,
     literal,
     named_ticks,
     series,

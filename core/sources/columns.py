@@ -13,7 +13,8 @@ from ..feedback import Feedback
 from ..formats.driver import Driver
 from ..grid import TILE, Window
 from ..limits import MAX_LAYERS
-from .naming import band_names, quoted, renamed
+from ..wording import quoted
+from .naming import band_names, renamed
 from .raster_layer import Layer, OpenLayer
 
 _PROBED_TILES = 40

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..grid import TILE, Grid, Window
 from ..threads import Workers
-from .naming import quoted
+from ..wording import quoted
 from .source import Block, Box, Sample, Source
 
 # Positions tried per cell wanted, so that the usual ragged survey needs one pass.

@@ -11,6 +11,7 @@ from pathlib import PurePath
 
 from ..errors import ModelError, SettingError
 from ..formats.text import one_line, unjoined
+from ..wording import quoted
 from .raster_layer import OpenLayer
 
 # Processing gives each temporary output a folder with a name like this.
@@ -103,10 +104,6 @@ def renamed(own: Sequence[str], text: str) -> list[str]:
     if chosen and len(chosen) != len(own):
         raise SettingError(f"{len(chosen)} names were given for {len(own)} bands ({quoted(own)}).")
     return chosen
-
-
-def quoted(names: Sequence[str]) -> str:
-    return ", ".join(f'"{name}"' for name in names)
 
 
 def name_key(name: str) -> str:

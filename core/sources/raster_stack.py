@@ -14,10 +14,10 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError
 from ..grid import TILE, Grid, Window
 from ..threads import Workers
+from ..wording import quoted
 from .columns import Column
 from .coordinates import Coordinates
 from .grid_sampling import sample_grid
-from .naming import quoted
 from .placement import Placement
 from .raster_layer import OpenLayer
 from .source import Block, Box, Sample

@@ -14,8 +14,8 @@ from ..feedback import Feedback
 from ..grid import NO_TRANSFORM, Grid
 from ..limits import MAX_CELLS
 from ..settings import Settings, setting
+from ..wording import quoted
 from .coordinates import Coordinates
-from .naming import quoted
 from .raster_layer import Layer, OpenLayer
 
 # Reprojection changes a cell's size a little; such a grid is not finer in any way that matters.

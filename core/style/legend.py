@@ -14,6 +14,7 @@ from ..arrays import Floats, Integers
 from ..features.training import Training
 from ..features.transforms import Transforms
 from ..prototypes import members
+from ..wording import percent
 
 # How far a class's median lies from the middle of all cells, as a share of those cells.
 _NOTABLE = 0.12
@@ -174,9 +175,3 @@ def label_of(number: int, name: str, share: float) -> str:
 def name_in(label: str) -> str:
     """A class's name, from its row in a legend, less any number and share."""
     return _AROUND_NAME.sub("", label).replace(_INERT, "[%")
-
-
-def percent(share: float) -> str:
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    return f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}"

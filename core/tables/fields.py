@@ -12,7 +12,8 @@ from ..arrays import Floats
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..limits import MAX_LAYERS
-from ..sources.naming import name_key, quoted
+from ..sources.naming import name_key
+from ..wording import quoted
 from .records import Records
 from .values import looks_numeric, numbers
 

@@ -16,7 +16,8 @@ from ..formats.text import one_line
 from ..job import Job, Origin, Result
 from ..model import Model
 from ..settings import Settings, setting
-from ..sources.naming import given_names, name_key, quoted
+from ..sources.naming import given_names, name_key
+from ..wording import quoted
 from .fields import field_values, measured_fields
 from .files import write_records
 from .records import Records

@@ -7,9 +7,9 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import Feedback
-from ..sources.naming import quoted
 from ..sources.source import Block, Box, Sample
 from ..threads import Workers
+from ..wording import quoted
 
 _BLOCK_ROWS = 2**17
 

@@ -21,8 +21,8 @@ from ..job import Job, Naming, Origin
 from ..mesh import Mesh
 from ..model import Model
 from ..sources.columns import without_codes
-from ..sources.naming import quoted
 from ..sources.raster_layer import Layer
+from ..wording import quoted
 from .air import blank_air
 from .ground import heights_in
 from .opening import Files, Property, read_properties, ubc_meshes

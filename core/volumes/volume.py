@@ -12,9 +12,9 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.voxels.voxels import Native
 from ..mesh import Mesh
-from ..sources.naming import quoted
 from ..sources.source import Block, Box, Sample
 from ..threads import Workers
+from ..wording import quoted
 
 _BLOCK_VALUES = 1_500_000
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..feedback import Feedback
-from ..report.content import counted, listed
+from ..wording import counted, listed
 from .files import TEXT, find_files, holdings_of
 from .plain import given_start
 from .settings import Reading

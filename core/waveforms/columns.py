@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 
 from ..errors import InputError
-from ..sources.naming import quoted
 from ..tables.cells import cell_texts
 from ..tables.records import Records
+from ..wording import quoted
 
 STATION = ("station", "sta", "stationcode", "code")
 

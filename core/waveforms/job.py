@@ -19,13 +19,13 @@ from ..fingerprint.model_json import read_fingerprint, write_fingerprint
 from ..fingerprint.settings import Fingerprinting
 from ..fingerprint.training import train
 from ..formats.delivery import deliver, file_identity, refuse_outputs, together, writing
-from ..report.content import counted, listed
 from ..report.evidence import Run
 from ..report.noise_timeline import write_timeline_report
 from ..report.noise_training import write_training_report
 from ..reporting import deliver_report
 from ..tables.records import Records
 from ..threads import workers
+from ..wording import counted, listed
 from .archive import scan
 from .draw import Draw
 from .labels import by_folder, by_station, by_table

@@ -16,11 +16,11 @@ from ..arrays import Integers
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.text import one_line
-from ..report.content import counted, listed
 from ..tables.cells import cell_texts
 from ..tables.dates import dates
 from ..tables.records import Records
 from ..tables.values import categories
+from ..wording import counted, listed
 from .columns import STATION, column_for, required_column, spellings, station_codes
 from .traces import SECOND, Holding, channel_name
 from .windows import LENGTH, Windows

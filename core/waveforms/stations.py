@@ -9,9 +9,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..feedback import Feedback
-from ..report.content import listed
 from ..tables.records import Records
 from ..tables.values import numbers
+from ..wording import listed
 from .columns import STATION, required_column, spellings, station_codes
 from .traces import Holding
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..feedback import Feedback
-from ..report.content import counted, listed
+from ..wording import counted, listed
 
 
 @dataclass

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..feedback import Feedback
-from ..report.content import counted, listed
+from ..wording import counted, listed
 from .draw import Draw
 from .labels import DISPUTED, UNLABELLED, Labels, Period
 from .reading import windows_of

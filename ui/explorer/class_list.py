@@ -23,7 +23,7 @@ from qgis.PyQt.QtWidgets import QAbstractItemView, QListView, QMenu
 from ...algorithms.text import tr
 from ...core.explore.result import Explored
 from ...core.formats.text import one_line
-from ...core.style.legend import percent
+from ...core.wording import percent
 from .class_row import RowPainter, zones
 from .display import Display, Shown
 from .parts import tooltip

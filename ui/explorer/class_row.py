@@ -8,7 +8,7 @@ from qgis.PyQt.QtCore import QModelIndex, QPointF, QRect, QRectF, QSize, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPainterPath, QPalette, QPen
 from qgis.PyQt.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from ...core.style.legend import percent
+from ...core.wording import percent
 from .parts import thinned, write
 from .profile import paint_profile
 

@@ -21,8 +21,7 @@ from ...algorithms.text import tr
 from ...core.arrays import Floats
 from ...core.explore.result import Explored
 from ...core.methods.lattice import Lattice
-from ...core.report.content import number
-from ...core.style.legend import percent
+from ...core.wording import number, percent
 from .display import Shown
 from .honeycomb import Honeycomb
 from .parts import RIGHT, button, ink, label, line_height, write

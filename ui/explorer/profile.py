@@ -9,8 +9,8 @@ from qgis.PyQt.QtCore import QRectF
 from qgis.PyQt.QtGui import QColor, QPainter
 
 from ...algorithms.text import tr
-from ...core.report.content import number
 from ...core.summary import ClassRow, Spread
+from ...core.wording import number
 from .parts import thinned
 
 MOST_BARS = 12

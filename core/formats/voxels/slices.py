@@ -17,10 +17,11 @@ from ...feedback import Feedback
 from ...grid import NO_TRANSFORM, Grid
 from ...mesh import Mesh, Vertical, require_size, require_sound
 from ...sources.columns import Column, open_columns
-from ...sources.naming import name_key, quoted
+from ...sources.naming import name_key
 from ...sources.raster_layer import Layer
 from ...sources.raster_stack import RasterStack
 from ...sources.target_grid import Alignment, Region
+from ...wording import quoted
 from ..driver import Driver, Layout
 from ..geotiff import GEOTIFF, created, measurements
 from .coordinate_words import MEANINGS

@@ -1,0 +1,44 @@
+"""Numbers and lists in words, for messages, legends and reports."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+
+def number(value: float, spread: float = 0) -> str:
+    """Three figures, or as many as it takes to show differences of a tenth of `spread`."""
+    if not math.isfinite(value):
+        return "–"
+    if value == 0:
+        return "0"
+    size = math.floor(math.log10(abs(value)))
+    decimals = 2 - size
+    if spread > 0:
+        decimals = min(max(decimals, 1 - math.floor(math.log10(spread))), 6 - size)
+        decimals = min(decimals, 2 - math.floor(math.log10(spread)))
+    if size > 8 or (size < -4 and decimals > 6):
+        return f"{value:.{max(decimals + size, 0)}e}".replace("-", "−")
+    decimals = max(decimals, 0)
+    return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")
+
+
+def counted(things: int, one: str, many: str = "") -> str:
+    return f"{things:,} {one if things == 1 else many or one + 's'}"
+
+
+def listed(words: Sequence[str], most: int = 4) -> str:
+    """ "a, b and c", or "a, b, c, d and 5 more"."""
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(names: Sequence[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}"
