@@ -17,7 +17,7 @@ from .formats.driver import Driver, DriverError, Layout, Writer
 from .formats.geosoft import GeosoftReader, is_geosoft
 from .formats.geotiff import created, measurements
 from .formats.text import one_line
-from .grid import TILE
+from .grid import TILE, crs_name
 from .style.qml import stretch_qml
 from .style.sidecars import write_qml
 
@@ -76,7 +76,7 @@ def _choose_crs(reader: GeosoftReader, chosen: str, driver: Driver, feedback: Fe
     crs, problem = chosen or sidecar.crs, sidecar.problem
     if crs:
         # WKT starts with its name in quotes.
-        name = crs.split('"')[1] if '"' in crs else crs
+        name = crs_name(crs)
         origin = "as chosen" if chosen or not sidecar.path else f'from "{sidecar.path.name}"'
         try:
             driver.crs_unit(crs)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..errors import InputError
+from ..sources.coordinates import EARTH_RADIUS
 
-_EARTH_RADIUS = 6_371_000.0
 # Legs are this many times longer than the rounding of the coordinates, which would lengthen them.
 _LEG = 20
 # A line longer than this many times its own extent runs to and fro.
@@ -24,7 +24,7 @@ def distances_along(name: str, points: Floats, step: float, metres: float | None
     known = np.flatnonzero(np.isfinite(points[0]))
     places = points[:, known]
     if metres is None:
-        metres = math.radians(_EARTH_RADIUS)
+        metres = math.radians(EARTH_RADIUS)
         places = _flattened(places)
     places, step = places * metres, step * metres
     # Where navigation is slower than the shots, traces repeat the last position.

@@ -201,8 +201,7 @@ def _classified(cell: Cell, model: Model, block: Block) -> Cell:
     near = cell.number in order[:2] and (tied or model.context or model.splits)
     if labels.classes.item() != cell.number and not near:
         raise InputError(_CHANGED)
-    measures = (labels.confidence, labels.margin, labels.silhouette)
-    certainty = next((float(each.item()) for each in measures if each is not None), None)
+    certainty = None if labels.certainty is None else float(labels.certainty.item())
     runner_up = next((number for number in order if number != cell.number), None)
     exact = certainty is not None and labels.classes.item() == cell.number
     certainty = certainty if exact else cell.certainty

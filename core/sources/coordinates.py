@@ -11,7 +11,7 @@ from ..arrays import Floats
 from ..formats.driver import Driver
 from ..grid import Grid
 
-_EARTH_RADIUS = 6_371_000.0
+EARTH_RADIUS = 6_371_000.0
 _EQUAL_AREA = "EPSG:6933"
 
 
@@ -49,7 +49,7 @@ class Coordinates:
         if not unit.angular:
             return side * unit.size
         shrinkage = abs(np.cos(grid.locate(grid.middle)[1, 0] * unit.size))
-        return side * unit.size * _EARTH_RADIUS * float(np.sqrt(shrinkage))
+        return side * unit.size * EARTH_RADIUS * float(np.sqrt(shrinkage))
 
     def cell_areas(self, grid: Grid) -> Floats | float:
         """In km²: one per row where they vary with latitude, else one for all, NaN if unknown."""

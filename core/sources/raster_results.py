@@ -46,10 +46,8 @@ def products(model: Model, grid: Grid) -> dict[str, Product]:
 
     def picture(labels: Labels) -> list[Any]:
         colours: Any = table.take(labels.classes, axis=1)
-        for certainty in (labels.confidence, labels.margin, labels.silhouette):
-            if certainty is not None:
-                colours = model.fade.to_white(colours, certainty)
-                break
+        if labels.certainty is not None:
+            colours = model.fade.to_white(colours, labels.certainty)
         return [*colours, (labels.classes > 0) * np.uint8(255)]
 
     combinations: Counter[int] = Counter()
@@ -165,12 +163,8 @@ class RasterResults(Results):
                 -place.row % self._step :: self._step, -place.column % self._step :: self._step
             ]
             thinned[Window(top, left, *part.shape).slices] = part
-        for name, values in vars(labels).items() if self._keep else ():
-            if values is not None:
-                if name not in self.arrays:
-                    shape = values.shape[:-2] + self._grid.window.shape
-                    self.arrays[name] = np.empty(shape, values.dtype)
-                self.arrays[name][(..., *place.slices)] = values
+        if self._keep:
+            labels.copy_into(self.arrays, self._grid.window.shape, place.slices)
 
     def finish(self, legend: Legend, summary: Table | None = None) -> None:
         """Write the sidecars, once the files are closed."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Integers, Mask
 from ..feedback import Feedback
@@ -110,6 +111,21 @@ class Labels:
     entropy: Floats | None = None
     confidence: Floats | None = None
     characters: Integers | None = None
+
+    @property
+    def certainty(self) -> Floats | None:
+        """The measure that the fade shows."""
+        measures = (self.confidence, self.margin, self.silhouette)
+        return next((each for each in measures if each is not None), None)
+
+    def copy_into(self, arrays: dict[str, NDArray[Any]], shape: tuple[int, ...], box: Box) -> None:
+        """Put each result at `box` in an array of the whole `shape`, made when first needed."""
+        for name, values in vars(self).items():
+            if values is not None:
+                if name not in arrays:
+                    arrays[name] = np.empty(values.shape[: -len(shape)] + shape, values.dtype)
+                cells: tuple[Any, ...] = (..., *box)
+                arrays[name][cells] = values
 
 
 class Source(Protocol):

@@ -27,12 +27,7 @@ class TableResults(Results):
         self._model, self._deliver = model, deliver
 
     def write(self, place: Box, labels: Labels) -> None:
-        for name, values in vars(labels).items():
-            if values is not None:
-                if name not in self.arrays:
-                    shape = *values.shape[:-1], len(self.arrays["used"])
-                    self.arrays[name] = np.empty(shape, values.dtype)
-                self.arrays[name][..., place[0]] = values
+        labels.copy_into(self.arrays, self.arrays["used"].shape, place)
 
     def finish(self, legend: Legend, summary: Table | None = None) -> None:
         if self._deliver and summary:

@@ -10,9 +10,9 @@ from ..arrays import Floats
 from ..errors import InputError
 from ..formats.driver import Driver, DriverError
 from ..mesh import Mesh, cell_at
+from ..sources.coordinates import EARTH_RADIUS
 from .opening import Property
 
-_EARTH_RADIUS = 6_371_000.0
 # Such a mesh is not finer in any way that matters.
 _AS_FINE = 1.25
 
@@ -23,7 +23,7 @@ def footprints(mesh: Mesh, driver: Driver) -> Floats:
     areas = np.outer(rows, columns) * abs(np.linalg.det(mesh.matrix[:, :2]))
     if mesh.crs and (unit := driver.crs_unit(mesh.crs)).angular:
         shrinkage = np.abs(np.cos(mesh.plan()[1] * unit.size)).reshape(areas.shape)
-        return areas * shrinkage * (unit.size * _EARTH_RADIUS) ** 2
+        return areas * shrinkage * (unit.size * EARTH_RADIUS) ** 2
     return areas * mesh.unit**2
 
 

@@ -64,12 +64,7 @@ class VolumeResults(Results):
         if not self._whole:
             size = sum(each.nbytes for each in vars(labels).values() if each is not None)
             require_memory("the results", size // labels.classes.size * self._volume.layers[0].size)
-        for name, values in vars(labels).items():
-            if values is not None:
-                if name not in self._whole:
-                    shape = values.shape[:-3] + self._volume.mesh.shape
-                    self._whole[name] = np.empty(shape, values.dtype)
-                self._whole[name][..., place[0], place[1], place[2]] = values
+        labels.copy_into(self._whole, self._volume.mesh.shape, place)
 
     def measured(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
         mesh, ground = self._volume.mesh, self._volume.ground
