@@ -14,7 +14,8 @@ from lithocluster.core.explore.result import open_result
 from lithocluster.core.formats.driver import load_driver
 from lithocluster.tests.rendering import legend_rows
 from lithocluster.tests.surveys import read, units, write_all
-from lithocluster.ui.explorer.facies import FaciesMaker, facies_map
+from lithocluster.ui.explorer.facies import facies_map
+from lithocluster.ui.explorer.facies_maker import FaciesMaker
 
 
 @pytest.fixture

@@ -22,7 +22,8 @@ from ...core.explore.result import Explored, open_result
 from ...core.feedback import Feedback
 from ...core.formats.driver import load_driver
 from ...core.sources.raster_layer import Layer
-from .facies import FaciesMaker, facies_map, forget_facies, saved_facies, with_facies
+from .facies import facies_map, forget_facies, saved_facies, with_facies
+from .facies_maker import FaciesMaker
 from .parts import label
 from .picker import Picker
 from .reading import Reader
