@@ -17,6 +17,7 @@ from qgis.core import (
 
 from ..core.feedback import Feedback
 from . import packages
+from .pip_process import PYTHON, pins
 from .text import tr
 from .tool import Tool, plain_errors
 
@@ -54,10 +55,10 @@ def download_command() -> str:
     system = sysconfig.get_platform().replace("-", "_")
     platform = f"--platform {system} " if system.startswith("win") else ""
     wheels = " ".join(name for name in packages.PACKAGES if name != "minisom")
-    pins = " ".join(pin for pin in packages.pins() if pin.startswith(("numpy==", "scipy==")))
+    pinned = " ".join(pin for pin in pins() if pin.startswith(("numpy==", "scipy==")))
     return (
         f"python -m pip download -d wheels --only-binary=:all: {platform}"
-        f"--python-version {packages.PYTHON} {wheels} {pins}"
+        f"--python-version {PYTHON} {wheels} {pinned}"
     )
 
 

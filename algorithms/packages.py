@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 import importlib
-import importlib.metadata
-import os
 import re
-import signal
-import subprocess  # nosec B404 # runs only QGIS's own Python, without a shell
 import sys
 import tempfile
 import threading
@@ -22,6 +18,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 from ..core.errors import PackageError
 from ..core.extras import EXTRAS
 from ..core.feedback import Feedback
+from .pip_process import PYTHON, explain_failure, interpreter, pins, pip_options, run_logged
 
 # Name for pip: (name for import, oldest version). A test keeps this in step with pyproject.toml.
 PACKAGES = {
@@ -35,10 +32,6 @@ PACKAGES = {
 # Installed with the others, but a run that makes no report does not wait for them.
 FOR_REPORTS = ("plotly", "jinja2")
 TORCH_SIZE = "torch is a large download, and on Linux it takes several GB."
-PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
-NO_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-# Linux distributions ship versions such as "0.23ubuntu1", which pip refuses in a constraint.
-VALID_PIN = re.compile(r"[a-z0-9-]+==\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[\w.]+)?")
 
 
 class Signals(QObject):
@@ -125,135 +118,20 @@ def _add(requirements: Sequence[str], wheels: Path | None, feedback: Feedback) -
             "This QGIS has no pip, which installs Python packages. Add the package python3-pip, "
             "with OSGeo4W Setup on Windows or the package manager on Linux, and try again."
         )
-    python = _interpreter()
+    python = interpreter()
     folder().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder().parent, ignore_cleanup_errors=True) as path:
         scratch = Path(path).absolute()
         (scratch / "pins.txt").write_text("\n".join(pins()), encoding="utf-8")
         command = [str(python), "-m", "pip", "install", "--prefix", str(scratch / "new")]
-        command += ["--constraint", str(scratch / "pins.txt"), *_options(wheels)]
+        command += ["--constraint", str(scratch / "pins.txt"), *pip_options(wheels)]
         command += requirements
-        status, log = _run(command, scratch, feedback)
+        status, log = run_logged(command, scratch, feedback)
         if status:
-            raise PackageError(_explain(log, wheels))
+            raise PackageError(explain_failure(log, wheels))
         feedback.check()
         _move_in(scratch / "new")
     activate()
-
-
-def _options(wheels: Path | None) -> list[str]:
-    options = ["--no-input", "--no-user", "--no-compile", "--no-warn-script-location"]
-    options += ["--no-warn-conflicts", "--disable-pip-version-check", "--progress-bar=off"]
-    # MiniSom is published as source only. It is plain Python; these would need a compiler.
-    options += ["--prefer-binary", f"--only-binary=numpy,scipy,scikit-learn,{','.join(EXTRAS)}"]
-    if wheels is None:
-        return [*options, "--retries=2", "--timeout=20"]
-    # Should the folder hold MiniSom's source, build it with QGIS's setuptools: pip can fetch none.
-    if find_spec("setuptools"):
-        options.append("--no-build-isolation")
-    return [*options, "--no-index", "--find-links", str(wheels.resolve())]
-
-
-def pins() -> list[str]:
-    """Hold numpy, and everything else that QGIS has, at its present version.
-
-    Even under `--prefix`, pip uninstalls a package that it decides to upgrade.
-    """
-    import numpy
-
-    versions = {"numpy": numpy.__version__}
-    for package in importlib.metadata.distributions():
-        name = re.sub(r"[-_.]+", "-", package.metadata["Name"] or "").lower()
-        versions.setdefault(name, package.version)
-    lines = (f"{name}=={version}" for name, version in versions.items())
-    return [line for line in lines if VALID_PIN.fullmatch(line)]
-
-
-def _environment() -> dict[str, str]:
-    """Variables under which pip sees the packages that QGIS sees."""
-    path = os.pathsep.join(filter(None, map(str, sys.path)))
-    return {**os.environ, "PYTHONPATH": path, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
-
-
-def _interpreter() -> Path:
-    """The Python that QGIS embeds. On Windows and macOS, `sys.executable` is QGIS itself."""
-    homes = (Path(sys.exec_prefix), Path(sys.executable or sys.exec_prefix).parent)
-    places = [place for home in homes for place in (home, home / "bin")]
-    names = ("python.exe",) if os.name == "nt" else (f"python{PYTHON}", "python3", "python")
-    check = f"import sys; sys.exit(sys.version_info[:2] != {sys.version_info[:2]})"
-    for python in (place / name for place in places for name in names):
-        with suppress(OSError, subprocess.SubprocessError):
-            subprocess.run(  # nosec B603 # fixed arguments
-                [python, "-c", check],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                env=_environment(),
-                creationflags=NO_CONSOLE,
-                timeout=30,
-                check=True,
-            )
-            return python
-    raise PackageError(
-        f'Cannot find the Python {PYTHON} program of this QGIS under "{sys.exec_prefix}". '
-        "Add the packages in the way that QGIS itself was installed."
-    )
-
-
-def _run(command: Sequence[str], scratch: Path, feedback: Feedback) -> tuple[int, str]:
-    """Run pip, relaying what it prints, and return its exit status and that text."""
-    path, log = scratch / "pip.log", ""
-    # All three streams are given, since a windowed QGIS has none to inherit.
-    with path.open("wb") as sink, path.open(encoding="utf-8", errors="replace") as source:
-        process = subprocess.Popen(  # nosec B603 # pip, with our own list of packages
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=sink,
-            stderr=subprocess.STDOUT,
-            cwd=scratch,
-            env={**_environment(), "TMPDIR": str(scratch)},
-            creationflags=NO_CONSOLE,
-            start_new_session=True,
-        )
-        try:
-            while process.returncode is None:
-                feedback.check()
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.1)
-                text = source.read()
-                log += text
-                for line in filter(str.strip, text.splitlines()):
-                    feedback.note(line)
-        finally:
-            if process.poll() is None:
-                if sys.platform == "win32":
-                    process.kill()
-                else:  # with the processes in which pip builds MiniSom
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-    return process.returncode, log
-
-
-def _explain(log: str, wheels: Path | None) -> str:
-    """Turn the output of a failed pip into what to do next."""
-    absent = re.search(r"No matching distribution found for (\S+)", log)
-    errors = re.findall(r"^error: *(.+)", log, flags=re.IGNORECASE | re.MULTILINE)
-    if wheels is None and re.search(r"(Connection|Proxy|SSL|Timeout|Protocol)Error", log):
-        reason = (
-            "pip cannot reach the internet. Check the connection and any proxy, or install from "
-            "a folder of wheels."
-        )
-    elif wheels is not None and absent:
-        reason = f'"{wheels}" has no wheel of {absent[1]} for Python {PYTHON} on this system.'
-    elif "ResolutionImpossible" in log:
-        import numpy
-
-        reason = (
-            f"No versions {'on offer' if wheels is None else 'in the folder'} suit the packages "
-            f"that QGIS already has, such as numpy {numpy.__version__}."
-        )
-    else:
-        reason = f"pip stopped with: {(errors or log.splitlines() or ['no message'])[-1].strip()}"
-    return f"Nothing was installed. {reason}"
 
 
 def _move_in(prefix: Path) -> None:
