@@ -37,7 +37,10 @@ def test_the_output_is_a_tiled_compressed_palette_with_alpha(tmp_path, run):
         assert (raster.transform, raster.crs.to_epsg()) == (TRANSFORM, 32754)
         assert [raster.colormap(1)[value][:3] for value in (1, 2, 3)] == colours
     names = {"in", "out.tif", "out.qml", "out.tif.aux.xml", "distance.tif", "distance.qml"}
-    assert {path.name for path in tmp_path.iterdir()} == names | {"model.json", "out.tif.model.json"}
+    assert {path.name for path in tmp_path.iterdir()} == names | {
+        "model.json",
+        "out.tif.model.json",
+    }
 
 
 def test_the_legend_gives_character_share_and_medians_in_field_units(tmp_path, run):
