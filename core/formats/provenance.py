@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import os
-import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,13 +15,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..model import Model
-from ..sources.raster_layer import Layer
+from ..sources.raster_layer import SUBDATASET, Layer
 from .delivery import destination_of, model_beside
 from .model_document import FORMAT, read_document, write_document
 from .model_json import model_from
 
-# GDAL's way to name one grid of a file
-_SUBDATASET = re.compile(r'(\w{2,}):"?(.+?)"?:(/*[^:"]+)')
 # A result is passed on, and the names of folders outside its own project may say too much.
 _MOST_UP = 3
 
@@ -90,7 +87,7 @@ def _ring(text: str) -> Floats:
 def _entry(layer: Layer, folder: Path) -> dict[str, Any]:
     """Only a file on disk is recorded: an address may hold a password."""
     source = layer.source if isinstance(layer.source, str) else ""
-    part = _SUBDATASET.fullmatch(source)
+    part = SUBDATASET.fullmatch(source)
     file = part[2] if part else source
     way = _way(Path(file).resolve(), folder) if os.path.isfile(file) else ""  # noqa: PTH113
     return {
@@ -132,5 +129,5 @@ def _layer(entry: dict[str, Any], folder: Path) -> Layer:
     if entry["grid"] is None:
         return replace(layer, source=file)
     kind, grid = entry["grid"]
-    part = _SUBDATASET.fullmatch(f'{kind}:"{file}":{grid}')
+    part = SUBDATASET.fullmatch(f'{kind}:"{file}":{grid}')
     return replace(layer, source=part[0]) if part and part[2] == file else layer

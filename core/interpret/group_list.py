@@ -79,7 +79,7 @@ def group_text(group: Group) -> str:
 
 def _line(found: re.Match[str], count: int) -> tuple[list[int], str]:
     line, quoted = found[0].strip(), found["last"] or found["first"]
-    if quoted and (spans := _spans(found["before"] or found["after"] or "")):
+    if quoted and (spans := read_spans(found["before"] or found["after"] or "")):
         name = quoted[1:-1].replace('""', '"')
     else:
         spans, name = _unquoted(line)
@@ -99,16 +99,16 @@ def _line(found: re.Match[str], count: int) -> tuple[list[int], str]:
 
 def _unquoted(line: str) -> tuple[list[tuple[int, int]], str]:
     numbers, name = [*re.split("[:=]", line, maxsplit=1), ""][:2]
-    spans = _spans(numbers)
+    spans = read_spans(numbers)
     if not spans:
-        spans, name = _spans(name), numbers
+        spans, name = read_spans(name), numbers
     # Numbers and a second colon in the name mean that two groups have run together.
     if re.search(r"\d\s*[:=]", name):
         spans = []
     return spans, re.sub('^["“](.*)["”]$', r"\1", one_line(name))
 
 
-def _spans(text: str) -> list[tuple[int, int]]:
+def read_spans(text: str) -> list[tuple[int, int]]:
     """Empty unless the whole text is numbers and ranges."""
     found = [_SPAN.fullmatch(word) for word in _BETWEEN.split(_THROUGH.sub("-", text)) if word]
     spans = [(int(each[1]), int(each[2] or each[1])) for each in found if each]

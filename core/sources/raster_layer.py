@@ -26,6 +26,8 @@ from .fill_values import FillValues
 from .strips import UnpackedStrips, costly_strips
 
 _SCAN_WIDTH = 16 * TILE
+# GDAL's way to name one grid of a file: driver, file and variable
+SUBDATASET = re.compile(r'(\w{2,}):"?(.+?)"?:(/*[^:"]+)')
 
 # By class number, the name and colour that it has on the map
 Edits = Mapping[int, tuple[str, tuple[int, int, int]]]
@@ -219,8 +221,8 @@ def _own_names(source: str | NDArray[Any]) -> tuple[str, str]:
     """The file's name, and that of the grid: its variable if it is DRIVER:"file":variable."""
     if not isinstance(source, str):
         return "", "array"
-    if part := re.fullmatch(r'\w{2,}:"?(.+?)"?:/*([^:"]+)', source):
-        return PurePath(part[1]).stem, part[2]
+    if part := SUBDATASET.fullmatch(source):
+        return PurePath(part[2]).stem, part[3].lstrip("/")
     return PurePath(source).stem, PurePath(source).stem
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from ..feedback import Feedback
 from ..formats.delivery import deliver
 from ..formats.driver import Driver
 from ..formats.geotiff import created, measurements
+from ..interpret.group_list import read_spans
 from ..settings import setting
 from ..sources.coordinates import Coordinates
 from ..sources.raster_layer import Layer
@@ -98,10 +98,7 @@ def map_body(
 def _chosen(text: str, count: int) -> Mask:
     """By class number, so that the first entry is for no class."""
     chosen = np.zeros(count + 1, bool)
-    parts = re.sub(r" ?[-–] ?", "-", " ".join(re.sub("[,;+]", " ", text).split())).split()
-    for part in parts or [""]:
-        span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)
-        first, last = sorted((int(span[1]), int(span[2] or span[1]))) if span else (0, 0)
+    for first, last in map(sorted, read_spans(text.replace(";", ",")) or [(0, 0)]):
         if first < 1 or last > count:
             raise SettingError(
                 f'Classes (classes) must be numbers from 1 to {count}, such as "1" or "1, 2", '
