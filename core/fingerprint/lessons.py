@@ -26,13 +26,14 @@ class Lessons:
     def balanced(self, count: int, random: np.random.Generator) -> Integers:
         """`count` rows drawn at random, with each class as often as the others. Otherwise the
         length of a record would count as evidence for its class."""
-        picked = np.resize(random.permutation(len(self._members)), count)
-        members = (self._members[each] for each in picked)
-        return np.array([rows[random.integers(len(rows))] for rows in members])
+        members, sizes = self._members
+        picked = np.resize(random.permutation(len(sizes)), count)
+        return members[(sizes.cumsum() - sizes)[picked] + random.integers(sizes[picked])]
 
     @cached_property
-    def _members(self) -> list[Integers]:
-        return [np.flatnonzero(self.classes == each) for each in np.unique(self.classes)]
+    def _members(self) -> tuple[Integers, Integers]:
+        """The rows in order of class, and each class's number of them."""
+        return np.argsort(self.classes, kind="stable"), np.bincount(self.classes)
 
     def varied(self, rows: Integers, rng: np.random.Generator) -> Floats:
         """These windows as another station might have recorded them: from another start, wrapping

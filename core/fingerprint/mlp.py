@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..arrays import Floats
 from ..feedback import Feedback
-from .features import features
+from .features import FEATURES, features
 from .lessons import Lessons
+from .model import blocks
 from .network import Layer, Network
 
 UNITS = 42
@@ -14,18 +16,39 @@ _BATCH = 50
 # By default the network is shown about this many windows.
 _SHOWN = 100_000
 _BLOCK = 2000
+# Features cost far more than learning from them, so each varied copy serves several epochs.
+_EPOCHS_PER_COPY = 5
+
+
+def varied_features(
+    lessons: Lessons, epochs: int, random: np.random.Generator, feedback: Feedback
+) -> Floats:
+    """(copies, n, 80): the features of a few varied copies of each window."""
+    count = len(lessons.classes)
+    copies = -(-min(_shown(count, epochs), _shown(count, 0)) // (count * _EPOCHS_PER_COPY))
+    rows = np.tile(np.arange(count), copies)
+    values = np.empty((len(rows), FEATURES), np.float32)
+    for block in blocks(len(rows)):
+        feedback.check()
+        values[block] = features(lessons.varied(rows[block], random))
+    return values.reshape(copies, count, FEATURES)
+
+
+def _shown(count: int, epochs: int) -> int:
+    """With 0 `epochs`, their number is chosen by the `count` of windows."""
+    return epochs * count or min(max(_SHOWN, 5 * count), 320 * count)
 
 
 def train_mlp(
-    lessons: Lessons, epochs: int, random: np.random.Generator, feedback: Feedback
+    lessons: Lessons, copies: Floats, epochs: int, random: np.random.Generator, feedback: Feedback
 ) -> Network:
-    """With 0 `epochs`, their number is chosen by that of the windows."""
+    """`copies` are the `varied_features` of the lessons' windows."""
     from sklearn.neural_network import MLPClassifier
 
     classes = lessons.classes
-    shown = epochs * len(classes) or min(max(_SHOWN, 5 * len(classes)), 320 * len(classes))
+    shown = _shown(len(classes), epochs)
     size = min(_BLOCK, max(shown, _BATCH))
-    usual = features(lessons.waves[lessons.balanced(size, random)]).astype(np.float64)
+    usual = copies[0, lessons.balanced(size, random)].astype(np.float64)
     centre, scale = usual.mean(axis=0), usual.std(axis=0).clip(1e-3)
     learner = MLPClassifier(
         (UNITS,),
@@ -38,7 +61,7 @@ def train_mlp(
     for _ in range(0, shown, size):
         feedback.check()
         block = lessons.balanced(size, random)
-        values = features(lessons.varied(block, random))
+        values = copies[random.integers(len(copies), size=size), block]
         learner.partial_fit((values - centre) / scale, classes[block], classes=np.unique(classes))
     (first, last), (first_biases, last_biases) = learner.coefs_, learner.intercepts_
     if last.shape[1] == 1:  # for two classes scikit-learn has one logistic output

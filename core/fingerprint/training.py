@@ -13,7 +13,7 @@ from .cnn import train_cnn
 from .examples import Examples
 from .folds import Fold, folds_of
 from .lessons import Lessons, site_effect
-from .mlp import train_mlp
+from .mlp import train_mlp, varied_features
 from .model import Fingerprint, blocks
 from .network import Network
 from .novelty import learn_familiar, levels_of
@@ -37,14 +37,20 @@ def train(
     feedback.note(f"Listening up to {band:g} Hz, which every record has, and ignoring loudness.")
     classes, sources = examples.classes, examples.sources
     everything = Fold(np.ones(len(classes), bool), np.zeros(len(classes), bool))
-    learn = train_cnn if settings.network == "cnn" else train_mlp
+    epochs = settings.epochs
 
     def fit(number: int) -> tuple[Network, Integers]:
         fold = [everything, *folds][number]
         random = np.random.default_rng([settings.seed, number])
         effect = site_effect(levels[fold.seen], classes[fold.seen], sources[fold.seen])
         lessons = Lessons(waves[fold.seen], classes[fold.seen], effect)
-        network = learn(lessons, settings.epochs, random, feedback)
+        if settings.network == "cnn":
+            network = train_cnn(lessons, epochs, random, feedback)
+        elif shared is None:
+            copies = varied_features(lessons, epochs, random, feedback)
+            network = train_mlp(lessons, copies, epochs, random, feedback)
+        else:
+            network = train_mlp(lessons, shared[:, fold.seen], epochs, random, feedback)
         return network, _given(network, waves[fold.held], feedback)
 
     with workers(threads, ["scipy.fft", "sklearn.neural_network"]) as pool:
@@ -58,6 +64,12 @@ def train(
         parts.clear()
         levels = levels_of(densities)
         familiar = learn_familiar(levels, examples, feedback)
+        # A filter's strength is measured on a fold's own stations, so only unfiltered copies can
+        # be shared: each of those owes nothing to any other window.
+        shared = None
+        if settings.network == "mlp" and not site_effect(levels, classes, sources):
+            random = np.random.default_rng([settings.seed, len(folds) + 1])
+            shared = varied_features(Lessons(waves, classes, 0), epochs, random, feedback)
         (network, _), *tested = pool.map(fit, range(len(folds) + 1), feedback.stage(0.04, 1))
     pairs = [(classes[fold.held], given) for fold, (_, given) in zip(folds, tested, strict=True)]
     validation = Validation.of(settings.folds_by, len(examples.names), pairs)
