@@ -19,7 +19,7 @@ from ..style.legend import Legend
 from .cut import Cut
 from .ground import DemSettings, ground_map, input_files
 from .level_bands import unit_name
-from .level_raster import LevelRaster, open_levels
+from .level_raster import Faded, LevelRaster, open_levels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,9 +57,8 @@ def slice_model(
         open_levels(levels, driver, feedback) as model,
         deliver([output], [], input_files(model, dem)) as drafts,
     ):
-        columns = np.arange(model.grid.height * model.grid.width).reshape(model.grid.window.shape)
         surface = _at_depth if settings.measure == "depth" else _at_elevation
-        classes, opacity = model.in_columns(columns, surface(model, settings, dem, feedback))
+        classes, opacity = _cut_at(model, surface(model, settings, dem, feedback))
         place = f"at {settings.measure} {settings.at:.10g} {unit_name(model.unit)}"
         if not classes.any():
             raise InputError(
@@ -71,6 +70,14 @@ def slice_model(
     for line in (f"Classes {place}:", *legend.summary()):
         feedback.note(line)
     return legend
+
+
+def _cut_at(model: LevelRaster, elevations: Floats) -> Faded:
+    """`elevations` is a map, or one value for all of it."""
+    if not elevations.ndim and (level := int(cell_at(model.levels, elevations))) >= 0:
+        return model.read(level)
+    columns = np.arange(model.grid.height * model.grid.width).reshape(model.grid.window.shape)
+    return model.in_columns(columns, elevations)
 
 
 def _at_depth(
