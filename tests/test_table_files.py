@@ -104,3 +104,33 @@ def test_a_block_model_may_have_cells_that_span_lines(tmp_path):
     path.write_text('X,Rock,Y,"Z\n(m)"\n1,"dyke,\n2 m",2,3\n2,6" core,2,4\n3,6" core,2,5\n')
     table = read_table(path, read_layout(path), Feedback())
     assert (table.layout.names[3], table.numbers[3].tolist()) == ("Z (m)", [3, 4, 5])
+
+
+@pytest.mark.parametrize(
+    ("odd", "kept"),
+    [
+        ("id,Ti,Sr", []),
+        (" Total ,1,2", []),
+        (" ,,", []),
+        ("# checked,,", []),
+        ("a, 1,2", [["a", "1", "2"]]),
+        ('"a\nb",1,2', [["a\nb", "1", "2"]]),
+        (",1,2,", [["", "1", "2"]]),
+    ],
+)
+def test_an_odd_line_deep_in_a_long_file_is_read_as_near_the_top(tmp_path, odd, kept):
+    rows = [[f"s{n}", str(n), f"{n}.5"] for n in range(6000)]
+    lines = list(map(",".join, rows))
+    records = read(tmp_path, "\n".join(["id,Ti,Sr", *lines, odd, *lines]))
+    assert list(map(list, zip(*records.columns.values(), strict=True))) == rows + kept + rows
+
+
+def test_a_short_line_deep_in_a_long_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"Line 20,002 .* has 2 cells"):
+        read(tmp_path, "id,Ti,Sr\n" + "a,1,2\n" * 20_000 + "a,1\na,1,2,3\n")
+
+
+def test_results_are_written_to_seven_digits_whatever_their_size(tmp_path):
+    added = {"d": np.array([1 / 3, 2, np.nan, 123456789, 1.5e-7])}
+    rows = written(tmp_path, read_records({"id": list("abcde")}, Feedback()), added)
+    assert [row[1] for row in rows[1:]] == ["0.3333333", "2", "", "123456800", "1.5e-07"]

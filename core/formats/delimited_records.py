@@ -7,8 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
+from typing import TextIO
 
 from ..errors import InputError
 from ..feedback import Feedback
@@ -21,6 +22,7 @@ Row = tuple[int, list[str]]
 
 _ROWS_JUDGED = 200
 _ROWS_AT_ONCE = 2**9
+_CHARACTERS_AT_ONCE = 2**15
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".gpkg", ".shp", ".dbf")
 
 
@@ -39,26 +41,42 @@ def read_cells(path: Path, feedback: Feedback) -> tuple[list[str], list[list[str
     ragged = sum(len(cells) < named for line, cells in sample if line > start[-1] and cells[1:]) > 1
     columns: list[list[str]] = [[] for _ in headings]
     skipped: list[int] = []
+
+    def judged(rows: Iterable[Row]) -> Iterator[list[str]]:
+        for line, cells in rows:
+            if line <= start[-1]:
+                continue
+            if _is_aside(cells, header):
+                skipped.append(line)
+            elif len(cells) == width:
+                yield cells
+            elif "".join(cells[width:]).strip() or (len(cells) < named and not ragged):
+                raise InputError(
+                    f'Line {line:,} of "{path.name}" has {len(cells)} cells, where the table '
+                    f"has {width} columns. Check that the file is complete, and that any "
+                    "value that holds the separator is in quotes."
+                )
+            else:
+                yield (cells + [""] * width)[:width]
+
+    def runs(file: TextIO) -> Iterator[Iterable[Sequence[str]]]:
+        """The columns of a few rows at a time."""
+        line = 1
+        while lines := file.readlines(_CHARACTERS_AT_ONCE):
+            if line > start[-1] and (plain := _plain_columns(lines, delimiter, header)):
+                yield plain
+            else:
+                # A quoted cell may run on past these lines.
+                source = chain(lines, file) if '"' in "".join(lines) else lines
+                rows = _rows(path.name, source, delimiter, line)
+                while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+                    yield zip(*judged(chunk), strict=True)
+            line += len(lines)
+
     with reading(path), open_text(path) as file:
-        rows, size = _rows(path.name, file, delimiter), path.stat().st_size
-        while chunk := list(islice(rows, _ROWS_AT_ONCE)):
-            kept = []
-            for line, cells in chunk:
-                if line <= start[-1]:
-                    continue
-                if _is_aside(cells, header):
-                    skipped.append(line)
-                elif len(cells) == width:
-                    kept.append(cells)
-                elif "".join(cells[width:]).strip() or (len(cells) < named and not ragged):
-                    raise InputError(
-                        f'Line {line:,} of "{path.name}" has {len(cells)} cells, where the table '
-                        f"has {width} columns. Check that the file is complete, and that any "
-                        "value that holds the separator is in quotes."
-                    )
-                else:
-                    kept.append((cells + [""] * width)[:width])
-            for column, part in zip(columns, zip(*kept, strict=True), strict=False):
+        size = path.stat().st_size
+        for run in runs(file):
+            for column, part in zip(columns, run, strict=False):
                 column.extend(part)
             feedback.advance(min(file.buffer.tell() / size, 1))
     if not columns[0]:
@@ -68,7 +86,25 @@ def read_cells(path: Path, feedback: Feedback) -> tuple[list[str], list[list[str
     return [headings[i] for i in used], [columns[i] for i in used]
 
 
-def _rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+def _plain_columns(lines: list[str], delimiter: str, header: list[str]) -> list[list[str]]:
+    """The columns in bulk, or none if any line might be other than a whole row of bare cells."""
+    text, width = "".join(lines).removesuffix("\n").replace("\n", delimiter), len(header)
+    if delimiter == " " or width == 1 or len(text) > csv.field_size_limit():
+        return []
+    if '"' in text or (" " in text and f"{delimiter} " in delimiter + text):
+        return []
+    if set(map(str.count, lines, repeat(delimiter))) != {width - 1}:
+        return []
+    cells = text.split(delimiter)
+    columns = ["\n".join(cells[place::width]) for place in range(width)]
+    firsts = map(str.strip, columns[0].lower().split("\n"))
+    if "# " in columns[0] or not {"", header[0].strip().lower(), *TOTALS}.isdisjoint(firsts):
+        return []
+    # Split anew, a column's cells lie together in memory, which speeds up every later pass.
+    return [column.split("\n") for column in columns]
+
+
+def _rows(name: str, lines: Iterable[str], delimiter: str, first: int = 1) -> Iterator[Row]:
     """Rows that hold anything, each with the number of its first line."""
     ended = False
 
@@ -77,14 +113,14 @@ def _rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
         yield from (" ".join(line.split()) + "\n" for line in lines) if delimiter == " " else lines
         ended = True
 
-    reader, line = csv.reader(source(), delimiter=delimiter, skipinitialspace=True), 1
+    reader, line = csv.reader(source(), delimiter=delimiter, skipinitialspace=True), first
     with suppress(csv.Error):
         for cells in reader:
             if ended:
                 break
             if any(map(str.strip, cells)) and cells != ["\x1a"]:
                 yield line, cells
-            line = reader.line_num + 1
+            line = reader.line_num + first
         else:
             return
     raise InputError(f'Line {line:,} of "{name}" opens a quote (") that is never closed.')

@@ -145,7 +145,7 @@ class ProfileModel:
             # On each campaign's own bins, since a few bins stray further than many.
             present = np.isfinite(own).astype(float)
             held_out = np.sqrt(_ratio(present @ errors.T, present @ trusted.T))
-            limit[rows] = [self._limit(*each) for each in zip(held_out, states, strict=True)]
+            limit[rows] = self._limits(held_out, states)
         return Verdicts(coverage, classes, silhouette, distance, limit)
 
     def _silhouettes(self, pairs: Floats, states: Integers) -> Floats:
@@ -158,16 +158,20 @@ class ProfileModel:
         beyond = np.fmin.reduce(means, axis=1)
         return np.nan_to_num(_ratio(beyond - within, np.maximum(within, beyond)))
 
-    def _limit(self, held_out: Floats, state: int) -> float:
-        """Tukey's far fence, which an odd campaign among the members cannot stretch."""
+    def _limits(self, held_out: Floats, states: Integers) -> Floats:
+        """Tukey's far fence, which an odd campaign among the members cannot stretch. `held_out`
+        is (campaigns, members)."""
         known = np.isfinite(held_out)
-        own = known & (self.class_of == state)
-        usual = held_out[own if own.sum() >= _ENOUGH else known]
-        if not len(usual):
-            return np.nan
-        low, high = np.quantile(usual, [0.25, 0.75])
-        # The quartiles of a handful can lie close together by chance.
-        return float(max(high + 3 * (high - low), 1.5 * high, 1e-6))
+        own = known & (self.class_of == states[:, None])
+        usual = np.where(own.sum(axis=1, keepdims=True) >= _ENOUGH, own, known)
+        counts, limits = usual.sum(axis=1), np.full(len(states), np.nan)
+        for count in np.unique(counts[counts > 0]):
+            rows = counts == count
+            distances = held_out[usual & rows[:, None]].reshape(-1, count)
+            low, high = np.quantile(distances, [0.25, 0.75], axis=1)
+            # The quartiles of a handful can lie close together by chance.
+            limits[rows] = np.maximum(high + 3 * (high - low), 1.5 * high).clip(1e-6)
+        return limits
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

@@ -54,7 +54,7 @@ def share_decimal_mark(columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray
     for column in texts.values():
         marks |= _shown_marks(cell_texts(column[:: len(column) // _ROWS_JUDGED + 1]))
     kind = np.dtype(object, metadata={"mark": marks.pop() if len(marks) == 1 else ""})
-    return {**columns, **{name: np.fromiter(c, kind, len(c)) for name, c in texts.items()}}
+    return {**columns, **{name: column.view(kind) for name, column in texts.items()}}
 
 
 def known_mark(column: NDArray[Any]) -> str:

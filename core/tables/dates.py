@@ -77,7 +77,8 @@ def dates(name: str, column: NDArray[Any], order: str = "auto") -> NDArray[np.da
             )
         chosen.append(found.pop() if found else None)
     places = {text: place for place, text in enumerate(readings)}
-    return np.array(chosen, "datetime64[s]")[np.array([places[text] for text in texts], np.intp)]
+    rows = np.fromiter(map(places.get, texts), np.intp, len(texts))
+    return np.array(chosen, "datetime64[s]")[rows]
 
 
 def _readings(text: str) -> dict[str, datetime] | None:

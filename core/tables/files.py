@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import csv
 import os
+import re
+import string
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,10 @@ from ..table import spreadsheet_safe
 from .cells import cell_texts, known_mark, share_decimal_mark
 from .records import Records
 
-_ROWS_WRITTEN = 2**14
+_ROWS_WRITTEN = 2**12
+_SIGNS = "".join(sign for sign in string.punctuation if spreadsheet_safe(sign) != sign)
+# Among cells on lines of their own, one that starts like a formula and is no plain number
+_RISKY = re.compile(rf"\n(?!-[0-9]+(?:\.[0-9]+)?\n)[{re.escape(_SIGNS)}]")
 
 
 def read_records(table: Any, feedback: Feedback) -> Records:
@@ -42,7 +48,8 @@ def read_records(table: Any, feedback: Feedback) -> Records:
 
 def _from_file(path: Path, feedback: Feedback) -> Records:
     headings, cells = read_cells(path, feedback)
-    columns = {name: np.array(cells.pop(0), object) for name in _field_names(headings)}
+    rows = len(cells[0])
+    columns = {name: np.fromiter(cells.pop(0), object, rows) for name in _field_names(headings)}
     return Records(path.name, share_decimal_mark(columns), (str(path),))
 
 
@@ -93,21 +100,41 @@ def write_records(path: Path, records: Records, added: Mapping[str, NDArray[Any]
     names = [*records.columns, *free_names(added, records.columns)]
     # With a byte-order mark, without which Excel misreads accents.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        tabs = path.suffix.lower() in (".tsv", ".tab")
-        writer = csv.writer(file, delimiter="\t" if tabs else ";" if comma else ",")
+        delimiter = "\t" if path.suffix.lower() in (".tsv", ".tab") else ";" if comma else ","
+        writer = csv.writer(file, delimiter=delimiter)
         writer.writerow(map(spreadsheet_safe, names))
         for start in range(0, len(records), _ROWS_WRITTEN):
             rows = slice(start, start + _ROWS_WRITTEN)
             columns = [_written(column[rows], False) for column in records.columns.values()]
-            columns += [_written(_rounded(column[rows]), comma) for column in added.values()]
-            writer.writerows(zip(*columns, strict=True))
+            columns += [_results(column[rows], comma) for column in added.values()]
+            if any(map(_needs_quotes, columns, repeat(delimiter))) or len(columns) == 1:
+                writer.writerows(zip(*columns, strict=True))
+            else:
+                file.write("\r\n".join(map(delimiter.join, zip(*columns, strict=True))) + "\r\n")
 
 
-def _rounded(column: NDArray[Any]) -> NDArray[Any]:
-    """To the seven digits that results are computed with."""
+def _needs_quotes(cells: list[str], delimiter: str) -> bool:
+    text = "".join(cells)
+    return any(mark in text for mark in (delimiter, '"', "\r", "\n"))
+
+
+def _results(column: NDArray[Any], comma: bool) -> list[str]:
+    """Numbers are given to the seven digits that results are computed with."""
+    if column.dtype.kind in "iu":
+        distinct, places = np.unique(np.ma.getdata(column), return_inverse=True)
+        spelt = np.array([*map(str, distinct.tolist()), ""], object)
+        return list(spelt[np.where(np.ma.getmaskarray(column), -1, places)].tolist())
     if column.dtype.kind != "f":
-        return column
-    return np.array([float(f"{value:.7g}") for value in np.ma.filled(column, np.nan).tolist()])
+        return _written(column, comma)
+    values = np.ma.filled(column, np.nan).astype(np.float64)
+    text = ("%.7g " * len(values) % tuple(values.tolist())).replace("nan", "")
+    cells = text.replace(".", "," if comma else ".").split(" ")[:-1]
+    # Only at these sizes does Python spell a number otherwise than that format.
+    rows = np.flatnonzero((abs(values) > 9e6) | ((abs(values) < 1e-300) & (values != 0)))
+    rounded = np.array([float(f"{value:.7g}") for value in values[rows].tolist()])
+    for row, cell in zip(rows.tolist(), _written(rounded, comma), strict=True):
+        cells[row] = cell
+    return cells
 
 
 def _written(column: NDArray[Any], comma: bool) -> list[str]:
@@ -116,9 +143,10 @@ def _written(column: NDArray[Any], comma: bool) -> list[str]:
         return texts
     if column.dtype.kind == "f":
         return [text.removesuffix(".0").replace(".", "," if comma else ".") for text in texts]
-    # Only its first character can make a cell a formula.
-    risky = {first for first in {text[:1] for text in texts} if spreadsheet_safe(first) != first}
-    return [csv_cell(text) if text[:1] in risky else text for text in texts] if risky else texts
+    lines = "\n".join(["", *texts, ""])
+    if lines.count("\n") == len(texts) + 1 and not _RISKY.search(lines):
+        return texts
+    return [csv_cell(text) if text[:1] in _SIGNS else text for text in texts]
 
 
 def csv_cell(cell: Any) -> Any:

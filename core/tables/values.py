@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from contextlib import suppress
 from decimal import Decimal
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,7 @@ def categories(column: NDArray[Any]) -> tuple[Integers, tuple[str, ...]]:
     codes = {text: order[key] for text, key in keys.items()}
     # A tie is settled by the alphabet, so that the order of the rows does not matter.
     labels = tuple(max(sorted(names[key]), key=names[key].__getitem__) for key in order)
-    return np.array([codes.get(text, -1) for text in texts], np.intp), labels
+    return np.fromiter(map(codes.get, texts, repeat(-1)), np.intp, len(texts)), labels
 
 
 def _label(text: str) -> str:
