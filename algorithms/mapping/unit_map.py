@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from ...core.arrays import Integers
 from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.formats.driver import Driver, load_driver
-from ...core.interpret.patches import find_contacts, find_patches
+from ...core.interpret.patches import find_contacts
 from ...core.sources.class_raster import open_classes
 from ...core.sources.raster_layer import Layer, OpenLayer
 from ...core.style.legend import MapClass
@@ -96,13 +97,13 @@ class UnitMap:
         min_cells = DEFAULT_MIN_CELLS
         if min_area is not None:
             min_cells = math.ceil(min(min_area / cell, original.size) * (1 - 1e-9))
-        classes = sieve(original, min_cells, feedback.stage(0.1, 0.8))
+        classes, patches = sieve(original, min_cells, feedback.stage(0.1, 0.8))
         # In a finely mixed map, such as a SOM's, the default would swallow real units.
         most = _MOST_CHANGED * np.count_nonzero(original)
         while min_area is None and np.count_nonzero(classes != original) > most:
             min_cells //= 2
-            classes = sieve(original, min_cells, feedback.stage(0.8, 0.8))
-        self._patches = patches = find_patches(classes, ground.cell_areas)
+            classes, patches = sieve(original, min_cells, feedback.stage(0.8, 0.8))
+        self._patches = patches = replace(patches, cell_areas=ground.cell_areas)
         minimum = f"{min_cells * cell:.6g} {ground.area_unit} ({min_cells:,} cells)"
         if patches.count > MAX_POLYGONS:
             raise InputError(
