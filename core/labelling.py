@@ -16,7 +16,7 @@ from .feedback import Feedback
 from .lvq.characters import by_class, confidence
 from .mixture import entropy, margin, probabilities
 from .model import Model
-from .prototypes import chunks, lift
+from .prototypes import cheapest, chunks, lift
 from .sources.source import Block, Labels
 
 # Features past this would overflow float32 when squared.
@@ -146,6 +146,8 @@ class Labeller:
         blank = np.empty((4 + self._bands, count), np.float32)
         cells = self._cells(blank)
         parts = model.silhouette.weights.size if model.silhouette else 0
+        # With prototypes in order of class, a tie among classes falls as it does among prototypes.
+        in_order = not model.splits and bool((model.class_of[:-1] <= model.class_of[1:]).all())
         for run in chunks(count, max(len(model.all_prototypes), parts, len(values))):
             self._feedback.check()
             if known:
@@ -153,14 +155,17 @@ class Labeller:
             else:
                 lifted = _lifted(model, model.transforms.tame(values[:, run]))
                 table = model.costs(lifted)
-            winners = model.winners(lifted, table)
-            own = model.all_class_of.take(winners)
-            cells.classes[run] = own
             if model.characters:
                 squared = by_class(table, model.class_of, len(model.classes))
                 used = int(model.scaling.matrix.any(axis=0).sum())
                 cells.margin[run] = confidence(squared)
                 cells.characters[run] = model.characters.codes(squared, used) if used else 1
+            if model.characters and in_order and not self._distance:
+                own = cheapest(squared)
+            else:
+                winners = model.winners(lifted, table)
+                own = model.all_class_of.take(winners)
+            cells.classes[run] = own
             if model.mixture:
                 self._weigh(model.class_costs(lifted, table), own, cells, run)
             if model.silhouette and (self._silhouette or not model.mixture):

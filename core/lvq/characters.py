@@ -49,9 +49,12 @@ class Characters:
 
 def by_class(table: Floats, class_of: Integers, count: int) -> Floats:
     """(prototypes, samples) → (classes, samples): each class's least, or infinity."""
-    return np.array(
-        [table[class_of == index].min(axis=0, initial=np.inf) for index in range(count)]
-    )
+    # Whole rows are compared several times faster than short columns, even counting the copy.
+    table = np.ascontiguousarray(table)
+    least = np.empty((count, table.shape[1]), table.dtype)
+    for index, row in enumerate(least):
+        table[class_of == index].min(axis=0, initial=np.inf, out=row)
+    return least
 
 
 def misfits(squared: Floats) -> Floats:
@@ -59,8 +62,11 @@ def misfits(squared: Floats) -> Floats:
 
     By distance alone, a broad class would accept most of the typical samples of its neighbours.
     """
-    squared = squared.astype(np.float64).clip(1e-12)
-    return squared**2 / squared.min(axis=0)
+    found = squared.astype(np.float64)
+    least = found.clip(1e-12, out=found).min(axis=0)
+    found *= found
+    found /= least
+    return found
 
 
 def confidence(squared: Floats) -> Floats:
