@@ -76,15 +76,27 @@ class Features:
 def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> Records:
     """The fields of exactly those names."""
     places = [source.fields.indexOf(name) for name in names]
-    request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
     numeric = [source.fields[place].isNumeric() for place in places]
     for file in source.files:
         refuse_thousands(file, list(compress(names, numeric)), feedback)
-    if source.table and all(numeric) and (bulk := stored_columns(*source.table, names, feedback)):
-        source.ids = bulk[0]
-        return Records(source.name, dict(zip(names, bulk[1:], strict=True)), source.files)
+    kinds = [source.fields[place].type() for place in places]
+    plain = all(numeric) or all(kind == QMetaType.Type.QString for kind in kinds)
+    bulk = stored_columns(*source.table, names, feedback) if source.table and plain else []
+    source.ids, *cells = bulk or _read_singly(source, places, numeric, feedback)
+    columns = dict(zip(names, cells, strict=True))
+    if not all(numeric):  # the other fields may show what the point in 1.234 means
+        marked = share_decimal_mark(_opening_texts(source) | columns)
+        columns = {name: marked[name] for name in names}
+    return Records(source.name, columns, source.files)
+
+
+def _read_singly(
+    source: Features, places: list[int], numeric: list[bool], feedback: Feedback
+) -> list[NDArray[Any]]:
+    """The features' ids, then the fields at those places."""
+    request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
     ids: list[int] = []
-    parts: list[list[NDArray[Any]]] = [[] for _ in names]
+    parts: list[list[NDArray[Any]]] = [[] for _ in places]
     for batch in source.batches(request.setSubsetOfAttributes(places), feedback):
         feedback.check()
         ids += map(QgsFeature.id, batch)
@@ -93,17 +105,12 @@ def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> 
             part.append(_column(cells[place], number))
     if not ids:
         raise InputError(f'"{source.name}" has no features, or none is selected.')
-    source.ids = np.array(ids, np.int64)
-    columns = dict(zip(names, map(np.concatenate, parts), strict=True))
-    if not all(numeric):  # the other fields may show what the point in 1.234 means
-        marked = share_decimal_mark(_opening_texts(source) | columns)
-        columns = {name: marked[name] for name in names}
-    return Records(source.name, columns, source.files)
+    return [np.array(ids, np.int64), *map(np.concatenate, parts)]
 
 
 def _opening_texts(source: Features) -> dict[str, NDArray[Any]]:
     request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry).setLimit(500)
-    rows = [each.attributes() for batch in source.batches(request, Feedback()) for each in batch]
+    rows = [each.attributes() for each in all_features(source.source, request)]
     return {
         field.name(): _column(cells, False)
         for field, cells in zip(source.fields, zip(*rows, strict=True), strict=True)
@@ -186,7 +193,8 @@ def _column(cells: Sequence[Any], numeric: bool) -> NDArray[Any]:
             return np.array(cells, np.float64)
         except (TypeError, ValueError):
             return np.array([c if isinstance(c, int | float) else np.nan for c in cells], float)
-    return np.fromiter(map(_plain, cells), object, len(cells))
+    texts = set(map(type, cells)) == {str}
+    return np.fromiter(cells if texts else map(_plain, cells), object, len(cells))
 
 
 def _plain(cell: Any) -> Any:
