@@ -58,10 +58,10 @@ def train_mlp(
         shuffle=False,
         random_state=int(random.integers(2**31)),
     )
-    for _ in range(0, shown, size):
+    for done in range(0, shown, size):
         feedback.check()
-        block = lessons.balanced(size, random)
-        values = copies[random.integers(len(copies), size=size), block]
+        block = lessons.balanced(min(size, max(shown - done, _BATCH)), random)
+        values = copies[random.integers(len(copies), size=len(block)), block]
         learner.partial_fit((values - centre) / scale, classes[block], classes=np.unique(classes))
     (first, last), (first_biases, last_biases) = learner.coefs_, learner.intercepts_
     if last.shape[1] == 1:  # for two classes scikit-learn has one logistic output
