@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -52,33 +53,37 @@ class KMeans(Partition):
     def search(
         self, training: Training, numbers: range, workers: Workers, feedback: Feedback
     ) -> Search:
-        scaling = self._scaling(training, numbers, workers, feedback)
-        return self._search(scaling.apply(training.values), feedback)
+        return self._scaled(training, numbers, workers, feedback)[1]
 
-    def _scaling(
+    def _scaled(
         self, training: Training, numbers: range, workers: Workers, feedback: Feedback
-    ) -> Scaling:
+    ) -> tuple[Scaling, Search]:
         """Sphering can blow noise up until it hides units that lie along one trend. So noise
         directions are left out if that, and only that, parts every class by a gap."""
         quiet = Feedback(cancelled=feedback.cancelled)
         kind = self.scaling
+
+        @cache
+        def search(kind: str) -> Search:
+            return self._search(fit_scaling(training, kind, quiet).apply(training.values), quiet)
+
         if kind == "sphere" and numbers[0] <= MOST_CLUSTERS:
             usual, plain = (fit_scaling(training, each, quiet) for each in (kind, "sphere-signal"))
 
-            def parted(scaling: Scaling) -> int:
-                features = scaling.apply(training.values)
-                if distinct_cells(features, numbers[0]) < numbers[0]:
+            def parted(kind: str) -> int:
+                if distinct_cells(search(kind).features, numbers[0]) < numbers[0]:
                     return 0
-                choice = self.choose(self._search(features, quiet), numbers, workers, quiet)
+                choice = self.choose(search(kind), numbers, workers, quiet)
                 return choice.clusters * (choice.recommended.separation == 1)
 
             if (
                 plain.matrix.any()
                 and not np.array_equal(usual.matrix, plain.matrix)
-                and parted(plain) > parted(usual)
+                and (without := parted("sphere-signal"))
+                and without > parted(kind)
             ):
                 kind = "sphere-signal"
-        return fit_scaling(training, kind, feedback)
+        return fit_scaling(training, kind, feedback), search(kind)
 
     def _search(self, features: Floats, feedback: Feedback) -> Search:
         def cluster(parts: list[Floats], probes: Floats, clusters: int) -> list[Integers]:
@@ -88,11 +93,9 @@ class KMeans(Partition):
         return Search(features, cluster, "silhouette")
 
     def fit(self, training: Training, workers: Workers, feedback: Feedback) -> Fit:
-        scaling = self._scaling(training, self.numbers, workers, feedback)
-        features = scaling.apply(training.values)
-        clusters, diagnostics = self._settle_clusters(
-            self._search(features, feedback), workers, feedback.stage(0, 0.4)
-        )
+        scaling, search = self._scaled(training, self.numbers, workers, feedback)
+        features = search.features
+        clusters, diagnostics = self._settle_clusters(search, workers, feedback.stage(0, 0.4))
         starts = ranked_starts(
             features, clusters, self.replicates, self.seed, workers, feedback.stage(0.4, 0.65)
         )
@@ -180,6 +183,13 @@ def _inertia(centres: Floats, lifted: Floats) -> float:
     return float(sum(each.sum(dtype=np.float64) for each in least)) / lifted.shape[1]
 
 
+def _unchecked() -> Any:
+    """For this thread. On small parts, scikit-learn's checks would cost a quarter of the time."""
+    from sklearn import config_context
+
+    return config_context(assume_finite=True, skip_parameter_validation=True)
+
+
 def _from_scratch(
     features: Floats, clusters: int, seed: int, feedback: Feedback, tolerance: float = _TOLERANCE
 ) -> Floats:
@@ -189,7 +199,8 @@ def _from_scratch(
     some = features[:, :_SEED_CELLS]
     some = some if distinct_cells(some, clusters) >= clusters else features
     # It would convert float32 cells to float64 again for every seed.
-    seeds = kmeans_plusplus(some.T.astype(np.float64), clusters, random_state=seed)[0]
+    with _unchecked():
+        seeds = kmeans_plusplus(some.T.astype(np.float64), clusters, random_state=seed)[0]
     return lloyd(features.T, seeds, feedback, tolerance)
 
 
@@ -214,9 +225,9 @@ def lloyd(
     step = int(np.clip(_ROUND_WORK / (len(cells) * (centres.size + 100)), 2, _ITERATIONS))
     for _ in range(0, _ITERATIONS, step):
         feedback.check()
-        run = cluster.KMeans(
-            len(centres), init=centres, n_init=1, max_iter=step, tol=tolerance
-        ).fit(cells)
+        run = cluster.KMeans(len(centres), init=centres, n_init=1, max_iter=step, tol=tolerance)
+        with _unchecked():
+            run.fit(cells)
         centres = run.cluster_centers_
         if run.n_iter_ < step:
             break

@@ -167,5 +167,6 @@ def _require_distinct(features: Floats, least: int, enough: int) -> int:
 
 def distinct_cells(features: Floats, enough: int) -> int:
     """How many different cells there are, counted no further than is needed to reach `enough`."""
-    leading = np.unique(features[:, : 4 * enough], axis=1).shape[1]
+    # Adding 0 turns −0 into 0.
+    leading = len({cell.tobytes() for cell in features[:, : 4 * enough].T + 0.0})
     return leading if leading >= enough else np.unique(features, axis=1).shape[1]

@@ -81,7 +81,10 @@ def looks_numeric(column: NDArray[Any]) -> bool:
     if column.dtype.kind in "biuf":
         return bool(np.isfinite(column).any())
     for step in (len(column) // _CELLS_JUDGED + 1, 1):
-        cells = [without_limit(text) for text in cell_texts(column[::step]) if text]
+        texts = cell_texts(column[::step])
+        if (plain := _plain_numbers(texts, Feedback())) is not None and np.isfinite(plain).all():
+            return bool(texts)
+        cells = [without_limit(text) for text in texts if text]
         if filled := [cell.strip("()-") for cell in cells if cell]:
             return sum(map(is_number, filled)) > 0.8 * len(filled)
     return False

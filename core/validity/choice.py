@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -51,6 +51,8 @@ class Search:
     cluster: Clusterer
     index: str
     stretch: Floats | float = 1.0
+    # By size of resample, seed and number of clusters, so that a second look costs nothing
+    tried: dict[tuple[int, int, int], Candidate] = field(default_factory=dict, init=False)
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,11 @@ def choose_clusters(
     scored = probes * search.stretch
 
     def attempt(clusters: int) -> Candidate:
+        if (size, seed, clusters) not in search.tried:
+            search.tried[size, seed, clusters] = measured(clusters)
+        return search.tried[size, seed, clusters]
+
+    def measured(clusters: int) -> Candidate:
         runs = search.cluster(resamples, probes, clusters)
         classes, few = runs[0], [run[:_FEW_CELLS] for run in runs]
         shaped = search.index == "icl"
