@@ -37,6 +37,8 @@ def import_geosoft(
         scaled = (band.scale, band.offset) != (1, 0)
         dtype = np.result_type(np.float64 if scaled else np.float32, band.dtype)
         layout = measurements(grid, [one_line(source.stem)], dtype.name)
+        # Compressing is nearly all the work here, and no threads of ours are busy.
+        layout = replace(layout, options={**layout.options, "NUM_THREADS": "ALL_CPUS"})
         with deliver([output], [], raster.files) as drafts:
             with created(drafts[output], layout, driver, feedback) as writer:
                 try:

@@ -1427,7 +1427,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Turns the fade off. Use it when most nodes of a SOM are left ungrouped: a group's cells are then nearer to some single node than to the whole group, so they all fade.</source>
+      <source>Turns the fade off. It is off anyway while a SOM has nodes in no group.</source>
       <translation type="unfinished" />
     </message>
     <message>

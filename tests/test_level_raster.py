@@ -64,7 +64,7 @@ def test_an_even_mesh_keeps_its_cells_and_an_uneven_one_loses_its_padding(tmp_pa
     even = uneven(rows=NORTH - 20 * np.arange(4.0), columns=WEST + 25 * np.arange(5.0))
     with opened(written(tmp_path / "even.tif", even, classes)) as model:
         assert model.grid.transform == (WEST, 25, 0, NORTH, 0, -20)
-        assert (model.read_classes(1) == classes[1]).all()
+        assert (np.array(list(model.each_level())) == classes).all()
     with opened(written(tmp_path / "uneven.tif", uneven(), classes)) as model:
         assert model.grid.transform == (WEST + 20, 10, 0, NORTH - 30, 0, -10)
         assert model.grid.window.shape == (3, 4)

@@ -110,16 +110,18 @@ def _chosen(text: str, count: int) -> Mask:
 
 def _measure(model: LevelRaster, chosen: Mask, feedback: Feedback) -> Floats:
     """(3, height, width) of top, base and thickness; NaN where the body is absent."""
-    maps = np.full((3, *model.grid.window.shape), np.nan)
+    maps = np.zeros((3, *model.grid.window.shape))
     top, base, thickness = maps
-    for level in range(model.bands.count):
-        feedback.advance(level / model.bands.count)
-        inside = np.isin(model.read_classes(level), np.flatnonzero(chosen))
-        upper, lower = model.levels[level : level + 2]
-        first = inside & np.isnan(top)
-        top[first], thickness[first] = upper, 0
-        base[inside] = lower
-        thickness[inside] += upper - lower
+    wanted = np.append(chosen, False)  # the last is for any number that is not a class
+    first, last = np.zeros((2, *model.grid.window.shape), np.int16)
+    for level, classes in enumerate(model.each_level(), 1):
+        feedback.advance((level - 1) / model.bands.count)
+        inside = wanted.take(classes, mode="clip")
+        first += (inside & (first == 0)) * np.int16(level)
+        np.maximum(last, inside * np.int16(level), out=last)
+        thickness += inside * (model.levels[level - 1] - model.levels[level])
+    top[:], base[:] = model.levels[first - 1], model.levels[last]
+    maps[:, first == 0] = np.nan
     return maps
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +26,8 @@ from ..table import Table
 from .level_bands import LevelBands, read_bands
 from .level_grid import level_grid
 from .level_style import levels_qml
+
+_READ_VALUES = 2_000_000
 
 # Classes and their opacity, 0 to 255. Both are 0 where there is no class.
 Faded = tuple[Integers, Integers]
@@ -104,8 +106,9 @@ class LevelRaster:
         """All of a level, or a window of it."""
         return self.bands.decoded(self._band(self.bands.shown(level), place))
 
-    def read_classes(self, level: int, place: Window | None = None) -> Integers:
-        return self._band(level + 1, place)
+    def each_level(self) -> Iterator[Integers]:
+        """The classes of every level, from the top."""
+        return self._bands(range(1, self.bands.count + 1), self.grid.window)
 
     def top(self, place: Window | None = None) -> Faded:
         """The top rock cell of each column."""
@@ -115,10 +118,10 @@ class LevelRaster:
         """(height, width): the top of each column's top rock cell; NaN where it has none."""
         tops = np.full(self.grid.window.shape, np.nan)
         waiting = self.top()[0] > 0
-        for level in range(self.bands.count):
+        for level, classes in enumerate(self.each_level()):
             if not waiting.any():
                 break
-            found = waiting & (self.read_classes(level) > 0)
+            found = waiting & (classes > 0)
             tops[found] = self.levels[level]
             waiting &= ~found
         return tops
@@ -143,19 +146,27 @@ class LevelRaster:
         inside = np.flatnonzero((columns >= 0) & (levels >= 0))
         codes = np.zeros(columns.size, np.uint32)
         flat = columns.ravel()
-        for level, group in enumerate(members(levels.ravel()[inside], self.bands.count)):
-            if len(group):
-                row, column = np.divmod(flat[inside[group]], self.grid.width)
-                place = Window.around(column, row)
-                band = self._band(self.bands.shown(level), place)
-                codes[inside[group]] = band[row - place.row, column - place.column]
+        if len(inside):
+            row, column = np.divmod(flat[inside], self.grid.width)
+            top, left = int(row.min()), int(column.min())
+            place = Window(top, left, int(row.max()) + 1 - top, int(column.max()) + 1 - left)
+            groups = members(levels.ravel()[inside], self.bands.count)
+            used = {self.bands.shown(level): own for level, own in enumerate(groups) if len(own)}
+            for own, band in zip(used.values(), self._bands(list(used), place), strict=True):
+                codes[inside[own]] = band[row[own] - top, column[own] - left]
         return self.bands.decoded(codes.reshape(columns.shape))
 
     def _band(self, number: int, place: Window | None) -> Integers:
-        place = place or self.grid.window
-        values = np.empty((1, *place.shape), np.float32)
-        self.layer.read([number], place, values)
-        return np.fmax(values[0], 0).astype(np.uint32)
+        return next(self._bands([number], place or self.grid.window))
+
+    def _bands(self, numbers: Sequence[int], place: Window) -> Iterator[Integers]:
+        """Read several at a time, since each read costs a look at every band of the file."""
+        step = max(_READ_VALUES // (place.height * place.width), 1)
+        for start in range(0, len(numbers), step):
+            some = numbers[start : start + step]
+            values = np.empty((len(some), *place.shape), np.float32)
+            self.layer.read(some, place, values)
+            yield from np.fmax(values, 0, out=values).astype(np.uint32)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from ..formats.delivery import deliver
 from ..formats.driver import Driver
 from ..grid import Grid
 from ..mesh import cell_at
+from ..prototypes import chunks
 from ..settings import setting
 from ..sources.raster_layer import Layer
 from ..style.legend import Legend
@@ -137,9 +138,9 @@ def _hung(
     # One more level, of no class, for the index −1
     curtain = np.pad(curtain, [(0, 0), (0, 1), (0, 0)])
     rows, along = np.empty((2, count, width), curtain.dtype), np.arange(width)
-    for row in range(count):
+    for run in chunks(count, 4 * width):
         feedback.check()
-        elevation = top - (row + 0.5) * down
+        elevation = top - (np.arange(count)[run, None] + 0.5) * down
         level = np.where(elevation > ceiling, -1, cell_at(edges, elevation - datum))
-        rows[:, row] = curtain[:, level, along]
+        rows[:, run] = curtain[:, level, along]
     return top, down, rows
