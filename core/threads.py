@@ -6,12 +6,14 @@ That is faster than letting the libraries thread, and makes results independent 
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -41,7 +43,7 @@ class _BlasGuard:
         with self._lock:
             self._holders += 1
             for library in libraries:
-                self._original.setdefault(library.filepath, (library, library.num_threads))
+                self._original.setdefault(library.filepath, (library, library.get_num_threads()))
                 library.set_num_threads(1)
 
     def leave(self) -> None:
@@ -61,6 +63,15 @@ def _load(modules: Sequence[str]) -> None:
     with _LOADING:
         for module in modules:
             import_module(module)
+
+
+@lru_cache(1)
+def _libraries(modules: int) -> Any:
+    """Finding them takes longer than a small job, so look again only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    with _LOADING:
+        return ThreadpoolController()
 
 
 @contextmanager
@@ -130,11 +141,8 @@ class Workers:
 def workers(count: int = 0, modules: Sequence[str] = ()) -> Iterator[Workers]:
     """`count` threads, or one per core. Only libraries that are already loaded can be limited,
     so the `modules` that the work needs are imported first."""
-    from threadpoolctl import ThreadpoolController
-
-    _load(modules)
-    with _LOADING:
-        controller = ThreadpoolController()
+    _load(["threadpoolctl", *modules])
+    controller = _libraries(len(sys.modules))
     openmp = controller.select(user_api="openmp")
     count = count or core_count()
     _GUARD.enter(controller.select(user_api="blas").lib_controllers)

@@ -297,8 +297,8 @@ def test_cancelling_writes_nothing(processing, inputs, tmp_path):
 @pytest.mark.parametrize(
     ("tool", "front"),
     [
-        ("kmeans", ["INPUT", "CLUSTERS"]),
-        ("iwkmeans", ["INPUT", "CLUSTERS"]),
+        ("kmeans", ["INPUT", "CLUSTERS", "SPATIAL"]),
+        ("iwkmeans", ["INPUT", "CLUSTERS", "SPATIAL"]),
         ("som", ["INPUT", "COLUMNS", "ROWS"]),
         ("apply", ["INPUT", "MODEL"]),
         ("prepare", ["INPUT", "SCALING"]),
