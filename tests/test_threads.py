@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,3 +65,28 @@ def test_the_wait_for_a_slow_import_can_be_cancelled(tmp_path, monkeypatch):
     gate.opened.set()
     with workers(1, ["slow"]):
         assert sys.modules["slow"].loaded
+
+
+_FROM_SHORT_THREADS = """
+import threading, time
+import numpy as np
+from lithocluster.core.formats.driver import load_driver
+from lithocluster.core.sources.coordinates import Coordinates
+
+def move():
+    moved.append(Coordinates(driver).transform(np.array([[5e5], [0]]), "EPSG:32633", "EPSG:4326"))
+
+driver, moved = load_driver("gdal"), []
+for _ in range(30):
+    thread = threading.Thread(target=move)
+    thread.start()
+    thread.join()
+    time.sleep(0.01)
+print(round(moved[-1][0, 0], 6))
+"""
+
+
+def test_coordinates_can_be_transformed_from_threads_that_come_and_go():
+    spoiling = os.environ | {"MALLOC_PERTURB_": "165"}  # so that a use of freed memory crashes
+    printed = subprocess.check_output([sys.executable, "-c", _FROM_SHORT_THREADS], env=spoiling)
+    assert float(printed) == 15  # the central meridian of zone 33

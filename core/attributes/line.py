@@ -15,6 +15,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError, Unit
 from ..formats.segy import FOOT, Segy, is_segy
 from ..grid import NO_TRANSFORM, TILE, Window
+from ..sources.coordinates import Coordinates
 from ..sources.raster_layer import Layer, OpenLayer
 from .navigation import distances_along
 from .settings import Geometry
@@ -120,7 +121,7 @@ class Opener:
             distances = distances_along(file.name, points, float(steps[known].max()), size)
         course = MapTrace(file.name, points[:, known].T, self.crs, float(distances[-1]))
         if own_crs and self.crs:
-            moved = self.driver.transform(points[:, known], WGS84, self.crs)
+            moved = Coordinates(self.driver).transform(points[:, known], WGS84, self.crs)
             return distances, replace(course, points=moved.T)
         return distances, replace(course, crs=WGS84) if own_crs else course
 

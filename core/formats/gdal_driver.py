@@ -106,7 +106,8 @@ class _Writer:
     def close(self) -> None:
         dataset, self._dataset = self._dataset, None
         if dataset is not None:
-            with _checked():
+            # Were Close to raise, GDAL 3.10 would free the dataset twice and crash.
+            with _checked(), _no_exceptions(gdal):
                 getattr(dataset, "Close", dataset.FlushCache)()  # Close is new in GDAL 3.8
 
 
@@ -226,7 +227,7 @@ def transform(points: Floats, source: str, target: str) -> Floats:
         transformation = osr.CreateCoordinateTransformation(_crs(source), _crs(target))
     moved = np.full(points.shape, np.nan)
     # GDAL calls it a failure when some points have no answer; those come back as infinity.
-    with suppress(DriverError), _checked(), _no_exceptions():
+    with suppress(DriverError), _checked(), _no_exceptions(osr):
         moved = np.array(transformation.TransformPoints(points.T.tolist())).T[:2]
     return moved
 
@@ -245,9 +246,10 @@ def rasterize(polygons: Sequence[Sequence[Floats]], window: Window) -> Mask:
         return raster.ReadAsArray() > 0
 
 
-def _no_exceptions() -> AbstractContextManager[Any]:
+def _no_exceptions(module: Any) -> AbstractContextManager[Any]:
     """For this thread only, where GDAL (from 3.7) allows that."""
-    return osr.ExceptionMgr(useExceptions=False) if hasattr(osr, "ExceptionMgr") else nullcontext()
+    manager = getattr(module, "ExceptionMgr", None)
+    return manager(useExceptions=False) if manager else nullcontext()
 
 
 def _crs(text: str) -> Any:
