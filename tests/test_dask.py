@@ -112,10 +112,13 @@ def test_the_command_with_relative_paths(client, layers, tmp_path, monkeypatch):
 
 def test_few_blocks_are_in_flight_and_a_cancel_leaves_nothing(client, layers, tmp_path):
     held = []
-    feedback = Feedback(
-        progress=lambda fraction: fraction > 0.46 and held.append(len(client.futures)),
-        cancelled=lambda: len(held) >= 3,
-    )
+
+    def count(fraction):
+        if fraction > 0.46:
+            client.nthreads()  # a round trip, so that the client's loop has seen each release
+            held.append(len(client.futures))
+
+    feedback = Feedback(progress=count, cancelled=lambda: len(held) >= 3)
     with pytest.raises(Cancelled):
         lithocluster.kmeans(
             layers, clusters=3, output=tmp_path / "a.tif", scheduler=client, feedback=feedback
