@@ -71,6 +71,11 @@ def _note_grid(name: str, reader: GeosoftReader, feedback: Feedback) -> None:
 def _choose_crs(reader: GeosoftReader, chosen: str, driver: Driver, feedback: Feedback) -> str:
     sidecar = reader.sidecar
     crs, problem = chosen or sidecar.crs, sidecar.problem
+    if not sidecar.on_map:
+        if chosen:
+            raise SettingError(f"The grid cannot take a CRS: {problem}. Leave the CRS empty.")
+        feedback.warn(f"It has no CRS: {problem}.")
+        return ""
     if crs:
         name = crs_name(crs)
         origin = "as chosen" if chosen or not sidecar.path else f'from "{sidecar.path.name}"'

@@ -187,7 +187,21 @@ def test_the_warp_that_repeats_a_rotation_does_not_cost_the_crs(samples):
 def test_no_other_sample_format_is_taken_for_geosoft():
     paths = real("formats-2d", pattern="*/*")
     taken = {path.name for path in paths if is_geosoft(str(path))}
-    assert taken == {f"om_{n}.grd" for n in ("float", "compress", "short", "order", "rotate")}
+    maps = {f"om_{n}.grd" for n in ("float", "compress", "short", "order", "rotate")}
+    assert taken == maps | {"X_Slices.grd"}
+
+
+def test_a_real_section_is_not_put_on_the_map(processing, tmp_path):
+    (path,) = real("formats-2d/geosoft-section", pattern="*.grd")
+    given = {"INPUT": str(path), "OUTPUT": str(tmp_path / "section.tif")}
+    with pytest.raises(QgsProcessingException, match=r"cannot take a CRS.*vertical section"):
+        processing.run(TOOL, given | {"CRS": "EPSG:29192"})
+    with rasterio.open(processing.run(TOOL, given)["OUTPUT"]) as raster:
+        assert not raster.crs
+    along, up = nodes(given["OUTPUT"])
+    extent = along.min(), up.min(), along.max(), up.max()
+    assert extent == pytest.approx((-13802, -5213.777, 14198, 1036.223))  # as in its sidecar
+    assert "vertical section" in stored(path)[0].why_no_crs
 
 
 # Reading
@@ -397,6 +411,9 @@ def test_a_grid_in_feet_does_not_take_a_code_in_metres(mag, driver):
         ({"inside": '<warp><warp_point ix="0" iy="0" ox="900" oy="0"/></warp>'}, "warp"),
         ({"before": '<extent2d minx="0" miny="0" maxx="9" maxy="9"/>'}, "lies elsewhere"),
         ({"before": "<unclosed>"}, "cannot be read"),
+        ({"inside": '<orientation type="SECTION_CROOKED"/>'}, "vertical section"),
+        ({"inside": '<orientation type="3D"/>'}, "oriented in 3D"),
+        ({"inside": '<orientation type="PLAN"><origin x="9"/></orientation>'}, "shifted"),
     ],
 )
 def test_a_doubtful_sidecar_gives_no_crs_and_says_why(mag, driver, log, parts, cause):
@@ -404,6 +421,11 @@ def test_a_doubtful_sidecar_gives_no_crs_and_says_why(mag, driver, log, parts, c
     with rasterio.open(imported(mag, driver, log.feedback)) as raster:
         assert not raster.crs
     assert log.mentions("no CRS", "mag.grd.xml", cause)
+
+
+def test_a_level_slice_keeps_its_crs(mag):
+    sidecar(mag, inside='<orientation type="PLAN"><origin x="0" y="0" z="-1000"/></orientation>')
+    assert stored(mag)[0].grid.crs == "EPSG:28354"
 
 
 def test_a_sidecar_with_entities_is_not_expanded(mag):

@@ -13,15 +13,21 @@ from .text import one_line
 from .xml_tree import read_xml
 
 _MAX_BYTES = 32 * 2**20
+# Only this one is current: the lineage holds the projections of earlier grids.
+_PROJECTION = ".//{*}dataset/{*}georeference/{*}projection"
 
 
 @dataclass(frozen=True)
 class Sidecar:
-    """Either `crs`, or a `problem` that says why there is none."""
+    """Either `crs`, or a `problem` that says why there is none.
+
+    A grid that is not `on_map`, such as a section, has coordinates that no CRS can describe.
+    """
 
     path: Path | None
     crs: str = ""
     problem: str = ""
+    on_map: bool = True
 
 
 class _Unusable(Exception):
@@ -38,7 +44,11 @@ def read_sidecar(grid: Path, header: Header) -> Sidecar:
             return Sidecar(None, problem=f'there is no "{names[0].name}" beside it')
         if path.stat().st_size > _MAX_BYTES:
             raise _Unusable("is too large to be a grid's metadata")
-        return Sidecar(path, _crs(read_xml(path), header))
+        root = read_xml(path)
+        if plane := _own_plane(root):
+            problem = f'"{path.name}" describes {plane}, whose X and Y are not map coordinates'
+            return Sidecar(path, problem=problem, on_map=False)
+        return Sidecar(path, _crs(root, header))
     except _Unusable as error:
         reason = str(error)
     except (OSError, ValueError, LookupError) as error:
@@ -46,9 +56,28 @@ def read_sidecar(grid: Path, header: Header) -> Sidecar:
     return Sidecar(path, problem=f'"{(path or names[0]).name}" {reason}')
 
 
+def _own_plane(root: Element) -> str:
+    """What the grid is, if its coordinates lie in a plane of its own; empty for a map."""
+    orientation = root.find(_PROJECTION + "/{*}orientation")
+    if orientation is None:
+        return ""
+    kind = orientation.get("type", "DEFAULT").upper()
+    if "SECTION" in kind:
+        return "a vertical section"
+    if kind not in ("DEFAULT", "PLAN"):
+        return "a plane oriented in 3D"
+    # A level slice is still a map if it is only raised or lowered.
+    moves = [
+        float(value)
+        for element in orientation.iter()
+        for name, value in element.attrib.items()
+        if name in ("x", "y") or name.startswith("rot")
+    ]
+    return "a shifted or turned plan" if any(moves) else ""
+
+
 def _crs(root: Element, header: Header) -> str:
-    # Only this one is current: the lineage holds the projections of earlier grids.
-    projection = root.find(".//{*}dataset/{*}georeference/{*}projection")
+    projection = root.find(_PROJECTION)
     if projection is None or projection.get("type", "").upper() == "UNKNOWN":
         raise _Unusable("names none")
     _check_extent(root, header)
