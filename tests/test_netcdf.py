@@ -83,6 +83,41 @@ def test_bounds_packing_missing_values_and_codes_are_honoured(tmp_path, read):
     assert read(tmp_path / "b.nc").mesh.coincides(voxels.mesh)
 
 
+@pytest.mark.parametrize("format", [FORMATS[0], "NETCDF4"])
+@pytest.mark.parametrize(
+    ("dtype", "stored", "attributes", "expected"),
+    [
+        ("f4", [-1, 0, 0.1, 0.2], {"valid_range": [0, 0.1]}, [np.nan, 0, 0.1, np.nan]),
+        ("f8", [-1, 0, 5, 9], {"valid_min": 0.0}, [np.nan, 0, 5, 9]),
+        ("i4", [-1, 0, 5, 9], {"valid_max": np.int32(5)}, [-1, 0, 5, np.nan]),
+        ("i1", [-9, -5, 5, 9], {"valid_range": np.int8([-5, 5])}, [np.nan, -5, 5, np.nan]),
+        (
+            "i2",
+            [-1, 0, 10, 11],
+            {"valid_range": np.int16([0, 10]), "scale_factor": -0.5, "add_offset": 100.0},
+            [np.nan, 100, 95, np.nan],
+        ),
+        ("i2", [0, 4, 9, 40], {"valid_max": 4.5, "scale_factor": 0.5}, [0, 2, 4.5, np.nan]),
+        (
+            "i1",
+            [0, 1, -6, -5],
+            {"valid_range": np.int8([1, -6]), "_Unsigned": "true"},
+            [np.nan, 1, 250, np.nan],
+        ),
+    ],
+)
+def test_stored_values_outside_the_valid_range_are_missing(
+    tmp_path, read, format, dtype, stored, attributes, expected
+):
+    path = model(tmp_path / "a.nc", format=format, x={"valid_max": 180.0})
+    with netCDF4.Dataset(path, "a") as file:
+        limited = file.createVariable("limited", dtype, ("z", "x", "y"))
+        limited[:] = np.broadcast_to(stored, (3, 5, 4))
+        limited.setncatts(attributes)
+    south_to_north = read(path).properties["limited"][0, ::-1, 0]
+    np.testing.assert_array_equal(south_to_north, np.float32(expected))
+
+
 def test_an_earth_model_in_degrees_may_cross_the_date_line(tmp_path, read):
     units = {"x": {"units": "degrees_east"}, "y": {"units": "degrees_north"}}
     nodes = NODES | {"x": [178, 180, -178]}

@@ -94,7 +94,7 @@ def _read(
         feedback.check()
         variable = variables[name]
         lone = [axis for axis, each in enumerate(variable.dimensions) if each not in dimensions]
-        stored = _values(file, name, variable, np.float32).squeeze(tuple(lone))
+        stored = _values(file, name, variable, np.float32, limited=True).squeeze(tuple(lone))
         properties[name] = np.ascontiguousarray(order(variable).to_mesh(stored))
     others = [coordinate_of(each, variables) for each in first.dimensions if each not in dimensions]
     axes += [_axis(file, variables, name) for name in others if name]
@@ -170,27 +170,43 @@ def _axis(file: Variables, variables: Mapping[str, Variable], name: str) -> Axis
     return Axis(name, variable, _values(file, name, variable, np.float64), bounds)
 
 
-def _values(file: Variables, name: str, variable: Variable, dtype: type[Any]) -> Floats:
-    """In field units, with NaN for no data."""
+def _values(
+    file: Variables, name: str, variable: Variable, dtype: type[Any], limited: bool = False
+) -> Floats:
+    """In field units, with NaN for no data and, if `limited`, for values outside the valid range.
+
+    Coordinates are not limited: CF lets them have no missing values.
+    """
 
     def numbers(key: str, *default: float) -> list[float]:
         given = variable.attributes.get(key) or default
+        if isinstance(given, str):
+            given = given.replace(",", " ").split() or default
         try:
-            return [float(each) for each in ([given] if isinstance(given, str) else given)]
+            return [float(each) for each in given]
         except ValueError:
             raise DriverError(f'the {key} of "{name}" is not a number') from None
 
     stored = file.read(name)
     unwritten = _UNWRITTEN.get(stored.dtype.str[1:], math.nan)
     markers = np.array(numbers("_FillValue", unwritten) + numbers("missing_value"))
-    if stored.dtype.kind == "f":  # a marker may be given more precisely than it is stored
-        markers = markers.astype(stored.dtype)
+    limits = np.array([-np.inf, np.inf])
+    if limited:
+        ends = numbers("valid_min", -np.inf)[0], numbers("valid_max", np.inf)[0]
+        limits = np.array(numbers("valid_range", *ends))
+        if len(limits) != 2:
+            raise DriverError(f'the valid_range of "{name}" is not two numbers')
+    if stored.dtype.kind == "f":  # these may be given more precisely than the values are stored
+        markers, limits = markers.astype(stored.dtype), limits.astype(stored.dtype)
     elif words(variable, "_Unsigned") == "true":
         stored = stored.view(stored.dtype.str.replace("i", "u"))
         markers %= 256**stored.itemsize
+        limits[limits < 0] += 256**stored.itemsize
     scale, offset = numbers("scale_factor", 1)[0], numbers("add_offset", 0)[0]
-    missing = np.isin(stored, markers)
     values = stored if (scale, offset) == (1, 0) else stored * scale + offset
+    # Limits apply to the stored values, but a fraction can only mean the unpacked ones.
+    checked = stored if stored.dtype.kind == "f" or (limits == limits.round()).all() else values
+    missing = np.isin(stored, markers) | (checked < limits[0]) | (checked > limits[1])
     values = values.astype(dtype, copy=False)
     values[missing | np.isinf(values)] = np.nan
     return values
