@@ -109,7 +109,7 @@ def _read(
     silent = feedback.quiet()
     readers = {
         "gocad": lambda path: gocad.read(path, feedback),
-        "modem": lambda path: modem.read(path, feedback),
+        "modem": lambda path: modem.read(path, feedback, reading.angle),
         "netcdf": lambda path: netcdf.read(path, reading, driver, feedback),
         "ubc": lambda path: ubc.read_model(path, meshes, silent),
         "table": lambda path: block_model.read(path, reading, driver, feedback),

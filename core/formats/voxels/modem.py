@@ -2,6 +2,7 @@
 
 Its x is north, y east and z down. Widths run from the south, the west and the top, but values run
 from the north fastest, then east, then down. The top south-west corner and a rotation may follow.
+Programs differ on the rotation's sign.
 """
 
 from __future__ import annotations
@@ -15,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats
-from ...errors import InputError
+from ...errors import InputError, SettingError
 from ...feedback import Feedback
 from ...mesh import Mesh, require_size, require_sound
-from .modem_sites import frame_of, georeference
+from .modem_sites import find_placement, frame_of
 from .numbers import Numbers, as_text, bare, number, opened
 from .voxels import Voxels
 
@@ -67,7 +68,8 @@ def recognises(lines: list[str]) -> bool:
     return False
 
 
-def read(path: Path, feedback: Feedback) -> Voxels:
+def read(path: Path, feedback: Feedback, rotation: float | None = None) -> Voxels:
+    """`rotation`, in degrees clockwise from north, replaces the angle in the file."""
     with opened(path) as file:
         line, counts, scale = _header(file, path)
         north, east, down = counts
@@ -86,7 +88,8 @@ def read(path: Path, feedback: Feedback) -> Voxels:
         feedback.note(f'"{path.name}" gives no origin, so it is centred, with its top at zero.')
         placing = np.array([-widths[0].sum() / 2, -widths[1].sum() / 2, 0])
     placing = np.append(placing, 0)[:4]
-    mesh = require_sound(path.name, _mesh(widths, placing))
+    angle = float(placing[3]) if rotation is None else rotation
+    mesh = require_sound(path.name, _mesh(widths, placing[:3], angle))
 
     if scale in _LOGARITHMS:
         with np.errstate(over="ignore", under="ignore"):
@@ -100,15 +103,19 @@ def read(path: Path, feedback: Feedback) -> Voxels:
         )
     cells = values.reshape(down, east, north).transpose(0, 2, 1).copy()
 
-    files = [path]
-    data = path.with_suffix(".DAT" if path.suffix.isupper() else ".dat")
-    if data != path and data.is_file():
-        files.append(data)
-        mesh = georeference(mesh, data, feedback)
-    if mesh.rotated and not mesh.crs:
-        feedback.note(f'"{path.name}" is taken as turned {placing[3]:g}° clockwise from north.')
+    placement, data_files = find_placement(path, mesh, feedback)
+    if rotation is None and angle % 180 and not (placement and placement.shows_turn):
+        raise SettingError(
+            f'"{path.name}" is turned by {angle:g}°, but programs differ on which way that is. Put '
+            'its ModEM data file (.dat) in the same folder, or set "Rotation of a ModEM mesh" '
+            f"(rotation) to the degrees clockwise from north: {-angle:g} if MTpy made the mesh."
+        )
+    if placement:
+        mesh = placement.apply(mesh, feedback)
+    elif mesh.rotated:
+        feedback.note(f'"{path.name}" is taken as turned {angle:g}° clockwise from north.')
     native = WsModel(path.suffix or ".rho", widths, placing)
-    return Voxels(mesh, {path.stem: cells}, tuple(map(str, files)), native)
+    return Voxels(mesh, {path.stem: cells}, tuple(map(str, [path, *data_files])), native)
 
 
 def _header(file: TextIO, path: Path) -> tuple[int, list[int], str]:
@@ -130,11 +137,10 @@ def _header(file: TextIO, path: Path) -> tuple[int, list[int], str]:
     )
 
 
-def _mesh(widths: list[Floats], placing: Floats) -> Mesh:
+def _mesh(widths: list[Floats], corner: Floats, angle: float) -> Mesh:
     north, east, down = (
-        start + np.append(0, sizes.cumsum())
-        for start, sizes in zip(placing[:3], widths, strict=True)
+        start + np.append(0, sizes.cumsum()) for start, sizes in zip(corner, widths, strict=True)
     )
     mesh = Mesh(-down, north[::-1], east, unit=1.0)
-    turn = np.exp(-1j * np.radians(placing[3] % 360)) if np.isfinite(placing[3]) else np.nan
+    turn = np.exp(-1j * np.radians(angle % 360)) if np.isfinite(angle) else np.nan
     return replace(mesh, frame=frame_of(complex(turn), 0j))

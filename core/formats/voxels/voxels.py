@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from ...arrays import Floats
+from ...errors import SettingError
 from ...mesh import Mesh
 from ...settings import Settings, setting
+from .numbers import number
 
 # Each kind of third coordinate, as the log states it
 MEANINGS = {
@@ -60,6 +63,28 @@ class Reading(Settings):
         "One per band in the order given, as in: 0-5, 5-10, 10-20. They are needed only where "
         "the slices' names do not tell.",
     )
+    rotation: str = setting(
+        "",
+        "Rotation of a ModEM mesh",
+        "Degrees clockwise from north to the mesh's X axis, in place of the model file's angle. "
+        "It is needed only for a turned mesh whose sites are in no .dat file beside it.",
+    )
+
+    def __post_init__(self) -> None:
+        # The angle is text so that it can be left empty, but a program may give a number.
+        if isinstance(self.rotation, Real):
+            object.__setattr__(self, "rotation", str(self.rotation))
+        super().__post_init__()
+        if self.rotation and (self.angle is None or not abs(self.angle) <= 360):
+            raise SettingError(
+                "Rotation of a ModEM mesh (rotation) must be a number of degrees from -360 to "
+                f"360, not {self.rotation!r}."
+            )
+
+    @property
+    def angle(self) -> float | None:
+        """The rotation in degrees, if one is given."""
+        return number(self.rotation.strip())
 
 
 class Native(Protocol):
