@@ -15,11 +15,13 @@ from ..formats.delivery import deliver
 from ..formats.driver import Driver
 from ..formats.geotiff import created, measurements
 from ..interpret.group_list import read_spans
+from ..mesh import Mesh
 from ..settings import setting
 from ..sources.coordinates import Coordinates
 from ..sources.raster_layer import Layer
 from ..style.qml import span_qml
 from ..style.sidecars import write_qml
+from .cell_sizes import footprints, level_volumes
 from .ground import DemSettings, ground_map, input_files
 from .level_bands import unit_name
 from .level_raster import LevelRaster, open_levels
@@ -62,7 +64,7 @@ def map_body(
         chosen = _chosen(settings.classes, len(model.classes))
         numbers = np.flatnonzero(chosen)
         name = ("class " if len(numbers) == 1 else "classes ") + ", ".join(map(str, numbers))
-        top, base, thickness = _measure(model, chosen, feedback.stage(0, 0.9))
+        (top, base, thickness), volume = _measure(model, chosen, feedback.stage(0, 0.9))
         if np.isnan(top).all():
             raise InputError(f'"{model.layer.name}" has no cells of {name}.')
         measure = "Elevation"
@@ -86,7 +88,6 @@ def map_body(
             with created(drafts[path], layout, driver, threads=0) as file:
                 file.write(1, model.grid.window, values.astype(np.float32))
             write_qml(drafts[path], span_qml(values, unit))
-        volume = _volume(model, thickness)
         feedback.advance(1)
     feedback.note(
         f"The body of {name} holds {volume:,.6g} km³, and is up to "
@@ -108,14 +109,17 @@ def _chosen(text: str, count: int) -> Mask:
     return chosen
 
 
-def _measure(model: LevelRaster, chosen: Mask, feedback: Feedback) -> Floats:
-    """(3, height, width) of top, base and thickness; NaN where the body is absent."""
+def _measure(model: LevelRaster, chosen: Mask, feedback: Feedback) -> tuple[Floats, float]:
+    """(3, height, width) of top, base and thickness, NaN where the body is absent; and its km³."""
     shape, widths = model.grid.window.shape, -np.diff(model.levels)
     spans = np.flatnonzero(np.diff(chosen, append=False)).reshape(-1, 2).tolist()
-    # Small integers are many times quicker than lengths, so levels of one width are counted first.
-    changes = np.append(~np.isclose(widths[1:], widths[:-1], rtol=1e-9, atol=0), True)
+    areas, volumes = _cell_sizes(model)
+    # Small integers are many times quicker than lengths, so levels of one size are counted first.
+    sizes = np.array([widths, volumes])
+    same = np.isclose(sizes[:, 1:], sizes[:, :-1], rtol=1e-9, atol=0).all(axis=0)
+    changes = np.append(~same, True)
     from_first, last, alike = np.zeros((3, *shape), np.min_scalar_type(len(widths)))
-    thickness = np.zeros(shape)
+    thickness, volume = np.zeros(shape), 0.0
     for level, classes in enumerate(model.each_level()):
         feedback.advance(level / len(widths))
         inside = np.zeros(shape, bool)
@@ -126,13 +130,21 @@ def _measure(model: LevelRaster, chosen: Mask, feedback: Feedback) -> Floats:
         alike += inside
         if changes[level]:
             thickness += alike * widths[level]
+            volume += volumes[level] * np.einsum("ij,ij", alike, areas)
             alike[:] = 0
     maps = np.array([model.levels[::-1][from_first], model.levels[last], thickness])
-    return np.where(last > 0, maps, np.nan)
+    return np.where(last > 0, maps, np.nan), float(volume)
 
 
-def _volume(model: LevelRaster, thickness: Floats) -> float:
-    """In km³. With no CRS, the model's unit is that of its plan too."""
-    coordinates, grid, km = Coordinates(model.driver), model.grid, model.unit / 1000
-    areas = coordinates.cell_areas(grid) if grid.crs else (coordinates.resolution(grid) * km) ** 2
-    return float((np.nansum(thickness, axis=1) * km * areas).sum())
+def _cell_sizes(model: LevelRaster) -> tuple[Floats, Floats]:
+    """(height, width) of footprints in m², and each level's km³ per m² of them."""
+    grid, driver = model.grid, model.driver
+    west, across, _, north, _, down = grid.transform
+    rows, columns = np.arange(grid.height + 1.0), np.arange(grid.width + 1.0)
+    mesh = Mesh(
+        model.levels, north + down * rows, west + across * columns, crs=grid.crs, unit=model.unit
+    )
+    if grid.crs and not driver.crs_unit(grid.crs).angular:
+        row_areas = np.reshape(Coordinates(driver).cell_areas(grid), (-1, 1))
+        return np.broadcast_to(1e6 * row_areas, grid.window.shape), level_volumes(mesh, driver)
+    return footprints(mesh, driver), level_volumes(mesh, driver)

@@ -27,7 +27,7 @@ from .air import blank_air
 from .ground import heights_in
 from .level_bands import unit_name
 from .opening import Files, Property, read_properties, ubc_meshes
-from .regridding import finest, footprints, regridded, same_cells
+from .regridding import finest, regridded, same_cells
 from .results import VolumeResults, class_files
 from .selection import Bounds, Selection, blank_padding, ground_of, outside_extent, unresolved
 from .volume import Volume
@@ -211,8 +211,7 @@ class VolumeSurvey:
             layers[each.name] = self._on(mesh, each, terrain)
             layers[each.name][air] = np.nan
         self._limit(mesh, list(layers.values()), ground, terrain)
-        areas = footprints(mesh, job.driver)
-        return Volume(mesh, layers, ground, areas, partial, base.native, terrain)
+        return Volume(mesh, layers, ground, job.driver, partial, base.native, terrain)
 
     def _on(self, mesh: Mesh, each: Property, terrain: Floats | None) -> Floats:
         if same_cells(each.mesh, mesh, self._job.driver):

@@ -10,25 +10,18 @@ from ..arrays import Floats
 from ..errors import InputError
 from ..formats.driver import Driver, DriverError
 from ..mesh import Mesh, cell_at
-from ..sources.coordinates import EARTH_RADIUS
+from .cell_sizes import footprints
 from .opening import Property
 
 # Such a mesh is not finer in any way that matters.
 _AS_FINE = 1.25
 
 
-def footprints(mesh: Mesh, driver: Driver) -> Floats:
-    """(rows, columns): each column's area in m²."""
-    _, rows, columns = mesh.widths
-    areas = np.outer(rows, columns) * abs(np.linalg.det(mesh.matrix[:, :2]))
-    if mesh.crs and (unit := driver.crs_unit(mesh.crs)).angular:
-        shrinkage = np.abs(np.cos(mesh.plan()[1] * unit.size)).reshape(areas.shape)
-        return areas * shrinkage * (unit.size * EARTH_RADIUS) ** 2
-    return areas * mesh.unit**2
-
-
 def finest(properties: Sequence[Property], driver: Driver) -> Property:
-    """The first of the properties whose usual cell is about the smallest."""
+    """The first of the properties whose usual cell is about the smallest.
+
+    Cells in degrees are compared at the surface: a mesh is no finer for reaching deeper.
+    """
     sizes = [
         np.median(footprints(each.mesh, driver)) * np.median(each.mesh.widths[0]) * each.mesh.unit
         for each in properties

@@ -10,25 +10,27 @@ import numpy as np
 from ..arrays import Floats, Integers, Mask
 from ..errors import InputError
 from ..feedback import Feedback
+from ..formats.driver import Driver
 from ..formats.voxels.voxels import Native
 from ..mesh import Mesh
 from ..sources.source import Block, Box, Sample
 from ..threads import Workers
 from ..wording import quoted
+from .cell_sizes import footprints, level_volumes
 
 _BLOCK_VALUES = 1_500_000
 
 
 class Volume:
-    """`layers` have the mesh's shape. `ground` and `footprints` are (rows, columns): the level from
-    which depth counts, and areas in m². So is `terrain`, the elevations of any DEM."""
+    """`layers` have the mesh's shape. `ground` and `terrain` are (rows, columns): the level from
+    which depth counts, and the elevations of any DEM."""
 
     def __init__(
         self,
         mesh: Mesh,
         layers: Mapping[str, Floats],
         ground: Floats,
-        footprints: Floats,
+        driver: Driver,
         partial: bool,
         native: Native,
         terrain: Floats | None,
@@ -40,14 +42,13 @@ class Volume:
         self.partial = partial
         self.native = native
         self.terrain = terrain
-        self._footprints = footprints
-        # In km³ per m² of footprint
-        self._thicknesses = mesh.widths[0] * mesh.unit / 1e9
+        self._footprints = footprints(mesh, driver)
+        self._level_volumes = level_volumes(mesh, driver)
         self._plan = mesh.plan().reshape(2, *ground.shape)
 
     def sizes(self, box: Box) -> Floats:
         """The cells' km³."""
-        return self._thicknesses[box[0], None, None] * self._footprints[box[1:]]
+        return self._level_volumes[box[0], None, None] * self._footprints[box[1:]]
 
     def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
         """One cell in each equal share of the volume, so a large cell may be drawn many times."""
@@ -121,16 +122,16 @@ class Volume:
         """Flat indices, in order."""
         areas = np.array([self._footprints.sum(where=mask) for mask in masks])
         least = np.array([self._footprints.min(where=mask, initial=np.inf) for mask in masks])
-        starts = np.append(0, np.cumsum(areas * self._thicknesses))
+        starts = np.append(0, np.cumsum(areas * self._level_volumes))
         # With more draws than this, even the smallest cell would be drawn twice.
-        count = round(min(size, starts[-1] / (least * self._thicknesses).min()))
+        count = round(min(size, starts[-1] / (least * self._level_volumes).min()))
         offsets = rng.random(count) if count == size else 0.5
         marks = (np.arange(count) + offsets) * starts[-1] / count
         drawn = []
         for level, own in enumerate(np.split(marks, marks.searchsorted(starts[1:-1]))):
             feedback.advance(level / len(masks))
             if len(own) and len(cells := np.flatnonzero(masks[level])):
-                ends = np.cumsum(self._footprints.take(cells)) * self._thicknesses[level]
+                ends = np.cumsum(self._footprints.take(cells)) * self._level_volumes[level]
                 picks = cells.take(ends.searchsorted(own - starts[level]), mode="clip")
                 drawn.append(picks + level * masks[level].size)
         return np.concatenate(drawn)
