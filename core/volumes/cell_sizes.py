@@ -18,7 +18,7 @@ def footprints(mesh: Mesh, driver: Driver) -> Floats:
     if not (mesh.crs and (unit := driver.crs_unit(mesh.crs)).angular):
         return np.outer(rows, columns) * scale * mesh.unit**2
     # A global grid of nodes may hold one meridian at both ends. They share its width.
-    overlap = max(columns.sum() - 2 * np.pi / unit.size, 0)
+    overlap = max(float(columns.sum()) - 2 * np.pi / unit.size, 0)
     columns[[0, -1]] -= np.minimum(overlap, columns[[0, -1]]) / 2
     # The cell around a node at a pole ends there.
     latitudes = mesh.plan()[1].reshape(mesh.shape[1:]) * unit.size

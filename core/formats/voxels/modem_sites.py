@@ -132,7 +132,7 @@ def _place(
     latitude, longitude = origin[0], (origin[1] + 180) % 360 - 180
     turn, shift, misfit = _turn_of(mesh), 0j, None
     local = sites[3] + 1j * sites[2]
-    tolerance = max(_ROUNDING, min(widths.min() for widths in mesh.widths[1:]) / 2)
+    tolerance = max(_ROUNDING, float(np.concatenate(mesh.widths[1:]).min()) / 2)
     with np.errstate(all="ignore"):
         true = _offsets(sites[0], sites[1], latitude, longitude)
         errors, reversed_errors = (np.abs(t * local - true) for t in (turn, turn.conjugate()))
