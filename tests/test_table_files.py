@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from lithocluster.core.errors import InputError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.delimited import read_layout, read_table
+from lithocluster.core.formats.text import read_text
 from lithocluster.core.tables.cells import cell_texts
 from lithocluster.core.tables.csv_output import write_records
 from lithocluster.core.tables.fields import free_names
@@ -186,3 +187,25 @@ def test_results_are_written_to_seven_digits_whatever_their_size(tmp_path):
     added = {"d": np.array([1 / 3, 2, np.nan, 123456789, 1.5e-7])}
     rows = written(tmp_path, read_records({"id": list("abcde")}, Feedback()), added)
     assert [row[1] for row in rows[1:]] == ["0.3333333", "2", "", "123456800", "1.5e-07"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("word", ["Estação", "µg/g", "°C", "CONCEIÇÃO", "É", "€", "Bjørnøya", "m²"])
+def test_a_lone_accented_word_is_read_wherever_it_is(tmp_path, word, encoding):
+    assert list(read(tmp_path, f"{word};Zn\r\n1;2\r\n3;4\r\n", encoding).columns) == [word, "Zn"]
+    rows = "S1,12.25,0.125\r\n" * 20_000
+    sites = read(tmp_path, f"site,Cu,Zn\r\n{rows}{word},1,2\r\n", encoding).columns["site"]
+    assert cell_texts(sites)[-1] == word
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("word", ["Скважина", "深さ", "العمق", "Głębokość"])
+def test_unicode_holds_any_script(tmp_path, word, encoding):
+    assert list(read(tmp_path, f"{word},Zn\n1,2\n3,4\n", encoding).columns) == [word, "Zn"]
+
+
+@given(st.sampled_from([b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"]), st.binary(max_size=20))
+def test_any_bytes_can_be_decoded(tmp_path_factory, mark, body):
+    path = tmp_path_factory.getbasetemp() / "bytes.txt"
+    path.write_bytes(mark + body)
+    assert len(read_text(path)) <= len(mark + body)

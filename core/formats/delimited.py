@@ -46,7 +46,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def read_layout(path: Path, known: Callable[[str], bool] = lambda heading: False) -> Layout:
     """`known` recognises the headings that such a table usually has."""
-    with reading(path), open_text(path) as file:
+    with reading(path), open_text(path, whole=True) as file:
         return find_layout(path.name, read_opening(file), known)
 
 
@@ -68,7 +68,7 @@ def read_chunks(
 ) -> Iterator[Columns]:
     """Runs of rows. Which lines count as rows does not depend on the columns asked for."""
     skipped: list[int] = []
-    with reading(path), open_text(path) as file:
+    with reading(path), open_text(path, whole=True) as file:
         size, first = path.stat().st_size, 1 + sum(1 for _ in islice(file, layout.start))
         while lines := file.readlines(_CHUNK_CHARACTERS):
             try:

@@ -35,7 +35,7 @@ def read_cells(path: Path, feedback: Feedback) -> tuple[list[str], list[NDArray[
     """The headings, which may repeat or be empty, and each column, packed if its cells fit."""
     if path.suffix.lower() in _SPREADSHEETS:
         raise InputError(f'"{path.name}" is not text. Save it as CSV, or use it in QGIS.')
-    with reading(path), open_text(path) as file:
+    with reading(path), open_text(path, whole=True) as file:
         return _read(path, file, feedback)
 
 
