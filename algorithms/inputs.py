@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -32,6 +33,7 @@ from ..core.formats.text import one_line
 from ..core.sources.raster_layer import Edits, Layer
 from ..core.sources.target_grid import Region
 from ..core.style.legend import name_in
+from .text_encoding import match_encoding
 from .tool import Parameters
 
 
@@ -72,10 +74,18 @@ def required_raster(
     return plain_layer(layer)
 
 
+def optional_source(
+    tool: QgsProcessingAlgorithm, name: str, parameters: Parameters, context: QgsProcessingContext
+) -> QgsProcessingFeatureSource | None:
+    if (layer := source_layer(parameters.get(name), context)) is not None:
+        match_encoding(layer, Path(layer_file(layer)), parameters, context)
+    return tool.parameterAsSource(parameters, name, context)
+
+
 def required_source(
     tool: QgsProcessingAlgorithm, name: str, parameters: Parameters, context: QgsProcessingContext
 ) -> QgsProcessingFeatureSource:
-    source = tool.parameterAsSource(parameters, name, context)
+    source = optional_source(tool, name, parameters, context)
     if source is None:
         raise InputError(tool.invalidSourceError(parameters, name))
     return source

@@ -170,3 +170,19 @@ def test_a_csv_layer_is_clustered_on_the_cells_that_qgis_shows(run, tmp_path):
     layer = run(str(tmp_path / "in.csv"), FIELDS=["Zr"])
     assert len({(row["Zr"], row["cluster"]) for row in layer.getFeatures()}) == 2
     assert len(set(classes(layer, "cluster"))) == 2
+
+
+def test_excels_accents_survive_or_the_layer_is_refused(run, tmp_path):
+    path = tmp_path / "assays.csv"
+    rows = [f"São João,{n % 2 * 50 + n % 3}" for n in range(40)]
+    path.write_bytes("\r\n".join(["Estação,Cu µg/g", *rows]).encode("cp1252"))
+    address = f"{path.as_uri()}?geomType=none"
+    told = QgsVectorLayer(f"{address}&encoding=windows-1252", "assays", "delimitedtext")
+    for given in (str(path), told):
+        result = run(given, FIELDS=["Cu µg/g"])
+        assert {row["Estação"] for row in result.getFeatures()} == {"São João"}
+    for garbled in (QgsVectorLayer(str(path)), QgsVectorLayer(address, "assays", "delimitedtext")):
+        with pytest.raises(QgsProcessingException, match=r"not in UTF-8.*windows-1252"):
+            run(garbled, FIELDS=None)
+    with pytest.raises(QgsProcessingException, match="not in UTF-8"):
+        run(str(path), FIELDS=["Cu \ufffdg/g"])

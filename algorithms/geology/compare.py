@@ -23,7 +23,7 @@ from ...core.interpret.known_shapes import KnownPoints, KnownPolygons
 from ...core.sources.class_raster import ClassRaster
 from ...core.sources.raster_layer import OpenLayer
 from .. import packages
-from ..inputs import layer_file, source_layer
+from ..inputs import layer_file, optional_source, source_layer
 from ..tool import Parameters
 from .evidence import known_raster, known_shapes
 from .naming_tool import Findings, NamingTool
@@ -92,7 +92,7 @@ class Compare(NamingTool):
         self.addOutput(QgsProcessingOutputNumber("AMI", "Adjusted mutual information"))
 
     def gather(self, parameters: Parameters, context: QgsProcessingContext) -> list[str]:
-        shapes = self.parameterAsSource(parameters, "KNOWN", context)
+        shapes = optional_source(self, "KNOWN", parameters, context)
         grid = self.parameterAsRasterLayer(parameters, "KNOWN_RASTER", context)
         if (shapes is None) == (grid is None):
             raise SettingError(

@@ -53,9 +53,10 @@ class NameClasses(NamingTool):
         )
 
     def gather(self, parameters: Parameters, context: QgsProcessingContext) -> list[str]:
-        source = required_source(self, "UNITS", parameters, context)
         layer = source_layer(parameters["UNITS"], context)
-        self._table = whole_text_file(layer, parameters["UNITS"]) or table_rows(source)
+        self._table = whole_text_file(layer, parameters["UNITS"]) or table_rows(
+            required_source(self, "UNITS", parameters, context)
+        )
         return [layer_file(layer)]
 
     def interpret(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Findings:
