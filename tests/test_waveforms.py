@@ -251,3 +251,39 @@ def test_cancel_stops_the_reading_of_long_text(tmp_path):
     (tmp_path / "a").write_text("1\n" * 60_000 + "never reached")
     with pytest.raises(Cancelled):
         files.holdings_of(tmp_path / "a", Reading(text_rate=100), Feedback(cancelled=lambda: True))
+
+
+@pytest.mark.parametrize("code", [b"\xd6NE  ", b"ON\xc9  ", b"O\xc3\x91E "])
+def test_a_station_code_need_not_be_ascii(tmp_path, code):
+    path = save(tmp_path / "a.mseed", trace(hiss(200)))
+    expected = read(path)[1]
+    path.write_bytes(path.read_bytes().replace(b"ONE  ", code))
+    np.testing.assert_array_equal(read(path)[1], expected)
+
+
+def seed_warnings(path):
+    warnings = []
+    holdings = files.holdings_of(path, Reading(), Feedback(warning=warnings.append))
+    traces = [part for holding in holdings for part in files.load(holding, Reading(), Feedback())]
+    return warnings, sum(len(part.samples) for part in traces)
+
+
+@pytest.mark.parametrize(
+    "name", ["fullseed.mseed", "various_noise_records.mseed", "gecko_non_ascii_header.ms"]
+)
+def test_obspys_sound_samples_are_read_whole_without_a_warning(name):
+    path = Path(obspy.__file__).parent / "io" / "mseed" / "tests" / "data" / name
+    if not path.exists():
+        pytest.skip("obspy is installed without its samples")
+    assert seed_warnings(path) == ([], sum(map(len, obspy.read(path))))
+
+
+@pytest.mark.parametrize("headers", [1, 1100])
+def test_full_seed_is_called_damaged_only_if_it_is(tmp_path, headers):
+    path = save(tmp_path / "a.seed", trace(hiss(200)))
+    volume = b"000001V 0100018 2.412~~~~~".ljust(4096)
+    stations = b"".join((b"%06dS*1.25E-03" % n).ljust(4096) for n in range(2, headers + 2))
+    path.write_bytes(volume + stations + path.read_bytes())
+    assert seed_warnings(path) == ([], 20_000)
+    path.write_bytes(path.read_bytes()[:-1000])
+    assert "3,096 bytes" in seed_warnings(path)[0][0]

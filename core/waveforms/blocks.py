@@ -17,7 +17,11 @@ BLOCK = 2**22
 MOST_UNPACKED = 100 * 10**6
 # Every miniSEED record is a multiple of this long, and starts with a number, a letter and codes.
 _STEP = 128
-_RECORD = re.compile(rb"[0-9 \0]{6}[DRQM][ \0][ -~\0]{12}")
+_RECORD = re.compile(rb"[0-9 \0]{6}[DRQM][ \0][ -\xff\0]{12}")
+# The control headers of full SEED, and the blank records that pad a file, start with a number and
+# a letter or a space. They hold only text.
+_CONTROL = re.compile(rb"[0-9]{6}[VAST ][ *]")
+_TEXT = re.compile(rb"[ -\xff\0\t\n\r]{%d}" % _STEP)
 
 
 @contextmanager
@@ -52,3 +56,20 @@ def blocks(path: Path, in_records: bool) -> Iterator[tuple[int, bytes]]:
                 block += head
             yield offset, bytes(block)
             offset += len(block)
+
+
+def control_bytes(block: bytes) -> tuple[int, int]:
+    """How many bytes of control headers and blank records open a block, and how many lie later."""
+    leading = later = 0
+    in_control = False
+    for offset in range(0, len(block), _STEP):
+        in_control = bool(
+            (in_control or _CONTROL.match(block, offset))
+            and _TEXT.match(block, offset)
+            and not _RECORD.match(block, offset)
+        )
+        if in_control and offset == leading:
+            leading += _STEP
+        elif in_control:
+            later += _STEP
+    return leading, later

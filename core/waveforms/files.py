@@ -18,7 +18,7 @@ from ..extras import need
 from ..feedback import Feedback
 from ..formats.delivery import file_identity
 from ..formats.text import one_line
-from .blocks import BLOCK, blocks, opened
+from .blocks import BLOCK, blocks, control_bytes, opened
 from .plain import read_plain
 from .settings import Reading
 from .traces import SECOND, Holding, Trace, channel_of_file
@@ -61,17 +61,22 @@ def holdings_of(path: Path, reading: Reading, feedback: Feedback) -> list[Holdin
     holdings, unread = [], 0
     for offset, block in blocks(path, kind == "MSEED"):
         feedback.check()
+        leading, later = control_bytes(block) if kind == "MSEED" else (0, 0)
+        # obspy passes over control headers only if they are few, and as long as a data record.
+        if not (records := block[leading:]):
+            continue
         try:
-            traces = _read(path, block, kind, headonly=True)
+            traces = _read(path, records, kind, headonly=True)
         except InputError:
             if not offset:
                 raise
             traces = []
-        holdings += _held(path, kind, traces, (offset, len(block)))
+        holdings += _held(path, kind, traces, (offset + leading, len(records)))
         if kind == "MSEED":
             # obspy passes over records that are cut short or garbled.
             facts = [each.stats.mseed for each in traces]
-            unread += len(block) - sum(f.number_of_records * f.record_length for f in facts)
+            read = sum(f.number_of_records * f.record_length for f in facts)
+            unread += len(records) - later - read
     if holdings and unread > 0:
         feedback.warn(f'"{path.name}" may be damaged: {unread:,} bytes of it hold no samples.')
     return holdings
@@ -133,7 +138,8 @@ def load(holding: Holding, reading: Reading, feedback: Feedback) -> list[Trace]:
             "nearest_sample": False,
         }
         if holding.channel.replace(".", "").isalnum():
-            part["sourcename"] = holding.channel
+            # obspy drops a code's non-ASCII bytes from the name, but not from what this must match.
+            part["sourcename"] = f"*{'*'.join(holding.channel)}*"
     with opened(holding.path) as file:
         file.seek(holding.block[0])
         block = file.read(holding.block[1])
