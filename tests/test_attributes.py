@@ -288,3 +288,36 @@ def test_the_command_takes_what_the_headers_lack(segy, run, tmp_path):
     assert cli.run(["attributes", str(bare), *sampling, "--output", str(tmp_path / "c.tif")]) == 0
     with rasterio.open(tmp_path / "c.tif") as raster:
         np.testing.assert_allclose(raster.read(), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("endian", ["big", "little"])
+@pytest.mark.parametrize(
+    ("minor", "fields", "text", "extensions", "trailers"),
+    [
+        (0, {(3507, 4): 1}, b"", 1, 0),
+        (0, {(3507, 2): 2}, b"", 2, 0),
+        (1, {(3507, 2): 1, (3509, 2): 9, (3505, 2): 1}, b" " * 3200, 1, 0),
+        (1, {(3509, 2): 1}, b"", 0, 0),
+        (0, {(3505, 2): -1}, b" " * 3200 + "((SEG: EndText))".ljust(3200).encode("cp037"), 0, 0),
+        (0, {(3521, 8): 4096, (3529, 4): 2}, b" " * 496, 0, 2),
+        (0, {(3513, 8): 120, (3529, 4): -1}, b"", 0, 1),
+    ],
+    ids=range(7),
+)
+def test_revision_2_reads_like_revision_1(
+    segy, run, endian, minor, fields, text, extensions, trailers
+):
+    line = segy(layers(dip=10), endian=endian)
+    expected, plain = run(line), line.read_bytes()
+    head = bytearray(plain[:3600])
+    head[3500:3502] = 2, minor
+    for (byte, size), value in fields.items():
+        head[byte - 1 : byte - 1 + size] = value.to_bytes(size, endian, signed=True)
+    further = b"SEG00001".rjust(240, b"\0") * extensions
+    traces = [plain[start : start + 880] for start in range(3600, len(plain), 880)]
+    body = b"".join(trace[:240] + further + trace[240:] for trace in traces)
+    line.write_bytes(head + text + body + b" " * 3200 * trailers)
+    np.testing.assert_array_equal(run(line), expected)
+    line.write_bytes(line.read_bytes()[:-100])
+    with pytest.raises(InputError, match="cut short"):
+        run(line)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import numpy as np
@@ -14,10 +15,15 @@ import numpy as np
 from .. import extras
 from ..arrays import Floats, Integers
 from ..errors import InputError
+from .segy_extensions import (
+    HEADER_BYTES,
+    SAMPLE_BYTES,
+    TEXT_BYTES,
+    TRACE_HEADER_BYTES,
+    extended_layout,
+    write_plain,
+)
 
-_TEXT_BYTES, _HEADER_BYTES, _TRACE_HEADER_BYTES = 3200, 3600, 240
-# The codes of the sample formats that segyio decodes
-_FORMATS = (1, 2, 3, 5, 6, 8, 9, 10, 11, 12, 16)
 _IBM, _IEEE = 1, 5
 _FLOAT_NAMES = {_IBM: "IBM", _IEEE: "IEEE"}
 _SAMPLED_TRACES, _FEWEST_VALUES = 32, 200
@@ -47,11 +53,17 @@ class Segy:
         self.name, self._path = path.stem, path
         self._lock = threading.Lock()
         with self._reading(), path.open("rb") as file:
-            head = file.read(_HEADER_BYTES)
+            head = file.read(HEADER_BYTES)
         order = self._byte_order(head)
-        with self._reading():
-            self._file: Any = segyio.open(str(path), ignore_geometry=True, endian=order)
-        text = " ".join(head[:_TEXT_BYTES].decode(code) for code in ("latin-1", "cp037"))
+        with self._reading(), ExitStack() as cleanup:
+            if layout := extended_layout(path, head, order):
+                self._path = Path(cleanup.enter_context(TemporaryDirectory()), "plain.sgy")
+                write_plain(path, head, layout, self._path)
+            self._file: Any = cleanup.enter_context(
+                segyio.open(str(self._path), ignore_geometry=True, endian=order)
+            )
+            self._cleanup = cleanup.pop_all()
+        text = " ".join(head[:TEXT_BYTES].decode(code) for code in ("latin-1", "cp037"))
         self.says_depth = bool(_DEPTH.search(text)) and not _BACK_TO_TIME.search(text)
         self.count, self.samples = int(self._file.tracecount), len(self._file.samples)
         binary = self._file.bin
@@ -130,7 +142,7 @@ class Segy:
             )
 
     def close(self) -> None:
-        self._file.close()
+        self._cleanup.close()
 
     def _field(self, byte: int) -> Integers:
         with self._lock, self._reading():
@@ -138,12 +150,12 @@ class Segy:
 
     def _words(self, traces: Integers) -> Integers:
         """(traces, samples) of undecoded floats, big-endian. segyio gives only decoded ones."""
-        first = _HEADER_BYTES + _TEXT_BYTES * self._file.ext_headers + _TRACE_HEADER_BYTES
+        first = HEADER_BYTES + TEXT_BYTES * self._file.ext_headers + TRACE_HEADER_BYTES
         size = self._word.itemsize * self.samples
         words = np.empty((len(traces), self.samples), ">u4")
         with self._reading(), self._path.open("rb") as file:
             for row, trace in enumerate(traces.tolist()):
-                file.seek(first + trace * (_TRACE_HEADER_BYTES + size))
+                file.seek(first + trace * (TRACE_HEADER_BYTES + size))
                 words[row] = np.frombuffer(file.read(size), self._word)
         return words
 
@@ -151,7 +163,7 @@ class Segy:
         """The format's code is small, so it makes sense in only one order."""
         orders: tuple[Literal["big", "little"], ...] = ("big", "little")
         for order in orders:
-            if len(head) == _HEADER_BYTES and int.from_bytes(head[3224:3226], order) in _FORMATS:
+            if len(head) == HEADER_BYTES and int.from_bytes(head[3224:3226], order) in SAMPLE_BYTES:
                 return order
         raise InputError(
             f'"{self.name}" is not SEG-Y, or its header names no usable sample format. Export it '
