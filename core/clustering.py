@@ -22,7 +22,7 @@ from .model import Model
 from .report.evidence import Evidence
 from .reporting import deliver_report, map_evidence, run_of
 from .sources.naming import find_layers
-from .sources.source import Sample, Sampling, Source
+from .sources.source import Sample, Sampling, Source, require_room_to_keep
 from .summary import summarise
 from .table import Table, choice_table, class_table
 from .threads import Workers, workers
@@ -49,6 +49,8 @@ def fit_and_label(job: Job, method: Method | Lvq, preparation: Preparation, fit:
     job = job.recorded()
     with job.opened() as survey:
         source, recipe = survey.source(preparation)
+        if job.keep:
+            require_room_to_keep(source)
         sample = pipeline.draw(source, method, job.threads, job.feedback.stage(0, 0.18))
         model = fit(source, sample, recipe, job.feedback.stage(0.18, 0.45))
         model = replace(
@@ -97,6 +99,8 @@ def apply_model(
         )
     with job.opened(saved) as survey:
         source = survey.source_like(model, _matched(survey, model, matching, job.feedback))
+        if job.keep:
+            require_room_to_keep(source)
         sample = pipeline.draw(
             source, _sampling_of(model), job.threads, job.feedback.stage(0, 0.18)
         )

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from segyio import TraceField
 
+import lithocluster
 from lithocluster.core import limits
 from lithocluster.core.errors import InputError
 from lithocluster.tests.models3d import write_mesh
@@ -139,6 +140,27 @@ def test_more_memory_than_the_machine_has_is_refused_before_it_is_asked_for():
     limits.require_memory("a small model", 10**6)
     with pytest.raises(InputError, match=r"for a huge model: 1000000\.0 GB is needed"):
         limits.require_memory("a huge model", 10**15)
+
+
+@pytest.mark.parametrize("tool", ["kmeans", "apply"])
+def test_arrays_that_cannot_be_kept_are_refused_before_any_cell_is_read(
+    tmp_path, monkeypatch, tool
+):
+    model = lithocluster.kmeans({"a": np.arange(400.0).reshape(20, 20)}, clusters=2).model
+    monkeypatch.setattr(limits, "_free_memory", lambda: 10**9)
+    # Reading would find the raster empty, and say that instead.
+    blank_raster(tmp_path, 200_000, 200_000)
+    options = {"model": model} if tool == "apply" else {"clusters": 2}
+    with pytest.raises(InputError, match=r"memory for the results: 240\.0 GB"):
+        getattr(lithocluster, tool)(tmp_path / "a.vrt", **options)
+
+
+def test_a_mixtures_kept_probabilities_count_too(monkeypatch):
+    layers = dict(zip("ab", np.random.default_rng(0).normal(size=(2, 40, 50)), strict=True))
+    monkeypatch.setattr(limits, "_free_memory", lambda: 2000 * 20)
+    assert lithocluster.kmeans(layers, clusters=5).classes.shape == (40, 50)
+    with pytest.raises(InputError, match="memory for the results"):
+        lithocluster.gmm(layers, clusters=5)
 
 
 def test_fields_of_a_table(tmp_path):

@@ -20,7 +20,7 @@ from ..methods.method import scaling_setting
 from ..pipeline import draw, measure, training_cells
 from ..raster_job import RasterJob
 from ..sources.raster_stack import RasterStack
-from ..sources.source import Sampling
+from ..sources.source import Sampling, require_room_to_keep
 from ..style.qml import Stop, ramp_qml
 from ..style.sidecars import write_qml
 from ..threads import workers
@@ -66,6 +66,8 @@ def map_similarity(
     """Rank every cell by its distance to the nearest of the targets' signatures."""
     with job.opened() as survey:
         stack, recipe = survey.source(preparation)
+        if job.keep:
+            require_room_to_keep(stack, cell_bytes=2 * 4)
         transforms, likeness = _fitted(job, stack, targets, settings, recipe)
         result = _mapped(job, stack, transforms, likeness, survey.paths)
         for name, path in survey.paths.items():

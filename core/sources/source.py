@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
@@ -11,12 +12,14 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Integers, Mask
 from ..feedback import Feedback
-from ..limits import MAX_SAMPLE
+from ..limits import MAX_SAMPLE, require_memory
 from ..settings import Settings, setting
 from ..threads import Workers
 
 # A run of indices along each axis of a grid. It may reach past the edges, where cells are missing.
 Box = tuple[slice, ...]
+# Kept labels hold at least a class, an opacity and a distance for each cell.
+_LEAST_KEPT_BYTES = 1 + 1 + 4
 
 
 def grown(box: Box, margin: int) -> Box:
@@ -122,13 +125,17 @@ class Labels:
         return next((each for each in measures if each is not None), None)
 
     def copy_into(self, arrays: dict[str, NDArray[Any]], shape: tuple[int, ...], box: Box) -> None:
-        """Put each result at `box` in an array of the whole `shape`, made when first needed."""
-        for name, values in vars(self).items():
-            if values is not None:
-                if name not in arrays:
-                    arrays[name] = np.empty(values.shape[: -len(shape)] + shape, values.dtype)
-                cells: tuple[Any, ...] = (..., *box)
-                arrays[name][cells] = values
+        """Put each result at `box` in an array of the whole `shape`, made when first needed.
+        Arrays that would not fit in memory together are refused."""
+        results = {name: values for name, values in vars(self).items() if values is not None}
+        if new := {name: values for name, values in results.items() if name not in arrays}:
+            cell_bytes = sum(values.nbytes for values in new.values()) // self.classes.size
+            require_memory("the results", cell_bytes * math.prod(shape))
+            for name, values in new.items():
+                arrays[name] = np.empty(values.shape[: -len(shape)] + shape, values.dtype)
+        cells: tuple[Any, ...] = (..., *box)
+        for name, values in results.items():
+            arrays[name][cells] = values
 
 
 class Source(Protocol):
@@ -155,6 +162,13 @@ class Source(Protocol):
 
     def findings(self) -> list[str]:
         """Notes on what came to light while reading."""
+
+
+def require_room_to_keep(source: Source, cell_bytes: int = _LEAST_KEPT_BYTES) -> None:
+    """Refuse, before any cell is read, to keep arrays of a source's shape that cannot fit."""
+    boxes = map(source.box, source.places())
+    cells = sum(math.prod(run.stop - run.start for run in box) for box in boxes)
+    require_memory("the results", cell_bytes * cells)
 
 
 class Sink(Protocol):
