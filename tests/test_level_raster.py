@@ -184,3 +184,20 @@ def test_colour_and_fade_follow_the_slider_in_a_reopened_project(
     Path(source).with_suffix(".qml").unlink()
     project.read(str(tmp_path / "p.qgz"))
     check(project.mapLayersByName("model")[0])
+
+
+def test_a_level_of_air_opens_in_qgis_without_an_error(processing, tmp_path, capfd):
+    from qgis.core import QgsRasterLayer
+
+    classes = numbered()
+    classes[0], classes[1, 0] = 0, 0
+    layer = written(tmp_path / "m.tif", uneven(0), classes, None, "gdal")
+    with rasterio.open(layer.source) as raster:
+        rock, stored = raster.read(2, masked=True), raster.tags(2)
+    names = ("MINIMUM", "MAXIMUM", "MEAN", "STDDEV", "VALID_PERCENT")
+    assert [float(stored[f"STATISTICS_{name}"]) for name in names] == pytest.approx(
+        [rock.min(), rock.max(), rock.mean(), rock.std(), 100 * rock.count() / rock.size]
+    )
+    unstyled = QgsRasterLayer.LayerOptions(loadDefaultStyle=False)
+    assert QgsRasterLayer(str(layer.source), "model", "gdal", unstyled).isValid()
+    assert "ERROR" not in capfd.readouterr().err

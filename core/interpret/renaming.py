@@ -18,7 +18,7 @@ from ..formats.provenance import read_provenance, write_provenance
 from ..formats.text import one_line
 from ..sources.class_raster import ClassRaster
 from ..sources.coordinates import Coordinates
-from ..style.aux_xml import read_attributes
+from ..style.aux_xml import band_statistics, read_attributes
 from ..style.legend import Legend, MapClass
 from ..style.qml import classes_qml
 from ..style.sidecars import write_class_style
@@ -91,12 +91,15 @@ def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
     )
     bands, window = model.bands, model.grid.window
     values = np.empty((1, *window.shape), np.float32)
+    statistics = []
     with created(path, level_layout(model.grid, bands), model.driver, feedback) as out:
         for number in model.layer.bands:
             feedback.advance(number / bands.top)
             model.layer.read([number], window, values)
-            out.write(number, window, np.nan_to_num(values[0]).astype(bands.dtype))
-    write_class_style(path, levels_qml(bands, legend), legend, summary)
+            codes = np.nan_to_num(values[0]).astype(bands.dtype)
+            out.write(number, window, codes)
+            statistics.append(band_statistics(codes))
+    write_class_style(path, levels_qml(bands, legend), legend, summary, statistics)
 
 
 def _attributes(files: Sequence[str], classes: int) -> Table | None:

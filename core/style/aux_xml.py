@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement  # nosec B405 # only for writing
 
+import numpy as np
+
+from ..arrays import Integers
 from ..formats.delivery import aux_beside
 from ..formats.xml_tree import read_xml
 from ..sources.raster_layer import Edits
@@ -25,10 +28,41 @@ _OWN = ("Value", "Class", "Character", "Cells", "Area km2", "Volume km3")
 _OWN_COLOURS = ("Colour", "Red", "Green", "Blue")
 
 
-def classes_aux_xml(legend: Legend, summary: Table | None = None) -> bytes:
-    """The attribute table takes the statistics in `summary`, or else the legend's own medians."""
+def band_statistics(codes: Integers) -> dict[str, float]:
+    """GDAL's statistics of a band in which 0 is no data. All are 0 for an empty band.
+
+    QGIS asks for them when it opens a raster without its style, as Processing does. Unless they
+    are stored, GDAL reports an error for an empty band, such as a level that is all air.
+    """
+    counts = np.bincount(codes.ravel())
+    counts[0] = 0
+    values = np.flatnonzero(counts)
+    low = high = mean = variance = 0.0
+    if values.size:
+        low, high = values[0], values[-1]
+        mean = np.average(values, weights=counts[values])
+        variance = np.average((values - mean) ** 2, weights=counts[values])
+    return {
+        "MINIMUM": low,
+        "MAXIMUM": high,
+        "MEAN": mean,
+        "STDDEV": math.sqrt(variance),
+        "VALID_PERCENT": 100 * counts.sum() / codes.size,
+    }
+
+
+def classes_aux_xml(
+    legend: Legend, summary: Table | None = None, bands: Sequence[Mapping[str, float]] = ()
+) -> bytes:
+    """The attribute table takes the statistics in `summary`, or else the legend's own medians.
+    `bands` holds the `band_statistics` of the first bands."""
     root = Element("PAMDataset")
     band = SubElement(root, "PAMRasterBand", band="1")
+    for number, band_values in enumerate(bands, 1):
+        parent = band if number == 1 else SubElement(root, "PAMRasterBand", band=str(number))
+        metadata = SubElement(parent, "Metadata")
+        for key, statistic in band_values.items():
+            SubElement(metadata, "MDI", key=f"STATISTICS_{key}").text = f"{statistic:.14g}"
     labels = legend.labels()
     categories = SubElement(band, "CategoryNames")
     for label in ["", *labels]:

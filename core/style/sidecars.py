@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..formats.delivery import aux_beside, qml_beside, writing
@@ -16,9 +17,13 @@ def write_qml(raster: Path, style: bytes) -> None:
 
 
 def write_class_style(
-    raster: Path, style: bytes, legend: Legend, summary: Table | None = None
+    raster: Path,
+    style: bytes,
+    legend: Legend,
+    summary: Table | None = None,
+    bands: Sequence[Mapping[str, float]] = (),
 ) -> None:
     """The style for QGIS, and the class names and attribute table for any reader of GDAL's."""
     write_qml(raster, style)
     with writing(raster):
-        aux_beside(raster).write_bytes(classes_aux_xml(legend, summary))
+        aux_beside(raster).write_bytes(classes_aux_xml(legend, summary, bands))

@@ -19,7 +19,7 @@ from ..mesh import Mesh, cell_at
 from ..prototypes import members
 from ..sources.coordinates import Coordinates, by_tile
 from ..sources.raster_layer import Layer, OpenLayer
-from ..style.aux_xml import described_classes
+from ..style.aux_xml import band_statistics, described_classes
 from ..style.legend import Legend, MapClass
 from ..style.sidecars import write_class_style
 from ..table import Table
@@ -61,18 +61,21 @@ def write_levels(
     step_of = np.abs(np.arange(256)[:, None] - bands.opacities).argmin(axis=1).astype(bands.dtype)
     # A level's cells, and then a 0 for the places outside the mesh, whose index is −1.
     level, top = np.zeros((2, classes[0].size + 1), bands.dtype)
+    statistics = []
     with created(path, level_layout(grid, bands), driver, feedback) as file:
         for index in range(bands.count):
             feedback.advance(index / bands.count)
             level[:-1] = classes[index].ravel()
-            file.write(index + 1, grid.window, level.take(under))
+            codes = level.take(under)
+            file.write(index + 1, grid.window, codes)
+            statistics.append(band_statistics(codes))
             if opacity is not None:
                 level *= bands.steps
                 level[:-1] += (step_of.take(opacity[index]) * rock[index]).ravel()
                 file.write(bands.shown(index), grid.window, level.take(under))
             np.copyto(top, level, where=top == 0)
         file.write(bands.top, grid.window, top.take(under))
-    write_class_style(path, levels_qml(bands, legend), legend, summary)
+    write_class_style(path, levels_qml(bands, legend), legend, summary, statistics)
 
 
 @dataclass(frozen=True)
