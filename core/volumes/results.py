@@ -15,7 +15,6 @@ from ..formats.delivery import writing
 from ..formats.driver import Driver
 from ..formats.voxels.vtk import write_vtk
 from ..job import Results
-from ..limits import require_memory
 from ..mesh import cell_at
 from ..model import Model
 from ..report.evidence import Evidence, Solid
@@ -61,9 +60,6 @@ class VolumeResults(Results):
         self.mesh = volume.mesh
 
     def write(self, place: Box, labels: Labels) -> None:
-        if not self._whole:
-            size = sum(each.nbytes for each in vars(labels).values() if each is not None)
-            require_memory("the results", size // labels.classes.size * self._volume.layers[0].size)
         labels.copy_into(self._whole, self._volume.mesh.shape, place)
 
     def measured(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
