@@ -55,7 +55,7 @@ def classes_aux_xml(
     legend: Legend, summary: Table | None = None, bands: Sequence[Mapping[str, float]] = ()
 ) -> bytes:
     """The attribute table takes the statistics in `summary`, or else the legend's own medians.
-    `bands` holds the `band_statistics` of the first bands."""
+    `bands` holds the `band_statistics` of each band."""
     root = Element("PAMDataset")
     band = SubElement(root, "PAMRasterBand", band="1")
     for number, band_values in enumerate(bands, 1):

@@ -61,20 +61,24 @@ def write_levels(
     step_of = np.abs(np.arange(256)[:, None] - bands.opacities).argmin(axis=1).astype(bands.dtype)
     # A level's cells, and then a 0 for the places outside the mesh, whose index is −1.
     level, top = np.zeros((2, classes[0].size + 1), bands.dtype)
-    statistics = []
+    statistics: list[dict[str, float]] = [{}] * bands.top
     with created(path, level_layout(grid, bands), driver, feedback) as file:
+
+        def write(number: int, cells: Integers) -> None:
+            codes = cells.take(under)
+            file.write(number, grid.window, codes)
+            statistics[number - 1] = band_statistics(codes)
+
         for index in range(bands.count):
             feedback.advance(index / bands.count)
             level[:-1] = classes[index].ravel()
-            codes = level.take(under)
-            file.write(index + 1, grid.window, codes)
-            statistics.append(band_statistics(codes))
+            write(index + 1, level)
             if opacity is not None:
                 level *= bands.steps
                 level[:-1] += (step_of.take(opacity[index]) * rock[index]).ravel()
-                file.write(bands.shown(index), grid.window, level.take(under))
+                write(bands.shown(index), level)
             np.copyto(top, level, where=top == 0)
-        file.write(bands.top, grid.window, top.take(under))
+        write(bands.top, top)
     write_class_style(path, levels_qml(bands, legend), legend, summary, statistics)
 
 
