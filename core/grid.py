@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .arrays import Floats, Integers
+from .arrays import Floats, Integers, Mask
 
 # Outputs are tiled, and inputs sampled, in squares of this many cells a side.
 TILE = 256
@@ -119,6 +119,11 @@ class Grid:
     def positions_of(self, points: Floats) -> Floats:
         """The reverse of `locate`."""
         return np.linalg.solve(self.matrix[:2, :2], points - self.matrix[:2, 2:])
+
+    def holds(self, positions: Floats) -> Mask:
+        """Which of (2, n) positions lie on the grid or its edge."""
+        x, y = positions
+        return (x >= 0) & (x <= self.width) & (y >= 0) & (y <= self.height)
 
     def centres(self, window: Window, cells: Integers) -> Floats:
         """Eastings and northings of the cells at flat indices into a window."""

@@ -11,9 +11,9 @@ from ..arrays import Floats, Integers
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Driver
-from ..grid import Grid
 from ..sources.class_raster import ClassRaster
 from ..sources.coordinates import Coordinates
+from ..sources.outlines import polygons_on_grid
 from .agreement import Agreement, agreement_of, check_unit_count, contingency
 from .burning import burn, placed
 from .known_heights import Heights, note_surface
@@ -74,7 +74,10 @@ class KnownPolygons:
         """A cell takes the unit at its centre. Where polygons overlap the smaller one counts."""
         units, codes = _units(self.labels, "polygons", feedback)
         note_surface(raster, feedback)
-        polygons = self.on_grid(raster.grid, Coordinates(driver))
+        polygons, sources = polygons_on_grid(
+            self.polygons, self.crs, raster.grid, Coordinates(driver)
+        )
+        codes = codes[sources]
         found = placed(polygons)
         if lost := np.count_nonzero(~found):
             feedback.note(f"Left out {lost:,} polygons that reach beyond the CRS of the classes.")
@@ -87,9 +90,6 @@ class KnownPolygons:
         if overlaps:
             feedback.note(f"Units overlap on {overlaps:,} cells, where the smaller polygon counts.")
         return agreement_of(counts, units, feedback)
-
-    def on_grid(self, grid: Grid, coordinates: Coordinates) -> list[list[Floats]]:
-        return coordinates.polygons_on_grid(self.polygons, self.crs, grid)
 
 
 def _units(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError
 from ..formats.geojson import MALFORMED, points_and_polygons
 from ..grid import TILE, Window
-from ..sources.coordinates import Coordinates, by_tile
+from ..sources.coordinates import Coordinates, Polygons, by_tile
+from ..sources.outlines import polygons_on_grid
 from ..sources.raster_stack import RasterStack
 from .burning import placed
 
@@ -58,15 +60,16 @@ def pick_cells(
     try:
         if len(points):
             points = coordinates.on_grid(points.T, targets.crs, stack.grid).T
-        polygons = coordinates.polygons_on_grid(targets.polygons, targets.crs, stack.grid)
+        polygons, sources = polygons_on_grid(targets.polygons, targets.crs, stack.grid, coordinates)
     except DriverError as error:
         raise InputError(
             "The targets cannot be converted to the layers' CRS. Check the CRS of both."
         ) from error
     picked = _under_points(points, stack, feedback)
-    picked += [_within(rings, stack, driver, feedback) for rings in polygons]
+    for _, group in groupby(range(len(polygons)), sources.item):
+        picked.append(_within([polygons[index] for index in group], stack, driver, feedback))
     picked = [each for each in picked if each.values.size]
-    count = len(points) + len(polygons)
+    count = len(points) + len(targets.polygons)
     if not picked:
         raise InputError(
             f"No target lies on a cell that has every layer. The map covers {stack.grid}. "
@@ -94,21 +97,23 @@ def _under_points(positions: Floats, stack: RasterStack, feedback: Feedback) -> 
     return picked
 
 
-def _within(rings: list[Floats], stack: RasterStack, driver: Driver, feedback: Feedback) -> Picked:
-    """An even sample of a polygon's cells. One that holds no cell's centre counts as a point."""
+def _within(copies: Polygons, stack: RasterStack, driver: Driver, feedback: Feedback) -> Picked:
+    """An even sample of a polygon's cells, from its copies on either side of a seam. One that
+    holds no cell's centre counts as a point."""
     parts = [Picked(np.empty((len(stack.names), 0), stack.dtype), np.empty((2, 0)))]
-    if not placed([rings])[0]:
+    if not placed(copies).all():
         return parts[0]
-    box = Window.around(*rings[0].T).clipped(stack.grid.height, stack.grid.width)
-    tiles = list(box.split(TILE, TILE)) if len(rings[0]) > 3 else []
+    outlines = np.array([rings[0] for rings in copies])
+    box = Window.around(*np.vstack(list(outlines)).T).clipped(stack.grid.height, stack.grid.width)
+    tiles = list(box.split(TILE, TILE)) if outlines.shape[1] > 3 else []
 
     def cells_of(tile: Window) -> Integers:
         feedback.check()
-        return np.flatnonzero(driver.rasterize([rings], tile))
+        return np.flatnonzero(driver.rasterize(copies, tile))
 
     total = sum(len(cells_of(tile)) for tile in tiles)
     if not total:
-        return [*_under_points(rings[0].mean(axis=0)[None], stack, feedback), *parts][0]
+        return [*_under_points(outlines.mean(axis=1), stack, feedback), *parts][0]
     rng = np.random.default_rng(0)
     for tile in tiles:
         cells = cells_of(tile)

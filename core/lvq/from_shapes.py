@@ -15,6 +15,7 @@ from ..grid import TILE, Grid, Window
 from ..interpret.burning import burn, placed
 from ..interpret.known_shapes import KnownPoints, KnownPolygons
 from ..sources.coordinates import Coordinates, Polygons, by_tile
+from ..sources.outlines import polygons_on_grid
 from ..sources.raster_stack import RasterStack
 from .class_names import class_codes
 from .labelled import Labelled, ranks_within
@@ -60,8 +61,10 @@ def from_shapes(
             positions = Coordinates(driver).on_grid(known.points, known.crs, stack.grid)
             claims = _under_points(positions, codes, stack.grid)
         else:
-            polygons = known.on_grid(stack.grid, Coordinates(driver))
-            claims = _under_polygons(polygons, codes, stack.grid, driver, feedback)
+            polygons, sources = polygons_on_grid(
+                known.polygons, known.crs, stack.grid, Coordinates(driver)
+            )
+            claims = _under_polygons(polygons, sources, codes, stack.grid, driver, feedback)
     except DriverError as error:
         raise InputError(
             f"The training {kind} cannot be converted to the layers' CRS. Check the CRS of both."
@@ -128,10 +131,16 @@ def _under_points(positions: Floats, codes: Integers, grid: Grid) -> Iterator[Cl
 
 
 def _under_polygons(
-    polygons: Polygons, codes: Integers, grid: Grid, driver: Driver, feedback: Feedback
+    polygons: Polygons,
+    sources: Integers,
+    codes: Integers,
+    grid: Grid,
+    driver: Driver,
+    feedback: Feedback,
 ) -> Iterator[Claim]:
     """A cell goes to the smallest polygon over its centre. One smaller than a cell is a point."""
-    marks = np.arange(1, len(codes) + 1) * (placed(polygons) & (codes >= 0))
+    codes = codes[sources]
+    marks = (sources + 1) * (placed(polygons) & (codes >= 0))
     tiles, disputed = list(grid.window.split(TILE, TILE)), 0
     quiet = feedback.quiet()
     for tile, owners, count in burn(polygons, marks, codes, tiles, driver, quiet, keep_tiny=True):

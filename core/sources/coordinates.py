@@ -5,19 +5,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..formats.driver import Driver
-from ..grid import TILE, Grid
+from ..formats.driver import Driver, DriverError
+from ..grid import GEOGRAPHIC, TILE, Grid
 
 EARTH_RADIUS = 6_371_000.0
 _EQUAL_AREA = "EPSG:6933"
 # Each is a list of (n, 2) rings, the outer one first: of column and row, once on a grid.
 Polygons = Sequence[Sequence[Floats]]
-# A straight edge bends in another CRS, so it is cut into pieces of about this many cells.
-_PIECE, _MAX_PIECES = 16, 1000
 
 
 def by_tile(columns: Floats | Integers, rows: Floats | Integers) -> list[Integers]:
@@ -27,41 +26,60 @@ def by_tile(columns: Floats | Integers, rows: Floats | Integers) -> list[Integer
     return np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else []
 
 
+def short_way(steps: Floats, turn: float) -> Floats:
+    """(2, n) steps, each taken the shorter way round a globe that is `turn` wide, if not 0."""
+    if not turn:
+        return steps
+    # A step of just half a turn keeps its direction.
+    return np.array([steps[0] - turn * np.rint(steps[0] / turn * (1 - 1e-9)), steps[1]])
+
+
+@lru_cache(maxsize=64)
+def _turn(driver: Driver, crs: str) -> float:
+    unit = driver.crs_unit(crs)
+    if unit.angular:
+        return round(2 * np.pi / unit.size, 6)
+    # A cylindrical projection, such as Mercator's, spaces meridians alike at every latitude.
+    points = np.array(np.meshgrid([-135.0, -45, 45, 135], [0.0, 40])).reshape(2, -1)
+    try:
+        eastings = driver.transform(points, GEOGRAPHIC, crs)[0].reshape(2, 4)
+    except DriverError:  # a local CRS, which has no place on the globe
+        return 0
+    if not np.isfinite(eastings).all():
+        return 0
+    quarters = np.diff(np.sort(eastings))
+    return 4 * float(quarters.mean()) if np.allclose(quarters, quarters.mean()) else 0
+
+
 @dataclass(frozen=True)
 class Coordinates:
     driver: Driver
 
+    def turn(self, crs: str) -> float:
+        """The easting after which places repeat: 360 in degrees, and 0 if they never do."""
+        return _turn(self.driver, crs) if crs else 0
+
+    def columns_per_turn(self, grid: Grid) -> float:
+        """The columns after which places repeat, or 0."""
+        return 0 if grid.rotated else self.turn(grid.crs) / grid.cell_size[0]
+
+    def converted(self, points: Floats, crs: str, grid: Grid) -> Floats:
+        """(2, n) eastings and northings in `crs`, in the grid's; NaN where there is no answer."""
+        if not self.differs(crs, grid):
+            return points
+        points = self.driver.transform(points, crs, grid.crs)
+        return np.where(np.isfinite(points).all(axis=0), points, np.nan)
+
     def on_grid(self, points: Floats, crs: str, grid: Grid) -> Floats:
-        """(2, n) eastings and northings in `crs` as positions; NaN where there is no answer."""
-        if self._differs(crs, grid):
-            points = self.driver.transform(points, crs, grid.crs)
-            points = np.where(np.isfinite(points).all(axis=0), points, np.nan)
-        if grid.crs and (unit := self.driver.crs_unit(grid.crs)).angular:
-            # Longitudes may run from −180 or from 0: take the turn nearest the grid.
-            turn = round(2 * np.pi / unit.size, 6)
-            turns = (points[0] - grid.locate(grid.middle)[0]) / turn
-            points = np.array([points[0] - turn * np.rint(turns * (1 - 1e-9)), points[1]])
+        """(2, n) eastings and northings in `crs` as positions, each at the turn of the globe
+        nearest the grid; NaN where there is no answer."""
+        points = self.converted(points, crs, grid)
+        if turn := self.turn(grid.crs):
+            middle = grid.locate(grid.middle) * [[1], [0]]
+            points = middle + short_way(points - middle, turn)
         return grid.positions_of(points)
 
-    def polygons_on_grid(self, polygons: Polygons, crs: str, grid: Grid) -> list[list[Floats]]:
-        """From eastings and northings in `crs`. All vertices go in one call, as setting up a
-        transformation is slow."""
-        if not polygons:
-            return []
-        rings = [ring for each in polygons for ring in each]
-        points, ends = np.vstack(rings).T, np.cumsum([len(ring) for ring in rings])
-        positions = self.on_grid(points, crs, grid)
-        if self._differs(crs, grid):
-            lengths = np.nan_to_num(np.hypot(*np.diff(positions, append=positions[:, -1:])))
-            pieces = np.ceil(lengths / _PIECE).clip(1, _MAX_PIECES).astype(np.intp)
-            pieces[ends - 1] = 1
-            steps = np.arange(pieces.sum()), pieces.cumsum() - pieces
-            points = np.array([np.interp(steps[0], steps[1], axis) for axis in points])
-            positions, ends = self.on_grid(points, crs, grid), pieces.cumsum()[ends - 1]
-        moved = iter(np.split(positions.T, ends[:-1]))
-        return [[next(moved) for _ in each] for each in polygons]
-
-    def _differs(self, crs: str, grid: Grid) -> bool:
+    def differs(self, crs: str, grid: Grid) -> bool:
         return bool(crs and grid.crs and crs != grid.crs) and not self.driver.same_crs(
             crs, grid.crs
         )

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..grid import Grid, Window
 from .columns import Column
-from .coordinates import Coordinates
+from .coordinates import Coordinates, short_way
 from .raster_layer import OpenLayer
 from .resampling import reach, resample
 
@@ -38,15 +38,17 @@ class Placement:
         self._periods = [periods.get(row, 0) for row in columns]
         self._native, self._target, self._coordinates = native, target, coordinates
         self._dtype = np.result_type(*{column.layer.dtype for column in columns.values()})
-        steps = self._exact(target.middle + np.array([[0, 1, 0], [0, 0, 1]]))
-        spans = np.nan_to_num(np.hypot(*(steps[:, 1:] - steps[:, :1]).T), nan=1)
-        spans = spans.clip(1, max(native.width, native.height))
+        period = coordinates.columns_per_turn(native)
+        # The columns after which the native cells repeat, if they fit round the globe
+        self._repeat = round(period) if abs(period - round(period)) < 0.01 else 0
+        spans = self._spans(period).clip(1, max(native.width, native.height))
         self.coarsening = bool(spans.max() >= 1.5)
         across, down = np.floor(np.maximum(spans, blur) + 0.5).astype(int).tolist()
         self.box = across, down
         offsets = self._exact(target.lattice(3)) - target.lattice(3)
-        shift = np.rint(offsets[:, :1])
-        in_step = self.box == (1, 1) and bool(np.all(np.abs(offsets - shift) < 0.01))
+        shift = np.rint(offsets[:, 4:5])  # at the middle
+        errors = short_way(offsets - shift, self._repeat)
+        in_step = self.box == (1, 1) and bool(np.all(np.abs(errors) < 0.01))
         self._shift = shift.ravel().astype(int).tolist() if in_step else None
 
     @property
@@ -60,7 +62,7 @@ class Placement:
             out[list(self._columns)] = values.reshape(-1, *place.shape)
         else:
             for layer, bands, rows in self._runs(list(self._columns)):
-                layer.read(bands, place.moved(*self._shift), out[rows])
+                self._read(layer, bands, place.moved(*self._shift), out[rows])
 
     def read_cells(self, place: Window, cells: Integers, out: Floats) -> None:
         """Fill these columns' rows of (columns of the stack, cells), for flat indices."""
@@ -68,7 +70,53 @@ class Placement:
             out[list(self._columns)] = self._at(*self._positions(place, cells))
         else:
             for layer, bands, rows in self._runs(list(self._columns)):
-                out[rows] = layer.read_cells(bands, place.moved(*self._shift), cells)
+                out[rows] = self._read_cells(layer, bands, place.moved(*self._shift), cells)
+
+    def _spans(self, period: float) -> Floats:
+        """The native columns and rows that a target cell usually spans where the grids overlap.
+        No one cell can tell: beside a pole it spans a quarter of all longitudes."""
+        native, target = self._native, self._target
+        points = target.lattice(8, margin=-1 / 16)
+        points = points[:, native.holds(self._exact(points))]
+        if not points.size:
+            points = self._coordinates.between(native.lattice(8, margin=-1 / 16), native, target)
+        steps = np.hstack([points + np.array(step)[:, None] for step in ((0, 0), (1, 0), (0, 1))])
+        here, right, below = np.hsplit(self._exact(steps), 3)
+        spans = np.hypot(short_way(right - here, period), short_way(below - here, period))
+        spans = spans[:, np.isfinite(spans).all(axis=0)]
+        return np.median(spans, axis=1) if spans.size else np.ones(2)
+
+    def _pieces(self, window: Window) -> list[Window]:
+        """The window from left to right, in pieces: past the seam it goes on at the other side."""
+        if not self._repeat:
+            return [window]
+        columns, width = window.column + np.arange(window.width), self._native.width
+        wrapped = columns % self._repeat
+        columns = np.where(
+            ((columns < 0) | (columns >= width)) & (wrapped < width), wrapped, columns
+        )
+        runs = np.split(columns, np.flatnonzero(np.diff(columns) != 1) + 1)
+        return [Window(window.row, int(run[0]), window.height, len(run)) for run in runs]
+
+    def _read(self, layer: OpenLayer, bands: list[int], window: Window, out: Floats) -> None:
+        pieces = self._pieces(window)
+        if len(pieces) == 1:
+            layer.read(bands, pieces[0], out)
+            return
+        parts = [np.empty((len(bands), *piece.shape), out.dtype) for piece in pieces]
+        for piece, part in zip(pieces, parts, strict=True):
+            layer.read(bands, piece, part)
+        np.concatenate(parts, axis=2, out=out)
+
+    def _read_cells(
+        self, layer: OpenLayer, bands: list[int], window: Window, cells: Integers
+    ) -> Floats:
+        pieces = self._pieces(window)
+        if len(pieces) == 1:
+            return layer.read_cells(bands, pieces[0], cells)
+        values = np.empty((len(bands), *window.shape), layer.dtype)
+        self._read(layer, bands, window, values)
+        return values.reshape(len(bands), -1).take(cells, axis=1)
 
     def _runs(self, rows: list[int]) -> Iterator[tuple[OpenLayer, list[int], slice]]:
         """Bands of one layer that go to consecutive rows, and so can be read in one call."""
@@ -153,7 +201,7 @@ class Placement:
         count = len(self._columns)
         source = np.empty((count, *window.shape), self._dtype)
         for layer, bands, rows in self._runs(list(range(count))):
-            layer.read(bands, window, source[rows])
+            self._read(layer, bands, window, source[rows])
         x, y = x - window.column, y - window.row
         values = resample(source, x, y, self.box, self.coarsening)
         for row, period in enumerate(self._periods):
@@ -171,4 +219,4 @@ class NearestPlacement(Placement):
     def _from_window(self, window: Window, x: Floats, y: Floats) -> Floats:
         (column,) = self._columns.values()
         cells = window.indices(x.astype(np.intp), y.astype(np.intp))
-        return column.layer.read_cells([column.band], window, cells)
+        return self._read_cells(column.layer, [column.band], window, cells)

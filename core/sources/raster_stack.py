@@ -18,6 +18,7 @@ from ..wording import quoted
 from .columns import Column
 from .coordinates import Coordinates
 from .grid_sampling import sample_grid
+from .outlines import polygons_on_grid
 from .placement import Placement
 from .raster_layer import OpenLayer
 from .source import Block, Box, Sample
@@ -76,8 +77,8 @@ class RasterStack:
         self.grid = target_grid(base, names, alignment, region, coordinates, feedback)
         self.unit = coordinates.unit_name(self.grid)
         self.areas = coordinates.cell_areas(self.grid)
-        self._outline = coordinates.polygons_on_grid(
-            region.polygons, region.polygons_crs, self.grid
+        self._outline, _ = polygons_on_grid(
+            region.polygons, region.polygons_crs, self.grid, coordinates
         )
         self._outline_boxes = np.array(
             [[r[0].min(axis=0), r[0].max(axis=0)] for r in self._outline]

@@ -15,7 +15,9 @@ from ..grid import NO_TRANSFORM, Grid
 from ..limits import MAX_CELLS
 from ..settings import Settings, setting
 from ..wording import quoted
+from .boxes import Boxes, bounds, cell_count, whole_cells
 from .coordinates import Coordinates
+from .outlines import polygons_on_grid
 from .raster_layer import Layer, OpenLayer
 
 # Reprojection changes a cell's size a little; such a grid is not finer in any way that matters.
@@ -125,15 +127,15 @@ def target_grid(
     """The cells of `base`, at the size asked for, over the named grids and within the region."""
     if alignment.cell_size:
         base = base.resized(alignment.cell_size)
-    # A box is ((first column, first row), (last column, last row)) of positions.
+    on_base = Boxes(base, coordinates)
     boxes = {grid: _footprint(grid, base, alignment.partial, coordinates) for grid in names}
     anchor = max(names, key=lambda grid: (grid.crs == base.crs, len(names[grid])))
-    everything = _bounds(np.hstack([box.T for box in boxes.values()]))
+    everything = on_base.union(boxes.values())
     shared = boxes[anchor]
     for grid, box in boxes.items():
-        shared = _overlap(shared, box)
-        if not _cells(shared):
-            apart = [other for other in boxes if not _cells(_overlap(boxes[other], box))]
+        shared = on_base.overlap(shared, box)
+        if not cell_count(shared):
+            apart = [other for other in boxes if not cell_count(on_base.overlap(boxes[other], box))]
             others = [name for other in apart or boxes if other != grid for name in names[other]]
             raise InputError(
                 f"{quoted(names[grid])} does not overlap {quoted(others)}. Some cells must have "
@@ -143,60 +145,49 @@ def target_grid(
             )
     box = everything if alignment.partial else shared
     for grid, own in boxes.items():
-        if not alignment.partial and _cells(own) < 0.98 * _cells(everything):
+        if not alignment.partial and cell_count(own) < 0.98 * cell_count(everything):
             feedback.note(
-                f"{quoted(names[grid])} covers {_cells(own) / _cells(everything):.0%} of the "
-                f"layers' extent, which costs up to {_cells(everything) - _cells(own):,} cells."
+                f"{quoted(names[grid])} covers {cell_count(own) / cell_count(everything):.0%} of the "
+                f"layers' extent, which costs up to {cell_count(everything) - cell_count(own):,} cells."
             )
     for what, limit in _limits(region, base, coordinates).items():
-        box = _overlap(box, limit)
-        if not _cells(box):
+        # Only the result's edges keep out what lies beyond the extent, so it is applied last.
+        box = on_base.within(box, limit) if what == "extent" else on_base.overlap(box, limit)
+        if not cell_count(box):
             raise InputError(f"The {what} holds no cell of the layers. Check its CRS.")
-    if _cells(box) > MAX_CELLS:
+    if cell_count(box) > MAX_CELLS:
         raise InputError(
-            f"The map would have {_cells(box):,} cells, over the limit of {MAX_CELLS:,}. "
+            f"The map would have {cell_count(box):,} cells, over the limit of {MAX_CELLS:,}. "
             "Choose a larger cell size or a smaller extent."
         )
-    return base.cropped(*_whole_cells(box).ravel().astype(int).tolist())
+    return base.cropped(*whole_cells(box).ravel().astype(int).tolist())
 
 
 def _footprint(grid: Grid, base: Grid, whole: bool, coordinates: Coordinates) -> Floats:
     """Unless the `whole` of it is needed, a continental grid is not forced into a local CRS."""
+    on_base = Boxes(base, coordinates)
     if not whole and grid.crs != base.crs:
         margin = coordinates.between(base.lattice(9, margin=1), base, grid)
-        if np.all((margin >= 0) & (margin <= [[grid.width], [grid.height]])):
-            return _bounds(base.lattice(2, margin=1))
-    return _bounds(coordinates.between(grid.lattice(41), grid, base))
+        if grid.holds(margin).all():
+            return on_base.union([bounds(base.lattice(2, margin=1))])
+    return on_base.footprint(grid)
 
 
 def _limits(region: Region, base: Grid, coordinates: Coordinates) -> dict[str, Floats]:
-    limits = {}
+    limits, on_base = {}, Boxes(base, coordinates)
     if region.reference:
-        limits["reference layer"] = _bounds(base.lattice(2))
+        limits["reference layer"] = bounds(base.lattice(2))
+    if region.polygons:
+        polygons, sources = polygons_on_grid(
+            region.polygons, region.polygons_crs, base, coordinates
+        )
+        firsts = np.unique(sources, return_index=True)[1]
+        limits["mask"] = bounds(np.vstack([polygons[index][0] for index in firsts]).T)
     if region.extent:
         west, south, east, north = region.extent
-        corners = Grid(1, 1, (west, east - west, 0, south, 0, north - south))
-        points = corners.locate(corners.lattice(21))
-        limits["extent"] = _bounds(coordinates.on_grid(points, region.extent_crs, base))
-    if region.polygons:
-        polygons = coordinates.polygons_on_grid(region.polygons, region.polygons_crs, base)
-        limits["mask"] = _bounds(np.vstack([rings[0] for rings in polygons]).T)
+        crs = region.extent_crs or base.crs
+        if east < west:
+            east += coordinates.turn(crs)
+        rectangle = Grid(1, 1, (west, east - west, 0, south, 0, north - south), crs)
+        limits["extent"] = on_base.footprint(rectangle)
     return limits
-
-
-def _bounds(positions: Floats) -> Floats:
-    finite = positions[:, np.isfinite(positions).all(axis=0)]
-    return np.array([finite.min(axis=1), finite.max(axis=1)]) if finite.size else np.zeros((2, 2))
-
-
-def _overlap(first: Floats, second: Floats) -> Floats:
-    return np.array([np.maximum(first[0], second[0]), np.minimum(first[1], second[1])])
-
-
-def _whole_cells(box: Floats) -> Floats:
-    """The edges of the cells whose centres lie in the box."""
-    return np.ceil(box.round(6) - 0.5)
-
-
-def _cells(box: Floats) -> int:
-    return int(np.diff(_whole_cells(box), axis=0).clip(0).prod())

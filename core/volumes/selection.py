@@ -14,6 +14,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver
 from ..mesh import Mesh
 from ..settings import setting
+from ..sources.coordinates import Coordinates
 from ..sources.raster_layer import Layer
 from .ground import DemSettings
 from .padding import core_of
@@ -125,8 +126,11 @@ def outside_extent(mesh: Mesh, bounds: Bounds, driver: Driver) -> Mask:
     if bounds.extent is None:
         return np.zeros(mesh.shape[1:], bool)
     points = in_crs(mesh.plan(), mesh.crs, bounds.extent_crs, driver)
-    low, high = np.reshape(bounds.extent, (2, 2, 1))
-    outside = ((points < low) | (points > high)).any(axis=0)
+    west, south, east, north = bounds.extent
+    across = (points[0] >= min(west, east)) & (points[0] <= max(west, east))
+    if turn := Coordinates(driver).turn(mesh.crs and (bounds.extent_crs or mesh.crs)):
+        across = (points[0] - west) % turn <= east - west + turn * (east < west)
+    outside = ~across | (points[1] < south) | (points[1] > north)
     if outside.all():
         east, north = points.mean(axis=1)
         raise InputError(
