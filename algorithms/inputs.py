@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -186,7 +187,11 @@ def plain_extent(
         return None, ""
     bare = isinstance(given, str) and given.count(",") == 3 and "[" not in given
     crs = "" if bare else wkt(tool.parameterAsExtentCrs(parameters, "EXTENT", context))
-    return (box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()), crs
+    west, east = box.xMinimum(), box.xMaximum()
+    with suppress(ValueError):  # not given as numbers
+        # QGIS sorts the sides, which would turn 170 to −170 into the rest of the world.
+        west, east = map(float, str(given).split(",")[:2])
+    return (west, box.yMinimum(), east, box.yMaximum()), crs
 
 
 def _bounds(span: QgsRasterRange) -> tuple[float, float]:

@@ -205,6 +205,15 @@ def test_a_mask_or_extent_in_the_api_takes_its_own_cells(tmp_path, kmeans, world
     assert_cells(classified(output, world), world, crs, rectangle)
 
 
+@pytest.mark.parametrize("world", ["from -180", "from 0"])
+@pytest.mark.parametrize(("west", "east"), [(170, -170), (350, 10)])
+def test_an_extent_runs_east_from_its_first_longitude(processing, tmp_path, world, west, east):
+    world, output = WORLDS[world], str(tmp_path / "out.tif")
+    parameters = {"INPUT": [layer(tmp_path / "a.tif", *world)], "CLUSTERS": 2, "OUTPUT": output}
+    processing.run("lithocluster:kmeans", parameters | {"EXTENT": f"{west},{east},-20,20"})
+    assert_cells(classified(output, world), world, DEGREES, (west, -20, west + 20, 20))
+
+
 def test_a_belt_of_latitudes_masks_a_polar_grid(processing, tmp_path):
     polar = (100, 100), Affine(6e4, 0, -3e6, 0, -6e4, 3e6), SOUTH
     belt = (-180, -80, 180, -70)
@@ -256,7 +265,7 @@ def test_known_geology_on_a_seam_is_compared_with_its_own_cells(processing, tmp_
     known = write_shapes(tmp_path / "known.geojson", "Polygon", KNOWN, DEGREES)
     parameters = {"INPUT": str(tmp_path / "units.tif"), "KNOWN": known, "CLASS_FIELD": "rock"}
     table = processing.run("lithocluster:compare", parameters | {"TABLE": "memory:"})["TABLE"]
-    counts = [[row[rock] for rock in "ABC"] for row in table.getFeatures()]
+    counts = [[row[f"n {rock}"] for rock in "ABC"] for row in table.getFeatures()]
     assert counts[:3] == [[800, 0, 0], [0, 800, 0], [0, 0, 800]]
 
 
@@ -288,7 +297,7 @@ def test_an_extent_takes_its_own_cells_of_a_3d_model(tmp_path, driver, first, we
 
 
 @pytest.mark.parametrize(
-    "extent", [f"-10,10,0,30 [{DEGREES}]", "-10,10,0,30", f"-1.1e6,1.1e6,0,3.5e6 [{MERCATOR}]"]
+    "extent", [f"-10,10,0,30 [{DEGREES}]", "350,10,0,30", f"-1.1e6,1.1e6,0,3.5e6 [{MERCATOR}]"]
 )
 def test_an_extent_in_processing_serves_a_3d_model_from_0_to_360(processing, tmp_path, extent):
     output = str(tmp_path / "out.tif")

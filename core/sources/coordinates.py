@@ -35,7 +35,8 @@ def short_way(steps: Floats, turn: float) -> Floats:
 
 
 @lru_cache(maxsize=64)
-def _turn(driver: Driver, crs: str) -> float:
+def _turn(coordinates: Coordinates, crs: str) -> float:
+    driver = coordinates.driver
     unit = driver.crs_unit(crs)
     if unit.angular:
         return round(2 * np.pi / unit.size, 6)
@@ -57,7 +58,7 @@ class Coordinates:
 
     def turn(self, crs: str) -> float:
         """The easting after which places repeat: 360 in degrees, and 0 if they never do."""
-        return _turn(self.driver, crs) if crs else 0
+        return _turn(self, crs) if crs else 0
 
     def columns_per_turn(self, grid: Grid) -> float:
         """The columns after which places repeat, or 0."""

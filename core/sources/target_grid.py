@@ -144,11 +144,12 @@ def target_grid(
                 else f"No cell of {base} lies within the layers. Check the cell size and reference."
             )
     box = everything if alignment.partial else shared
-    for grid, own in boxes.items():
-        if not alignment.partial and cell_count(own) < 0.98 * cell_count(everything):
+    total = cell_count(everything)
+    for grid, footprint in boxes.items():
+        if not alignment.partial and (covered := cell_count(footprint)) < 0.98 * total:
             feedback.note(
-                f"{quoted(names[grid])} covers {cell_count(own) / cell_count(everything):.0%} of the "
-                f"layers' extent, which costs up to {cell_count(everything) - cell_count(own):,} cells."
+                f"{quoted(names[grid])} covers {covered / total:.0%} of the "
+                f"layers' extent, which costs up to {total - covered:,} cells."
             )
     for what, limit in _limits(region, base, coordinates).items():
         # Only the result's edges keep out what lies beyond the extent, so it is applied last.
