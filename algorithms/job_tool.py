@@ -77,7 +77,7 @@ class JobTool(LayerTool):
         report = self.output_file("REPORT", parameters, context)
         model = self.output_file(self.model_output, parameters, context)
         self.feedback = core_feedback(feedback)
-        with plain_errors(), together():
+        with plain_errors(), together(self.input_files):
             packages.require(report=bool(report))
             self.raise_refusal()
             job = replace(

@@ -10,9 +10,11 @@ from pathlib import Path
 from qgis.core import Qgis, QgsMapLayer, QgsProcessingContext, QgsProcessingFeedback
 
 from ..core.errors import LithoClusterError, OutputError
-from ..core.formats.delivery import file_identity
+from ..core.formats.clashes import refuse_clashes
+from ..core.formats.delivery import sidecars
+from ..core.formats.endings import DOCUMENTS, GEOTIFF, require_ending
 from .inputs import layer_file, source_layer
-from .loading import release
+from .loading import project_layers, release
 from .sinks import Sink
 from .tool import Parameters, Tool, scratch_context
 
@@ -20,7 +22,7 @@ _TABLES = ("SUMMARY", "TABLE")
 
 
 class LayerTool(Tool):
-    """`wanted` holds the outputs that were asked for."""
+    """`wanted` holds the outputs that were asked for, and `input_files` the paths of all inputs."""
 
     @abstractmethod
     def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
@@ -30,6 +32,7 @@ class LayerTool(Tool):
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
         self._refusal: LithoClusterError | None = None
+        self.input_files: list[str] = []
         try:
             self.copy_inputs(parameters, context)
             self._claim_outputs(parameters, context)
@@ -43,61 +46,88 @@ class LayerTool(Tool):
             raise self._refusal
 
     def _claim_outputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
-        """QGIS replaces a vector output's whole file, even a GeoPackage that holds an input."""
+        """Have core judge the outputs against the inputs, before any work."""
         # A temporary output gets a new path each time that it is resolved.
         scratch = scratch_context(context)
-        inputs = self._input_layers(parameters, context)
+        inputs = self._input_sources(parameters, context)
+        self.input_files = list(inputs.values())
         self.wanted: set[str] = set()
-        claimed: dict[object, str] = {}
+        outputs: list[list[Path]] = []
+        paths = []
         for output in self.destinationParameterDefinitions():
-            target = self.parameterAsOutputLayer(parameters, output.name(), scratch)
+            name = output.name()
+            target = self.parameterAsOutputLayer(parameters, name, scratch)
             if target:
-                self.wanted.add(output.name())
+                self.wanted.add(name)
             # One table of a GeoPackage, which leaves the others alone
             table = re.fullmatch(r"""ogr:dbname='(.+)' table="(.+?)".*""", target)
             if not target or (not table and re.match(r"\w{2,}:", target)):
                 continue
-            path = Path(table[1] if table else target)
-            identity = file_identity(path)
-            for layer in inputs:
-                if file_identity(Path(layer_file(layer))) == identity and (
-                    not table or _is_table(layer, table[2])
-                ):
-                    raise OutputError(
-                        f'Writing "{path}" would overwrite the input "{layer.name()}". '
-                        "Choose another name."
-                    )
-            if not table and claimed.setdefault(identity, output.name()) != output.name():
-                raise OutputError(f'Two outputs would both write "{path}". Rename one of them.')
-            if output.type() == "sink" and (path.is_dir() or not os.access(path.parent, os.W_OK)):
-                raise OutputError(
-                    f'"{path}" cannot be written. Check that its folder exists and is writable.'
-                )
+            paths.append(path := Path(table[1] if table else target))
+            if table:
+                same = [file for source, file in inputs.items() if _is_table(source, table[2])]
+                refuse_clashes([[path]], same)
             if output.type() == "sink":
-                sink = Sink(self, output.name(), parameters, scratch)  # refuses an unknown format
-                if output.name() in _TABLES and sink.driver == "ESRI Shapefile":
-                    raise OutputError(
-                        f'"{path.name}" would cut the table\'s headings to ten letters. '
-                        "End its name in .gpkg, .csv, .xlsx or .ods."
-                    )
-            if locked := release([str(path)], context):
-                raise OutputError(locked)
+                sink = self._checked_sink(name, path, parameters, scratch)
+                outputs += [] if table else [[path, *sink.companions(path)]]
+            elif output.type() == "rasterDestination":
+                require_ending(path, GEOTIFF)
+                outputs.append([path, *sidecars(path)])
+            else:
+                outputs.append([path])
+        refuse_clashes(outputs, self.input_files)
+        for name, written in DOCUMENTS.items():
+            if name.upper() in self.wanted - set(_TABLES):
+                file = self.parameterAsFileOutput(parameters, name.upper(), scratch)
+                require_ending(Path(file), written)
+        if locked := release(map(str, paths), context):
+            raise OutputError(locked)
 
-    def _input_layers(
+    def _checked_sink(
+        self, name: str, path: Path, parameters: Parameters, context: QgsProcessingContext
+    ) -> Sink:
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            raise OutputError(
+                f'"{path}" cannot be written. Check that its folder exists and is writable.'
+            )
+        sink = Sink(self, name, parameters, context)  # refuses an unknown format
+        if name in _TABLES and sink.driver == "ESRI Shapefile":
+            raise OutputError(
+                f'"{path.name}" would cut the table\'s headings to ten letters. '
+                "End its name in .gpkg, .csv, .xlsx or .ods."
+            )
+        return sink
+
+    def _input_sources(
         self, parameters: Parameters, context: QgsProcessingContext
-    ) -> list[QgsMapLayer]:
-        layers = []
-        for each in self.parameterDefinitions():
-            if each.type() == "multilayer" and each.layerType() != Qgis.ProcessingSourceType.File:
-                layers += self.parameterAsLayerList(parameters, each.name(), context)
-            elif each.type() == "raster":
-                layers.append(self.parameterAsRasterLayer(parameters, each.name(), context))
-            elif each.type() in ("source", "vector"):
-                layers.append(source_layer(parameters.get(each.name()), context))
-        return [layer for layer in layers if layer is not None and layer_file(layer)]
+    ) -> dict[str, str]:
+        """The file of each input, by its source."""
+        layers: list[QgsMapLayer | None] = []
+        files = []
+        for definition in self.parameterDefinitions():
+            kind, name = definition.type(), definition.name()
+            given = parameters.get(name)
+            if kind == "multilayer" and definition.layerType() == Qgis.ProcessingSourceType.File:
+                # A script may give layers, or their ids, in place of files.
+                for item in given if isinstance(given, list | tuple) else [given]:
+                    if isinstance(item, QgsMapLayer):
+                        layers.append(item)
+                    else:
+                        files += self.parameterAsFileList({name: item}, name, context)
+                layers += [layer for layer in project_layers(context) if layer.id() in files]
+            elif kind == "multilayer":
+                layers += self.parameterAsLayerList(parameters, name, context)
+            elif kind == "raster":
+                layers.append(self.parameterAsRasterLayer(parameters, name, context))
+            elif kind in ("source", "vector"):
+                layers.append(source_layer(given, context))
+            elif kind == "file":
+                files.append(self.parameterAsFile(parameters, name, context))
+        of_layers = {layer.source(): layer_file(layer) for layer in layers if layer is not None}
+        return {file: file for file in files} | of_layers
 
 
-def _is_table(layer: QgsMapLayer, table: str) -> bool:
+def _is_table(source: str, table: str) -> bool:
     """A source that names no table could be any of its file's."""
-    named = re.search(r"(?:\|layername=|^GPKG:.+:)([^|]+)", layer.source())
+    named = re.search(r"(?:\|layername=|^GPKG:.+:)([^|]+)", source)
     return not named or named[1].casefold() == table.casefold()

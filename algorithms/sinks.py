@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
@@ -28,6 +28,7 @@ from qgis.PyQt import sip
 
 from ..core.errors import OutputError
 from ..core.feedback import Feedback
+from ..core.formats.datasets import SHAPEFILE_PARTS
 from ..core.formats.delivery import deliver, deliver_early, writing
 from ..core.tables.fields import free_names
 from .tool import Parameters, scratch_context
@@ -35,7 +36,7 @@ from .tool import Parameters, scratch_context
 _BATCH = 2000
 # Files beside an output, which would mislead if they outlived it.
 _COMPANIONS = {
-    "ESRI Shapefile": (".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx"),
+    "ESRI Shapefile": SHAPEFILE_PARTS,
     "GPKG": (".gpkg-wal", ".gpkg-shm", ".gpkg-journal"),
     "CSV": (".csvt",),
 }
@@ -80,11 +81,10 @@ class Sink:
         kind: Qgis.WkbType = Qgis.WkbType.NoGeometry,
         crs: QgsCoordinateReferenceSystem | None = None,
         key: str = "",
-        inputs: Sequence[str] = (),
         feedback: Feedback | None = None,
     ) -> str:
         """Gives the layer's source. `key` is a field of unique integers that may serve as the
-        features' ids, and `inputs` are files that must not be replaced."""
+        features' ids."""
         layout = fields, kind, crs or QgsCoordinateReferenceSystem()
         options = self._layer_options(fields, kind, key)
         feedback = feedback or Feedback()
@@ -101,7 +101,7 @@ class Sink:
             except OSError as error:
                 raise OutputError(f'"{source}" cannot be written: {error}') from error
             return source
-        with deliver([], [self.path], inputs, self._beside) as drafts:
+        with deliver([], [self.path], [], self.companions) as drafts:
             with writing(self.path):
                 self._write_file(drafts[self.path], layout, options, batches, feedback)
             self._written = {file.name for file in drafts[self.path].parent.iterdir()}
@@ -158,9 +158,10 @@ class Sink:
         if not _is_whole(draft, count):
             raise OSError("it came out incomplete")
 
-    def _beside(self, path: Path) -> list[Path]:
-        names = {path.stem + ending for ending in _COMPANIONS.get(self.driver, ())}
-        return [path.with_name(name) for name in sorted((names | self._written) - {path.name})]
+    def companions(self, path: Path) -> list[Path]:
+        """The files that are written or removed with it. Some are known only once it is drafted."""
+        names = {path.stem + ending for ending in _COMPANIONS.get(self.driver, ())} | self._written
+        return [path.with_name(name) for name in sorted(names - {path.name})]
 
 
 def in_batches(features: Iterator[QgsFeature]) -> Iterator[list[QgsFeature]]:

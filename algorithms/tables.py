@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -56,13 +56,11 @@ def write_table(
     table: Table,
     parameters: Parameters,
     context: QgsProcessingContext,
-    inputs: Sequence[str] = (),
 ) -> Parameters:
-    """Fill the feature sink of that name, if it was asked for. Gives its entry in the results.
-    `inputs` are files that it must not replace."""
+    """Fill the feature sink of that name, if it was asked for. Gives its entry in the results."""
     sink = Sink(tool, name, parameters, context)
     if not sink.target:
         return {}
     fields = fields_of(table.columns)
     batches = batches_of(((None, row) for row in table.rows), fields, sink)
-    return {name: sink.write(fields, batches, inputs=inputs)}
+    return {name: sink.write(fields, batches)}

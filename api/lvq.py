@@ -6,9 +6,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import OutputError
 from ..core.features.recipe import Preparation
-from ..core.formats.delivery import file_identity
+from ..core.formats.delivery import together
 from ..core.job import Result, outputs_of
 from ..core.lvq.from_geojson import labelled_shapes, read_shapes
 from ..core.lvq.method import Lvq
@@ -34,14 +33,10 @@ def lvq(layers: Inputs, training: Any, class_field: str, **options: Any) -> Resu
     job = given.complete(raster_job(layers, given), outputs_of(RASTER_OUTPUTS, Lvq), "model")
     if not isinstance(training, str | os.PathLike):
         known = labelled_shapes(training, class_field, crs)
-    else:
-        known = read_shapes(Path(training), class_field, crs)
-        for path in filter(None, (*job.outputs.values(), *job.documents, job.report_path)):
-            if file_identity(path) == file_identity(Path(training)):
-                raise OutputError(
-                    f'Writing "{path}" would overwrite the training data. Choose another name.'
-                )
-    return classify_rasters(job, known, method, preparation)
+        return classify_rasters(job, known, method, preparation)
+    known = read_shapes(Path(training), class_field, crs)
+    with together([os.fspath(training)]):
+        return classify_rasters(job, known, method, preparation)
 
 
 def lvqtable(table: Any, training: Any = None, *, class_field: str, **options: Any) -> Result:

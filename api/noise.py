@@ -29,7 +29,8 @@ def trainnoise(
     DataFrame. `options` are the settings and outputs of `lithocluster trainnoise --help`.
     """
     rest = Options(options)
-    settings, drawing, model = rest.take(Fingerprinting), rest.take(Drawing), rest.path("model")
+    settings, drawing = rest.take(Fingerprinting), rest.take(Drawing)
+    model = rest.document("model")
     job = _job(records, rest)
     return train_noise(job, settings, drawing, model, _table(labels, job), _paths(events or []))
 
@@ -57,7 +58,7 @@ def _job(records: Files, options: Options) -> NoiseJob:
     job = NoiseJob(
         paths=_paths(records),
         reading=options.take(Reading),
-        report_path=options.path("report"),
+        report_path=options.document("report"),
         threads=options.take(Threads).threads,
         feedback=options.feedback(),
     )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import SettingError
 from ..core.feedback import Feedback
 from ..core.formats.driver import Driver, load_driver
+from ..core.formats.endings import DOCUMENTS, require_ending
 from ..core.settings import Group
 from ..core.threads import Threads
 
@@ -29,6 +30,12 @@ class Options(dict[str, Any]):
 
     def path(self, name: str) -> Path | None:
         return Path(given) if (given := self.pop(name, None)) else None
+
+    def document(self, name: str) -> Path | None:
+        """Where to write a model, a summary or a report."""
+        if path := self.path(name):
+            require_ending(path, DOCUMENTS[name])
+        return path
 
     def paths(self, names: Collection[str]) -> dict[str, Path]:
         return {name: path for name in names if (path := self.path(name))}
@@ -60,9 +67,9 @@ class Options(dict[str, Any]):
         job = replace(
             job,
             outputs=paths,
-            model_path=self.path(model),
-            summary_path=self.path("summary") if documents else None,
-            report_path=self.path("report") if documents else None,
+            model_path=self.document(model),
+            summary_path=self.document("summary") if documents else None,
+            report_path=self.document("report") if documents else None,
             keep="output" not in paths,
             threads=self.take(Threads).threads,
             feedback=self.feedback(),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.formats.endings import CSV, require_ending
 from ..core.profiles.job import ProfileJob, apply_profiles, cluster_profiles
 from ..core.profiles.model import ProfileModel
 from ..core.profiles.model_json import read_profile_model
@@ -25,7 +26,7 @@ def profiles(table: Any, fields: str | Sequence[str], **options: Any) -> Profile
     rest = Options(options)
     settings = rest.take(Profiling)
     names = [fields] if isinstance(fields, str) else fields
-    return cluster_profiles(_job(table, rest, rest.path("model")), names, settings)
+    return cluster_profiles(_job(table, rest, rest.document("model")), names, settings)
 
 
 def applyprofiles(table: Any, model: ProfileModel | File, **options: Any) -> ProfileResult:
@@ -42,9 +43,11 @@ def _job(table: Any, options: Options, model_path: Path | None) -> ProfileJob:
         "roles": options.take(Roles),
         "screening": options.take(Screening),
         "tables": options.paths(PROFILE_OUTPUTS),
-        "report_path": options.path("report"),
+        "report_path": options.document("report"),
         "threads": options.take(Threads).threads,
     }
     options.refuse_rest()
+    for path in parts["tables"].values():
+        require_ending(path, CSV)
     records = read_records(table, feedback)
     return ProfileJob(records=records, model_path=model_path, feedback=feedback, **parts)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .formats.endings import delimiter_for
 from .style.colours import hex_colour
 from .summary import ClassRow
 from .validity.choice import INDICES, Choice
@@ -27,7 +28,8 @@ class Table:
         # With a byte-order mark, without which Excel misreads accents.
         with path.open("w", encoding="utf-8-sig", newline="") as file:
             lines = [[name for name, _ in self.columns], *self.rows]
-            csv.writer(file).writerows(map(spreadsheet_safe, line) for line in lines)
+            writer = csv.writer(file, delimiter=delimiter_for(path))
+            writer.writerows(map(spreadsheet_safe, line) for line in lines)
 
 
 def spreadsheet_safe(value: Any) -> Any:

@@ -141,9 +141,10 @@ def test_the_commands_in_the_manual_run(tmp_path, monkeypatch):
     assert [cli.run(each.split()) for each in commands] == [0, 0]
 
 
-def test_no_output_replaces_a_record(site):
+def test_no_output_replaces_a_record(site, tmp_path):
+    (tmp_path / "r.html").symlink_to(site / "new/one.mseed")
     with pytest.raises(OutputError, match="overwrite the input"):
-        lithocluster.classifynoise(site / "new", site / "model.json", report=site / "new/one.mseed")
+        lithocluster.classifynoise(site / "new", site / "model.json", report=tmp_path / "r.html")
 
 
 def test_the_real_tremor_is_novel(tmp_path):

@@ -107,6 +107,7 @@ def test_sidecars_of_an_earlier_raster_do_not_survive_it(tmp_path, run):
 
 def test_an_output_that_is_an_input_is_refused_before_any_work(tmp_path, run, survey, log):
     (tmp_path / "link.tif").symlink_to(survey[0])
+    (tmp_path / "link.json").symlink_to(survey[2])
     vrt = str(tmp_path / "all.vrt")
     gdal.BuildVRT(vrt, list(map(str, survey)), separate=True).FlushCache()
     outer = tmp_path / "outer.vrt"
@@ -117,7 +118,7 @@ def test_an_output_that_is_an_input_is_refused_before_any_work(tmp_path, run, su
     for layers, options in [
         (survey, {"output": survey[1]}),
         (survey, {"distance": tmp_path / "in" / ".." / "link.tif"}),
-        (survey, {"model": survey[2]}),
+        (survey, {"model": tmp_path / "link.json"}),
         ([vrt], {"output": survey[0]}),
         ([outer], {"output": survey[0]}),
     ]:

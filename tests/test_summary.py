@@ -142,9 +142,9 @@ def test_a_model_passes_the_chosen_number_on(processing, survey):
 def test_the_layers_are_delivered_when_the_report_fails(
     tmp_path, survey, kmeans, log, monkeypatch, fault
 ):
-    report = {"crash": tmp_path / "r.html", "no folder": tmp_path / "x" / "r.html"}.get(
-        fault, survey[0]
-    )
+    report = tmp_path / ("x/r.html" if fault == "no folder" else "r.html")
+    if fault == "is an input":
+        report.symlink_to(survey[0])
     if fault == "crash":
         monkeypatch.setattr(page, "write_report", lambda *_: 1 / 0)
     before = report.exists() and report.read_bytes()

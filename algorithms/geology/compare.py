@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import closing
 from typing import Any
 
 from qgis.core import (
@@ -16,14 +15,13 @@ from qgis.core import (
 
 from ...core.errors import SettingError
 from ...core.feedback import Feedback
-from ...core.formats.driver import Driver, load_driver
+from ...core.formats.driver import Driver
 from ...core.interpret.confusion import confusion_lines, confusion_table
 from ...core.interpret.known_raster import KnownRaster
 from ...core.interpret.known_shapes import KnownPoints, KnownPolygons
 from ...core.sources.class_raster import ClassRaster
-from ...core.sources.raster_layer import OpenLayer
 from .. import packages
-from ..inputs import layer_file, optional_source, source_layer
+from ..inputs import optional_source
 from ..tool import Parameters
 from .evidence import known_raster, known_shapes
 from .naming_tool import Findings, NamingTool
@@ -91,7 +89,7 @@ class Compare(NamingTool):
         self.addOutput(QgsProcessingOutputNumber("ARI", "Adjusted Rand index"))
         self.addOutput(QgsProcessingOutputNumber("AMI", "Adjusted mutual information"))
 
-    def gather(self, parameters: Parameters, context: QgsProcessingContext) -> list[str]:
+    def gather(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         shapes = optional_source(self, "KNOWN", parameters, context)
         grid = self.parameterAsRasterLayer(parameters, "KNOWN_RASTER", context)
         if (shapes is None) == (grid is None):
@@ -109,10 +107,8 @@ class Compare(NamingTool):
         if grid is None:
             field = self.parameterAsString(parameters, "CLASS_FIELD", context)
             self._known = known_shapes(shapes, field, *vertical)
-            return [layer_file(source_layer(parameters["KNOWN"], context))]
-        self._known = known_raster(grid)
-        with closing(OpenLayer(self._known.layer, load_driver("gdal"), Feedback())) as opened:
-            return list(opened.files)
+        else:
+            self._known = known_raster(grid)
 
     def interpret(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Findings:
         packages.require()

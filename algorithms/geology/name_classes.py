@@ -14,7 +14,7 @@ from ...core.formats.driver import Driver
 from ...core.interpret.rock_properties import rank_units, ranking_lines, ranking_table
 from ...core.interpret.rock_table import read_rock_units, text_rows
 from ...core.sources.class_raster import ClassRaster
-from ..inputs import layer_file, required_source, source_layer
+from ..inputs import required_source, source_layer
 from ..tool import Parameters
 from .evidence import table_rows, whole_text_file
 from .naming_tool import Findings, NamingTool
@@ -52,12 +52,11 @@ class NameClasses(NamingTool):
             "A copy of the classes, each named after the units that fit it.",
         )
 
-    def gather(self, parameters: Parameters, context: QgsProcessingContext) -> list[str]:
+    def gather(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         layer = source_layer(parameters["UNITS"], context)
         self._table = whole_text_file(layer, parameters["UNITS"]) or table_rows(
             required_source(self, "UNITS", parameters, context)
         )
-        return [layer_file(layer)]
 
     def interpret(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Findings:
         if not raster.layers:

@@ -56,8 +56,8 @@ class NamingTool(LayerTool):
         )
 
     @abstractmethod
-    def gather(self, parameters: Parameters, context: QgsProcessingContext) -> list[str]:
-        """Copy what is needed from the other inputs, on the main thread. Gives their files."""
+    def gather(self, parameters: Parameters, context: QgsProcessingContext) -> None:
+        """Copy what is needed from the other inputs, on the main thread."""
 
     @abstractmethod
     def interpret(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Findings:
@@ -65,7 +65,7 @@ class NamingTool(LayerTool):
 
     def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         self._classes = required_raster(self, "INPUT", parameters, context)
-        self._inputs = self.gather(parameters, context)
+        self.gather(parameters, context)
 
     def processAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
@@ -73,12 +73,12 @@ class NamingTool(LayerTool):
         self._paths = destinations(self, ["OUTPUT"], parameters, context)
         copies = [Path(self._paths["OUTPUT"])] if "OUTPUT" in self._paths else []
         driver, told = load_driver("gdal"), core_feedback(feedback)
-        with plain_errors(), together():
+        with plain_errors(), together(self.input_files):
             self.raise_refusal()
             with (
                 driver.session(),
                 open_classes(self._classes, driver, told, allow_3d=True) as raster,
-                deliver(copies, [], inputs := [*raster.layer.files, *self._inputs]) as drafts,
+                deliver(copies, [], raster.layer.files) as drafts,
             ):
                 if not raster.classes:
                     raise InputError(f'"{raster.layer.name}" has no cell with a class.')
@@ -86,9 +86,7 @@ class NamingTool(LayerTool):
                 for path in copies:
                     write_renamed(raster, findings.names, drafts[path], driver, told.stage(0.6, 1))
                 told.advance(1)
-                self._paths |= write_table(
-                    self, "TABLE", findings.table, parameters, context, inputs
-                )
+                self._paths |= write_table(self, "TABLE", findings.table, parameters, context)
         return self._paths | findings.numbers
 
     def postProcessAlgorithm(

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProcessingFeedback, QgsVectorLayer
 
+from ...core.formats.datasets import TABLE_ENDINGS, is_raster_style, namesakes, qml_beside
 from ..loading import project_layers, restyle
 
 Style = Callable[[QgsVectorLayer], None]
 
-_RASTER_ENDINGS = (".tif", ".tiff", ".vrt", ".img", ".ers", ".asc", ".grd", ".nc")
+# Ends the styles that are written here. QGIS drops it when the user saves one of their own.
+_MARK = b"<!-- Written by LithoCluster for a %s file -->\n"
 
 
 def show_vector(
@@ -45,10 +47,25 @@ def _save(source: str, path: Path, style: Style) -> str:
         if hasattr(layer, "saveStyleToDatabaseV2"):  # QGIS 4
             return layer.saveStyleToDatabaseV2("LithoCluster", "", True, "")[1]
         return layer.saveStyleToDatabase("LithoCluster", "", True, "") or ""
-    qml = path.with_suffix(".qml")
-    if any(path.with_suffix(ending).exists() for ending in _RASTER_ENDINGS) or (
-        qml.is_file() and b"<rasterrenderer" in qml.read_bytes()
-    ):
-        return f'"{qml.name}" belongs to a raster. Choose another name, or a GeoPackage'
+    qml, mark = qml_beside(path), _MARK % path.suffix.lower().encode()
+    if owner := _other_owner(path, mark):
+        return f'"{qml.name}" belongs to {owner}. Choose another name, or a GeoPackage'
     message, saved = layer.saveNamedStyle(str(qml))
+    if saved:
+        with qml.open("ab") as file:
+            file.write(mark)
     return "" if saved else message
+
+
+def _other_owner(path: Path, mark: bytes) -> str:
+    """The layer that has the .qml beside a result as its style, or would take it up. Most tables
+    have no style, so one counts only if there is a .qml already."""
+    qml = qml_beside(path)
+    if is_raster_style(qml):
+        return "a raster"
+    if qml.is_file() and qml.read_bytes().endswith(mark):
+        return ""
+    for layer in namesakes(path):
+        if qml.is_file() or layer.suffix.lower() not in TABLE_ENDINGS:
+            return f'"{layer.name}"'
+    return ""

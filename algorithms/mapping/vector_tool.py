@@ -62,7 +62,7 @@ class VectorTool(LayerTool):
     ) -> Parameters:
         self._styles: dict[str, Style] = {}
         results = {}
-        with plain_errors(), together():
+        with plain_errors(), together(self.input_files):
             packages.require()
             self.raise_refusal()
             told = core_feedback(feedback)

@@ -99,7 +99,7 @@ class ProfileTool(LayerTool):
                 feedback=log.stage(0.3, 1),
             )
 
-        with plain_errors(), together():
+        with plain_errors(), together(self.input_files):
             packages.require(report=bool(report))
             self.raise_refusal()
             asked = [

@@ -137,7 +137,6 @@ def write_features(
         source.source.wkbType(),
         source.source.sourceCrs(),
         "" if source.edited else source.key,
-        source.files,
         feedback,
     )
     return written, dict(zip(added, names, strict=True))

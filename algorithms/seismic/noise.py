@@ -21,6 +21,7 @@ from qgis.core import (
 from ...core.errors import InputError, OutputError
 from ...core.feedback import Feedback
 from ...core.fingerprint.settings import Fingerprinting
+from ...core.formats.delivery import together
 from ...core.waveforms.job import (
     CLASSIFY_TITLE,
     HELP,
@@ -116,7 +117,7 @@ class TrainNoise(NoiseTool):
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
         log = core_feedback(feedback)
-        with plain_errors():
+        with plain_errors(), together(self.input_files):
             settings = self.settings(Fingerprinting, parameters, context)
             job = self.job(parameters, context, log, *["torch"] * (settings.network == "cnn"))
             path = self.parameterAsFileOutput(parameters, "MODEL", context)
@@ -159,7 +160,7 @@ class ClassifyNoise(NoiseTool):
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
         log = core_feedback(feedback)
-        with plain_errors():
+        with plain_errors(), together(self.input_files):
             job = self.job(parameters, context, log.stage(0, 0.8))
             sink = Sink(self, "OUTPUT", parameters, context)
             if sink.driver == "ESRI Shapefile":

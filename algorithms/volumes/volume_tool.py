@@ -87,9 +87,11 @@ class VolumeTool(JobTool):
         paths = destinations(
             self, [raster] * bool(self.parameterDefinition(raster)), parameters, context
         )
+        temporary = set()
         for name in filter(self.parameterDefinition, files):
             paths[name] = self.parameterAsFileOutput(parameters, name, context)
             if paths[name].endswith(".file") and self._files.models:  # a temporary output
+                temporary.add(name.lower())
                 suffix = Path(str(self._files.models[0].source)).suffix
                 paths[name] = paths[name].removesuffix(".file") + suffix
         return VolumeJob(
@@ -99,6 +101,7 @@ class VolumeTool(JobTool):
             self.settings(Selection, parameters, context),
             self._bounds,
             self.settings(Naming, parameters, context),
+            temporary=frozenset(temporary),
             outputs={name.lower(): Path(path) for name, path in paths.items() if path},
         )
 

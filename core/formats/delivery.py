@@ -5,29 +5,36 @@ Everything is written to a hidden folder beside its destination and renamed into
 
 from __future__ import annotations
 
-import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import Cancelled, OutputError
+from .clashes import refuse_clashes
+from .datasets import file_identity as file_identity
+from .datasets import qml_beside as qml_beside
 from .drafts import clear_abandoned, exchange, hidden_folder
 from .driver import DriverError
+from .endings import GEOTIFF, require_ending
 
 
 @dataclass
 class _Waiting:
-    """Finished drafts: for each hidden folder, the files that it replaces."""
+    """Finished drafts: for each hidden folder, the files that it replaces. `inputs` are those
+    of the whole run."""
 
     groups: dict[Path, list[Path]] = field(default_factory=dict)
+    inputs: set[str] = field(default_factory=set)
     cleanup: ExitStack = field(default_factory=ExitStack)
 
     @property
     def files(self) -> list[Path]:
         return [file for files in self.groups.values() for file in files]
+
+    def check(self, outputs: Iterable[Sequence[Path]]) -> None:
+        refuse_clashes([*self.groups.values(), *outputs], self.inputs)
 
     def deliver(self) -> None:
         if self.groups:
@@ -43,10 +50,6 @@ def sidecars(raster: Path) -> list[Path]:
     endings = (".ovr", ".msk", ".vat.dbf")
     others = (raster.with_name(raster.name + ending) for ending in endings)
     return [qml_beside(raster), model_beside(raster), aux_beside(raster), *others]
-
-
-def qml_beside(raster: Path) -> Path:
-    return raster.with_suffix(".qml")
 
 
 def aux_beside(raster: str | Path) -> Path:
@@ -87,31 +90,32 @@ def deliver(
     files that are written beside one of the `others`; it is asked again after the block, which
     may have settled how many there are."""
     for path in rasters:
-        if path.suffix.lower() not in (".tif", ".tiff"):
-            raise OutputError(f'Results are GeoTIFFs, so "{path.name}" must end in .tif.')
-    if twice := [path for path, count in Counter([*rasters, *others]).items() if count > 1]:
-        raise OutputError(f'Two outputs would both write "{twice[0]}". Rename one of them.')
-    groups = {path: [path, *sidecars(path)] for path in rasters}
-    groups |= {path: [path, *companions(path)] for path in others}
-    for parent in {path.parent for path in groups}:
+        require_ending(path, GEOTIFF)
+
+    def files() -> list[list[Path]]:
+        styled = [[path, *sidecars(path)] for path in rasters]
+        return styled + [[path, *companions(path)] for path in others]
+
+    paths = [*rasters, *others]
+    for parent in {path.parent for path in paths}:
         clear_abandoned(parent)
-    with _joined() as waiting, ExitStack() as cleanup:
-        _refuse_clashes(groups, inputs, waiting.files)
+    with _joined(inputs) as waiting, ExitStack() as cleanup:
+        waiting.check(files())
         folders = {}
-        for path in groups:
+        for path in paths:
             with writing(path):
                 folders[path] = cleanup.enter_context(hidden_folder(path))
         yield {path: folder / "draft" / path.name for path, folder in folders.items()}
-        groups |= {path: [path, *companions(path)] for path in others}
-        _refuse_clashes(groups, inputs, waiting.files)
-        waiting.groups |= {folders[path]: files for path, files in groups.items()}
+        waiting.check(groups := files())
+        waiting.groups |= {folders[group[0]]: group for group in groups}
         waiting.cleanup.push(cleanup.pop_all())
 
 
 @contextmanager
-def together() -> Iterator[None]:
-    """Make one delivery, at the end of the block, of all that this thread delivers within it."""
-    with _joined():
+def together(inputs: Iterable[str] = ()) -> Iterator[None]:
+    """Make one delivery, at the end of the block, of all that this thread delivers within it.
+    No part of it may replace these `inputs`, or those of another part."""
+    with _joined(inputs):
         yield
 
 
@@ -129,51 +133,13 @@ def refuse_outputs(rasters: Sequence[Path], others: Sequence[Path], inputs: Sequ
 
 
 @contextmanager
-def _joined() -> Iterator[_Waiting]:
+def _joined(inputs: Iterable[str]) -> Iterator[_Waiting]:
     if waiting := _WAITING.get():
+        waiting.inputs |= set(inputs) - set(map(str, waiting.files))
         yield waiting
         return
-    waiting = _Waiting()
+    waiting = _Waiting(inputs=set(inputs))
     with waiting.cleanup:
         waiting.cleanup.callback(_WAITING.reset, _WAITING.set(waiting))
         yield waiting
         waiting.deliver()
-
-
-def _refuse_clashes(
-    groups: dict[Path, list[Path]], inputs: Sequence[str], taken: Sequence[Path]
-) -> None:
-    # An input's style is the user's work too, unless it came with an earlier output of that name.
-    # `isfile` copes with sources that are not paths.
-    sources = [Path(name) for name in inputs if os.path.isfile(name)]  # noqa: PTH113
-    earlier = {
-        file_identity(file) for output in groups if output.exists() for file in groups[output]
-    }
-    styles = [qml_beside(source) for source in sources]
-    styles = [style for style in styles if style.exists() and file_identity(style) not in earlier]
-    protected = {file_identity(file): file for file in sources + styles}
-    claimed = set(map(file_identity, taken))
-    for output in groups:
-        if output.is_dir():
-            raise OutputError(f'"{output}" is a folder. Give the name of a file.')
-        for file in groups[output]:
-            identity = file_identity(file)
-            if identity in protected:
-                raise OutputError(
-                    f'Writing "{output}" would overwrite the input "{protected[identity].name}". '
-                    "Choose another name."
-                )
-            if identity in claimed:
-                raise OutputError(f'Two outputs would both write "{file}". Rename one of them.')
-            claimed.add(identity)
-
-
-def file_identity(path: Path) -> object:
-    """The same for every spelling of a path and, where the disk numbers files, for every link."""
-    try:
-        status = path.stat()
-    except OSError:
-        status = None
-    if status and status.st_ino:
-        return status.st_dev, status.st_ino
-    return os.path.normcase(os.path.realpath(path))

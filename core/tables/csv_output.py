@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..formats.delimited_layout import in_quotes
 from ..formats.delimited_numbers import is_missing, is_number
+from ..formats.endings import delimiter_for
 from ..formats.packed_text import bytes_of, is_packed, packed
 from ..table import spreadsheet_safe
 from .cells import cell_texts, distinct_texts, table_marks
@@ -34,7 +35,7 @@ def write_records(path: Path, records: Records, added: Mapping[str, NDArray[Any]
     """
     comma = any(table_marks(column) == "," for column in records.columns.values())
     names = [*records.columns, *free_names(added, records.columns)]
-    delimiter = "\t" if path.suffix.lower() in (".tsv", ".tab") else ";" if comma else ","
+    delimiter = delimiter_for(path, ";" if comma else ",")
     heading = delimiter.join(in_quotes(spreadsheet_safe(name), delimiter) for name in names)
     step = _CELLS_WRITTEN // len(names) + 1
     with path.open("wb") as file:

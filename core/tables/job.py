@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import InputError
 from ..features.recipe import Preparation, Recipe, read_recipe
 from ..formats.delivery import deliver, writing
+from ..formats.endings import CSV, require_ending
 from ..formats.text import one_line
 from ..job import Job, Origin, Result
 from ..model import Model
@@ -83,6 +84,8 @@ class TableJob(Job):
     def opened(self, other_inputs: Sequence[str] = ()) -> Iterator[TableSurvey]:
         if not len(self.records):
             raise InputError(f'"{self.records.name}" has no rows. Check any filter or selection.')
+        for path in self.outputs.values():
+            require_ending(path, CSV)
         outputs = [*self.outputs.values(), *self.documents]
         with deliver([], outputs, [*self.records.files, *other_inputs]) as drafts:
             yield TableSurvey(self, drafts)

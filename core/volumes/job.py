@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..features.recipe import Instruction, Preparation, Recipe, read_recipe
 from ..formats.delivery import deliver, refuse_outputs
 from ..formats.driver import Driver
+from ..formats.endings import VTK, require_ending
 from ..formats.provenance import Provenance
 from ..formats.voxels.voxels import Reading
 from ..grid import crs_name
@@ -28,7 +29,7 @@ from .ground import heights_in
 from .level_bands import unit_name
 from .opening import Files, Property, read_properties, ubc_meshes
 from .regridding import finest, regridded, same_cells
-from .results import VolumeResults, class_files
+from .results import VolumeResults, class_files, native_format
 from .selection import Bounds, Selection, blank_padding, ground_of, outside_extent, unresolved
 from .volume import Volume
 
@@ -71,18 +72,26 @@ VOLUME_OUTPUTS = {
 
 @dataclass(frozen=True)
 class VolumeJob(Job):
+    """`temporary` names the outputs whose endings are not the user's choice."""
+
     files: Files
     driver: Driver
     reading: Reading = field(default_factory=Reading)
     selection: Selection = field(default_factory=Selection)
     bounds: Bounds = field(default_factory=Bounds)
     naming: Naming = field(default_factory=Naming)
+    temporary: frozenset[str] = frozenset()
+
+    @property
+    def natives(self) -> dict[str, Path]:
+        """The outputs that are in the input's format."""
+        return {name: path for name, path in self.outputs.items() if name not in ("output", "vtk")}
 
     @contextmanager
     def opened(self, other_inputs: Sequence[str] = ()) -> Iterator[VolumeSurvey]:
         rasters = [path for name, path in self.outputs.items() if name == "output"]
         others = [path for name, path in self.outputs.items() if name != "output"]
-        natives = [path for name, path in self.outputs.items() if name not in ("output", "vtk")]
+        natives = self.natives.values()
         dem = self.bounds.dem and self.bounds.dem.source
         given = (
             *(m.source for m in self.files.models),
@@ -91,6 +100,8 @@ class VolumeJob(Job):
         )
         files = {str(each) for each in (*given, dem) if each is not None}
         # Reading takes a while, so first refuse whatever can be refused without it.
+        if "vtk" in self.outputs:
+            require_ending(self.outputs["vtk"], VTK)
         refuse_outputs(rasters, [*others, *self.documents], [*files, *other_inputs])
         with self.driver.session():
             properties = read_properties(
@@ -190,6 +201,8 @@ class VolumeSurvey:
     def _volume(self, properties: list[Property], partial: bool) -> Volume:
         job, feedback = self._job, self._job.feedback
         base = finest(properties, job.driver)
+        for name in job.natives.keys() - job.temporary:
+            require_ending(job.outputs[name], native_format(base.native))
         mesh = replace(base.mesh, crs=base.mesh.crs or max(each.mesh.crs for each in properties))
         feedback.note(f'The result has the {mesh} of "{base.name}"; {_reach(mesh)}.')
         terrain = self._terrain(mesh)

@@ -11,8 +11,13 @@ import numpy as np
 
 from ..arrays import Floats
 from ..feedback import Feedback
+from ..formats import endings
 from ..formats.delivery import writing
 from ..formats.driver import Driver
+from ..formats.voxels.block_native import BlockTable
+from ..formats.voxels.modem import WsModel
+from ..formats.voxels.ubc import UbcModel
+from ..formats.voxels.voxels import Native
 from ..formats.voxels.vtk import write_vtk
 from ..job import Results
 from ..mesh import cell_at
@@ -24,6 +29,20 @@ from ..summary import Body, ClassRow
 from ..table import Table
 from .level_raster import write_levels
 from .volume import Volume
+
+
+def native_format(native: Native) -> endings.Format:
+    """A text format also takes the input's own ending, whatever that is."""
+    ending = native.suffix.lower()
+    if isinstance(native, BlockTable):
+        by_delimiter = {",": (".csv",), ";": (".csv",), "\t": (".tsv", ".tab")}
+        written = endings.BLOCK_MODEL
+        usual = (*by_delimiter.get(native.layout.delimiter, ()), *written.endings)
+        return replace(written, endings=(ending, *usual))
+    if isinstance(native, UbcModel | WsModel):
+        written = endings.UBC if isinstance(native, UbcModel) else endings.MODEM
+        return replace(written, endings=(ending, *written.endings))
+    return {".tif": endings.GEOTIFF, ".nc": endings.NETCDF, ".vo": endings.GOCAD}[ending]
 
 
 def class_file(path: Path, number: int) -> Path:
