@@ -10,10 +10,14 @@ from rasterio import Affine
 from rasterio.crs import CRS
 
 import lithocluster
+from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.driver import load_driver
 from lithocluster.core.grid import Grid
 from lithocluster.core.sources.coordinates import Coordinates
 from lithocluster.core.sources.outlines import polygons_on_grid
+from lithocluster.core.sources.raster_layer import Layer
+from lithocluster.core.volumes.level_raster import open_levels
+from lithocluster.core.volumes.route import follow
 from lithocluster.tests.every_tool import write_shapes
 from lithocluster.tests.surveys import write
 
@@ -308,3 +312,21 @@ def test_an_extent_in_processing_serves_a_3d_model_from_0_to_360(processing, tmp
         longitudes = np.array(raster.xy(rows, columns)[0])
     assert len(rows) == 6 * 4
     assert set(longitudes % 360) == {2.5, 7.5, 352.5, 357.5}
+
+
+@pytest.mark.parametrize(("first", "west"), [(0, -10), (-180, 170)])
+def test_a_section_runs_on_across_the_seam(tmp_path, driver, first, west):
+    path, levels = mantle(tmp_path / "a.nc", first), tmp_path / "levels.tif"
+    with netCDF4.Dataset(path, "a") as file:
+        under_line = (file["longitude"][:] - west + 5) % 360 < 30
+        file["vs"][:] = np.broadcast_to(under_line, file["vs"].shape)
+    lithocluster.kmeans3d(path, clusters=2, output=levels, driver=driver)
+    line = [(west, 1), (west + 20, 1)]
+    lithocluster.section3d(levels, line, tmp_path / "section.tif", driver=driver)
+    with rasterio.open(tmp_path / "section.tif") as raster:
+        assert np.unique(raster.read(1)).tolist() == [2]
+    reader = load_driver(driver)
+    with reader.session(), open_levels(Layer(str(levels)), reader, Feedback()) as model:
+        route = follow(line, "", model)
+    longitudes = route.at(np.linspace(*route.reach, 100_001))[0]
+    assert np.abs((longitudes - west + 170) % 360 - 180).max() < 10.001

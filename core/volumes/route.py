@@ -48,7 +48,10 @@ def follow(line: ArrayLike, crs: str, model: LevelRaster) -> Route:
     drawn = _running(np.hypot(*np.diff(vertices)))
     steps = np.union1d(np.linspace(0, drawn[-1], _STEPS), drawn)
     points = np.array([np.interp(steps, drawn, each) for each in vertices])
-    points = model.grid.locate(Coordinates(model.driver).on_grid(points, crs, model.grid))
+    coordinates = Coordinates(model.driver)
+    points = model.grid.locate(coordinates.on_grid(points, crs, model.grid))
+    if turn := coordinates.turn(model.grid.crs):
+        points[0] = np.unwrap(points[0], period=turn)
     over = np.flatnonzero(model.under(points) >= 0)
     distances = _running(_metres(points, model)) / model.unit if len(over) else steps
     if not len(over) or not np.isfinite(distances).all():
