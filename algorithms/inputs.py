@@ -31,6 +31,7 @@ from qgis.PyQt.QtGui import QColor
 from ..core.errors import InputError
 from ..core.formats.geojson import polygons_in
 from ..core.formats.text import one_line
+from ..core.redaction import public_layer_name
 from ..core.sources.raster_layer import Edits, Layer
 from ..core.sources.target_grid import Region
 from ..core.style.legend import name_in
@@ -41,8 +42,9 @@ from .tool import Parameters
 def plain_layer(layer: QgsMapLayer) -> Layer:
     """The layer with the CRS and nodata values that the user set, which only QGIS knows."""
     if not isinstance(layer, QgsRasterLayer) or layer.providerType() != "gdal":
+        name = public_layer_name(layer.name(), layer.source())
         raise InputError(
-            f'"{layer.name()}" is not a grid on disk. A web map is a picture, not measurements. '
+            f'"{name}" is not a grid on disk. A web map is a picture, not measurements. '
             "From a file of several grids, add the ones you want as layers; save anything else "
             "as a GeoTIFF first."
         )

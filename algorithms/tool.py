@@ -28,6 +28,7 @@ from qgis.PyQt.QtGui import QIcon
 from ..core.errors import LithoClusterError
 from ..core.feedback import Feedback
 from ..core.job import REPORT_OUTPUT
+from ..core.redaction import redact, redact_source
 from ..core.settings import Group, Setting, Settings
 from .manual import help_url
 from .text import tr
@@ -79,6 +80,16 @@ class Tool(QgsProcessingAlgorithm):
 
     def createInstance(self) -> Tool:
         return type(self)()
+
+    def checkParameterValues(
+        self, parameters: Parameters, context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """QGIS's message quotes any source that it cannot load, with its secrets."""
+        valid, message = super().checkParameterValues(parameters, context)
+        for value in parameters.values():
+            if isinstance(value, str) and value in message:
+                message = redact_source(message, value)
+        return valid, redact(message)
 
     def addParameter(
         self, parameter: QgsProcessingParameterDefinition, createOutput: bool = True

@@ -19,6 +19,7 @@ from .block_task import BlockTask, Classified
 from .errors import ClusterError, LithoClusterError, SettingError
 from .extras import need
 from .feedback import Feedback
+from .redaction import redact_source
 from .sources.raster_stack import RasterStack
 
 # In seconds: for the scheduler to answer, for a worker to appear, and between looks at a cancel.
@@ -80,9 +81,12 @@ def _connect(distributed: Any, address: str, feedback: Feedback) -> Any:
     else:
         if not (cause := attempt.exception()):
             return attempt.result()
+    # Dask takes an address without a scheme too, and its errors quote pieces of one.
+    user, _, server = address.rpartition("@")
+    shown, *query = server.split("?")
     raise ClusterError(
-        f"No Dask scheduler answers at {address}. Check the address, and that the scheduler is "
-        f"running. ({cause})"
+        f"No Dask scheduler answers at {shown}. Check the address, and that the scheduler is "
+        f"running. ({redact_source(str(cause), '', [user, *query])})"
     )
 
 

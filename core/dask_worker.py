@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import re
 import threading
 import time
@@ -21,6 +20,7 @@ from .errors import ClusterError, InputError, SettingError
 from .feedback import Feedback
 from .formats.driver import Driver
 from .grid import Window
+from .redaction import file_on_disk
 from .sources.columns import Column
 from .sources.raster_layer import Layer, OpenLayer
 from .sources.raster_stack import RasterStack
@@ -192,20 +192,9 @@ def _forget(name: str) -> None:
         time.sleep(left)
 
 
-def _on_disk(source: str) -> str | None:
-    """The part of a source that names a file: all of it, or as in NETCDF:"file":grid and
-    /vsizip/file/member."""
-    inner = re.sub(r"^(/vsi\w+/)+", "", source)
-    archives = [inner[: slash.start()] for slash in re.finditer("/", inner)]
-    for part in (source, inner, *archives, *source.split('"'), *source.split(":")):
-        if os.path.isfile(part):  # noqa: PTH113 (Path raises if the text is too long for a name)
-            return part
-    return source if os.path.isdir(source) else None  # noqa: PTH112
-
-
 def _absolute(layer: Layer) -> Layer:
     source = str(layer.source)
-    if file := _on_disk(source):
+    if file := file_on_disk(source):
         whole = str(Path(file).absolute())
         source = re.sub(rf'(?<![^/":]){re.escape(file)}', lambda _: whole, source, count=1)
     return replace(layer, source=source)
@@ -213,7 +202,7 @@ def _absolute(layer: Layer) -> Layer:
 
 def _likeness(stack: RasterStack) -> dict[str, Any]:
     layers = dict.fromkeys(column.layer for column in stack.columns)
-    files = [_on_disk(file) for layer in layers for file in layer.files]
+    files = [file_on_disk(file) for layer in layers for file in layer.files]
     paths = [Path(file).resolve() for file in files if file]
     stamps: dict[str, list[_Stamp]] = {f'"{path.name}"': [] for path in paths}
     for path in filter(Path.is_file, dict.fromkeys(paths)):

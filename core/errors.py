@@ -1,8 +1,14 @@
 """Errors whose messages are written for the user: what is wrong, where, and what to do."""
 
+from .redaction import redact
+
 
 class LithoClusterError(Exception):
-    """The root of every error that LithoCluster raises on purpose."""
+    """The root of every error that LithoCluster raises on purpose. Any address that the message
+    quotes loses its secrets."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(redact(message))
 
 
 class SettingError(LithoClusterError):

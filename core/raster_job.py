@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .block_task import Elsewhere
@@ -146,24 +146,20 @@ class RasterSurvey:
         job, region = self.job, self.job.region
         parameters = asdict(job.alignment) | asdict(job.naming)
         if region.reference:
-            parameters["reference"] = (
-                region.reference.name or PurePath(str(region.reference.source)).name
-            )
+            parameters["reference"] = region.reference.name or region.reference.file_name
         if region.extent:
             parameters["extent"] = ", ".join(f"{side:.10g}" for side in region.extent)
         if region.polygons:
             parameters["mask"] = f"{len(region.polygons)} polygon(s)"
         if source.grid.crs:
             parameters["CRS"] = crs_name(source.grid.crs)
-        inputs = tuple(
-            (each.name, PurePath(each.layer.files[0]).name if each.layer.files else "array")
-            for each in source.columns
-        )
+        given = self.given
+        inputs = tuple((column.name, given[column.layer].file_name) for column in source.columns)
         reading = asdict(job.alignment) | {"unit": source.unit}
         # `apply` may ask for these where its model did not.
         options = {"smooth": job.alignment.smooth, "partial": job.alignment.partial}
         used = {column.layer for column in source.columns}
-        files = {"input": [layer for opened, layer in self.given.items() if opened in used]}
+        files = {"input": [layer for opened, layer in given.items() if opened in used]}
         names = [column.name for column in self.columns if column.layer in used]
         made = Provenance(files, names, options, region.polygons, region.polygons_crs)
         return Origin(inputs, reading, parameters, made)

@@ -33,13 +33,13 @@ def known_shapes(
     index = source.fields().lookupField(field)
     if index < 0:
         raise InputError(
-            f'Choose the field of "{source.sourceName()}" that names the units (CLASS_FIELD): '
+            "Choose the field that names the units (CLASS_FIELD): "
             f"one of {quoted(source.fields().names())}."
         )
     vertical = elevation_field or depth_field
     if vertical and source.fields().lookupField(vertical) < 0:
         raise InputError(
-            f'"{source.sourceName()}" has no field "{vertical}". '
+            f'The layer of known units has no field "{vertical}". '
             f"It has {quoted(source.fields().names())}."
         )
     points, polygons, point_labels, polygon_labels = [], [], [], []
@@ -58,7 +58,7 @@ def known_shapes(
                 polygons.append(rings)
                 polygon_labels.append(label)
     if points and polygons:
-        raise InputError(f'"{source.sourceName()}" mixes points and polygons. Give one kind.')
+        raise InputError("The layer of known units mixes points and polygons. Give one kind.")
     if points:
         places = np.array(points).T
         heights = Heights(
@@ -67,7 +67,7 @@ def known_shapes(
         return KnownPoints(places[:2], point_labels, wkt(source.sourceCrs()), heights)
     if polygons and vertical:
         raise InputError(
-            f'"{source.sourceName()}" has polygons, and only points can take an elevation or a '
+            "The layer of known units has polygons, and only points can take an elevation or a "
             "depth. Leave that field blank."
         )
     return KnownPolygons(polygons, polygon_labels, wkt(source.sourceCrs()))

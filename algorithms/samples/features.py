@@ -24,6 +24,7 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
+from ...core.redaction import public_layer_name
 from ...core.tables.cells import share_decimal_mark
 from ...core.tables.csv_output import csv_cell
 from ...core.tables.fields import free_names
@@ -51,7 +52,9 @@ class Features:
     ) -> None:
         self.source = required_source(tool, name, parameters, context)
         layer = source_layer(parameters.get(name), context)
-        self.name: str = self.source.sourceName()
+        self.name = public_layer_name(
+            self.source.sourceName(), "" if layer is None else layer.source()
+        )
         self.fields: QgsFields = self.source.fields()
         self.files = tuple(filter(None, [layer_file(layer)]))
         self.ids: NDArray[np.int64] = np.empty(0, np.int64)

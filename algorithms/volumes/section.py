@@ -81,16 +81,16 @@ class SectionModel(LevelTool):
 
 def _only_line(source: QgsProcessingFeatureSource) -> list[tuple[float, float]]:
     lines = geometries(source)
-    line, name = next(lines, None), source.sourceName()
+    line = next(lines, None)
     if line is None or line.type() != Qgis.GeometryType.Line:
-        raise InputError(f'"{name}" has no line, or none is selected. Draw or select one.')
+        raise InputError("The layer has no line, or none is selected. Draw or select one.")
     if next(lines, None) is not None:
         raise InputError(
-            f'"{name}" has several lines. Select one and tick "Selected features only", or '
+            'The layer has several lines. Select one and tick "Selected features only", or '
             "iterate over the layer to get a section for each."
         )
     if line.constGet().partCount() > 1:
         line = line.mergeLines()
     if line.constGet().partCount() > 1:
-        raise InputError(f'The line in "{name}" is in separate parts. Join them, or keep one.')
+        raise InputError("The line is in separate parts. Join them, or keep one.")
     return [(vertex.x(), vertex.y()) for vertex in line.vertices()]

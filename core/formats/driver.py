@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,8 @@ class DriverError(Exception):
 
 @dataclass(frozen=True)
 class Band:
-    """`colour` is GDAL's interpretation in lower case; `masked` means a mask or alpha band."""
+    """`colour` is GDAL's interpretation in lower case; `masked` means a mask or alpha band.
+    Stored numbers outside `valid_range` are missing."""
 
     dtype: str
     description: str = ""
@@ -39,6 +41,7 @@ class Band:
     offset: float = 0.0
     colour: str = "gray"
     masked: bool = False
+    valid_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -148,6 +151,28 @@ def float_type(bands: Collection[Band]) -> np.dtype[Any]:
     """The smallest floating type that holds the bands' values in field units without loss."""
     scaled = any((band.scale, band.offset) != (1, 0) for band in bands)
     return np.result_type(np.float64 if scaled else np.float32, *{band.dtype for band in bands})
+
+
+def valid_range(
+    format: str, dtype: str, metadata: Mapping[str, str], options: Mapping[str, str]
+) -> tuple[float, float] | None:
+    """CF's limits on a NetCDF band's stored numbers. GDAL applies them only if both are given.
+    A copy in another format keeps the metadata, but its numbers may have been unpacked."""
+    honoured = options.get("HONOUR_VALID_RANGE", "").upper() not in ("NO", "FALSE", "OFF", "0")
+    if format != "netCDF" or not honoured or not any(key.startswith("valid_") for key in metadata):
+        return None
+    ends = f"{metadata.get('valid_min', -math.inf)},{metadata.get('valid_max', math.inf)}"
+    try:
+        low, high = map(float, metadata.get("valid_range", ends).strip("{}").split(","))
+    except ValueError:
+        return None
+    kind = np.dtype(dtype)
+    if metadata.get("_Unsigned") == "true" and kind.kind == "u":  # the limits are signed too
+        low, high = (end + 256**kind.itemsize if end < 0 else end for end in (low, high))
+    if kind.kind == "f":  # GDAL's text for a limit lacks its last digit
+        slack = 4 * float(np.finfo(kind).eps)
+        low, high = low - slack * abs(low), high + slack * abs(high)
+    return (low, high) if low <= high else None
 
 
 def attribute(value: Any) -> str | tuple[Any, ...]:

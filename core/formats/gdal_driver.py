@@ -26,6 +26,7 @@ from .driver import (
     Variable,
     attribute,
     on_lasting_thread,
+    valid_range,
 )
 
 
@@ -50,10 +51,20 @@ def _checked() -> Iterator[None]:
 
 
 class _Reader:
-    def __init__(self, dataset: Any) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Any, options: Mapping[str, str]) -> None:
+        self._dataset, self._options = dataset, options
 
     def describe(self) -> Raster:
+        # GDAL looks for sidecars here, and would print the address of any that is refused.
+        gdal.PushErrorHandler("CPLQuietErrorHandler")
+        try:
+            return self._raster()
+        except RuntimeError as error:
+            raise DriverError(str(error)) from error
+        finally:
+            gdal.PopErrorHandler()
+
+    def _raster(self) -> Raster:
         dataset = self._dataset
         bands = _bands(dataset)
         shapes = [band.GetBlockSize() for band in bands]
@@ -67,7 +78,7 @@ class _Reader:
                 dataset.GetGeoTransform(can_return_null=True) or NO_TRANSFORM,
                 dataset.GetProjection(),
             ),
-            tuple(map(_described, bands)),
+            tuple(_described(band, format, self._options) for band in bands),
             tuple(dataset.GetFileList() or ()),
             tuple(name for name, _ in dataset.GetSubDatasets()),
             bool(strips),
@@ -159,7 +170,7 @@ def open_raster(source: str, options: Mapping[str, str] | None = None) -> _Reade
         # GDAL also reports failures, such as an unknown CRS, in files that it opens well.
         if dataset is None:
             raise
-    return _Reader(dataset)
+    return _Reader(dataset, options or {})
 
 
 def create_raster(path: Path, layout: Layout) -> _Writer:
@@ -261,7 +272,7 @@ def _bands(dataset: Any) -> list[Any]:
     return [dataset.GetRasterBand(number + 1) for number in range(dataset.RasterCount)]
 
 
-def _described(band: Any) -> Band:
+def _described(band: Any, format: str, options: Mapping[str, str]) -> Band:
     scale = band.GetScale()
     return Band(
         _type_name(band.DataType),
@@ -271,6 +282,7 @@ def _described(band: Any) -> Band:
         band.GetOffset() or 0.0,
         gdal.GetColorInterpretationName(band.GetColorInterpretation()).lower(),
         not band.GetMaskFlags() & (gdal.GMF_ALL_VALID | gdal.GMF_NODATA),
+        valid_range(format, _type_name(band.DataType), band.GetMetadata(), options),
     )
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import ModelError, SettingError
 from ..limits import MAX_MODEL_BYTES
+from ..redaction import file_name, is_address
 from .text import one_line, read_text
 
 FORMAT = "lithocluster-model"
@@ -39,6 +40,8 @@ def write_document(kind: str, content: dict[str, Any], path: Path) -> None:
 
 def read_document(path: Path, kind: str, build: Callable[[dict[str, Any]], Built]) -> Built:
     """A model in the format `kind`. Whatever `build` trips over is reported as damage."""
+    if is_address(str(path)):
+        raise ModelError(f'The model "{file_name(str(path))}" is not on disk. Download it first.')
     try:
         if path.stat().st_size > MAX_MODEL_BYTES:
             raise ModelError(f'"{path.name}" is over {MAX_MODEL_BYTES >> 20} MB: not a model.')

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,13 +13,34 @@ import numpy as np
 
 from ..arrays import Floats
 from ..model import Model
-from ..sources.raster_layer import SUBDATASET, Layer
+from ..redaction import SUBDATASET, default_names
+from ..sources.raster_layer import Layer
 from .delivery import destination_of, model_beside
+from .folder_routes import follow_routes, routes_to
 from .model_document import FORMAT, read_document, write_document
 from .model_json import model_from
 
-# A result is passed on, and the names of folders outside its own project may say too much.
-_MOST_UP = 3
+# GDAL's options that choose what is read from a file. Any other may hold a password or a folder.
+_READING_OPTIONS = frozenset(
+    {
+        "ASSUME_LONGLAT",
+        "BAND_COUNT",
+        "COLUMN_ORDER",
+        "DATATYPE",
+        "GEOREF_SOURCES",
+        "HONOUR_VALID_RANGE",
+        "IGNORE_XY_AXIS_NAME_CHECKS",
+        "MAXX",
+        "MAXY",
+        "MINX",
+        "MINY",
+        "OVERVIEW_LEVEL",
+        "TABLE",
+        "USE_TILE_EXTENT",
+        "VARIABLES_AS_BANDS",
+        "ZOOM_LEVEL",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +57,7 @@ class Provenance:
 
 
 def write_provenance(raster: Path, model: Model, made: Provenance) -> None:
-    """`raster` is a draft. Files go by their way from its folder, so that they can move with it."""
+    """`raster` is a draft. Files go by their routes from its folder, so they can move with it."""
     folder = destination_of(raster).resolve().parent
     files = {role: [_entry(each, folder) for each in own] for role, own in made.files.items()}
     inputs: dict[str, Any] = {
@@ -88,12 +107,15 @@ def _entry(layer: Layer, folder: Path) -> dict[str, Any]:
     """Only a file on disk is recorded: an address may hold a password."""
     source = layer.source if isinstance(layer.source, str) else ""
     part = SUBDATASET.fullmatch(source)
-    file = part[2] if part else source
-    way = _way(Path(file).resolve(), folder) if os.path.isfile(file) else ""  # noqa: PTH113
+    file = Path(part[2] if part else source)
+    on_disk = os.path.isfile(file)  # noqa: PTH113
+    file = file.resolve() if on_disk else file
+    options = layer.open_options.items() if on_disk else ()
     return {
-        "name": layer.name or (Path(file).stem if way and not part else ""),
-        "file": way,
-        "grid": [part[1], part[3]] if part and way else None,
+        "name": layer.name or default_names(source)[1],
+        "file": file.name if on_disk else "",
+        "routes": routes_to(file, folder) if on_disk else [],
+        "grid": [part[1], part[3]] if part and on_disk else None,
         "crs": layer.crs,
         # As text, since an open end is infinite.
         "missing": [
@@ -102,17 +124,8 @@ def _entry(layer: Layer, folder: Path) -> dict[str, Any]:
             for low, high in ranges
         ],
         "ignore_nodata": sorted(layer.ignore_nodata),
-        "open_options": dict(layer.open_options) if way else {},
+        "open_options": {key: value for key, value in options if key.upper() in _READING_OPTIONS},
     }
-
-
-def _way(file: Path, folder: Path) -> str:
-    temporary = folder.is_relative_to(Path(tempfile.gettempdir()).resolve())
-    with suppress(ValueError):  # on Windows, no way leads from one drive to another
-        way = Path(os.path.relpath(file, folder))
-        if temporary or way.parts.count("..") <= _MOST_UP:
-            return way.as_posix()
-    return file.name
 
 
 def _layer(entry: dict[str, Any], folder: Path) -> Layer:
@@ -123,8 +136,10 @@ def _layer(entry: dict[str, Any], folder: Path) -> Layer:
     options = {str(key): str(value) for key, value in dict(entry["open_options"]).items()}
     layer = Layer("", str(entry["name"]), str(entry["crs"]), ranges, ignored, options)
     way = Path(entry["file"])
-    file = os.path.normpath(folder / way)
-    if way.anchor or not os.path.isfile(file):  # noqa: PTH113
+    # Without routes, `file` itself is the way from the result's folder.
+    folders = follow_routes(entry.get("routes", [[]]), way.name, folder)
+    candidates = (os.path.normpath(candidate / way) for candidate in folders)
+    if way.anchor or not (file := next(filter(os.path.isfile, candidates), "")):
         return layer
     if entry["grid"] is None:
         return replace(layer, source=file)

@@ -30,6 +30,7 @@ from .driver import (
     Variable,
     attribute,
     on_lasting_thread,
+    valid_range,
 )
 
 _CACHE_BYTES = 32 * 2**20
@@ -63,6 +64,10 @@ class _Reader:
             dataset.offsets,
             [colour.name for colour in dataset.colorinterp],
             [not {MaskFlags.all_valid, MaskFlags.nodata} & {*f} for f in dataset.mask_flag_enums],
+            [
+                valid_range(dataset.driver, dtype, dataset.tags(number), dataset.options)
+                for number, dtype in enumerate(dataset.dtypes, 1)
+            ],
             strict=True,
         )
         subdatasets = dataset.tags(ns="SUBDATASETS")

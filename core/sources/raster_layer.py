@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -22,12 +20,11 @@ from ..formats.driver import Band, Driver, DriverError, Raster, Reader, float_ty
 from ..formats.geosoft import GeosoftReader, is_geosoft
 from ..formats.truncation import is_truncated
 from ..grid import TILE, Window
+from ..redaction import default_names, file_name, public_layer_name, public_path, redact_source
 from .fill_values import FillValues
 from .strips import UnpackedStrips, costly_strips
 
 _SCAN_WIDTH = 16 * TILE
-# GDAL's way to name one grid of a file: driver, file and variable
-SUBDATASET = re.compile(r'(\w{2,}):"?(.+?)"?:(/*[^:"]+)')
 
 # By class number, the name and colour that it has on the map
 Edits = Mapping[int, tuple[str, tuple[int, int, int]]]
@@ -39,7 +36,7 @@ class Layer:
 
     The rest is what a user can set on a QGIS layer: a CRS as WKT, further ranges of missing
     values by band, the bands whose declared nodata value is to count as data, GDAL's options,
-    and the look of its classes.
+    and the look of its classes. A name that was made from an address loses its secrets.
     """
 
     source: str | NDArray[Any]
@@ -50,10 +47,19 @@ class Layer:
     open_options: Mapping[str, str] = field(default_factory=dict)
     edits: Edits = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if isinstance(self.source, str):
+            object.__setattr__(self, "name", public_layer_name(self.name, self.source))
+
+    @property
+    def file_name(self) -> str:
+        return file_name(self.source) if isinstance(self.source, str) else "array"
+
 
 class OpenLayer:
     """A layer that any thread can read. `bands` holds the measurements by band number.
-    `second_band` is that of a raster of just two, even if it is alpha, as a map's opacity is."""
+    `second_band` is that of a raster of just two, even if it is alpha, as a map's opacity is.
+    `files` are those that it is read from, with no secret of an address among them."""
 
     def __init__(self, layer: Layer, driver: Driver, feedback: Feedback) -> None:
         self._layer = layer
@@ -63,13 +69,14 @@ class OpenLayer:
         self._idle: list[Reader] = []
         self._lock = threading.Lock()
         self._strips: UnpackedStrips | None = None
-        stem, self.own_name = _own_names(layer.source)
+        source = layer.source
+        stem, self.own_name = default_names(source) if isinstance(source, str) else ("", "array")
         # QGIS calls every grid of a netCDF file after the file, unless the user chose a name.
         self.name = self.own_name if layer.name in ("", stem) else layer.name
         self.identity = layer.source if isinstance(layer.source, str) else id(layer.source)
         with self._reader() as reader:
             raster = reader.describe()
-        self.files = raster.files + tuple(self._nested_files(raster.files))
+        self.files = tuple(map(public_path, (*raster.files, *self._nested_files(raster.files))))
         self.edits = layer.edits
         self.second_band = raster.bands[1] if len(raster.bands) == 2 else None
         self.grid = replace(raster.grid, crs=layer.crs or raster.grid.crs)
@@ -86,7 +93,7 @@ class OpenLayer:
         if not self.bands or any("complex" in band.dtype for band in raster.bands):
             self.close()
             hint = (
-                f" Name one of its grids, such as {raster.subdatasets[0]}"
+                f" Name one of its grids, such as {self._redacted(raster.subdatasets[0])}"
                 if raster.subdatasets
                 else ""
             )
@@ -158,6 +165,9 @@ class OpenLayer:
         band = self.bands[number]
         if band.nodata is not None and number not in self._layer.ignore_nodata:
             values[values == _as_stored(band.nodata, band)] = np.nan
+        if band.valid_range:
+            low, high = band.valid_range
+            values[(values < low) | (values > high)] = np.nan
 
     def _scan(self, number: int) -> Iterator[Floats]:
         for window in self.grid.window.split(TILE, _SCAN_WIDTH):
@@ -211,16 +221,13 @@ class OpenLayer:
             yield reader
             self._idle.append(reader)
         except DriverError as error:
-            raise InputError(f'"{self.name}" cannot be read: {error}') from error
+            # Not chained, as a traceback would show the library's own words.
+            reason = self._redacted(str(error))
+            raise InputError(f'"{self.name}" cannot be read: {reason}') from None
 
-
-def _own_names(source: str | NDArray[Any]) -> tuple[str, str]:
-    """The file's name, and that of the grid: its variable if it is DRIVER:"file":variable."""
-    if not isinstance(source, str):
-        return "", "array"
-    if part := SUBDATASET.fullmatch(source):
-        return PurePath(part[2]).stem, part[3].lstrip("/")
-    return PurePath(source).stem, PurePath(source).stem
+    def _redacted(self, text: str) -> str:
+        source = self._layer.source if isinstance(self._layer.source, str) else ""
+        return redact_source(text, source, self._layer.open_options.values())
 
 
 def _as_stored(value: float, band: Band) -> float:

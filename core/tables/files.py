@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.delimited_records import read_cells
+from ..redaction import file_name, is_address
 from .cells import share_decimal_mark
 from .fields import free_names
 from .records import Records
@@ -36,6 +37,8 @@ def read_records(table: Any, feedback: Feedback) -> Records:
 
 
 def _from_file(path: Path, feedback: Feedback) -> Records:
+    if is_address(str(path)):
+        raise InputError(f'The table "{file_name(str(path))}" is not on disk. Download it first.')
     headings, cells = read_cells(path, feedback)
     columns = dict(zip(_field_names(headings), cells, strict=True))
     return Records(path.name, share_decimal_mark(columns), (str(path),))

@@ -173,7 +173,7 @@ class VolumeSurvey:
         parameters = asdict(job.reading) | asdict(job.selection) | asdict(job.naming)
         named = {
             "mesh": ", ".join(path.name for path in job.files.meshes),
-            "DEM": bounds.dem and Path(str(bounds.dem.source)).name,
+            "DEM": bounds.dem and bounds.dem.file_name,
             "sensitivity": bounds.sensitivity and bounds.sensitivity.name,
             "extent": bounds.extent and ", ".join(f"{side:.10g}" for side in bounds.extent),
             "CRS": crs_name(source.mesh.crs),
