@@ -74,9 +74,10 @@ class BlockTask:
                 tally.count_floored(block, model.transforms)
             else:
                 block = source.read(place)
-                # Gaps are the rule in tables, whose own findings count them.
+                # Gaps are the rule in tables, so they are not counted layer by layer.
                 tally = Coverage.of(block) if self.axes else Coverage()
                 labels = labeller.label(block, tally.floored)
+            tally.count_outcomes(block, labels.classes)
             classes = labels.classes.ravel()
             counts = np.bincount(classes, minlength=slots)
             if np.ndim(block.sizes) == 0:

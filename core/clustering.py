@@ -163,6 +163,7 @@ def _labelled(
         legend, examined = pipeline.label(
             source, sample, model, results, job.threads, job.feedback.stage(0.45, 1), elsewhere
         )
+    model = replace(model, classes=legend.classes)
     rows = results.measured(summarise(examined, model, legend), legend)
     table = class_table(rows, model.layers)
     results.finish(legend, table)

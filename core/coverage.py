@@ -8,17 +8,23 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .arrays import Integers
 from .features.transforms import Transforms
 from .sources.source import Block
 
 
 @dataclass
 class Coverage:
-    """Cells by layer: `lacking` those that another layer has, `alone` those that all have."""
+    """Cells by layer: `lacking` those that another layer has, `alone` those that all have.
+
+    `outcomes` counts cells by what became of them: "gaps" were classified from only some layers,
+    and "unusable" had values but got no class.
+    """
 
     lacking: Counter[int] = field(default_factory=Counter)
     alone: Counter[int] = field(default_factory=Counter)
     floored: Counter[int] = field(default_factory=Counter)
+    outcomes: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, block: Block) -> Coverage:
@@ -38,6 +44,12 @@ class Coverage:
             values = np.where(block.mask, block.values, np.nan).reshape(len(block.values), -1)
             transforms.apply(values, block.locations, self.floored)
 
+    def count_outcomes(self, block: Block, classes: Integers) -> None:
+        if block.gaps:
+            classified, gaps = classes > 0, np.isnan(block.values).any(axis=0)
+            self.outcomes["gaps"] += int(np.count_nonzero(classified & gaps))
+            self.outcomes["unusable"] += int(np.count_nonzero(block.mask & ~classified))
+
     def add(self, other: Coverage) -> None:
         for name, counts in vars(other).items():
             getattr(self, name).update(counts)
@@ -52,6 +64,15 @@ class Coverage:
             notes.append(
                 'Those cells are left out, unless "Classify cells that lack some layers" is on.'
             )
+        outcomes = {
+            "gaps": "with gaps, classified from the values that they have",
+            "unusable": "left unclassified, with too few of the parts that clr needs",
+        }
+        notes += [
+            f"{noun.capitalize()}s {words}: {self.outcomes[key]:,}."
+            for key, words in outcomes.items()
+            if self.outcomes[key]
+        ]
         return notes + [
             f'"{names[row]}" is zero or negative in {cells:,} {noun}s, which a logarithm cannot '
             "take. They are kept, at half its least positive value. If their sign matters, use "

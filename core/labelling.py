@@ -173,7 +173,7 @@ class Labeller:
             if self._distance:
                 if model.transforms.spike_limits or known:
                     lifted = _lifted(model, values[:, run])
-                cells.distance[run] = model.distances(lifted, winners)
+                cells.distance[run] = model.distances(lifted, winners, values[:, run])
         np.add(cells.classes, 1, out=cells.classes)
         return cells
 

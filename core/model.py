@@ -22,6 +22,8 @@ from .style.legend import MapClass
 from .validity.silhouette import Silhouette
 
 USUAL_SHARES = (0.5, 0.9, 0.99)
+# Of the features' whole variance: uniform classes must not silence the left-out directions.
+_LEAST_SCATTER = 1e-4
 
 
 @dataclass(frozen=True)
@@ -143,26 +145,50 @@ class Model:
             logs[classes, cells] = np.logaddexp(logs[classes, cells], row / -2)
         return -2 * logs
 
-    def distances(self, lifted: Floats, winners: Integers) -> Floats:
-        """From each cell to its prototype; in a mixture, the Mahalanobis distance to its
-        component, which subdividing does not change."""
+    def distances(self, lifted: Floats, winners: Integers, values: Floats) -> Floats:
+        """From each cell to its prototype, in the features and in the directions that they leave
+        out. `values` are the same cells before scaling."""
+        squares = self._squared_distances(lifted, winners)
+        return np.sqrt(squares + self.scaling.left_out_squares(values))
+
+    def _squared_distances(self, lifted: Floats, winners: Integers) -> Floats:
+        """In a mixture, the Mahalanobis distance to the cell's component, which subdividing does
+        not change."""
         if not self.mixture:
-            return np.sqrt(squared_distances(self.all_prototypes, lifted[:-2], winners))
+            return squared_distances(self.all_prototypes, lifted[:-2], winners)
         table = squared_mahalanobis(self._rows, lifted)
         if self.splits:
             likeliest = cheapest(table + self.mixture.offsets[:, None])
             winners = np.where(winners < len(table), winners, likeliest)
-        return np.sqrt(np.take_along_axis(table, winners[None], axis=0)[0])
+        return np.take_along_axis(table, winners[None], axis=0)[0]
 
-    def measured_on(self, lifted: Floats, winners: Integers) -> Model:
+    def with_balanced_distance(self, lifted: Floats, winners: Integers) -> Model:
+        """With each left-out direction scaled to add as much to those cells' distances as an
+        average kept one. At full size, its noise would drown misfits in the other directions."""
+        scaling = self.scaling
+        if scaling.left_out is None:
+            return self
+        whole = scaling.matrix @ scaling.covariance @ scaling.matrix.T
+        scatter = max(
+            self._squared_distances(lifted, winners).mean(), _LEAST_SCATTER * whole.trace()
+        )
+        kept = max(np.linalg.matrix_rank(whole, _LEAST_SCATTER * whole.max()), 1)
+        left_out = scaling.left_out * np.sqrt(scatter / kept)
+        return replace(self, scaling=replace(scaling, left_out=left_out))
+
+    def measured_on(self, lifted: Floats, winners: Integers, values: Floats) -> Model:
         """With the `usual_distances` of those cells."""
-        usual = quantiles(self.distances(lifted, winners), USUAL_SHARES)
+        usual = quantiles(self.distances(lifted, winners, values), USUAL_SHARES)
         return replace(self, usual_distances=usual)
 
     def marginal(self, present: Mask) -> Model:
         """The model for cells that have only some of the transformed rows."""
         sphered = (self.characters or self.scaling).covariance
-        matrix, projection = marginal(replace(self.scaling, covariance=sphered), present)
+        parts = self.transforms.compositions
+        matrix, projection = marginal(replace(self.scaling, covariance=sphered), present, parts)
+        left_out = self.scaling.left_out
+        if left_out is not None:
+            left_out = marginal(replace(self.scaling, matrix=left_out), present, parts)[0]
         silhouette = self.silhouette
         if silhouette:
             before, after = (
@@ -180,7 +206,7 @@ class Model:
             self,
             mixture=self.mixture and self.mixture.seen_through(projection, noise),
             context=self.context and self.context.seen_through(projection, noise),
-            scaling=replace(self.scaling, matrix=matrix),
+            scaling=replace(self.scaling, matrix=matrix, left_out=left_out),
             prototypes=self.prototypes @ projection.T,
             silhouette=silhouette,
             splits=tuple(replace(s, prototypes=s.prototypes @ projection.T) for s in self.splits),

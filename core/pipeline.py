@@ -28,7 +28,7 @@ from .mixture import winners_among
 from .model import Model
 from .prototypes import lift
 from .sources.source import Sample, Sampling, Sink, Source
-from .style.legend import Legend, describe_classes
+from .style.legend import Legend, MapClass, describe_classes, undescribed_classes
 from .threads import preloading, workers
 from .validity.choice import Choice
 from .wording import percent
@@ -46,7 +46,8 @@ def training_cells(
 ) -> tuple[Transforms, Training]:
     """A sample, transformed and complete, and the transforms fitted to it."""
     transforms, training = prepare(sample, recipe, feedback)
-    return transforms, replace(training, values=filled(training.values, feedback))
+    values = filled(training.values, transforms.compositions, feedback)
+    return transforms, replace(training, values=values)
 
 
 def choose(
@@ -79,14 +80,15 @@ def fit(sample: Sample, method: Method, recipe: Recipe, threads: int, feedback: 
             scaling=fitted.scaling,
             prototypes=fitted.prototypes,
             class_of=np.arange(len(fitted.prototypes)),
-            classes=describe_classes(training, transforms, winners, fitted.colours),
+            classes=undescribed_classes(fitted.colours, len(sample.names)),
             silhouette=fitted.silhouette,
             fade=fitted.fade,
             usual_distances=np.zeros(3),
             settings=asdict(method),
             diagnostics=fitted.diagnostics,
             mixture=fitted.mixture,
-        ).measured_on(lifted, winners)
+        ).with_balanced_distance(lifted, winners)
+        model = model.measured_on(lifted, winners, training.values)
         if spatial:
             return with_context(model, sample, spatial, pool, feedback.stage(0.6, 1))
     return model
@@ -104,7 +106,7 @@ def label(
     """Classify every cell, a block at a time, and give the results to the sink in order.
 
     The blocks are worked on by threads, or `elsewhere`. Gives the legend, and the sample with the
-    classes that it has on the map.
+    classes that it has on the map. The legend's classes are described from that sample.
     """
     task = BlockTask.of(model, sink, axes=len(sample.cells))
     slots = len(model.classes) + 1
@@ -133,16 +135,32 @@ def label(
             " ".join(["No cell has a value in every layer.", *coverage.notes(source.names, True)])
         )
     sizes = {"volumes" if labels.classes.ndim == 3 else "areas": _known(areas[1:])}
-    legend = Legend(model.layers, model.classes, tuple(cells[1:].tolist()), **sizes)
+    examined = examine(sample, model, feedback, on_map.found)
+    legend = Legend(model.layers, _described(model, examined), tuple(cells[1:].tolist()), **sizes)
     feedback.note(f"Classified {cells[1:].sum():,} {sample.nouns[0]}s.")
     if len(legend.classes) <= _LOGGED_CLASSES:
         for line in legend.summary():
             feedback.note(f"  {line}")
-    examined = examine(sample, model, feedback, on_map.found)
     if examined.characters is not None:
         shares = shares_of(examined.characters, model)[:_LOGGED_CLASSES]
         feedback.note(f"Characters: {'; '.join(f'{percent(s)} {name}' for name, s in shares)}.")
     return legend, examined
+
+
+def _described(model: Model, examined: Examined) -> tuple[MapClass, ...]:
+    """The model's classes with the medians that they have on this map. Names are kept."""
+    described = describe_classes(
+        model.layers,
+        model.transforms,
+        examined.values,
+        examined.transformed,
+        examined.classes - 1,
+        np.array([each.colour for each in model.classes]),
+    )
+    return tuple(
+        replace(new, character=old.character or new.character)
+        for old, new in zip(model.classes, described, strict=True)
+    )
 
 
 def measure(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +11,9 @@ from .examination import Examined
 from .model import Model
 from .prototypes import members
 from .quantiles import by_group, quantiles
-from .style.legend import Legend, level_of, mean_direction, rank_offsets
+from .style.legend import Legend, level_of, rank_offsets
 
-_QUARTILES = (0.25, 0.5, 0.75)
+_QUARTILES = (0.25, 0.75)
 
 
 @dataclass(frozen=True)
@@ -59,14 +58,19 @@ class ClassRow:
 
 
 def summarise(examined: Examined, model: Model, legend: Legend) -> tuple[ClassRow, ...]:
-    """Sizes are counted over the whole map; the rest comes from the sample."""
+    """Sizes are counted over the whole map, and medians are the legend's. The rest comes from the
+    sample."""
     groups = members(examined.classes - 1, len(legend.classes))
     periods = model.transforms.periods
     quartiles = by_group(examined.values, groups, _QUARTILES)
+    medians = np.array([each.medians for each in legend.classes], float).T
     layers = [
-        [_directions(values[group], periods[row]) for group in groups]
+        [
+            _directions(values[group], mean, periods[row])
+            for group, mean in zip(groups, medians[row].tolist(), strict=True)
+        ]
         if row in periods
-        else _spreads(quartiles[:, row], values)
+        else _spreads(medians[row], quartiles[:, row], values)
         for row, values in enumerate(examined.values)
     ]
     return tuple(
@@ -86,20 +90,19 @@ def summarise(examined: Examined, model: Model, legend: Legend) -> tuple[ClassRo
     )
 
 
-def _spreads(quartiles: Floats, values: Floats) -> list[Spread | None]:
-    """From a layer's (3, classes) of quartiles, and all its values."""
+def _spreads(medians: Floats, quartiles: Floats, values: Floats) -> list[Spread | None]:
+    """From a layer's medians and (2, classes) of quartiles, and all its values."""
     return [
-        None if math.isnan(median) else Spread(low, median, high, level_of(offset))
-        for low, median, high, offset in zip(
-            *quartiles.tolist(), rank_offsets(quartiles[1], values), strict=True
+        None if np.isnan(median) else Spread(low, median, high, level_of(offset))
+        for median, low, high, offset in zip(
+            medians.tolist(), *quartiles.tolist(), rank_offsets(medians, values), strict=True
         )
     ]
 
 
-def _directions(angles: Floats, period: float) -> Spread | None:
-    angles = angles[np.isfinite(angles)].astype(np.float64)
-    if not len(angles):
+def _directions(angles: Floats, mean: float, period: float) -> Spread | None:
+    if np.isnan(mean):
         return None
-    mean = mean_direction(angles, period)[0]
-    low, _, high = mean + quantiles((angles - mean + period / 2) % period - period / 2, _QUARTILES)
+    turns = (angles.astype(np.float64) - mean + period / 2) % period - period / 2
+    low, high = mean + quantiles(turns, _QUARTILES)
     return Spread(float(low), mean, float(high), "")

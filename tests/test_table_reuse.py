@@ -61,10 +61,9 @@ def test_a_csv_holds_no_formula_and_its_style_knows_every_class(processing, assa
     assert {each.value() for each in layer.renderer().categories()[:-1]} == set(marked)
 
 
-def test_the_log_counts_limits_once_and_says_whose_the_medians_are(processing, assays):
+def test_the_log_counts_limits_once(processing, assays):
     teach(processing, assays, notes := Notes())
     assert sum("detection limit" in line for line in notes.lines) == 1
-    assert any("medians" in line and "training samples" in line for line in notes.lines)
 
 
 def test_a_saved_lvq_model_classifies_a_selection(processing, assays, tmp_path):

@@ -22,12 +22,11 @@ _MOST_VALUES = 3_000_000
 
 @dataclass(frozen=True)
 class Patches:
-    """`field_values`, transformed `values` and `features` are (rows, *shape), with margins.
+    """Transformed `values` and `features` are (rows, *shape), with margins.
 
     `weights` has the shape, and is 0 in the margins and wherever no cell is `present`.
     """
 
-    field_values: Floats
     values: Floats
     features: Floats
     present: Mask
@@ -77,13 +76,13 @@ def draw_patches(
             block.values.reshape(len(block.values), -1), block.locations
         )
         line = [(0, 0), (0, 1), *[(0, 0)] * (axes - 1)]
-        parts = block.values, values.reshape(-1, *block.mask.shape), block.mask[None], weights[None]
+        parts = values.reshape(-1, *block.mask.shape), block.mask[None], weights[None]
         return [np.pad(part, line) for part in parts]
 
     parts = zip(*workers.map(read, list(squares.T), feedback), strict=True)
-    field_values, values, present, weights = (np.concatenate(each, axis=1) for each in parts)
+    values, present, weights = (np.concatenate(each, axis=1) for each in parts)
     flat = np.where(present, values, np.nan).reshape(len(values), -1)
     features = features_of(model, flat).reshape(values.shape)
     present = present[0] & np.isfinite(flat).any(axis=0).reshape(present.shape[1:])
     values = model.transforms.tame(flat).reshape(values.shape)
-    return Patches(field_values, values, features, present, weights[0] * present, side, margin)
+    return Patches(values, features, present, weights[0] * present, side, margin)

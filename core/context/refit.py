@@ -9,7 +9,6 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..errors import SettingError
 from ..examination import examine
-from ..features.training import Training
 from ..feedback import Feedback
 from ..methods.kmeans import ranked_starts
 from ..methods.partition import Partition, class_order, distinct_cells
@@ -18,7 +17,6 @@ from ..mixture import Mixture, whitening
 from ..model import Model
 from ..prototypes import cheapest, lift, nearest
 from ..sources.source import Sample
-from ..style.legend import describe_classes
 from ..threads import Workers
 from ..validity.silhouette import fit_silhouette
 from .context import Context
@@ -31,7 +29,7 @@ _STEPS = 5
 _SURPLUS = (4, 2, 8, 0)
 _REPLICATES = 10
 _START_CELLS = 6000
-_DESCRIBED = 30_000
+_MEASURED = 30_000
 # By how much a mixture's own classes must lower the loss
 _CLEARLY = 0.2
 
@@ -74,7 +72,7 @@ def with_context(
     )
     classes = cheapest(-own.beliefs(context.costs(best.means, own.lifted, smoothed.lifted)))
     random = np.random.default_rng(method.seed)
-    drawn = _drawn(own.weights, _DESCRIBED, random)
+    drawn = _drawn(own.weights, _MEASURED, random)
     if len(np.unique(classes[drawn])) < count:
         feedback.warn(
             "With their neighbours, some classes keep hardly any cells: they were only speckle. "
@@ -89,17 +87,11 @@ def with_context(
             "short of any contact."
         )
     feedback.note(note)
-    values, field_values = (
-        patches.cores(each).reshape(len(each), -1).take(drawn, axis=1)
-        for each in (patches.values, patches.field_values)
-    )
+    values = patches.cores(patches.values).reshape(len(patches.values), -1).take(drawn, axis=1)
     order = class_order(values, classes[drawn], model.scaling)
     classes = np.argsort(order)[classes[drawn]]
     if len(context.own) > 1:
         context = replace(context, own=context.own[order], smoothed=context.smoothed[order])
-    names = model.layers + tuple(model.layers[step.rows[0]] for step in model.transforms.angles)
-    training = Training(names, values, values, field_values, sample.population, np.ones(len(names)))
-    colours = np.array([each.colour for each in model.classes])
     features = smoothed.features.take(drawn, axis=1)
     model = replace(
         model,
@@ -109,13 +101,13 @@ def with_context(
             np.resize(context.own, (count, *context.own.shape[1:])),
             best.sizes[order] / best.sizes.sum(),
         ),
-        classes=describe_classes(training, model.transforms, classes, colours),
         silhouette=fit_silhouette(
             features, classes, sample.population, method.metric, workers, feedback.stage(0.9, 1)
         ),
         context=context,
     )
-    return model.measured_on(own.lifted.take(drawn, axis=1), classes)
+    values = np.where(np.isfinite(values), values, model.scaling.centre[:, None])
+    return model.measured_on(own.lifted.take(drawn, axis=1), classes, values)
 
 
 def _best(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from .scaling import Scaling, reciprocal
 _DONORS = 2000
 _NEAREST = 5
 _NEGLIGIBLE = 1e-5
+
+# The rows of each clr step
+Compositions = Sequence[list[int]]
 
 
 def patterns(values: Floats) -> Iterator[tuple[Mask, Integers]]:
@@ -36,10 +39,11 @@ def numbered_patterns(present: Mask) -> tuple[Mask, Integers]:
     return present[first], which
 
 
-def filled(values: Floats, feedback: Feedback) -> Floats:
+def filled(values: Floats, compositions: Compositions, feedback: Feedback) -> Floats:
     """Gaps taken from the complete cell that is most alike in the other rows.
 
     So a unit that lies wholly outside one layer still gets a class, and methods never meet NaN.
+    A composition is matched by the ratios among its parts, and centred as its donor is.
     """
     complete = np.isfinite(values).all(axis=0)
     if complete.all():
@@ -51,16 +55,33 @@ def filled(values: Floats, feedback: Feedback) -> Floats:
         donors = values[:, complete][:, :_DONORS]
     else:
         donors = _completed(values, centre, factor[:, None])
+        for rows in compositions:
+            donors[rows] -= donors[rows].mean(axis=0)
     result = values.copy()
     for present, cells in patterns(values):
         feedback.check()
         if not present.all():
-            theirs, ours = (
-                ((each - centre) * factor[:, None])[present] for each in (donors, values[:, cells])
-            )
-            absent = np.flatnonzero(~present)[:, None]
-            result[absent, cells] = donors[absent, nearest(theirs.T, lift(ours))]
+            theirs, ours = donors - centre, values[:, cells] - centre
+            partial = _partial_compositions(compositions, present)
+            for rows in partial:
+                theirs[rows] -= theirs[rows].mean(axis=0)
+                ours[rows] -= ours[rows].mean(axis=0)
+            theirs, ours = ((each * factor[:, None])[present] for each in (theirs, ours))
+            chosen = donors[:, nearest(theirs.T, lift(ours))]
+            whole = np.where(present[:, None], values[:, cells], chosen)
+            for rows in partial:
+                whole[rows] += (chosen[rows] - whole[rows]).mean(axis=0)
+            result[:, cells] = whole
     return result
+
+
+def _partial_compositions(compositions: Compositions, present: Mask) -> list[list[int]]:
+    """The rows that are present, of each composition that has some of its parts but not all."""
+    return [
+        [row for row in rows if present[row]]
+        for rows in compositions
+        if present[rows].any() and not present[rows].all()
+    ]
 
 
 def _completed(values: Floats, centre: Floats, factor: Floats) -> Floats:
@@ -74,18 +95,25 @@ def _completed(values: Floats, centre: Floats, factor: Floats) -> Floats:
     return np.where(np.isnan(some), scores * reciprocal(factor) + centre, some)
 
 
-def marginal(scaling: Scaling, present: Mask) -> tuple[Floats, Floats]:
+def marginal(
+    scaling: Scaling, present: Mask, compositions: Compositions = ()
+) -> tuple[Floats, Floats]:
     """How to measure cells that have only some rows: the matrix that takes their centred values
     to features, and the one that takes a complete point's features to that same space.
 
     Missing rows are replaced by their regression on the others. After sphering, that gives the
-    Mahalanobis distance in the marginal of the rows present.
+    Mahalanobis distance in the marginal of the rows present. Of a composition that lacks some
+    parts, only the ratios among the others are used.
     """
     spread = np.sqrt(np.diag(scaling.covariance))
     correlation = scaling.covariance * np.outer(reciprocal(spread), reciprocal(spread))
     matrix = scaling.matrix * spread
-    regression = np.zeros_like(correlation)
-    known = correlation[np.ix_(present, present)]
-    regression[:, present] = correlation[:, present] @ np.linalg.pinv(known, _NEGLIGIBLE)
+    # The projection of standard scores onto what is known of them
+    known = np.diag(present.astype(float))
+    for rows in _partial_compositions(compositions, present):
+        shift = reciprocal(spread[rows])
+        known[np.ix_(rows, rows)] -= np.outer(shift, shift) / (shift @ shift or 1)
+    inverse = np.linalg.pinv(known @ correlation @ known, _NEGLIGIBLE)
+    regression = correlation @ known @ inverse @ known
     back = correlation @ matrix.T @ np.linalg.pinv(matrix @ correlation @ matrix.T, 1e-9)
     return matrix @ regression * reciprocal(spread), matrix @ regression @ back

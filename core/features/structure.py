@@ -8,6 +8,11 @@ from ..arrays import Floats
 from ..quantiles import quantiles
 
 _STRUCTURED = 0.3
+# Shares of the cells: the peak of a body, and the values that count as high beside it
+_PEAK = 0.001
+_HIGH = 0.01
+_FEWEST_IN_PEAK = 20
+_FAINTEST_BODY = 0.02
 
 
 def coherence(values: Floats, neighbours: Floats) -> float:
@@ -39,6 +44,21 @@ def is_multimodal(values: Floats) -> bool:
     return bool(np.any((counts < 0.7 * rim) & (rim - counts > 4 * np.sqrt(rim + counts))))
 
 
+def holds_body(values: Floats, neighbours: Floats) -> bool:
+    """Whether a quarter of the highest cells have a very high neighbour, or of the lowest a very
+    low one. In white noise 1% do. A body can be too small to show in the overall correlation."""
+    paired = np.isfinite(neighbours)
+    peak = max(round(_PEAK * paired.sum()), _FEWEST_IN_PEAK)
+    if paired.sum() <= peak:
+        return False
+    for side in (1, -1):
+        here, there = side * values[paired], side * neighbours[paired]
+        highest = np.argpartition(here, -peak)[-peak:]
+        if np.mean(there[highest] > quantiles(there, [1 - _HIGH])) >= 0.25:
+            return True
+    return False
+
+
 def signal(values: Floats, neighbours: Floats) -> Floats:
     """For each row, 0 if it is white noise, rising to 1. Groups count only if no row is smooth."""
     if np.isnan(neighbours).all():  # in a table, noise is what no other field bears out
@@ -56,6 +76,11 @@ def _borne_out(scores: Floats) -> Floats:
     return _beyond_chance(correlations.max(axis=1), scores.shape[1])
 
 
-def has_structure(values: Floats, neighbours: Floats) -> bool:
-    """Whether a variable is smooth in space or falls in groups, as white noise does not."""
-    return coherence(values, neighbours) >= _STRUCTURED or is_multimodal(values)
+def sphered_variance(values: Floats, neighbours: Floats) -> float:
+    """The variance that sphering gives a direction: 1 if it is smooth in space or falls in groups,
+    and 0 if it is white noise. Noise that holds a body gets the body's share of its variance, so
+    that the body can win a class without the noise breaking up the other classes."""
+    smooth = coherence(values, neighbours)
+    if smooth >= _STRUCTURED or is_multimodal(values):
+        return 1.0
+    return max(smooth, _FAINTEST_BODY) if holds_body(values, neighbours) else 0.0

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
+from .compositions import centred_log_ratios, typical_log_ratios
 from .trend import ORDERS, fit_profile, fit_trend, trend_at
 
 _SCORE_KNOTS = 129
@@ -26,11 +27,14 @@ class Step:
 
     log: the floor and the base; asinh: the scale; clip: the two limits; normal: values, then their
     scores; angle: the period; clr: a floor per row; detrend and depth: see `trend.py`.
+
+    `typical` is clr's mean log-ratio of each row. Without it, a cell needs every one of the rows.
     """
 
     kind: str
     rows: tuple[int, ...]
     numbers: tuple[float, ...]
+    typical: tuple[float, ...] = ()
 
     def is_sound(self) -> bool:
         """Whether the numbers suit the kind, for steps read from a file."""
@@ -42,7 +46,7 @@ class Step:
             "normal": count % 2 == 0,
             "depth": count % 2 == 0,
             "angle": count == 1 and positive,
-            "clr": count == len(self.rows) and positive,
+            "clr": count == len(self.rows) and positive and len(self.typical) in (0, count),
             "detrend": count in ORDERS and min(self.numbers[2:4]) > 0,
         }
         return fits.get(self.kind, False) and (len(self.rows) == 1 or self.kind == "clr")
@@ -58,7 +62,7 @@ class Step:
             if self.kind == "log":
                 first /= float(np.log(self.numbers[1]))
             else:
-                values[list(self.rows)] -= values[list(self.rows)].mean(axis=0)
+                values[list(self.rows)] = centred_log_ratios(values[list(self.rows)], self.typical)
         elif self.kind == "asinh":
             first[:] = np.arcsinh(first / self.numbers[0])
         elif self.kind == "clip":
@@ -92,6 +96,11 @@ class Transforms:
     def periods(self) -> dict[int, float]:
         """Of the angles, by row."""
         return {step.rows[0]: step.numbers[0] for step in self.angles}
+
+    @property
+    def compositions(self) -> list[list[int]]:
+        """The rows of each clr step."""
+        return [list(step.rows) for step in self.steps if step.kind == "clr"]
 
     def row_names(self, layers: Sequence[str]) -> tuple[str, ...]:
         names = list(layers)
@@ -127,7 +136,10 @@ def fit_step(
     if kind in ("log", "clr"):
         # Half the least positive value, as for assays below the detection limit.
         numbers = [float(values[row][values[row] > 0].min()) / 2 for row in rows]
-        numbers += list(asked or (10,)) if kind == "log" else []
+        if kind == "clr":
+            logs = np.log(np.maximum(values[list(rows)], np.array(numbers)[:, None]))
+            return Step(kind, rows, tuple(numbers), tuple(typical_log_ratios(logs).tolist()))
+        numbers += list(asked or (10,))
     elif kind == "asinh":
         numbers = list(asked) or [float(np.median(np.abs(first[first != 0]))) if first.any() else 1]
     elif kind == "clip":

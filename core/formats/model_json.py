@@ -60,6 +60,7 @@ def model_from(document: dict[str, Any]) -> Model:
             numbers_at(scaling, "centre", (width,)),
             numbers_at(scaling, "matrix", (width, width)),
             numbers_at(scaling, "covariance", (width, width), -1e300, 1e300),
+            numbers_at(scaling, "left_out", (width, width)) if scaling.get("left_out") else None,
         ),
         prototypes=prototypes,
         class_of=class_of.astype(np.intp),
@@ -160,7 +161,8 @@ def _transforms(entry: dict[str, Any], layers: int) -> Transforms:
 def _step(entry: dict[str, Any], layers: int) -> Step:
     rows = numbers_at(entry, "rows", (None,), 0, layers - 1).astype(int).tolist()
     numbers = numbers_at(entry, "numbers", (None,))
-    step = Step(entry["kind"], tuple(rows), tuple(numbers.tolist()))
+    typical = numbers_at(entry, "typical", (None,)).tolist() if entry.get("typical") else []
+    step = Step(entry["kind"], tuple(rows), tuple(numbers.tolist()), tuple(typical))
     require(step.is_sound(), "steps")
     return step
 

@@ -20,7 +20,7 @@ from ..prototypes import members, totals
 from ..settings import Settings, setting
 from ..sources.source import Sample
 from ..style.colours import class_colours
-from ..style.legend import MapClass, describe_classes
+from ..style.legend import MapClass
 from ..threads import Workers
 from ..validity.choice import MOST_CLUSTERS
 from ..validity.silhouette import mean_silhouette
@@ -158,9 +158,7 @@ def _described(
     groups: list[Group], model: Model, cells: Classified, hits: Integers
 ) -> tuple[MapClass, ...]:
     """A merged class looks like its largest member. A SOM's colours are too close for that."""
-    fresh = describe_classes(
-        cells.training, model.transforms, cells.classes, class_colours(len(groups))
-    )
+    fresh = cells.described(model, class_colours(len(groups)))
     classes = []
     for group, new in zip(groups, fresh, strict=True):
         largest = model.classes[max(group.members, key=hits.__getitem__)]

@@ -16,6 +16,7 @@ from ..feedback import Feedback
 from ..model import Model
 from ..sources.source import Sample
 from ..style.colours import class_colours
+from ..style.legend import MapClass, describe_classes
 from ..threads import Workers
 from ..validity.silhouette import Silhouette, fit_silhouette
 
@@ -30,6 +31,13 @@ class Classified:
     training: Training
     features: Floats
     classes: Integers
+
+    def described(self, model: Model, colours: Integers) -> tuple[MapClass, ...]:
+        """A class for each colour, named after these cells."""
+        field_values, values = self.training.field_values, self.training.values
+        return describe_classes(
+            model.layers, model.transforms, field_values, values, self.classes, colours
+        )
 
     def among(self, chosen: Mask) -> Classified:
         whole = self.training
@@ -46,7 +54,7 @@ class Classified:
 
 def classify(sample: Sample, model: Model, feedback: Feedback) -> Classified:
     examined = examine(sample, model, feedback)
-    values = filled(examined.transformed, feedback)
+    values = filled(examined.transformed, model.transforms.compositions, feedback)
     training = Training(
         model.layers + examined.names[len(model.layers) :],
         values,

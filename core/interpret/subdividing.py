@@ -21,7 +21,7 @@ from ..model import Model, Split
 from ..prototypes import lift, nearest
 from ..settings import Settings, setting
 from ..sources.source import Sample
-from ..style.legend import MapClass, describe_classes
+from ..style.legend import MapClass
 from ..threads import Workers
 from .revising import Classified, classify, recorded, refitted_silhouette, unused_colours
 
@@ -126,7 +126,7 @@ def _described(model: Model, parent: MapClass, own: Classified, count: int) -> l
     colours = np.vstack([parent.colour, unused_colours(model, count - 1)])
     return [
         replace(part, character=f"{parent.character} ({_comparative(part.character)})")
-        for part in describe_classes(own.training, model.transforms, own.classes, colours)
+        for part in own.described(model, colours)
     ]
 
 

@@ -18,7 +18,7 @@ from ..model import USUAL_SHARES, Model
 from ..sources.source import Sample, Source
 from ..style.colours import class_colours
 from ..style.fade import Fade
-from ..style.legend import describe_classes
+from ..style.legend import undescribed_classes
 from ..threads import one_core
 from ..wording import quoted
 from .characters import Characters
@@ -72,13 +72,8 @@ def train(
     held = hold_out(values, labelled, training.weights, method, feedback)
     scores = scores_of(held, labelled)
     log_scores(scores, "sample" if labelled.groups is None else labelled.grouping, feedback)
-    feedback.note(
-        "The medians in the log are those of each class's training samples. Those in the report "
-        "and the class table are of all that is given the class."
-    )
-    taught = replace(training, values=values, field_values=labelled.values)
-    described = describe_classes(taught, transforms, classes, class_colours(len(labelled.names)))
-    nearest = learned.squared(values, len(described), feedback).min(axis=0)
+    colours = class_colours(len(labelled.names))
+    nearest = learned.squared(values, len(colours), feedback).min(axis=0)
     return Model(
         method=method.name,
         layers=sample.names,
@@ -86,10 +81,7 @@ def train(
         scaling=metric.scaling(values),
         prototypes=book.prototypes @ metric.root,
         class_of=book.class_of,
-        classes=tuple(
-            replace(each, character=name)
-            for each, name in zip(described, labelled.names, strict=True)
-        ),
+        classes=undescribed_classes(colours, len(sample.names), labelled.names),
         silhouette=None,
         fade=Fade(method.min_opacity, method.solid_from),
         usual_distances=np.quantile(np.sqrt(nearest.clip(0)), USUAL_SHARES),

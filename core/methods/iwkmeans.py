@@ -33,6 +33,8 @@ from .reweighting import (
 VARIANTS = {"guarded": "Guarded", "published": "As published"}
 
 _SEARCH_CELLS = 20_000
+# Of the largest weight
+_SILENCED = 0.01
 _KMEANS_STARTS = 5
 _RIVALS = 30
 _RIVAL_CELLS = 8000
@@ -140,7 +142,7 @@ class IWKMeans(Partition):
         feedback.note("Weights: " + ", ".join(f"{name} {weight:.3f}" for name, weight in ranked))
         return self._finish(
             training,
-            problem.standard.weighted(solution.weights),
+            _final_scaling(problem.standard, solution.weights, training.weights),
             solution.centres * np.sqrt(solution.weights),
             diagnostics,
             workers,
@@ -169,6 +171,14 @@ class IWKMeans(Partition):
             f"IW k-means++ {ours:.3f}, plain K-means {theirs:.3f}."
         )
         return {"iwkmeans": ours, "kmeans": theirs}
+
+
+def _final_scaling(standard: Scaling, weights: Floats, user_weights: Floats) -> Scaling:
+    """The weighted scaling. A layer that the fit all but silenced counts as left out."""
+    learned = weights / user_weights
+    silenced = learned < _SILENCED * learned.max()
+    left_out = standard.weighted(user_weights * silenced).matrix
+    return replace(standard.weighted(weights), left_out=left_out if left_out.any() else None)
 
 
 def random_rivals(

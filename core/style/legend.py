@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..features.training import Training
 from ..features.transforms import Transforms
 from ..prototypes import members
 from ..quantiles import by_group
@@ -71,21 +71,36 @@ class Legend:
         return lines
 
 
-def describe_classes(
-    training: Training, transforms: Transforms, classes: Integers, colours: Integers
+def undescribed_classes(
+    colours: Integers, layers: int, names: Sequence[str] = ()
 ) -> tuple[MapClass, ...]:
-    """Name each class after the layers in which it is most unusual."""
+    """A new model's classes. Labelling gives them their medians, and names if they have none."""
+    return tuple(
+        MapClass(tuple(colour), name, (None,) * layers)
+        for colour, name in zip(colours.tolist(), names or [""] * len(colours), strict=True)
+    )
+
+
+def describe_classes(
+    layers: Sequence[str],
+    transforms: Transforms,
+    field_values: Floats,
+    transformed: Floats,
+    classes: Integers,
+    colours: Integers,
+) -> tuple[MapClass, ...]:
+    """Find each class's medians, and name it after the layers in which it is most unusual.
+
+    `field_values` and `transformed` are the same cells, and `classes` counts from 0.
+    """
     groups = members(classes, len(colours))
     detrended = {step.rows[0] for step in transforms.steps if step.kind in ("detrend", "depth")}
-    layers = list(training.names[: len(training.field_values)])
-    medians, traits = _levels(layers, training.field_values, groups)
+    medians, traits = _levels(layers, field_values, groups)
     for row in detrended:  # in the raw values, the trend would hide what makes the class
-        residuals = np.where(
-            np.isfinite(training.field_values[[row]]), training.values[row], np.nan
-        )
+        residuals = np.where(np.isfinite(field_values[[row]]), transformed[row], np.nan)
         traits[row] = _levels([f"residual {layers[row]}"], residuals, groups)[1][0]
     for row, period in transforms.periods.items():
-        found = [_direction(layers[row], training.field_values[row, g], period) for g in groups]
+        found = [_direction(layers[row], field_values[row, g], period) for g in groups]
         medians[row], traits[row] = [mean for mean, _ in found], [trait for _, trait in found]
     words = [
         [
@@ -128,14 +143,14 @@ def level_of(offset: float) -> str:
     return ("very " if abs(offset) >= _EXTREME else "") + ("high" if offset > 0 else "low")
 
 
-def mean_direction(angles: Floats, period: float) -> tuple[float, float]:
+def _mean_direction(angles: Floats, period: float) -> tuple[float, float]:
     """The direction, and how closely the angles keep to it, from 0 to 1."""
     vector = np.exp(2j * np.pi * angles / period).mean()
     return float(np.angle(vector) * period / (2 * np.pi) % period), float(abs(vector))
 
 
 def _levels(
-    names: list[str], values: Floats, groups: list[Integers]
+    names: Sequence[str], values: Floats, groups: list[Integers]
 ) -> tuple[list[list[float | None]], list[list[_Trait]]]:
     """By layer and class: the median, if the class has any value, and the words for it."""
     medians, traits = [], []
@@ -150,7 +165,7 @@ def _direction(name: str, angles: Floats, period: float) -> tuple[float | None, 
     """An angle has a mean direction instead of a median, notable if the class keeps close to it."""
     if not np.isfinite(angles).any():
         return None, (0, "")
-    mean, closeness = mean_direction(angles[np.isfinite(angles)], period)
+    mean, closeness = _mean_direction(angles[np.isfinite(angles)], period)
     return mean, (closeness - 0.6, f"{name} near {round(mean) % period:g}°")
 
 

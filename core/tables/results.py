@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ class TableResults(Results):
 
     def finish(self, legend: Legend, summary: Table | None = None) -> None:
         if self._deliver and summary:
-            self._deliver(Result(self._model, legend, summary, **self.arrays, mesh=None))
+            model = replace(self._model, classes=legend.classes)
+            self._deliver(Result(model, legend, summary, **self.arrays, mesh=None))
 
 
 def class_values(model: Model) -> list[int | str]:

@@ -50,10 +50,5 @@ class Samples:
 
     def findings(self) -> list[str]:
         few = np.count_nonzero(self.used < self.least)
-        sparse = np.count_nonzero(self.used < len(self.names)) - few
         lack = f"fewer than {self.least} values" if self.least > 1 else "no value"
-        notes = {
-            f"Rows with gaps, classified from the values that they have: {sparse:,}.": sparse,
-            f"Rows left unclassified, with {lack}: {few:,}.": few,
-        }
-        return [note for note, rows in notes.items() if rows]
+        return [f"Rows left unclassified, with {lack}: {few:,}."] if few else []
