@@ -439,6 +439,14 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Rotation of a ModEM mesh</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Degrees clockwise from north to the mesh's X axis, in place of the model file's angle. It is needed only for a turned mesh whose sites are in no .dat file beside it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Classes in 3D</source>
       <translation type="unfinished" />
     </message>

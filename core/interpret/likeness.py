@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..arrays import Floats
-from ..features.gaps import marginal, patterns
+from ..features.gaps import Compositions, marginal, patterns
 from ..features.scaling import Scaling
 from ..feedback import Feedback
 from ..methods.partition import distinct_cells
@@ -81,8 +81,11 @@ class Likeness:
     through its own layers. Otherwise the poorest coverage would look the most promising.
     """
 
-    def __init__(self, scaling: Scaling, signatures: Floats, sample: Floats) -> None:
+    def __init__(
+        self, scaling: Scaling, signatures: Floats, sample: Floats, compositions: Compositions = ()
+    ) -> None:
         self._scaling, self._signatures, self._sample = scaling, signatures, sample
+        self._compositions = compositions
         self._whole = _Scale(scaling, signatures, sample)
         self._partial = lru_cache(256)(self._scale_for)
 
@@ -103,6 +106,6 @@ class Likeness:
         return results
 
     def _scale_for(self, present: tuple[bool, ...]) -> _Scale:
-        matrix, projection = marginal(self._scaling, np.array(present))
+        matrix, projection = marginal(self._scaling, np.array(present), self._compositions)
         scaling = replace(self._scaling, matrix=matrix)
         return _Scale(scaling, self._signatures @ projection.T, self._sample)

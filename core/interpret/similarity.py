@@ -93,7 +93,7 @@ def _fitted(
             for each in picked
         ]
         signatures = signatures_of(features, pool, job.feedback.stage(0.3, 0.4))
-        likeness = Likeness(scaling, signatures, training.values)
+        likeness = Likeness(scaling, signatures, training.values, transforms.compositions)
     feedback.note(f"{len(picked):,} target(s) give {len(signatures):,} signature(s).")
     return transforms, likeness
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import __version__
-from ..errors import InputError, SettingError
+from ..errors import InputError
 from ..feedback import Feedback
 from ..fingerprint.band import SECONDS
 from ..fingerprint.model import Fingerprint
@@ -22,6 +22,7 @@ from ..fingerprint.model_json import read_fingerprint, write_fingerprint
 from ..fingerprint.settings import Fingerprinting
 from ..fingerprint.training import train
 from ..formats.delivery import deliver, file_identity, refuse_outputs, together, writing
+from ..formats.endings import CSV, require_ending
 from ..report.evidence import Run
 from ..report.noise_timeline import write_timeline_report
 from ..report.noise_training import write_training_report
@@ -136,8 +137,8 @@ def classify_noise(
     holdings = scan(job.paths, job.reading, feedback.stage(0, 0.05))
     inputs = [*_files(holdings), *(stations.files if stations is not None else ())]
     inputs += [str(saved)] * isinstance(saved, Path)
-    if table_path and table_path.suffix.lower() not in (".csv", ".txt"):
-        raise SettingError(f'The table is CSV, so "{table_path.name}" must end in .csv.')
+    if table_path:
+        require_ending(table_path, CSV)
     refuse_outputs([], list(filter(None, [table_path, claimed, job.report_path])), inputs)
     holdings = _within_band(holdings, model, feedback)
     places = locate(holdings, stations, feedback)
