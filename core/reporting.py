@@ -38,7 +38,7 @@ def map_evidence(
 ) -> Evidence:
     # The search for k and the rivals speak of the fit, not of classes regrouped since.
     fit = {} if model.revised else model.diagnostics
-    choice = Choice.stored(fit["choice"]) if "choice" in fit else None
+    choice = Choice.from_json(fit["choice"]) if "choice" in fit else None
     rivals: tuple[float, ...] = ()
     if model.method == IWKMeans.name and "davies_bouldin" in fit:
         with workers(job.threads, IWKMeans.modules) as pool:

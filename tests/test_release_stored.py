@@ -14,6 +14,7 @@ import pytest
 import lithocluster
 from lithocluster.core.explore.result import open_result
 from lithocluster.core.formats.driver import load_driver
+from lithocluster.core.formats.model_json import read_model, write_model
 
 STORED = Path(__file__).parent / "stored" / "1"
 LAYERS = ("K.tif", "Th.tif", "Res.tif")
@@ -76,3 +77,19 @@ def test_the_files_are_of_version_1_small_and_free_of_paths():
     assert sum(path.stat().st_size for path in STORED.iterdir()) < 400_000
     for path in STORED.iterdir():
         assert not re.search(rb'[">](/\w+){2,}[/."<]', path.read_bytes()), path.name
+
+
+def holds(new, old):
+    """Whether a document has every entry of an older one. It may have more."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize("name", ["kmeans", "iwkmeans", "gmm-spatial", "som", "revised", "lvq"])
+def test_a_model_is_saved_again_under_the_same_keys(tmp_path, name):
+    write_model(read_model(STORED / f"{name}.json"), tmp_path / "again.json")
+    files = tmp_path / "again.json", STORED / f"{name}.json"
+    assert holds(*(json.loads(file.read_bytes()) for file in files))

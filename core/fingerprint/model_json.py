@@ -33,7 +33,18 @@ _LARGEST = {"mlp": 1e8, "cnn": 1e4}
 
 
 def write_fingerprint(model: Fingerprint, path: Path) -> None:
-    write_document(FINGERPRINT_FORMAT, asdict(model), path)
+    layers = [{"weights": layer.weights, "biases": layer.biases} for layer in model.network.layers]
+    validation, spectra = model.validation, model.spectra
+    content = {
+        "names": model.names,
+        "band": model.band,
+        "settings": asdict(model.settings),
+        "network": {"kind": model.network.kind, "layers": layers},
+        "familiar": {"centres": model.familiar.centres, "whiteners": model.familiar.whiteners},
+        "validation": {"confusions": validation.confusions, "folds_by": validation.folds_by},
+        "spectra": {"frequencies": spectra.frequencies, "quartiles": spectra.quartiles},
+    }
+    write_document(FINGERPRINT_FORMAT, content, path)
 
 
 def read_fingerprint(path: Path) -> Fingerprint:

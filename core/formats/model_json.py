@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +35,84 @@ MAX_CLASSES = MAX_SOM_SIDE**2
 
 
 def write_model(model: Model, path: Path) -> None:
-    write_document(FORMAT, asdict(model), path)
+    write_document(FORMAT, model_to_json(model), path)
 
 
 def read_model(path: Path) -> Model:
     return read_document(path, FORMAT, model_from)
+
+
+def model_to_json(model: Model) -> dict[str, Any]:
+    """Return the model's entries in the file format, whose keys must never change."""
+    scaling, silhouette, mixture = model.scaling, model.silhouette, model.mixture
+    context, acceptance = model.context, model.characters
+    return {
+        "method": model.method,
+        "layers": model.layers,
+        "transforms": {
+            "steps": [
+                {
+                    "kind": step.kind,
+                    "rows": step.rows,
+                    "numbers": step.numbers,
+                    "typical": step.typical,
+                }
+                for step in model.transforms.steps
+            ],
+            "spike_limits": model.transforms.spike_limits,
+        },
+        "scaling": {
+            "centre": scaling.centre,
+            "matrix": scaling.matrix,
+            "covariance": scaling.covariance,
+            "left_out": scaling.left_out,
+        },
+        "prototypes": model.prototypes,
+        "class_of": model.class_of,
+        "classes": [
+            {
+                "colour": map_class.colour,
+                "character": map_class.character,
+                "medians": map_class.medians,
+            }
+            for map_class in model.classes
+        ],
+        "silhouette": silhouette
+        and {
+            "metric": silhouette.metric,
+            "centres": silhouette.centres,
+            "spreads": silhouette.spreads,
+            "weights": silhouette.weights,
+            "sizes": silhouette.sizes,
+        },
+        "fade": {"min_opacity": model.fade.min_opacity, "solid_from": model.fade.solid_from},
+        "usual_distances": model.usual_distances,
+        "settings": model.settings,
+        "diagnostics": model.diagnostics,
+        "reading": model.reading,
+        "splits": [
+            {"parents": split.parents, "prototypes": split.prototypes, "class_of": split.class_of}
+            for split in model.splits
+        ],
+        "mixture": mixture and {"covariances": mixture.covariances, "weights": mixture.weights},
+        "context": context
+        and {
+            "strength": context.strength,
+            "smoothing": {
+                "basis": context.smoothing.basis,
+                "rounds": context.smoothing.rounds,
+                "contact": context.smoothing.contact,
+            },
+            "own": context.own,
+            "smoothed": context.smoothed,
+        },
+        "characters": acceptance
+        and {
+            "limits": acceptance.limits,
+            "reaches": acceptance.reaches,
+            "covariance": acceptance.covariance,
+        },
+    }
 
 
 def model_from(document: dict[str, Any]) -> Model:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..sources.raster_layer import Layer
 from .delivery import destination_of, model_beside
 from .folder_routes import follow_routes, routes_to
 from .model_document import FORMAT, read_document, write_document
-from .model_json import model_from
+from .model_json import model_from, model_to_json
 
 # GDAL's options that choose what is read from a file. Any other may hold a password or a folder.
 _READING_OPTIONS = frozenset(
@@ -68,7 +68,7 @@ def write_provenance(raster: Path, model: Model, made: Provenance) -> None:
     if made.mask:
         polygons = [[_packed(ring) for ring in rings] for rings in made.mask]
         inputs["mask"] = {"crs": made.mask_crs, "polygons": polygons}
-    write_document(FORMAT, asdict(model) | {"inputs": inputs}, model_beside(raster))
+    write_document(FORMAT, model_to_json(model) | {"inputs": inputs}, model_beside(raster))
 
 
 def read_provenance(raster: Path) -> tuple[Model, Provenance]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -111,7 +111,7 @@ class Partition(Method):
             _require_distinct(search.features, self.clusters, self.clusters)
             return self.clusters, {}
         choice = self.choose(search, self.numbers, workers, feedback)
-        return choice.clusters, {"choice": asdict(choice)}
+        return choice.clusters, {"choice": choice.to_json()}
 
     def _finish(
         self,

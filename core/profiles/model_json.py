@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,25 @@ from .model import ProfileModel
 
 def write_profile_model(model: ProfileModel, path: Path) -> None:
     members = np.where(np.isnan(model.members), None, model.members)  # type: ignore[call-overload]
-    write_document(PROFILE_FORMAT, asdict(model) | {"members": members}, path)
+    layout = model.layout
+    content = {
+        "layout": {
+            "variables": layout.variables,
+            "stations": layout.stations,
+            "top": layout.top,
+            "size": layout.size,
+            "variable": layout.variable,
+            "station": layout.station,
+            "bin": layout.bin,
+        },
+        "floors": model.floors,
+        "scales": model.scales,
+        "centroids": model.centroids,
+        "members": members,
+        "class_of": model.class_of,
+        "settings": model.settings,
+    }
+    write_document(PROFILE_FORMAT, content, path)
 
 
 def read_profile_model(path: Path) -> ProfileModel:

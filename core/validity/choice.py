@@ -26,6 +26,11 @@ INDICES = {
     "davies_bouldin": "Davies-Bouldin",
     "stability": "Stability",
 }
+# The keys of a candidate in the model file
+_CANDIDATE_KEYS = (
+    *("clusters", "inertia", "silhouette", "calinski_harabasz", "davies_bouldin", "stability"),
+    *("largest_share", "separation", "icl"),
+)
 _STABLE = 0.75
 _REPEATS = 3
 FIT_CELLS = 4000
@@ -93,9 +98,22 @@ class Choice:
     clear: bool
     reason: str
 
+    def to_json(self) -> dict[str, Any]:
+        """Return the form in which a model's diagnostics store it."""
+        return {
+            "candidates": tuple(
+                {key: getattr(candidate, key) for key in _CANDIDATE_KEYS}
+                for candidate in self.candidates
+            ),
+            "best": self.best,
+            "clusters": self.clusters,
+            "clear": self.clear,
+            "reason": self.reason,
+        }
+
     @classmethod
-    def stored(cls, plain: dict[str, Any]) -> Choice:
-        """From its form in a model's diagnostics."""
+    def from_json(cls, plain: dict[str, Any]) -> Choice:
+        """Read the form in which a model's diagnostics store it."""
         candidates = tuple(Candidate(**each) for each in plain["candidates"])
         return replace(cls(**plain), candidates=candidates)
 
