@@ -19,14 +19,14 @@ _PUBLIC = {
     "api.profiles": "profiles applyprofiles",
     "api.attributes": "attributes",
     "api.noise": "trainnoise classifynoise",
-    "core.model": "Model",
-    "core.job": "Result",
+    "core.model.model": "Model",
+    "core.pipeline.dataset": "Result",
     "core.feedback": "Feedback",
     "core.errors": "LithoClusterError",
-    "core.interpret.agreement": "compare_labels",
+    "core.interpret.compare": "compare_labels",
     "core.interpret.rock_properties": "rank_units RockUnit",
     "core.interpret.rock_table": "read_rock_units",
-    "core.interpret.patches": "find_patches find_contacts",
+    "core.rasters.patches": "find_patches find_contacts",
     "core.interpret.anomalies": "find_anomalies AnomalySearch",
 }
 HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}

@@ -16,7 +16,7 @@ from qgis.core import (
 
 from ..core.errors import OutputError
 from ..core.formats.driver import load_driver
-from ..core.geosoft_import import import_geosoft
+from ..core.rasters.export import import_geosoft
 from .inputs import wkt
 from .loading import release, show
 from .tool import Parameters, Tool, core_feedback, plain_errors, scratch_context

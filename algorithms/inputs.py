@@ -29,12 +29,12 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ..core.errors import InputError
+from ..core.formats.driver import Edits, Layer
 from ..core.formats.geojson import polygons_in
-from ..core.formats.text import one_line
+from ..core.model.classes import name_in
+from ..core.names import one_line
+from ..core.rasters.alignment import Region
 from ..core.redaction import public_layer_name
-from ..core.sources.raster_layer import Edits, Layer
-from ..core.sources.target_grid import Region
-from ..core.style.legend import name_in
 from .text_encoding import match_encoding
 from .tool import Parameters
 

@@ -14,10 +14,10 @@ from qgis.core import (
     QgsProcessingParameterFeatureSink,
 )
 
-from ..core.formats.delivery import together
-from ..core.job import SUMMARY_OUTPUT, Job, Result
-from ..core.lvq.method import Lvq
+from ..core.formats.staging import together
 from ..core.methods import Method
+from ..core.methods.lvq import Lvq
+from ..core.pipeline.dataset import SUMMARY_OUTPUT, Job, Result
 from . import packages
 from .layer_tool import LayerTool
 from .loading import show

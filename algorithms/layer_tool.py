@@ -10,9 +10,8 @@ from pathlib import Path
 from qgis.core import Qgis, QgsMapLayer, QgsProcessingContext, QgsProcessingFeedback
 
 from ..core.errors import LithoClusterError, OutputError
-from ..core.formats.clashes import refuse_clashes
-from ..core.formats.delivery import sidecars
-from ..core.formats.endings import DOCUMENTS, GEOTIFF, require_ending
+from ..core.formats.output_checks import DOCUMENTS, GEOTIFF, refuse_clashes, require_ending
+from ..core.formats.sidecars import raster_sidecars
 from .inputs import layer_file, source_layer
 from .loading import project_layers, release
 from .sinks import Sink
@@ -72,7 +71,7 @@ class LayerTool(Tool):
                 outputs += [] if table else [[path, *sink.companions(path)]]
             elif output.type() == "rasterDestination":
                 require_ending(path, GEOTIFF)
-                outputs.append([path, *sidecars(path)])
+                outputs.append([path, *raster_sidecars(path)])
             else:
                 outputs.append([path])
         refuse_clashes(outputs, self.input_files)

@@ -15,7 +15,7 @@ from qgis.core import (
     QgsProcessingLayerPostProcessorInterface,
 )
 
-from ..core.formats.delivery import qml_beside
+from ..core.formats.sidecars import qml_beside
 
 _Style = Callable[[QgsMapLayer], None]
 

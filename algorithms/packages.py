@@ -15,8 +15,7 @@ from pathlib import Path
 from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ..core.errors import PackageError
-from ..core.extras import EXTRAS
+from ..core.errors import EXTRAS, PackageError
 from ..core.feedback import Feedback
 from .pip_process import PYTHON, explain_failure, interpreter, pins, pip_options, run_logged
 

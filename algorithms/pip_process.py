@@ -13,8 +13,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..core.errors import PackageError
-from ..core.extras import EXTRAS
+from ..core.errors import EXTRAS, PackageError
 from ..core.feedback import Feedback
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"

@@ -6,9 +6,9 @@ from typing import Any
 
 from qgis.core import QgsProcessingContext
 
-from ..core.features.recipe import Preparation
-from ..core.prepared_stack import Features, prepare_stack
-from ..core.raster_job import RasterJob
+from ..core.features.recipe import TransformSettings
+from ..core.rasters.export import StackSettings, prepare_stack
+from ..core.rasters.source import RasterJob
 from .raster_tool import RasterTool
 from .tool import Parameters
 
@@ -26,14 +26,14 @@ class PrepareStack(RasterTool):
 
     def initAlgorithm(self, config: Any = None) -> None:
         self.add_input("The grids to prepare. Every band is used.")
-        self.add_settings(Features)
-        self.add_settings(Preparation)
+        self.add_settings(StackSettings)
+        self.add_settings(TransformSettings)
         self.add_reading()
         self.add_rasters(["output"])
 
     def run_job(
         self, job: RasterJob, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
-        features = self.settings(Features, parameters, context)
-        prepare_stack(job, features, self.settings(Preparation, parameters, context))
+        features = self.settings(StackSettings, parameters, context)
+        prepare_stack(job, features, self.settings(TransformSettings, parameters, context))
         return {}

@@ -17,11 +17,11 @@ from qgis.core import (
 )
 
 from ..core.formats.driver import load_driver
-from ..core.job import Naming, outputs_of
-from ..core.lvq.method import Lvq
 from ..core.methods import Method
-from ..core.raster_job import RASTER_OUTPUTS, RasterJob
-from ..core.sources.target_grid import REGION, Alignment
+from ..core.methods.lvq import Lvq
+from ..core.pipeline.dataset import NameSettings, outputs_of
+from ..core.rasters.alignment import REGION, AlignmentSettings
+from ..core.rasters.source import RASTER_OUTPUTS, RasterJob
 from .inputs import plain_layer, plain_region
 from .job_tool import JobTool
 from .loading import destinations
@@ -37,7 +37,7 @@ class RasterTool(JobTool):
         self.add(QgsProcessingParameterMultipleLayers("INPUT", "Layers", kind), help)
 
     def add_reading(self) -> None:
-        self.add_settings(Alignment)
+        self.add_settings(AlignmentSettings)
         polygons = [Qgis.ProcessingSourceType.VectorPolygon]
         kinds = {
             "reference": QgsProcessingParameterRasterLayer,
@@ -46,7 +46,7 @@ class RasterTool(JobTool):
         }
         for name, (label, help) in REGION.items():
             self.add(kinds[name](name.upper(), label, optional=True), help, advanced=True)
-        self.add_settings(Naming)
+        self.add_settings(NameSettings)
 
     def add_rasters(self, names: list[str]) -> None:
         for name in names:
@@ -76,8 +76,8 @@ class RasterTool(JobTool):
         return RasterJob(
             self._layers,
             load_driver("gdal"),
-            self.settings(Alignment, parameters, context),
+            self.settings(AlignmentSettings, parameters, context),
             self._region,
-            self.settings(Naming, parameters, context),
+            self.settings(NameSettings, parameters, context),
             outputs={name.lower(): Path(path) for name, path in paths.items()},
         )

@@ -28,9 +28,9 @@ from qgis.PyQt import sip
 
 from ..core.errors import OutputError
 from ..core.feedback import Feedback
-from ..core.formats.datasets import SHAPEFILE_PARTS
-from ..core.formats.delivery import deliver, deliver_early, writing
-from ..core.tables.fields import free_names
+from ..core.formats.sidecars import SHAPEFILE_PARTS
+from ..core.formats.staging import deliver, deliver_early, writing
+from ..core.tables.records import free_names
 from .tool import Parameters, scratch_context
 
 _BATCH = 2000

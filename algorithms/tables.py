@@ -16,7 +16,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType
 
-from ..core.table import Table, spreadsheet_safe
+from ..core.formats.table import Table, spreadsheet_safe
 from .sinks import Sink, in_batches
 from .tool import Parameters
 

@@ -27,9 +27,9 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..core.errors import LithoClusterError
 from ..core.feedback import Feedback
-from ..core.job import REPORT_OUTPUT
+from ..core.pipeline.dataset import REPORT_OUTPUT
 from ..core.redaction import redact, redact_source
-from ..core.settings import Group, Setting, Settings
+from ..core.settings import Setting, Settings, SettingsT
 from .manual import help_url
 from .text import tr
 
@@ -139,8 +139,8 @@ class Tool(QgsProcessingAlgorithm):
             self.add(_parameter(setting), setting.help, setting.advanced)
 
     def settings(
-        self, group: type[Group], parameters: Parameters, context: QgsProcessingContext
-    ) -> Group:
+        self, group: type[SettingsT], parameters: Parameters, context: QgsProcessingContext
+    ) -> SettingsT:
         values = {}
         for setting in self._offered(group):
             asked = (parameters, setting.name.upper(), context)

@@ -13,12 +13,12 @@ from qgis.core import (
     QgsProcessingOutputString,
 )
 
-from ..core.clustering import apply_model, choose_k, cluster
-from ..core.features.recipe import Preparation
-from ..core.job import MODEL_OUTPUT, Job, Matching
+from ..core.features.recipe import TransformSettings
 from ..core.methods import IWKMeans, Method
 from ..core.methods.sweep import Sweep
-from ..core.table import choice_table
+from ..core.pipeline.dataset import MODEL_OUTPUT, Job, MatchSettings
+from ..core.pipeline.run import apply_model, choose_k, cluster
+from ..core.validity.choose_k import choice_table
 from .job_tool import JobTool
 from .tables import write_table
 from .tool import JSON, Parameters
@@ -30,7 +30,7 @@ class Fitting(JobTool):
 
     def initAlgorithm(self, config: Any = None) -> None:
         self.add_input()
-        self.add_settings(Preparation)
+        self.add_settings(TransformSettings)
         self.add_reading()
         self.add_settings(self.method)
         self.add_results(self.method)
@@ -43,7 +43,7 @@ class Fitting(JobTool):
         self, job: Job, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         method = self.settings(self.method, parameters, context)
-        result = cluster(job, method, self.settings(Preparation, parameters, context))
+        result = cluster(job, method, self.settings(TransformSettings, parameters, context))
         results = self.write_result(result, parameters, context)
         if self.method is IWKMeans:
             results["WEIGHTS"] = json.dumps(result.model.diagnostics["weights"], ensure_ascii=False)
@@ -61,7 +61,7 @@ class Choosing(JobTool):
 
     def initAlgorithm(self, config: Any = None) -> None:
         self.add_input()
-        self.add_settings(Preparation)
+        self.add_settings(TransformSettings)
         self.add_reading()
         self.add_settings(Sweep)
         self.add_documents("Indices", "A row for each number tried.")
@@ -73,7 +73,7 @@ class Choosing(JobTool):
         self, job: Job, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         sweep = self.settings(Sweep, parameters, context)
-        choice = choose_k(job, sweep, self.settings(Preparation, parameters, context))
+        choice = choose_k(job, sweep, self.settings(TransformSettings, parameters, context))
         table = write_table(self, "SUMMARY", choice_table(choice), parameters, context)
         return table | {"CLUSTERS": choice.clusters, "CLEAR": choice.clear}
 
@@ -90,7 +90,7 @@ class Applying(JobTool):
     def initAlgorithm(self, config: Any = None) -> None:
         self.add_input("The data to classify, named as when the model was fitted.")
         self.add_model_input("A model saved by one of the clustering tools.")
-        self.add_settings(Matching)
+        self.add_settings(MatchSettings)
         self.add_reading()
         self.add_results(None)
         self.add_documents()
@@ -99,5 +99,5 @@ class Applying(JobTool):
         self, job: Job, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         model = Path(self.parameterAsFile(parameters, "MODEL", context))
-        result = apply_model(job, model, self.settings(Matching, parameters, context))
+        result = apply_model(job, model, self.settings(MatchSettings, parameters, context))
         return self.write_result(result, parameters, context)

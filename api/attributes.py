@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.attributes.job import AttributeSection, attribute_section
-from ..core.attributes.settings import Geometry, Windows
-from ..core.sources.raster_layer import Layer
-from ..core.threads import Threads
+from ..core.formats.driver import Layer
+from ..core.seismic.attributes.lines import GeometrySettings, WindowSettings
+from ..core.seismic.attributes.run import AttributeSection, attribute_section
+from ..core.threads import ThreadSettings
 from .options import File, Options
 
 
@@ -18,7 +18,11 @@ def attributes(lines: File | Sequence[File], output: File, **options: Any) -> At
     """Write the energy, similarity, dip and entropy of SEG-Y lines or raster sections, side by
     side in one raster. `crs` is that of the traces' coordinates."""
     given = Options(options)
-    windows, geometry, threads = given.take(Windows), given.take(Geometry), given.take(Threads)
+    windows, geometry, threads = (
+        given.take(WindowSettings),
+        given.take(GeometrySettings),
+        given.take(ThreadSettings),
+    )
     crs, driver, feedback = given.pop("crs", None) or "", given.driver(), given.feedback()
     given.refuse_rest()
     files = [lines] if isinstance(lines, str | os.PathLike) else lines

@@ -9,13 +9,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ..core.feedback import Feedback
-from ..core.formats.driver import Driver
-from ..core.settings import Group
-from ..core.sources.raster_layer import Layer
-from ..core.style.legend import Legend
-from ..core.volumes.body import BODY_OUTPUTS, BodySettings, map_body
-from ..core.volumes.section import Section, SectionSettings, section_model
-from ..core.volumes.slicing import SliceSettings, slice_model
+from ..core.formats.driver import Driver, Layer
+from ..core.interpret.sections import SectionSettings, VerticalSection, section_model
+from ..core.interpret.slices import BODY_OUTPUTS, BodySettings, SliceSettings, map_body, slice_model
+from ..core.model.classes import Legend
+from ..core.settings import SettingsT
 from .options import File, Options
 
 
@@ -25,7 +23,7 @@ def slice3d(levels: File, output: File, **options: Any) -> Legend:
     return slice_model(Layer(os.fspath(levels)), Path(output), *rest)
 
 
-def section3d(levels: File, line: ArrayLike, output: File, **options: Any) -> Section:
+def section3d(levels: File, line: ArrayLike, output: File, **options: Any) -> VerticalSection:
     """A vertical section along (easting, northing) pairs, in `crs` or else the model's."""
     given = Options(options)
     crs = str(given.pop("crs", None) or "")
@@ -40,7 +38,9 @@ def body3d(levels: File, **options: Any) -> float:
     return map_body(Layer(os.fspath(levels)), outputs, *_cutting(BodySettings, given))
 
 
-def _cutting(group: type[Group], options: Options) -> tuple[Group, Layer | None, Driver, Feedback]:
+def _cutting(
+    group: type[SettingsT], options: Options
+) -> tuple[SettingsT, Layer | None, Driver, Feedback]:
     taken = options.take(group), options.layer("dem"), options.driver(), options.feedback()
     options.refuse_rest()
     return taken

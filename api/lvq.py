@@ -6,15 +6,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..core.features.recipe import Preparation
-from ..core.formats.delivery import together
-from ..core.job import Result, outputs_of
-from ..core.lvq.from_geojson import labelled_shapes, read_shapes
-from ..core.lvq.method import Lvq
-from ..core.lvq.teaching import classify_rasters, classify_table
-from ..core.raster_job import RASTER_OUTPUTS
-from ..core.tables.files import read_records
-from ..core.tables.job import TABLE_OUTPUTS
+from ..core.features.recipe import TransformSettings
+from ..core.formats.staging import together
+from ..core.methods.lvq import Lvq
+from ..core.pipeline.dataset import Result, outputs_of
+from ..core.pipeline.teaching import classify_rasters, classify_table
+from ..core.rasters.source import RASTER_OUTPUTS
+from ..core.rasters.training import labelled_shapes, read_shapes
+from ..core.tables.records import read_records
+from ..core.tables.source import TABLE_OUTPUTS
 from .options import Options
 from .rasters import Inputs, raster_job
 from .tables import table_job
@@ -28,7 +28,7 @@ def lvq(layers: Inputs, training: Any, class_field: str, **options: Any) -> Resu
     The cross-validation is in `result.model.diagnostics["validation"]`.
     """
     given = Options(options)
-    method, preparation = given.take(Lvq), given.take(Preparation)
+    method, preparation = given.take(Lvq), given.take(TransformSettings)
     crs = given.pop("training_crs", None) or ""
     job = given.complete(raster_job(layers, given), outputs_of(RASTER_OUTPUTS, Lvq), "model")
     if not isinstance(training, str | os.PathLike):
@@ -46,7 +46,7 @@ def lvqtable(table: Any, training: Any = None, *, class_field: str, **options: A
     that have a class teach the rest.
     """
     given = Options(options)
-    method, preparation = given.take(Lvq), given.take(Preparation)
+    method, preparation = given.take(Lvq), given.take(TransformSettings)
     job = given.complete(table_job(table, given), TABLE_OUTPUTS, "model")
     labelled = job.records if training is None else read_records(training, job.feedback)
     return classify_table(job, labelled, class_field, method, preparation)

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.fingerprint.model import Fingerprint
-from ..core.fingerprint.settings import Fingerprinting
-from ..core.tables.files import read_records
-from ..core.tables.records import Records
-from ..core.threads import Threads
-from ..core.waveforms.job import NoiseJob, classify_noise, train_noise
-from ..core.waveforms.result import NoiseResult
-from ..core.waveforms.settings import Drawing, Reading
+from ..core.seismic.noise.model import Fingerprint
+from ..core.seismic.noise.result import NoiseResult
+from ..core.seismic.noise.run import NoiseJob, classify_noise, train_noise
+from ..core.seismic.noise.settings import DrawSettings, FingerprintSettings, RecordSettings
+from ..core.tables.records import Records, read_records
+from ..core.threads import ThreadSettings
 from .options import File, Options
 
 Files = File | Sequence[File]
@@ -29,7 +27,7 @@ def trainnoise(
     DataFrame. `options` are the settings and outputs of `lithocluster trainnoise --help`.
     """
     rest = Options(options)
-    settings, drawing = rest.take(Fingerprinting), rest.take(Drawing)
+    settings, drawing = rest.take(FingerprintSettings), rest.take(DrawSettings)
     model = rest.document("model")
     job = _job(records, rest)
     return train_noise(job, settings, drawing, model, _table(labels, job), _paths(events or []))
@@ -57,9 +55,9 @@ def _table(table: Any, job: NoiseJob) -> Records | None:
 def _job(records: Files, options: Options) -> NoiseJob:
     job = NoiseJob(
         paths=_paths(records),
-        reading=options.take(Reading),
+        reading=options.take(RecordSettings),
         report_path=options.document("report"),
-        threads=options.take(Threads).threads,
+        threads=options.take(ThreadSettings).threads,
         feedback=options.feedback(),
     )
     options.refuse_rest()

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import SettingError
 from ..core.feedback import Feedback
 from ..core.formats.driver import Driver, load_driver
-from ..core.formats.endings import DOCUMENTS, require_ending
-from ..core.settings import Group
-from ..core.threads import Threads
+from ..core.formats.output_checks import DOCUMENTS, require_ending
+from ..core.settings import SettingsT
+from ..core.threads import ThreadSettings
 
 if TYPE_CHECKING:
-    from ..core.job import AnyJob
-    from ..core.sources.raster_layer import Layer
+    from ..core.formats.driver import Layer
+    from ..core.pipeline.dataset import AnyJob
 
 File = str | os.PathLike[str]
 
@@ -25,7 +25,7 @@ File = str | os.PathLike[str]
 class Options(dict[str, Any]):
     """Each option is removed as it is read, so that any left over are known to be mistakes."""
 
-    def take(self, group: type[Group]) -> Group:
+    def take(self, group: type[SettingsT]) -> SettingsT:
         return group(**{s.name: self.pop(s.name) for s in group.declared() if s.name in self})
 
     def path(self, name: str) -> Path | None:
@@ -41,7 +41,7 @@ class Options(dict[str, Any]):
         return {name: path for name in names if (path := self.path(name))}
 
     def layer(self, name: str) -> Layer | None:
-        from ..core.sources.raster_layer import Layer  # the verbs for tables have no use for it
+        from ..core.formats.driver import Layer  # the verbs for tables have no use for it
 
         return Layer(os.fspath(given)) if (given := self.pop(name, None)) else None
 
@@ -71,7 +71,7 @@ class Options(dict[str, Any]):
             summary_path=self.document("summary") if documents else None,
             report_path=self.document("report") if documents else None,
             keep="output" not in paths,
-            threads=self.take(Threads).threads,
+            threads=self.take(ThreadSettings).threads,
             feedback=self.feedback(),
         )
         self.refuse_rest()

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.formats.endings import CSV, require_ending
-from ..core.profiles.job import ProfileJob, apply_profiles, cluster_profiles
-from ..core.profiles.model import ProfileModel
-from ..core.profiles.model_json import read_profile_model
+from ..core.formats.output_checks import CSV, require_ending
+from ..core.profiles.casts import CastFieldSettings, ProfileSettings, ScreeningSettings
+from ..core.profiles.model import ProfileModel, read_profile_model
 from ..core.profiles.result import PROFILE_OUTPUTS, ProfileResult
-from ..core.profiles.settings import Profiling, Roles, Screening
-from ..core.tables.files import read_records
-from ..core.threads import Threads
+from ..core.profiles.run import ProfileJob, apply_profiles, cluster_profiles
+from ..core.tables.records import read_records
+from ..core.threads import ThreadSettings
 from .options import File, Options
 
 
@@ -24,7 +23,7 @@ def profiles(table: Any, fields: str | Sequence[str], **options: Any) -> Profile
     variables. `options` are the fields, settings and outputs of `lithocluster profiles --help`.
     """
     rest = Options(options)
-    settings = rest.take(Profiling)
+    settings = rest.take(ProfileSettings)
     names = [fields] if isinstance(fields, str) else fields
     return cluster_profiles(_job(table, rest, rest.document("model")), names, settings)
 
@@ -40,11 +39,11 @@ def applyprofiles(table: Any, model: ProfileModel | File, **options: Any) -> Pro
 def _job(table: Any, options: Options, model_path: Path | None) -> ProfileJob:
     feedback = options.feedback()
     parts: dict[str, Any] = {
-        "roles": options.take(Roles),
-        "screening": options.take(Screening),
+        "roles": options.take(CastFieldSettings),
+        "screening": options.take(ScreeningSettings),
         "tables": options.paths(PROFILE_OUTPUTS),
         "report_path": options.document("report"),
-        "threads": options.take(Threads).threads,
+        "threads": options.take(ThreadSettings).threads,
     }
     options.refuse_rest()
     for path in parts["tables"].values():

@@ -11,22 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import SettingError
-from ..core.features.recipe import Preparation
+from ..core.features.recipe import TransformSettings
+from ..core.formats.driver import Layer
 from ..core.formats.geojson import polygons_in
-from ..core.job import Matching, Naming, Result
 from ..core.methods import Gmm, IWKMeans, KMeans, Som
-from ..core.model import Model
-from ..core.prepared_stack import Features, prepare_stack
-from ..core.raster_job import RASTER_OUTPUTS, RasterJob
-from ..core.settings import Group
-from ..core.sources.raster_layer import Layer
-from ..core.sources.target_grid import Alignment, Region
-from ..core.validity.choice import Choice
+from ..core.model.model import Model
+from ..core.pipeline.dataset import MatchSettings, NameSettings, Result
+from ..core.rasters.alignment import AlignmentSettings, Region
+from ..core.rasters.export import StackSettings, prepare_stack
+from ..core.rasters.source import RASTER_OUTPUTS, RasterJob
+from ..core.settings import SettingsT
+from ..core.validity.choose_k import Choice
 from .options import File, Options
 from .verbs import Verbs, saved
 
 if TYPE_CHECKING:
-    from ..core.interpret.similarity import Similar
+    from ..core.interpret.similarity import SimilarityResult
 
 Input = File | NDArray[Any]
 Inputs = Input | Sequence[Input] | Mapping[str, Input]
@@ -68,25 +68,29 @@ def apply(layers: Inputs, model: Model | File, **options: Any) -> Result:
 
 def group(layers: Inputs, model: Model | File, **options: Any) -> Result:
     """Group a model's classes or nodes, as in `groups="1-4, 13-16: fluid"`, and map the groups."""
-    from ..core.interpret.grouping import Grouping, group_classes
+    from ..core.interpret.group import GroupSettings, group_classes
 
-    return group_classes(*_revision(Grouping, layers, model, options))
+    return group_classes(*_revision(GroupSettings, layers, model, options))
 
 
 def subdivide(layers: Inputs, model: Model | File, **options: Any) -> Result:
     """Split the class `class_number` of a model, and leave the others as they are."""
-    from ..core.interpret.subdividing import Subdividing, subdivide_class
+    from ..core.interpret.subdivide import SubdivideSettings, subdivide_class
 
-    return subdivide_class(*_revision(Subdividing, layers, model, options))
+    return subdivide_class(*_revision(SubdivideSettings, layers, model, options))
 
 
-def similar(layers: Inputs, targets: Any, **options: Any) -> Similar:
+def similar(layers: Inputs, targets: Any, **options: Any) -> SimilarityResult:
     """Rank cells by likeness to GeoJSON-like targets, or (easting, northing) pairs."""
-    from ..core.interpret.similarity import SIMILARITY_OUTPUTS, Similarity, map_similarity
-    from ..core.interpret.targets import targets_in
+    from ..core.interpret.similarity import (
+        SIMILARITY_OUTPUTS,
+        SimilaritySettings,
+        map_similarity,
+        targets_in,
+    )
 
     given = Options(_local("similar", options))
-    settings, preparation = given.take(Similarity), given.take(Preparation)
+    settings, preparation = given.take(SimilaritySettings), given.take(TransformSettings)
     job = given.complete(raster_job(layers, given), SIMILARITY_OUTPUTS, documents=False)
     return map_similarity(job, targets_in(targets), settings, preparation)
 
@@ -99,16 +103,16 @@ def choosek(layers: Inputs, **options: Any) -> Choice:
 def prepare(layers: Inputs, output: File, **options: Any) -> tuple[str, ...]:
     """Write the aligned, transformed layers as one raster. Gives the names of its bands."""
     given = Options(_local("prepare", options), output=output)
-    features, preparation = given.take(Features), given.take(Preparation)
+    features, preparation = given.take(StackSettings), given.take(TransformSettings)
     job = given.complete(raster_job(layers, given), ["output"], documents=False)
     return prepare_stack(job, features, preparation)
 
 
 def _revision(
-    kind: type[Group], layers: Inputs, model: Model | File, options: dict[str, Any]
-) -> tuple[RasterJob, Model | Path, Matching, Group]:
+    kind: type[SettingsT], layers: Inputs, model: Model | File, options: dict[str, Any]
+) -> tuple[RasterJob, Model | Path, MatchSettings, SettingsT]:
     given = Options(options)
-    settings, matching = given.take(kind), given.take(Matching)
+    settings, matching = given.take(kind), given.take(MatchSettings)
     job = given.complete(raster_job(layers, given), RASTER_OUTPUTS, "output_model")
     return job, saved(model), matching, settings
 
@@ -123,9 +127,9 @@ def raster_job(layers: Inputs, options: Options) -> RasterJob:
     return RasterJob(
         _layers(layers),
         options.driver(),
-        options.take(Alignment),
+        options.take(AlignmentSettings),
         region,
-        options.take(Naming),
+        options.take(NameSettings),
         options.pop("scheduler", None),
     )
 

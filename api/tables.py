@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.formats.model_json import read_model
-from ..core.job import Result
 from ..core.methods import Gmm, IWKMeans, KMeans, Som
-from ..core.model import Model
-from ..core.sources.naming import given_names
-from ..core.tables.files import read_records
-from ..core.tables.job import TABLE_OUTPUTS, Rows, TableJob
-from ..core.validity.choice import Choice
+from ..core.model.model import Model
+from ..core.model.storage import read_model
+from ..core.names import given_names
+from ..core.pipeline.dataset import Result
+from ..core.tables.records import read_records
+from ..core.tables.source import TABLE_OUTPUTS, RowSettings, TableJob
+from ..core.validity.choose_k import Choice
 from .options import File, Options
 from .verbs import Verbs, saved
 
@@ -63,7 +63,7 @@ def table_job(table: Any, options: Options) -> TableJob:
     return TableJob(
         read_records(table, feedback),
         given_names(fields) if isinstance(fields, str) else list(fields),
-        options.take(Rows),
+        options.take(RowSettings),
     )
 
 

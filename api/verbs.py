@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.clustering import apply_model, choose_k, cluster
-from ..core.features.recipe import Preparation
-from ..core.job import Job, Matching, Result, outputs_of
+from ..core.features.recipe import TransformSettings
 from ..core.methods import Method
 from ..core.methods.sweep import Sweep
-from ..core.model import Model
-from ..core.validity.choice import Choice
+from ..core.model.model import Model
+from ..core.pipeline.dataset import Job, MatchSettings, Result, outputs_of
+from ..core.pipeline.run import apply_model, choose_k, cluster
+from ..core.validity.choose_k import Choice
 from .options import File, Options
 
 
@@ -26,18 +26,18 @@ class Verbs:
 
     def fit(self, kind: type[Method], data: Any, given: dict[str, Any]) -> Result:
         options = Options(given)
-        method, preparation = options.take(kind), options.take(Preparation)
+        method, preparation = options.take(kind), options.take(TransformSettings)
         job = options.complete(self.inputs(data, options), outputs_of(self.outputs, kind), "model")
         return cluster(job, method, preparation)
 
     def choose(self, data: Any, given: dict[str, Any]) -> Choice:
         options = Options(given)
-        sweep, preparation = options.take(Sweep), options.take(Preparation)
+        sweep, preparation = options.take(Sweep), options.take(TransformSettings)
         return choose_k(options.complete(self.inputs(data, options), []), sweep, preparation)
 
     def apply(self, data: Any, model: Model | File, given: dict[str, Any]) -> Result:
         options = Options(given)
-        matching = options.take(Matching)
+        matching = options.take(MatchSettings)
         job = options.complete(self.inputs(data, options), self.outputs)
         return apply_model(job, saved(model), matching)
 

@@ -6,15 +6,15 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..core.formats.voxels.voxels import Reading
-from ..core.job import Naming, Result
+from ..core.formats.driver import Layer
+from ..core.formats.voxels.base import VoxelSettings
 from ..core.methods import Gmm, IWKMeans, KMeans, Som
-from ..core.model import Model
-from ..core.sources.raster_layer import Layer
-from ..core.validity.choice import Choice
-from ..core.volumes.job import VOLUME_OUTPUTS, VolumeJob
-from ..core.volumes.opening import Files
-from ..core.volumes.selection import Bounds, Selection
+from ..core.model.model import Model
+from ..core.pipeline.dataset import NameSettings, Result
+from ..core.validity.choose_k import Choice
+from ..core.volumes.opening import VolumeFiles
+from ..core.volumes.selection import Bounds, SelectionSettings
+from ..core.volumes.source import VOLUME_OUTPUTS, VolumeJob
 from .options import File, Options
 from .verbs import Verbs
 
@@ -64,12 +64,12 @@ def _job(files: Models, options: Options) -> VolumeJob:
         layers = [Layer(os.fspath(path)) for path in paths]
     mesh = options.path("mesh")
     return VolumeJob(
-        Files(layers, [mesh] if mesh else [], str(options.pop("crs", None) or "")),
+        VolumeFiles(layers, [mesh] if mesh else [], str(options.pop("crs", None) or "")),
         options.driver(),
-        options.take(Reading),
-        options.take(Selection),
+        options.take(VoxelSettings),
+        options.take(SelectionSettings),
         Bounds(options.layer("dem"), options.path("sensitivity"), options.extent()),
-        options.take(Naming),
+        options.take(NameSettings),
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import rasterio
 
-from ..core.attributes.measures import grey
+from ..core.seismic.attributes.measures import grey
 
 
 def write(folder: Path, side: int, seed: int) -> None:

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from ..core.arrays import Floats, Integers
-from ..core.attributes.measures import entropy
+from ..core.seismic.attributes.measures import entropy
 
 
 def per_window(greys: Integers, half: int, step_out: int, levels: int) -> Floats:

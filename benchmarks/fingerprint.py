@@ -15,16 +15,16 @@ import numpy as np
 
 from ..core.arrays import Mask
 from ..core.feedback import Feedback
-from ..core.fingerprint.examples import Examples
-from ..core.fingerprint.settings import NETWORKS, Fingerprinting
-from ..core.fingerprint.training import train
-from ..core.waveforms.reading import read_windows
+from ..core.seismic.noise.model import train_fingerprint
+from ..core.seismic.noise.settings import NETWORKS, FingerprintSettings
+from ..core.seismic.noise.training_set import LabelledWindows
+from ..core.seismic.noise.windows import read_windows
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "waveforms"
 VOLCANOES = ("gareloi", "st-helens")
 
 
-def volcanoes(folder: Path) -> Examples:
+def volcanoes(folder: Path) -> LabelledWindows:
     """A class for each volcano."""
     found = [
         (number, windows)
@@ -33,7 +33,7 @@ def volcanoes(folder: Path) -> Examples:
     ]
     numbers, batches = zip(*found, strict=True)
     sizes = [len(each) for each in batches]
-    return Examples(
+    return LabelledWindows(
         np.concatenate([each.samples for each in batches]),
         np.repeat(numbers, sizes),
         VOLCANOES,
@@ -43,16 +43,18 @@ def volcanoes(folder: Path) -> Examples:
     )
 
 
-def by_station(examples: Examples) -> Examples:
+def by_station(examples: LabelledWindows) -> LabelledWindows:
     return replace(examples, classes=examples.sites, names=tuple(np.unique(examples.stations)))
 
 
-def only(examples: Examples, rows: Mask) -> Examples:
+def only(examples: LabelledWindows, rows: Mask) -> LabelledWindows:
     arrays = ("samples", "classes", "stations", "starts", "rates")
     return replace(examples, **{name: getattr(examples, name)[rows] for name in arrays})
 
 
-def novel_shares(examples: Examples, tremor: Path, folds: Sequence[int]) -> tuple[float, float]:
+def novel_shares(
+    examples: LabelledWindows, tremor: Path, folds: Sequence[int]
+) -> tuple[float, float]:
     """The shares of held-out windows and of the tremor's that are novel. Each of `folds` is a
     fifth of the hour, kept from the whole of training, the setting of the threshold included."""
     seconds = examples.seconds
@@ -64,7 +66,7 @@ def novel_shares(examples: Examples, tremor: Path, folds: Sequence[int]) -> tupl
         start, end = 720 * fold, 720 * (fold + 1)
         seen = only(examples, (seconds <= start - 24) | (seconds >= end + 24))
         # Novelty does not depend on the network.
-        model = train(seen, Fingerprinting(epochs=1, folds=2), 1, Feedback())
+        model = train_fingerprint(seen, FingerprintSettings(epochs=1, folds=2), 1, Feedback())
         held = examples.samples[(seconds >= start) & (seconds < end)]
         known.append(model.classify(held, float(examples.rates.min()), Feedback()).novel)
         unknown.append(model.classify(strange, 100, Feedback()).novel)
@@ -74,10 +76,12 @@ def novel_shares(examples: Examples, tremor: Path, folds: Sequence[int]) -> tupl
 def _rows(options: argparse.Namespace) -> Iterator[tuple[str, Callable[[], str]]]:
     two = volcanoes(options.folder)
 
-    def accuracy(examples: Examples, network: str, folds_by: str) -> Callable[[], str]:
+    def accuracy(examples: LabelledWindows, network: str, folds_by: str) -> Callable[[], str]:
         def measure() -> str:
-            settings = Fingerprinting(network=network, folds_by=folds_by, seed=options.seed)
-            score = train(examples, settings, options.threads, Feedback()).validation.accuracy
+            settings = FingerprintSettings(network=network, folds_by=folds_by, seed=options.seed)
+            score = train_fingerprint(
+                examples, settings, options.threads, Feedback()
+            ).validation.accuracy
             return f"{score.value:.2%} ± {score.spread:.1%}"
 
         return measure

@@ -18,12 +18,13 @@ def filtered() -> Floats:
 
 def described() -> Floats:
     from ..core.feedback import Feedback
-    from ..core.fingerprint.band import band_of, limited
-    from ..core.fingerprint.features import features
-    from ..core.waveforms.reading import read_windows
+    from ..core.seismic.noise.features import window_features
+    from ..core.seismic.noise.windows import band_limit, band_of, read_windows
 
     batches = read_windows([RECORD], Feedback())
-    return np.concatenate([features(limited(each.samples, band_of(each.rate))) for each in batches])
+    return np.concatenate(
+        [window_features(band_limit(each.samples, band_of(each.rate))) for each in batches]
+    )
 
 
 if __name__ == "__main__":

@@ -15,11 +15,11 @@ from qgis.core import QgsMapRendererParallelJob, QgsMapSettings, QgsProject, Qgs
 from qgis.PyQt.QtCore import QSize
 
 from ..api.rasters import kmeans, som
-from ..core.explore.result import open_result
 from ..core.formats.driver import load_driver
+from ..core.interpret.explore import open_result
 from ..scripts.headless import start_qgis
 from ..ui.explorer.display import Display
-from ..ui.explorer.looks import Look
+from ..ui.explorer.fade import Look
 from .stack import LAYERS, UNITS, write_stack
 
 _CANVAS = QSize(1600, 1000)

@@ -5,10 +5,9 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from typing import Any
 
+from ..core.interpret.sections import SectionSettings
+from ..core.interpret.slices import BODY_OUTPUTS, BodySettings, SliceSettings
 from ..core.settings import Settings
-from ..core.volumes.body import BODY_OUTPUTS, BodySettings
-from ..core.volumes.section import SectionSettings
-from ..core.volumes.slicing import SliceSettings
 from .arguments import add_file, add_verb
 
 

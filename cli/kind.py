@@ -7,13 +7,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.features.recipe import Preparation
-from ..core.job import MODEL_OUTPUT, REPORT_OUTPUT, SUMMARY_OUTPUT, Matching, outputs_of
-from ..core.lvq.method import Lvq
+from ..core.features.recipe import TransformSettings
 from ..core.methods import METHODS, Method
+from ..core.methods.lvq import Lvq
 from ..core.methods.sweep import Sweep
+from ..core.pipeline.dataset import (
+    MODEL_OUTPUT,
+    REPORT_OUTPUT,
+    SUMMARY_OUTPUT,
+    MatchSettings,
+    outputs_of,
+)
 from ..core.settings import Settings
-from ..core.threads import Threads
+from ..core.threads import ThreadSettings
 from .arguments import add_file, add_settings, add_verb
 
 
@@ -30,16 +36,16 @@ class Kind:
 
     def add_verbs(self, verbs: Any) -> None:
         for method in METHODS:
-            self.add_map(verbs, method.name, method.title, method, method, Preparation)
-        self.add_map(verbs, "apply", "Apply a saved model", None, Matching)
-        verb = self.add_verb(verbs, "choosek", Sweep.title, Sweep, Preparation)
+            self.add_map(verbs, method.name, method.title, method, method, TransformSettings)
+        self.add_map(verbs, "apply", "Apply a saved model", None, MatchSettings)
+        verb = self.add_verb(verbs, "choosek", Sweep.title, Sweep, TransformSettings)
         add_documents(verb, "The indices, with a row for each number tried.")
 
     def add_verb(
         self, verbs: Any, name: str, title: str, *groups: type[Settings]
     ) -> ArgumentParser:
         verb = add_verb(verbs, name + self.suffix, title + self.of)
-        add_settings(verb, *groups, Threads, gridded=self.gridded)
+        add_settings(verb, *groups, ThreadSettings, gridded=self.gridded)
         self.add_inputs(verb)
         return verb
 

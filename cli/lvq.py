@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.features.recipe import Preparation
-from ..core.lvq.method import Lvq
+from ..core.features.recipe import TransformSettings
+from ..core.methods.lvq import Lvq
 from .arguments import add_file
 from .rasters import RASTERS
 from .tables import TABLES
@@ -13,7 +13,8 @@ from .tables import TABLES
 
 def add_verbs(verbs: Any) -> None:
     grids, table = (
-        kind.add_map(verbs, "lvq", Lvq.title, Lvq, Lvq, Preparation) for kind in (RASTERS, TABLES)
+        kind.add_map(verbs, "lvq", Lvq.title, Lvq, Lvq, TransformSettings)
+        for kind in (RASTERS, TABLES)
     )
     add_file(grids, "training", "Labelled points or polygons, as GeoJSON.", required=True)
     help = "Such as EPSG:32754. By default the file's own, or else longitude and latitude."

@@ -5,17 +5,16 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from typing import Any
 
-from ..core.fingerprint.settings import Fingerprinting
-from ..core.job import REPORT_OUTPUT
+from ..core.pipeline.dataset import REPORT_OUTPUT
+from ..core.seismic.noise.run import CLASSIFY_TITLE, HELP, TRAIN_TITLE
+from ..core.seismic.noise.settings import DrawSettings, FingerprintSettings, RecordSettings
 from ..core.settings import Settings
-from ..core.threads import Threads
-from ..core.waveforms.job import CLASSIFY_TITLE, HELP, TRAIN_TITLE
-from ..core.waveforms.settings import Drawing, Reading
+from ..core.threads import ThreadSettings
 from .arguments import add_file, add_verb
 
 
 def add_verbs(verbs: Any) -> None:
-    verb = _add_verb(verbs, "trainnoise", TRAIN_TITLE, Drawing, Fingerprinting)
+    verb = _add_verb(verbs, "trainnoise", TRAIN_TITLE, DrawSettings, FingerprintSettings)
     add_file(verb, "labels", HELP["labels"])
     verb.add_argument("--events", nargs="+", metavar="PATH", help=HELP["events"])
     add_file(verb, "model", HELP["model"], required=True)
@@ -26,7 +25,7 @@ def add_verbs(verbs: Any) -> None:
 
 
 def _add_verb(verbs: Any, name: str, title: str, *groups: type[Settings]) -> ArgumentParser:
-    verb = add_verb(verbs, name, title, *groups, Reading, Threads)
+    verb = add_verb(verbs, name, title, *groups, RecordSettings, ThreadSettings)
     verb.add_argument("records", nargs="+", metavar="PATH", help=HELP["records"])
     add_file(verb, "report", REPORT_OUTPUT[1])
     return verb

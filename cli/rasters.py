@@ -5,13 +5,13 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from typing import Any
 
-from ..core.features.recipe import Preparation
-from ..core.interpret.grouping import Grouping
-from ..core.interpret.subdividing import Subdividing
-from ..core.job import Matching, Naming
-from ..core.prepared_stack import Features
-from ..core.raster_job import RASTER_OUTPUTS
-from ..core.sources.target_grid import REGION, Alignment
+from ..core.features.recipe import TransformSettings
+from ..core.interpret.group import GroupSettings
+from ..core.interpret.subdivide import SubdivideSettings
+from ..core.pipeline.dataset import MatchSettings, NameSettings
+from ..core.rasters.alignment import REGION, AlignmentSettings
+from ..core.rasters.export import StackSettings
+from ..core.rasters.source import RASTER_OUTPUTS
 from .arguments import add_extent, add_file, add_settings
 from .kind import Kind
 
@@ -19,19 +19,19 @@ from .kind import Kind
 def add_verbs(verbs: Any) -> None:
     RASTERS.add_verbs(verbs)
     for name, title, settings in (
-        ("group", "Group a model's classes or nodes", Grouping),
-        ("subdivide", "Subdivide one class of a model", Subdividing),
+        ("group", "Group a model's classes or nodes", GroupSettings),
+        ("subdivide", "Subdivide one class of a model", SubdivideSettings),
     ):
-        verb = RASTERS.add_map(verbs, name, title, None, settings, Matching)
+        verb = RASTERS.add_map(verbs, name, title, None, settings, MatchSettings)
         add_file(verb, "output_model", "The new model.")
     title = "Write the aligned, transformed layers as one raster"
-    verb = RASTERS.add_verb(verbs, "prepare", title, Features, Preparation)
+    verb = RASTERS.add_verb(verbs, "prepare", title, StackSettings, TransformSettings)
     add_file(verb, "output", "A band per layer.", required=True)
 
 
 def _add_inputs(verb: ArgumentParser) -> None:
     verb.add_argument("layers", nargs="+", metavar="RASTER", help="Every band is used.")
-    add_settings(verb, Alignment, Naming)
+    add_settings(verb, AlignmentSettings, NameSettings)
     add_file(verb, "reference", REGION["reference"][1])
     add_extent(verb, REGION["extent"][1])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from typing import Any
 
-from ..core.tables.job import TABLE_OUTPUTS, Rows
+from ..core.tables.source import TABLE_OUTPUTS, RowSettings
 from .arguments import add_settings
 from .kind import Kind
 
@@ -14,7 +14,7 @@ def _add_inputs(verb: ArgumentParser) -> None:
     verb.add_argument("table", metavar="CSV", help="A row for each sample.")
     help = "Between commas. By default, every numeric field but identifiers and positions."
     verb.add_argument("--fields", metavar="TEXT", help=help)
-    add_settings(verb, Rows)
+    add_settings(verb, RowSettings)
 
 
 TABLES = Kind("table", ", for a table", TABLE_OUTPUTS, _add_inputs, "output", gridded=False)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from typing import Any
 
-from ..core.formats.voxels.voxels import Reading
-from ..core.job import Naming
-from ..core.volumes.job import VOLUME_INPUTS, VOLUME_OUTPUTS
-from ..core.volumes.selection import Selection
+from ..core.formats.voxels.base import VoxelSettings
+from ..core.pipeline.dataset import NameSettings
+from ..core.volumes.selection import SelectionSettings
+from ..core.volumes.source import VOLUME_INPUTS, VOLUME_OUTPUTS
 from .arguments import add_extent, add_file, add_settings
 from .kind import Kind
 
@@ -23,4 +23,4 @@ def _add_inputs(verb: ArgumentParser) -> None:
         add_file(verb, name, VOLUME_INPUTS[name][1])
     verb.add_argument("--crs", metavar="EPSG:N", help=VOLUME_INPUTS["crs"][1])
     add_extent(verb, VOLUME_INPUTS["extent"][1])
-    add_settings(verb, Reading, Selection, Naming)
+    add_settings(verb, VoxelSettings, SelectionSettings, NameSettings)

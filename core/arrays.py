@@ -1,5 +1,8 @@
-"""Array types. Throughout the engine, layers and features are rows and cells are columns."""
+"""Array types, and quantiles. Layers and features are rows, and cells are columns."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,3 +11,22 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+
+
+def quantiles(values: Floats, shares: Sequence[float]) -> Floats:
+    """(shares, *rows) along the last axis, of each row's finite values. NaN if it has none."""
+    finite = np.isfinite(values)
+    if not values.shape[-1]:
+        return np.full((len(shares), *values.shape[:-1]), np.nan)
+    rows = np.sort(values if finite.all() else np.where(finite, values, np.nan))
+    places = np.multiply.outer((np.count_nonzero(finite, axis=-1) - 1).clip(0), shares)
+    low, high = (
+        np.take_along_axis(rows, end(places).astype(np.intp), -1).astype(np.float64)
+        for end in (np.floor, np.ceil)
+    )
+    return np.moveaxis(low + (high - low) * (places % 1), -1, 0)
+
+
+def group_quantiles(values: Floats, groups: Sequence[Integers], shares: Sequence[float]) -> Floats:
+    """(shares, layers, groups) from (layers, cells), and the cells of each group."""
+    return np.stack([quantiles(values.take(own, axis=1), shares) for own in groups], axis=-1)

@@ -23,6 +23,9 @@ _USE_LESS = (
     "need, use fewer layers or larger cells, or close other programs."
 )
 
+# Combinations must fit in 64 bits, and in a raster 32.
+MAX_LVQ_CLASSES = 63
+
 
 def require_memory(what: str, size: int) -> None:
     """Refuse to take `size` more bytes than there are. Call it before a large allocation."""

@@ -21,7 +21,7 @@ _CHUNK_VALUES = 500_000
 _CHUNK_CELLS = 20_000
 
 
-def lift(features: Floats) -> Floats:
+def append_norms(features: Floats) -> Floats:
     """(features, cells) → (features + 2, cells) in float32."""
     lifted = np.empty((len(features) + 2, features.shape[1]), np.float32)
     lifted[:-2] = features
@@ -42,7 +42,7 @@ def costs(rows: Floats, lifted: Floats) -> Floats:
     return rows @ lifted if len(rows) <= _FEW else (lifted.T @ rows.T).T
 
 
-def cheapest(table: Floats) -> Integers:
+def argmin_rows(table: Floats) -> Integers:
     """The row of least cost in each column. Ties go to the first."""
     if len(table) > _FEW:
         return table.argmin(axis=0)
@@ -62,7 +62,7 @@ def nearest(prototypes: Floats, lifted: Floats) -> Integers:
     """The index of each lifted cell's nearest prototype."""
     rows = distance_rows(prototypes)
     runs = chunks(lifted.shape[1], len(rows))
-    return np.concatenate([cheapest(costs(rows, lifted[:, run])) for run in runs])
+    return np.concatenate([argmin_rows(costs(rows, lifted[:, run])) for run in runs])
 
 
 def squared_distances(prototypes: Floats, features: Floats, winners: Integers) -> Floats:
@@ -71,12 +71,12 @@ def squared_distances(prototypes: Floats, features: Floats, winners: Integers) -
     return np.einsum("fc,fc->c", offsets, offsets)
 
 
-def totals(values: Floats, winners: Integers, count: int) -> Floats:
+def group_sums(values: Floats, winners: Integers, count: int) -> Floats:
     """(count, rows of `values`): the sum over the cells that each prototype won."""
     return np.column_stack([np.bincount(winners, row, count) for row in values])
 
 
-def members(winners: Integers, count: int) -> list[Integers]:
+def group_members(winners: Integers, count: int) -> list[Integers]:
     """The indices of the cells that each prototype won, in their original order."""
     order = np.argsort(winners.astype(np.uint16), kind="stable")
     return np.split(order, np.cumsum(np.bincount(winners, minlength=count))[:-1])

@@ -25,7 +25,7 @@ Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Threads(Settings):
+class ThreadSettings(Settings):
     threads: int = setting(
         0, "Threads", "0 uses every core. The result is the same with any number.", low=0, high=1024
     )

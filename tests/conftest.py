@@ -5,7 +5,7 @@ import rasterio
 from hypothesis import settings
 
 import lithocluster
-from lithocluster.tests import surveys
+from lithocluster.tests.support import surveys
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -1,18 +1,28 @@
-"""All that the plugin adds to the QGIS window."""
+"""All that the plugin adds to the QGIS window: the menu, the toolbar button and the dock."""
 
 from __future__ import annotations
 
-from qgis.core import QgsProject
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProject
 from qgis.gui import QgisInterface
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QIcon
+from qgis.PyQt.QtWidgets import QDockWidget, QMenu, QToolButton
 
+from ..algorithms.text import tr
+from ..algorithms.tool import load_icon
 from .demo import Demo
 from .explorer.dock import Explorer
-from .explorer.looks import Looks
+from .explorer.fade import Looks
 from .install_offer import InstallOffer
 from .manual import Manual
-from .menu import Menu
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+MAIN_TOOLS = ("kmeans", "iwkmeans", "som")
 
 
 class Desktop:
@@ -37,3 +47,93 @@ class Desktop:
         sip.delete(self._explorer)  # now, or an upgrade would meet two docks of one name
         self._looks.close()
         self._offer.close()
+
+
+class Menu:
+    def __init__(
+        self,
+        iface: QgisInterface,
+        explorer: QDockWidget,
+        open_demo: Callable[[], None],
+        open_manual: Callable[[], None],
+    ) -> None:
+        self._iface, self._explorer = iface, explorer
+        menu = self._menu = QMenu("LithoCluster", iface.mainWindow())
+        menu.setObjectName("LithoClusterMenu")
+        menu.setIcon(load_icon("lithocluster"))
+        menu.setToolTipsVisible(True)
+        _add(menu, load_icon("demo"), tr("Open Demo Survey"), open_demo)
+        _add(menu, load_icon("explorer"), tr("Class Explorer"), self.show_explorer)
+        menu.addSeparator()
+        for name in MAIN_TOOLS:
+            tool = QgsApplication.processingRegistry().algorithmById(f"lithocluster:{name}")
+            run = partial(_open_dialog, tool.id())
+            _add(menu, tool.icon(), f"{tool.displayName()}…", run, tool.shortDescription())
+        menu.addSeparator()
+        self._examples = menu.addMenu(load_icon("examples"), tr("Example Models"))
+        self._examples.aboutToShow.connect(self._list_examples)
+        _add(menu, load_icon("manual"), tr("Manual"), open_manual)
+        iface.pluginMenu().addMenu(menu)
+
+        button = QToolButton()
+        button.setObjectName("LithoClusterButton")
+        button.setIcon(menu.icon())
+        button.setText("LithoCluster")
+        button.setToolTip("LithoCluster")
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        button.setMenu(menu)
+        button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._button = iface.addToolBarWidget(button)
+
+    def show_explorer(self) -> None:
+        self._explorer.show()
+        self._explorer.raise_()
+
+    def close(self) -> None:
+        self._iface.removeToolBarIcon(self._button)
+        self._iface.pluginMenu().removeAction(self._menu.menuAction())
+        sip.delete(self._button)
+        sip.delete(self._menu)
+
+    def _list_examples(self) -> None:
+        """Only when asked for, so that QGIS does not read the models at every start."""
+        if not self._examples.isEmpty():
+            return
+        designer = QMenu(tr("Open in Model Designer"), self._examples)
+        icon = load_icon("examples")
+        for path in sorted(EXAMPLES.glob("*.model3")):
+            name = _load_example(path).displayName()
+            _add(self._examples, icon, f"{name}…", partial(_run_example, path))
+            _add(designer, icon, name, partial(_design_example, path))
+        self._examples.addSeparator()
+        self._examples.addMenu(designer)
+
+
+def _add(menu: QMenu, icon: QIcon, text: str, act: Callable[[], None], tip: str = "") -> None:
+    action = menu.addAction(icon, text.replace("&", "&&"))
+    action.setToolTip(tip)
+    action.triggered.connect(lambda: act())
+
+
+def _load_example(path: Path) -> QgsProcessingModelAlgorithm:
+    """It has no source path, so the designer saves a copy and never the plugin's own file."""
+    model = QgsProcessingModelAlgorithm()
+    model.fromFile(str(path))
+    model.setProvider(QgsApplication.processingRegistry().providerById("model"))
+    return model
+
+
+def _open_dialog(tool: str | QgsProcessingModelAlgorithm) -> None:
+    import processing  # itself a plugin, which may load after this one
+
+    processing.execAlgorithmDialog(tool)
+
+
+def _run_example(path: Path) -> None:
+    _open_dialog(_load_example(path))
+
+
+def _design_example(path: Path) -> None:
+    from processing.modeler.ModelerDialog import ModelerDialog
+
+    ModelerDialog.create(_load_example(path)).show()

@@ -1,13 +1,16 @@
-"""Work in the background, in QGIS's list of tasks."""
+"""Work off the main thread: tasks in QGIS's list, and reads of which only the latest matters."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from qgis.core import QgsTask
+from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal, pyqtSlot
 
-from ..core.errors import Cancelled
+from ..algorithms.text import tr
+from ..core.errors import Cancelled, LithoClusterError
 from ..core.feedback import Feedback
 
 
@@ -40,3 +43,50 @@ class Task(QgsTask):
         """Cancel, and wait a little, so that no code of ours runs after an unload."""
         self.cancel()
         self.waitForFinished(5000)
+
+
+class Reader(QObject):
+    """Answers arrive on the main thread. One that a later request has overtaken is dropped."""
+
+    answered = pyqtSignal(object)
+    failed = pyqtSignal(str)
+    _finished = pyqtSignal(int, object, str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._thread = ThreadPoolExecutor(1, "lithocluster-explorer")
+        self._latest = 0
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def ask(self, read: Callable[[], object]) -> None:
+        self.forget()
+        self._thread.submit(self._run, self._latest, read)
+
+    def forget(self) -> None:
+        self._latest += 1
+
+    def close(self) -> None:
+        """Waits for a read that has begun, so that no code of ours runs after an unload."""
+        self.forget()
+        self._thread.shutdown(cancel_futures=True)
+
+    def _run(self, ticket: int, read: Callable[[], object]) -> None:
+        if ticket != self._latest:
+            return
+        answer, problem = None, ""
+        try:
+            answer = read()
+        except LithoClusterError as error:
+            problem = str(error)
+        except Exception as error:  # one that escaped would leave the dock waiting
+            problem = tr("The result could not be read: {}").format(error)
+        self._finished.emit(ticket, answer, problem)
+
+    @pyqtSlot(int, object, str)
+    def _deliver(self, ticket: int, answer: object, problem: str) -> None:
+        if ticket != self._latest:
+            return
+        if problem:
+            self.failed.emit(problem)
+        else:
+            self.answered.emit(answer)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from qgis.core import QgsProcessingContext
 
-from ...core.interpret.grouping import Grouping, group_classes
-from ...core.job import Job, Matching, Result
+from ...core.interpret.group import GroupSettings, group_classes
+from ...core.pipeline.dataset import Job, MatchSettings, Result
 from ..tool import Parameters
 from .revision_tool import RevisionTool
 
@@ -28,14 +28,16 @@ class GroupClasses(RevisionTool):
     )
 
     def add_revision(self) -> None:
-        self.add_settings(Grouping)
+        self.add_settings(GroupSettings)
 
     def revise(
         self,
         job: Job,
         model: Path,
-        matching: Matching,
+        matching: MatchSettings,
         parameters: Parameters,
         context: QgsProcessingContext,
     ) -> Result:
-        return group_classes(job, model, matching, self.settings(Grouping, parameters, context))
+        return group_classes(
+            job, model, matching, self.settings(GroupSettings, parameters, context)
+        )

@@ -8,7 +8,7 @@ from typing import Any
 
 from qgis.core import QgsProcessingContext
 
-from ...core.job import Job, Matching, Result
+from ...core.pipeline.dataset import Job, MatchSettings, Result
 from ..raster_tool import RasterTool
 from ..tool import JSON, Parameters
 
@@ -23,7 +23,7 @@ class RevisionTool(RasterTool):
             "A model saved by a clustering tool, or by an earlier grouping or subdivision."
         )
         self.add_revision()
-        self.add_settings(Matching)
+        self.add_settings(MatchSettings)
         self.add_reading()
         self.add_results(None)
         self.add_file(
@@ -43,7 +43,7 @@ class RevisionTool(RasterTool):
         self,
         job: Job,
         model: Path,
-        matching: Matching,
+        matching: MatchSettings,
         parameters: Parameters,
         context: QgsProcessingContext,
     ) -> Result:
@@ -53,6 +53,6 @@ class RevisionTool(RasterTool):
         self, job: Job, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         model = Path(self.parameterAsFile(parameters, "MODEL", context))
-        matching = self.settings(Matching, parameters, context)
+        matching = self.settings(MatchSettings, parameters, context)
         result = self.revise(job, model, matching, parameters, context)
         return self.write_result(result, parameters, context)

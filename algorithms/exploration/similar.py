@@ -11,10 +11,14 @@ from qgis.core import (
     QgsProcessingParameterRasterDestination,
 )
 
-from ...core.features.recipe import Preparation
-from ...core.interpret.similarity import SIMILARITY_OUTPUTS, Similarity, map_similarity
-from ...core.interpret.targets import targets_in
-from ...core.raster_job import RasterJob
+from ...core.features.recipe import TransformSettings
+from ...core.interpret.similarity import (
+    SIMILARITY_OUTPUTS,
+    SimilaritySettings,
+    map_similarity,
+    targets_in,
+)
+from ...core.rasters.source import RasterJob
 from ..inputs import plain_shapes, wkt
 from ..raster_tool import RasterTool
 from ..tool import Parameters
@@ -43,9 +47,9 @@ class FindSimilar(RasterTool):
             QgsProcessingParameterFeatureSource("TARGETS", "Targets", kinds),
             "Points or polygons on what you want more of, in any CRS. A selection can be used.",
         )
-        self.add_settings(Preparation)
+        self.add_settings(TransformSettings)
         self.add_reading()
-        self.add_settings(Similarity)
+        self.add_settings(SimilaritySettings)
         self.add_rasters(["output"])
         label, help = SIMILARITY_OUTPUTS["distance"]
         self.add(
@@ -67,7 +71,7 @@ class FindSimilar(RasterTool):
         map_similarity(
             job,
             targets_in(self._shapes, self._crs),
-            self.settings(Similarity, parameters, context),
-            self.settings(Preparation, parameters, context),
+            self.settings(SimilaritySettings, parameters, context),
+            self.settings(TransformSettings, parameters, context),
         )
         return {}

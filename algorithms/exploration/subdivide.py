@@ -7,8 +7,8 @@ from pathlib import Path
 
 from qgis.core import Qgis, QgsProcessingContext, QgsProcessingParameterNumber
 
-from ...core.interpret.subdividing import Parts, Subdividing, subdivide_class
-from ...core.job import Job, Matching, Result
+from ...core.interpret.subdivide import PartSettings, SubdivideSettings, subdivide_class
+from ...core.pipeline.dataset import Job, MatchSettings, Result
 from ..tool import Parameters
 from .revision_tool import RevisionTool
 
@@ -27,7 +27,7 @@ class SubdivideClass(RevisionTool):
     )
 
     def add_revision(self) -> None:
-        (number,) = (each for each in Subdividing.declared() if each.name == "class_number")
+        (number,) = (each for each in SubdivideSettings.declared() if each.name == "class_number")
         whole = Qgis.ProcessingNumberParameterType.Integer
         self.add(
             QgsProcessingParameterNumber(
@@ -35,18 +35,18 @@ class SubdivideClass(RevisionTool):
             ),
             number.help,
         )
-        self.add_settings(Parts)
+        self.add_settings(PartSettings)
 
     def revise(
         self,
         job: Job,
         model: Path,
-        matching: Matching,
+        matching: MatchSettings,
         parameters: Parameters,
         context: QgsProcessingContext,
     ) -> Result:
-        settings = Subdividing(
+        settings = SubdivideSettings(
             class_number=self.parameterAsInt(parameters, "CLASS", context),
-            **asdict(self.settings(Parts, parameters, context)),
+            **asdict(self.settings(PartSettings, parameters, context)),
         )
         return subdivide_class(job, model, matching, settings)

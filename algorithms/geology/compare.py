@@ -16,10 +16,14 @@ from qgis.core import (
 from ...core.errors import SettingError
 from ...core.feedback import Feedback
 from ...core.formats.driver import Driver
-from ...core.interpret.confusion import confusion_lines, confusion_table
-from ...core.interpret.known_raster import KnownRaster
-from ...core.interpret.known_shapes import KnownPoints, KnownPolygons
-from ...core.sources.class_raster import ClassRaster
+from ...core.interpret.class_raster import ClassRaster
+from ...core.interpret.compare import (
+    KnownPoints,
+    KnownPolygons,
+    KnownRaster,
+    confusion_lines,
+    confusion_table,
+)
 from .. import packages
 from ..inputs import optional_source
 from ..tool import Parameters

@@ -19,10 +19,8 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.formats.geojson import polygons_in
-from ...core.interpret.known_heights import Heights
-from ...core.interpret.known_raster import KnownRaster
-from ...core.interpret.known_shapes import KnownPoints, KnownPolygons
-from ...core.interpret.rock_table import Rows
+from ...core.interpret.compare import Heights, KnownPoints, KnownPolygons, KnownRaster
+from ...core.interpret.rock_table import TextRows
 from ...core.wording import quoted
 from ..inputs import all_features, layer_file, palette_rows, plain_layer, wkt
 
@@ -80,7 +78,7 @@ def known_raster(layer: QgsRasterLayer) -> KnownRaster:
     return KnownRaster(plain_layer(layer), labels)
 
 
-def table_rows(source: QgsProcessingFeatureSource) -> Rows:
+def table_rows(source: QgsProcessingFeatureSource) -> TextRows:
     """With the field names first, unless OGR made them up for a sheet that is all text."""
     names = source.fields().names()
     rows = [[_plain(value) for value in feature.attributes()] for feature in all_features(source)]

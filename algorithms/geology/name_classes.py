@@ -11,9 +11,9 @@ from qgis.core import Qgis, QgsProcessingContext, QgsProcessingParameterFeatureS
 from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.formats.driver import Driver
+from ...core.interpret.class_raster import ClassRaster
 from ...core.interpret.rock_properties import rank_units, ranking_lines, ranking_table
 from ...core.interpret.rock_table import read_rock_units, text_rows
-from ...core.sources.class_raster import ClassRaster
 from ..inputs import required_source, source_layer
 from ..tool import Parameters
 from .evidence import table_rows, whole_text_file

@@ -18,11 +18,10 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
-from ...core.formats.delivery import deliver, together
 from ...core.formats.driver import Driver, load_driver
-from ...core.interpret.renaming import write_renamed
-from ...core.sources.class_raster import ClassRaster, open_classes
-from ...core.table import Table
+from ...core.formats.staging import deliver, together
+from ...core.formats.table import Table
+from ...core.interpret.class_raster import ClassRaster, open_classes, write_renamed
 from ..inputs import layer_file, required_raster
 from ..layer_tool import LayerTool
 from ..loading import destinations, project_layers, show

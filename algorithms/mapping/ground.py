@@ -15,7 +15,7 @@ from qgis.core import (
 from ...core.arrays import Floats
 from ...core.formats.driver import Driver
 from ...core.grid import NO_TRANSFORM, Grid
-from ...core.sources.coordinates import Coordinates
+from ...core.rasters.coordinates import Coordinates
 
 
 class Ground:

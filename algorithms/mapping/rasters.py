@@ -10,11 +10,11 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError
 from ...core.feedback import Feedback
-from ...core.formats.driver import Driver
+from ...core.formats.driver import Driver, Layer
 from ...core.formats.geotiff import OPACITY
 from ...core.grid import TILE
-from ...core.sources.class_raster import ClassRaster, require_flat
-from ...core.sources.raster_layer import Layer, OpenLayer
+from ...core.interpret.class_raster import ClassRaster, require_flat
+from ...core.rasters.layer import OpenLayer
 
 MAX_TRACED_CELLS = 100_000_000
 

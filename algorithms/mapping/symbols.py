@@ -21,7 +21,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
-from ...core.style.legend import MapClass, inert
+from ...core.model.classes import MapClass, inert
 
 _CONTACT = "#1a1a1a"
 _ANOMALY = "#0b3c8c"  # the distance raster beneath runs from cream to dark red

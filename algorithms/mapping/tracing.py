@@ -13,7 +13,7 @@ from ...core.arrays import Integers
 from ...core.errors import OutputError
 from ...core.feedback import Feedback
 from ...core.grid import Grid
-from ...core.interpret.patches import Patches, find_patches
+from ...core.rasters.patches import Patches, find_patches
 
 _WKB_SEGMENT = np.dtype([("order", "u1"), ("kind", "<u4"), ("points", "<u4"), ("ends", "<f8", 4)])
 

@@ -13,12 +13,11 @@ from qgis.core import Qgis
 from ...core.arrays import Integers
 from ...core.errors import InputError
 from ...core.feedback import Feedback
-from ...core.formats.driver import Driver, load_driver
-from ...core.interpret.dykes import with_dykes
-from ...core.interpret.patches import find_contacts
-from ...core.sources.raster_layer import Layer, OpenLayer
+from ...core.formats.driver import Driver, Layer, load_driver
+from ...core.model.classes import MapClass
+from ...core.rasters.layer import OpenLayer
+from ...core.rasters.patches import find_contacts, with_dykes
 from ...core.style.aux_xml import described_classes
-from ...core.style.legend import MapClass
 from .ground import Ground
 from .rasters import open_whole, read_class_map, read_opacity, read_values
 from .symbols import style_contacts, style_units

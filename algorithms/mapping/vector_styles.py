@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProcessingFeedback, QgsVectorLayer
 
-from ...core.formats.datasets import TABLE_ENDINGS, is_raster_style, namesakes, qml_beside
+from ...core.formats.sidecars import TABLE_ENDINGS, is_raster_style, namesakes, qml_beside
 from ..loading import project_layers, restyle
 
 Style = Callable[[QgsVectorLayer], None]

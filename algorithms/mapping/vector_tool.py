@@ -17,7 +17,7 @@ from qgis.core import (
 )
 
 from ...core.feedback import Feedback
-from ...core.formats.delivery import together
+from ...core.formats.staging import together
 from .. import packages
 from ..inputs import required_raster
 from ..layer_tool import LayerTool

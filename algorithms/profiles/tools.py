@@ -18,18 +18,18 @@ from qgis.core import (
     QgsProcessingParameterField,
 )
 
-from ...core.formats.delivery import together
-from ...core.profiles.job import (
+from ...core.formats.staging import together
+from ...core.profiles.casts import CastFieldSettings, ProfileSettings, ScreeningSettings
+from ...core.profiles.model import read_profile_model
+from ...core.profiles.result import PROFILE_OUTPUTS, ProfileResult
+from ...core.profiles.run import (
     APPLY_TITLE,
     FIT_TITLE,
     ProfileJob,
     apply_profiles,
     cluster_profiles,
 )
-from ...core.profiles.model_json import read_profile_model
-from ...core.profiles.result import PROFILE_OUTPUTS, ProfileResult
-from ...core.profiles.settings import Profiling, Roles, Screening
-from ...core.tables.fields import columns_needed
+from ...core.tables.records import columns_needed
 from .. import packages
 from ..layer_tool import LayerTool
 from ..samples.features import Features, read_records
@@ -60,7 +60,7 @@ class ProfileTool(LayerTool):
             QgsProcessingParameterFeatureSource("INPUT", "Measurements", [_ANY]),
             "A table with a row for each depth of each cast or hole.",
         )
-        for role in Roles.declared():
+        for role in CastFieldSettings.declared():
             # Without a default, the dialog offers the table's first field as the depth.
             default = "depth" if role.name == "depth" else None
             field = QgsProcessingParameterField(
@@ -87,13 +87,13 @@ class ProfileTool(LayerTool):
         log = core_feedback(feedback)
 
         def job(fields: Sequence[str], model: Path | None) -> ProfileJob:
-            roles = self.settings(Roles, parameters, context)
+            roles = self.settings(CastFieldSettings, parameters, context)
             wanted = [*fields, *filter(None, astuple(roles))]
             names = columns_needed(wanted, self._features.fields.names())
             return ProfileJob(
                 records=read_records(self._features, names, log.stage(0, 0.3)),
                 roles=roles,
-                screening=self.settings(Screening, parameters, context),
+                screening=self.settings(ScreeningSettings, parameters, context),
                 model_path=model,
                 report_path=report,
                 feedback=log.stage(0.3, 1),
@@ -129,8 +129,8 @@ class ClusterProfiles(ProfileTool):
             QgsProcessingParameterField("FIELDS", "Variables", None, "INPUT", allowMultiple=True),
             "The measurements, such as temperature and salinity.",
         )
-        self.add_settings(Profiling)
-        self.add_settings(Screening)
+        self.add_settings(ProfileSettings)
+        self.add_settings(ScreeningSettings)
         self.add_outputs()
         self.add_file(
             "MODEL", "Model", "The states as JSON, for classifying later campaigns.", JSON
@@ -141,7 +141,7 @@ class ClusterProfiles(ProfileTool):
         self, job: JobMaker, parameters: Parameters, context: QgsProcessingContext
     ) -> tuple[ProfileResult, Parameters]:
         fields = self.parameterAsStrings(parameters, "FIELDS", context)
-        settings = self.settings(Profiling, parameters, context)
+        settings = self.settings(ProfileSettings, parameters, context)
         model = self.output_file("MODEL", parameters, context)
         result = cluster_profiles(job(fields, model), fields, settings)
         saved = {"MODEL": str(model)} if model else {}
@@ -160,7 +160,7 @@ class ApplyProfiles(ProfileTool):
     def initAlgorithm(self, config: Any = None) -> None:
         self.add_input()
         self.add_model_input(f'A model saved by "{FIT_TITLE}".')
-        self.add_settings(Screening)
+        self.add_settings(ScreeningSettings)
         self.add_outputs()
 
     def classify(

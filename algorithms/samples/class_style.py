@@ -18,7 +18,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from ...core.style.legend import Legend
+from ...core.model.classes import Legend
 
 _GREY = "#808080"
 

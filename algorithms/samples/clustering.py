@@ -4,10 +4,10 @@ from pathlib import Path
 
 from qgis.core import QgsProcessingContext
 
-from ...core.formats.model_json import read_model
-from ...core.job import Matching
 from ...core.methods import Gmm, IWKMeans, KMeans, Som
 from ...core.methods.sweep import Sweep
+from ...core.model.storage import read_model
+from ...core.pipeline.dataset import MatchSettings
 from ..tool import Parameters
 from ..verbs import Applying, Choosing, Fitting
 from .table_tool import TableTool
@@ -79,6 +79,6 @@ class ApplyTable(Applying, TableTool):
 
     def chosen_fields(self, parameters: Parameters, context: QgsProcessingContext) -> list[str]:
         fields = super().chosen_fields(parameters, context)
-        if fields or self.settings(Matching, parameters, context).by_order:
+        if fields or self.settings(MatchSettings, parameters, context).by_order:
             return fields
         return list(read_model(Path(self.parameterAsFile(parameters, "MODEL", context))).layers)

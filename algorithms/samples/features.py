@@ -25,10 +25,9 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.redaction import public_layer_name
-from ...core.tables.cells import share_decimal_mark
 from ...core.tables.csv_output import csv_cell
-from ...core.tables.fields import free_names
-from ...core.tables.records import Records
+from ...core.tables.records import Records, free_names
+from ...core.tables.values import share_decimal_mark
 from ..inputs import all_features, layer_file, required_source, source_layer
 from ..sinks import Sink, in_batches
 from ..tool import Parameters

@@ -16,14 +16,12 @@ from qgis.core import (
     QgsProcessingParameterField,
 )
 
-from ...core.job import Result
-from ...core.lvq.method import Lvq
 from ...core.methods import Method
+from ...core.methods.lvq import Lvq
+from ...core.pipeline.dataset import Result
 from ...core.tables.csv_output import csv_cell
-from ...core.tables.fields import columns_needed
-from ...core.tables.job import Rows, TableJob
-from ...core.tables.records import Records
-from ...core.tables.results import added_columns, class_values
+from ...core.tables.records import Records, columns_needed
+from ...core.tables.source import RowSettings, TableJob, added_columns, class_values
 from ..job_tool import JobTool
 from ..mapping.vector_styles import Style, show_vector
 from ..sinks import Sink
@@ -55,7 +53,7 @@ class TableTool(JobTool):
         )
 
     def add_reading(self) -> None:
-        self.add_settings(Rows)
+        self.add_settings(RowSettings)
 
     def add_results(self, method: type[Method | Lvq] | None) -> None:
         self.add(
@@ -69,7 +67,7 @@ class TableTool(JobTool):
 
     def job(self, parameters: Parameters, context: QgsProcessingContext) -> TableJob:
         fields = self.chosen_fields(parameters, context)
-        rows = self.settings(Rows, parameters, context)
+        rows = self.settings(RowSettings, parameters, context)
         return TableJob(
             self.records(rows.wanted(fields) if fields else []), fields, rows, keep=True
         )

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
-from ...core.formats.delimited_numbers import is_ambiguous
-from ...core.tables.cells import notation_of, short_cells, table_marks
-from ...core.tables.files import read_records
+from ...core.formats.numbers import is_ambiguous
 from ...core.tables.forms import forms_of
+from ...core.tables.records import read_records
+from ...core.tables.values import notation_of, short_cells, table_marks
 
 _AGAIN = "Add it again with Layer ▸ Add Layer ▸ Add Delimited Text Layer, and "
 _TEXT = (".csv", ".tsv", ".txt")

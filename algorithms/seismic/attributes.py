@@ -24,13 +24,18 @@ from qgis.core import (
     QgsVectorLayerSimpleLabeling,
 )
 
-from ...core.attributes.job import attribute_section
-from ...core.attributes.line import MapTrace
-from ...core.attributes.settings import CRS_HELP, LINES_HELP, OUTPUT_HELP, Geometry, Windows
 from ...core.feedback import Feedback
-from ...core.formats.driver import load_driver
+from ...core.formats.driver import Layer, load_driver
 from ...core.formats.segy import is_segy
-from ...core.sources.raster_layer import Layer
+from ...core.seismic.attributes.lines import (
+    CRS_HELP,
+    LINES_HELP,
+    OUTPUT_HELP,
+    GeometrySettings,
+    MapTrace,
+    WindowSettings,
+)
+from ...core.seismic.attributes.run import attribute_section
 from .. import packages
 from ..inputs import plain_layer, wkt
 from ..mapping.vector_tool import Shapes
@@ -60,8 +65,8 @@ class SeismicAttributes(LevelTool):
             several("LAYERS", "Lines (raster layers)", kinds.Raster),
             "Raster sections that are already loaded. They follow any files.",
         )
-        self.add_settings(Windows)
-        self.add_settings(Geometry)
+        self.add_settings(WindowSettings)
+        self.add_settings(GeometrySettings)
         self.add(QgsProcessingParameterCrs("CRS", "CRS of the traces", optional=True), CRS_HELP)
         self.add(QgsProcessingParameterRasterDestination("OUTPUT", "Attributes"), OUTPUT_HELP)
         sink = partial(QgsProcessingParameterFeatureSink, type=kinds.VectorLine, optional=True)
@@ -92,8 +97,8 @@ class SeismicAttributes(LevelTool):
         section = attribute_section(
             self._lines,
             self.paths["output"],
-            self.settings(Windows, parameters, context),
-            self.settings(Geometry, parameters, context),
+            self.settings(WindowSettings, parameters, context),
+            self.settings(GeometrySettings, parameters, context),
             self._crs,
             load_driver("gdal"),
             feedback,

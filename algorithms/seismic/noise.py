@@ -20,9 +20,8 @@ from qgis.core import (
 
 from ...core.errors import InputError, OutputError
 from ...core.feedback import Feedback
-from ...core.fingerprint.settings import Fingerprinting
-from ...core.formats.delivery import together
-from ...core.waveforms.job import (
+from ...core.formats.staging import together
+from ...core.seismic.noise.run import (
     CLASSIFY_TITLE,
     HELP,
     TRAIN_TITLE,
@@ -30,7 +29,7 @@ from ...core.waveforms.job import (
     classify_noise,
     train_noise,
 )
-from ...core.waveforms.settings import Drawing, Reading
+from ...core.seismic.noise.settings import DrawSettings, FingerprintSettings, RecordSettings
 from .. import packages
 from ..layer_tool import LayerTool
 from ..mapping.vector_styles import show_vector
@@ -81,7 +80,7 @@ class NoiseTool(LayerTool):
             raise InputError("Choose a folder of records, or single files.")
         return NoiseJob(
             paths=[Path(name) for name in names if name],
-            reading=self.settings(Reading, parameters, context),
+            reading=self.settings(RecordSettings, parameters, context),
             report_path=report,
             feedback=log,
         )
@@ -101,14 +100,14 @@ class TrainNoise(NoiseTool):
 
     def initAlgorithm(self, config: Any = None) -> None:
         self.add_records()
-        self.add_settings(Drawing)
+        self.add_settings(DrawSettings)
         self.add_table("Table of labels", HELP["labels"])
         events = QgsProcessingParameterFile(
             "EVENTS", "Folder of transient events", _FOLDER, optional=True
         )
         self.add(events, HELP["events"])
-        self.add_settings(Fingerprinting)
-        self.add_settings(Reading)
+        self.add_settings(FingerprintSettings)
+        self.add_settings(RecordSettings)
         self.add(QgsProcessingParameterFileDestination("MODEL", "Model", JSON), HELP["model"])
         self.add_report(by_default=True)
         self.addOutput(QgsProcessingOutputNumber("ACCURACY", "Share of held-out windows right"))
@@ -118,14 +117,14 @@ class TrainNoise(NoiseTool):
     ) -> Parameters:
         log = core_feedback(feedback)
         with plain_errors(), together(self.input_files):
-            settings = self.settings(Fingerprinting, parameters, context)
+            settings = self.settings(FingerprintSettings, parameters, context)
             job = self.job(parameters, context, log, *["torch"] * (settings.network == "cnn"))
             path = self.parameterAsFileOutput(parameters, "MODEL", context)
             events = self.parameterAsFile(parameters, "EVENTS", context)
             model = train_noise(
                 job,
                 settings,
-                self.settings(Drawing, parameters, context),
+                self.settings(DrawSettings, parameters, context),
                 Path(path),
                 table_records(self._table, log.stage(0, 0)) if self._table else None,
                 [Path(events)] if events else [],
@@ -150,7 +149,7 @@ class ClassifyNoise(NoiseTool):
         self.add_records()
         self.add_model_input(f'A model saved by "{TRAIN_TITLE}".')
         self.add_table("Stations", f'Points with a field "station", or a table. {HELP["stations"]}')
-        self.add_settings(Reading)
+        self.add_settings(RecordSettings)
         self.add(QgsProcessingParameterFeatureSink("OUTPUT", "Noise windows", _ANY), HELP["output"])
         self.add_report(by_default=True)
         self.addOutput(QgsProcessingOutputNumber("WINDOWS", "Number of windows"))

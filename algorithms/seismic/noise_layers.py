@@ -20,10 +20,10 @@ from qgis.PyQt.QtCore import QDateTime, Qt
 
 from ...core.feedback import Feedback
 from ...core.grid import GEOGRAPHIC
+from ...core.seismic.noise.files import station_of
+from ...core.seismic.noise.labels import column_for
+from ...core.seismic.noise.result import NoiseResult
 from ...core.tables.records import Records
-from ...core.waveforms.columns import column_for
-from ...core.waveforms.result import NoiseResult
-from ...core.waveforms.traces import station_of
 from ..samples.features import Features, read_records
 from ..sinks import Sink
 from ..tables import batches_of, fields_of

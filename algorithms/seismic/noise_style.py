@@ -14,9 +14,8 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from ...core.style.colours import class_colours
-from ...core.style.legend import inert
-from ...core.table import spreadsheet_safe
+from ...core.formats.table import spreadsheet_safe
+from ...core.model.classes import class_colours, inert
 from .noise_layers import TIMES
 
 # No class's name starts with a space.

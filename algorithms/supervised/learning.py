@@ -7,9 +7,9 @@ from typing import Any
 
 from qgis.core import QgsProcessingContext, QgsProcessingOutputNumber
 
-from ...core.features.recipe import Preparation
-from ...core.job import MODEL_OUTPUT, Job, Result
-from ...core.lvq.method import Lvq
+from ...core.features.recipe import TransformSettings
+from ...core.methods.lvq import Lvq
+from ...core.pipeline.dataset import MODEL_OUTPUT, Job, Result
 from ..job_tool import JobTool
 from ..tool import JSON, Parameters
 
@@ -23,7 +23,7 @@ class Learning(JobTool):
         """Add TRAINING and CLASS_FIELD."""
 
     @abstractmethod
-    def classify(self, job: Any, method: Lvq, preparation: Preparation) -> Result:
+    def classify(self, job: Any, method: Lvq, preparation: TransformSettings) -> Result:
         """Make the core call."""
 
     def tags(self) -> list[str]:
@@ -33,7 +33,7 @@ class Learning(JobTool):
     def initAlgorithm(self, config: Any = None) -> None:
         self.add_input()
         self.add_training()
-        self.add_settings(Preparation)
+        self.add_settings(TransformSettings)
         self.add_reading()
         self.add_settings(Lvq)
         self.add_results(Lvq)
@@ -45,7 +45,7 @@ class Learning(JobTool):
         self, job: Job, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         method = self.settings(Lvq, parameters, context)
-        result = self.classify(job, method, self.settings(Preparation, parameters, context))
+        result = self.classify(job, method, self.settings(TransformSettings, parameters, context))
         results = self.write_result(result, parameters, context)
         results["ACCURACY"] = (result.model.diagnostics.get("validation") or {}).get("accuracy")
         return results

@@ -9,11 +9,11 @@ from qgis.core import (
     QgsProcessingParameterField,
 )
 
-from ...core.features.recipe import Preparation
-from ...core.job import Result
-from ...core.lvq.method import Lvq
-from ...core.lvq.teaching import classify_rasters
-from ...core.raster_job import RasterJob
+from ...core.features.recipe import TransformSettings
+from ...core.methods.lvq import Lvq
+from ...core.pipeline.dataset import Result
+from ...core.pipeline.teaching import classify_rasters
+from ...core.rasters.source import RasterJob
 from ..geology.evidence import known_shapes
 from ..inputs import required_source
 from ..raster_tool import RasterTool
@@ -51,5 +51,5 @@ class LvqTool(Learning, RasterTool):
         field = self.parameterAsString(parameters, "CLASS_FIELD", context)
         self._known = known_shapes(source, field, "", "")
 
-    def classify(self, job: RasterJob, method: Lvq, preparation: Preparation) -> Result:
+    def classify(self, job: RasterJob, method: Lvq, preparation: TransformSettings) -> Result:
         return classify_rasters(job, self._known, method, preparation)

@@ -11,12 +11,12 @@ from qgis.core import (
     QgsProcessingParameterField,
 )
 
-from ...core.features.recipe import Preparation
-from ...core.job import Result
-from ...core.lvq.method import Lvq
-from ...core.lvq.teaching import classify_table
-from ...core.tables.job import TableJob
+from ...core.features.recipe import TransformSettings
+from ...core.methods.lvq import Lvq
+from ...core.pipeline.dataset import Result
+from ...core.pipeline.teaching import classify_table
 from ...core.tables.records import Records
+from ...core.tables.source import TableJob
 from ..samples.features import Features, read_records
 from ..samples.table_tool import TableTool
 from ..tool import Parameters
@@ -64,7 +64,7 @@ class LvqTable(Learning, TableTool):
         own_labels = fields and self._training is None
         return super().records([*fields, self._class_field] if own_labels else fields)
 
-    def classify(self, job: TableJob, method: Lvq, preparation: Preparation) -> Result:
+    def classify(self, job: TableJob, method: Lvq, preparation: TransformSettings) -> Result:
         training = job.records
         if self._training:
             names = self._training.fields.names()

@@ -12,7 +12,7 @@ from qgis.core import (
 
 from ...core.feedback import Feedback
 from ...core.formats.driver import load_driver
-from ...core.volumes.body import BODY_OUTPUTS, BodySettings, map_body
+from ...core.interpret.slices import BODY_OUTPUTS, BodySettings, map_body
 from ..mapping.vector_tool import Shapes
 from ..tool import Parameters
 from .level_tool import LevelTool

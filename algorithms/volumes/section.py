@@ -17,7 +17,7 @@ from qgis.core import (
 from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.formats.driver import load_driver
-from ...core.volumes.section import SectionSettings, section_model
+from ...core.interpret.sections import SectionSettings, section_model
 from ..inputs import geometries, required_source, wkt
 from ..mapping.vector_tool import Shapes
 from ..tool import Parameters

@@ -19,7 +19,7 @@ from qgis.core import (
     QgsVectorLayerSimpleLabeling,
 )
 
-from ...core.volumes.section_axes import AxisLine
+from ...core.interpret.sections import AxisLine
 from ..mapping.vector_styles import Style
 from ..mapping.vector_tool import Shapes
 

@@ -8,7 +8,7 @@ from qgis.core import QgsProcessingContext, QgsProcessingParameterRasterDestinat
 
 from ...core.feedback import Feedback
 from ...core.formats.driver import load_driver
-from ...core.volumes.slicing import SliceSettings, slice_model
+from ...core.interpret.slices import SliceSettings, slice_model
 from ..mapping.vector_tool import Shapes
 from ..tool import Parameters
 from .level_tool import LevelTool

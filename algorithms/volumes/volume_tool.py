@@ -16,15 +16,14 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ...core.formats.driver import load_driver
-from ...core.formats.voxels.voxels import Reading
-from ...core.job import Naming, outputs_of
-from ...core.lvq.method import Lvq
+from ...core.formats.driver import Layer, load_driver
+from ...core.formats.voxels.base import VoxelSettings
 from ...core.methods import Method
-from ...core.sources.raster_layer import Layer
-from ...core.volumes.job import VOLUME_INPUTS, VOLUME_OUTPUTS, VolumeJob
-from ...core.volumes.opening import Files
-from ...core.volumes.selection import Bounds, Selection
+from ...core.methods.lvq import Lvq
+from ...core.pipeline.dataset import NameSettings, outputs_of
+from ...core.volumes.opening import VolumeFiles
+from ...core.volumes.selection import Bounds, SelectionSettings
+from ...core.volumes.source import VOLUME_INPUTS, VOLUME_OUTPUTS, VolumeJob
 from ..inputs import plain_extent, plain_layer, wkt
 from ..job_tool import JobTool
 from ..loading import destinations
@@ -47,11 +46,11 @@ class VolumeTool(JobTool):
 
     def add_reading(self) -> None:
         self._add_optional("dem", QgsProcessingParameterRasterLayer)
-        self.add_settings(Selection)
+        self.add_settings(SelectionSettings)
         self._add_optional("sensitivity", QgsProcessingParameterFile, advanced=True)
         self._add_optional("extent", QgsProcessingParameterExtent, advanced=True)
-        self.add_settings(Reading)
-        self.add_settings(Naming)
+        self.add_settings(VoxelSettings)
+        self.add_settings(NameSettings)
 
     def add_results(self, method: type[Method | Lvq] | None) -> None:
         self.add(
@@ -75,7 +74,7 @@ class VolumeTool(JobTool):
         )
         crs = wkt(self.parameterAsCrs(parameters, "CRS", context))
         dem = self.parameterAsRasterLayer(parameters, "DEM", context)
-        self._files = Files(models, [Path(mesh)] if mesh else [], crs)
+        self._files = VolumeFiles(models, [Path(mesh)] if mesh else [], crs)
         self._bounds = Bounds(
             None if dem is None else plain_layer(dem),
             Path(sensitivity) if sensitivity else None,
@@ -97,10 +96,10 @@ class VolumeTool(JobTool):
         return VolumeJob(
             self._files,
             load_driver("gdal"),
-            self.settings(Reading, parameters, context),
-            self.settings(Selection, parameters, context),
+            self.settings(VoxelSettings, parameters, context),
+            self.settings(SelectionSettings, parameters, context),
             self._bounds,
-            self.settings(Naming, parameters, context),
+            self.settings(NameSettings, parameters, context),
             temporary=frozenset(temporary),
             outputs={name.lower(): Path(path) for name, path in paths.items() if path},
         )

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Integers, Mask
 from ..errors import SettingError
-from ..grid import Transform
+from ..formats.driver import RasterLayout, load_driver
+from ..grid import Grid, Transform
 
 _CELL_SIZE = 50.0  # metres
 _SMALLEST_SIDE = 16  # cells
@@ -170,3 +175,21 @@ def _squared_frequency(shape: tuple[int, ...]) -> Floats:
     """Return the squared frequency of each `rfft2` coefficient, in cycles per map height."""
     rows, columns = shape
     return rows**2 * (np.fft.fftfreq(rows)[:, np.newaxis] ** 2 + np.fft.rfftfreq(columns) ** 2)
+
+
+def write_survey(folder: Path) -> list[Path]:
+    """One GeoTIFF per layer, and truth.tif with the units that they were made from."""
+    survey = generate_survey()
+    height, width = survey.truth.shape
+    grid = Grid(height, width, survey.transform, survey.crs)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_grid(folder / "truth.tif", grid, survey.truth, nodata=0)
+    for name, values in survey.layers.items():
+        write_grid(folder / f"{name}.tif", grid, values)
+    return [folder / f"{name}.tif" for name in survey.layers]
+
+
+def write_grid(path: Path, grid: Grid, values: NDArray[Any], nodata: float = float("nan")) -> None:
+    layout = RasterLayout(grid, values.dtype.name, (path.stem,), nodata, {})
+    with closing(load_driver("gdal").create_raster(path, layout)) as writer:
+        writer.write(1, grid.window, values)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Floats, Integers
+from ..formats.table import Cell, Table
 from ..grid import Grid
 from ..mesh import Mesh
-from ..table import Cell, Table
 
 _EAST, _NORTH, _TOP = 715_000.0, 9_121_000.0, 2600.0  # the middle of the mesh's top, in metres
 _CELL, _LEVEL, _DEM_CELL = 200.0, 100.0, 100.0

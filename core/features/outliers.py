@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Mask
-from ..quantiles import quantiles
+from ..arrays import Floats, Mask, quantiles
 
 _MOST_NOT_POSITIVE = 0.05
 _GROWTH = 3
@@ -30,7 +29,7 @@ _MOST_PATCHES = 30
 _BODY_VARIANCE = 2
 
 # (index of a sampled cell, radius) → the layer's values around it, and their locations
-Patches = Callable[[int, int], tuple[Floats, Floats]]
+Neighbourhoods = Callable[[int, int], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def _skewness(values: Floats) -> float:
 
 
 def find_spikes(
-    values: Floats, neighbours: Floats, locations: Floats, population: int, patches: Patches
+    values: Floats, neighbours: Floats, locations: Floats, population: int, patches: Neighbourhoods
 ) -> Spikes | None:
     """Cells more than the bulk's own width beyond it that are not part of a body, or None if
     there are no far cells that matter."""
@@ -139,7 +138,7 @@ def _bodies(
     paired: Mask,
     locations: Floats,
     population: int,
-    patches: Patches,
+    patches: Neighbourhoods,
 ) -> Mask:
     """The candidates that lie in one large piece of far cells, at least two cells thick."""
     body, unseen = np.zeros(len(candidates), bool), candidates & paired

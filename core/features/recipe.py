@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from ..errors import SettingError
+from ..names import given_names, name_key
 from ..settings import Settings, setting
-from ..sources.naming import given_names, name_key
 from ..wording import quoted
 
 # word: (the numbers that may follow it, as a test; how it is written)
@@ -44,7 +44,7 @@ _QUOTES = str.maketrans("“”„", '"""')
 
 
 @dataclass(frozen=True, kw_only=True)
-class Preparation(Settings):
+class TransformSettings(Settings):
     transforms: str = setting(
         "",
         "Transforms (one per line, such as  Res: log)",
@@ -104,7 +104,7 @@ class Recipe:
         return replace(self, instructions=tuple(each for each in kept if each.layers))
 
 
-def read_recipe(preparation: Preparation, names: Sequence[str]) -> Recipe:
+def read_recipe(preparation: TransformSettings, names: Sequence[str]) -> Recipe:
     instructions = []
     text = preparation.transforms.translate(_QUOTES).replace("\ufeff", "").replace("：", ":")
     for line in re.findall(r'(?:"[^"\r\n]*"|[^;\r\n])+', text):

@@ -10,20 +10,19 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Floats
+from ..cells import Sample
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
-from ..sources.source import Sample
 from ..wording import quoted
 from .outliers import find_spikes, is_skewed, spans_decades
 from .recipe import Instruction, Recipe
-from .transforms import KINDS, Step, Transforms, fit_step
-from .trend import share_of_depth
+from .transforms import KINDS, Step, Transforms, fit_step, share_of_depth
 
 _LAYERED = 0.5
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingData:
     """Transformed cells in random order, without spikes. `values` and `neighbours` are
     (rows, cells); `field_values` is the same cells as they were read.
 
@@ -40,7 +39,9 @@ class Training:
     circles: tuple[tuple[int, int], ...] = ()
 
 
-def prepare(sample: Sample, recipe: Recipe, feedback: Feedback) -> tuple[Transforms, Training]:
+def fit_transforms(
+    sample: Sample, recipe: Recipe, feedback: Feedback
+) -> tuple[Transforms, TrainingData]:
     """Fit the transforms that were asked for and the automatic ones, and apply them."""
     instructions = [*_automatic(sample, recipe, feedback), *recipe.instructions]
     for each in recipe.instructions:
@@ -90,7 +91,7 @@ def prepare(sample: Sample, recipe: Recipe, feedback: Feedback) -> tuple[Transfo
     values = transforms.tame(values.compress(kept, axis=1))
     if len(sample.locations) == 3:
         _warn_of_layer_cake(sample.names, values, sample.locations[2, kept], feedback)
-    return transforms, Training(
+    return transforms, TrainingData(
         names,
         values,
         transforms.tame(neighbours.compress(kept, axis=1)),

@@ -1,6 +1,21 @@
 """Fitted transforms: plain data that take layers from field units to what is scaled and clustered.
 
+Fitted transforms: plain data that take layers from field units to what is scaled and clustered.
+
 Rows are layers, followed by one more for each angle. NaN stays NaN.
+
+Trends that say more of position than of the rock.
+
+A regional trend is a polynomial in easting and northing. Its numbers are the centre and half-size
+of the area fitted (two each), then the coefficients of 1, x, y, x², xy, y², … in coordinates that
+run from −1 to 1 over that area.
+A trend with depth is a profile. Its numbers are depths, then the median at each.
+
+Centred log-ratios of compositions that may lack some parts.
+
+The parts that a cell has give the ratios among themselves, but not the geometric mean of all the
+parts. So their log-ratios are known only up to a shift that they share. It is estimated here, and
+`gaps.marginal` measures such a cell in a way that does not depend on it.
 """
 
 from __future__ import annotations
@@ -11,14 +26,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
-from .compositions import centred_log_ratios, typical_log_ratios
-from .trend import ORDERS, fit_profile, fit_trend, trend_at
+from ..arrays import Floats, Integers
+from ..prototypes import group_members
 
 _SCORE_KNOTS = 129
 KINDS = ("log", "asinh", "clip", "normal", "angle", "clr", "detrend", "depth")
 # Gives the (2, cells) eastings and northings, and in 3D a row of depths, which few steps need.
 Locations = Callable[[], Floats]
+
+# The order of the polynomial, by the count of its numbers
+ORDERS = {7: 1, 10: 2, 14: 3}
+_OVERHANG = 1.2
+_MOST_KNOTS = 40
+
+_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -166,3 +187,75 @@ def _normal_scores(ordered: Floats) -> Floats:
     knots = np.unique(np.quantile(ordered, shares, method="inverted_cdf"))
     ranks = (ordered.searchsorted(knots, "left") + ordered.searchsorted(knots, "right")) / 2
     return np.append(knots, [normal.inv_cdf(rank / count) for rank in ranks])
+
+
+def fit_trend(values: Floats, locations: Floats, order: int) -> Floats:
+    low, high = locations[:2].min(axis=1), locations[:2].max(axis=1)
+    frame = np.append((low + high) / 2, np.where(high > low, (high - low) / 2, 1))
+    terms = _terms(frame, locations, order).T
+    # Spikes must not tilt the surface, so each fit leaves out what the last one missed by far.
+    misfit = np.abs(values - np.median(values))
+    for _ in range(3):
+        usual = misfit <= 5 * np.quantile(misfit, 0.9)
+        coefficients = np.linalg.lstsq(terms[usual], values[usual], rcond=None)[0]
+        misfit = np.abs(values - terms @ coefficients)
+    return np.append(frame, coefficients)
+
+
+def trend_at(numbers: Sequence[float], locations: Floats) -> Floats:
+    return np.array(numbers[4:]) @ _terms(np.array(numbers[:4]), locations, ORDERS[len(numbers)])
+
+
+def covers(numbers: Sequence[float], locations: Floats) -> bool:
+    """Whether the locations lie where the trend was fitted. Elsewhere it would be a guess."""
+    return bool(np.abs(_terms(np.array(numbers[:4]), locations, 1)).max() <= _OVERHANG)
+
+
+def fit_profile(values: Floats, depths: Floats) -> Floats:
+    """Medians, so that a body does not cast its shadow over the rest of its levels."""
+    slabs = _slabs(depths)
+    return np.array([np.median(each[slab]) for each in (depths, values) for slab in slabs])
+
+
+def share_of_depth(values: Floats, depths: Floats) -> float:
+    """How much of the variance depth alone explains, 0 to 1."""
+    present = np.isfinite(values)
+    values = values[present].astype(np.float64)
+    within = sum(len(slab) * values[slab].var() for slab in _slabs(depths[present]))
+    return float(1 - within / (len(values) * values.var())) if np.ptp(values) > 0 else 0.0
+
+
+def _slabs(depths: Floats) -> list[Integers]:
+    """The cells of each level, or of slabs with equally many cells where levels are too many."""
+    tops = np.unique(depths)
+    if len(tops) > _MOST_KNOTS:
+        shares = np.arange(_MOST_KNOTS) / _MOST_KNOTS
+        tops = np.unique(np.quantile(depths, shares, method="lower"))
+    return group_members(tops.searchsorted(depths, "right") - 1, len(tops))
+
+
+def _terms(frame: Floats, locations: Floats, order: int) -> Floats:
+    x, y = (locations[:2] - frame[:2, None]) / frame[2:, None]
+    return np.array([x ** (n - j) * y**j for n in range(order + 1) for j in range(n + 1)])
+
+
+def centred_log_ratios(logs: Floats, typical: Sequence[float]) -> Floats:
+    """From (parts, cells) of logarithms. A missing part stays NaN, and the others are centred as
+    if it stood in its `typical` ratio to them. A part that is alone has no ratio, so it is NaN."""
+    ratios = logs - logs.mean(axis=0)
+    if len(typical):
+        present = np.isfinite(logs).sum(axis=0)
+        partial = np.flatnonzero((present > 1) & (present < len(logs)))
+        some = logs[:, partial]
+        ratios[:, partial] = some - np.nanmean(some - np.array(typical)[:, None], axis=0)
+    return ratios
+
+
+def typical_log_ratios(logs: Floats) -> Floats:
+    """Each part's mean centred log-ratio, from (parts, cells) of which none need be complete."""
+    typical = np.zeros(len(logs))
+    for _ in range(1 if np.isfinite(logs).all() else _ROUNDS):
+        ratios = centred_log_ratios(logs, typical.tolist())
+        typical = np.nansum(ratios, axis=1) / np.isfinite(ratios).sum(axis=1).clip(1)
+        typical -= typical.mean()
+    return typical

@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..feedback import Feedback
-from .delimited_layout import COMMENTS, Layout, find_layout, is_comment, rejoined, split
-from .delimited_numbers import is_number
-from .text import one_line, open_text
+from ..names import one_line
+from .delimited_layout import COMMENTS, TextLayout, find_layout, is_comment, rejoined, split
+from .numbers import is_number
+from .text import open_text
 
 Columns = dict[int, NDArray[Any]]
 
@@ -29,10 +30,10 @@ _SURVEY_LINE = re.compile(r"\s*(line|tie|trend|test|base|random)\s+\S+\s*", re.I
 
 
 @dataclass(frozen=True)
-class Table:
+class NumericTable:
     """The columns that hold numbers, by position, with NaN where missing."""
 
-    layout: Layout
+    layout: TextLayout
     numbers: Mapping[int, NDArray[np.float64]]
 
 
@@ -44,7 +45,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f'"{path.name}" cannot be read as a table: {error}') from error
 
 
-def read_layout(path: Path, known: Callable[[str], bool] = lambda heading: False) -> Layout:
+def read_layout(path: Path, known: Callable[[str], bool] = lambda heading: False) -> TextLayout:
     """`known` recognises the headings that such a table usually has."""
     with reading(path), open_text(path, whole=True) as file:
         return find_layout(path.name, read_opening(file), known)
@@ -56,15 +57,21 @@ def read_opening(file: TextIO) -> list[str]:
     return lines[:-1] if file.read(1) else lines
 
 
-def read_table(path: Path, layout: Layout, feedback: Feedback) -> Table:
+def read_table(path: Path, layout: TextLayout, feedback: Feedback) -> NumericTable:
     parts = list(read_chunks(path, layout, feedback, layout.numeric, ()))
     if not parts:
         raise InputError(f'"{path.name}" has no rows.')
-    return Table(layout, {i: np.concatenate([p.pop(i) for p in parts]) for i in layout.numeric})
+    return NumericTable(
+        layout, {i: np.concatenate([p.pop(i) for p in parts]) for i in layout.numeric}
+    )
 
 
 def read_chunks(
-    path: Path, layout: Layout, feedback: Feedback, numbers: Collection[int], texts: Collection[int]
+    path: Path,
+    layout: TextLayout,
+    feedback: Feedback,
+    numbers: Collection[int],
+    texts: Collection[int],
 ) -> Iterator[Columns]:
     """Runs of rows. Which lines count as rows does not depend on the columns asked for."""
     skipped: list[int] = []
@@ -98,7 +105,7 @@ def wrong_width(name: str, line: int, cells: int, width: int) -> InputError:
 
 
 def _regular(
-    lines: list[str], layout: Layout, numbers: Collection[int], texts: Collection[int]
+    lines: list[str], layout: TextLayout, numbers: Collection[int], texts: Collection[int]
 ) -> Columns:
     """At numpy's speed, or `ValueError` unless every line is a plain row."""
     text, delimiter = "".join(lines), layout.delimiter
@@ -132,7 +139,7 @@ def _regular(
 
 
 def _rows(
-    name: str, lines: list[str], first: int, layout: Layout, skipped: list[int]
+    name: str, lines: list[str], first: int, layout: TextLayout, skipped: list[int]
 ) -> dict[int, list[str]]:
     """Cells by line number. Lines of words or totals go to `skipped`."""
     rows, width = {}, len(layout.names)
@@ -152,7 +159,7 @@ def _rows(
 def _irregular(
     name: str,
     rows: Mapping[int, Sequence[str]],
-    layout: Layout,
+    layout: TextLayout,
     numbers: Collection[int],
     texts: Collection[int],
 ) -> Columns:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..errors import InputError
-from .delimited_numbers import Notation, is_missing, is_number
-from .text import one_line
+from ..names import one_line
+from .numbers import Notation, is_missing, is_number
 
 COMMENTS = ("#", "/", "!", "%")
 # A space stands for any run of blanks. The first wins a tie.
@@ -27,7 +27,7 @@ _UNIT = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """`names` has one entry per column, empty where there is no heading, with any units row in
     brackets. `start` lines precede the data. `marker` is what makes the header a comment."""
 
@@ -73,7 +73,7 @@ def is_comment(line: str) -> bool:
     return line.lstrip(' \t"').startswith(COMMENTS) and not _ERROR_CELL.match(line)
 
 
-def find_layout(name: str, lines: Sequence[str], known: Callable[[str], bool]) -> Layout:
+def find_layout(name: str, lines: Sequence[str], known: Callable[[str], bool]) -> TextLayout:
     """`known` recognises a heading, which tells a header from a title of as many words."""
     lines = rejoined(lines)
     body = {n: line for n, line in enumerate(lines) if line.strip() and not is_comment(line)}
@@ -103,7 +103,7 @@ def find_layout(name: str, lines: Sequence[str], known: Callable[[str], bool]) -
     names = names or [""] * filled
     numeric = [i for i in numeric if i < len(names)]
     notation = Notation.of(cells[i] for cells in full for i in numeric)
-    return Layout(delimiter, notation, tuple(names), tuple(numeric), start, marker)
+    return TextLayout(delimiter, notation, tuple(names), tuple(numeric), start, marker)
 
 
 def _holds_numbers(cells: Sequence[str]) -> bool:

@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..feedback import Feedback
+from ..names import one_line
 from .delimited import TOTALS, note_skipped, read_opening, reading, wrong_width
 from .delimited_layout import DELIMITERS, are_units, with_units
-from .delimited_numbers import is_missing, is_number
+from .numbers import is_missing, is_number
 from .packed_text import WIDTH, bytes_of, is_packed, joined, packed, unpacked
-from .text import one_line, open_text
+from .text import open_text
 
 Row = tuple[int, list[str]]
 

@@ -1,4 +1,6 @@
-"""The hidden folder in which an output is drafted, and the exchange of drafts for earlier files.
+"""The hidden folder in which an output is drafted, and the swap of drafts for earlier files.
+
+The hidden folder in which an output is drafted, and the exchange of drafts for earlier files.
 
     .lithocluster-MACHINE-…/
         lock        held for as long as its run lives
@@ -17,14 +19,14 @@ import json
 import os
 import platform
 import shutil
+import sys
 import tempfile
+import threading
 import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-
-from .locks import lock, turn_in
 
 _PREFIX = ".lithocluster-"
 _CONTENTS = ("lock", "draft", "earlier", "plan")
@@ -32,6 +34,10 @@ _OURS = f"{_PREFIX}{zlib.crc32(os.fsencode(platform.node())):08x}-"
 # Seconds without a change before a folder counts as left, where its lock cannot be trusted.
 _BEING_MADE = 60
 _ON_ANOTHER_MACHINE = 7 * 24 * 3600
+
+_TURN = threading.Lock()
+# Seconds. A turn is a few renames, so whoever keeps a folder for longer is another program.
+_PATIENCE = 5
 
 
 @contextmanager
@@ -48,7 +54,7 @@ def hidden_folder(beside: Path) -> Iterator[Path]:
         yield folder
 
 
-def exchange(
+def commit_drafts(
     groups: Mapping[Path, Sequence[Path]], writing: Callable[[Path], AbstractContextManager[None]]
 ) -> None:
     """Put each hidden folder's drafts in place of its files, or change nothing. A file without a
@@ -56,7 +62,7 @@ def exchange(
     `writing` surrounds each step, and is told which file it concerns."""
     folders = list(groups)
     moves = [(folder, file) for folder, files in groups.items() for file in files]
-    with turn_in(folder.parent for folder in folders):
+    with lock_folders(folder.parent for folder in folders):
         for parent in {folder.parent for folder in folders}:
             _clear(parent)
         try:
@@ -79,7 +85,7 @@ def exchange(
 
 def clear_abandoned(parent: Path) -> None:
     """Remove what killed runs left in a folder, and put back whatever they had moved."""
-    with turn_in([parent]):
+    with lock_folders([parent]):
         _clear(parent)
 
 
@@ -154,3 +160,37 @@ def _stamp(file: Path) -> list[int]:
 def _move(source: Path, target: Path) -> None:
     if source.is_file():
         source.replace(target)
+
+
+def lock(descriptor: int) -> None:
+    """Hold an open file until it is closed. Raises `OSError` if it is held, or cannot be."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+@contextmanager
+def lock_folders(folders: Iterable[Path]) -> Iterator[None]:
+    """Keep other threads waiting, and other processes too where a folder can be locked."""
+    with _TURN, ExitStack() as held:
+        deadline = time.monotonic() + _PATIENCE
+        for folder in sorted({os.path.realpath(each) for each in folders}):
+            with suppress(OSError):
+                descriptor = os.open(folder, os.O_RDONLY)
+                held.callback(os.close, descriptor)
+                while _is_taken(descriptor) and time.monotonic() < deadline:
+                    time.sleep(0.005)
+        yield
+
+
+def _is_taken(descriptor: int) -> bool:
+    try:
+        lock(descriptor)
+    except BlockingIOError:
+        return True
+    return False

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, wraps
 from importlib import import_module
 from pathlib import Path
@@ -19,10 +19,17 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Mask
 from ..errors import SettingError
 from ..grid import Grid, Window
+from ..redaction import file_name, public_layer_name
 
 DRIVERS = ("rasterio", "gdal")
 # Formats whose rows must be decoded, although they declare no compression
 ENCODED = ("AAIGrid", "GRASSASCIIGrid", "GSAG", "GXF", "PNG", "XYZ", "ZMap")
+
+
+Transformer = Callable[[Floats, str, str], Floats]
+
+# By class number, the name and colour that it has on the map
+Edits = Mapping[int, tuple[str, tuple[int, int, int]]]
 
 
 class DriverError(Exception):
@@ -45,7 +52,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Raster:
+class RasterInfo:
     """`files` is everything on disk that the raster is read from. A `striped` one is stored
     in whole rows, of which the library decodes `strip_rows` at a time, if that is known."""
 
@@ -61,7 +68,7 @@ class Raster:
 
 
 @dataclass(frozen=True)
-class Layout:
+class RasterLayout:
     """A GeoTIFF to create. `palette` holds the colours of values 0, 1, … of the first band."""
 
     grid: Grid
@@ -73,7 +80,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Unit:
+class CrsUnit:
     """The unit of a CRS's coordinates. `size` is in radians if it is `angular`, else in metres."""
 
     angular: bool
@@ -101,10 +108,10 @@ class Variables(Protocol):
     def close(self) -> None: ...
 
 
-class Reader(Protocol):
+class RasterReader(Protocol):
     """An open raster, for one thread at a time. Bands count from 1."""
 
-    def describe(self) -> Raster: ...
+    def describe(self) -> RasterInfo: ...
 
     def read(self, bands: Sequence[int], window: Window, out: Floats) -> None:
         """Fill (bands, height, width) with the stored numbers, unscaled."""
@@ -115,7 +122,7 @@ class Reader(Protocol):
     def close(self) -> None: ...
 
 
-class Writer(Protocol):
+class RasterWriter(Protocol):
     def write(self, band: int, window: Window, values: NDArray[Any]) -> None: ...
 
     def close(self) -> None: ...
@@ -127,9 +134,11 @@ class Driver(Protocol):
     def session(self) -> AbstractContextManager[Any]:
         """Surrounds a whole run."""
 
-    def open_raster(self, source: str, options: Mapping[str, str] | None = None) -> Reader: ...
+    def open_raster(
+        self, source: str, options: Mapping[str, str] | None = None
+    ) -> RasterReader: ...
 
-    def create_raster(self, path: Path, layout: Layout) -> Writer: ...
+    def create_raster(self, path: Path, layout: RasterLayout) -> RasterWriter: ...
 
     def add_overviews(self, path: Path, factors: Sequence[int], stop: Callable[[], bool]) -> None:
         """Internal ones, of the nearest cell. If `stop` turns true, the file is left spoilt."""
@@ -138,7 +147,7 @@ class Driver(Protocol):
 
     def same_crs(self, first: str, second: str) -> bool: ...
 
-    def crs_unit(self, crs: str) -> Unit: ...
+    def crs_unit(self, crs: str) -> CrsUnit: ...
 
     def transform(self, points: Floats, source: str, target: str) -> Floats:
         """(2, n) eastings and northings in another CRS; not finite where there is no answer."""
@@ -175,13 +184,10 @@ def valid_range(
     return (low, high) if low <= high else None
 
 
-def attribute(value: Any) -> str | tuple[Any, ...]:
+def attribute_value(value: Any) -> str | tuple[Any, ...]:
     """A library's value of an attribute, as `Variable` holds it."""
     items = np.ravel(() if value is None else value).tolist()
     return " ".join(items) if items and isinstance(items[0], str) else tuple(items)
-
-
-Transformer = Callable[[Floats, str, str], Floats]
 
 
 def on_lasting_thread(transform: Transformer) -> Transformer:
@@ -203,3 +209,56 @@ def load_driver(name: str) -> Driver:
     if name not in DRIVERS:
         raise SettingError(f"The driver must be one of {', '.join(DRIVERS)}, not {name!r}.")
     return import_module(f".{name}_driver", __package__)
+
+
+class ArrayReader:
+    """Reads (rows, columns) or (bands, rows, columns). A masked array's mask is honoured."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
+            raise DriverError(
+                "an array must hold numbers in the shape (rows, columns) or (bands, rows, "
+                f"columns), and this one holds {array.dtype} in the shape {array.shape}"
+            )
+        self._array = array if array.ndim == 3 else array[None]
+
+    def describe(self) -> RasterInfo:
+        count, height, width = self._array.shape
+        band = Band(self._array.dtype.name, masked=np.ma.isMaskedArray(self._array))
+        return RasterInfo(Grid(height, width), (band,) * count)
+
+    def read(self, bands: Sequence[int], window: Window, out: Floats) -> None:
+        for band, target in zip(bands, out, strict=True):
+            target[:] = np.ma.getdata(self._array[band - 1][window.slices])
+
+    def read_mask(self, band: int, window: Window) -> Mask:
+        return ~np.ma.getmaskarray(self._array[band - 1][window.slices])
+
+    def close(self) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A file, any other source that GDAL opens, or an array.
+
+    The rest is what a user can set on a QGIS layer: a CRS as WKT, further ranges of missing
+    values by band, the bands whose declared nodata value is to count as data, GDAL's options,
+    and the look of its classes. A name that was made from an address loses its secrets.
+    """
+
+    source: str | NDArray[Any]
+    name: str = ""
+    crs: str = ""
+    missing_ranges: Mapping[int, Sequence[tuple[float, float]]] = field(default_factory=dict)
+    ignore_nodata: frozenset[int] = frozenset()
+    open_options: Mapping[str, str] = field(default_factory=dict)
+    edits: Edits = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.source, str):
+            object.__setattr__(self, "name", public_layer_name(self.name, self.source))
+
+    @property
+    def file_name(self) -> str:
+        return file_name(self.source) if isinstance(self.source, str) else "array"

@@ -19,12 +19,12 @@ from ..limits import within_memory
 from .driver import (
     ENCODED,
     Band,
+    CrsUnit,
     DriverError,
-    Layout,
-    Raster,
-    Unit,
+    RasterInfo,
+    RasterLayout,
     Variable,
-    attribute,
+    attribute_value,
     on_lasting_thread,
     valid_range,
 )
@@ -54,7 +54,7 @@ class _Reader:
     def __init__(self, dataset: Any, options: Mapping[str, str]) -> None:
         self._dataset, self._options = dataset, options
 
-    def describe(self) -> Raster:
+    def describe(self) -> RasterInfo:
         # GDAL looks for sidecars here, and would print the address of any that is refused.
         gdal.PushErrorHandler("CPLQuietErrorHandler")
         try:
@@ -64,14 +64,14 @@ class _Reader:
         finally:
             gdal.PopErrorHandler()
 
-    def _raster(self) -> Raster:
+    def _raster(self) -> RasterInfo:
         dataset = self._dataset
         bands = _bands(dataset)
         shapes = [band.GetBlockSize() for band in bands]
         whole = dataset.RasterXSize
         strips = [rows for width, rows in shapes if width == whole]
         format = dataset.GetDriver().ShortName
-        return Raster(
+        return RasterInfo(
             Grid(
                 dataset.RasterYSize,
                 dataset.RasterXSize,
@@ -138,7 +138,10 @@ class _Variables:
                     tuple(dimension.GetName() for dimension in array.GetDimensions()),
                     tuple(dimension.GetSize() for dimension in array.GetDimensions()),
                     array.GetDataType().GetClass() == gdal.GEDTC_NUMERIC,
-                    {a.GetName(): attribute(a.Read()) for a in array.GetAttributes(everything)},
+                    {
+                        a.GetName(): attribute_value(a.Read())
+                        for a in array.GetAttributes(everything)
+                    },
                 )
                 for name, array in arrays.items()
                 if array is not None
@@ -173,7 +176,7 @@ def open_raster(source: str, options: Mapping[str, str] | None = None) -> _Reade
     return _Reader(dataset, options or {})
 
 
-def create_raster(path: Path, layout: Layout) -> _Writer:
+def create_raster(path: Path, layout: RasterLayout) -> _Writer:
     grid = layout.grid
     kind = gdal_array.NumericTypeCodeToGDALTypeCode(np.dtype(layout.dtype))
     options = _listed(layout.options)
@@ -229,10 +232,10 @@ def same_crs(first: str, second: str) -> bool:
     return bool(_crs(first).IsSame(_crs(second)))
 
 
-def crs_unit(crs: str) -> Unit:
+def crs_unit(crs: str) -> CrsUnit:
     system = _crs(crs)
     angular = bool(system.IsGeographic())
-    return Unit(angular, system.GetAngularUnits() if angular else system.GetLinearUnits())
+    return CrsUnit(angular, system.GetAngularUnits() if angular else system.GetLinearUnits())
 
 
 @on_lasting_thread

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from ..feedback import Feedback
 from ..grid import TILE, Grid, Window
 from ..threads import core_count
-from .delivery import writing
-from .driver import Driver, DriverError, Layout, Writer
+from .driver import Driver, DriverError, RasterLayout, RasterWriter
+from .staging import writing
 
 GEOTIFF = {
     "TILED": "YES",
@@ -37,16 +37,16 @@ OPACITY = "Opacity"
 _PROCESS = os.getpid()
 
 
-def measurements(grid: Grid, descriptions: Sequence[str], dtype: str = "float32") -> Layout:
+def float_layout(grid: Grid, descriptions: Sequence[str], dtype: str = "float32") -> RasterLayout:
     """Floating-point bands with NaN for no data."""
-    return Layout(grid, dtype, tuple(descriptions), np.nan, GEOTIFF | {"PREDICTOR": "3"})
+    return RasterLayout(grid, dtype, tuple(descriptions), np.nan, GEOTIFF | {"PREDICTOR": "3"})
 
 
-def class_layout(grid: Grid, heading: str, colours: Sequence[tuple[int, int, int]]) -> Layout:
+def class_layout(grid: Grid, heading: str, colours: Sequence[tuple[int, int, int]]) -> RasterLayout:
     """Classes from 1 with their colour table, and a band of opacity."""
     kind = np.min_scalar_type(len(colours)).name
     options = GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"}
-    return Layout(grid, kind, (heading, OPACITY), 0, options, [(255, 255, 255), *colours])
+    return RasterLayout(grid, kind, (heading, OPACITY), 0, options, [(255, 255, 255), *colours])
 
 
 def overview_factors(grid: Grid) -> list[int]:
@@ -63,7 +63,7 @@ def overview_factors(grid: Grid) -> list[int]:
 class _NamedWriter:
     """Says which output a failure concerns."""
 
-    writer: Writer
+    writer: RasterWriter
     path: Path
 
     def write(self, band: int, window: Window, values: NDArray[Any]) -> None:
@@ -76,9 +76,13 @@ class _NamedWriter:
 
 
 @contextmanager
-def created(
-    path: Path, layout: Layout, driver: Driver, feedback: Feedback | None = None, threads: int = 1
-) -> Iterator[Writer]:
+def create_geotiff(
+    path: Path,
+    layout: RasterLayout,
+    driver: Driver,
+    feedback: Feedback | None = None,
+    threads: int = 1,
+) -> Iterator[RasterWriter]:
     """A new file, open for writing within this block. `feedback` can cancel its overviews.
 
     So many `threads`, or with 0 one per core, compress it. The bytes are the same with any number.
@@ -108,7 +112,7 @@ def created(
             _read_back(path, layout, driver, factor, OVERVIEW_LEVEL=str(level))
 
 
-def _with_fitting_tiles(layout: Layout) -> Layout:
+def _with_fitting_tiles(layout: RasterLayout) -> RasterLayout:
     """A tile is compressed whole, even beyond the raster's edge, which adds up over many bands."""
     if len(layout.descriptions) <= 2:
         return layout
@@ -118,7 +122,9 @@ def _with_fitting_tiles(layout: Layout) -> Layout:
     return replace(layout, options={**layout.options, **smaller})
 
 
-def _read_back(path: Path, layout: Layout, driver: Driver, factor: int = 1, **options: str) -> None:
+def _read_back(
+    path: Path, layout: RasterLayout, driver: Driver, factor: int = 1, **options: str
+) -> None:
     """GDAL can lose a failure that happens on closing, so read the last cell written."""
     grid, count = layout.grid, len(layout.descriptions)
     corner = Window((grid.height - 1) // factor, (grid.width - 1) // factor, 1, 1)

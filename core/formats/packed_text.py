@@ -13,9 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Integers
+from .numbers import is_missing
 
 # A packed cell has fewer bytes than this.
 WIDTH = 32
+# "Na" may be sodium and "None" a kind of alteration, so few words leave a class empty.
+_EMPTY = {"", "-", "--", "–", "—", "NA", "N/A", "n/a", "n.a.", "#N/A", "NULL", "null", "NaN", "nan"}
 
 
 def is_packed(column: NDArray[Any]) -> bool:
@@ -72,3 +75,36 @@ def _ranks(keys: NDArray[Any]) -> Integers:
     """As `np.unique` gives its inverse, in half the time where few keys differ."""
     ordered = np.sort(keys)
     return ordered[1:][ordered[1:] != ordered[:-1]].searchsorted(keys, "right")
+
+
+def cell_texts(column: NDArray[Any]) -> list[str]:
+    """Every cell as text, which is empty for None, NaN and pandas' NA."""
+    if is_packed(column):
+        return unpacked(column)
+    cells: list[Any] = column.tolist()
+    if column.dtype.kind in "iuf" and not np.ma.is_masked(column) and np.isfinite(column).all():
+        return list(map(str, cells))
+    if set(map(type, cells)) == {str}:
+        return cells
+    return [cell if type(cell) is str else _text(cell) for cell in cells]
+
+
+def _text(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    return "" if text in ("nan", "NaT", "<NA>") else text
+
+
+def distinct_texts(column: NDArray[Any]) -> tuple[list[str], Integers]:
+    """The different `cell_texts` in order of first use, and each row's place among them."""
+    if is_packed(column):
+        return distinct_cells(column)
+    if column.dtype.kind in "iuf" and not np.ma.isMaskedArray(column):
+        _, first, codes = np.unique(column, return_index=True, return_inverse=True)
+        return cell_texts(column[np.sort(first)]), first.argsort().argsort()[codes]
+    texts = cell_texts(column)
+    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    return list(places), np.fromiter(map(places.get, texts), np.intp, len(texts))
+
+
+def is_empty(label: str) -> bool:
+    return label in _EMPTY or (label.startswith("#") and is_missing(label))

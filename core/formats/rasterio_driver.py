@@ -23,12 +23,12 @@ from ..limits import within_memory
 from .driver import (
     ENCODED,
     Band,
+    CrsUnit,
     DriverError,
-    Layout,
-    Raster,
-    Unit,
+    RasterInfo,
+    RasterLayout,
     Variable,
-    attribute,
+    attribute_value,
     on_lasting_thread,
     valid_range,
 )
@@ -53,7 +53,7 @@ class _Reader:
     def __init__(self, dataset: Any) -> None:
         self._dataset = dataset
 
-    def describe(self) -> Raster:
+    def describe(self) -> RasterInfo:
         dataset = self._dataset
         crs = dataset.crs.to_wkt() if dataset.crs else ""
         bands = zip(
@@ -72,7 +72,7 @@ class _Reader:
         )
         subdatasets = dataset.tags(ns="SUBDATASETS")
         strips = [rows for rows, width in dataset.block_shapes if width == dataset.width]
-        return Raster(
+        return RasterInfo(
             Grid(dataset.height, dataset.width, dataset.transform.to_gdal(), crs),
             tuple(Band(*band) for band in bands),
             tuple(dataset.files),
@@ -129,7 +129,7 @@ class _Variables:
                     array.dimensions,
                     array.shape,
                     getattr(array.datatype, "kind", "") in ("i", "u", "f"),
-                    {key: attribute(array.getncattr(key)) for key in array.ncattrs()},
+                    {key: attribute_value(array.getncattr(key)) for key in array.ncattrs()},
                 )
                 for name, array in self._dataset.variables.items()
             }
@@ -156,7 +156,7 @@ def open_raster(source: str, options: Mapping[str, str] | None = None) -> _Reade
         return _Reader(rasterio.open(source, **(options or {})))
 
 
-def create_raster(path: Path, layout: Layout) -> _Writer:
+def create_raster(path: Path, layout: RasterLayout) -> _Writer:
     grid = layout.grid
     located = grid.transform != NO_TRANSFORM
     with _checked():
@@ -225,10 +225,10 @@ def same_crs(first: str, second: str) -> bool:
         return bool(CRS.from_user_input(first) == CRS.from_user_input(second))
 
 
-def crs_unit(crs: str) -> Unit:
+def crs_unit(crs: str) -> CrsUnit:
     with _checked():
         system = CRS.from_user_input(crs)
-        return Unit(system.is_geographic, system.units_factor[1])
+        return CrsUnit(system.is_geographic, system.units_factor[1])
 
 
 @on_lasting_thread

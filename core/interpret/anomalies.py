@@ -9,8 +9,8 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..errors import InputError
+from ..rasters.patches import find_patches
 from ..settings import Settings, setting
-from .patches import find_patches
 
 SCORES = {
     "excess": "Strength and size: (mean distance − threshold) × area",

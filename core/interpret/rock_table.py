@@ -13,13 +13,12 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..feedback import Feedback
+from ..formats.categories import unit_name
 from ..formats.text import read_text
 from ..wording import quoted
-from .range_text import Range, Unreadable, decimal_marks, read_range
-from .rock_properties import RockUnit
-from .unit_names import unit_name
+from .rock_properties import Range, RockUnit, Unreadable, decimal_marks, read_range
 
-Rows = Sequence[Sequence[object]]
+TextRows = Sequence[Sequence[object]]
 
 _ENDS = {
     **dict.fromkeys(("min", "minimum", "low", "lower", "from"), "min"),
@@ -38,7 +37,7 @@ class _Column:
     end: str
 
 
-def text_rows(path: Path, layers: Sequence[str]) -> Rows:
+def text_rows(path: Path, layers: Sequence[str]) -> TextRows:
     """The cells of a delimited file, split in the way that gives the most headings of layers."""
     try:
         text = read_text(path)
@@ -52,7 +51,7 @@ def text_rows(path: Path, layers: Sequence[str]) -> Rows:
 
 
 def read_rock_units(
-    rows: Rows, layers: Sequence[str], feedback: Feedback | None = None
+    rows: TextRows, layers: Sequence[str], feedback: Feedback | None = None
 ) -> list[RockUnit]:
     """Units from rows of cells, headings included. Titles above the headings are skipped.
 
@@ -123,7 +122,7 @@ def _ranges(row: Sequence[object], marks: dict[_Column, set[str]], where: str) -
     return ranges
 
 
-def _header(rows: Rows, layers: Sequence[str]) -> tuple[int, list[str], list[_Column]]:
+def _header(rows: TextRows, layers: Sequence[str]) -> tuple[int, list[str], list[_Column]]:
     """The index of the first row of data, the headings, and the columns that hold ranges."""
     for index, row in enumerate(rows):
         headings, start = [unit_name(cell) for cell in row], index + 1
@@ -189,7 +188,7 @@ def _refuse_repeats(columns: Sequence[_Column]) -> None:
             )
 
 
-def _name_column(headings: list[str], others: list[int], body: Rows) -> int:
+def _name_column(headings: list[str], others: list[int], body: TextRows) -> int:
     """The column with a heading such as "Unit", or else the first that holds words."""
     filled = [index for index in others if any(unit_name(row[index]) for row in body)]
     if not filled:

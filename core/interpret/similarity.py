@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
-from ..features.recipe import Preparation, Recipe
-from ..features.scaling import fit_scaling
+from ..arrays import Floats, Integers
+from ..cells import SampleSettings, require_room_to_keep
+from ..errors import InputError
+from ..features.missing import Compositions, marginal, missing_patterns
+from ..features.recipe import Recipe, TransformSettings
+from ..features.scaling import Scaling, fit_scaling
 from ..features.transforms import Transforms
-from ..formats.geotiff import created, measurements
-from ..grid import Window
+from ..feedback import Feedback
+from ..formats.driver import Driver, DriverError
+from ..formats.geojson import MALFORMED, points_and_polygons
+from ..formats.geotiff import create_geotiff, float_layout
+from ..grid import TILE, Window
 from ..methods import KMeans
-from ..methods.method import scaling_setting
-from ..pipeline import draw, measure, training_cells
-from ..raster_job import RasterJob
-from ..sources.raster_stack import RasterStack
-from ..sources.source import Sampling, require_room_to_keep
+from ..methods.base import distinct_cells, scaling_setting
+from ..pipeline.steps import draw_sample, map_blocks, training_cells
+from ..prototypes import append_norms, nearest, squared_distances
+from ..rasters.coordinates import Coordinates, Polygons, by_tile
+from ..rasters.shapes import place_polygons, polygons_on_grid
+from ..rasters.source import RasterJob
+from ..rasters.stack import RasterStack
+from ..style.aux_xml import write_qml
 from ..style.qml import Stop, ramp_qml
-from ..style.sidecars import write_qml
-from ..threads import workers
-from .likeness import Likeness, signatures_of
-from .targets import Targets, pick_cells
+from ..threads import Workers, workers
 
 # name: (label, help)
 SIMILARITY_OUTPUTS = {
@@ -46,14 +55,23 @@ _STOPS = (
     (99.9, "#49006a", "most alike 0.1%"),
 )
 
+_MOST_SIGNATURES = 500
+_PARTS = 3
+_PART_CELLS = 10
+_PART_SHARE = 0.2
+# Shares of the area, closest together among the most alike, where they matter.
+_KNOTS = np.linspace(0, 1, 500) ** 2
+
+_POLYGON_CELLS = 2000
+
 
 @dataclass(frozen=True, kw_only=True)
-class Similarity(Sampling):
+class SimilaritySettings(SampleSettings):
     scaling: str = scaling_setting()
 
 
 @dataclass(frozen=True)
-class Similar:
+class SimilarityResult:
     """The (rows, columns) arrays are None unless they were kept."""
 
     similarity: Floats | None = None
@@ -61,8 +79,8 @@ class Similar:
 
 
 def map_similarity(
-    job: RasterJob, targets: Targets, settings: Similarity, preparation: Preparation
-) -> Similar:
+    job: RasterJob, targets: Targets, settings: SimilaritySettings, preparation: TransformSettings
+) -> SimilarityResult:
     """Rank every cell by its distance to the nearest of the targets' signatures."""
     with job.opened() as survey:
         stack, recipe = survey.source(preparation)
@@ -76,7 +94,11 @@ def map_similarity(
 
 
 def _fitted(
-    job: RasterJob, stack: RasterStack, targets: Targets, settings: Similarity, recipe: Recipe
+    job: RasterJob,
+    stack: RasterStack,
+    targets: Targets,
+    settings: SimilaritySettings,
+    recipe: Recipe,
 ) -> tuple[Transforms, Likeness]:
     def note(text: str) -> None:
         # Here spikes are limited in the distance too, so that one extreme can match another.
@@ -84,7 +106,7 @@ def _fitted(
 
     feedback = replace(job.feedback.stage(0, 0.3), note=note)
     picked = pick_cells(targets, stack, job.driver, feedback)
-    sample = draw(stack, settings, job.threads, feedback)
+    sample = draw_sample(stack, settings, job.threads, feedback)
     with workers(job.threads, KMeans.modules) as pool:
         transforms, training = training_cells(sample, recipe, feedback)
         scaling = fit_scaling(training, settings.scaling, feedback)
@@ -104,14 +126,14 @@ def _mapped(
     transforms: Transforms,
     likeness: Likeness,
     paths: Mapping[str, Path],
-) -> Similar:
+) -> SimilarityResult:
     kept = np.empty((2, *stack.grid.window.shape), np.float32) if job.keep else None
     with ExitStack() as cleanup:
         writers = {
             band: cleanup.enter_context(
-                created(
+                create_geotiff(
                     paths[name],
-                    measurements(stack.grid, [label]),
+                    float_layout(stack.grid, [label]),
                     job.driver,
                     job.feedback,
                     job.threads,
@@ -127,8 +149,8 @@ def _mapped(
             if kept is not None:
                 kept[:, place.slices[0], place.slices[1]] = bands
 
-        measure(stack, transforms, likeness.of, write, job.threads, job.feedback.stage(0.4, 1))
-    return Similar() if kept is None else Similar(*kept)
+        map_blocks(stack, transforms, likeness.of, write, job.threads, job.feedback.stage(0.4, 1))
+    return SimilarityResult() if kept is None else SimilarityResult(*kept)
 
 
 def _stops(name: str, likeness: Likeness) -> list[Stop]:
@@ -142,3 +164,199 @@ def _stops(name: str, likeness: Likeness) -> list[Stop]:
         else:
             stops.append((distance + index * 1e-6, colour, f"{distance:.3g} · {words}"))
     return sorted(stops)
+
+
+def signatures_of(targets: Sequence[Floats], workers: Workers, feedback: Feedback) -> Floats:
+    """(signatures, features) from each target's (features, cells).
+
+    Targets are never averaged together, since the mean of two kinds of rock is like neither.
+    """
+    found = workers.map(_main_parts, targets, feedback)
+    signatures = np.unique(np.vstack(found).astype(np.float64), axis=0)
+    if len(signatures) <= _MOST_SIGNATURES:
+        return signatures
+    feedback.note(
+        f"Of {len(signatures):,} signatures, the {_MOST_SIGNATURES} most varied are used."
+    )
+    chosen, apart = [0], np.full(len(signatures), np.inf)
+    while len(chosen) < _MOST_SIGNATURES:
+        apart = np.minimum(apart, np.square(signatures - signatures[chosen[-1]]).sum(axis=1))
+        chosen.append(int(apart.argmax()))
+    return signatures[chosen]
+
+
+def _main_parts(cells: Floats) -> Floats:
+    """The medians of a target's larger parts, so that a rim of host rock does not count."""
+    count = min(_PARTS, cells.shape[1] // _PART_CELLS)
+    if count < 2 or distinct_cells(cells, count) < count:
+        return np.median(cells, axis=1)[None]
+    from sklearn.cluster import KMeans
+
+    parts = KMeans(count, n_init=3, random_state=0).fit_predict(cells.T)
+    large = np.flatnonzero(np.bincount(parts) >= _PART_SHARE * len(parts))
+    return np.array([np.median(cells[:, parts == part], axis=1) for part in large])
+
+
+class _Scale:
+    """Distance and rank for the cells that have one set of rows."""
+
+    def __init__(self, scaling: Scaling, signatures: Floats, sample: Floats) -> None:
+        self._scaling, self._signatures = scaling, signatures
+        ordered = np.sort(self.distances(sample))
+        self.knots = np.unique(np.append(0, np.quantile(ordered, _KNOTS, method="lower")))
+        self.ranks = 100 * (1 - ordered.searchsorted(self.knots) / len(ordered))
+
+    def distances(self, values: Floats) -> Floats:
+        features = self._scaling.apply(values).clip(-1e12, 1e12)
+        winners = nearest(self._signatures, append_norms(features))
+        return np.sqrt(squared_distances(self._signatures, features, winners))
+
+    def of(self, values: Floats) -> Floats:
+        distances = self.distances(values)
+        return np.array([np.interp(distances, self.knots, self.ranks), distances], np.float32)
+
+
+class Likeness:
+    """`sample` is (rows, cells) of transformed, complete values from the whole area.
+
+    A cell that lacks layers has fewer ways to differ, so it is ranked against the sample as seen
+    through its own layers. Otherwise the poorest coverage would look the most promising.
+    """
+
+    def __init__(
+        self, scaling: Scaling, signatures: Floats, sample: Floats, compositions: Compositions = ()
+    ) -> None:
+        self._scaling, self._signatures, self._sample = scaling, signatures, sample
+        self._compositions = compositions
+        self._whole = _Scale(scaling, signatures, sample)
+        self._partial = lru_cache(256)(self._scale_for)
+
+    def distance_at(self, similarity: float) -> float:
+        return float(np.interp(similarity, self._whole.ranks[::-1], self._whole.knots[::-1]))
+
+    def of(self, values: Floats) -> Floats:
+        """(2, cells): the percentage of the area that is no more alike, and the distance."""
+        if np.isfinite(values).all():
+            return self._whole.of(values)
+        results = np.full((2, values.shape[1]), np.nan, np.float32)
+        for present, which in missing_patterns(values):
+            if present.any():
+                scale = self._whole if present.all() else self._partial(tuple(present))
+                some = values.take(which, axis=1)
+                some[~present] = self._scaling.centre[~present, None]
+                results[:, which] = scale.of(some)
+        return results
+
+    def _scale_for(self, present: tuple[bool, ...]) -> _Scale:
+        matrix, projection = marginal(self._scaling, np.array(present), self._compositions)
+        scaling = replace(self._scaling, matrix=matrix)
+        return _Scale(scaling, self._signatures @ projection.T, self._sample)
+
+
+@dataclass(frozen=True)
+class Targets:
+    """`points` is (n, 2) of easting and northing; each polygon is a list of (n, 2) rings, the
+    outer one first. An empty CRS means that of the result."""
+
+    points: Floats
+    polygons: Sequence[Sequence[Floats]] = ()
+    crs: str = ""
+
+
+@dataclass(frozen=True)
+class TargetCells:
+    """One target's complete cells: (layers, cells) of values, and (2, cells) of locations."""
+
+    values: Floats
+    locations: Floats
+
+
+def targets_in(shapes: Any, crs: str = "") -> Targets:
+    """From GeoJSON-like points and polygons, (easting, northing) pairs, or a list of either."""
+    try:
+        points, polygons = points_and_polygons(shapes)
+    except MALFORMED as error:
+        raise InputError("The targets must be points or polygons. Buffer any lines.") from error
+    if not len(points) and not polygons:
+        raise InputError("There are no targets. Give at least one point or polygon.")
+    return Targets(points, polygons, crs)
+
+
+def pick_cells(
+    targets: Targets, stack: RasterStack, driver: Driver, feedback: Feedback
+) -> list[TargetCells]:
+    """The cells of each target that has any with every layer."""
+    coordinates, points = Coordinates(driver), targets.points
+    try:
+        if len(points):
+            points = coordinates.on_grid(points.T, targets.crs, stack.grid).T
+        polygons, sources = polygons_on_grid(targets.polygons, targets.crs, stack.grid, coordinates)
+    except DriverError as error:
+        raise InputError(
+            "The targets cannot be converted to the layers' CRS. Check the CRS of both."
+        ) from error
+    picked = _under_points(points, stack, feedback)
+    for _, group in groupby(range(len(polygons)), sources.item):
+        picked.append(_within([polygons[index] for index in group], stack, driver, feedback))
+    picked = [each for each in picked if each.values.size]
+    count = len(points) + len(targets.polygons)
+    if not picked:
+        raise InputError(
+            f"No target lies on a cell that has every layer. The map covers {stack.grid}. "
+            "Check the targets' CRS, and any extent or mask."
+        )
+    if len(picked) < count:
+        feedback.warn(
+            f"{count - len(picked):,} of the {count:,} targets lie outside the data, or where a "
+            "layer is missing. They are left out."
+        )
+    return picked
+
+
+def _under_points(positions: Floats, stack: RasterStack, feedback: Feedback) -> list[TargetCells]:
+    grid = stack.grid
+    inside = ((positions >= 0) & (positions < [grid.width, grid.height])).all(axis=1)
+    column, row = positions[inside].astype(int).T
+    picked = []
+    for own in by_tile(column, row):
+        feedback.check()
+        place = Window.around(column[own], row[own])
+        found = _read(stack, place, place.indices(column[own], row[own]))
+        pairs = zip(found.values.T, found.locations.T, strict=True)
+        picked += [TargetCells(values[:, None], location[:, None]) for values, location in pairs]
+    return picked
+
+
+def _within(
+    copies: Polygons, stack: RasterStack, driver: Driver, feedback: Feedback
+) -> TargetCells:
+    """An even sample of a polygon's cells, from its copies on either side of a seam. One that
+    holds no cell's centre counts as a point."""
+    parts = [TargetCells(np.empty((len(stack.names), 0), stack.dtype), np.empty((2, 0)))]
+    if not place_polygons(copies).all():
+        return parts[0]
+    outlines = np.array([rings[0] for rings in copies])
+    box = Window.around(*np.vstack(list(outlines)).T).clipped(stack.grid.height, stack.grid.width)
+    tiles = list(box.split(TILE, TILE)) if outlines.shape[1] > 3 else []
+
+    def cells_of(tile: Window) -> Integers:
+        feedback.check()
+        return np.flatnonzero(driver.rasterize(copies, tile))
+
+    total = sum(len(cells_of(tile)) for tile in tiles)
+    if not total:
+        return [*_under_points(outlines.mean(axis=1), stack, feedback), *parts][0]
+    rng = np.random.default_rng(0)
+    for tile in tiles:
+        cells = cells_of(tile)
+        if len(cells := cells[rng.random(len(cells)) < _POLYGON_CELLS / total]):
+            parts.append(_read(stack, tile, cells))
+    return TargetCells(
+        np.hstack([p.values for p in parts]), np.hstack([p.locations for p in parts])
+    )
+
+
+def _read(stack: RasterStack, tile: Window, cells: Integers) -> TargetCells:
+    values = stack.read_cells(tile, cells)
+    complete = np.isfinite(values).all(axis=0)
+    return TargetCells(values[:, complete], stack.grid.centres(tile, cells[complete]))

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Floats, Integers
 from ..features.scaling import Scaling, fit_scaling
-from ..features.training import Training
+from ..features.training import TrainingData
 from ..feedback import Feedback
-from ..mixture import Mixture, whitening
+from ..model.mixture import THINNEST, Mixture, whitening
+from ..prototypes import append_norms, argmin_rows, group_members, nearest
 from ..settings import setting
 from ..threads import Workers
-from ..validity.choice import Search
-from .components import Components, improved, rough_classes, started
-from .method import Fit, scaling_setting
-from .partition import Partition, distinct_cells
+from ..validity.choose_k import Search
+from .base import Fit, Partition, distinct_cells, scaling_setting
+from .kmeans import lloyd, spread_seeds, unchecked
 
 _START_CELLS = 2000
 _START_STEPS = 10
@@ -26,6 +27,13 @@ _FINALIST_STEPS = 60
 _FINAL_STEPS = 20
 # A value that this share of the cells hold exactly is a limit or a fill, and not a measurement.
 _PILE = 0.01
+
+_TOLERANCE = 1e-3
+_SURPLUS = 10
+_RESHAPINGS = 3
+_MOST_MERGED = 50
+# Multiply-adds that scikit-learn may do between two looks at the cancel button.
+_ROUND_WORK = 2e8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,12 +74,12 @@ class Gmm(Partition):
     )
 
     def search(
-        self, training: Training, numbers: range, workers: Workers, feedback: Feedback
+        self, training: TrainingData, numbers: range, workers: Workers, feedback: Feedback
     ) -> Search:
         scaling = fit_scaling(training, self.scaling, feedback)
         return self._search(self._cells(training, scaling, numbers[-1], feedback)[0], feedback)
 
-    def fit(self, training: Training, workers: Workers, feedback: Feedback) -> Fit:
+    def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         scaling = fit_scaling(training, self.scaling, feedback)
         cells, back = self._cells(training, scaling, self.numbers[-1], feedback)
         clusters, diagnostics = self._settle_clusters(
@@ -86,7 +94,7 @@ class Gmm(Partition):
         )
 
     def _cells(
-        self, training: Training, scaling: Scaling, clusters: int, feedback: Feedback
+        self, training: TrainingData, scaling: Scaling, clusters: int, feedback: Feedback
     ) -> tuple[Floats, Floats]:
         """The (rank, cells) to fit on, with unit variance, and the matrix back to features."""
         covariance = scaling.matrix @ scaling.covariance @ scaling.matrix.T
@@ -115,17 +123,17 @@ class Gmm(Partition):
             rng = np.random.default_rng([self.seed, replicate])
             part = cells.take(rng.choice(count, size, replace=False), axis=1)
             part = part if distinct_cells(part, clusters) >= clusters else cells
-            first = started(part, clusters, replicate, int(rng.integers(2**31)), feedback)
-            return improved(first, part, self.covariance, _START_STEPS, feedback)
+            first = initialise(part, clusters, replicate, int(rng.integers(2**31)), feedback)
+            return run_em(first, part, self.covariance, _START_STEPS, feedback)
 
         starts = workers.map(start, range(self.replicates), feedback.stage(0, 0.5))
         finalists = workers.map(
-            lambda each: improved(each, some, self.covariance, _FINALIST_STEPS, feedback),
+            lambda each: run_em(each, some, self.covariance, _FINALIST_STEPS, feedback),
             sorted(starts, key=lambda each: each.merit(some), reverse=True)[:_FINALISTS],
             feedback.stage(0.5, 0.8),
         )
         best = max(finalists, key=lambda each: each.merit(cells))
-        return improved(best, cells, self.covariance, _FINAL_STEPS, feedback)
+        return run_em(best, cells, self.covariance, _FINAL_STEPS, feedback)
 
     def _search(self, cells: Floats, feedback: Feedback) -> Search:
         def cluster(parts: list[Floats], probes: Floats, clusters: int) -> list[Integers]:
@@ -134,10 +142,13 @@ class Gmm(Partition):
             every = np.hstack(parts)
 
             def run(first: Components, part: Floats) -> Components:
-                return improved(first, part, self.covariance, _START_STEPS, feedback)
+                return run_em(first, part, self.covariance, _START_STEPS, feedback)
 
             own = [
-                [run(started(part, clusters, kind, self.seed, feedback), part) for kind in (0, 1)]
+                [
+                    run(initialise(part, clusters, kind, self.seed, feedback), part)
+                    for kind in (0, 1)
+                ]
                 for part in parts
             ]
             best = max((each for runs in own for each in runs), key=lambda each: each.merit(every))
@@ -183,3 +194,139 @@ def _spread_within(
         for each in np.unique(classes)
     )
     return np.sqrt(squares)
+
+
+# Rounds end before convergence on purpose. A filter within a block would not be thread-safe.
+warnings.filterwarnings("ignore", "(Best performing i|I)nitialization.* did not converge")
+
+
+@dataclass(frozen=True)
+class Components:
+    """`means` is (components, features)."""
+
+    means: Floats
+    mixture: Mixture
+
+    @classmethod
+    def of(cls, cells: Floats, classes: Integers) -> Components:
+        """One for each class that has cells. Small classes borrow from the shape of the rest."""
+        groups = [cells[:, own] for own in group_members(classes, classes.max() + 1) if len(own)]
+        sizes = np.array([group.shape[1] for group in groups])[:, None, None]
+        scatters = sizes * np.array([np.atleast_2d(np.cov(group, ddof=0)) for group in groups])
+        borrowed = len(cells) + 1
+        shapes = (scatters + borrowed * scatters.sum(axis=0) / sizes.sum()) / (sizes + borrowed)
+        mixture = Mixture(shapes + THINNEST * np.eye(len(cells)), sizes.ravel() / sizes.sum())
+        return cls(np.array([group.mean(axis=1) for group in groups]), mixture)
+
+    def _costs(self, cells: Floats) -> Floats:
+        return self.mixture.costs(self.mixture.rows(self.means), append_norms(cells))
+
+    def classes(self, cells: Floats) -> Integers:
+        return argmin_rows(self._costs(cells))
+
+    def merit(self, cells: Floats) -> tuple[int, float]:
+        """How many components win a cell, which counts first, and the mean log likelihood."""
+        table, mixture = self._costs(cells), self.mixture
+        least = table.min(axis=0)
+        logs = np.log(np.exp(np.maximum(least - table, -120) / 2).sum(axis=0)) - least / 2
+        peaks = np.log(mixture.weights) - np.linalg.slogdet(2 * np.pi * mixture.covariances)[1] / 2
+        used = np.count_nonzero(np.bincount(argmin_rows(table)))
+        return int(used), float(logs.mean(dtype=np.float64) + peaks.max())
+
+
+def rough_classes(
+    cells: Floats, clusters: int, seed: int, feedback: Feedback, settle: bool = True
+) -> Integers:
+    """By K-means, or unless `settle` by its seeds alone."""
+    centres = spread_seeds(cells.T, min(clusters, distinct_cells(cells, clusters)), seed)
+    return nearest(
+        lloyd(cells.T, centres, feedback, 1e-3) if settle else centres, append_norms(cells)
+    )
+
+
+def initialise(
+    cells: Floats, clusters: int, kind: int, seed: int, feedback: Feedback
+) -> Components:
+    """Kinds take turns: small clusters merged by likelihood, K-means, and its seeds alone.
+
+    The first follows clusters that lie side by side, which K-means would cut across.
+    """
+    if kind % 3 or clusters > _MOST_MERGED:
+        return Components.of(cells, rough_classes(cells, clusters, seed, feedback, kind % 3 < 2))
+    seen = cells
+    for _ in range(_RESHAPINGS):
+        classes = rough_classes(seen, 2 * clusters + _SURPLUS, seed, feedback)
+        pieces = run_em(Components.of(cells, classes), cells, "full", 4, feedback)
+        # Stretch the directions in which the pieces are thin, so that fewer straddle a gap.
+        precisions = np.linalg.inv(pieces.mixture.covariances)
+        precision = np.average(precisions, axis=0, weights=pieces.mixture.weights)
+        seen = whitening(np.linalg.inv(precision)) @ cells
+    return _merged(pieces, clusters, feedback)
+
+
+def _merged(pieces: Components, clusters: int, feedback: Feedback) -> Components:
+    """Join the pair that loses least likelihood (Runnalls, 2007), until few enough are left."""
+    means, weights = pieces.means.copy(), pieces.mixture.weights.copy()
+    shapes = pieces.mixture.covariances.copy()
+
+    def joined(one: int) -> tuple[Floats, Floats]:
+        """Its covariance together with each of the others, and what that would lose."""
+        total, apart = weights[one] + weights, means - means[one]
+        share = (weights / total)[:, None, None]
+        between = share * (1 - share) * apart[:, :, None] * apart[:, None]
+        both = share * shapes + (1 - share) * shapes[one] + between
+        own = weights * np.linalg.slogdet(shapes)[1]
+        return both, total * np.linalg.slogdet(both)[1] - own - own[one]
+
+    left = np.ones(len(means), bool)
+    losses = np.array([joined(one)[1] for one in range(len(means))])
+    while left.sum() > clusters:
+        feedback.check()
+        allowed = np.triu(np.outer(left, left), 1)
+        one, other = divmod(int(np.where(allowed, losses, np.inf).argmin()), len(means))
+        shapes[one] = joined(one)[0][other]
+        means[one] = np.average(means[[one, other]], axis=0, weights=weights[[one, other]])
+        weights[one] += weights[other]
+        left[other] = False
+        losses[one] = losses[:, one] = joined(one)[1]
+    return Components(means[left], Mixture(shapes[left], weights[left]))
+
+
+def run_em(
+    start: Components, cells: Floats, kind: str, steps: int, feedback: Feedback
+) -> Components:
+    """Expectation-maximisation with scikit-learn's `kind` of covariance, in rounds short enough
+    to cancel. It stops before a round that would leave a component with no cell."""
+    from sklearn.mixture import GaussianMixture
+
+    (count, width), weights = start.means.shape, start.mixture.weights
+    if cells.shape[1] < 2:
+        return start
+    shapes = start.mixture.covariances
+    variances = np.diagonal(shapes, axis1=1, axis2=2)
+    precisions = {
+        "full": np.linalg.inv(shapes),
+        "tied": np.linalg.inv(np.average(shapes, axis=0, weights=weights)),
+        "diag": 1 / variances,
+        "spherical": 1 / variances.mean(axis=1),
+    }
+    step = int(np.clip(_ROUND_WORK / (cells.size * count * (width + 20)), 1, min(steps, 10)))
+    run = GaussianMixture(
+        count, covariance_type=kind, tol=_TOLERANCE, reg_covar=THINNEST, max_iter=step,
+        init_params="random_from_data", weights_init=weights / weights.sum(),
+        means_init=start.means, precisions_init=precisions[kind], random_state=0, warm_start=True,
+    )  # fmt: skip
+    best, rows = start, np.ascontiguousarray(cells.T)
+    for _ in range(0, steps, step):
+        feedback.check()
+        with unchecked():
+            classes = run.fit_predict(rows)
+        if np.count_nonzero(np.bincount(classes)) < count:
+            break
+        found = run.covariances_
+        if kind in ("diag", "spherical"):
+            found = found.reshape(count, -1, 1) * np.eye(width)
+        best = Components(run.means_, Mixture(np.broadcast_to(found, shapes.shape), run.weights_))
+        if run.converged_:
+            break
+    return best

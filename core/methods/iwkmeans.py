@@ -2,33 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..features.scaling import Scaling, fit_scaling, reciprocal
-from ..features.training import Training
+from ..features.scaling import Scaling, fit_scaling, reciprocal, signal
+from ..features.training import TrainingData
 from ..feedback import Feedback
-from ..lloyd import lloyd
-from ..prototypes import lift, nearest
+from ..prototypes import append_norms, distance_rows, group_sums, nearest, squared_distances
 from ..settings import setting
 from ..threads import Workers
-from ..validity.choice import Search
+from ..validity.choose_k import Search
 from ..validity.indices import davies_bouldin
-from .kmeans import best_refined, ranked_starts, resampled_centres
-from .method import Fit
-from .partition import Partition, distinct_cells
-from .reweighting import (
-    Scatter,
-    Solution,
-    dense_cells,
-    farthest_seeds,
-    iterate,
-    prior_weights,
-    published_rule,
-)
+from .base import Fit, Partition, distinct_cells
+from .kmeans import best_refined, lloyd, ranked_starts, resampled_centres
 
 VARIANTS = {"guarded": "Guarded", "published": "As published"}
 
@@ -38,6 +28,15 @@ _SILENCED = 0.01
 _KMEANS_STARTS = 5
 _RIVALS = 30
 _RIVAL_CELLS = 8000
+
+_ITERATIONS = 200
+_SETTLED = 1e-3
+_DENSITY_CELLS = 1500
+# What a layer of pure noise counts for, so that a stack of nothing else still runs.
+_NOISE_FLOOR = 0.005
+_SLIVER = 0.01
+_SLIVER_HANDICAP = 1.15
+_TINY = 1e-12
 
 
 def variant_setting() -> Any:
@@ -64,7 +63,7 @@ class _Problem:
     def root(self) -> Floats:
         return np.sqrt(self.prior).astype(np.float32)[:, None]
 
-    def solve(self, cells: Floats, centres: Floats, weights: Floats | None = None) -> Solution:
+    def solve(self, cells: Floats, centres: Floats, weights: Floats | None = None) -> WeightedFit:
         def rule(scatter: Scatter) -> Floats:
             return self.prior * (scatter.explained if self.guarded else published_rule(scatter))
 
@@ -97,11 +96,11 @@ class IWKMeans(Partition):
     variant: str = variant_setting()
 
     def search(
-        self, training: Training, numbers: range, workers: Workers, feedback: Feedback
+        self, training: TrainingData, numbers: range, workers: Workers, feedback: Feedback
     ) -> Search:
         return self._problem(training, feedback).search(self.seed)
 
-    def _problem(self, training: Training, feedback: Feedback) -> _Problem:
+    def _problem(self, training: TrainingData, feedback: Feedback) -> _Problem:
         unweighted = replace(training, weights=np.ones_like(training.weights))
         standard = fit_scaling(unweighted, "zscore", feedback)
         scores, prior = standard.apply(training.values), training.weights
@@ -110,7 +109,7 @@ class IWKMeans(Partition):
             prior = prior * prior_weights(scores[:, :_SEARCH_CELLS], neighbours)
         return _Problem(standard, scores, prior / prior.sum(), guarded, feedback)
 
-    def fit(self, training: Training, workers: Workers, feedback: Feedback) -> Fit:
+    def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         problem = self._problem(training, feedback)
         scores, root, solve = problem.scores, problem.root, problem.solve
         clusters, diagnostics = self._settle_clusters(
@@ -156,7 +155,7 @@ class IWKMeans(Partition):
         return [*starts[:_KMEANS_STARTS], farthest_seeds(dense_cells(features), clusters)]
 
     def _compare(
-        self, scores: Floats, solution: Solution, workers: Workers, feedback: Feedback
+        self, scores: Floats, solution: WeightedFit, workers: Workers, feedback: Feedback
     ) -> dict[str, float]:
         """Davies-Bouldin of this solution and of plain K-means, both on unweighted scores."""
         clusters = len(solution.centres)
@@ -165,7 +164,7 @@ class IWKMeans(Partition):
         )
         plain = best_refined(scores, starts, workers, feedback.stage(0.6, 1))[0]
         ours = davies_bouldin(scores, solution.classify(scores))
-        theirs = davies_bouldin(scores, nearest(plain, lift(scores)))
+        theirs = davies_bouldin(scores, nearest(plain, append_norms(scores)))
         feedback.note(
             f"Davies-Bouldin index on unweighted z-scores (lower is better): "
             f"IW k-means++ {ours:.3f}, plain K-means {theirs:.3f}."
@@ -191,6 +190,114 @@ def random_rivals(
 
     def run(seed: int) -> float:
         start = np.random.default_rng(seed).choice(cells, min(clusters, len(cells)), replace=False)
-        return davies_bouldin(scores, nearest(lloyd(scores.T, start, feedback), lift(scores)))
+        return davies_bouldin(
+            scores, nearest(lloyd(scores.T, start, feedback), append_norms(scores))
+        )
 
     return tuple(workers.map(run, range(_RIVALS), feedback))
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Per-layer sums of squares: `separation` over centres, the others over cells."""
+
+    separation: Floats
+    between: Floats
+    within: Floats
+
+    @property
+    def explained(self) -> Floats:
+        return self.between / np.maximum(self.between + self.within, _TINY)
+
+
+@dataclass(frozen=True)
+class WeightedFit:
+    """`centres` is in standard scores; `history` is (iterations + 1, layers) of weights."""
+
+    centres: Floats
+    history: Floats
+    scatter: Scatter
+    smallest_share: float
+
+    @property
+    def weights(self) -> Floats:
+        return self.history[-1]
+
+    def loss(self, prior: Floats) -> float:
+        """1 − Σ prior · explained², which guarded iterations lower. A solution with a sliver of a
+        class must be clearly better: it is usually just the tail of one layer."""
+        handicap = _SLIVER_HANDICAP if self.smallest_share < _SLIVER else 1
+        return handicap * (1 - float(prior @ self.scatter.explained**2))
+
+    def classify(self, scores: Floats) -> Integers:
+        root = np.sqrt(self.weights)
+        return nearest(self.centres * root, append_norms(scores * root.astype(np.float32)[:, None]))
+
+
+def published_rule(scatter: Scatter) -> Floats:
+    """Eq. 4: the spread of the centres over the spread within the clusters."""
+    return scatter.separation / np.maximum(scatter.within, _TINY)
+
+
+def prior_weights(scores: Floats, neighbours: Floats) -> Floats:
+    """What each layer brings: little if it is noise, and a share if others repeat it."""
+    correlation = np.atleast_2d(np.cov(scores, ddof=0))
+    copies = np.square(correlation).sum(axis=1).clip(1)
+    return np.maximum(signal(scores, neighbours), _NOISE_FLOOR) / copies
+
+
+def iterate(
+    scores: Floats,
+    centres: Floats,
+    weights: Floats,
+    rule: Callable[[Scatter], Floats],
+    feedback: Feedback,
+) -> WeightedFit:
+    """Assign (Eq. 3), move the centres, and reweight by `rule` (Eq. 4, 5), until settled."""
+    count = len(centres)
+    exact = scores.astype(np.float64)
+    mean = exact.mean(axis=1)
+    total = exact.var(axis=1) * scores.shape[1]
+    history = [weights]
+    for _ in range(_ITERATIONS):
+        feedback.check()
+        root = np.sqrt(history[-1])
+        lifted = append_norms(scores * root.astype(np.float32)[:, None])
+        classes = nearest(centres * root, lifted)
+        for empty in np.flatnonzero(np.bincount(classes, minlength=count) == 0):
+            misfit = squared_distances(centres * root, lifted[:-2], classes)
+            misfit[np.bincount(classes)[classes] < 2] = -1
+            classes[misfit.argmax()] = empty
+        sizes = np.bincount(classes, minlength=count).clip(1)
+        previous, centres = centres, group_sums(exact, classes, count) / sizes[:, None]
+        squares = np.square(centres - mean)
+        between = sizes @ squares
+        scatter = Scatter(squares.sum(axis=0), between, (total - between).clip(0))
+        raw = rule(scatter)
+        history.append(raw / raw.sum() if raw.sum() > 0 else history[-1])
+        moved = np.abs((centres - previous) * root).max()
+        if max(moved, np.abs(history[-1] - history[-2]).max()) < _SETTLED:
+            break
+    return WeightedFit(centres, np.array(history), scatter, sizes.min() / sizes.sum())
+
+
+def farthest_seeds(features: Floats, clusters: int) -> Floats:
+    """Begin farthest from the mean, then keep taking the cell farthest from all seeds so far."""
+
+    def squared_from(point: Floats) -> Floats:
+        return np.square(features - point[:, None]).sum(axis=0)
+
+    seeds = [features[:, squared_from(features.mean(axis=1)).argmax()]]
+    gaps = squared_from(seeds[0])
+    while len(seeds) < clusters:
+        seeds.append(features[:, gaps.argmax()])
+        gaps = np.minimum(gaps, squared_from(seeds[-1]))
+    return np.array(seeds, np.float64)
+
+
+def dense_cells(features: Floats) -> Floats:
+    """Some cells, without the quarter that have the fewest others near them."""
+    some = features[:, :_DENSITY_CELLS]
+    rank = some.shape[1] // 100
+    reach = np.partition(distance_rows(some.T) @ append_norms(some), rank, axis=1)[:, rank]
+    return some[:, reach <= np.quantile(reach, 0.75)]

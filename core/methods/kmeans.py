@@ -1,26 +1,26 @@
-"""Sphered K-means with replicates (the Solfatara and Ría de Vigo papers)."""
+"""Sphered K-means with replicates (Bernardinetti and Bruno, 2019)."""
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Integers
 from ..features.scaling import Scaling, fit_scaling
-from ..features.training import Training
+from ..features.training import TrainingData
 from ..feedback import Feedback
-from ..lloyd import TOLERANCE, in_mini_batches, lloyd, spread_seeds
-from ..prototypes import chunks, costs, distance_rows, lift, nearest, totals
+from ..prototypes import append_norms, chunks, costs, distance_rows, group_sums, nearest
 from ..settings import setting
 from ..threads import Workers
-from ..validity.choice import FIT_CELLS, MOST_CLUSTERS, SCORED_CELLS, Search
+from ..validity.choose_k import FIT_CELLS, MOST_CLUSTERS, SCORED_CELLS, Search
 from ..validity.indices import separation
-from .method import Fit, scaling_setting
-from .partition import Partition, distinct_cells
-from .ward import cut, ward_merges
+from .base import Fit, Partition, distinct_cells, scaling_setting
 
 _START_SHARE = 0.1
 _START_CELLS = 3000
@@ -33,6 +33,13 @@ _LESS_SPECKLE = 0.75
 _ROUGH_TOLERANCE = 1e-2
 # Where two classes share one cloud their boundary settles slowly, and should not stop halfway.
 _FINAL_TOLERANCE = 1e-5
+
+TOLERANCE = 1e-4
+_ITERATIONS = 300
+_BATCH_CELLS = 4096
+_BATCHES = 100
+# Multiply-adds that scikit-learn may do between two looks at the cancel button.
+_ROUND_WORK = 5e8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,12 +56,12 @@ class KMeans(Partition):
     )
 
     def search(
-        self, training: Training, numbers: range, workers: Workers, feedback: Feedback
+        self, training: TrainingData, numbers: range, workers: Workers, feedback: Feedback
     ) -> Search:
         return self._scaled(training, numbers, workers, feedback)[1]
 
     def _scaled(
-        self, training: Training, numbers: range, workers: Workers, feedback: Feedback
+        self, training: TrainingData, numbers: range, workers: Workers, feedback: Feedback
     ) -> tuple[Scaling, Search]:
         """Sphering can blow noise up until it hides units that lie along one trend. So it is
         tried without the directions that show only noise, too."""
@@ -98,7 +105,7 @@ class KMeans(Partition):
         # Noise can also draw the choice of k away from classes that are parted.
         return self.choose(usual.search, numbers, workers, feedback).recommended.separation < 1
 
-    def fit(self, training: Training, workers: Workers, feedback: Feedback) -> Fit:
+    def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         scaling, search = self._scaled(training, self.numbers, workers, feedback)
         features = search.features
         clusters, diagnostics = self._settle_clusters(search, workers, feedback.stage(0, 0.4))
@@ -127,16 +134,18 @@ class _Space:
         table, and whether every class has a gap all round."""
         part, probes = (self.search.features[:, :cells] for cells in (FIT_CELLS, SCORED_CELLS))
         centres = _merged(part, min(clusters, distinct_cells(part, clusters)), seed, feedback)
-        classes, speckle = nearest(centres, lift(probes)), np.nan
+        classes, speckle = nearest(centres, append_norms(probes)), np.nan
         if len(paired := np.flatnonzero(np.isfinite(self.neighbours).all(axis=0))):
-            speckle = np.mean(classes[paired] != nearest(centres, lift(self.neighbours[:, paired])))
+            speckle = np.mean(
+                classes[paired] != nearest(centres, append_norms(self.neighbours[:, paired]))
+            )
         return float(speckle), separation(probes, classes, clusters) == 1
 
 
 def kmeans_search(features: Floats, seed: int, feedback: Feedback) -> Search:
     def cluster(parts: list[Floats], probes: Floats, clusters: int) -> list[Integers]:
         found = resampled_centres(parts, clusters, seed, feedback)
-        return [nearest(centres, lift(probes)) for centres in found]
+        return [nearest(centres, append_norms(probes)) for centres in found]
 
     return Search(features, cluster, "silhouette")
 
@@ -158,11 +167,11 @@ def resampled_centres(
     data allow two answers, and not when a start was unlucky.
     """
     random = np.random.default_rng(seed)
-    overall = partial(_inertia, lifted=lift(np.hstack(parts)))
+    overall = partial(_inertia, lifted=append_norms(np.hstack(parts)))
     runs = [_three_starts(part, clusters, random, feedback) for part in parts]
     best = min((centres for own in runs for centres in own), key=overall)
     winners = [
-        min([*own, lloyd(part.T, best, feedback)], key=partial(_inertia, lifted=lift(part)))
+        min([*own, lloyd(part.T, best, feedback)], key=partial(_inertia, lifted=append_norms(part)))
         for part, own in zip(parts, runs, strict=True)
     ]
     return sorted(winners, key=overall)
@@ -179,7 +188,7 @@ def ranked_starts(
     """Centres from clusterings of random tenths of the cells, best on all the cells first."""
     cells = features.shape[1]
     size = min(cells, max(int(_START_SHARE * cells), _START_CELLS, 10 * clusters))
-    lifted = lift(features)
+    lifted = append_norms(features)
 
     def start(replicate: int) -> tuple[float, Floats]:
         rng = np.random.default_rng([seed, replicate])
@@ -202,7 +211,7 @@ def best_refined(
     mini_batch: bool = False,
 ) -> tuple[Floats, float]:
     """Take the leading starts to convergence on all cells. Gives centres and inertia per cell."""
-    lifted = lift(features)
+    lifted = append_norms(features)
     cells = np.ascontiguousarray(features.T)
 
     def refine(start: Floats) -> tuple[Floats, float]:
@@ -233,7 +242,93 @@ def _merged(features: Floats, clusters: int, seed: int, feedback: Feedback) -> F
     if clusters > _MOST_MERGED or distinct_cells(features, surplus) < surplus:
         return _from_scratch(features, clusters, seed, feedback)
     centres = _from_scratch(features, surplus, seed, feedback, _ROUGH_TOLERANCE)
-    sizes = np.bincount(nearest(centres, lift(features)), minlength=surplus) + 1e-9
-    groups = cut(ward_merges(centres, sizes, feedback), clusters)
-    merged = totals(centres.T * sizes, groups, clusters) / np.bincount(groups, sizes)[:, None]
+    sizes = np.bincount(nearest(centres, append_norms(features)), minlength=surplus) + 1e-9
+    groups = cut_tree(ward_merges(centres, sizes, feedback), clusters)
+    merged = group_sums(centres.T * sizes, groups, clusters) / np.bincount(groups, sizes)[:, None]
     return lloyd(features.T, merged, feedback)
+
+
+# A start may have spare centres, and a fit counts its own classes. A filter within a block would
+# not be thread-safe.
+warnings.filterwarnings("ignore", "Number of distinct clusters", module="sklearn")
+
+
+def unchecked() -> Any:
+    """For this thread. On small parts, scikit-learn's checks would cost a quarter of the time."""
+    from sklearn import config_context
+
+    return config_context(assume_finite=True, skip_parameter_validation=True)
+
+
+def spread_seeds(cells: Floats, clusters: int, seed: int) -> Floats:
+    """By k-means++, which cannot be cancelled."""
+    from sklearn.cluster import kmeans_plusplus
+
+    with unchecked():
+        # It would convert float32 cells to float64 again for every seed.
+        return np.asarray(kmeans_plusplus(cells.astype(np.float64), clusters, random_state=seed)[0])
+
+
+def lloyd(
+    cells: Floats, centres: Floats, feedback: Feedback, tolerance: float = TOLERANCE
+) -> Floats:
+    from sklearn.cluster import KMeans
+
+    step = int(np.clip(_ROUND_WORK / (len(cells) * (centres.size + 100)), 2, _ITERATIONS))
+    for _ in range(0, _ITERATIONS, step):
+        feedback.check()
+        run = KMeans(len(centres), init=centres, n_init=1, max_iter=step, tol=tolerance)
+        with unchecked():
+            run.fit(cells)
+        centres = run.cluster_centers_
+        if run.n_iter_ < step:
+            break
+    return centres.astype(np.float64)
+
+
+def in_mini_batches(cells: Floats, centres: Floats, feedback: Feedback) -> Floats:
+    from sklearn.cluster import MiniBatchKMeans
+
+    # Reassignment would move the centre of a small but real class elsewhere.
+    run = MiniBatchKMeans(len(centres), init=centres, n_init=1, reassignment_ratio=0)
+    run.set_params(compute_labels=False, random_state=0)
+    for batch in range(_BATCHES):
+        feedback.check()
+        rows = np.arange(batch * _BATCH_CELLS, (batch + 1) * _BATCH_CELLS)
+        run.partial_fit(cells.take(rows, axis=0, mode="wrap"))
+    return run.cluster_centers_.astype(np.float64)
+
+
+def ward_merges(points: Floats, weights: Floats, feedback: Feedback) -> list[tuple[int, int]]:
+    """A point from each side of every merge, cheapest first, by the nearest-neighbour chain.
+
+    `points` is (points, features). A merge costs the variance it adds, ‖a − b‖² wa wb / (wa + wb).
+    """
+    centres, weights = points.astype(np.float64), weights.astype(np.float64)
+    alive = np.ones(len(points), bool)
+    chain: list[int] = []
+    merges: list[tuple[float, int, int]] = []
+    while len(merges) < len(points) - 1:
+        feedback.check()
+        chain = chain or [int(alive.argmax())]
+        last = chain[-1]
+        added = np.square(centres - centres[last]).sum(axis=1) / (1 / weights + 1 / weights[last])
+        added[~alive] = added[last] = np.inf
+        if len(chain) == 1 or added.min() < added[chain[-2]]:
+            chain.append(int(added.argmin()))
+            continue
+        pair, chain = chain[-2:], chain[:-2]
+        merges.append((float(added[pair[0]]), pair[0], last))
+        centres[pair[0]] = np.average(centres[pair], axis=0, weights=weights[pair])
+        weights[pair[0]] += weights[last]
+        alive[last] = False
+    return [(first, second) for _, first, second in sorted(merges)]
+
+
+def cut_tree(merges: Sequence[tuple[int, int]], count: int) -> Integers:
+    """Each point's group when `count` are left, numbered in the order of their first points."""
+    leaders = np.arange(len(merges) + 1)
+    for first, second in merges[: len(leaders) - count]:
+        low, high = sorted((leaders[first], leaders[second]))
+        leaders[leaders == high] = low
+    return np.unique(leaders, return_inverse=True)[1]

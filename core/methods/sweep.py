@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..cells import SampleSettings
 from ..errors import SettingError
 from ..settings import setting
-from ..sources.source import Sampling
-from ..validity.choice import MOST_CLUSTERS
+from ..validity.choose_k import MOST_CLUSTERS
+from .base import Partition, scaling_setting
 from .gmm import Gmm
 from .iwkmeans import IWKMeans, variant_setting
 from .kmeans import KMeans
-from .method import scaling_setting
-from .partition import Partition
 
 _LIMIT = 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sweep(Sampling):
+class Sweep(SampleSettings):
     title = "Choose the number of clusters"
     modules = Partition.modules
 

@@ -1,21 +1,42 @@
-"""The known states, and how a campaign is measured against them."""
+"""The model of depth profiles: K-means on the campaigns' vectors (the Ría de Vigo paper).
+
+Skewed variables, such as assays, are compared in logarithm.
+
+A floor is what stands in for zero and less. A floor of 0 means that no logarithm is taken.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Mask
+from ..arrays import Floats, Integers, Mask, group_quantiles, quantiles
+from ..errors import InputError
+from ..features.missing import number_missing_patterns
+from ..features.outliers import is_skewed
 from ..feedback import Feedback
-from ..prototypes import members
-from ..quantiles import by_group, quantiles
-from ..style.legend import level_of
-from .bins import Layout
-from .gaps import Gappy, ratio
-from .logarithms import logged
+from ..formats.documents import (
+    PROFILE_FORMAT,
+    checked_text,
+    list_at,
+    numbers_at,
+    read_document,
+    require,
+    write_document,
+)
+from ..limits import MAX_CLUSTERS
+from ..methods.base import distinct_cells
+from ..methods.kmeans import best_refined, kmeans_search, ranked_starts
+from ..model.classes import level_of
+from ..prototypes import group_members
+from ..threads import Workers
+from ..validity.choose_k import MOST_CLUSTERS, Choice, choose_clusters
+from ..wording import quoted
+from .casts import MAX_BINS, MAX_CAMPAIGNS, MAX_VALUES, BinLayout, ProfileSettings
 
 # A state with fewer members borrows the limit of all states together.
 _ENOUGH = 10
@@ -25,9 +46,16 @@ _PLAIN = 0.29
 # Equal profiles can come out this far apart.
 _ROUNDING = 1e-6
 
+# The search for k stops where the average state would have fewer members.
+_MEMBERS_PER_STATE = 3
+_START_AXES = 20
+
+_MOST_AXES = 10
+_ROUNDS = 50
+
 
 @dataclass(frozen=True)
-class Verdicts:
+class CampaignPredictions:
     """An entry per campaign. `classes` counts from 1, with 0 and NaN for the unclassified.
     `distance` and `limit` are root mean squares, in standard deviations of the variables."""
 
@@ -49,7 +77,7 @@ class ProfileModel:
     standard deviation, in log10 where its entry in `floors` is above 0.
     The members give a new campaign its silhouette and its limit."""
 
-    layout: Layout
+    layout: BinLayout
     floors: Floats
     scales: Floats
     centroids: Floats
@@ -59,8 +87,8 @@ class ProfileModel:
 
     def scaled(self, vectors: Floats) -> Floats:
         floors = self.floors[self.layout.variable]
-        centre = np.average(logged(self.centroids, floors), axis=0, weights=self.sizes)
-        return (logged(vectors, floors) - centre) / self.scales[self.layout.variable]
+        centre = np.average(to_log(self.centroids, floors), axis=0, weights=self.sizes)
+        return (to_log(vectors, floors) - centre) / self.scales[self.layout.variable]
 
     @cached_property
     def sizes(self) -> Integers:
@@ -113,18 +141,20 @@ class ProfileModel:
     @cached_property
     def quartiles(self) -> Floats:
         """(states, 2, features): Q1 and Q3 of the members, or NaN where none has a value."""
-        groups = members(self.class_of, len(self.centroids))
-        return by_group(self.members.T, groups, [0.25, 0.75]).transpose(2, 0, 1)
+        groups = group_members(self.class_of, len(self.centroids))
+        return group_quantiles(self.members.T, groups, [0.25, 0.75]).transpose(2, 0, 1)
 
     def judge(
         self, vectors: Floats, least: float, feedback: Feedback, fitted: bool = False
-    ) -> Verdicts:
+    ) -> CampaignPredictions:
         """Classify those of (campaigns, features) that have the share `least` of the features.
         `fitted` says that those are the members themselves."""
         coverage = np.isfinite(vectors).mean(axis=1)
         classes = np.zeros(len(vectors), int)
         silhouette, distance, limit = np.full((3, len(vectors)), np.nan)
-        members, centroids = (Gappy.of(self.scaled(v)) for v in (self.members, self.centroids))
+        members, centroids = (
+            MaskedVectors.of(self.scaled(v)) for v in (self.members, self.centroids)
+        )
         # Had a member been held out, its centroid would lie n / (n − 1) times as far away.
         sizes = self.sizes[self.class_of].astype(float)
         stretch = ratio(sizes, sizes - 1)
@@ -134,7 +164,7 @@ class ProfileModel:
         for start in range(0, len(covered), _CHUNK):
             feedback.advance(start / len(covered))
             rows = covered[start : start + _CHUNK]
-            own = Gappy.of(self.scaled(vectors[rows]))
+            own = MaskedVectors.of(self.scaled(vectors[rows]))
             reach = own.distances(centroids)
             states = reach.argmin(axis=1)
             classes[rows], distance[rows] = states + 1, reach.min(axis=1)
@@ -146,7 +176,7 @@ class ProfileModel:
             held_out = stretch * np.sqrt(ratio(own.patterns @ errors.T, own.shared(members)))
             (pattern, state), case = np.unique([own.pattern, states], axis=1, return_inverse=True)
             limit[rows] = self._limits(held_out[pattern], state)[case.ravel()]
-        return Verdicts(coverage, classes, silhouette, distance, limit)
+        return CampaignPredictions(coverage, classes, silhouette, distance, limit)
 
     def _silhouettes(self, pairs: Floats, states: Integers) -> Floats:
         """Exact, from distances to the members. It is 0 for a campaign alone in its state."""
@@ -169,3 +199,225 @@ class ProfileModel:
         low, high = quantiles(np.where(usual, held_out, np.nan), [0.25, 0.75])
         # The quartiles of a handful can lie close together by chance.
         return np.asarray(np.maximum(high + 3 * (high - low), 1.5 * high).clip(_ROUNDING))
+
+
+def fit_states(
+    members: Floats,
+    layout: BinLayout,
+    settings: ProfileSettings,
+    noun: str,
+    workers: Workers,
+    feedback: Feedback,
+) -> tuple[ProfileModel, Choice | None]:
+    """From (campaigns, features) in field units. Each variable has one scale for all its bins.
+    Sphering would put campaigns that are fewer than their features all equally far apart."""
+    least = max(settings.clusters, 2)
+    if len(members) <= least:
+        raise InputError(
+            f"{least} states need more than {least} {noun}s, and only {len(members)} can be used. "
+            "Ask for fewer states, or lower the least coverage (min_coverage)."
+        )
+    columns = [layout.variable == each for each in range(len(layout.variables))]
+    floors = np.array([floor_of(members[:, own]) * settings.log_skewed for own in columns])
+    if skewed := [name for name, floor in zip(layout.variables, floors, strict=True) if floor]:
+        feedback.note(
+            f"{quoted(skewed)}: skewed, so compared in logarithm, and centroids are geometric "
+            "means. To use values as they are, turn off the logarithm (log_skewed)."
+        )
+    values = to_log(members, floors[layout.variable])
+    scales = np.array([_scale(values[:, own]) for own in columns])
+    centre = np.nanmean(values, axis=0)
+    scaled = (values - centre) / scales[layout.variable]
+    whole = impute_pca(scaled, feedback)
+    whole = whole[np.random.default_rng(settings.seed).permutation(len(whole))]
+    distinct = distinct_cells(whole.T.round(9), max(least, MOST_CLUSTERS))
+    if distinct < least:
+        raise InputError(
+            f"{least} states are wanted, but the {noun}s have only {distinct} different "
+            "profiles. Ask for fewer, or add variables."
+        )
+
+    choice = None
+    if not settings.clusters:
+        most = min(MOST_CLUSTERS, distinct, max(len(members) // _MEMBERS_PER_STATE, 2))
+        search = kmeans_search(_compact(whole), settings.seed, feedback)
+        numbers = range(2, most + 1)
+        choice = choose_clusters(search, numbers, settings.seed, workers, feedback.stage(0, 0.5))
+    count = choice.clusters if choice else settings.clusters
+    centres = _centres(whole, count, settings, workers, feedback.stage(0.5, 1))
+    centres = centres[np.argsort(centres.sum(axis=1))]
+    # Only measured values decide a campaign's state, here as when the model is applied.
+    reach = MaskedVectors.of(scaled).distances(MaskedVectors.of(centres))
+    used, class_of = np.unique(reach.argmin(axis=1), return_inverse=True)
+    if len(used) < count:
+        raise InputError(
+            f"Only {len(used)} of the {count} states can be told apart. Ask for fewer."
+        )
+    centroids = from_log(centre + centres * scales[layout.variable], floors[layout.variable])
+    model = ProfileModel(layout, floors, scales, centroids, members, class_of, asdict(settings))
+    return model, choice
+
+
+def _scale(values: Floats) -> float:
+    """The standard deviation, or 1 for a constant, whose rounding errors must stay small."""
+    values = values[np.isfinite(values)]
+    spread = float(values.std()) if len(values) else 0.0
+    return spread if spread and spread > 1e-9 * np.abs(values).max() else 1.0
+
+
+def _compact(whole: Floats) -> Floats:
+    """(axes, campaigns) with the same distances, on no more axes than campaigns."""
+    return np.ascontiguousarray(np.linalg.qr(whole.T, "r"), np.float32)
+
+
+def _centres(
+    whole: Floats, count: int, settings: ProfileSettings, workers: Workers, feedback: Feedback
+) -> Floats:
+    """(states, features). The many starts see only the leading principal axes, which is quicker
+    and keeps noise from trapping them. The best are finished on all the features."""
+    from sklearn.utils.extmath import randomized_svd
+
+    axes = randomized_svd(whole, max(_START_AXES, 2 * count), random_state=settings.seed)[2]
+    leading, features = (axes @ whole.T).astype(np.float32), whole.T.astype(np.float32)
+    starts = ranked_starts(
+        leading, count, settings.replicates, settings.seed, workers, feedback.stage(0, 0.8)
+    )
+    starts = [each @ axes for each in starts]
+    return best_refined(features, starts, workers, feedback.stage(0.8, 1))[0]
+
+
+@dataclass(frozen=True)
+class MaskedVectors:
+    """`values` has 0 in the gaps. `patterns` has a row of ones and zeros for each set of features
+    that some campaign has, and `pattern` gives each campaign's. Whatever depends only on which
+    features are present is then worked out once for a pattern."""
+
+    values: Floats
+    squares: Floats
+    patterns: Floats
+    pattern: Integers
+
+    @classmethod
+    def of(cls, vectors: Floats) -> MaskedVectors:
+        """From vectors with NaN gaps."""
+        present = np.isfinite(vectors)
+        patterns, pattern = number_missing_patterns(present)
+        values = np.where(present, vectors, 0)
+        return cls(values, np.square(values), patterns.astype(float), pattern)
+
+    def shared(self, other: MaskedVectors) -> Floats:
+        """(own patterns, other campaigns): how many features both have."""
+        return (self.patterns @ other.patterns.T)[:, other.pattern]
+
+    def distances(self, other: MaskedVectors) -> Floats:
+        """(own, other): the root mean square difference over the features that both have, so
+        that a gap neither adds to a distance nor takes from it. NaN where they share none."""
+        sums = -2 * self.values @ other.values.T
+        sums += (self.patterns @ other.squares.T)[self.pattern]
+        sums += (self.squares @ other.patterns.T)[:, other.pattern]
+        return np.sqrt(ratio(sums.clip(0), self.shared(other)[self.pattern]))
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return above / np.where(below > 0, below, np.nan)
+
+
+def impute_pca(vectors: Floats, feedback: Feedback) -> Floats:
+    """Centred vectors, with each gap predicted from the rest of its own campaign.
+
+    This is regularised iterative PCA. Filling with the mean would draw campaigns with the same
+    gaps together, and filling from a cluster would confirm whichever cluster was tried.
+    """
+    gaps = np.isnan(vectors)
+    whole = np.where(gaps, 0, vectors)
+    if not gaps.any():
+        return whole
+    rank = min(_MOST_AXES, min(whole.shape) // 3 + 1)
+    axes = np.random.default_rng(0).normal(size=(rank + 1, whole.shape[1]))
+    for _ in range(_ROUNDS):
+        feedback.check()
+        basis = np.linalg.qr(whole @ axes.T)[0]
+        turn, sizes, axes = np.linalg.svd(basis.T @ whole, full_matrices=False)
+        # The weakest axis stands for the noise, which is taken off the others.
+        shrunk = sizes - sizes[-1] ** 2 / sizes.clip(1e-12)
+        np.copyto(whole, (basis @ turn * shrunk) @ axes, where=gaps)
+    return whole
+
+
+def floor_of(values: Floats) -> float:
+    """For one variable's (campaigns, bins). It must be skewed within its bins too, or the long
+    tail that a thermocline gives to temperature would count."""
+    if not is_skewed(values):
+        return 0.0
+    floor = float(values[values > 0].min()) / 2
+    return floor if is_skewed(values / np.nanmedian(values, axis=0).clip(floor)) else 0.0
+
+
+def to_log(vectors: Floats, floors: Floats) -> Floats:
+    """(campaigns, features) from field units, with a floor per feature."""
+    return np.log10(vectors.clip(floors), where=floors > 0, out=vectors.astype(float))
+
+
+def from_log(vectors: Floats, floors: Floats) -> Floats:
+    return np.power(10.0, vectors, where=floors > 0, out=vectors.astype(float))
+
+
+def write_profile_model(model: ProfileModel, path: Path) -> None:
+    members = np.where(np.isnan(model.members), None, model.members)  # type: ignore[call-overload]
+    layout = model.layout
+    content = {
+        "layout": {
+            "variables": layout.variables,
+            "stations": layout.stations,
+            "top": layout.top,
+            "size": layout.size,
+            "variable": layout.variable,
+            "station": layout.station,
+            "bin": layout.bin,
+        },
+        "floors": model.floors,
+        "scales": model.scales,
+        "centroids": model.centroids,
+        "members": members,
+        "class_of": model.class_of,
+        "settings": model.settings,
+    }
+    write_document(PROFILE_FORMAT, content, path)
+
+
+def read_profile_model(path: Path) -> ProfileModel:
+    return read_document(path, PROFILE_FORMAT, _model)
+
+
+def _model(document: dict[str, Any]) -> ProfileModel:
+    layout = _layout(document["layout"])
+    centroids = numbers_at(document, "centroids", (None, len(layout.bin)))
+    require(2 <= len(centroids) <= MAX_CLUSTERS, "centroids")
+    members = np.array(list_at(document, "members", MAX_CAMPAIGNS), float)
+    require(members.shape[1:] == layout.bin.shape and not (abs(members) > 3e38).any(), "members")
+    class_of = numbers_at(document, "class_of", (len(members),), 0, len(centroids) - 1)
+    require(np.array_equal(np.unique(class_of), np.arange(len(centroids))), "class_of")
+    seen = np.isfinite(members)
+    require(bool(seen.any(axis=0).all() and seen.any(axis=1).all()), "members")
+    floors = numbers_at(document, "floors", (len(layout.variables),), 0)
+    require(isinstance(document["settings"], dict), "settings")
+    scales = numbers_at(document, "scales", (len(layout.variables),), 1e-100)
+    return ProfileModel(
+        layout, floors, scales, centroids, members, class_of.astype(int), document["settings"]
+    )
+
+
+def _layout(entry: dict[str, Any]) -> BinLayout:
+    variables, stations = (
+        tuple(checked_text(name, key) for name in list_at(entry, key, MAX_VALUES))
+        for key in ("variables", "stations")
+    )
+    bins = numbers_at(entry, "bin", (None,), 0, MAX_BINS - 1).astype(np.int64)
+    variable = numbers_at(entry, "variable", bins.shape, 0, len(variables) - 1).astype(np.int64)
+    station = numbers_at(entry, "station", bins.shape, 0, len(stations) - 1).astype(np.int64)
+    require(len(np.unique(variable)) == len(set(variables)) == len(variables), "variables")
+    keys = (variable * len(stations) + station) * MAX_BINS + bins
+    require(bool((np.diff(keys) > 0).all()), "bin")
+    top, size = float(numbers_at(entry, "top", (), 0)), float(numbers_at(entry, "size", (), 1e-100))
+    return BinLayout(variables, stations, top, size, variable, station, bins)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..style.colours import class_hex_colours
-from ..table import Cell, Table
-from ..validity.choice import Choice
+from ..formats.table import Cell, Table
+from ..model.classes import class_hex_colours
+from ..validity.choose_k import Choice
 from .casts import Campaigns
-from .model import ProfileModel, Verdicts
+from .model import CampaignPredictions, ProfileModel
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # name: label and help
@@ -32,7 +32,7 @@ class ProfileResult:
     model: ProfileModel
     campaigns: Campaigns
     vectors: Floats
-    verdicts: Verdicts
+    verdicts: CampaignPredictions
     fitted: bool
     choice: Choice | None = None
 

@@ -1,4 +1,4 @@
-"""The classes in words and in tables."""
+"""The map, and its classes in words and in tables."""
 
 from __future__ import annotations
 
@@ -7,13 +7,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..examination import Examined
-from ..model import Model
-from ..style.colours import hex_colour
-from ..summary import ClassRow, Spread
+from ..lengths import KM_PER_DEGREE, round_below, squeeze_at
+from ..model.classes import hex_colour
+from ..model.model import Model
+from ..model.predict import LabelledSample
+from ..model.summary import ClassRow, Quartiles
 from ..wording import counted, listed, number, percent
-from .content import Cell, Passage, Section, Table
-from .evidence import GRID, Terms
+from .content import (
+    INK,
+    WIDTH,
+    Chart,
+    HtmlCell,
+    HtmlTable,
+    Passage,
+    Plotly,
+    Section,
+    axis,
+    literal,
+    png,
+)
+from .data import GRID, Overview, Terms
 
 _MOST_CLASSES = 100
 _MOST_NODES = 12
@@ -22,6 +35,11 @@ _COLUMNS = 7
 _LEVELS = ("very high", "high", "very low", "low")
 # Kaufman and Rousseeuw's reading of a mean silhouette.
 _STANDINGS = ((0.5, "It is well separated"), (0.25, "It is weakly separated"))
+
+# Of the 8 MB that a report may take, plotly.js has 5. Many layers need more of the rest.
+_MOST_CHARACTERS = 1_500_000
+_MANY_LAYERS = 12
+_TALLEST = 600
 
 
 def are_nodes(model: Model) -> bool:
@@ -34,7 +52,7 @@ def class_words(model: Model) -> tuple[str, str]:
     return ("node", "nodes") if are_nodes(model) else ("class", "classes")
 
 
-def telling_layers(examined: Examined) -> Integers:
+def telling_layers(examined: LabelledSample) -> Integers:
     """Layers in order of the share of their variance that lies between the classes."""
 
     def share(values: Floats) -> float:
@@ -52,13 +70,17 @@ def telling_layers(examined: Examined) -> Integers:
     return np.argsort(shares, kind="stable")
 
 
-def legend(rows: Sequence[ClassRow], model: Model, terms: Terms) -> Passage:
+def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms) -> Passage:
     shown, remark = _shown(rows, model)
     lines = [
-        [_name(row), Cell(row.character, tone="strong"), Cell(sentence(row, model.layers, terms))]
+        [
+            _name(row),
+            HtmlCell(row.character, tone="strong"),
+            HtmlCell(sentence(row, model.layers, terms)),
+        ]
         for row in shown
     ]
-    return Passage("Legend", remark, [Table((), lines, "legend")])
+    return Passage("Legend", remark, [HtmlTable((), lines, "legend")])
 
 
 def sentence(row: ClassRow, layers: Sequence[str], terms: Terms) -> str:
@@ -94,7 +116,7 @@ def _some(names: Sequence[str], terms: Terms) -> str:
 
 
 def class_tables(
-    rows: Sequence[ClassRow], model: Model, examined: Examined, unit: str, terms: Terms
+    rows: Sequence[ClassRow], model: Model, examined: LabelledSample, unit: str, terms: Terms
 ) -> Section:
     """`unit` is that of the depths and elevations of a 3D result."""
     shown, remark = _shown(rows, model)
@@ -109,9 +131,9 @@ def class_tables(
     parts = np.array_split(layers, -(-len(layers) // _COLUMNS))
     ranges = {layer: _range(shown, layer) for layer in layers}
 
-    def tables(levels: bool) -> list[Table]:
+    def tables(levels: bool) -> list[HtmlTable]:
         return [
-            Table(
+            HtmlTable(
                 [word, *(model.layers[layer] for layer in part)],
                 [
                     [_name(row, named), *(_entry(row.layers[i], ranges[i], levels) for i in part)]
@@ -150,14 +172,14 @@ def _shown(rows: Sequence[ClassRow], model: Model) -> tuple[Sequence[ClassRow], 
     return sorted(largest, key=lambda row: row.number), remark
 
 
-def _name(row: ClassRow, named: bool = False) -> Cell:
+def _name(row: ClassRow, named: bool = False) -> HtmlCell:
     """A class that was taught is known by its name, and any other by its number."""
     if named:
-        return Cell(row.character, swatch=hex_colour(row.colour), tone="strong")
-    return Cell(str(row.number), swatch=hex_colour(row.colour), tone="name")
+        return HtmlCell(row.character, swatch=hex_colour(row.colour), tone="strong")
+    return HtmlCell(str(row.number), swatch=hex_colour(row.colour), tone="name")
 
 
-def _sizes(rows: Sequence[ClassRow], word: str, unit: str, terms: Terms, named: bool) -> Table:
+def _sizes(rows: Sequence[ClassRow], word: str, unit: str, terms: Terms, named: bool) -> HtmlTable:
     bodies = [row.body for row in rows]
     columns = {
         f"{terms.cell.capitalize()}s": [f"{row.cells:,}" for row in rows],
@@ -170,10 +192,10 @@ def _sizes(rows: Sequence[ClassRow], word: str, unit: str, terms: Terms, named: 
     }
     columns = {title: texts for title, texts in columns.items() if any(texts)}
     lines = [
-        [_name(row, named), *(Cell(text or "–") for text in texts)]
+        [_name(row, named), *(HtmlCell(text or "–") for text in texts)]
         for row, *texts in zip(rows, *columns.values(), strict=True)
     ]
-    return Table([word, *columns], lines, "grid named" if named else "grid")
+    return HtmlTable([word, *columns], lines, "grid named" if named else "grid")
 
 
 def _span(ends: tuple[float, float] | None) -> str:
@@ -186,11 +208,66 @@ def _range(rows: Sequence[ClassRow], layer: int) -> float:
     return float(np.median(spreads)) if spreads else 0
 
 
-def _entry(spread: Spread | None, usual: float, as_level: bool) -> Cell:
+def _entry(spread: Quartiles | None, usual: float, as_level: bool) -> HtmlCell:
     if spread is None:
-        return Cell("no data", tone="faint")
+        return HtmlCell("no data", tone="faint")
     if as_level:
-        return Cell(spread.level or f"{spread.median:.0f}°", tone=spread.level.replace(" ", "-"))
+        return HtmlCell(
+            spread.level or f"{spread.median:.0f}°", tone=spread.level.replace(" ", "-")
+        )
     scale = min(usual, spread.high - spread.low) or usual
     low, median, high = (number(each, scale) for each in (spread.low, spread.median, spread.high))
-    return Cell(median, f"{low} to {high}")
+    return HtmlCell(median, f"{low} to {high}")
+
+
+def map_chart(overview: Overview, model: Model) -> Chart:
+    west, south, east, north = map(float, overview.bounds)
+    unit = overview.unit
+    degrees = unit == "degrees"
+    squeeze = squeeze_at((south + north) / 2) if degrees else 1
+    shape = abs(north - south) / (abs(east - west) * squeeze or 1)
+    image = {"source": _picture(overview, model), "xref": "x", "yref": "y", "sizing": "stretch"}
+    place = {"x": west, "y": north, "sizex": abs(east - west), "sizey": abs(north - south)}
+    titles = ("Longitude", "Latitude") if degrees else ("Easting", "Northing")
+    across, up = (f"{title} ({literal(unit)})" if unit else title for title in titles)
+    frame = {"mirror": True, "ticks": "outside", "showgrid": False, "constrain": "domain"}
+    frame |= {"tickformat": ",~f", "linecolor": INK}
+    tall = min(max(round((WIDTH - 120) * shape), 40), _TALLEST)
+    wide = min(WIDTH - 120, tall / (shape or 1))
+    columns = {"nticks": max(int(wide / 100), 2) + 1, "tickangle": 0}
+    layout = {
+        "images": [image | place],
+        "xaxis": axis(across, range=[west, east], **frame, **columns),
+        "yaxis": axis(up, range=[south, north], scaleanchor="x", scaleratio=1 / squeeze, **frame),
+        "margin": {"l": 90, "r": 30, "t": 40, "b": 50},
+    }
+    if degrees:
+        layout |= _scale_bar(west, east, KM_PER_DEGREE * squeeze, "km")
+    elif unit == "m" and east - west >= 4000:
+        layout |= _scale_bar(west, east, 0.001, "km")
+    else:
+        layout |= _scale_bar(west, east, 1, unit or "map units")
+    corners = {"x": [west, east], "y": [south, north], "mode": "none", "hoverinfo": "skip"}
+    return Chart("map", [corners], layout, height=tall + 90)
+
+
+def _picture(overview: Overview, model: Model) -> str:
+    palette = np.array([(0, 0, 0), *(each.colour for each in model.classes)], np.uint8)
+    # Sixteen levels of opacity look the same as 256, and compress far better.
+    opacity = np.where(overview.classes > 0, (overview.opacity.astype(int) + 8) // 17 * 17, 0)
+    pixels = np.dstack([palette[overview.classes], opacity.astype(np.uint8)])
+    step, most = 1, _MOST_CHARACTERS / (2 if len(model.layers) > _MANY_LAYERS else 1)
+    while len(picture := png(pixels[::step, ::step])) > most:  # speckle
+        step += 1
+    return picture
+
+
+def _scale_bar(west: float, east: float, per_unit: float, unit: str) -> Plotly:
+    """A round length of up to a quarter of the width, above the frame. It follows a zoom."""
+    length = round_below(abs(east - west) * per_unit / 4 or 1)
+    end = west + length / per_unit
+    bar = {"type": "rect", "x0": west, "x1": end, "fillcolor": INK, "line": {"width": 0}}
+    bar |= {"yref": "y domain", "ysizemode": "pixel", "yanchor": 1, "y0": 10, "y1": 15}
+    label = {"text": literal(f"{length:,g} {unit}"), "x": end, "xanchor": "left", "xshift": 4}
+    label |= {"yref": "y domain", "y": 1, "yanchor": "middle", "yshift": 13, "showarrow": False}
+    return {"shapes": [bar], "annotations": [label]}

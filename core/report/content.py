@@ -1,16 +1,19 @@
-"""What a page is built from, and how text and numbers get into it safely."""
+"""What a page is built from, and how text, numbers and pictures get into it safely."""
 
 from __future__ import annotations
 
+import base64
 import html
 import math
+import struct
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Integers
 
 Plotly = dict[str, Any]
 
@@ -21,7 +24,7 @@ INK, GREY, ACCENT, WARNING = "#1f2933", "#9aa5b1", "#1f5f8b", "#c2410c"
 
 
 @dataclass(frozen=True)
-class Cell:
+class HtmlCell:
     """`detail` is a smaller second line, `swatch` a CSS colour, and `tone` a CSS class."""
 
     text: str
@@ -31,9 +34,9 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class HtmlTable:
     head: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[HtmlCell]]
     style: str = ""
     kind = "table"
 
@@ -69,7 +72,7 @@ class Passage:
 
     title: str
     text: str
-    exhibits: Sequence[Table | Chart | Plane] = ()
+    exhibits: Sequence[HtmlTable | Chart | Plane] = ()
     tone: str = ""
 
     @property
@@ -77,7 +80,7 @@ class Passage:
         """Whether it may outgrow a sheet of paper, by a generous guess at its height."""
         height = 0.0
         for each in self.exhibits:
-            if isinstance(each, Table):
+            if isinstance(each, HtmlTable):
                 letters = (sum(len(cell.text) for cell in row) for row in each.rows)
                 height += 100 + sum(44 + count / 3 for count in letters)
             else:
@@ -131,3 +134,20 @@ def series(values: Floats | Sequence[float], digits: int = 7) -> list[float | No
     """Short numbers for JSON, which has no NaN."""
     numbers = np.asarray(values, float).tolist()
     return [float(f"{each:.{digits}g}") if math.isfinite(each) else None for each in numbers]
+
+
+def png(pixels: Integers) -> str:
+    """(rows, columns, 4) of red, green, blue and opacity, with the first row at the top."""
+    height, width, _ = pixels.shape
+    # Each row starts with the number of its filter: none.
+    rows = np.pad(pixels.astype(np.uint8).reshape(height, -1), ((0, 0), (1, 0)))
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0),
+        b"IDAT" + zlib.compress(rows.tobytes(), 3),
+        b"IEND",
+    )
+    body = b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
+    return "data:image/png;base64," + base64.b64encode(b"\x89PNG\r\n\x1a\n" + body).decode()

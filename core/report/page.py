@@ -10,30 +10,26 @@ from typing import Any
 
 from ..errors import PackageError
 from ..feedback import Feedback
-from ..model import Model
+from ..model.model import Model
 from ..wording import counted, number
-from .class_map import map_chart
-from .classes import class_tables, class_words, legend
-from .components import principal_components
-from .content import Cell, Chart, Passage, Section, Table
-from .evidence import Evidence, Run
-from .nodes import colour_key, lattice_section
-from .redundancy import redundancy
-from .search import search
-from .separation import separation
-from .solid import depth_shares, length_unit, solid_view
-from .supervised import accuracy, characters
-from .weights import weights
+from .classes import class_tables, class_words, legend_passage, map_chart
+from .content import Chart, HtmlCell, HtmlTable, Passage, Section
+from .data import ReportData, RunRecord
+from .layers import principal_components, redundancy_section
+from .methods import accuracy_section, characters_section, weights_section
+from .separation import search_section, separation_section
+from .som import colour_key, lattice_section
+from .volume import depth_shares, length_unit, solid_view
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def write_report(evidence: Evidence, path: Path, feedback: Feedback) -> None:
+def write_report(evidence: ReportData, path: Path, feedback: Feedback) -> None:
     write_page(evidence.run, _facts(evidence), _sections(evidence), path, feedback)
 
 
 def write_page(
-    run: Run, facts: str, contents: Iterable[Section], path: Path, feedback: Feedback
+    run: RunRecord, facts: str, contents: Iterable[Section], path: Path, feedback: Feedback
 ) -> None:
     """A page with the run's title, a line of facts, those sections, and the record of the run."""
     library = _plotly_js()
@@ -87,30 +83,30 @@ def _plotly_js() -> str:
     return get_plotlyjs()
 
 
-def _sections(evidence: Evidence) -> Iterator[Section]:
+def _sections(evidence: ReportData) -> Iterator[Section]:
     model, examined, terms = evidence.model, evidence.examined, evidence.run.terms
     if model:
         yield _map(evidence, model)
         if "validation" in model.diagnostics:
-            yield accuracy(model)
+            yield accuracy_section(model)
     if model and examined and len(examined.classes):
         if examined.characters is not None:
-            yield characters(examined.characters, model, terms)
+            yield characters_section(examined.characters, model, terms)
         unit = length_unit(evidence.solid.mesh) if evidence.solid else ""
         yield class_tables(evidence.rows, model, examined, unit, terms)
         components = principal_components(examined.transformed)
-        yield separation(examined, model, components, terms)
+        yield separation_section(examined, model, components, terms)
         if len(examined.names) > 1:
-            yield redundancy(examined.names, components, terms)
+            yield redundancy_section(examined.names, components, terms)
         if "weight_history" in model.diagnostics:
-            yield weights(model, evidence.rivals, terms)
+            yield weights_section(model, evidence.rivals, terms)
         if model.method == "som":
             yield lattice_section(model, examined, terms)
     if evidence.choice:
-        yield search(evidence.choice)
+        yield search_section(evidence.choice)
 
 
-def _facts(evidence: Evidence) -> str:
+def _facts(evidence: ReportData) -> str:
     model, rows, terms = evidence.model, evidence.rows, evidence.run.terms
     facts = [counted(len(model.layers if model else evidence.run.inputs), terms.layer)]
     if model:
@@ -123,7 +119,7 @@ def _facts(evidence: Evidence) -> str:
     return " · ".join(facts)
 
 
-def _map(evidence: Evidence, model: Model) -> Section:
+def _map(evidence: ReportData, model: Model) -> Section:
     passages, terms = [], evidence.run.terms
     if evidence.overview:
         text = "Classes group cells with similar measurements; they are not mapped rock units."
@@ -136,25 +132,27 @@ def _map(evidence: Evidence, model: Model) -> Section:
         passages.append(solid_view(evidence.solid, model))
     if model.method == "som":
         passages.append(colour_key(model, terms))
-    passages.append(legend(evidence.rows, model, terms))
+    passages.append(legend_passage(evidence.rows, model, terms))
     if evidence.solid:
         return Section("The model", [*passages, depth_shares(evidence.solid, model)])
     return Section("The map" if evidence.overview else "The classes", passages)
 
 
-def _record(run: Run) -> Section:
+def _record(run: RunRecord) -> Section:
     def text(value: Any) -> str:
         if isinstance(value, str | Path):
             return str(value) or "(empty)"
         return json.dumps(value, ensure_ascii=False, default=str)
 
-    inputs = [[Cell(name), Cell(file)] for name, file in run.inputs]
-    notes = [[Cell(note)] for note in run.notes]
+    inputs = [[HtmlCell(name), HtmlCell(file)] for name, file in run.inputs]
+    notes = [[HtmlCell(note)] for note in run.notes]
     parameters = {**run.parameters, "LithoCluster version": run.version}
-    settings = [[Cell(name), Cell(text(value))] for name, value in parameters.items()]
+    settings = [[HtmlCell(name), HtmlCell(text(value))] for name, value in parameters.items()]
     passages = [
-        Passage("Inputs", "", [Table((run.terms.layer.capitalize(), "File"), inputs, "pairs")]),
-        Passage("Notes", "" if notes else "None.", [Table((), notes, "notes")] if notes else ()),
-        Passage("Parameters", "", [Table((), settings, "pairs")]),
+        Passage("Inputs", "", [HtmlTable((run.terms.layer.capitalize(), "File"), inputs, "pairs")]),
+        Passage(
+            "Notes", "" if notes else "None.", [HtmlTable((), notes, "notes")] if notes else ()
+        ),
+        Passage("Parameters", "", [HtmlTable((), settings, "pairs")]),
     ]
     return Section("To repeat this run", passages)

@@ -1,4 +1,4 @@
-"""How well the classes are separated: the silhouette plot, cross-plots and the 3D view."""
+"""How well the classes are separated, and the search for their number."""
 
 from __future__ import annotations
 
@@ -7,14 +7,31 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..examination import Examined
-from ..model import Model
-from ..prototypes import members
-from ..style.colours import hex_colour
+from ..model.classes import hex_colour
+from ..model.model import Model
+from ..model.predict import LabelledSample
+from ..prototypes import group_members
+from ..validity.choose_k import INDICES, Choice
+from ..wording import number
 from .classes import class_words, telling_layers
-from .components import Components
-from .content import THIRD, WIDTH, Chart, Passage, Plotly, Section, axis, literal, rule, series
-from .evidence import Terms
+from .content import (
+    ACCENT,
+    THIRD,
+    WARNING,
+    WIDTH,
+    Chart,
+    HtmlCell,
+    HtmlTable,
+    Passage,
+    Plotly,
+    Section,
+    axis,
+    literal,
+    rule,
+    series,
+)
+from .data import Terms
+from .layers import PrincipalComponents
 
 _POINTS = 2000
 _FEW_POINTS = 400
@@ -24,8 +41,13 @@ _BINS = 60
 # With fewer complete rows than this share, as in most assay tables, they would not stand for all.
 _MOSTLY_WHOLE = 0.5
 
+_BETTER = {"inertia": "look for the bend", "davies_bouldin": "lower is better"}
+_PLACES = ("1st", "2nd", "3rd")
 
-def separation(examined: Examined, model: Model, components: Components, terms: Terms) -> Section:
+
+def separation_section(
+    examined: LabelledSample, model: Model, components: PrincipalComponents, terms: Terms
+) -> Section:
     passages = []
     if examined.silhouette is not None:
         passages.append(_silhouettes(examined.silhouette, examined.classes, model, terms))
@@ -39,7 +61,7 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model, terms: Ter
     ticks: dict[float, str] = {}
     traces, top = [], 0.0
     gap = min(0.015, 0.15 / len(model.classes))
-    for index, group in enumerate(members(classes - 1, len(model.classes))):
+    for index, group in enumerate(group_members(classes - 1, len(model.classes))):
         if not len(group):
             continue
         share = len(group) / len(classes)
@@ -76,13 +98,13 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model, terms: Ter
     return Passage("Silhouette", text, [Chart("silhouettes", traces, layout, height=height)])
 
 
-def _certainty(examined: Examined) -> Floats | None:
+def _certainty(examined: LabelledSample) -> Floats | None:
     """What the fade shows."""
     measures = (examined.confidence, examined.margin, examined.silhouette)
     return next((each for each in measures if each is not None), None)
 
 
-def _points(examined: Examined, model: Model, cells: Integers, faded: bool) -> Plotly:
+def _points(examined: LabelledSample, model: Model, cells: Integers, faded: bool) -> Plotly:
     classes = examined.classes[cells]
     colours = [hex_colour(each.colour) for each in model.classes]
     marker: Plotly = {
@@ -100,7 +122,7 @@ def _points(examined: Examined, model: Model, cells: Integers, faded: bool) -> P
     return {"mode": "markers", "marker": marker, **hover}
 
 
-def _layer_axis(examined: Examined, model: Model, layer: int) -> Plotly:
+def _layer_axis(examined: LabelledSample, model: Model, layer: int) -> Plotly:
     """In field units, logarithmic if the layer was, and not stretched by a few spikes."""
     values = examined.values[layer][np.isfinite(examined.values[layer])].astype(float)
     options: Plotly = {"exponentformat": "power", "minexponent": 5, "nticks": 6}
@@ -114,7 +136,7 @@ def _layer_axis(examined: Examined, model: Model, layer: int) -> Plotly:
     return axis(literal(model.layers[layer]), **options)
 
 
-def _cross_plots(examined: Examined, model: Model, terms: Terms) -> Passage:
+def _cross_plots(examined: LabelledSample, model: Model, terms: Terms) -> Passage:
     layers = sorted(telling_layers(examined)[:_CROSSED_LAYERS].tolist())
     cells = np.arange(min(_POINTS, len(examined.classes)))
     points = _points(examined, model, cells, faded=True)
@@ -142,14 +164,14 @@ def _cross_plots(examined: Examined, model: Model, terms: Terms) -> Passage:
     return Passage("Cross-plots", text, charts)
 
 
-def _bars(examined: Examined, model: Model, terms: Terms) -> Passage:
+def _bars(examined: LabelledSample, model: Model, terms: Terms) -> Passage:
     """With one layer there is nothing to cross it with."""
     values = examined.values[0].astype(float)
     edges = np.histogram_bin_edges(values, _BINS, tuple(np.nanpercentile(values, [0.1, 99.9])))
     shares = np.array(
         [
             np.histogram(values[group], edges)[0] / len(values)
-            for group in members(examined.classes - 1, len(model.classes))
+            for group in group_members(examined.classes - 1, len(model.classes))
         ]
     )
     classes, bins = np.nonzero(shares)
@@ -172,7 +194,9 @@ def _bars(examined: Examined, model: Model, terms: Terms) -> Passage:
     return Passage("Histogram", text, [Chart("histogram", [bars], layout)])
 
 
-def _cloud(examined: Examined, model: Model, components: Components, terms: Terms) -> Passage:
+def _cloud(
+    examined: LabelledSample, model: Model, components: PrincipalComponents, terms: Terms
+) -> Passage:
     # Cells that lack a layer would gather into a cluster that is not there.
     whole = np.isfinite(examined.transformed[:, : components.scores.shape[1]]).all(axis=0)
     sparse = whole.mean() < _MOSTLY_WHOLE
@@ -195,3 +219,54 @@ def _cloud(examined: Examined, model: Model, components: Components, terms: Term
     if sparse:
         text += " A missing value counts as the mean, which draws its point towards the middle."
     return Passage("Principal components in 3D", text, [Chart("pca", [trace], layout, WIDTH, 480)])
+
+
+def search_section(choice: Choice) -> Section:
+    verdict = f"Recommended: {choice.clusters} classes"
+    if not choice.clear:
+        verdict = f"No clear clusters. If classes are needed, use {choice.clusters}"
+    lines = [
+        [
+            HtmlCell(str(each.clusters), tone="strong" if each.clusters == choice.clusters else ""),
+            *(_score(choice, index, each.clusters, getattr(each, index)) for index in INDICES),
+            HtmlCell(f"{each.largest_share:.0%}"),
+        ]
+        for each in choice.candidates
+    ]
+    reading = (
+        "Orange marks each index's best three, and the dashed line the recommendation. Stability "
+        "is the agreement (adjusted Rand index) between fits to different resamples."
+    )
+    return Section(
+        "The number of classes",
+        [
+            Passage(verdict, choice.reason, tone="verdict" if choice.clear else "verdict doubt"),
+            Passage("Each index against k", reading, [_chart(choice, each) for each in INDICES]),
+            Passage(
+                "Scores", "", [HtmlTable(["k", *INDICES.values(), "Largest class"], lines, "grid")]
+            ),
+        ],
+    )
+
+
+def _score(choice: Choice, index: str, clusters: int, score: float) -> HtmlCell:
+    place = dict(zip(choice.best.get(index, ()), _PLACES, strict=False)).get(clusters)
+    return HtmlCell(f"{number(score)} ({place})", tone="best") if place else HtmlCell(number(score))
+
+
+def _chart(choice: Choice, index: str) -> Chart:
+    scores = {each.clusters: getattr(each, index) for each in choice.candidates}
+    best = choice.best.get(index, [])[: len(_PLACES)]
+    hover = {"hovertemplate": "k = %{x}: %{y}<extra></extra>"}
+    curve = {"x": list(scores), "y": series(list(scores.values()), 5), "mode": "lines+markers"}
+    marks = {"x": best, "y": series([scores[each] for each in best], 5), "mode": "markers+text"}
+    marks |= {"text": _PLACES[: len(best)], "textposition": "top center", "cliponaxis": False}
+    marks |= {"marker": {"color": WARNING, "size": 10}, "textfont": {"color": WARNING, "size": 10}}
+    layout = {
+        "xaxis": axis("Number of classes, k", dtick=max(len(scores) // 8, 1), tickangle=0),
+        "yaxis": axis(rangemode="tozero"),
+        "shapes": [rule("x", choice.clusters)],
+    }
+    traces = [curve | hover | {"line": {"color": ACCENT}}, marks | hover]
+    title = f"{INDICES[index]}: {_BETTER.get(index, 'higher is better')}"
+    return Chart(index, traces, layout, THIRD, 230, title)

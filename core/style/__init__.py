@@ -1,1 +1,1 @@
-"""Colours, legends, and the files that make a result open styled."""
+"""The files that make a result open styled in QGIS."""

@@ -1,4 +1,4 @@
-"""GDAL's sidecar (.aux.xml) for a class raster: class names and the attribute table."""
+"""The sidecars that make a class raster open styled: class names, attribute table and style."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement  # nosec B405 # only for writing
+from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
 from ..arrays import Integers
-from ..formats.delivery import aux_beside
-from ..formats.xml_tree import read_xml
-from ..sources.raster_layer import Edits
-from ..table import Table
-from .colours import class_colours
-from .legend import Legend, MapClass, name_in
+from ..formats.documents import read_xml
+from ..formats.driver import Edits
+from ..formats.sidecars import aux_beside, qml_beside
+from ..formats.staging import writing
+from ..formats.table import Table
+from ..model.classes import Legend, MapClass, class_colours, name_in
 from .qml import xml_bytes
 
 # GDALRATFieldType and GDALRATFieldUsage
@@ -166,3 +166,21 @@ def described_classes(
             each = classes[number - 1]
             classes[number - 1] = replace(each, character=name or each.character, colour=colour)
     return layers, tuple(classes)
+
+
+def write_qml(raster: Path, style: bytes) -> None:
+    with writing(raster):
+        qml_beside(raster).write_bytes(style)
+
+
+def write_class_style(
+    raster: Path,
+    style: bytes,
+    legend: Legend,
+    summary: Table | None = None,
+    bands: Sequence[Mapping[str, float]] = (),
+) -> None:
+    """The style for QGIS, and the class names and attribute table for any reader of GDAL's."""
+    write_qml(raster, style)
+    with writing(raster):
+        aux_beside(raster).write_bytes(classes_aux_xml(legend, summary, bands))

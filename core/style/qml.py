@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
-from xml.etree.ElementTree import Element, SubElement, indent, tostring  # nosec B405 # writing
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
 from ..arrays import Floats
-from .colours import hex_colour
-from .legend import Legend, inert
+from ..model.characters import classes_in
+from ..model.classes import Legend, class_colours, hex_colour, inert
+from ..model.model import Model, character_name
+from ..wording import percent
 
 # (value, colour, label)
 Stop = tuple[float, str, str]
@@ -33,6 +36,14 @@ ENTROPY_STOPS: Sequence[Stop] = (
     (0.5, "#c51b7d", "0.5"),
     (1.0, "#2d004b", "1 all are equally likely"),
 )
+
+_STOPS: Sequence[Stop] = (
+    (0.0, "#f7fbff", "0 between classes"),
+    (0.5, "#4393c3", "0.5 clearly one class"),
+    (1.0, "#053061", "1 at a prototype"),
+)
+_NONE, _RARE = "#d9d9d9", "#707070"
+_COLOURED = 12
 
 
 def distance_stops(usual: Floats) -> list[Stop]:
@@ -124,3 +135,24 @@ def _style(kind: str, **attributes: str) -> tuple[Element, Element]:
     root = Element("qgis", version="3.40.0", styleCategories="Symbology")
     pipe = SubElement(root, "pipe")
     return root, SubElement(pipe, "rasterrenderer", {"type": kind, "opacity": "1", **attributes})
+
+
+def confidence_qml() -> bytes:
+    return ramp_qml(_STOPS)
+
+
+def characters_qml(cells: Counter[int], model: Model) -> bytes:
+    """A row for each combination, commonest first. A lone class keeps its colour, and the
+    commonest mixtures get colours that no class has."""
+    found = sorted((-count, code) for code, count in cells.items() if code)
+    total = -sum(count for count, _ in found)
+    spare = class_colours(len(model.classes) + _COLOURED)[len(model.classes) :].tolist()
+    rows: list[Stop] = []
+    for count, code in found:
+        classes = classes_in(code)
+        if len(classes) > 1:
+            colour = hex_colour(spare.pop(0)) if spare else _RARE
+        else:
+            colour = hex_colour(model.classes[classes[0]].colour) if classes else _NONE
+        rows.append((code, colour, f"{character_name(code, model)} · {percent(-count / total)}"))
+    return palette_qml(rows)

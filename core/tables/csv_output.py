@@ -12,14 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..formats.delimited_layout import in_quotes
-from ..formats.delimited_numbers import is_missing, is_number
-from ..formats.endings import delimiter_for
-from ..formats.packed_text import bytes_of, is_packed, packed
-from ..table import spreadsheet_safe
-from .cells import cell_texts, distinct_texts, table_marks
-from .fields import free_names
+from ..formats.numbers import is_missing, is_number
+from ..formats.output_checks import delimiter_for
+from ..formats.packed_text import bytes_of, cell_texts, distinct_texts, is_packed, packed
+from ..formats.table import spreadsheet_safe
 from .forms import forms_of
-from .records import Records
+from .records import Records, free_names
+from .values import table_marks
 
 _CELLS_WRITTEN = 2**17
 _SIGNS = bytes(ord(sign) for sign in string.punctuation if spreadsheet_safe(sign) != sign)

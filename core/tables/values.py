@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache
@@ -18,27 +17,41 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Integers, Mask
 from ..errors import InputError
 from ..feedback import Feedback
-from ..formats.delimited_numbers import Notation, is_number
-from ..formats.packed_text import is_packed
-from ..formats.text import one_line, unjoined
-from .cells import (
-    Reading,
-    cell_texts,
-    distinct_texts,
-    is_empty,
-    notation_of,
-    read_cell,
-    short_cells,
-    table_marks,
-    without_limit,
-)
+from ..formats.numbers import Notation, is_ambiguous, is_missing, is_number, shown_marks
+from ..formats.packed_text import cell_texts, fitting, is_packed, packed
+from ..names import one_line
 from .forms import digits_of, divisor, forms_of
-from .limits import apply_limits
 
 _CELLS_JUDGED = 2000
 _FLOATS = (float, np.floating, Decimal)
-_SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][-+]\d\d", re.ASCII)
-_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+", re.ASCII)
+
+# A value, and "<", ">", "bdl", "nd" or nothing.
+CellValue = tuple[float, str]
+
+_BELOW = re.compile(
+    r"<?(b?dl|bd|bld|b?lod|b?loq|lld|mdl|bql)|<|tr|trace|notdetected|belowdetection(limit)?"
+)
+_ABSENT = re.compile(r"na|ns|nr|nm|is|ins|nss|lnr|missing|nodata|not(analy[sz]ed|sampled|measured)")
+_UNDECIDED = ("nd", "notdetermined")
+_ROWS_JUDGED = 500
+
+_FILL = re.compile(r"-99+(\.9+|\.25)?|-3276[78]|-214748364[78]|99999+(\.9+)?")
+_HUGE = 1e20
+# Sea-Bird marks a bad scan with this, which lies among the values rather than beyond them.
+_BAD_SCAN = -9.99e-29
+_MOST_CODES = 6
+_ELEMENTS = (
+    "Li|Be|B|C|F|Na|Mg|Al|Si|P|S|Cl|K|Ca|Sc|Ti|V|Cr|Mn|Fe|Co|Ni|Cu|Zn|Ga|Ge|As|Se|Br|Rb|Sr|Y|Zr|Nb|"
+    "Mo|Ru|Rh|Pd|Ag|Cd|In|Sn|Sb|Te|Cs|Ba|La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Hf|Ta|W|Re|Os|"
+    "Ir|Pt|Au|Hg|Tl|Pb|Bi|Th|U"
+)
+_ASSAY = re.compile(rf"({_ELEMENTS})(\d?O\d?T?)?([\W_]*(pp[mb]|pct|wt|g/?p?t|mg/kg)?[\W_]*)", re.I)
+_SIGNED = re.compile(
+    r"[δΔεγ‰°]|delta|eps|elev|alti|height|depth|grav|boug|anom|resid|temp|magn|susc|score|"
+    r"(?<![a-z])(d\d+[a-z]+|dd|e(nd|hf|sr)|log\w*|ln|lat\w*|lon\w*|east\w*|north\w*|pc\d+|"
+    r"[xz]|rl|dem|dip|loi|eh|orp|sp|tmi|rtp|mag|mgal|nt|mv|m|ft)(?![a-z])",
+    re.I,
+)
 
 
 def numbers(name: str, column: NDArray[Any], feedback: Feedback) -> Floats:
@@ -91,7 +104,7 @@ def _by_form(
     return values, kinds, ~(settled | bare).take(codes)
 
 
-def _reading(text: str, notation: Notation) -> Reading:
+def _reading(text: str, notation: Notation) -> CellValue:
     if _is_bare(text, notation):
         return float(text.replace(",", ".")), ""
     return read_cell(text, notation)
@@ -125,45 +138,180 @@ def looks_numeric(column: NDArray[Any]) -> bool:
     return False
 
 
-def categories(
-    column: NDArray[Any], is_blank: Callable[[str], bool] = is_empty
-) -> tuple[Integers, tuple[str, ...]]:
-    """Each row's class, or -1, and the classes in natural order under their commonest spelling."""
-    texts, rows = distinct_texts(column)
-    names: dict[str, Counter[str]] = {}
-    keys = {}
-    for text, count in zip(texts, np.bincount(rows).tolist(), strict=True):
-        label = _label(text)
-        if not is_blank(label):
-            keys[text] = _key(label)
-            names.setdefault(keys[text], Counter())[label] += count
-    order = {key: code for code, key in enumerate(sorted(names, key=_natural))}
-    codes = {text: order[key] for text, key in keys.items()}
-    # A tie is settled by the alphabet, so that the order of the rows does not matter.
-    labels = tuple(max(sorted(names[key]), key=names[key].__getitem__) for key in order)
-    return np.array([codes.get(text, -1) for text in texts], np.intp)[rows], labels
+def short_cells(column: NDArray[Any]) -> tuple[NDArray[Any], Mask]:
+    """Any column packed, and the cells that do not fit, which are left empty."""
+    unfit = np.zeros(len(column), bool)
+    cells = column if is_packed(column) else packed(cell_texts(column))
+    if not is_packed(cells):
+        unfit = ~np.fromiter(map(fitting, cells), bool, len(cells))
+        cells = packed(np.where(unfit, "", cells).tolist())
+    return cells, unfit
 
 
-def _label(text: str) -> str:
-    label = one_line(unicodedata.normalize("NFC", text))
-    label = f"{float(label):.15g}" if _SCIENTIFIC.fullmatch(label) else label
-    whole = _WHOLE.fullmatch(label)
-    return whole[1] or whole[2] if whole else label
+def share_decimal_mark(columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """The same cells. Columns of text carry the table's usual decimal marks in their dtype: just
+    one settles any column that holds only the likes of 2,345."""
+    texts = {name: column for name, column in columns.items() if column.dtype.kind in "OS"}
+    samples = [short_cells(each[:: len(each) // _ROWS_JUDGED + 1])[0] for each in texts.values()]
+    metadata = {"marks": _usual_marks(np.concatenate(samples)) if samples else ""}
+    for name, column in texts.items():
+        texts[name] = column.view(np.dtype(column.dtype.str, metadata=metadata))
+    return {**columns, **texts}
 
 
-def _key(label: str) -> str:
-    return (
-        _label(unicodedata.normalize("NFKC", unjoined(label)))
-        .casefold()
-        .replace(" ", "")
-        .rstrip(".")
+def _usual_marks(cells: NDArray[Any]) -> str:
+    """Those that the cells show, but for one that is at most half as common as the other."""
+    forms, codes = forms_of(cells)
+    counts = {".": 0, ",": 0}
+    for form, count in zip(forms, np.bincount(codes).tolist(), strict=True):
+        for mark in shown_marks(_with_marks([form])):
+            counts[mark] += count
+    return "".join(mark for mark, count in counts.items() if 2 * count > max(counts.values()))
+
+
+def table_marks(column: NDArray[Any]) -> str:
+    """The usual decimal marks of the column's table: none, one or both."""
+    metadata: Mapping[str, Any] = column.dtype.metadata or {}
+    return str(metadata.get("marks", ""))
+
+
+def without_limit(text: str) -> str:
+    """The cell without any "<" or ">". Nothing, if it is a word for an absent value."""
+    text = _tidy(text)
+    return "" if _word(text) is not None else text.lstrip("<>≤≥=").strip()
+
+
+def _tidy(text: str) -> str:
+    # QGIS reads a Windows file as UTF-8, and so loses its no-break spaces and its dashes.
+    if "\ufffd" in text:
+        text = re.sub(r"(?<=\d)\ufffd", " ", text).rstrip("\ufffd ")
+    return text.strip().lstrip("'")
+
+
+def _with_marks(texts: Sequence[str]) -> list[str]:
+    """The cells that hold a point or a comma, without any "<" or ">"."""
+    return [without_limit(text) for text in texts if "." in text or "," in text]
+
+
+def notation_of(texts: Sequence[str], usual: str) -> Notation:
+    """The column's own notation or, where it shows none, that of its table's `usual` marks."""
+    cells = _with_marks(texts)
+    shown = shown_marks(cells)
+    if not shown and len(usual) > 1:
+        # Nothing settles 1.234 or 1,234, so take the notation that refuses it.
+        return Notation("," if any("." in cell for cell in cells) else ".")
+    marks = shown or set(usual)
+    if len(marks) != 1:
+        return Notation()
+    # Beside values in the hundreds, 1,234 is not a slip for 1.234.
+    hundreds = re.compile(rf"\s*[-−]?[1-9]\d\d([{min(marks)}]\d+)?\s*")
+    grouped = Notation.of(cells).grouped or any(map(hundreds.fullmatch, texts))
+    return Notation(marks.pop(), grouped)
+
+
+def read_cell(text: str, notation: Notation) -> CellValue:
+    """The `ValueError` ends a sentence that starts with the cell."""
+    text = _tidy(text)
+    if (word := _word(text)) is not None:
+        return math.nan, word
+    kind = "<" if text[0] in "<≤" else ">" if text[0] in ">≥" else ""
+    cell = re.sub(r"^[-−–] *", "-", text.lstrip("<>≤≥=").strip()).replace("\u2009", " ")
+    own = notation if is_ambiguous(cell) else Notation.of([cell])
+    return own.read(cell), kind
+
+
+def _word(text: str) -> str | None:
+    """What a cell without a number stands for, if that is known."""
+    if text[-1:].isdigit():
+        return None
+    key = re.sub(r"[\s./]", "", text.lower())
+    if key in _UNDECIDED:
+        return "nd"
+    if _BELOW.fullmatch(key):
+        return "bdl"
+    return "" if is_missing(text) or _ABSENT.fullmatch(key) else None
+
+
+def apply_limits(
+    name: str, values: Floats, marked: Mapping[str, Sequence[int]], feedback: Feedback
+) -> Floats:
+    """`values`, changed in place. `marked` has the rows written as "<", ">", "bdl" and "nd".
+
+    Below a limit x, the value is x/2. Above one, it is x. Without a stated limit, x is the field's
+    least limit or else its least positive value.
+    """
+    below, above, unstated, undecided = (list(marked.get(k, ())) for k in ("<", ">", "bdl", "nd"))
+    said = [f"{count:,} of {fill:.10g} taken as missing" for fill, count in _clear_fills(values)]
+    limits = values[below]
+    values[below] = np.where(limits > 0, limits / 2, limits)
+    if below:
+        said.append(f"{len(below):,} below a detection limit set to half of it")
+    if _has_codes(name, values):
+        coded = values < 0
+        limits = np.concatenate([limits, -values[coded]])
+        codes = ", ".join(f"{code:g}" for code in np.unique(values[coded]))
+        values[coded] /= -2
+        said.append(f"{coded.sum():,} negative ({codes}) taken as detection limits, set to half")
+    if unstated:
+        known = limits[limits > 0] if (limits > 0).any() else values[values > 0]
+        values[unstated] = half = known.min() / 2 if known.size else np.nan
+        outcome = f"set to {half:g}" if known.size else "taken as missing"
+        said.append(f"{len(unstated):,} below an unstated detection limit {outcome}")
+    if above:
+        said.append(f"{len(above):,} above an upper limit set to that limit")
+    if undecided:
+        said.append(f'{len(undecided):,} "n.d." taken as not determined, so missing')
+    if said:
+        feedback.note(f'Values of "{name}": {"; ".join(said)}.')
+    return values
+
+
+def _ends(values: Floats) -> tuple[float, float]:
+    return np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+
+
+def _clear_fills(values: Floats) -> list[tuple[float, int]]:
+    """Each fill and its count. A fill stands far from the rest: -999 m may be the sea floor."""
+    cleared: list[tuple[float, int]] = []
+    if (rows := np.abs(values - _BAD_SCAN) < 1e-34).any():
+        values[rows] = np.nan
+        cleared.append((_BAD_SCAN, int(rows.sum())))
+    for _ in range(_MOST_CODES):
+        before = len(cleared)
+        for end in _ends(values):
+            huge = abs(end) >= _HUGE
+            if not (huge or _FILL.fullmatch(f"{end:.7g}") or _FILL.fullmatch(f"{end:.10g}")):
+                continue
+            rows = values == end
+            low, high = _ends(values[~rows])
+            if rows.any() and (huge or (low > end / 2 if end < 0 else high < end / 10)):
+                values[rows] = np.nan
+                cleared.append((end, int(rows.sum())))
+        if len(cleared) == before:
+            break
+    return cleared
+
+
+def _has_codes(name: str, values: Floats) -> bool:
+    """Whether the negative values are a laboratory's way of writing "less than"."""
+    if not _ends(values)[0] < 0 or _SIGNED.search(name):
+        return False
+    negative = values[values < 0]
+    if len(np.unique(negative[:1000])) > _MOST_CODES:
+        return False
+    limits, counts = np.unique(-negative, return_counts=True)
+    positive = values[values > 0]
+    digits = [f"{limit:.5e}"[:7].replace(".", "").rstrip("0") for limit in limits]
+    if len(limits) > _MOST_CODES or not positive.size or max(map(len, digits)) > 2:
+        return False
+    # These may as well be a northing, or the components of a current.
+    if _ASSAY.fullmatch(name.strip()) and name.strip() not in ("Y", "y", "u", "v", "w"):
+        return True
+    # A signed quantity passes through zero, where a concentration stops at its limit.
+    return bool(
+        counts.min() > 1
+        and all(len(each) == 1 or each == "25" for each in digits)
+        and not (values == 0).any()
+        and positive.min() >= limits[0] * (1 - 1e-6)
+        and len(np.unique(positive)) > 2 * len(limits) + 2
     )
-
-
-def _natural(key: str) -> tuple[float, list[Any], str]:
-    """Numbers by value, then names with "S2" before "S10"."""
-    value = math.inf
-    with suppress(ValueError):
-        value = float(key.replace(",", ".")) if is_number(key) else value
-    parts = re.split(r"([0-9]{1,18})", key)
-    return value, [int(part) if i % 2 else part for i, part in enumerate(parts)], key

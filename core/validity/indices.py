@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..prototypes import members
+from ..prototypes import group_members
 
 # Stands for "no separation at all", and unlike infinity can be stored in JSON.
 _WORST_DAVIES_BOULDIN = 1e6
@@ -19,7 +19,7 @@ _CELLS_PER_FEATURE = 30
 
 def inertia(features: Floats, classes: Integers) -> float:
     """The mean squared distance from a cell to the mean of its class."""
-    groups = [group for group in members(classes, int(classes.max()) + 1) if len(group)]
+    groups = [group for group in group_members(classes, int(classes.max()) + 1) if len(group)]
     sums = (len(group) * features[:, group].var(axis=1, dtype=np.float64).sum() for group in groups)
     return float(sum(sums)) / len(classes)
 
@@ -50,7 +50,7 @@ def adjusted_rand(first: Integers, second: Integers) -> float:
 def separation(features: Floats, classes: Integers, count: int) -> float:
     """The share of classes that a gap parts from every other: along the line between two centres,
     there are far fewer of their cells halfway than at either end."""
-    groups = [features[:, group] for group in members(classes, count)]
+    groups = [features[:, group] for group in group_members(classes, count)]
     if not all(group.size for group in groups):
         return 0.0
     centres = [group.mean(axis=1) for group in groups]

@@ -1,1 +1,1 @@
-"""3D grids as a source of cells, their results, and slices through those results."""
+"""3D grids as a source of cells, and results on their mesh."""

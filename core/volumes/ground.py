@@ -1,4 +1,4 @@
-"""The ground above a 3D model, in the model's own unit."""
+"""The ground above a 3D model, from a DEM."""
 
 from __future__ import annotations
 
@@ -8,14 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
+from ..errors import InputError
 from ..feedback import Feedback
-from ..formats.driver import Driver
-from ..lengths import UNITS
+from ..formats.driver import Driver, Layer
+from ..grid import Window
+from ..lengths import UNITS, length_unit_name
+from ..rasters.coordinates import Coordinates, by_tile
+from ..rasters.layer import OpenLayer
+from ..rasters.resampling import reach, resample
 from ..settings import Settings, setting
-from ..sources.raster_layer import Layer, OpenLayer
-from .dem import heights
-from .level_bands import unit_name
-from .level_raster import LevelRaster
+from .levels import LevelRaster
+
+_BILINEAR = (1, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +53,8 @@ def heights_in(
     own = UNITS.get(settings.dem_unit) or _unit_of_crs(dem, driver) or unit
     if not own == unit == 1:
         feedback.note(
-            f"The DEM's heights are read as {unit_name(own)}; the model is in {unit_name(unit)}."
+            f"The DEM's heights are read as {length_unit_name(own)}; "
+            f"the model is in {length_unit_name(unit)}."
         )
     return heights(dem, points, crs, driver, feedback) * (own / unit)
 
@@ -81,3 +86,33 @@ def _unit_of_crs(dem: Layer, driver: Driver) -> float:
         return 0
     unit = driver.crs_unit(crs)
     return 1.0 if unit.angular else unit.size
+
+
+def heights(dem: Layer, points: Floats, crs: str, driver: Driver, feedback: Feedback) -> Floats:
+    """The first band, interpolated at (2, n) eastings and northings; NaN where it has no value.
+
+    An empty `crs` is the DEM's own. Only the tiles that hold a point are read.
+    """
+    with closing(OpenLayer(dem, driver, feedback)) as layer:
+        grid = layer.grid
+        x, y = Coordinates(driver).on_grid(points, crs, grid)
+        inside = np.flatnonzero((x >= 0) & (x <= grid.width) & (y >= 0) & (y <= grid.height))
+        values = np.full(len(x), np.nan)
+        for group in by_tile(x[inside], y[inside]):
+            own = inside[group]
+            values[own] = _interpolated(layer, x[own], y[own])
+        if np.isnan(values).all():
+            raise InputError(
+                f'The DEM "{layer.name}" has no heights over the model. Check that it covers the '
+                "same ground, and that both have the right CRS."
+            )
+    return values
+
+
+def _interpolated(layer: OpenLayer, x: Floats, y: Floats) -> Floats:
+    # A point on the far edge belongs to the last cell.
+    x, y = np.minimum(x, layer.grid.width - 1e-6), np.minimum(y, layer.grid.height - 1e-6)
+    window = Window.around(x, y, reach(_BILINEAR))
+    source = np.empty((1, *window.shape))
+    layer.read([min(layer.bands)], window, source)
+    return resample(source, x - window.column, y - window.row, _BILINEAR, False)[0]

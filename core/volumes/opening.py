@@ -1,4 +1,4 @@
-"""From a run's files, told apart by their content, to named properties on meshes in one unit."""
+"""From a run's files, told apart by their content, to named properties on one mesh."""
 
 from __future__ import annotations
 
@@ -10,29 +10,35 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from ..arrays import Floats
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
-from ..formats.driver import Driver, DriverError
+from ..formats.driver import Driver, DriverError, Layer
 from ..formats.text import open_text
-from ..formats.voxels import block_model, gocad, modem, netcdf, slices, ubc
-from ..formats.voxels.voxels import Native, Reading, Voxels
+from ..formats.voxels import block_model, gocad, modem, netcdf, ubc
+from ..formats.voxels.base import NativeWriter, Voxels, VoxelSettings
 from ..grid import crs_name
 from ..lengths import UNITS
 from ..limits import MAX_LAYERS
-from ..mesh import Mesh, require_sound
-from ..sources.naming import renamed, unique_names
-from ..sources.raster_layer import Layer
+from ..mesh import Mesh, cell_at, require_sound
+from ..names import chosen_names, unique_names
 from ..threads import workers
+from . import slice_stack
+from .volume import footprints
 
 # Rasters that are text, or have a header that is; any other raster is binary.
 _TEXT_RASTERS = (".asc", ".grd", ".ers", ".vrt", ".gxf", ".zmap")
 _LINES = 50
 _LONGEST_LINE = 2**20
 
+# Such a mesh is not finer in any way that matters.
+_AS_FINE = 1.25
+
 
 @dataclass(frozen=True)
-class Files:
+class VolumeFiles:
     """UBC meshes may be among the `models` too. `crs` is for the files that have none."""
 
     models: Sequence[Layer]
@@ -47,14 +53,19 @@ class Property:
     name: str
     values: Floats
     mesh: Mesh
-    native: Native
+    native: NativeWriter
     files: tuple[str, ...]
     coded: bool
     ambiguous: bool
 
 
 def read_properties(
-    files: Files, reading: Reading, names: str, driver: Driver, threads: int, feedback: Feedback
+    files: VolumeFiles,
+    reading: VoxelSettings,
+    names: str,
+    driver: Driver,
+    threads: int,
+    feedback: Feedback,
 ) -> list[Property]:
     """Every property in the files, under its own name or else the next of those given."""
     if not files.models:
@@ -72,7 +83,7 @@ def read_properties(
     own, ambiguous = unique_names(
         [_name_options(name, path) for (_, name), path in zip(found, paths, strict=True)], paths
     )
-    chosen = renamed(own, names)
+    chosen = chosen_names(own, names)
     return [
         Property(
             name,
@@ -87,7 +98,7 @@ def read_properties(
     ]
 
 
-def ubc_meshes(files: Files) -> list[Path]:
+def ubc_meshes(files: VolumeFiles) -> list[Path]:
     """The meshes that were given as such, and those among the models."""
     among = [Path(str(layer.source)) for layer in files.models if _format_of(layer) == "mesh"]
     return list(dict.fromkeys([*files.meshes, *among]))
@@ -99,7 +110,7 @@ def _name_options(name: str, path: Path) -> list[str]:
 
 
 def _read(
-    files: Files, reading: Reading, driver: Driver, threads: int, feedback: Feedback
+    files: VolumeFiles, reading: VoxelSettings, driver: Driver, threads: int, feedback: Feedback
 ) -> list[Voxels]:
     meshes = {}
     for path in ubc_meshes(files):
@@ -131,7 +142,9 @@ def _read(
         }
         layers = list(wanted.values())
         if kind == "raster":
-            read |= {min(wanted): slices.read(layers, reading, driver, feedback)} if layers else {}
+            read |= (
+                {min(wanted): slice_stack.read(layers, reading, driver, feedback)} if layers else {}
+            )
             continue
         if kind == "ubc" and layers:
             with workers(threads) as pool:
@@ -185,7 +198,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _settled(
-    voxels: Voxels, crs: str, reading: Reading, driver: Driver, feedback: Feedback
+    voxels: Voxels, crs: str, reading: VoxelSettings, driver: Driver, feedback: Feedback
 ) -> Mesh:
     """The mesh with its CRS, in that CRS's unit of length."""
     mesh, name = voxels.mesh, Path(voxels.files[0]).name
@@ -210,3 +223,71 @@ def _settled(
         )
     mesh = mesh.scaled(1.0 if unit and unit.angular else factor, factor)
     return require_sound(name, replace(mesh, crs=crs, unit=wanted))
+
+
+def finest(properties: Sequence[Property], driver: Driver) -> Property:
+    """The first of the properties whose usual cell is about the smallest.
+
+    Cells in degrees are compared at the surface: a mesh is no finer for reaching deeper.
+    """
+    sizes = [
+        np.median(footprints(each.mesh, driver)) * np.median(each.mesh.widths[0]) * each.mesh.unit
+        for each in properties
+    ]
+    return properties[int(np.argmax(np.array(sizes) <= _AS_FINE * min(sizes)))]
+
+
+def in_crs(points: Floats, own: str, wanted: str, driver: Driver) -> Floats:
+    """(2, n) eastings and northings in another CRS. Where either is unknown, they are the same."""
+    if not (own and wanted) or own == wanted:
+        return points
+    try:
+        return np.nan_to_num(driver.transform(points, own, wanted), posinf=1e30, neginf=1e30)
+    except DriverError as error:
+        raise InputError(f"The coordinate systems cannot be converted: {error}") from error
+
+
+def same_cells(first: Mesh, second: Mesh, driver: Driver) -> bool:
+    crs = first.crs, second.crs
+    return first is second or (first.coincides(second) and (not all(crs) or driver.same_crs(*crs)))
+
+
+def regrid(each: Property, target: Mesh, terrain: Floats | None, driver: Driver) -> Floats:
+    """The value of the cell in which each target cell's centre lies.
+
+    An inversion's cells are uniform blocks, and interpolating between them would invent rocks
+    along every contact. `terrain` is the ground's elevation over each of the target's columns.
+    """
+    own = each.mesh
+    points = in_crs(target.plan(), target.crs, own.crs, driver)
+    if own.crs and (unit := driver.crs_unit(own.crs)).angular:
+        # Longitudes may run from −180 or from 0.
+        west = own.to_map(np.array([own.columns[:1], own.rows[:1]]))[0]
+        points = np.array([west + (points[0] - west) % round(2 * np.pi / unit.size, 6), points[1]])
+    columns = own.under(points)
+    lift: Floats = np.zeros(1)
+    if drape := (target.vertical == "draped") - (own.vertical == "draped"):
+        if terrain is None:
+            raise InputError(
+                f'"{each.name}" and the other properties differ in that one is given by depth '
+                "below the ground and another by elevation. Give a DEM, so that they can be joined."
+            )
+        lift = drape * terrain.ravel()
+    values, stored = np.empty(target.shape, np.float32), each.values.reshape(own.shape[0], -1)
+    overlaps = False
+    for level, middle in zip(values, target.centres[0], strict=True):
+        levels = cell_at(own.levels * own.unit, (middle + lift) * target.unit)
+        inside = (levels >= 0) & (columns >= 0)
+        level.flat = np.where(inside, stored[levels, columns], np.nan)
+        overlaps |= bool(inside.any())
+    if not overlaps:
+        raise InputError(
+            f'"{each.name}" ({_span(own)}) does not overlap the other properties '
+            f"({_span(target)}). Check each one's CRS, origin and unit, and which way is up."
+        )
+    return values
+
+
+def _span(mesh: Mesh) -> str:
+    east, north = mesh.plan().mean(axis=1)
+    return f"around {east:.7g}, {north:.7g}, from {mesh.levels[0]:.6g} to {mesh.levels[-1]:.6g}"

@@ -1,4 +1,4 @@
-"""Which cells of a 3D grid are classified: the rock, within the limits that the user sets."""
+"""Which cells of a 3D grid are classified: not air or padding, and within the user's limits."""
 
 from __future__ import annotations
 
@@ -11,20 +11,31 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
-from ..formats.driver import Driver
+from ..formats.driver import Driver, Layer
+from ..formats.nodata import FillValues
 from ..mesh import Mesh
+from ..rasters.coordinates import Coordinates
 from ..settings import setting
-from ..sources.coordinates import Coordinates
-from ..sources.raster_layer import Layer
 from .ground import DemSettings
-from .padding import core_of
-from .regridding import in_crs
+from .opening import in_crs
 
 _RESOLVED_SHARE = 0.01
 
+# Ohm-m. No rock comes near it.
+_INSULATOR = 1e10
+# UBC's inactive cells, and air as a conductivity or resistivity and as their logarithms
+_MARKS = (-100, -99999, 1e-8, 1e8, -8, 8, np.log(1e-8), np.log(1e8), 12, np.log(1e12), 17)
+# Air in a model of susceptibility, which is otherwise never negative
+_MAGNETIC_AIR = -1.0
+# A property this small is in g/cm³ or SI, in which −100 is no rock's value.
+_SMALL = 20
+
+_SAME = 1.02
+_LEAST_CORE = 3
+
 
 @dataclass(frozen=True, kw_only=True)
-class Selection(DemSettings):
+class SelectionSettings(DemSettings):
     remove_depth_trend: bool = setting(
         False,
         "Remove the trend with depth",
@@ -140,7 +151,9 @@ def outside_extent(mesh: Mesh, bounds: Bounds, driver: Driver) -> Mask:
     return outside.reshape(mesh.shape[1:])
 
 
-def unresolved(name: str, sensitivity: Floats, selection: Selection, feedback: Feedback) -> Mask:
+def unresolved(
+    name: str, sensitivity: Floats, selection: SelectionSettings, feedback: Feedback
+) -> Mask:
     greatest = float(np.fmax.reduce(sensitivity, axis=None))
     if not selection.resolved_from and not np.fmin.reduce(sensitivity, axis=None) >= 0:
         raise SettingError(
@@ -151,3 +164,108 @@ def unresolved(name: str, sensitivity: Floats, selection: Selection, feedback: F
     cells = ~(sensitivity >= np.float32(least))
     feedback.note(f'"{name}" is under {least:.4g} in {cells.sum():,} cells, which are left out.')
     return cells
+
+
+def blank_air(name: str, values: Floats, feedback: Feedback) -> Mask | None:
+    """Set air and fill values to NaN. Gives the air, if there is any.
+
+    A mark counts only if it is the property's extreme and hangs from the top of the model, since
+    −100 kg/m³ is also a density contrast, and 1e-8 a lower bound on susceptibility.
+    """
+    air = None
+    for mark in _marks(values):
+        hits = _equal(values, mark)
+        hanging = _hanging(hits, values)
+        rest = np.abs(values[~hits])
+        if mark == -100 and np.fmax.reduce(rest, initial=0) < _SMALL:
+            blank = hits
+        elif hanging.sum() >= 0.9 * hits.sum() or mark >= _INSULATOR:
+            blank = hanging
+        else:
+            continue
+        if blank.any() and not blank.all():
+            values[blank] = np.nan
+            air = hanging if air is None else air | hanging
+            feedback.note(f'"{name}" has {blank.sum():,} air or inactive cells of {mark:.6g}.')
+    fills = FillValues(lambda: iter(values))
+    fills.blank(values)
+    for mark in sorted(fills.found):
+        feedback.note(f'"{name}" has cells of {mark:.10g}. They are taken as missing.')
+    return air
+
+
+def _marks(values: Floats) -> list[float]:
+    extremes = {float(f.reduce(values, axis=None)) for f in (np.fmin, np.fmax)}
+    marks = [
+        each
+        for each in sorted(extremes)
+        if _INSULATOR <= each < np.inf or np.isclose(each, _MARKS, rtol=1e-5, atol=0).any()
+    ]
+    # Among other negative values, −1 is a bound on a density contrast, or a logarithm.
+    if min(extremes) == _MAGNETIC_AIR and (values[values < 0] == _MAGNETIC_AIR).all():
+        return [_MAGNETIC_AIR, *marks]
+    return marks
+
+
+def _equal(values: Floats, mark: float) -> Mask:
+    return values >= _INSULATOR if mark >= _INSULATOR else values == np.float32(mark)
+
+
+def _hanging(hits: Mask, values: Floats) -> Mask:
+    """The hits that have nothing above them but more hits, or no data."""
+    hanging, open_above = np.zeros_like(hits), np.ones(hits.shape[1:], bool)
+    for level, own, found in zip(values, hits, hanging, strict=True):
+        open_above &= own | np.isnan(level)
+        if not open_above.any():
+            break
+        found[:] = own & open_above
+    return hanging
+
+
+def core_of(mesh: Mesh) -> tuple[slice, slice, slice]:
+    """The cells that are not padding. A mesh that is merely uneven is core throughout."""
+    levels, *across = mesh.widths
+    cores = [_core(widths) for widths in across]
+    even = [widths.max() <= _SAME * widths.min() for widths in across]
+    if not any(cores) or not all(core or flat for core, flat in zip(cores, even, strict=True)):
+        cores = [None, None]
+    rows, columns = (core or slice(0, len(w)) for core, w in zip(cores, across, strict=True))
+    side = max(widths[core].min() for core, widths in zip((rows, columns), across, strict=True))
+    return _core_levels(levels, float(side) if any(cores) else 0), rows, columns
+
+
+def _core(widths: Floats) -> slice | None:
+    """The even middle of an axis whose cells grow to at least twice its size at both ends."""
+    first, last = _growth(widths[::-1]), _growth(widths)
+    middle = widths[first : len(widths) - last]
+    if not (first and last) or len(middle) < _LEAST_CORE:
+        return None
+    usual = np.median(middle)
+    if (np.abs(middle / usual - 1) < _SAME - 1).mean() < 0.6:
+        return None
+    return slice(first, len(widths) - last) if min(widths[[0, -1]]) >= 2 * usual else None
+
+
+def _growth(widths: Floats) -> int:
+    """How many cells at the end lead up to it from the finest, never shrinking on the way."""
+    start = len(widths) - 1
+    while start and widths[start - 1] <= _SAME * widths[start]:
+        start -= 1
+    run = widths[start:]
+    # The finest may be a local refinement, so the core is the longest stretch of equal cells.
+    stretch = np.cumsum(np.append(0, run[1:] > _SAME * run[:-1]))
+    return int((stretch > np.bincount(stretch).argmax()).sum())
+
+
+def _core_levels(widths: Floats, side: float) -> slice:
+    """Levels thicken with depth in many models. They are padding after an even core, or else once
+    they are over twice as thick as the core's cells are wide (`side`; 0 without side padding)."""
+    top, bottom = _growth(widths[::-1]), _growth(widths)
+    usual = widths[len(widths) - bottom - 1]
+    even = (np.abs(widths / usual - 1) < _SAME - 1).sum()
+    if even >= max(_LEAST_CORE, len(widths) * (0.34 if side else 0.5)):
+        least = (2 if side else 8) * usual
+        top = top * (widths[0] >= least and top + bottom < len(widths))
+        return slice(int(top), int(len(widths) - bottom * (widths[-1] >= least)))
+    fine = np.flatnonzero(widths <= 2 * side)
+    return slice(int(fine[0]), int(fine[-1]) + 1) if len(fine) else slice(0, len(widths))

@@ -1,32 +1,46 @@
-"""One cell: its class, how sure that is, and its values against the class's range."""
+"""The map tool that picks a cell, and the card that shows its class and values."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 
-from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, Qt
+from qgis.core import QgsPointXY
+from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsVertexMarker
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from qgis.PyQt.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QToolTip, QVBoxLayout, QWidget
 
 from ...algorithms.text import tr
-from ...core.explore.cells import Cell
-from ...core.explore.result import Explored
-from ...core.summary import Spread
+from ...core.interpret.explore import InspectedCell, OpenResult
+from ...core.model.summary import Quartiles
 from .display import Shown
-from .parts import RIGHT, Title, button, ink, label, line_height, tooltip, write
-from .profile import has_range, spread_text, value_text
+from .widgets import (
+    MARK_PENS,
+    RIGHT,
+    Title,
+    button,
+    has_range,
+    ink,
+    label,
+    line_height,
+    spread_text,
+    tooltip,
+    value_text,
+    write,
+)
 
 
 class Ranges(QWidget):
     """A row per layer. The bar is the middle half of the class, and the dot is the cell, on an
     axis that spans all the classes."""
 
-    def __init__(self, result: Explored) -> None:
+    def __init__(self, result: OpenResult) -> None:
         super().__init__()
         self._result = result
         self._axes: dict[int, tuple[float, float]] = {}
-        self._spreads: Sequence[Spread | None] = ()
+        self._spreads: Sequence[Quartiles | None] = ()
         self._colour = QColor()
         self.values: Sequence[float] = ()
 
@@ -95,12 +109,12 @@ class Ranges(QWidget):
         return line_height(self) + 1
 
 
-def _ends(spread: Spread) -> tuple[float, float]:
+def _ends(spread: Quartiles) -> tuple[float, float]:
     return (spread.low, spread.high) if has_range(spread) else (spread.median, spread.median)
 
 
 class CellCard(QWidget):
-    def __init__(self, result: Explored) -> None:
+    def __init__(self, result: OpenResult) -> None:
         super().__init__()
         self._measure = result.measure
         self._swatch, self.heading = label(), Title()
@@ -135,7 +149,7 @@ class CellCard(QWidget):
         body = self.facts.heightForWidth(width - 2) + self.ranges.maximumHeight()
         return int(self.closer.sizeHint().height() + body + 6)
 
-    def show_cell(self, cell: Cell, shown: Sequence[Shown]) -> None:
+    def show_cell(self, cell: InspectedCell, shown: Sequence[Shown]) -> None:
         own = shown[cell.number - 1]
         patch = QPixmap(line_height(self) - 3, line_height(self) - 3)
         patch.fill(own.colour)
@@ -157,3 +171,52 @@ class CellCard(QWidget):
         self.heading.setText(heading)
         self.facts.setText(text)
         self.ranges.show_cell((), 1, QColor())
+
+
+class Picker(QgsMapTool):
+    """`picked` gives a point in the canvas's CRS."""
+
+    picked = pyqtSignal(QgsPointXY)
+
+    def __init__(self, canvas: QgsMapCanvas) -> None:
+        super().__init__(canvas)
+        self.setCursor(Qt.CursorShape.CrossCursor)
+        self._markers: list[QgsVertexMarker] = []
+        self._earlier: QgsMapTool | None = None
+        canvas.destinationCrsChanged.connect(self.unmark)
+
+    def switch(self, on: bool) -> None:
+        """Switching off gives the user back the tool that they had."""
+        canvas = self.canvas()
+        if on and canvas.mapTool() is not self:
+            self._earlier = canvas.mapTool()
+            canvas.setMapTool(self)
+        elif not on and canvas.mapTool() is self:
+            canvas.unsetMapTool(self)
+            if self._earlier is not None and not sip.isdeleted(self._earlier):
+                canvas.setMapTool(self._earlier)
+
+    def canvasReleaseEvent(self, event: QgsMapMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.picked.emit(event.mapPoint())
+
+    def mark(self, point: QgsPointXY) -> None:
+        self.unmark()
+        for colour, width in MARK_PENS:
+            marker = QgsVertexMarker(self.canvas())
+            marker.setIconType(QgsVertexMarker.IconType.ICON_CIRCLE)
+            marker.setIconSize(14)
+            marker.setColor(QColor(colour))
+            marker.setPenWidth(width)
+            marker.setCenter(point)
+            self._markers.append(marker)
+
+    def unmark(self) -> None:
+        while self._markers:
+            self.canvas().scene().removeItem(self._markers.pop())
+
+    def close(self) -> None:
+        self.switch(False)
+        self.unmark()
+        self.canvas().destinationCrsChanged.disconnect(self.unmark)
+        self.deleteLater()

@@ -1,4 +1,13 @@
-"""How the class explorer changes a result layer's map. All that lasts is kept in the layer."""
+"""How the class explorer changes a result layer's map. All that lasts is kept in the layer.
+
+Which level of a 3D result is drawn.
+
+While QGIS's elevation slider is on, it chooses the band; otherwise the layer's renderer does.
+
+A class's colour and legend row, in QGIS's own renderers.
+
+A 2D result is paletted. A 3D result has a discrete ramp, with `steps` values to each class.
+"""
 
 from __future__ import annotations
 
@@ -6,20 +15,35 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from qgis.core import QgsRasterLayer
-from qgis.gui import QgsMapCanvas
+from qgis.core import (
+    QgsColorRampShader,
+    QgsDoubleRange,
+    QgsPalettedRasterRenderer,
+    QgsRasterLayer,
+    QgsRasterRenderer,
+    QgsSingleBandPseudoColorRenderer,
+)
+from qgis.gui import QgsElevationControllerWidget, QgsMapCanvas
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal, pyqtSlot
+from qgis.PyQt.QtCore import QIODevice, QObject, QSaveFile, QTimer, pyqtSignal, pyqtSlot
 from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtXml import QDomDocument
 
-from ...core.explore.result import Explored
-from ...core.formats.text import one_line
-from ...core.style.legend import label_of, name_in
-from .display_filter import change_effects
-from .display_level import drawn_level, move_slider
-from .display_palette import Entry, Palette, read_palette, with_palette
-from .display_style import reset_style, write_style
-from .looks import Look, SavedLook, restore_look, save_look, saved_look, style_signals
+from ...core.formats.sidecars import qml_beside
+from ...core.interpret.explore import OpenResult
+from ...core.model.classes import Legend, MapClass, label_of, name_in
+from ...core.names import one_line
+from ...core.style.qml import classes_qml
+from ...core.volumes.levels import LevelBands, levels_qml
+from .fade import (
+    Look,
+    SavedLook,
+    change_effects,
+    restore_look,
+    save_look,
+    saved_look,
+    style_signals,
+)
 
 # A slider sets many looks a second, and only the last need reach the disk.
 _SETTLE_MS = 500
@@ -44,7 +68,7 @@ class Display(QObject):
     changed = pyqtSignal()
 
     def __init__(
-        self, layer: QgsRasterLayer, result: Explored, canvas: QgsMapCanvas | None = None
+        self, layer: QgsRasterLayer, result: OpenResult, canvas: QgsMapCanvas | None = None
     ) -> None:
         super().__init__()
         self._layer = layer
@@ -246,3 +270,114 @@ def _with_alpha(entry: Entry, alpha: int) -> QColor:
     colour = QColor(entry.colour)
     colour.setAlpha(alpha)
     return colour
+
+
+def drawn_level(
+    layer: QgsRasterLayer, bands: LevelBands, canvas: QgsMapCanvas | None
+) -> int | None:
+    """From 0 at the top. None for the top rock cells, or if the slider is outside the model."""
+    if canvas is not None and _slider_rules(layer, canvas):
+        band = layer.elevationProperties().bandForElevationRange(layer, canvas.zRange())
+    else:
+        band = layer.renderer().inputBand() if layer.renderer() else bands.top
+    level = int(band) - bands.shown(0)
+    return level if 0 <= level < bands.count else None
+
+
+def move_slider(
+    layer: QgsRasterLayer, bands: LevelBands, canvas: QgsMapCanvas, level: int | None
+) -> None:
+    """Take QGIS's slider to the middle of a level, if it is on. The top rock cells are at no one
+    elevation, so for them the map's elevation filter is lifted until the slider next moves."""
+    sliders = canvas.findChildren(QgsElevationControllerWidget)
+    if not sliders and not _slider_rules(layer, canvas):
+        return
+    span = QgsDoubleRange()
+    if level is not None:
+        top, base = bands.levels[level : level + 2].tolist()
+        span = QgsDoubleRange(base + (top - base) / 4, top - (top - base) / 4)
+        for slider in sliders:
+            slider.setRange(span)
+    canvas.setZRange(span)  # a slider keeps to its own limits, which may be narrower
+    canvas.refresh()
+
+
+def _slider_rules(layer: QgsRasterLayer, canvas: QgsMapCanvas) -> bool:
+    return bool(layer.elevationProperties().isEnabled() and not canvas.zRange().isInfinite())
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A class is hidden if its colour is wholly clear."""
+
+    colour: QColor
+    label: str
+
+
+Palette = dict[int, Entry]
+
+
+def read_palette(renderer: QgsRasterRenderer | None, steps: int | None) -> Palette | None:
+    """By class number. None if the renderer does not draw classes."""
+    if steps is None:
+        if not isinstance(renderer, QgsPalettedRasterRenderer) or renderer.inputBand() != 1:
+            return None
+        return {
+            int(value): Entry(QColor(each.color), each.label)
+            for each in renderer.classes()
+            if (value := float(each.value)).is_integer()
+        }
+    ramp = _ramp(renderer)
+    items = list(enumerate(ramp.colorRampItemList(), 1)) if ramp else []
+    if not items or any(item.value != (number + 1) * steps - 0.5 for number, item in items):
+        return None
+    return {number: Entry(QColor(item.color), item.label) for number, item in items}
+
+
+def with_palette(
+    renderer: QgsRasterRenderer, steps: int | None, palette: Palette
+) -> QgsRasterRenderer:
+    """A copy of a renderer that `read_palette` can read, with all its other settings."""
+    entries = ((number, palette[number]) for number in sorted(palette))
+    if steps is None:
+        classes = [QgsPalettedRasterRenderer.Class(n, e.colour, e.label) for n, e in entries]
+        copy = QgsPalettedRasterRenderer(None, 1, classes)
+        copy.copyCommonProperties(renderer)
+        return copy
+    copy = renderer.clone()
+    item = QgsColorRampShader.ColorRampItem
+    copy.shader().rasterShaderFunction().setColorRampItemList(
+        [item((n + 1) * steps - 0.5, e.colour, e.label) for n, e in entries]
+    )
+    return copy
+
+
+def _ramp(renderer: QgsRasterRenderer | None) -> QgsColorRampShader | None:
+    if not isinstance(renderer, QgsSingleBandPseudoColorRenderer) or renderer.shader() is None:
+        return None
+    function = renderer.shader().rasterShaderFunction()
+    return function if isinstance(function, QgsColorRampShader) else None
+
+
+def reset_style(layer: QgsRasterLayer, result: OpenResult) -> None:
+    rows = result.rows
+    classes = tuple(MapClass(row.colour, row.character, ()) for row in rows)
+    legend = Legend((), classes, tuple(r.cells for r in rows), tuple(r.share for r in rows))
+    document = QDomDocument()
+    document.setContent(levels_qml(result.levels, legend) if result.levels else classes_qml(legend))
+    layer.importNamedStyle(document)
+
+
+def write_style(layer: QgsRasterLayer, result: OpenResult) -> None:
+    """Whole or not at all. Where it cannot be written, the edits last in the project alone."""
+    document = QDomDocument()
+    layer.exportNamedStyle(document)
+    renderer = document.elementsByTagName("rasterrenderer").at(0).toElement()
+    if renderer.isNull() or not result.path.is_file():
+        return
+    if result.levels:  # the file opens on its top rock cells, whichever level is in view
+        renderer.setAttribute("band", str(result.levels.top))
+    file = QSaveFile(str(qml_beside(result.path)))
+    if file.open(QIODevice.OpenModeFlag.WriteOnly):
+        file.write(document.toByteArray(2))
+        file.commit()

@@ -17,17 +17,14 @@ from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 from ...algorithms.inputs import layer_file, plain_layer
 from ...algorithms.text import tr
 from ...core.errors import InputError
-from ...core.explore.cells import Cell, Inspector
-from ...core.explore.result import Explored, open_result
 from ...core.feedback import Feedback
-from ...core.formats.driver import load_driver
-from ...core.sources.raster_layer import Layer
-from .facies import facies_map, forget_facies, saved_facies, with_facies
-from .facies_maker import FaciesMaker
-from .parts import label
-from .picker import Picker
-from .reading import Reader
+from ...core.formats.driver import Layer, load_driver
+from ...core.interpret.explore import InspectedCell, Inspector, OpenResult, open_result
+from ..task import Reader
+from .cell_card import Picker
+from .facies import FaciesMaker, facies_map, forget_facies, saved_facies, with_facies
 from .result_view import ResultView
+from .widgets import label
 
 
 class Explorer(QgsDockWidget):
@@ -161,7 +158,7 @@ class Explorer(QgsDockWidget):
             )
         self.message.setText(text)
 
-    def _opened(self, result: Explored | None) -> None:
+    def _opened(self, result: OpenResult | None) -> None:
         if result is None:
             self._explain(self._layer)
             return
@@ -182,7 +179,7 @@ class Explorer(QgsDockWidget):
         if self.view is not None:
             self.view.pick.setChecked(self._canvas.mapTool() is self._picker)
 
-    def _inspecting(self, result: Explored) -> Inspector:
+    def _inspecting(self, result: OpenResult) -> Inspector:
         """The same one while the project's rasters are, since it keeps a 3D model in memory."""
         layers = QgsProject.instance().mapLayers().values()
         others = [plain_layer(each) for each in layers if _is_grid(each)]
@@ -210,7 +207,7 @@ class Explorer(QgsDockWidget):
             view.show_message(tr("Reading…"), "")
         self._cells.ask(lambda: inspector.at(x, y, level))
 
-    def _show_cell(self, cell: Cell | None) -> None:
+    def _show_cell(self, cell: InspectedCell | None) -> None:
         if self.view is not None:
             self.view.show_cell(cell)
 

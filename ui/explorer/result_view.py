@@ -2,32 +2,33 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsRasterLayer
+from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QResizeEvent
-from qgis.PyQt.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QVBoxLayout, QWidget
 
 from ...algorithms.text import tr
-from ...core.explore.cells import Cell
-from ...core.explore.result import Explored
+from ...core.interpret.explore import InspectedCell, OpenResult
 from .cell_card import CellCard
 from .class_list import ClassList
 from .display import Display, Shown
 from .facies import Facies
-from .look_panel import LookPanel
-from .node_panel import NodePanel
-from .overlap import Overlap
-from .parts import Title, button, tooltip
+from .sliders import LookPanel
+from .som_panel import NodePanel
+from .widgets import Title, button, label, tooltip
+
+# Relief and imagery, which are put under a map on purpose.
+_BACKDROPS = ("hillshade", "multibandcolor")
 
 
 class ResultView(QWidget):
     """`nodes` is None unless the result is a SOM."""
 
-    def __init__(self, layer: QgsRasterLayer, result: Explored, canvas: QgsMapCanvas) -> None:
+    def __init__(self, layer: QgsRasterLayer, result: OpenResult, canvas: QgsMapCanvas) -> None:
         super().__init__()
         self.result, self.display = result, Display(layer, result, canvas)
-        self.cell: Cell | None = None
+        self.cell: InspectedCell | None = None
         self.list = ClassList(result, self.display)
         self.list.chosen.connect(self._chosen)
         self.title = Title()
@@ -70,7 +71,7 @@ class ResultView(QWidget):
             self.nodes.set_busy(busy)
             self._share_height()
 
-    def show_cell(self, cell: Cell | None) -> None:
+    def show_cell(self, cell: InspectedCell | None) -> None:
         if cell is None:
             self.show_message(tr("No class here"), tr("Click a cell of this layer."))
         else:
@@ -135,7 +136,7 @@ class ResultView(QWidget):
             nodes = [min(self.nodes.wanted_height(width), most)]
         self._split.setSizes([*nodes, room - card - sum(nodes), card])
 
-    def _mark(self, cell: Cell | None) -> None:
+    def _mark(self, cell: InspectedCell | None) -> None:
         self.cell, number = cell, cell.number if cell else None
         self.list.mark(number)
         if self.nodes is not None:
@@ -158,3 +159,51 @@ class ResultView(QWidget):
             self.nodes.refresh(shown)
         if self.cell is not None:
             self.card.show_cell(self.cell, shown)
+
+
+class Overlap(QWidget):
+    """Other grids show through faded, hidden and unselected cells, and pass for classes."""
+
+    def __init__(self, layer: QgsRasterLayer, canvas: QgsMapCanvas, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._layer, self._canvas = layer, canvas
+        self.words, self.clearer = label(wrap=True), QPushButton(tr("Show Alone"))
+        self.clearer.clicked.connect(self._show_alone)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.words, 1)
+        row.addWidget(self.clearer)
+        canvas.layersChanged.connect(self._refresh)
+        self._refresh()
+
+    def close_down(self) -> None:
+        self._canvas.layersChanged.disconnect(self._refresh)
+
+    def _refresh(self) -> None:
+        others, drawn = self._others(), self._layer in self._canvas.layers()
+        self.words.setText(
+            tr("Other grids mix with this map.") if drawn else tr("This layer is switched off.")
+        )
+        names = [each.name() for each in others]
+        self.clearer.setToolTip(tooltip(tr("Switches off:"), names) if names else "")
+        self.setVisible(bool(others) or not drawn)
+
+    def _others(self) -> list[QgsMapLayer]:
+        return [each for each in self._canvas.layers() if each != self._layer and self._mixes(each)]
+
+    def _mixes(self, other: QgsMapLayer) -> bool:
+        if other.providerType() != "gdal" or not other.isValid():
+            return False
+        if other.renderer() is None or other.renderer().type() in _BACKDROPS:
+            return False
+        place = self._canvas.mapSettings().layerExtentToOutputExtent
+        own = place(self._layer, self._layer.extent())
+        return not place(other, other.extent()).intersect(own).isEmpty()
+
+    def _show_alone(self) -> None:
+        others = {each.id() for each in self._others()}
+        for node in QgsProject.instance().layerTreeRoot().findLayers():
+            if node.layerId() in others:
+                node.setItemVisibilityChecked(False)
+            elif node.layerId() == self._layer.id():
+                node.setItemVisibilityCheckedParentRecursive(True)

@@ -2,30 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Integers, Mask
 from ...errors import InputError
 from ...feedback import Feedback
 from ...grid import GEOGRAPHIC
-from ...lengths import UNITS
-from ...mesh import Mesh, require_sound
-from ..delimited import Table, read_layout, read_table
+from ...lengths import SPELLINGS, UNITS, metres_in
+from ...mesh import Mesh, Vertical, require_sound
+from ...names import one_line
+from ..delimited import NumericTable, read_chunks, read_layout, read_table
+from ..delimited_layout import TextLayout, in_quotes
 from ..driver import Driver
-from .block_columns import find_roles, role_of, unit_of
-from .block_degrees import find_degrees, place
-from .block_lattice import Lattice, find_lattice
-from .block_native import BlockTable, stamp
-from .block_vertical import find_vertical
-from .voxels import Reading, Voxels
+from ..table import spreadsheet_safe
+from .base import IF_WRONG, MEANINGS, Voxels, VoxelSettings
+from .block_mesh import PointLattice, find_degrees, find_lattice, place_on_map
+
+_METRES_FROM_DATUM = ("masl", "mbsl", "mbgl")
+_UNIT_WORDS = "|".join([*SPELLINGS.values(), *_METRES_FROM_DATUM, "deg|degrees|dd"])
+_UNIT = re.compile(rf"[\W_]+({_UNIT_WORDS})(?![a-z0-9/])")
+_AFFIX = (
+    r"(?:c|cent(?:re|er|roid)?|mid(?:point)?|world|coord(?:inate)?s?|utm|mga|loc(?:ation)?|"
+    r"pos(?:ition)?|point|block|cell|grid|local|m|km|ft|wgs84|nad83|gda94)"
+)
+_SIZE = r"d{0}|{0}(?:inc|size|dim|len|length|width)|(?:dim|size|inc|len|delta|width|blocksize){0}"
+_ROLES = {
+    **{f"d{axis}": _SIZE.format(axis) for axis in "xyz"},
+    **{
+        role: rf"{_AFFIX}{{0,2}}(?:{words}){_AFFIX}{{0,2}}"
+        for role, words in {
+            "x": "x|east(?:ing)?",
+            "y": "y|north(?:ing)?",
+            "lon": "lon|long|longitude",
+            "lat": "lat|latitude",
+            "elevation": "z?(?:elev|elevation|rl|altitude|alt|height)(?:asl|msl)?",
+            "depth": "z?(?:depth|dep|tvdss)(?:below[a-z]*|b[gs][ls])?",
+            "z": "z",
+        }.items()
+    },
+    "e": "(?:utm|mga)?e",
+    "n": "(?:utm|mga)?n",
+    "index": r"ijk|i[xyz]|[ijk]?(?:index|idx)[ijkxyz]?|[xyz](?:index|idx)|"
+    r"(?:block|cell|object|f)?id|"
+    r"row|col|column|no|(?:block|cell)?vol(?:ume)?|[xyz]morig|n[xyz]|unnamed0",
+}
 
 
-def read(path: Path, reading: Reading, driver: Driver, feedback: Feedback) -> Voxels:
+def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback) -> Voxels:
     """Lengths are in the file's unit, unless latitudes and longitudes put the mesh in metres."""
     name, version = path.name, stamp(path)
     layout = read_layout(path, lambda heading: bool(role_of(heading)))
@@ -74,7 +105,7 @@ def read(path: Path, reading: Reading, driver: Driver, feedback: Feedback) -> Vo
         mesh = _in_one_unit(mesh, degrees[1] if degrees else across, down)
     if degrees:
         positions = np.array([numbers[column] for column in degrees[0]])
-        mesh = place(name, mesh, plan, positions, driver, feedback)
+        mesh = place_on_map(name, mesh, plan, positions, driver, feedback)
     properties = {}
     for column, title in zip(columns, _titles(path, layout.names, columns), strict=True):
         feedback.check()
@@ -84,7 +115,7 @@ def read(path: Path, reading: Reading, driver: Driver, feedback: Feedback) -> Vo
     return Voxels(require_sound(name, mesh), properties, (str(path),), native)
 
 
-def _counted(table: Table) -> bool:
+def _counted(table: NumericTable) -> bool:
     """Whether the first column has no heading, and only numbers the rows."""
     first = table.numbers.get(0)
     if first is None or table.layout.names[0] or len(table.numbers) < 5:
@@ -96,7 +127,7 @@ def _sound(values: Floats) -> Mask:
     return np.abs(values) < 1e11
 
 
-def _require_positions(name: str, table: Table, places: list[int], sizes: list[int]) -> None:
+def _require_positions(name: str, table: NumericTable, places: list[int], sizes: list[int]) -> None:
     for column in places + sizes:
         values = table.numbers[column]
         good = _sound(values) & ((values > 0) | (column in places))
@@ -138,7 +169,7 @@ def _titles(path: Path, names: Sequence[str], columns: list[int]) -> list[str]:
     return titles
 
 
-def _cells(name: str, lattice: Lattice, column: Floats, plan: Floats) -> Floats:
+def _cells(name: str, lattice: PointLattice, column: Floats, plan: Floats) -> Floats:
     usable = np.abs(column) <= np.finfo(np.float32).max
     values = np.where(usable, column, np.nan).astype(np.float32)[lattice.rows]
     cells = np.full(np.prod(lattice.mesh.shape), np.nan, np.float32)
@@ -153,3 +184,220 @@ def _cells(name: str, lattice: Lattice, column: Floats, plan: Floats) -> Floats:
             'one row for each cell, or check "Coordinate columns of a table".'
         )
     return cells.reshape(lattice.mesh.shape)
+
+
+@dataclass(frozen=True)
+class ColumnRoles:
+    """Column positions. `thirds` are the candidates for the third coordinate, by role."""
+
+    plan: tuple[int, int]
+    thirds: dict[str, int]
+    sizes: dict[int, int]
+    degrees: tuple[int, int] | None
+    ignored: frozenset[int]
+
+
+def _key(heading: str) -> str:
+    bare = _UNIT.sub("", re.sub(r"[(\[].*?[)\]]", "", heading.lower()))
+    return "".join(filter(str.isalnum, bare))
+
+
+def role_of(heading: str) -> str:
+    key = _key(heading[:100])
+    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, key)), "")
+
+
+def unit_of(heading: str) -> float:
+    """The metres in the heading's unit of length, or 0."""
+    found = _UNIT.search(heading.lower())
+    word = found[1] if found else ""
+    return UNITS["m"] if word in _METRES_FROM_DATUM else metres_in(word)
+
+
+def find_roles(name: str, layout: TextLayout, coordinates: str, counted: bool) -> ColumnRoles:
+    """`counted` says that the first column only numbers the rows."""
+    roles = {i: role_of(layout.names[i]) for i in layout.numeric}
+    # Beside better candidates, "Alt" is alteration. Alone, "Dy" is dysprosium.
+    heights = [i for i in roles if roles[i] in ("z", "elevation", "depth")]
+    roles |= {i: "" for i in heights if len(heights) > 1 and _key(layout.names[i]) == "alt"}
+    roles |= {i: "" for i in roles if roles[i] == "dy" and "dx" not in roles.values()}
+    # Of a mine's grid and the world's, the world's.
+    order = sorted(roles, key=lambda i: "world" not in layout.names[i].lower())
+    first = {roles[i]: i for i in reversed(order)}
+    keys = {_key(layout.names[i]): i for i in roles}
+    ignored = {i for i, role in roles.items() if role not in ("", "e", "n")}
+    ignored |= {keys[k] for k in "ijk"} if keys.keys() >= set("ijk") else set()  # or potassium
+    ignored |= {0} if counted else set()
+    pairs = [
+        (first[a], first[b]) for a, b in ("xy", "en", ("lon", "lat")) if {a, b} <= first.keys()
+    ]
+    thirds: dict[str, int] = {r: first[r] for r in ("z", "elevation", "depth") if r in first}
+    if coordinates.strip():
+        east, north, third = _chosen(name, layout, coordinates)
+    elif pairs and thirds:
+        (east, north), third = pairs[0], None
+    else:
+        free = [i for i in roles if roles[i] != "index" and not (counted and i == 0)][:3]
+        fitting = (("x", "e", "lon"), ("y", "n", "lat"), ("z", "elevation", "depth"))
+        if (
+            len(free) < 3
+            or pairs
+            or any(roles[i] not in ("", *fit) for i, fit in zip(free, fitting, strict=True))
+        ):
+            _require_numbers(name, layout)
+            raise InputError(
+                f'"{name}" does not show three columns of coordinates. Head them X, Y and '
+                'Elevation or Depth, or name them in "Coordinate columns of a table".'
+            )
+        east, north, third = free
+    if third is not None:
+        thirds = {roles[third] if roles[third] in ("elevation", "depth") else "z": third}
+    return ColumnRoles(
+        (east, north),
+        thirds,
+        {axis: first[role] for axis, role in enumerate(("dx", "dy", "dz")) if role in first},
+        (first["lon"], first["lat"]) if {"lon", "lat"} <= first.keys() else None,
+        frozenset(ignored),
+    )
+
+
+def _require_numbers(name: str, layout: TextLayout) -> None:
+    for i, heading in enumerate(layout.names):
+        if i not in layout.numeric and role_of(heading) not in ("", "index"):
+            raise InputError(
+                f'Column "{heading}" of "{name}" does not hold plain numbers, such as -12.5. '
+                "Remove any units, brackets or other marks from its cells."
+            )
+
+
+def _chosen(name: str, layout: TextLayout, coordinates: str) -> list[int]:
+    spellings = {str(i + 1): i for i in layout.numeric}
+    spellings |= {_key(layout.names[i]): i for i in reversed(layout.numeric) if layout.names[i]}
+    spellings |= {layout.names[i].lower(): i for i in layout.numeric if layout.names[i]}
+    words = re.split("[,;]" if re.search("[,;]", coordinates) else r"\s+", coordinates.strip())
+    columns = [spellings.get(word.strip(' "').lower(), -1) for word in words]
+    if len(columns) != 3 or len(set(columns) - {-1}) != 3:
+        raise InputError(
+            f'The coordinate columns "{coordinates}" must be three different columns of numbers in '
+            f'"{name}", which has {", ".join(map(layout.label, layout.numeric))}.'
+        )
+    return columns
+
+
+def find_vertical(
+    name: str,
+    table: NumericTable,
+    thirds: Mapping[str, int],
+    plan: Floats,
+    given: str,
+    feedback: Feedback,
+) -> tuple[int, Vertical, Floats]:
+    """The column, what it is, and its values as heights that rise upwards."""
+    role, draped = _choose(table, thirds, plan, given)
+    column = thirds[role]
+    values, heading = table.numbers[column], table.layout.names[column].lower()
+    say, reason = feedback.note, "its heading says so"
+    if given != "auto":
+        kind, reason = given, "that was set"
+    elif draped:
+        kind, reason = "draped", "its layers follow the terrain"
+    elif role == "depth" or "depth" in heading or "down" in heading:
+        kind = "draped" if re.search("ground|surface|bg[ls]", heading) else "depth"
+    elif role == "elevation" or re.search(r"elev|asl|\bup\b", heading):
+        kind = "elevation"
+    elif values.max() <= 0:
+        kind, reason = "elevation", "none of its values is positive"
+    elif _deepens(np.unique(values)):
+        kind, reason = "depth", "it starts near 0 and the cells thicken as it rises"
+    else:
+        kind, say, reason = "elevation", feedback.warn, f"nothing shows otherwise. {IF_WRONG}"
+    downward = kind != "elevation"
+    if downward and values.max() <= 0 and values.min() < 0:
+        downward, say = False, feedback.warn
+        reason += ". None of its values is positive, so the most negative is taken as the deepest"
+    say(f'Column {table.layout.label(column)} of "{name}" is read as {MEANINGS[kind]}: {reason}.')
+    return column, cast("Vertical", kind), -values if downward else values
+
+
+def _choose(
+    table: NumericTable, thirds: Mapping[str, int], plan: Floats, given: str
+) -> tuple[str, bool]:
+    """The role of the column that is in levels, and whether those follow the terrain."""
+    if len(thirds) == 1:
+        return next(iter(thirds)), False
+    below = (plan == plan[:, [len(plan[0]) // 2]]).all(axis=0)
+
+    def merit(role: str) -> tuple[bool, bool, int]:
+        values = table.numbers[thirds[role]]
+        unwanted = given != "auto" and (role == "depth") == (given == "elevation")
+        # The ground's elevation is the same all down a column of cells.
+        return bool(np.ptp(values[below]) == 0), unwanted, len(np.unique(values))
+
+    role = min(thirds, key=merit)
+    others = [table.numbers[column] for other, column in thirds.items() if other != role]
+    count = merit(role)[2]
+    return role, role == "depth" and any(len(np.unique(v)) not in (1, count) for v in others)
+
+
+def _deepens(nodes: Floats) -> bool:
+    gaps = np.diff(nodes)
+    if len(gaps) < 2:
+        return False
+    # A model that takes in the hills starts a little above its datum.
+    near = -0.15 * nodes[-1] <= nodes[0] <= 1.01 * gaps[0]
+    return bool(near and gaps[-1] > 1.2 * gaps[0] and gaps[0] < 2.01 * gaps.min())
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """Changes when the file does."""
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None
+
+
+@dataclass(frozen=True, eq=False)
+class BlockTable:
+    """The `kept` columns are copied from the source as text. `cells` has each row's flat index."""
+
+    source: Path
+    stamp: tuple[int, int] | None
+    layout: TextLayout
+    kept: tuple[int, ...]
+    cells: Integers
+
+    @property
+    def suffix(self) -> str:
+        return self.source.suffix or ".txt"
+
+    def companions(self, path: Path) -> list[Path]:
+        return []
+
+    def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
+        if stamp(self.source) != self.stamp:
+            raise InputError(f'"{self.source.name}" has changed since it was read. Run again.')
+        layout, done, flat = self.layout, 0, values.ravel()
+        join = layout.delimiter.join
+        with path.open("w", encoding="utf-8") as file:
+            if any(layout.names):
+                names = [*(layout.names[i] for i in self.kept), one_line(name)]
+                names = list(map(spreadsheet_safe, names))
+                file.write(f"{layout.marker} ".lstrip() + join(self._quoted(names)) + "\n")
+            for chunk in read_chunks(self.source, layout, Feedback(), (), self.kept):
+                columns = [chunk[i].tolist() for i in self.kept]
+                results = self._spelled(flat[self.cells[done : done + len(columns[0])]])
+                rows = zip(*map(self._quoted, [*columns, results]), strict=True)
+                file.write("\n".join(map(join, rows)) + "\n")
+                done += len(results)
+
+    def _spelled(self, values: NDArray[Any]) -> list[str]:
+        distinct, index = np.unique(values, return_inverse=True)
+        missing = "*" if self.layout.marker == "/" else "NaN"
+        mark = self.layout.notation.mark
+        words = [missing if w == "nan" else w.replace(".", mark) for w in map(str, distinct)]
+        if mark == ",":  # "1,234" could be a thousand and more
+            words = [word + "0" * (word[-4:-3] == ",") for word in words]
+        return list(np.array(words, object)[index])
+
+    def _quoted(self, cells: list[str]) -> Iterable[str]:
+        delimiter, whole = self.layout.delimiter, "".join(cells)
+        if delimiter not in whole and '"' not in whole:
+            return cells
+        return [in_quotes(cell, delimiter) for cell in cells]

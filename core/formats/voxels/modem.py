@@ -1,14 +1,22 @@
-"""ModEM's resistivity models, in the WS format.
+"""ModEM's resistivity models in the WS format, placed on Earth by their data files.
+
+ModEM's resistivity models, in the WS format.
 
 Its x is north, y east and z down. Widths run from the south, the west and the top, but values run
 from the north fastest, then east, then down. The top south-west corner and a rotation may follow.
 Programs differ on the rotation's sign.
+
+Where on Earth a ModEM model lies, from its data file.
+
+Positions here are complex numbers, east + i north, so that a turn is a product.
 """
 
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -18,15 +26,26 @@ from numpy.typing import NDArray
 from ...arrays import Floats
 from ...errors import InputError, SettingError
 from ...feedback import Feedback
-from ...mesh import Mesh, require_size, require_sound
-from .modem_sites import find_placement, frame_of
-from .numbers import Numbers, as_text, bare, number, opened
-from .voxels import Voxels
+from ...grid import Transform
+from ...mesh import Mesh, cell_at, require_size, require_sound
+from ..number_stream import NumberStream, as_text, bare, open_numbers, parse_number
+from .base import Voxels
 
 # Ohm-m. Air is written as 1e10, 1e12 or 1e17, often as a rounded logarithm; no rock comes near.
 _AIR = 0.99e10
 _SIZES = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})(\s*[A-Z].*)?", re.A)
 _LOGARITHMS = {"LOGE": 1.0, "LOG10": np.log(10), "LOG": np.log(10)}  # MTpy's LOG is to base ten
+
+# WGS 84
+_RADIUS = 6_378_137.0
+_FLATTENING = 1 / 298.257223563
+# Metres. Sites are listed to a thousandth of a degree.
+_ROUNDING = 160.0
+# Degrees by which a mesh's north, which is often that of a UTM zone, may be off true north
+_CONVERGENCE = 6.0
+# A folder may hold a data file for every iteration, so only so many lines of each are read.
+_SEARCHED_LINES = 20_000
+_LONGEST_LINE = 1000
 
 
 @dataclass(frozen=True)
@@ -63,17 +82,17 @@ def recognises(lines: list[str]) -> bool:
             # With no scale named, only the lines that follow tell it from a table of four columns.
             following = [each.split() for each in rows[at + 1 :]]
             return any(len(words) != 4 for words in following[:-1]) and all(
-                (number(word) or 0) > 0 for word in following[0]
+                (parse_number(word) or 0) > 0 for word in following[0]
             )
     return False
 
 
 def read(path: Path, feedback: Feedback, rotation: float | None = None) -> Voxels:
     """`rotation`, in degrees clockwise from north, replaces the angle in the file."""
-    with opened(path) as file:
+    with open_numbers(path) as file:
         line, counts, scale = _header(file, path)
         north, east, down = counts
-        numbers = Numbers(file, path, feedback, line + 1)
+        numbers = NumberStream(file, path, feedback, line + 1)
         widths = [numbers.take(count, np.float64) for count in counts]
         values = numbers.take(north * east * down)
         placing = numbers.take(4, np.float64)
@@ -144,3 +163,172 @@ def _mesh(widths: list[Floats], corner: Floats, angle: float) -> Mesh:
     mesh = Mesh(-down, north[::-1], east, unit=1.0)
     turn = np.exp(-1j * np.radians(angle % 360)) if np.isfinite(angle) else np.nan
     return replace(mesh, frame=frame_of(complex(turn), 0j))
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where a data file puts a mesh: a point is at turn × point + shift from the origin.
+
+    `sites` are on the mesh, and are known to within `tolerance` metres. `misfit` is how far they
+    lie from their latitudes and longitudes, if the mesh had to be fitted to them.
+    """
+
+    data: Path
+    latitude: float
+    longitude: float
+    turn: complex
+    shift: complex
+    sites: NDArray[Any]
+    tolerance: float
+    misfit: float | None
+
+    @property
+    def shows_turn(self) -> bool:
+        """Whether the sites are far enough apart to show which way the mesh is turned."""
+        return _radius(self.sites) > self.tolerance
+
+    def agrees(self, other: Placement) -> bool:
+        """Whether the other puts these sites in the same place."""
+        origin = _offsets(other.latitude, other.longitude, self.latitude, self.longitude)
+        apart = origin + (other.turn - self.turn) * self.sites + other.shift - self.shift
+        return bool(np.abs(apart).max() < self.tolerance + 0.02 * _radius(self.sites))
+
+    def apply(self, mesh: Mesh, feedback: Feedback) -> Mesh:
+        """The mesh in a transverse Mercator about the origin."""
+        name, latitude, longitude = self.data.name, self.latitude, self.longitude
+        if self.misfit is not None:
+            feedback.note(
+                f'To fit the sites in "{name}", the mesh is turned '
+                f"{-np.angle(self.turn, deg=True):.1f}° clockwise from north and moved "
+                f"{abs(self.shift):,.0f} m. They then lie about {self.misfit:,.0f} m from where "
+                "it says."
+            )
+        feedback.note(
+            f'"{name}" puts the model\'s origin at latitude {latitude:g}, longitude '
+            f"{longitude:g}. Its CRS is a transverse Mercator about that point, on WGS 84."
+        )
+        crs = f"+proj=tmerc +lat_0={latitude:.8f} +lon_0={longitude:.8f} +k=1 +datum=WGS84 +units=m"
+        return replace(mesh, frame=frame_of(self.turn, self.shift), crs=crs)
+
+
+def frame_of(turn: complex, shift: complex) -> Transform:
+    return shift.real, turn.real, -turn.imag + 0.0, shift.imag, turn.imag + 0.0, turn.real
+
+
+def find_placement(
+    model: Path, mesh: Mesh, feedback: Feedback
+) -> tuple[Placement | None, list[Path]]:
+    """The placement by the data file of the model's name, or else by those in its folder that
+    match the mesh; and the files that it rests on."""
+    named = model.with_suffix(".DAT" if model.suffix.isupper() else ".dat")
+    used = [named] if named != model and named.is_file() else []
+    if used and (placement := _place(mesh, named, feedback)):
+        return placement, used
+    matching = []
+    for data in sorted(model.parent.glob("*.[dD][aA][tT]")):
+        if data not in (model, named) and data.is_file():
+            feedback.check()
+            with suppress(InputError):  # a file that cannot be read is not known to be the model's
+                placement = _place(mesh, data, feedback.quiet(), _SEARCHED_LINES)
+                if placement and _matches(placement, mesh):
+                    matching.append(placement)
+    if not matching:
+        return None, used
+    first = matching[0]
+    for other in matching[1:]:
+        if not first.agrees(other):
+            feedback.warn(
+                f'"{first.data.name}" and "{other.data.name}" put "{model.name}" in different '
+                f'places, so neither is used. Name its own data file "{named.name}".'
+            )
+            return None, used
+    return first, [*used, first.data]
+
+
+def _matches(placement: Placement, mesh: Mesh) -> bool:
+    """Whether the sites lie within the mesh, and are turned either way by any angle that it has."""
+    sites = placement.sites
+    inside = (cell_at(mesh.columns, sites.real) >= 0) & (cell_at(mesh.rows, sites.imag) >= 0)
+    stated, shown = np.abs(np.angle([_turn_of(mesh), placement.turn], deg=True))
+    return bool(len(sites) and inside.all() and (not stated or abs(shown - stated) < _CONVERGENCE))
+
+
+def _place(
+    mesh: Mesh, data: Path, feedback: Feedback, lines: int | None = None
+) -> Placement | None:
+    """None unless the file gives an origin, and its sites bear that out."""
+    origin, sites = _read(data, feedback, lines)
+    if len(origin) < 2 or not any(origin[:2]) or not (abs(origin[0]) < 90 and abs(origin[1]) < 361):
+        feedback.note(f'"{data.name}" gives no latitude and longitude for the model\'s origin.')
+        return None
+    latitude, longitude = origin[0], (origin[1] + 180) % 360 - 180
+    turn, shift, misfit = _turn_of(mesh), 0j, None
+    local = sites[3] + 1j * sites[2]
+    tolerance = max(_ROUNDING, float(np.concatenate(mesh.widths[1:]).min()) / 2)
+    with np.errstate(all="ignore"):
+        true = _offsets(sites[0], sites[1], latitude, longitude)
+        errors, reversed_errors = (np.abs(t * local - true) for t in (turn, turn.conjugate()))
+        wrong_way = _radius(local) > tolerance and reversed_errors.sum() < errors.sum()
+        if wrong_way or not (errors <= tolerance).all():
+            # Meshes are often laid out in UTM, or turned without the model's file saying so.
+            spread = local - local.mean()
+            if _radius(local) > tolerance:
+                turn = complex(np.vdot(spread, true) / np.vdot(spread, spread))
+            shift = complex((true - turn * local).mean())
+            misfit = float(np.median(np.abs(turn * local + shift - true)))
+            if not (abs(abs(turn) - 1) < 0.05 and misfit < tolerance + 0.02 * _radius(local)):
+                feedback.warn(
+                    f'The sites\' latitudes and longitudes in "{data.name}" do not match their X '
+                    "and Y, so it cannot place the model."
+                )
+                return None
+    return Placement(data, latitude, longitude, turn, shift, local, tolerance, misfit)
+
+
+def _turn_of(mesh: Mesh) -> complex:
+    return complex(mesh.frame[1], mesh.frame[4])
+
+
+def _radius(points: NDArray[Any]) -> float:
+    """How far the points reach from their middle."""
+    return float(np.abs(points - points.mean()).max()) if len(points) else 0.0
+
+
+def _read(data: Path, feedback: Feedback, lines: int | None) -> tuple[list[float], Floats]:
+    """From the first `lines`: the origin, and (4, sites) of latitude, longitude, X and Y."""
+    header, listed = [], set()
+    with open_numbers(data) as file:
+        for line in islice(iter(lambda: file.readline(_LONGEST_LINE), ""), lines):
+            feedback.check()
+            if (text := bare(line).strip()).startswith(">"):
+                header.append(text[1:].split())
+            elif len(words := text.split()) >= 8:
+                listed.add(tuple(words[2:6]))
+    # The fifth of a block's six header lines. A word that is no number becomes NaN.
+    origin = np.array([parse_number(word) for word in header[4]] if len(header) > 4 else [], float)
+    sites = np.array([[parse_number(word) for word in site] for site in sorted(listed)], float)
+    sites = sites.reshape(-1, 4)
+    located = (np.abs(sites) < [90, 361, 1e8, 1e8]).all(axis=1) & sites[:, :2].any(axis=1)
+    return origin.tolist(), sites[located].T
+
+
+def _offsets(
+    latitude: Floats | float, longitude: Floats | float, origin_latitude: float, meridian: float
+) -> NDArray[Any]:
+    """Positions in metres from an origin."""
+    origin = _project(np.array(origin_latitude), np.zeros(()))
+    return np.asarray(_project(np.asarray(latitude), np.asarray(longitude - meridian)) - origin)
+
+
+def _project(latitude: Floats, from_meridian: Floats) -> NDArray[Any]:
+    """Transverse Mercator by Krüger's series to second order, good to a few centimetres."""
+    n = _FLATTENING / (2 - _FLATTENING)
+    eccentricity = 2 * np.sqrt(n) / (1 + n)
+    sine, across = np.sin(np.radians(latitude)), np.radians(from_meridian)
+    conformal = np.sinh(np.arctanh(sine) - eccentricity * np.arctanh(eccentricity * sine))
+    sphere = np.arctan2(conformal, np.cos(across)) + 1j * np.arctanh(
+        np.sin(across) / np.hypot(1, conformal)
+    )
+    series = (n / 2 - 2 * n**2 / 3) * np.sin(2 * sphere) + 13 * n**2 / 48 * np.sin(4 * sphere)
+    north_east = _RADIUS / (1 + n) * (1 + n**2 / 4) * (sphere + series)
+    return north_east.imag + 1j * north_east.real

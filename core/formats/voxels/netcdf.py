@@ -4,39 +4,65 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...arrays import Floats
 from ...errors import InputError
 from ...feedback import Feedback
 from ...grid import GEOGRAPHIC
+from ...lengths import metres_in
 from ...limits import require_memory
-from ...mesh import Mesh, Vertical, require_size, require_sound
+from ...mesh import Mesh, Vertical, edges_around, require_size, require_sound
 from ..driver import Driver, DriverError, Variable, Variables
-from ..netcdf_classic import MAGIC, is_cut_short
-from .netcdf_axes import Axis, coordinate_of, role_of, words
-from .netcdf_native import NetcdfNative
-from .stored_order import StoredOrder, in_mesh_order
-from .voxels import Reading, Voxels
+from ..staging import writing
+from ..truncation import MAGIC, is_cut_short
+from .base import MEANINGS, StoredOrder, Voxels, VoxelSettings, in_mesh_order
 
 # What the library leaves in cells that were never written, by type.
 _UNWRITTEN = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36, "i2": -32767, "i4": 1 - 2**31}
 # Deflate cannot pack tighter than about 1,000 to 1, but a file need not store empty chunks.
 _MOST_CELLS_PER_BYTE = 10_000
 
+# The surest evidence comes first: in magnetotellurics, "x" is often the northing.
+_ROLES = (
+    ("units", "T", r"\bsince\b"),
+    ("positive", "Z", r"^(up|down)$"),
+    ("units", "X", r"^degrees? ?e(ast)?$"),
+    ("units", "Y", r"^degrees? ?n(orth)?$"),
+    *(
+        (source, role, pattern)
+        for source in ("standard_name", "long_name")
+        for role, pattern in (
+            ("X", r"^(grid )?(longitude|easting|east|projection x)\b"),
+            ("Y", r"^(grid )?(latitude|northing|north|projection y)\b"),
+            ("Z", r"^(depth|elevation|altitude|height)\b"),
+        )
+    ),
+    *(("axis", role, f"^{role.lower()}$") for role in "XYZT"),
+    ("name", "X", r"^(x|lon|long|longitude|east|easting)\b"),
+    ("name", "Y", r"^(y|lat|latitude|north|northing)\b"),
+    ("name", "Z", r"^(z|dep|depth|elev|elevation|altitude|height|rl|lev|level|layer)s?\b"),
+    ("name", "T", r"^(t|time|date)\b"),
+)
+
+_DESCRIPTIVE = ("units", "axis", "standard_name", "long_name", "calendar")
+
 
 def recognises(opening: bytes) -> bool:
     return opening.startswith((*MAGIC, b"\x89HDF\r\n\x1a\n"))
 
 
-def read(path: Path, reading: Reading, driver: Driver, feedback: Feedback) -> Voxels:
+def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback) -> Voxels:
     try:
         if is_cut_short(path):
             raise InputError(f'"{path.name}" is cut short or damaged. Copy it again.')
@@ -65,7 +91,7 @@ def _plainly_named(path: Path) -> Iterator[Path]:
 
 
 def _read(
-    path: Path, file: Variables, reading: Reading, driver: Driver, feedback: Feedback
+    path: Path, file: Variables, reading: VoxelSettings, driver: Driver, feedback: Feedback
 ) -> Voxels:
     variables = file.describe()
     dimensions, names = _model(path.name, variables, feedback)
@@ -271,3 +297,171 @@ def _mesh(
         edges[0] = np.minimum(edges[0], 0)
     mesh = Mesh(edges[0], edges[1], edges[2], crs=crs, vertical=vertical, unit=unit)
     return require_sound(file, mesh), backwards
+
+
+def words(variable: Variable, key: str) -> str:
+    return str(variable.attributes.get(key, "")).lower().replace("_", " ").strip()
+
+
+def role_of(name: str, variable: Variable) -> str:
+    """X, Y, Z or T, or nothing."""
+    for source, role, pattern in _ROLES:
+        text = name.lower().replace("_", " ") if source == "name" else words(variable, source)
+        if re.search(pattern, text):
+            return role
+    return ""
+
+
+def coordinate_of(dimension: str, variables: Mapping[str, Variable]) -> str:
+    """The variable that holds positions along a dimension, or nothing."""
+    along = [n for n, v in variables.items() if v.dimensions == (dimension,) and v.numeric]
+    if dimension in along:
+        return dimension
+    return next((name for name in along if role_of(name, variables[name])), "")
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A coordinate variable with its values, and its (n, 2) bounds if it has them."""
+
+    name: str
+    variable: Variable
+    nodes: Floats
+    bounds: Floats | None
+
+    @property
+    def unit(self) -> float:
+        return metres_in(words(self.variable, "units"))
+
+    @property
+    def angular(self) -> bool:
+        units = words(self.variable, "units")
+        return units.startswith("deg") or (not units and self.name.lower()[:3] in ("lon", "lat"))
+
+    def edges(self, file: str, feedback: Feedback) -> Floats:
+        """In the stored order and unit."""
+        # Longitudes jump where a model crosses the 180th meridian.
+        nodes = np.unwrap(self.nodes, period=360) if self.angular else self.nodes
+        steps = np.diff(nodes)
+        if not np.isfinite(nodes).all() or not ((steps > 0).all() or (steps < 0).all()):
+            raise InputError(
+                f'The values of "{self.name}" in "{file}" must all rise or all fall. Sort the '
+                "model along it, and remove any that are repeated or missing."
+            )
+        if self.bounds is not None:
+            bounds = np.sort(self.bounds + (nodes - self.nodes)[:, None], axis=1)
+            first, last = bounds.T[::-1] if (steps < 0).any() else bounds.T
+            if (np.abs(first[1:] - last[:-1]) < 0.01 * np.abs(steps)).all():
+                return np.append(first, last[-1])
+            feedback.warn(
+                f'The bounds of "{self.name}" in "{file}" leave gaps or overlap, so its cells are '
+                "taken to meet halfway between their coordinates."
+            )
+        return edges_around(nodes)
+
+    def vertical(self, file: str, asked: str, feedback: Feedback) -> Vertical:
+        """Which way is up. The log says why."""
+        positive = words(self.variable, "positive")
+        names = " ".join(
+            [self.name.lower(), *(words(self.variable, k) for k in ("standard_name", "long_name"))]
+        )
+        grounded = re.search(r"below (the )?(ground|land|topo|earth|surface)", names)
+        down = "draped" if grounded and self.nodes.min() >= 0 else "depth"
+        if asked != "auto":
+            kind, why = asked, "as you set"
+        elif positive in ("up", "down"):
+            kind, why = down if positive == "down" else "elevation", 'as its "positive" says'
+        elif "depth" in names and self.nodes.max() > 0:
+            kind, why = down, "as its name says"
+        elif re.search(r"elev|altitude|height|\brl\b", names):
+            kind, why = "elevation", "as its name says"
+        else:
+            feedback.warn(
+                f'"{file}" does not say which way "{self.name}" runs ({self.nodes.min():g} to '
+                f"{self.nodes.max():g}). It is taken as {MEANINGS['elevation']}. If the model is "
+                'upside down, set "Third coordinate is".'
+            )
+            return "elevation"
+        feedback.note(f'"{self.name}" of "{file}" is {MEANINGS[kind]}, {why}.')
+        return cast(Vertical, kind)
+
+
+@dataclass(frozen=True)
+class NetcdfNative:
+    """`model` is a property that was read, `mapping` its grid mapping; `axes` begin with Z."""
+
+    model: Variable
+    order: StoredOrder
+    axes: Sequence[Axis]
+    vertical: Vertical
+    mapping: Variable | None
+    crs: str
+    suffix: str = ".nc"
+
+    def companions(self, path: Path) -> list[Path]:
+        return []
+
+    def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
+        from scipy.io import netcdf_file
+
+        stored = self.order.to_file(values).reshape(self.model.shape)
+        stored = stored.astype(np.int16 if values.dtype.kind == "u" else np.float32, copy=False)
+        attributes: dict[str, Any] = {"long_name": name}
+        if values.dtype.kind == "u":
+            classes = np.arange(1, max(int(values.max()), 1) + 1, dtype=np.int16)
+            attributes["_FillValue"] = np.int16(0)
+            attributes["flag_values"] = classes
+            attributes["flag_meanings"] = " ".join(f"class_{number}" for number in classes)
+        else:
+            attributes["_FillValue"] = np.float32(np.nan)
+        with writing(path), netcdf_file(path, "w", version=2) as file:
+            file.Conventions = "CF-1.8"
+            for axis in self.axes:
+                self._add_axis(file, axis)
+            if self.mapping:
+                attributes["grid_mapping"] = "crs"
+                wkt = {"crs_wkt": self.crs} if "[" in self.crs else {}
+                _add(file, "crs", (), np.zeros((), np.int32), {**self.mapping.attributes, **wkt})
+            word = re.sub(r"\W+", "_", name, flags=re.ASCII) or "values"
+            while word in file.variables or word in self.model.dimensions:
+                word += "_"
+            _add(file, word, self.model.dimensions, stored, attributes)
+
+    def _add_axis(self, file: Any, axis: Axis) -> None:
+        dimensions = axis.variable.dimensions
+        attributes = {k: v for k, v in axis.variable.attributes.items() if k in _DESCRIPTIVE}
+        if axis is self.axes[0]:
+            attributes["positive"] = "up" if self.vertical == "elevation" else "down"
+            if self.vertical == "draped":
+                attributes["long_name"] = "depth below the ground"
+        if axis.bounds is not None:
+            attributes["bounds"] = linked = str(axis.variable.attributes["bounds"])
+            _add(file, linked, (*dimensions, "bounds_ends"), axis.bounds, {})
+        _add(file, axis.name, dimensions, axis.nodes, attributes)
+
+
+def _add(
+    file: Any,
+    name: str,
+    dimensions: Sequence[str],
+    values: NDArray[Any],
+    attributes: Mapping[str, Any],
+) -> None:
+    sides = [_utf8(dimension) for dimension in dimensions]
+    for side, size in zip(sides, values.shape, strict=True):
+        if side not in file.dimensions:
+            file.createDimension(side, size)
+    variable = file.createVariable(_utf8(name), values.dtype, sides)
+    variable.data[...] = values
+    for key, value in attributes.items():
+        if isinstance(value, str):
+            value = value.encode(errors="replace")
+        elif isinstance(value, tuple):
+            value = np.array(value, np.float64)
+        if name != "crs" or not (key.startswith("_") or hasattr(variable, key)):
+            setattr(variable, _utf8(key), value)
+
+
+def _utf8(name: str) -> str:
+    """scipy writes names as Latin-1, where the format wants UTF-8."""
+    return name.encode(errors="replace").decode("latin-1")

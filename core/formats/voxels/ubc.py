@@ -21,15 +21,15 @@ from ...errors import InputError
 from ...feedback import Feedback
 from ...limits import require_memory
 from ...mesh import Mesh, require_size, require_sound
-from .numbers import Numbers, as_text, bare, not_a_number, number, opened
-from .voxels import Voxels
+from ..number_stream import NumberStream, as_text, bare, not_a_number, open_numbers, parse_number
+from .base import Voxels
 
 # A few bytes of `n*width` can claim any length, so the file's size is no bound.
 _MAX_SIDE = 100_000
 _COUNT = re.compile(r"\+?\d{1,30}", re.A)
 
 # A line's number, and its words
-Line = tuple[int, list[str]]
+MeshLine = tuple[int, list[str]]
 
 
 class UbcModel:
@@ -61,12 +61,12 @@ def is_mesh(lines: list[str]) -> bool:
 def is_model(lines: list[str]) -> bool:
     """Whether a file's first lines are mostly lone numbers. The reader names any that is not."""
     rows = [words for line in lines if (words := bare(line).split())]
-    lone = sum(len(row) == 1 and number(row[0].replace(",", ".")) is not None for row in rows)
+    lone = sum(len(row) == 1 and parse_number(row[0].replace(",", ".")) is not None for row in rows)
     return 2 * lone > len(rows) and not is_mesh(lines)
 
 
 def read_mesh(path: Path) -> Mesh:
-    with opened(path) as file:
+    with open_numbers(path) as file:
         lines = _lines(file)
         head = list(islice(lines, 5))
         if len(head) < 3 or not _are_counts(head[0][1], 3):
@@ -104,8 +104,8 @@ def read_model(path: Path, meshes: Mapping[Path, Mesh], feedback: Feedback) -> V
         )
     most = max(math.prod(mesh.shape) for mesh in meshes.values())
     require_memory(f'"{path.name}"', 8 * most)
-    with opened(path) as file:
-        numbers = Numbers(file, path, feedback)
+    with open_numbers(path) as file:
+        numbers = NumberStream(file, path, feedback)
         values = numbers.take(most)
         source = _mesh_of(path, len(values) + numbers.count_rest(), meshes)
     levels, rows, columns = meshes[source].shape
@@ -144,7 +144,7 @@ def _mesh_of(path: Path, count: int, meshes: Mapping[Path, Mesh]) -> Path:
     return first
 
 
-def _lines(lines: Iterable[str]) -> Iterator[Line]:
+def _lines(lines: Iterable[str]) -> Iterator[MeshLine]:
     # Fortran takes commas as separators. A decimal comma then shows as a wrong count.
     for line, text in enumerate(lines, 1):
         if words := re.sub(r" ?\* ?", "*", bare(text)).replace(",", " ").split():
@@ -176,7 +176,7 @@ def _corner(path: Path, line: int, words: list[str]) -> list[float]:
     return [_value(path, line, word) for word in words]
 
 
-def _widths(path: Path, lines: Iterable[Line], expected: int) -> Floats:
+def _widths(path: Path, lines: Iterable[MeshLine], expected: int) -> Floats:
     repeats, widths, count = [], [], 0
     for line, words in lines:
         for word in words:
@@ -197,6 +197,6 @@ def _widths(path: Path, lines: Iterable[Line], expected: int) -> Floats:
 
 
 def _value(path: Path, line: int, word: str) -> float:
-    if (value := number(word)) is None:
+    if (value := parse_number(word)) is None:
         raise not_a_number(path, line, word)
     return value

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ...feedback import Feedback
 from ...mesh import Mesh
-from ..text import one_line
+from ...names import one_line
 
 _TYPES = {"u1": "unsigned_char", "u2": "unsigned_short", "u4": "unsigned_int", "f4": "float"}
 _PLAIN = string.punctuation.replace("%", "").replace('"', "")

@@ -1,0 +1,285 @@
+"""What the pipeline asks of a source of cells, and a seeded sample of any gridded source."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Floats, Integers, Mask
+from .errors import InputError
+from .feedback import Feedback
+from .grid import TILE, Grid, Window
+from .limits import MAX_SAMPLE, require_memory
+from .settings import Settings, setting
+from .threads import Workers
+from .wording import quoted
+
+# A run of indices along each axis of a grid. It may reach past the edges, where cells are missing.
+Box = tuple[slice, ...]
+# Kept labels hold at least a class, an opacity and a distance for each cell.
+_LEAST_KEPT_BYTES = 1 + 1 + 4
+
+# Positions tried per cell wanted, so that the usual ragged survey needs one pass.
+_SURPLUS = 1.5
+_EVEN = 0.9
+
+
+def grow_box(box: Box, margin: int) -> Box:
+    return tuple(slice(run.start - margin, run.stop + margin) for run in box)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleSettings(Settings):
+    # What the work on the sample imports: it is loaded meanwhile, and its threads are limited.
+    modules: ClassVar[tuple[str, ...]] = ()
+
+    seed: int = setting(
+        0,
+        "Random seed",
+        "The same inputs and seed always give the same classes, numbers and colours.",
+        low=0,
+        high=2**31 - 1,
+    )
+    sample_size: int = setting(
+        50_000,
+        "Cells to fit on",
+        "The fit uses up to this many cells, spread over the whole area. It then applies to all.",
+        low=100,
+        high=MAX_SAMPLE,
+    )
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Cells in random order, so that any leading part is a sample too.
+
+    `values` is (layers, cells). `neighbours` has the same shape and holds an adjacent cell's
+    values, NaN where there is none. `locations` is (2, cells) of easting and northing; in 3D a
+    third row holds depth. `population` estimates the cells that the source would classify. On a
+    grid, `cells` is (axes, cells) of indices, and `read` reads any box.
+    """
+
+    names: tuple[str, ...]
+    values: Floats
+    neighbours: Floats
+    locations: Floats
+    population: int
+    cells: Integers
+    read: Callable[[Box], Block]
+
+    @property
+    def nouns(self) -> tuple[str, str]:
+        """What messages call a cell and a layer."""
+        return ("cell", "layer") if len(self.cells) else ("row", "field")
+
+    def patch(self, index: int, radius: int) -> Block:
+        """The block that reaches so many cells around one of the sample."""
+        return self.read(
+            grow_box(tuple(slice(at, at + 1) for at in self.cells[:, index].tolist()), radius)
+        )
+
+
+@dataclass(frozen=True)
+class Block:
+    """`values` is (layers, *shape), NaN where missing. `mask` marks the cells to classify, which
+    are complete unless the block has `gaps`. `locations` gives the cells' positions as in a
+    `Sample`. `sizes` broadcasts to the shape, and is in km², in 3D km³, or NaN."""
+
+    values: Floats
+    mask: Mask
+    gaps: bool
+    locations: Callable[[], Floats]
+    sizes: Floats | float
+
+    def part(self, box: tuple[Any, ...]) -> Block:
+        def locations() -> Floats:
+            whole = self.locations()
+            return whole.reshape(-1, *self.mask.shape)[(slice(None), *box)].reshape(len(whole), -1)
+
+        sizes = (
+            np.broadcast_to(self.sizes, self.mask.shape)[box] if np.ndim(self.sizes) else self.sizes
+        )
+        return Block(self.values[(slice(None), *box)], self.mask[box], self.gaps, locations, sizes)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Results for a block, each in the block's shape. Those not asked for are None.
+
+    `margin`, `entropy` and `probabilities`, which is (classes, *shape), are a mixture's. The last
+    two are LVQ's: see `lvq/characters.py`.
+    """
+
+    classes: Integers
+    opacity: Integers
+    silhouette: Floats | None = None
+    distance: Floats | None = None
+    margin: Floats | None = None
+    probabilities: Floats | None = None
+    entropy: Floats | None = None
+    confidence: Floats | None = None
+    characters: Integers | None = None
+
+    @property
+    def certainty(self) -> Floats | None:
+        """The measure that the fade shows."""
+        measures = (self.confidence, self.margin, self.silhouette)
+        return next((each for each in measures if each is not None), None)
+
+    def copy_into(self, arrays: dict[str, NDArray[Any]], shape: tuple[int, ...], box: Box) -> None:
+        """Put each result at `box` in an array of the whole `shape`, made when first needed.
+        Arrays that would not fit in memory together are refused."""
+        results = {name: values for name, values in vars(self).items() if values is not None}
+        if new := {name: values for name, values in results.items() if name not in arrays}:
+            cell_bytes = sum(values.nbytes for values in new.values()) // self.classes.size
+            require_memory("the results", cell_bytes * math.prod(shape))
+            for name, values in new.items():
+                arrays[name] = np.empty(values.shape[: -len(shape)] + shape, values.dtype)
+        cells: tuple[Any, ...] = (..., *box)
+        for name, values in results.items():
+            arrays[name][cells] = values
+
+
+class Source(Protocol):
+    """Named layers, offered as a seeded sample and as blocks."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    @property
+    def partial(self) -> bool:
+        """Whether cells that lack some layers are offered too."""
+
+    def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
+        """Up to `size` cells, spread evenly and independent of how the data are stored."""
+
+    def places(self) -> Sequence[Any]:
+        """Where the blocks are. Together they cover every cell once."""
+
+    def read(self, place: Any) -> Block:
+        """The block at a place. Called from several threads at once."""
+
+    def box(self, place: Any) -> Box:
+        """The cells of a place."""
+
+    def findings(self) -> list[str]:
+        """Notes on what came to light while reading."""
+
+
+def require_room_to_keep(source: Source, cell_bytes: int = _LEAST_KEPT_BYTES) -> None:
+    """Refuse, before any cell is read, to keep arrays of a source's shape that cannot fit."""
+    boxes = map(source.box, source.places())
+    cells = sum(math.prod(run.stop - run.start for run in box) for box in boxes)
+    require_memory("the results", cell_bytes * cells)
+
+
+class Sink(Protocol):
+    """Takes results back in the shape of their source."""
+
+    @property
+    def wants_silhouette(self) -> bool: ...
+
+    @property
+    def wants_distance(self) -> bool: ...
+
+    @property
+    def wants_probabilities(self) -> bool: ...
+
+    @property
+    def wants_entropy(self) -> bool: ...
+
+    def write(self, place: Any, labels: Labels) -> None: ...
+
+
+class Gridded(Source, Protocol):
+    """A source whose places are windows of whole tiles."""
+
+    @property
+    def grid(self) -> Grid: ...
+
+    @property
+    def areas(self) -> Floats | float: ...
+
+    def read_cells(self, place: Window, cells: Integers) -> Floats: ...
+
+
+def sample_grid(
+    source: Gridded, size: int, seed: int, workers: Workers, feedback: Feedback
+) -> Sample:
+    """About `size` cells, or all there are."""
+    stride = max(source.grid.height * source.grid.width / (_SURPLUS * size), 1)
+    stage = feedback.stage(0, 0.8)
+    while True:
+        values, neighbours, locations, present = _draw(source, stride, seed, workers, stage)
+        found = values.shape[1]
+        if stride == 1 or found >= size // 3:
+            break
+        # The survey fills little of its extent: look again, more closely.
+        stride = max(stride * (found + 1) / size, 1)
+        stage = feedback.stage(0.8, 0.8)
+    empty = [name for name, has in zip(source.names, present, strict=True) if not has]
+    if empty or not found:
+        raise InputError(
+            f"{quoted(empty)} holds no data here. Leave it out, or check its nodata value and CRS."
+            if empty
+            else f"No cell has a value in all of {quoted(source.names)}. Check that they overlap."
+        )
+    order = np.random.default_rng(seed).permutation(found)[:size]
+    values, neighbours, locations = (
+        each.take(order, 1) for each in (values, neighbours, locations)
+    )
+
+    def read(box: Box) -> Block:
+        return source.read(Window.of(box))
+
+    cells = source.grid.positions_of(locations)[::-1].astype(np.intp)
+    return Sample(source.names, values, neighbours, locations, round(found * stride), cells, read)
+
+
+def _draw(
+    source: Gridded, stride: float, seed: int, workers: Workers, feedback: Feedback
+) -> tuple[Floats, Floats, Floats, Mask]:
+    """One cell in every `stride`, its neighbour and location; and which layers had any value."""
+    # Cells are drawn in proportion to their size, where that varies enough to matter.
+    areas = np.broadcast_to(source.areas, source.grid.height)
+    chances = areas / areas.max() if areas.min() < _EVEN * areas.max() else None
+
+    def gather(place: Window) -> tuple[Floats, Floats, Floats, Mask]:
+        feedback.check()
+        picks = [_positions(tile, place, stride, chances, seed) for tile in place.split(TILE, TILE)]
+        cells, beside = np.hstack(picks)
+        here, there = np.hsplit(source.read_cells(place, np.hstack([cells, beside])), 2)
+        there[:, beside == cells] = np.nan
+        present = np.isfinite(here)
+        wanted = present.any(axis=0) if source.partial else present.all(axis=0)
+        locations = source.grid.centres(place, cells[wanted])
+        return here[:, wanted], there[:, wanted], locations, present.any(axis=1)
+
+    *drawn, present = zip(*workers.map(gather, source.places(), feedback), strict=True)
+    values, neighbours, locations = map(np.hstack, drawn)
+    return values, neighbours, locations, np.any(present, axis=0)
+
+
+def _positions(
+    tile: Window, block: Window, stride: float, chances: Floats | None, seed: int
+) -> Integers:
+    """(2, n): flat indices into the block of a random cell per stride, and of a neighbour."""
+    rng = np.random.default_rng([seed, tile.row, tile.column])
+    cells = tile.height * tile.width
+    # Whole-number strata, so that no cell is drawn twice; the last one may overhang the tile.
+    edges = (np.arange(int(cells / stride) + 2) * stride).astype(np.intp)
+    picks = rng.integers(edges[:-1], edges[1:])
+    row, column = np.divmod(picks[picks < cells], tile.width)
+    if chances is not None:
+        kept = rng.random(len(row)) < chances[tile.row + row]
+        row, column = row[kept], column[kept]
+    # A neighbour stays within the tile, so that it does not depend on the block.
+    down = rng.integers(2, size=len(row))
+    rows = np.array([row, np.minimum(row + down, tile.height - 1)])
+    columns = np.array([column, np.minimum(column + 1 - down, tile.width - 1)])
+    return (rows + tile.row - block.row) * block.width + columns + tile.column - block.column

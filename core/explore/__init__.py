@@ -1,1 +1,0 @@
-"""A finished result, opened again for exploring."""

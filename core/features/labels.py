@@ -1,0 +1,95 @@
+"""Training samples whose class is known."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.categories import categories
+from ..limits import MAX_LVQ_CLASSES
+from ..wording import quoted
+
+
+@dataclass(frozen=True)
+class TrainingLabels:
+    """`values` is (layers, samples) in field units, NaN where missing, and `locations` is
+    (2, samples). `classes` counts from 0 into `names`. Samples of one of `groups` are never split
+    between folds, and `grouping` says what a group is, such as "polygon"."""
+
+    values: Floats
+    locations: Floats
+    classes: Integers
+    names: tuple[str, ...]
+    groups: Integers | None = None
+    grouping: str = "group"
+
+    def take(self, samples: Integers) -> TrainingLabels:
+        return replace(
+            self,
+            values=self.values[:, samples],
+            locations=self.locations[:, samples],
+            classes=self.classes[samples].astype(np.intp),
+            groups=None if self.groups is None else self.groups[samples],
+        )
+
+
+def draw_usable(
+    labelled: TrainingLabels, most: int, seed: int, feedback: Feedback
+) -> TrainingLabels:
+    """Up to about `most` samples that have a class and a value, in random order, and only the
+    classes that they show. The largest classes are thinned first."""
+    known = np.flatnonzero((labelled.classes >= 0) & np.isfinite(labelled.values).any(axis=0))
+    labelled = labelled.take(np.random.default_rng(seed).permutation(known))
+    shown, classes, sizes = np.unique(labelled.classes, return_inverse=True, return_counts=True)
+    names = tuple(labelled.names[index] for index in shown)
+    if len(names) < 2:
+        found = f"only those of {quoted(names)} have" if names else "none has"
+        raise InputError(
+            f"LVQ needs training samples of two or more classes, but {found} both a class and "
+            "values. Check the class field, and label some samples of another class."
+        )
+    if empty := [name for name in labelled.names if name not in names]:
+        feedback.warn(f"No training sample of {quoted(empty)} has values, so it is left out.")
+    labelled = replace(labelled, classes=classes, names=names)
+    if len(known) <= most:
+        return labelled
+    feedback.note(f"Of {len(known):,} training samples, {most:,} are drawn.")
+    return labelled.take(draw_balanced(classes, max(most, len(sizes))))
+
+
+def draw_balanced(classes: Integers, count: int) -> Integers:
+    """The indices of `count` samples, taking the first of each class in turn."""
+    ranks = ranks_within(classes, np.arange(len(classes)))
+    return np.sort(np.argsort(ranks, kind="stable")[:count])
+
+
+def ranks_within(groups: Integers, scores: Floats | Integers) -> Integers:
+    """Each score's place in its own group, from 0 for the lowest."""
+    order = np.lexsort((scores, groups))
+    ranks = np.empty(len(order), np.intp)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def class_codes(
+    labels: Sequence[object], what: str, feedback: Feedback
+) -> tuple[tuple[str, ...], Integers]:
+    """The classes in order of name, and each label's from 0, or −1 where it is blank."""
+    codes, names = categories(np.fromiter(labels, object, len(labels)))
+    if not names:
+        raise InputError(
+            f"None of the {what} has a class. Check the class field and the selection."
+        )
+    if len(names) > MAX_LVQ_CLASSES:
+        raise InputError(
+            f"The {what} have {len(names):,} classes, such as {quoted(names[:3])}, and LVQ takes "
+            f"up to {MAX_LVQ_CLASSES}. Choose a field that holds classes, not sample names."
+        )
+    if blank := np.count_nonzero(codes < 0):
+        feedback.note(f"Left out {blank:,} of {len(codes):,} {what}, whose class is blank.")
+    return names, codes

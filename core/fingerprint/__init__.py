@@ -1,1 +1,0 @@
-"""The noise fingerprint: learning which source a window of seismic noise comes from."""

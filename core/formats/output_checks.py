@@ -1,0 +1,125 @@
+"""The checks on an output's name: that it replaces no input, and promises no other format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import OutputError
+from .sidecars import (
+    RASTER_ENDINGS,
+    SHAPEFILE_PARTS,
+    VECTOR_ENDINGS,
+    file_identity,
+    is_raster_style,
+    namesakes,
+    qml_beside,
+    sidecars_of,
+    source_files,
+)
+
+
+def refuse_clashes(outputs: Sequence[Sequence[Path]], inputs: Iterable[str]) -> None:
+    """Each output is its own file, followed by those that are written or removed with it.
+
+    None of these may be a file of an input, of another output, or of a layer that has the
+    output's name with another ending. `inputs` are paths or GDAL sources.
+    """
+    of_inputs = _input_files(inputs, [file for files in outputs for file in files])
+    named = {file_identity(files[0]) for files in outputs}
+    claimed: set[object] = set()
+    for output, *companions in outputs:
+        if output.is_dir():
+            raise OutputError(f'"{output}" is a folder. Give the name of a file.')
+        of_namesakes = {
+            file_identity(file): layer
+            for layer in namesakes(output)
+            if file_identity(layer) not in named
+            for file in sidecars_of(layer)
+        }
+        for file in (output, *companions):
+            identity = file_identity(file)
+            if identity in claimed:
+                raise OutputError(f'Two outputs would both write "{file}". Rename one of them.')
+            claimed.add(identity)
+            if file in companions and _is_earlier_style(file, output):
+                continue
+            if identity in of_inputs:
+                raise OutputError(
+                    f'Writing "{output}" would overwrite the input "{of_inputs[identity].name}". '
+                    "Choose another name."
+                )
+            if identity in of_namesakes:
+                raise OutputError(
+                    f'Writing "{output}" would overwrite "{file.name}", which belongs to '
+                    f'"{of_namesakes[identity].name}". Choose another name.'
+                )
+
+
+def _input_files(inputs: Iterable[str], written: Sequence[Path]) -> Mapping[object, Path]:
+    """By their identities. There may be thousands of inputs, so sidecars are only looked for
+    where the name starts like that of a file to be written."""
+    starts = set(map(_start, written))
+    files = source_files(inputs)
+    files += [sidecar for file in files if _start(file) in starts for sidecar in sidecars_of(file)]
+    return {file_identity(file): file for file in files}
+
+
+def _start(file: Path) -> str:
+    return file.name.partition(".")[0].casefold()
+
+
+def _is_earlier_style(file: Path, raster: Path) -> bool:
+    """Whether it is the style of the raster that is being replaced."""
+    return file == qml_beside(raster) and raster.exists() and is_raster_style(file)
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """`endings` has "" if a name may lack one. Files of a `loose` format go by many endings, so
+    it also takes any that is no other format's."""
+
+    name: str
+    endings: tuple[str, ...]
+    loose: bool = False
+
+
+GEOTIFF = FileFormat("a GeoTIFF", (".tif", ".tiff"))
+CSV = FileFormat("CSV", (".csv", ".tsv", ".tab", ".txt", ""))
+HTML = FileFormat("HTML", (".html", ".htm", ""))
+JSON = FileFormat("JSON", (".json",), loose=True)
+VTK = FileFormat("legacy VTK", (".vtk", ""))
+NETCDF = FileFormat("NetCDF", (".nc", ".nc3", ".cdf", ".netcdf", ""))
+GOCAD = FileFormat("a GOCAD voxet", (".vo", ".voxet", ""))
+UBC = FileFormat("a UBC-GIF model", (".mod", ".den", ".sus", ".con", ".res"), loose=True)
+MODEM = FileFormat("a ModEM model", (".rho", ".ws", ".mod"), loose=True)
+BLOCK_MODEL = FileFormat("a text table", (".xyz",), loose=True)
+
+# The outputs whose format is the same in every verb
+DOCUMENTS = {"model": JSON, "output_model": JSON, "summary": CSV, "report": HTML}
+
+_FORMATS = (GEOTIFF, CSV, HTML, JSON, VTK, NETCDF, GOCAD, UBC, MODEM, BLOCK_MODEL)
+_TAKEN = {
+    *(ending for known in _FORMATS for ending in known.endings),
+    *RASTER_ENDINGS,
+    *VECTOR_ENDINGS,
+    *SHAPEFILE_PARTS,
+    *(".xlsx", ".xls", ".ods", ".pdf", ".docx", ".xml", ".yaml", ".yml", ".zip", ".gz", ".qml"),
+    *(".h5", ".hdf5", ".nc4", ".npy", ".npz", ".pkl", ".mat", ".msh", ".omf", ".vtr", ".vti"),
+    *(".vtu", ".vts", ".sgy", ".segy", ".qgs", ".qgz"),
+} - {"", ".txt"}
+
+
+def require_ending(path: Path, written: FileFormat) -> None:
+    ending = path.suffix.lower()
+    if ending in written.endings or (written.loose and ending not in _TAKEN):
+        return
+    *others, last = filter(None, dict.fromkeys(written.endings))
+    choices = f"{', '.join(others)} or {last}" if others else last
+    raise OutputError(f'"{path.name}" is written as {written.name}, so it must end in {choices}.')
+
+
+def delimiter_for(path: Path, usual: str = ",") -> str:
+    """That of a `CSV` output."""
+    return "\t" if path.suffix.lower() in (".tsv", ".tab") else usual

@@ -1,0 +1,124 @@
+"""Which files on disk make up a dataset: its own, its sidecars, and a VRT's sources."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .documents import read_xml
+
+RASTER_ENDINGS = (
+    *(".tif", ".tiff", ".vrt", ".img", ".ers", ".asc", ".grd", ".nc", ".gxf", ".bil", ".bip"),
+    *(".bsq", ".flt", ".sdat", ".rst", ".jp2", ".ecw", ".png", ".jpg", ".jpeg", ".gpkg"),
+)
+VECTOR_ENDINGS = (
+    *(".shp", ".geojson", ".fgb", ".gml", ".kml", ".kmz", ".gpx", ".dxf", ".tab", ".mif"),
+    *(".sqlite", ".parquet"),
+)
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".ods")
+SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx")
+
+# Sidecars whose ending follows the whole name of a file, as in K.tif.aux.xml
+_APPENDED = (".aux.xml", ".xml", ".gi", ".hdr", ".ovr", ".msk", ".vat.dbf", ".model.json", "-wal")
+# Sidecars whose ending replaces that of a file, by that ending
+_PARTS = {
+    **dict.fromkeys((".shp", ".shx", ".dbf"), SHAPEFILE_PARTS),
+    **dict.fromkeys((".csv", ".tsv"), (".csvt", ".prj")),
+    **dict.fromkeys((".asc", ".bil", ".bip", ".bsq", ".flt", ".img", ".sdat"), (".hdr", ".prj")),
+    **dict.fromkeys((".tif", ".tiff"), (".tfw", ".wld")),
+    ".tab": (".dat", ".id", ".map", ".ind"),
+    ".mif": (".mid",),
+    ".gml": (".xsd", ".gfs"),
+    ".ers": ("",),
+}
+_VRT_SOURCES = ("SourceFilename", "SourceDataset", "SrcDataSource")
+
+
+def qml_beside(layer: Path) -> Path:
+    return layer.with_suffix(".qml")
+
+
+def is_raster_style(qml: Path) -> bool:
+    return qml.is_file() and b"<rasterrenderer" in qml.read_bytes()
+
+
+def source_files(sources: Iterable[str]) -> list[Path]:
+    """The files that GDAL sources name, and those that any VRT among them reads."""
+    files: dict[str, Path] = {}
+    waiting = list(sources)
+    while waiting:
+        file = _file_in(waiting.pop())
+        if file and (key := os.path.realpath(file)) not in files:
+            files[key] = file
+            if file.suffix.lower() == ".vrt":
+                waiting += _vrt_sources(file)
+    return list(files.values())
+
+
+def sidecars_of(file: Path) -> list[Path]:
+    """The existing files that belong to a dataset's main file."""
+    ending = file.suffix.lower()
+    parts = {".qml", ".qmd", *_PARTS.get(ending, ())}
+    if ending not in SHAPEFILE_PARTS and _with_endings(file, [".shp"]):
+        parts.discard(".prj")  # which is the shapefile's
+    if ending in (*VECTOR_ENDINGS, *TABLE_ENDINGS) and is_raster_style(qml_beside(file)):
+        parts.discard(".qml")
+    appended = (Path(f"{file}{ending}") for ending in _APPENDED)
+    return [*_with_endings(file, sorted(parts)), *filter(os.path.isfile, appended)]
+
+
+def namesakes(file: Path) -> list[Path]:
+    """The layers whose names differ from a file's only in the ending, and so share its sidecars."""
+    layers = _with_endings(file, (*RASTER_ENDINGS, *VECTOR_ENDINGS, *TABLE_ENDINGS))
+    return [layer for layer in layers if file_identity(layer) != file_identity(file)]
+
+
+def file_identity(path: Path) -> object:
+    """The same for every spelling of a path and, where the disk numbers files, for every link."""
+    try:
+        status = path.stat()
+    except OSError:
+        status = None
+    if status and status.st_ino:
+        return status.st_dev, status.st_ino
+    return os.path.normcase(os.path.realpath(path))
+
+
+def _with_endings(file: Path, endings: Iterable[str]) -> list[Path]:
+    spellings = dict.fromkeys(case for ending in endings for case in (ending, ending.upper()))
+    return list(filter(os.path.isfile, map(file.with_suffix, spellings)))
+
+
+def _file_in(source: str) -> Path | None:
+    """From a path, or one grid or table of a file, as in NETCDF:"a.nc":K or a.gpkg|layername=b."""
+    parts = re.findall(r'(?:\b[A-Za-z]:[\\/])?[^:|"]+', source)  # each may start with a drive
+    names = (source, *(part for part in parts if Path(part).suffix))
+    # Unlike `Path.is_file`, `isfile` copes with sources that are not paths.
+    return next(map(Path, filter(os.path.isfile, names)), None)
+
+
+def _vrt_sources(vrt: Path) -> Iterator[str]:
+    try:
+        root = read_xml(vrt)
+    except (OSError, ValueError):
+        return  # its reader says what is wrong with it
+    for element in root.iter():
+        if element.tag in _VRT_SOURCES and element.text:
+            yield from (element.text, str(vrt.resolve().parent / element.text))
+
+
+def raster_sidecars(raster: Path) -> list[Path]:
+    """Files that describe a raster, and would mislead if they outlived it."""
+    endings = (".ovr", ".msk", ".vat.dbf")
+    others = (raster.with_name(raster.name + ending) for ending in endings)
+    return [qml_beside(raster), model_beside(raster), aux_beside(raster), *others]
+
+
+def aux_beside(raster: str | Path) -> Path:
+    return Path(f"{raster}.aux.xml")
+
+
+def model_beside(raster: Path) -> Path:
+    return raster.with_name(f"{raster.name}.model.json")

@@ -1,0 +1,168 @@
+"""A finished class raster: opening it again, and copying it with new names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Integers
+from ..errors import InputError, ModelError
+from ..feedback import Feedback
+from ..formats.driver import Driver, Layer
+from ..formats.geotiff import OPACITY, class_layout, create_geotiff
+from ..formats.sidecars import aux_beside
+from ..formats.staging import writing
+from ..formats.table import Table
+from ..grid import TILE, Grid, Window
+from ..limits import MAX_SOM_SIDE
+from ..model.classes import Legend, MapClass
+from ..names import one_line
+from ..pipeline.provenance import read_provenance, write_provenance
+from ..rasters.coordinates import Coordinates
+from ..rasters.layer import OpenLayer
+from ..style.aux_xml import band_statistics, described_classes, read_attributes, write_class_style
+from ..style.qml import classes_qml
+from ..volumes.levels import LevelRaster, level_bands_of, level_layout, levels_in, levels_qml
+
+
+@dataclass(frozen=True)
+class ClassRaster:
+    """`classes[i]` describes value i + 1, with medians in the order of `layers`. A raster from
+    other software has no layers, and classes called "class 1" and so on. If it is 3D,
+    `solid` has its levels."""
+
+    layer: OpenLayer
+    layers: tuple[str, ...]
+    classes: tuple[MapClass, ...]
+    solid: LevelRaster | None = None
+
+    @property
+    def grid(self) -> Grid:
+        return self.layer.grid
+
+    def places(self) -> list[Window]:
+        return list(self.grid.window.split(TILE, 16 * TILE))
+
+    def read(self, place: Window) -> Integers:
+        """Band 1, or in 3D the top rock cell of each column, with 0 for no class."""
+        if self.solid:
+            return self.solid.top(place)[0].astype(np.uint16)
+        values = np.empty((1, *place.shape), self.layer.dtype)
+        self.layer.read([1], place, values)
+        np.copyto(values, 0, where=np.isnan(values))
+        with np.errstate(invalid="ignore"):
+            classes = values[0].astype(np.uint16)
+        if (classes != values).any() or classes.max() > MAX_SOM_SIDE**2:
+            raise InputError(
+                f'"{self.layer.name}" is not a map of classes, whose first band holds whole '
+                f"numbers from 1 to {MAX_SOM_SIDE**2:,}."
+            )
+        return classes
+
+
+@contextmanager
+def open_classes(
+    layer: Layer, driver: Driver, feedback: Feedback, allow_3d: bool = False
+) -> Iterator[ClassRaster]:
+    """Call it within the driver's session."""
+    with closing(OpenLayer(layer, driver, feedback)) as opened:
+        if allow_3d and (model := levels_in(opened, driver)):
+            yield ClassRaster(opened, model.layers, model.classes, model)
+            return
+        require_flat(opened)
+        raster = ClassRaster(opened, (), ())
+        count = max(int(raster.read(place).max()) for place in raster.places())
+        yield ClassRaster(opened, *described_classes(opened.files, count, opened.edits))
+
+
+def require_flat(layer: OpenLayer) -> None:
+    """Band 1 of a 3D model is only its highest level, and mostly air."""
+    if level_bands_of(layer):
+        raise InputError(
+            f'"{layer.name}" is a 3D model, and this tool takes a map. Slice it '
+            "first, at an elevation or a depth, and give the slice."
+        )
+
+
+def write_renamed(
+    raster: ClassRaster, names: Sequence[str], path: Path, driver: Driver, feedback: Feedback
+) -> None:
+    """Numbers, colours, fade and medians are kept, and so is a name whose new one is empty."""
+    classes = tuple(
+        replace(each, character=one_line(name) or each.character)
+        for each, name in zip(raster.classes, names, strict=True)
+    )
+    if raster.layer.files:
+        _carry_model(Path(raster.layer.files[0]), classes, path)
+    if raster.solid:
+        _copy_levels(replace(raster.solid, classes=classes), path, feedback)
+        return
+    heading = raster.layer.bands[1].description or "Class"
+    layout = class_layout(raster.grid, heading, [each.colour for each in classes])
+    kind, slots = layout.dtype, len(classes) + 1
+    row_areas = Coordinates(driver).cell_areas(raster.grid)
+    cells, areas = np.zeros(slots, np.int64), np.zeros(slots)
+    places = raster.places()
+    second = raster.layer.second_band
+    faded = second is not None and (second.colour == "alpha" or second.description == OPACITY)
+    with create_geotiff(path, layout, driver, feedback) as out:
+        for done, place in enumerate(places):
+            feedback.advance(done / len(places))
+            values = raster.read(place)
+            opacity = raster.layer.read_opacity(place) if faded else 255
+            out.write(1, place, values.astype(kind))
+            out.write(2, place, ((values > 0) * opacity).astype(kind))
+            cells += np.bincount(values.ravel(), minlength=len(cells))
+            if isinstance(row_areas, np.ndarray):
+                weights = row_areas[place.slices[0]].repeat(place.width)
+                areas += np.bincount(values.ravel(), weights, len(areas))
+    sizes = (areas if isinstance(row_areas, np.ndarray) else cells * row_areas)[1:]
+    known = tuple(sizes.tolist()) if np.isfinite(sizes).all() else ()
+    legend = Legend(raster.layers, classes, tuple(cells[1:].tolist()), known)
+    summary = _attributes(raster.layer.files, len(classes)) if raster.layers else None
+    write_class_style(path, classes_qml(legend), legend, summary)
+
+
+def _carry_model(original: Path, classes: tuple[MapClass, ...], path: Path) -> None:
+    with suppress(ModelError):
+        model, made = read_provenance(original)
+        if len(model.classes) == len(classes):
+            with writing(path):
+                write_provenance(path, replace(model, classes=classes), made)
+
+
+def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
+    """Volumes were measured on the original mesh, so they come from the attribute table."""
+    summary = _attributes(model.layer.files, len(model.classes))
+    if summary is None:
+        raise InputError(
+            f'The classes of "{model.layer.name}" cannot be renamed, as its .aux.xml file is '
+            "missing or damaged. Put it back, or apply the saved model to make the raster again."
+        )
+    sizes = dict(
+        zip((name for name, _ in summary.columns), zip(*summary.rows, strict=True), strict=True)
+    )
+    cells, volumes = (np.array(sizes.get(name, ()), float) for name in ("Cells", "Volume km3"))
+    legend = Legend(
+        model.layers, model.classes, tuple(map(int, cells)), (), tuple(volumes.tolist())
+    )
+    bands, window = model.bands, model.grid.window
+    values = np.empty((1, *window.shape), np.float32)
+    statistics = []
+    with create_geotiff(path, level_layout(model.grid, bands), model.driver, feedback) as out:
+        for number in model.layer.bands:
+            feedback.advance(number / bands.top)
+            model.layer.read([number], window, values)
+            codes = np.nan_to_num(values[0]).astype(bands.dtype)
+            out.write(number, window, codes)
+            statistics.append(band_statistics(codes))
+    write_class_style(path, levels_qml(bands, legend), legend, summary, statistics)
+
+
+def _attributes(files: Sequence[str], classes: int) -> Table | None:
+    table = read_attributes(aux_beside(files[0]))
+    return table if len(table.rows) == classes and ("Cells", float) in table.columns else None

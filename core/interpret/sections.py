@@ -1,0 +1,315 @@
+"""A vertical section through a 3D result, along a line that may bend."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Floats, Integers
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.driver import Driver, Layer
+from ..formats.staging import deliver
+from ..grid import GEOGRAPHIC, Grid
+from ..lengths import length_unit_name
+from ..mesh import cell_at
+from ..model.classes import Legend
+from ..prototypes import chunks
+from ..rasters.coordinates import Coordinates
+from ..settings import setting
+from ..volumes.ground import DemSettings, ground_heights, input_files
+from ..volumes.levels import LevelRaster, exact_count, open_levels
+from ..wording import tick_label, vertical_scale
+from .slices import Cut
+
+# A section's cells: across each of the model's, and the fewest and most along a side
+_FINE, _FEWEST, _MOST = 4, 500, 6000
+
+# A line is straight in its own CRS only, so it is followed in this many short steps.
+_STEPS = 20_000
+# WGS 84: the equatorial radius in metres, and the eccentricity squared
+_RADIUS, _ECCENTRICITY2 = 6_378_137.0, 0.00669437999014
+
+AxisLineKind = Literal["frame", "distance", "elevation", "vertex", "title", "ground", "name"]
+_TICKS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class SectionSettings(DemSettings):
+    exaggeration: float = setting(
+        1.0,
+        "Vertical exaggeration",
+        "The section's y is elevation times this. The axes are labelled with true elevations.",
+        low=0.01,
+        high=10_000,
+        advanced=False,
+    )
+
+
+@dataclass(frozen=True)
+class VerticalSection:
+    """`length` is that of the whole line, in the model's unit."""
+
+    legend: Legend
+    length: float
+    axes: list[AxisLine]
+
+
+def section_model(
+    levels: Layer,
+    line: ArrayLike,
+    crs: str,
+    output: Path,
+    settings: SectionSettings,
+    dem: Layer | None,
+    driver: Driver,
+    feedback: Feedback,
+) -> VerticalSection:
+    """Write a styled class raster with no CRS, whose x is distance and whose y is elevation.
+
+    `line` is (n, 2) of easting and northing in `crs`, or in the model's if that is empty.
+    """
+    with (
+        driver.session(),
+        open_levels(levels, driver, feedback) as model,
+        deliver([output], [], input_files(model, dem)) as drafts,
+    ):
+        route = follow(line, crs, model)
+        start, end = route.reach
+        width = int(np.clip(_FINE * route.cells_crossed(model), 2 * _FEWEST, _MOST))
+        across = (end - start) / width
+        points = route.at(start + (np.arange(width) + 0.5) * across)
+        ground = None if dem is None else ground_heights(model, dem, settings, points, feedback)
+        edges, curtain = _curtain(model, points, ground, feedback)
+        top, down, (classes, opacity) = _hung(edges, curtain, ground, model.draped, feedback)
+        if not classes.any():
+            raise InputError(
+                f'All of "{model.layer.name}" along the line is above the DEM. Check the unit of '
+                "its heights, and that the model's elevations are from the same datum."
+            )
+
+        stretch, unit = settings.exaggeration, length_unit_name(model.unit)
+        transform = (start, across, 0.0, top * stretch, 0.0, -down * stretch)
+        grid = Grid(len(classes), width, transform)
+        depths = model.draped and dem is None
+        vertical = ("−depth" if depths else "elevation") + f" × {stretch:g}" * (stretch != 1)
+        place = f"in section (x is distance, y is {vertical}, in {unit})"
+        legend = Cut(grid, classes, opacity, place).write(drafts[output], model)
+        feedback.advance(1)
+    length = float(route.distances[-1])
+    for text in (f"The line is {length:,.6g} {unit} long. Classes {place}:", *legend.labels()):
+        feedback.note(text)
+    return VerticalSection(
+        legend, length, Axes(grid, stretch, unit, depths, route.vertices).lines(ground)
+    )
+
+
+def _curtain(
+    model: LevelRaster, points: Floats, ground: Floats | None, feedback: Feedback
+) -> tuple[Floats, Integers]:
+    """The edges of the levels that hold rock under the points, and (2, levels, points) of class
+    and opacity."""
+    curtain = np.array(model.curtain(model.under(points)))
+    if ground is not None and (unknown := np.isnan(ground) & curtain[0].any(axis=0)).any():
+        feedback.warn(f"The DEM has no heights over {100 * unknown.mean():.3g}% of the section.")
+        if model.draped:
+            curtain[:, :, unknown] = 0
+    rock = np.flatnonzero(curtain[0].any(axis=1))
+    if not len(rock):
+        raise InputError(f'The line crosses no rock of "{model.layer.name}". Draw it elsewhere.')
+    return model.levels[rock[0] : rock[-1] + 2], curtain[:, rock[0] : rock[-1] + 1]
+
+
+def _hung(
+    edges: Floats, curtain: Integers, ground: Floats | None, draped: bool, feedback: Feedback
+) -> tuple[float, float, Integers]:
+    """The curtain in even rows: their top, their height, and (2, rows, points).
+
+    Draped levels hang from the ground; any others are cut off at it.
+    """
+    datum = ground if draped and ground is not None else np.zeros(1)
+    top, base = float(edges[0] + np.nanmax(datum)), float(edges[-1] + np.nanmin(datum))
+    needed = (top - base) / -np.diff(edges).max()
+    exact = exact_count(edges) if np.nanmax(datum) == np.nanmin(datum) else 0
+    count = exact if 0 < exact <= _MOST else min(math.ceil(_FINE * needed), _MOST)
+    count *= math.ceil(_FEWEST / count)
+    if count < round(needed):
+        feedback.warn("The thinnest levels are too thin to be drawn in so tall a section.")
+    down = (top - base) / count
+    elevations = top - (np.arange(count) + 0.5) * down
+    if draped and ground is not None:
+        return top, down, _below(ground, edges, curtain, elevations, feedback)
+    rows = curtain.take(cell_at(edges, elevations), axis=1)
+    if ground is not None:
+        np.copyto(rows, 0, where=elevations[:, None] > ground)
+    return top, down, rows
+
+
+def _below(
+    ground: Floats, edges: Floats, curtain: Integers, elevations: Floats, feedback: Feedback
+) -> Integers:
+    """(2, elevations, points) of a curtain whose edges are measured from the ground."""
+    # One more level, of no class, for the index −1
+    curtain = np.pad(curtain, [(0, 0), (0, 1), (0, 0)])
+    rows = np.empty((2, len(elevations), len(ground)), curtain.dtype)
+    for run in chunks(len(elevations), 4 * len(ground)):
+        feedback.check()
+        levels = cell_at(edges, elevations[run, None] - ground)
+        rows[:, run] = curtain[:, levels, np.arange(len(ground))]
+    return rows
+
+
+@dataclass(frozen=True)
+class Route:
+    """(2, n) `points` in the model's CRS, with their `distances` from the start in the model's
+    unit. `vertices` are the distances of the drawn vertices, and `reach` those between which the
+    line is over the model."""
+
+    points: Floats
+    distances: Floats
+    vertices: Floats
+    reach: tuple[float, float]
+
+    def at(self, distances: Floats) -> Floats:
+        """(2, n) eastings and northings."""
+        return np.array([np.interp(distances, self.distances, each) for each in self.points])
+
+    def cells_crossed(self, model: LevelRaster) -> float:
+        """The length of `reach` in cells of the raster."""
+        positions = np.linalg.solve(
+            model.grid.matrix[:2, :2], self.at(np.linspace(*self.reach, _STEPS))
+        )
+        return float(np.hypot(*np.diff(positions)).sum())
+
+
+def follow(line: ArrayLike, crs: str, model: LevelRaster) -> Route:
+    """`line` is (n, 2) of easting and northing in `crs`, or in the model's if that is empty."""
+    vertices = _vertices(line)
+    drawn = _running(np.hypot(*np.diff(vertices)))
+    steps = np.union1d(np.linspace(0, drawn[-1], _STEPS), drawn)
+    points = np.array([np.interp(steps, drawn, each) for each in vertices])
+    coordinates = Coordinates(model.driver)
+    points = model.grid.locate(coordinates.on_grid(points, crs, model.grid))
+    if turn := coordinates.turn(model.grid.crs):
+        points[0] = np.unwrap(points[0], period=turn)
+    over = np.flatnonzero(model.under(points) >= 0)
+    distances = _running(_metres(points, model)) / model.unit if len(over) else steps
+    if not len(over) or not np.isfinite(distances).all():
+        raise InputError(
+            f'The line does not cross "{model.layer.name}", or runs far beyond its CRS. Check '
+            "where it is drawn, and that both have the right CRS."
+        )
+    first, last = distances[[max(over[0] - 1, 0), min(over[-1] + 1, len(steps) - 1)]].tolist()
+    return Route(points, distances, np.interp(drawn, steps, distances), (first, last))
+
+
+def _vertices(line: ArrayLike) -> Floats:
+    """(2, n), without repeats."""
+    wanted = "A section's line needs two or more different points, each an easting and a northing."
+    try:
+        vertices = np.array(line, float)[:, :2]
+    except (TypeError, ValueError, IndexError) as error:
+        raise InputError(wanted) from error
+    if vertices.shape[1:] != (2,) or not np.isfinite(vertices).all():
+        raise InputError(wanted)
+    moves = np.diff(vertices, axis=0).any(axis=1)
+    if not moves.any():
+        raise InputError(wanted)
+    return vertices[np.append(True, moves)].T
+
+
+def _running(lengths: Floats) -> Floats:
+    return np.append(0, np.cumsum(lengths))
+
+
+def _metres(points: Floats, model: LevelRaster) -> Floats:
+    """The length of each step between (2, n) points in the model's CRS."""
+    grid, driver = model.grid, model.driver
+    if not np.ndim(Coordinates(driver).cell_areas(grid)):  # the scale is the same everywhere
+        return np.hypot(*np.diff(points)) * (
+            driver.crs_unit(grid.crs).size if grid.crs else model.unit
+        )
+    longitude, latitude = np.radians(driver.transform(points, grid.crs, GEOGRAPHIC))
+    middle = (latitude[:-1] + latitude[1:]) / 2
+    flattening = 1 - _ECCENTRICITY2 * np.sin(middle) ** 2
+    east = np.diff(np.unwrap(longitude)) * np.cos(middle)
+    north = np.diff(latitude) * (1 - _ECCENTRICITY2) / flattening
+    return _RADIUS / np.sqrt(flattening) * np.hypot(east, north)
+
+
+@dataclass(frozen=True)
+class AxisLine:
+    """`points` is (n, 2) in the section's coordinates. The label belongs at the last."""
+
+    kind: AxisLineKind
+    label: str
+    points: Floats
+
+
+@dataclass(frozen=True)
+class Axes:
+    """A section's x is distance and its y is elevation times `exaggeration`, both in `unit`.
+    If `depths`, y is a negative depth. `vertices` are the distances of the line's vertices."""
+
+    grid: Grid
+    exaggeration: float
+    unit: str
+    depths: bool
+    vertices: Floats
+
+    def lines(self, ground: Floats | None) -> list[AxisLine]:
+        """`ground` is its elevation over each column of the grid, with NaN where unknown."""
+        (left, right), (top, base) = self.grid.locate(self.grid.lattice(2))[:, [0, -1]].tolist()
+        size = max(right - left, top - base)
+        tick = size / 100
+        corners = [(left, top), (right, top), (right, base), (left, base), (left, top)]
+        lines = [axis_line("frame", "", *corners)]
+        for x in round_values(left, right, _TICKS * (right - left) / size):
+            lines.append(axis_line("distance", self._length(x), (x, base), (x, base - tick)))
+        count = 2 * _TICKS * (top - base) / size
+        for z in round_values(base / self.exaggeration, top / self.exaggeration, count):
+            y, label = z * self.exaggeration, self._length(-z if self.depths else z)
+            lines.append(axis_line("elevation", label, (left, y), (left - tick, y)))
+        for index, x in enumerate(self.vertices.tolist()):
+            if left - tick <= x <= right + tick:
+                name = {0: "A", len(self.vertices) - 1: "A′"}.get(index, f"bend {index}")
+                lines.append(axis_line("vertex", name, (x, base), (x, top + tick)))
+        middle, below = (left + right) / 2, base - 5 * tick
+        # The title's line is not drawn. It spans a margin, so that Zoom to Layer shows the labels.
+        margin = (right + 3 * tick, top + 4 * tick), (left - 8 * tick, below - 3 * tick)
+        lines.append(axis_line("title", self._title, *margin, (middle, below)))
+        return lines if ground is None else lines + self._ground(ground)
+
+    @property
+    def _title(self) -> str:
+        vertical = "Depth below the ground" if self.depths else "Elevation"
+        return f"{vertical} against distance from A, {vertical_scale(self.exaggeration)}"
+
+    def _length(self, value: float) -> str:
+        return f"{tick_label(value)} {self.unit}"
+
+    def _ground(self, ground: Floats) -> list[AxisLine]:
+        x = self.grid.centres(self.grid.window, np.arange(self.grid.width))[0]
+        points = np.column_stack([x, ground * self.exaggeration])
+        runs = np.split(points, np.flatnonzero(np.diff(np.isnan(ground))) + 1)
+        return [
+            AxisLine("ground", "", run) for run in runs if len(run) > 1 and np.isfinite(run).all()
+        ]
+
+
+def axis_line(kind: AxisLineKind, label: str, *points: tuple[float, float]) -> AxisLine:
+    return AxisLine(kind, label, np.array(points))
+
+
+def round_values(low: float, high: float, count: float) -> list[float]:
+    """Multiples of 1, 2 or 5 times a power of ten: about `count` of them, and at least two."""
+    rough = (high - low) / max(count, 3)
+    steps = 10.0 ** math.floor(math.log10(rough)) * np.array([1, 2, 5, 10])
+    step = float(steps[steps <= 1.5 * rough][-1])
+    first, last = math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6)
+    return [index * step for index in range(first, last + 1)]

@@ -1,1 +1,0 @@
-"""Learning vector quantisation: classes taught by labelled samples (the basalt paper)."""

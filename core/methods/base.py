@@ -1,0 +1,208 @@
+"""What the pipeline asks of a method, and what the methods that find k classes share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..cells import SampleSettings
+from ..errors import InputError, SettingError
+from ..features.scaling import SCALINGS, Scaling
+from ..features.training import TrainingData
+from ..feedback import Feedback
+from ..limits import MAX_CLUSTERS
+from ..model.classes import Fade, class_colours
+from ..model.mixture import Mixture, winners_among
+from ..model.silhouette import METRICS, Silhouette, fit_silhouette
+from ..model.spatial import MOST_STRENGTH
+from ..prototypes import append_norms, group_sums
+from ..settings import setting
+from ..threads import Workers
+from ..validity.choose_k import MOST_CLUSTERS, Choice, Search, choose_clusters
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`prototypes` is (classes, features) in the space of `scaling`; `colours` is (classes, 3)."""
+
+    scaling: Scaling
+    prototypes: Floats
+    colours: Integers
+    silhouette: Silhouette | None = None
+    fade: Fade = field(default_factory=Fade)
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    mixture: Mixture | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(SampleSettings, ABC):
+    """A method is its settings and one verb, `fit`."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    # The outputs that it cannot give
+    lacks: ClassVar[tuple[str, ...]] = ("silhouette", "probabilities", "entropy")
+
+    @abstractmethod
+    def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit: ...
+
+
+def scaling_setting() -> Any:
+    """The choice of scaling, for the methods that leave it to the user."""
+    return setting(
+        "sphere",
+        "Scaling",
+        "Sphering removes the layers' units and the correlation between them, so that "
+        "near-duplicate layers do not count twice. The others only rescale each layer.",
+        choices=SCALINGS,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Partition(Method):
+    lacks: ClassVar[tuple[str, ...]] = ("probabilities", "entropy")
+    modules: ClassVar[tuple[str, ...]] = ("sklearn.cluster",)
+
+    clusters: int = setting(
+        0,
+        "Number of classes (0 chooses it)",
+        f"With 0, every number from 2 to {MOST_CLUSTERS} is tried and the best stable one used.",
+        low=0,
+        high=MAX_CLUSTERS,
+        advanced=False,
+    )
+    spatial: float = setting(
+        0.0,
+        "Spatial context (0 for none, 1 recommended)",
+        "Lets neighbours inform each cell's class. It removes speckle, but keeps contacts sharp "
+        "and thin bodies that have real contrast. 2 and 4 generalise further.",
+        low=0,
+        high=MOST_STRENGTH,
+        advanced=False,
+        gridded=True,
+    )
+    replicates: int = setting(
+        20,
+        "Replicates",
+        "How many different starts are tried. The best is kept.",
+        low=1,
+        high=1000,
+    )
+    metric: str = setting(
+        "euclidean",
+        "Distance for the silhouette",
+        "Euclidean is the usual definition. Squared Euclidean gives larger values, "
+        "and is what the Solfatara paper used.",
+        choices=METRICS,
+    )
+    min_opacity: float = setting(
+        Fade.min_opacity,
+        "Opacity of doubtful cells (%)",
+        "How opaque a cell is at silhouette 0 and below. 100 turns the fade off.",
+        low=0,
+        high=100,
+    )
+    solid_from: float = setting(
+        Fade.solid_from,
+        "Silhouette from which cells are solid",
+        "The scale is fixed, not stretched to the data, so that maps can be compared.",
+        low=0.01,
+        high=1,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.clusters == 1:
+            raise SettingError("One class makes no map. Ask for 2 or more, or 0 to have it chosen.")
+
+    @property
+    def numbers(self) -> range:
+        """The numbers of clusters that a fit may end with."""
+        return range(self.clusters or 2, (self.clusters or MOST_CLUSTERS) + 1)
+
+    @abstractmethod
+    def search(
+        self, training: TrainingData, numbers: range, workers: Workers, feedback: Feedback
+    ) -> Search:
+        """How this method looks for the number of clusters."""
+
+    def choose(
+        self, search: Search, numbers: range, workers: Workers, feedback: Feedback
+    ) -> Choice:
+        """The best of those numbers of clusters that the cells allow."""
+        distinct = _require_distinct(search.features, numbers[0], numbers[-1])
+        return choose_clusters(
+            search, range(numbers[0], min(numbers[-1], distinct) + 1), self.seed, workers, feedback
+        )
+
+    def _settle_clusters(
+        self, search: Search, workers: Workers, feedback: Feedback
+    ) -> tuple[int, dict[str, Any]]:
+        """The number of clusters to fit, and diagnostics of the search if there was one."""
+        if self.clusters:
+            _require_distinct(search.features, self.clusters, self.clusters)
+            return self.clusters, {}
+        choice = self.choose(search, self.numbers, workers, feedback)
+        return choice.clusters, {"choice": choice.to_json()}
+
+    def _finish(
+        self,
+        training: TrainingData,
+        scaling: Scaling,
+        centres: Floats,
+        diagnostics: dict[str, Any],
+        workers: Workers,
+        feedback: Feedback,
+        mixture: Mixture | None = None,
+    ) -> Fit:
+        """Number the classes from low to high, and fit their silhouette."""
+        features = scaling.apply(training.values)
+        classes = winners_among(centres, mixture, append_norms(features))
+        sizes = np.bincount(classes, minlength=len(centres))
+        used = np.flatnonzero(sizes)
+        if len(used) < len(centres):
+            raise InputError(
+                f"Only {len(used)} of the {len(centres)} classes could be told apart. Ask for "
+                "fewer classes: the layers that carry the weight have too few distinct values."
+            )
+        order = class_order(training.values, classes, scaling)
+        classes = np.argsort(order)[classes]
+        return Fit(
+            scaling,
+            centres[order],
+            class_colours(len(centres)),
+            fit_silhouette(features, classes, training.population, self.metric, workers, feedback),
+            Fade(self.min_opacity, self.solid_from),
+            diagnostics,
+            mixture and Mixture(mixture.covariances[order], mixture.weights[order]),
+        )
+
+
+def class_order(values: Floats, classes: Integers, scaling: Scaling) -> Integers:
+    """By the sum of their standard scores, which depends on neither seed, units nor layer order."""
+    count, present = int(classes.max()) + 1, np.isfinite(values)
+    spread = np.sqrt(np.diag(scaling.covariance))
+    offsets = group_sums(np.where(present, values - scaling.centre[:, None], 0), classes, count)
+    offsets /= group_sums(present.astype(float), classes, count).clip(1)
+    return np.argsort((offsets[:, spread > 0] / spread[spread > 0]).sum(axis=1))
+
+
+def _require_distinct(features: Floats, least: int, enough: int) -> int:
+    distinct = distinct_cells(features, enough)
+    if distinct < least:
+        raise InputError(
+            f"{least} classes are wanted, but the {features.shape[1]:,} valid cells sampled hold "
+            f"only {distinct} distinct value{'s' * (distinct > 1)}. Ask for fewer, or add layers."
+        )
+    return distinct
+
+
+def distinct_cells(features: Floats, enough: int) -> int:
+    """How many different cells there are, counted no further than is needed to reach `enough`."""
+    # Adding 0 turns −0 into 0.
+    leading = len({cell.tobytes() for cell in features[:, : 4 * enough].T + 0.0})
+    return leading if leading >= enough else np.unique(features, axis=1).shape[1]

@@ -1,0 +1,383 @@
+"""Learning vector quantisation: training on labelled samples, with cross-validation."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..cells import Sample, SampleSettings
+from ..errors import InputError
+from ..features.labels import TrainingLabels, draw_balanced, draw_usable
+from ..features.missing import number_missing_patterns
+from ..features.recipe import Recipe
+from ..features.training import fit_transforms
+from ..feedback import Feedback
+from ..model.characters import Characters, min_by_class, misfits
+from ..model.classes import Fade, class_colours, undescribed_classes
+from ..model.model import USUAL_SHARES, Model
+from ..prototypes import chunks
+from ..settings import setting
+from ..validity.agreement import Scores, confusions_of
+from ..wording import quoted
+from .codebook import FIRST_RATE, Codebook, Metric, fit_metric, mean_present
+from .iwkmeans import farthest_seeds, iterate
+
+LVQ_VARIANTS = {
+    "lvq1": "LVQ1, as in the basalt paper",
+    "olvq1": "OLVQ1 (a learning rate for each prototype)",
+    "lvq2.1": "LVQ2.1 (then sharpens the boundaries)",
+    "lvq3": "LVQ3 (then sharpens the boundaries, and keeps prototypes in their classes)",
+}
+LVQ_SCALINGS = {
+    "within": "Allow for the spread and correlation within classes",
+    "zscore": "Z-score (every layer counts alike)",
+}
+# name: (label, help)
+LVQ_OUTPUTS = {
+    "confidence": ("Confidence", "LVQ's lead over the next class, from 0 (a tie) to 1."),
+    "characters": ("Characters", "The LVQ classes that accept each cell: one, several or none."),
+}
+
+# Not all of a class's samples, or one mistyped value would let it accept anything.
+_REACH = 0.99
+
+_EPOCH = 2000
+_BATCH = 32
+_MOST_SAMPLES = 10_000
+_MOST_PRECISIONS = 10_000_000
+_SAMPLES_PER_PROTOTYPE = 5
+_RATE = 0.03
+_FINE_RATE = 0.01
+
+# A class with fewer held-out samples accepts at least as far as all the classes together do.
+_FEW = 19
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lvq(SampleSettings):
+    name: ClassVar[str] = "lvq"
+    title: ClassVar[str] = "Learning vector quantisation"
+    lacks: ClassVar[tuple[str, ...]] = ("silhouette", "probabilities", "entropy")
+
+    variant: str = setting(
+        "lvq1",
+        "Variant",
+        "The rule by which prototypes move. Compare them by the cross-validated accuracy.",
+        choices=LVQ_VARIANTS,
+        advanced=False,
+    )
+    prototypes: int = setting(
+        8,
+        "Prototypes per class",
+        "More follow a class of complex shape, and need more samples. Small classes get fewer.",
+        low=1,
+        high=100,
+    )
+    epochs: int = setting(
+        30,
+        "Epochs",
+        "How many times the training samples are shown. An epoch shows up to 2,000.",
+        low=1,
+        high=1000,
+    )
+    scaling: str = setting(
+        "within",
+        "Scaling",
+        "By default, a difference counts for more where samples of one class agree closely.",
+        choices=LVQ_SCALINGS,
+    )
+    folds: int = setting(
+        5,
+        "Folds for cross-validation",
+        "Each fold is held out in turn, to measure accuracy and to set the limits of characters.",
+        low=2,
+        high=20,
+    )
+    acceptance: float = setting(
+        95.0,
+        "Share of its own samples that a class accepts (%)",
+        "A sample shows a further character if it fits as well as this share of that class's own.",
+        low=50,
+        high=100,
+    )
+    min_opacity: float = setting(
+        Fade.min_opacity,
+        "Opacity of doubtful samples (%)",
+        "How opaque a sample or cell is at confidence 0. 100 turns the fade off.",
+        low=0,
+        high=100,
+    )
+    solid_from: float = setting(
+        Fade.solid_from,
+        "Confidence from which samples are solid",
+        "The scale is fixed, so that maps can be compared.",
+        low=0.01,
+        high=1,
+    )
+
+
+def train_lvq(
+    labelled: TrainingLabels, sample: Sample, method: Lvq, recipe: Recipe, feedback: Feedback
+) -> Model:
+    """A grid's transforms are fitted to its `sample`, where neighbours tell spikes from bodies.
+    A table's are fitted to the training samples, so the model owes nothing to what it classifies.
+    """
+    labelled = draw_usable(labelled, method.sample_size, method.seed, feedback)
+    known, classes = np.isfinite(labelled.values), labelled.classes
+    if empty := [name for name, row in zip(sample.names, known, strict=True) if not row.any()]:
+        raise InputError(f"No training sample has a value of {quoted(empty)}. Leave it out.")
+    if not len(sample.cells):
+        sample = replace(
+            sample,
+            values=labelled.values,
+            neighbours=np.full_like(labelled.values, np.nan),
+            locations=labelled.locations,
+            population=len(classes),
+            cells=np.empty((0, len(classes)), np.intp),
+        )
+    transforms, training = fit_transforms(sample, recipe, feedback)
+    values = transforms.tame(transforms.apply(labelled.values, lambda: labelled.locations))
+    feedback.note(f"Training on {len(classes):,} samples of {len(labelled.names)} classes.")
+    learned = fit_codebook(values, classes, training.weights, method, feedback)
+    metric, book = learned.metric, learned.codebook
+    if not metric.factor.any():
+        raise InputError("The training samples all have the same values. Choose others that vary.")
+    held = hold_out(values, labelled, training.weights, method, feedback)
+    scores = validation_scores(held, labelled)
+    log_scores(scores, "sample" if labelled.groups is None else labelled.grouping, feedback)
+    colours = class_colours(len(labelled.names))
+    nearest = learned.squared(values, len(colours), feedback).min(axis=0)
+    return Model(
+        method=method.name,
+        layers=sample.names,
+        transforms=transforms,
+        scaling=metric.scaling(values),
+        prototypes=book.prototypes @ metric.root,
+        class_of=book.class_of,
+        classes=undescribed_classes(colours, len(sample.names), labelled.names),
+        silhouette=None,
+        fade=Fade(method.min_opacity, method.solid_from),
+        usual_distances=np.quantile(np.sqrt(nearest.clip(0)), USUAL_SHARES),
+        settings=asdict(method),
+        diagnostics={"validation": scores},
+        characters=Characters(
+            class_limits(held.misfit, classes, method.acceptance / 100),
+            class_limits(held.own, classes, max(_REACH, method.acceptance / 100)),
+            metric.covariance,
+        ),
+    )
+
+
+@dataclass(frozen=True)
+class FittedCodebook:
+    metric: Metric
+    codebook: Codebook
+
+    def squared(self, values: Floats, count: int, feedback: Feedback) -> Floats:
+        """(classes, samples) of squared distances from (rows, samples) of transformed values."""
+        samples, book = self.metric.standard(values), self.codebook
+        tables = []
+        for run in chunks(len(samples), book.prototypes.size + len(values) ** 2):
+            feedback.check()
+            precisions, which = self.metric.precisions(np.isfinite(samples[run]))
+            table = book.squared(samples[run], _theirs(precisions, which))
+            tables.append(min_by_class(table.T, book.class_of, count))
+        return np.hstack(tables)
+
+
+def centroids(values: Floats, classes: Integers, weights: Floats) -> FittedCodebook:
+    """The baseline: each class's mean, in z-scores."""
+    metric, shown = fit_metric(values, classes, weights, "zscore"), np.unique(classes)
+    means = [mean_present(metric.standard(values[:, classes == each]).T) for each in shown]
+    return FittedCodebook(metric, Codebook(np.array(means), shown, np.zeros(len(shown))))
+
+
+def fit_codebook(
+    values: Floats, classes: Integers, weights: Floats, method: Lvq, feedback: Feedback
+) -> FittedCodebook:
+    """From (rows, samples) of transformed values in random order. Every class is shown equally
+    often, so that a small one is not pushed aside."""
+    most = _MOST_SAMPLES
+    if not (present := np.isfinite(values.T)).all():
+        room = _MOST_PRECISIONS // len(values) ** 2
+        if len(number_missing_patterns(present)[0]) > room:
+            most = min(most, max(room, 2 * len(np.unique(classes))))
+    metric = fit_metric(values, classes, weights, method.scaling)
+    chosen = draw_balanced(classes, most)
+    samples, classes = metric.standard(values[:, chosen]), classes[chosen]
+    precisions, which = metric.precisions(np.isfinite(samples))
+    book = _start(samples, classes, metric, method, feedback)
+    random = np.random.default_rng(method.seed)
+    groups = [np.flatnonzero(classes == each) for each in np.unique(classes)]
+    each = -(-min(len(classes), _EPOCH) // len(groups))
+    # Kohonen's LVQ2.1 and LVQ3 only refine boundaries, so they follow LVQ1.
+    phases = [(method.variant, _RATE)]
+    if method.variant in ("lvq2.1", "lvq3"):
+        phases = [("lvq1", _RATE), (method.variant, _FINE_RATE)][: len(groups)]
+    for variant, first in phases:
+        for epoch in range(method.epochs):
+            rate = first * (1 - epoch / method.epochs)
+            shown = np.concatenate([np.resize(random.permutation(g), each) for g in groups])
+            for batch in np.array_split(random.permutation(shown), -(-len(shown) // _BATCH)):
+                feedback.check()
+                squared = book.squared(samples[batch], _theirs(precisions, which[batch]))
+                book.step(variant, samples[batch], classes[batch], squared, rate)
+    return FittedCodebook(metric, book)
+
+
+def _theirs(precisions: Floats, which: Integers) -> Floats:
+    return precisions if len(precisions) == 1 else precisions[which]
+
+
+def _start(
+    samples: Floats, classes: Integers, metric: Metric, method: Lvq, feedback: Feedback
+) -> Codebook:
+    """K-means within each class. For this alone, gaps take their expected values in the class."""
+    root, parts, shown = metric.root, [], np.unique(classes)
+    for index in shown:
+        own = samples[classes == index][:_EPOCH]
+        mean = mean_present(own.T)
+        precisions, which = metric.precisions(np.isfinite(own))
+        pulls = _theirs(precisions, which) @ np.nan_to_num(own - mean)[:, :, None]
+        features = (mean + pulls[:, :, 0] @ metric.correlation) @ root
+        parts.append(_centres(features, method.prototypes, feedback))
+    class_of = shown.repeat([len(part) for part in parts])
+    prototypes = np.linalg.solve(root, np.vstack(parts).T).T.copy()
+    return Codebook(prototypes, class_of, np.full(len(class_of), FIRST_RATE))
+
+
+def _centres(features: Floats, most: int, feedback: Feedback) -> Floats:
+    """K-means on (samples, rows) in random order. It is IW k-means with the weights held equal,
+    since importing scikit-learn's would take longer than all the training."""
+    distinct = np.sort(np.unique(features.round(4), axis=0, return_index=True)[1])
+    count = max(1, min(most, len(distinct) // _SAMPLES_PER_PROTOTYPE))
+    # Among all the samples, the farthest would be outliers.
+    seeds = farthest_seeds(features[distinct[: count * _SAMPLES_PER_PROTOTYPE]].T, count)
+    equal = np.full(features.shape[1], 1 / features.shape[1])
+    return iterate(features.T, seeds, equal, lambda _: equal, feedback).centres
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """For each sample, from the fit that did not see it: its class by LVQ and by the baseline,
+    and its squared distance per value from its `own` class and its `misfit` there, both infinite
+    if that fit lacked the class."""
+
+    folds: int
+    predicted: Integers
+    baseline: Integers
+    own: Floats
+    misfit: Floats
+
+
+def assign_folds(labelled: TrainingLabels, count: int) -> Integers:
+    """Each sample's fold. Groups are dealt out class by class, largest first."""
+    classes = labelled.classes
+    groups = np.arange(len(classes)) if labelled.groups is None else labelled.groups
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        raise InputError(
+            f"All the training samples lie in one {labelled.grouping}, so none can be held out "
+            "to test the result. Add samples from elsewhere."
+        )
+    # A group goes with its rarest class, which has most need to be spread over the folds.
+    rarity = np.argsort(np.argsort(np.bincount(classes), kind="stable"))
+    rarest = np.full(len(sizes), len(rarity))
+    np.minimum.at(rarest, groups, rarity[classes])
+    return np.argsort(np.lexsort((-sizes, rarest)))[groups] % count
+
+
+def hold_out(
+    values: Floats, labelled: TrainingLabels, weights: Floats, method: Lvq, feedback: Feedback
+) -> HeldOut:
+    """`values` are the transformed ones. Scaling and prototypes are fitted anew for each fold."""
+    classes, count = labelled.classes, len(labelled.names)
+    folds = assign_folds(labelled, method.folds)
+    held = HeldOut(
+        int(folds.max()) + 1, *np.empty((2, len(classes)), np.intp), *np.empty((2, len(classes)))
+    )
+    for fold in range(held.folds):
+        out = folds == fold
+        seen, unseen = (values[:, ~out], classes[~out], weights), values[:, out]
+        learned = fit_codebook(*seen, method, feedback)
+        squared = learned.squared(unseen, count, feedback)
+        used = np.isfinite(learned.metric.standard(unseen)).sum(axis=1)
+        held.predicted[out] = squared.argmin(axis=0)
+        each, theirs = squared / used.clip(1), (classes[out], np.arange(len(used)))
+        held.own[out], held.misfit[out] = each[theirs], misfits(each)[theirs]
+        held.baseline[out] = centroids(*seen).squared(unseen, count, feedback).argmin(axis=0)
+        feedback.advance((fold + 1) / held.folds)
+    return held
+
+
+def class_limits(own: Floats, classes: Integers, share: float) -> Floats:
+    """For each class, the value of `own` that a new sample keeps within with chance `share`."""
+
+    def limit(distances: Floats) -> float:
+        rank = min(math.ceil(share * (len(distances) + 1)), len(distances))
+        return float(np.sort(distances)[rank - 1]) if rank else 0.0
+
+    known = np.isfinite(own)
+    # With nothing held out, a class reaches two standard deviations in each value.
+    pooled = limit(own[known]) if known.any() else 4.0
+    each = [own[known & (classes == index)] for index in range(classes.max() + 1)]
+    limits = [max(limit(mine), pooled if len(mine) < _FEW else 0) for mine in each]
+    # Where samples repeat exactly, rounding alone must not reject them.
+    return np.maximum(limits, 1e-3)
+
+
+def validation_scores(held: HeldOut, labelled: TrainingLabels) -> dict[str, Any]:
+    """Plain data, as described in docs/formats.md."""
+    classes, count = labelled.classes, len(labelled.names)
+    tested = np.bincount(classes, np.isfinite(held.own), count)
+    return {
+        "folds": held.folds,
+        "kind": "at random within each class"
+        if labelled.groups is None
+        else f"by {labelled.grouping}",
+        "classes": list(labelled.names),
+        "samples": np.bincount(classes).tolist(),
+        "untested": [name for name, n in zip(labelled.names, tested, strict=True) if not n],
+        **_scores(classes, held.predicted, count),
+        "baseline": _scores(classes, held.baseline, count),
+    }
+
+
+def _scores(known: Integers, predicted: Integers, count: int) -> dict[str, Any]:
+    scores = Scores(confusions_of([(known, predicted)], count))
+    recall = [each.value for each in scores.recall]
+    return {
+        "accuracy": scores.accuracy.value,
+        "balanced_accuracy": float(np.mean(recall)),
+        "precision": [each.value for each in scores.precision],
+        "recall": recall,
+        "f1": [each.value for each in scores.f1],
+        "confusion": scores.confusion.tolist(),
+    }
+
+
+def log_scores(scores: dict[str, Any], grouping: str, feedback: Feedback) -> None:
+    baseline = scores["baseline"]
+    feedback.note(
+        f"Cross-validated accuracy is {scores['accuracy']:.1%}, in {scores['folds']} folds "
+        f"{scores['kind']}; the nearest centroid gets {baseline['accuracy']:.1%}. With every class "
+        f"counting alike, they get {scores['balanced_accuracy']:.1%} and "
+        f"{baseline['balanced_accuracy']:.1%}."
+    )
+    names = scores["classes"]
+    for index, name in enumerate(names):
+        taken = zip(scores["confusion"][index], names, strict=True)
+        feedback.note(
+            f"  {name}: precision {scores['precision'][index]:.0%}, recall "
+            f"{scores['recall'][index]:.0%}, F1 {scores['f1'][index]:.2f}; classified as "
+            + ", ".join(f"{other} {count:,}" for count, other in taken if count)
+        )
+    if scores["untested"]:
+        feedback.warn(
+            f"{quoted(scores['untested'])} cannot be tested, and counts as wrong in the accuracy: "
+            f"holding out one fold leaves nothing to learn it from. Label another {grouping} of it."
+        )

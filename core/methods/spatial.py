@@ -1,0 +1,315 @@
+"""Refitting a model's classes with spatial context, by expectation-maximisation on patches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Integers, Mask
+from ..cells import Sample, grow_box
+from ..errors import SettingError
+from ..feedback import Feedback
+from ..model.mixture import Mixture, whitening
+from ..model.model import Model
+from ..model.predict import features_of, label_sample
+from ..model.silhouette import fit_silhouette
+from ..model.spatial import (
+    Smoothing,
+    SpatialContext,
+    fit_smoothing,
+    gaussian_costs,
+    longest_reach,
+    posterior,
+)
+from ..prototypes import append_norms, argmin_rows, nearest
+from ..threads import Workers
+from .base import Partition, class_order, distinct_cells
+from .kmeans import cut_tree, ranked_starts, ward_merges
+
+_STEPS = 5
+# How many classes too many each fresh start begins with
+_SURPLUS = (4, 2, 8, 0)
+_REPLICATES = 10
+_START_CELLS = 6000
+_MEASURED = 30_000
+# By how much a mixture's own classes must lower the loss
+_CLEARLY = 0.2
+
+_QUICK_UPDATES = 2
+# What a contact between two cells costs, in −2 log likelihood, when solutions are compared
+_CONTACT = 8
+_RIDGE = 1e-4
+# A class of a mixture has its own shape once it has well over this many cells for each feature.
+_POOLED = 10
+
+# By the number of axes
+_SIDES = {2: 24, 3: 10}
+_CELLS = 100_000
+_MOST_VALUES = 3_000_000
+
+
+def add_spatial_context(
+    model: Model, sample: Sample, method: Partition, workers: Workers, feedback: Feedback
+) -> Model:
+    """The model, fitted again with each cell's neighbours, and carrying what that takes."""
+    count, axes, strength = len(model.prototypes), len(sample.cells), method.spatial
+    if not axes:
+        raise SettingError("Spatial context needs a grid. Leave it out for a table.")
+    sampled, centres = (
+        np.nan_to_num(label_sample(sample, model, feedback).features),
+        model.prototypes,
+    )
+    if model.mixture and distinct_cells(sampled, count) >= count:
+        # K-means is the surer way to a rare unit, which a stretched class can swallow.
+        quiet = feedback.stage(0, 0)
+        centres = ranked_starts(sampled, count, _REPLICATES, method.seed, workers, quiet)[0]
+    alone = nearest(centres, append_norms(sampled))
+    margin = longest_reach(axes, strength)
+    patches = draw_patches(sample, alone, model, margin, workers, feedback.stage(0, 0.4))
+    weights, shapes = patches.cores(patches.weights), getattr(method, "covariance", "tied")
+    unsmoothed = patches.cores(patches.features)
+    own = PatchCells(unsmoothed, weights, shapes, strength)
+    first = model.winners(own.lifted)
+    smoothing = fit_smoothing(unsmoothed, own.present, first.reshape(weights.shape), strength)
+    features = patches.cores(smoothing.apply(patches.features, patches.present))
+    smoothed = PatchCells(features, weights, shapes, strength)
+
+    tied = smoothed if shapes == "tied" else PatchCells(features, weights, "tied", strength)
+    start = nearest(centres, own.lifted)
+    best = _best(tied, start, count, smoothing, method.seed, workers, feedback.stage(0.4, 0.9))
+    if smoothed is not tied:
+        # For the same reason, a mixture's own classes must be clearly better than these.
+        best, rival = (
+            smoothed.improved(each, _STEPS, feedback)
+            for each in (smoothed.given(best.beliefs), smoothed.sorted_into(first, count))
+        )
+        best = rival if smoothed.loss(rival) < smoothed.loss(best) - _CLEARLY else best
+    context = SpatialContext(
+        strength, smoothing, own.given(best.beliefs, best.means).covariances, best.covariances
+    )
+    classes = argmin_rows(-own.beliefs(context.costs(best.means, own.lifted, smoothed.lifted)))
+    random = np.random.default_rng(method.seed)
+    drawn = _drawn(own.weights, _MEASURED, random)
+    if len(np.unique(classes[drawn])) < count:
+        feedback.warn(
+            "With their neighbours, some classes keep hardly any cells: they were only speckle. "
+            "Ask for fewer classes, or for less spatial context."
+        )
+        kept = own.given(own.sorted_into(first, count).beliefs, model.prototypes).covariances
+        return replace(model, context=SpatialContext(strength, smoothing, kept, kept))
+    note = "Spatial context: each cell is weighed with those that touch it."
+    if smoothing.rounds.any():
+        note += (
+            f" Correlated noise is averaged over up to {smoothing.reach(axes)} cells each way, "
+            "short of any contact."
+        )
+    feedback.note(note)
+    values = patches.cores(patches.values).reshape(len(patches.values), -1).take(drawn, axis=1)
+    order = class_order(values, classes[drawn], model.scaling)
+    classes = np.argsort(order)[classes[drawn]]
+    if len(context.own) > 1:
+        context = replace(context, own=context.own[order], smoothed=context.smoothed[order])
+    features = smoothed.features.take(drawn, axis=1)
+    model = replace(
+        model,
+        prototypes=best.means[order],
+        mixture=model.mixture
+        and Mixture(
+            np.resize(context.own, (count, *context.own.shape[1:])),
+            best.sizes[order] / best.sizes.sum(),
+        ),
+        silhouette=fit_silhouette(
+            features, classes, sample.population, method.metric, workers, feedback.stage(0.9, 1)
+        ),
+        context=context,
+    )
+    values = np.where(np.isfinite(values), values, model.scaling.centre[:, None])
+    return model.measured_on(own.lifted.take(drawn, axis=1), classes, values)
+
+
+def _best(
+    cells: PatchCells,
+    first: Integers,
+    count: int,
+    smoothing: Smoothing,
+    seed: int,
+    workers: Workers,
+    feedback: Feedback,
+) -> SpatialFit:
+    """From the method's own classes, or from fresh ones if speckle had misled it."""
+    drawn = _drawn(cells.weights, _START_CELLS, np.random.default_rng(seed))
+    quiet = feedback.quiet()
+
+    def fresh(number: int) -> Integers | None:
+        coherent = smoothing.coherent(cells.features, drawn)
+        if distinct_cells(coherent[:, drawn], number) < number:
+            return None
+        centres = ranked_starts(coherent[:, drawn], number, _REPLICATES, seed, workers, quiet)[0]
+        return nearest(centres, append_norms(coherent))
+
+    def solve(classes: Integers) -> SpatialFit:
+        number = max(int(classes.max()) + 1, count)
+        solution = cells.sorted_into(classes, number)
+        if number > count:  # too many classes, merged, find a small unit that others would miss
+            solution = cells.improved(solution, 2, feedback)
+            scores = solution.means @ whitening(solution.covariances.mean(axis=0)).T
+            groups = cut_tree(ward_merges(scores, solution.sizes, feedback), count)
+            merged = (groups == np.arange(count)[:, None]).astype(np.float32) @ solution.beliefs
+            solution = cells.given(merged)
+        return cells.improved(solution, _STEPS, feedback)
+
+    starts = [each for more in _SURPLUS if (each := fresh(count + more)) is not None]
+    return min(workers.map(solve, [first, *starts], feedback), key=cells.loss)
+
+
+def _drawn(weights: Floats, most: int, random: np.random.Generator) -> Integers:
+    """Cells in random order, in proportion to their weights."""
+    ends = np.cumsum(weights, dtype=np.float64)
+    count = min(most, int(np.count_nonzero(weights)))
+    return random.permutation(ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count))
+
+
+@dataclass(frozen=True)
+class SpatialFit:
+    """`beliefs` is (classes, cells), and the moments are those that it gives."""
+
+    beliefs: Floats
+    means: Floats
+    covariances: Floats
+    sizes: Floats
+
+
+class PatchCells:
+    """Features of the patches' cores. `shapes` is the kind of covariance, as in `Gmm`."""
+
+    def __init__(self, features: Floats, weights: Floats, shapes: str, strength: float) -> None:
+        self.present: Mask = weights > 0
+        self.weights = (weights / weights[self.present].mean()).ravel().astype(np.float32)
+        self.features = features.reshape(len(features), -1)
+        self.lifted = append_norms(self.features)
+        self._shapes, self._strength = shapes, strength
+        self._weighted = (self.features * self.weights).astype(np.float64)
+        self._squares = self._weighted @ self.features.T
+        # Keeps a class of identical cells from being infinitely narrow.
+        self._ridge = _RIDGE * self._squares / self.weights.sum()
+
+    def given(self, beliefs: Floats, means: Floats | None = None) -> SpatialFit:
+        """Covariances are about `means`, or else the classes' own."""
+        sizes = (beliefs @ self.weights).astype(np.float64) + 1e-9
+        own = beliefs @ self._weighted.T / sizes[:, None]
+        means = own if means is None else means
+        offsets = np.einsum("kf,kg->kfg", own - means, own - means)
+        offsets -= np.einsum("kf,kg->kfg", own, own)
+        pooled = (self._squares + np.tensordot(sizes, offsets, 1)) / sizes.sum() + self._ridge
+        if self._shapes == "tied":
+            return SpatialFit(beliefs, means, pooled[None], sizes)
+        prior, counts = _POOLED * len(self.features), sizes[:, None, None]
+        squares = np.array([(self._weighted * row) @ self.features.T for row in beliefs])
+        shapes = (squares + counts * offsets + prior * pooled) / (counts + prior) + self._ridge
+        if self._shapes != "full":
+            variances = np.einsum("kff->kf", shapes)
+            if self._shapes == "spherical":
+                used = variances > 0
+                variances = used * (variances.sum(axis=1) / used.sum(axis=1))[:, None]
+            shapes = variances[:, :, None] * np.eye(len(pooled))
+        return SpatialFit(beliefs, means, shapes, sizes)
+
+    def sorted_into(self, classes: Integers, count: int) -> SpatialFit:
+        return self.given((classes == np.arange(count)[:, None]).astype(np.float32))
+
+    def improved(self, solution: SpatialFit, steps: int, feedback: Feedback) -> SpatialFit:
+        for _ in range(steps):
+            feedback.check()
+            costs = gaussian_costs(solution.means, solution.covariances, self.lifted)
+            solution = self.given(self.beliefs(costs, _QUICK_UPDATES))
+        return solution
+
+    def beliefs(self, costs: Floats, updates: int = 0) -> Floats:
+        shaped = costs.reshape(-1, *self.present.shape)
+        return posterior(shaped, self.present, self._strength, updates).reshape(costs.shape)
+
+    def loss(self, solution: SpatialFit) -> float:
+        """Per cell: how wide the classes are, and how long their contacts. None may be empty."""
+        classes = argmin_rows(-solution.beliefs).reshape(self.present.shape)
+        if len(np.unique(classes[self.present])) < len(solution.means):
+            return np.inf
+        onto = whitening(self._squares)
+        widths = np.linalg.slogdet(onto @ solution.covariances @ onto.T)[1]
+        contacts = pairs = 0
+        for axis in range(classes.ndim):
+            own, there = np.moveaxis(classes, axis, 0), np.moveaxis(self.present, axis, 0)
+            both = there[1:] & there[:-1]
+            contacts += int((both & (own[1:] != own[:-1])).sum())
+            pairs += int(both.sum())
+        width = np.average(widths, weights=solution.sizes if len(widths) > 1 else None)
+        return float(width + _CONTACT * contacts / max(pairs, 1))
+
+
+@dataclass(frozen=True)
+class PatchMosaic:
+    """Transformed `values` and `features` are (rows, *shape), with margins.
+
+    `weights` has the shape, and is 0 in the margins and wherever no cell is `present`.
+    """
+
+    values: Floats
+    features: Floats
+    present: Mask
+    weights: Floats
+    side: int
+    margin: int
+
+    def cores(self, array: np.ndarray) -> np.ndarray:
+        """An array that ends in the patches' shape, without their margins."""
+        axes, width = self.present.ndim, self.side + 2 * self.margin + 1
+        lead = array.shape[:-axes]
+        apart = array.reshape(*lead, -1, width, *array.shape[1 - axes :])
+        core = slice(self.margin, self.margin + self.side)
+        # The line after each core keeps it from the next, as its weight is 0.
+        box: tuple[Any, ...] = (..., slice(core.start, core.stop + 1), *[core] * (axes - 1))
+        kept = apart[box]
+        return kept.reshape(*lead, -1, *kept.shape[1 - axes :])
+
+
+def draw_patches(
+    sample: Sample,
+    classes: Integers,
+    model: Model,
+    margin: int,
+    workers: Workers,
+    feedback: Feedback,
+) -> PatchMosaic:
+    """The squares of a fixed lattice that hold the first sampled cells, and each class's first."""
+    axes = len(sample.cells)
+    side = _SIDES[axes]
+    cells = min(_CELLS, _MOST_VALUES // max(len(model.classes), len(model.layers)))
+    squares, first = np.unique(sample.cells // side, axis=1, return_index=True)
+    count = cells // side**axes
+    whole = len(first) <= count
+    if not whole:
+        chosen = np.append(np.sort(first)[:count], np.unique(classes, return_index=True)[1])
+        squares = np.unique(sample.cells[:, chosen] // side, axis=1)
+
+    def read(square: Integers) -> list[np.ndarray]:
+        box = tuple(slice(at * side, (at + 1) * side) for at in square.tolist())
+        block = sample.read(grow_box(box, margin))
+        weights, core = np.zeros(block.mask.shape), (slice(margin, margin + side),) * axes
+        weights[core] = (np.nan_to_num(block.sizes, nan=1) * block.mask)[core]
+        if not whole:  # the patch was drawn in proportion to its size already
+            weights /= weights[weights > 0].mean()
+        values = model.transforms.apply(
+            block.values.reshape(len(block.values), -1), block.locations
+        )
+        line = [(0, 0), (0, 1), *[(0, 0)] * (axes - 1)]
+        parts = values.reshape(-1, *block.mask.shape), block.mask[None], weights[None]
+        return [np.pad(part, line) for part in parts]
+
+    parts = zip(*workers.map(read, list(squares.T), feedback), strict=True)
+    values, present, weights = (np.concatenate(each, axis=1) for each in parts)
+    flat = np.where(present, values, np.nan).reshape(len(values), -1)
+    features = features_of(model, flat).reshape(values.shape)
+    present = present[0] & np.isfinite(flat).any(axis=0).reshape(present.shape[1:])
+    values = model.transforms.tame(flat).reshape(values.shape)
+    return PatchMosaic(values, features, present, weights[0] * present, side, margin)

@@ -1,0 +1,1 @@
+"""A fitted model as plain data: how it classifies cells, and how it is stored."""

@@ -1,0 +1,124 @@
+"""Gaussian components around a model's prototypes, and the class probabilities that costs imply."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..features.scaling import reciprocal
+from ..prototypes import argmin_rows, chunks, nearest
+
+# A cost that no class can win with, and that float32 can still add to.
+IMPOSSIBLE = 1e30
+# Added to every variance: no class is thinner than 2% of the data's standard deviation.
+THINNEST = 4e-4
+_ROUNDING = 1e-9
+
+
+def whitening(covariance: Floats) -> Floats:
+    """(rank, features): the map to unit covariance, leaving out directions with no variance."""
+    inverse = reciprocal(np.sqrt(np.diag(covariance).clip(0)))
+    variances, axes = np.linalg.eigh(covariance * np.outer(inverse, inverse))
+    keep = variances > _ROUNDING
+    return (axes[:, keep] / np.sqrt(variances[keep])).T * inverse
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """`covariances` is (components, features, features) and `weights` is (components,).
+
+    The means are the model's prototypes. Directions in which no component varies, as sphering
+    leaves them, are ignored; in the others every covariance must be positive definite.
+    """
+
+    covariances: Floats
+    weights: Floats
+
+    @cached_property
+    def _factors(self) -> Floats:
+        basis = whitening(self.covariances.mean(axis=0))
+        return np.linalg.cholesky(basis @ self.covariances @ basis.T)
+
+    @cached_property
+    def offsets(self) -> Floats:
+        """(components,): the cost at each one's own mean. The least is 0."""
+        logs = np.log(np.diagonal(self._factors, axis1=1, axis2=2)).sum(axis=1)
+        offsets = 2 * (logs - np.log(self.weights))
+        return (offsets - offsets.min()).astype(np.float32)
+
+    def is_sound(self) -> bool:
+        """Whether the covariances are symmetric, and positive definite where any varies."""
+        shapes = self.covariances
+        slack = 1e-6 * np.abs(shapes).max()
+        if np.abs(shapes - shapes.swapaxes(1, 2)).max() > slack:
+            return False
+        try:
+            return bool(self._factors.size and np.linalg.eigvalsh(shapes).min() >= -slack)
+        except np.linalg.LinAlgError:
+            return False
+
+    def rows(self, means: Floats) -> Floats:
+        """(components, rank, features + 2): takes lifted cells to standard scores in each."""
+        whiten = np.linalg.inv(self._factors) @ whitening(self.covariances.mean(axis=0))
+        shift = -whiten @ means[:, :, None]
+        return np.concatenate([whiten, np.zeros_like(shift), shift], axis=2).astype(np.float32)
+
+    def costs(self, rows: Floats, lifted: Floats) -> Floats:
+        """(components, cells): −2 log(weight × density), up to a constant."""
+        table = squared_mahalanobis(rows, lifted)
+        table += self.offsets[:, None]
+        return table
+
+    def seen_through(self, projection: Floats, noise: Floats) -> Mixture:
+        """The mixture of projection @ features, plus independent noise of that covariance."""
+        return Mixture(projection @ self.covariances @ projection.T + noise, self.weights)
+
+
+def winners_among(means: Floats, mixture: Mixture | None, lifted: Floats) -> Integers:
+    """Each lifted cell's likeliest component or, with no mixture, its nearest mean."""
+    if not mixture:
+        return nearest(means, lifted)
+    rows, runs = mixture.rows(means), chunks(lifted.shape[1], len(means))
+    return np.concatenate([argmin_rows(mixture.costs(rows, lifted[:, run])) for run in runs])
+
+
+def squared_mahalanobis(rows: Floats, lifted: Floats) -> Floats:
+    """(components, cells), from `Mixture.rows`."""
+    count, rank, width = rows.shape
+    table = np.empty((count, lifted.shape[1]), np.float32)
+    # Short runs keep the scores in cache.
+    step = max(64, 120_000 // max(count * rank, 1))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for start in range(0, lifted.shape[1], step):
+            cells = lifted[:, start : start + step]
+            scores = (rows.reshape(-1, width) @ cells).reshape(count, rank, cells.shape[1])
+            np.einsum("krc,krc->kc", scores, scores, out=table[:, start : start + step])
+    return np.fmin(table, IMPOSSIBLE, out=table)
+
+
+def probabilities(costs: Floats) -> Floats:
+    """(classes, cells) summing to 1, from costs that are −2 log probability up to a constant."""
+    odds = costs.min(axis=0) - costs
+    odds *= 0.5
+    # Smaller numbers would be subnormal, which is slow.
+    np.exp(np.maximum(odds, -60, out=odds), out=odds)
+    odds /= odds.sum(axis=0)
+    return odds
+
+
+def entropy(shares: Floats) -> Floats:
+    """From `probabilities`: 0 where one class is certain, and 1 where all are equally likely."""
+    nats = -np.einsum("kc,kc->c", shares, np.log(shares))
+    return (nats / np.float32(np.log(max(len(shares), 2)))).clip(0, 1)
+
+
+def margin(shares: Floats, classes: Integers) -> Floats:
+    """The probability of each cell's class, counted from 0, less that of its strongest rival."""
+    rivals = shares.copy()
+    places = classes * shares.shape[1] + np.arange(shares.shape[1])
+    own = rivals.take(places)
+    rivals.put(places, 0)
+    return own - rivals.max(axis=0)

@@ -1,0 +1,261 @@
+"""Models as versioned JSON. The format is described in docs/formats.md."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..features.scaling import Scaling
+from ..features.transforms import Step, Transforms
+from ..formats.documents import (
+    FORMAT,
+    checked_text,
+    list_at,
+    numbers_at,
+    read_document,
+    require,
+    write_document,
+)
+from ..limits import MAX_CLUSTERS, MAX_LAYERS, MAX_LVQ_CLASSES, MAX_SOM_SIDE
+from ..rasters.alignment import AlignmentSettings
+from . import characters
+from .classes import Fade, MapClass
+from .mixture import Mixture
+from .model import Model, Split
+from .silhouette import METRICS, Silhouette
+from .spatial import MOST_ROUNDS, MOST_STRENGTH, Smoothing, SpatialContext
+
+MAX_CLASSES = MAX_SOM_SIDE**2
+
+
+def write_model(model: Model, path: Path) -> None:
+    write_document(FORMAT, model_to_json(model), path)
+
+
+def read_model(path: Path) -> Model:
+    return read_document(path, FORMAT, model_from_json)
+
+
+def model_to_json(model: Model) -> dict[str, Any]:
+    """Return the model's entries in the file format, whose keys must never change."""
+    scaling, silhouette, mixture = model.scaling, model.silhouette, model.mixture
+    context, acceptance = model.context, model.characters
+    return {
+        "method": model.method,
+        "layers": model.layers,
+        "transforms": {
+            "steps": [
+                {
+                    "kind": step.kind,
+                    "rows": step.rows,
+                    "numbers": step.numbers,
+                    "typical": step.typical,
+                }
+                for step in model.transforms.steps
+            ],
+            "spike_limits": model.transforms.spike_limits,
+        },
+        "scaling": {
+            "centre": scaling.centre,
+            "matrix": scaling.matrix,
+            "covariance": scaling.covariance,
+            "left_out": scaling.left_out,
+        },
+        "prototypes": model.prototypes,
+        "class_of": model.class_of,
+        "classes": [
+            {
+                "colour": map_class.colour,
+                "character": map_class.character,
+                "medians": map_class.medians,
+            }
+            for map_class in model.classes
+        ],
+        "silhouette": silhouette
+        and {
+            "metric": silhouette.metric,
+            "centres": silhouette.centres,
+            "spreads": silhouette.spreads,
+            "weights": silhouette.weights,
+            "sizes": silhouette.sizes,
+        },
+        "fade": {"min_opacity": model.fade.min_opacity, "solid_from": model.fade.solid_from},
+        "usual_distances": model.usual_distances,
+        "settings": model.settings,
+        "diagnostics": model.diagnostics,
+        "reading": model.reading,
+        "splits": [
+            {"parents": split.parents, "prototypes": split.prototypes, "class_of": split.class_of}
+            for split in model.splits
+        ],
+        "mixture": mixture and {"covariances": mixture.covariances, "weights": mixture.weights},
+        "context": context
+        and {
+            "strength": context.strength,
+            "smoothing": {
+                "basis": context.smoothing.basis,
+                "rounds": context.smoothing.rounds,
+                "contact": context.smoothing.contact,
+            },
+            "own": context.own,
+            "smoothed": context.smoothed,
+        },
+        "characters": acceptance
+        and {
+            "limits": acceptance.limits,
+            "reaches": acceptance.reaches,
+            "covariance": acceptance.covariance,
+        },
+    }
+
+
+def model_from_json(document: dict[str, Any]) -> Model:
+    layers = tuple(checked_text(name, "layers") for name in list_at(document, "layers", MAX_LAYERS))
+    require(len(set(layers)) == len(layers), "layers")
+    transforms = _transforms(document["transforms"], len(layers))
+    width = len(layers) + len(transforms.angles)
+    classes = tuple(_class(each, len(layers)) for each in list_at(document, "classes", MAX_CLASSES))
+    prototypes = numbers_at(document, "prototypes", (None, width))
+    class_of = numbers_at(document, "class_of", (len(prototypes),), 0, len(classes) - 1)
+    scaling, fade = document["scaling"], document["fade"]
+    return Model(
+        method=checked_text(document["method"], "method"),
+        layers=layers,
+        transforms=transforms,
+        scaling=Scaling(
+            numbers_at(scaling, "centre", (width,)),
+            numbers_at(scaling, "matrix", (width, width)),
+            numbers_at(scaling, "covariance", (width, width), -1e300, 1e300),
+            numbers_at(scaling, "left_out", (width, width)) if scaling.get("left_out") else None,
+        ),
+        prototypes=prototypes,
+        class_of=class_of.astype(np.intp),
+        classes=classes,
+        silhouette=_silhouette(document["silhouette"], len(classes), width),
+        fade=Fade(
+            float(numbers_at(fade, "min_opacity", (), 0, 100)),
+            float(numbers_at(fade, "solid_from", (), 0.01, 1)),
+        ),
+        usual_distances=numbers_at(document, "usual_distances", (3,), 0),
+        settings=_record(document, "settings"),
+        diagnostics=_record(document, "diagnostics"),
+        reading=_reading(_record(document, "reading")),
+        splits=_splits(document["splits"], len(prototypes), len(classes), width),
+        mixture=_mixture(document.get("mixture"), len(prototypes), width),
+        context=_context(document.get("context"), len(prototypes), width),
+        characters=_characters(document, class_of, width),
+    )
+
+
+def _characters(
+    document: dict[str, Any], class_of: Floats, width: int
+) -> characters.Characters | None:
+    if (entry := document.get("characters")) is None:
+        return None
+    count = len(document["classes"])
+    alone = not any(document.get(key) for key in ("splits", "mixture", "context"))
+    require(alone and 1 < count == len(set(class_of)) <= MAX_LVQ_CLASSES, "characters")
+    covariance = numbers_at(entry, "covariance", (width, width), -1e300, 1e300)
+    require(bool((covariance.diagonal() >= 0).all()), "covariance")
+    limits, reaches = (numbers_at(entry, key, (count,), 0, 1e300) for key in ("limits", "reaches"))
+    return characters.Characters(limits, reaches, covariance)
+
+
+def _context(entry: dict[str, Any] | None, count: int, width: int) -> SpatialContext | None:
+    if entry is None:
+        return None
+    own, smoothed = (numbers_at(entry, key, (None, width, width)) for key in ("own", "smoothed"))
+    for each in (own, smoothed):
+        require(len(each) in (1, count) and Mixture(each, np.ones(len(each))).is_sound(), "context")
+    stored = entry["smoothing"]
+    rounds = numbers_at(stored, "rounds", (width,), 0, MOST_ROUNDS).astype(int)
+    require(bool((np.diff(rounds) <= 0).all()), "rounds")
+    smoothing = Smoothing(
+        numbers_at(stored, "basis", (width, width)),
+        rounds,
+        float(numbers_at(stored, "contact", (), 1)),
+    )
+    return SpatialContext(
+        float(numbers_at(entry, "strength", (), 0, MOST_STRENGTH)), smoothing, own, smoothed
+    )
+
+
+def _mixture(entry: dict[str, Any] | None, count: int, width: int) -> Mixture | None:
+    if entry is None:
+        return None
+    covariances = numbers_at(entry, "covariances", (count, width, width))
+    mixture = Mixture(covariances, numbers_at(entry, "weights", (count,), 1e-300, 1))
+    require(mixture.is_sound(), "covariances")
+    return mixture
+
+
+def _splits(entries: Any, earlier: int, classes: int, width: int) -> tuple[Split, ...]:
+    require(isinstance(entries, list) and len(entries) <= MAX_CLUSTERS, "splits")
+    splits = []
+    for entry in entries:
+        parents = numbers_at(entry, "parents", (None,), 0, earlier - 1)
+        prototypes = numbers_at(entry, "prototypes", (None, width))
+        class_of = numbers_at(entry, "class_of", (len(prototypes),), 0, classes - 1)
+        splits.append(Split(parents.astype(np.intp), prototypes, class_of.astype(np.intp)))
+        earlier += len(prototypes)
+    return tuple(splits)
+
+
+def _reading(entry: dict[str, Any]) -> dict[str, Any]:
+    checked_text(entry["unit"], "unit")
+    AlignmentSettings.within(entry)
+    return entry
+
+
+def _record(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    """Free in form, but it is written again beside each result, which NaN cannot be."""
+    require(isinstance(parent[key], dict), key)
+    try:
+        json.dumps(parent[key], ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError):
+        require(False, key)
+    return dict(parent[key])
+
+
+def _transforms(entry: dict[str, Any], layers: int) -> Transforms:
+    steps = tuple(_step(each, layers) for each in entry["steps"])
+    limits = numbers_at(entry, "spike_limits", (None, 3)).tolist() if entry["spike_limits"] else []
+    require(all(0 <= row < layers and low <= high for row, low, high in limits), "spike_limits")
+    return Transforms(steps, tuple((int(row), low, high) for row, low, high in limits))
+
+
+def _step(entry: dict[str, Any], layers: int) -> Step:
+    rows = numbers_at(entry, "rows", (None,), 0, layers - 1).astype(int).tolist()
+    numbers = numbers_at(entry, "numbers", (None,))
+    typical = numbers_at(entry, "typical", (None,)).tolist() if entry.get("typical") else []
+    step = Step(entry["kind"], tuple(rows), tuple(numbers.tolist()), tuple(typical))
+    require(step.is_sound(), "steps")
+    return step
+
+
+def _class(entry: dict[str, Any], width: int) -> MapClass:
+    red, green, blue = numbers_at(entry, "colour", (3,), 0, 255).astype(int).tolist()
+    medians = [None if each is None else float(each) for each in entry["medians"]]
+    finite = all(each is None or np.isfinite(each) for each in medians)
+    require(finite and len(medians) == width, "medians")
+    return MapClass(
+        (red, green, blue), checked_text(entry["character"], "character"), tuple(medians)
+    )
+
+
+def _silhouette(entry: dict[str, Any] | None, classes: int, width: int) -> Silhouette | None:
+    if entry is None:
+        return None
+    require(entry["metric"] in METRICS and classes > 1, "silhouette")
+    centres = numbers_at(entry, "centres", (classes, None, width))
+    return Silhouette(
+        entry["metric"],
+        centres,
+        numbers_at(entry, "spreads", centres.shape[:2], 0),
+        numbers_at(entry, "weights", centres.shape[:2], 0),
+        numbers_at(entry, "sizes", (classes,), 0),
+    )

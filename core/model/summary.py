@@ -1,0 +1,134 @@
+"""The class table: how large each class is, and what it is like in field units."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, group_quantiles, quantiles
+from ..formats.table import Table
+from ..prototypes import group_members
+from .classes import Legend, hex_colour, level_of, rank_offsets
+from .model import Model
+from .predict import LabelledSample
+
+_QUARTILES = (0.25, 0.75)
+_REACH = ("Min depth", "Max depth", "Min elevation", "Max elevation")
+
+
+@dataclass(frozen=True)
+class Quartiles:
+    """A class in one layer: its quartiles, and its `level` from "very low" to "very high".
+
+    For an angle, `median` is the mean direction, the quartiles lie either side of it and may pass
+    0° or the period, and there is no level.
+    """
+
+    low: float
+    median: float
+    high: float
+    level: str
+
+
+@dataclass(frozen=True)
+class Body:
+    """A class in 3D: its km³, and the least and greatest depth and elevation that its cells reach.
+
+    A class with no cells has no ranges, and slices with no DEM have no elevations.
+    """
+
+    volume: float
+    depths: tuple[float, float] | None
+    elevations: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class ClassRow:
+    """`share` is of the area or volume, 0 to 1. `layers` is None where the sample had no value."""
+
+    number: int
+    character: str
+    colour: tuple[int, int, int]
+    cells: int
+    area: float | None
+    share: float
+    silhouette: float | None
+    layers: tuple[Quartiles | None, ...]
+    body: Body | None = None
+
+
+def summarise(examined: LabelledSample, model: Model, legend: Legend) -> tuple[ClassRow, ...]:
+    """Sizes are counted over the whole map, and medians are the legend's. The rest comes from the
+    sample."""
+    groups = group_members(examined.classes - 1, len(legend.classes))
+    periods = model.transforms.periods
+    quartiles = group_quantiles(examined.values, groups, _QUARTILES)
+    medians = np.array([each.medians for each in legend.classes], float).T
+    layers = [
+        [
+            _directions(values[group], mean, periods[row])
+            for group, mean in zip(groups, medians[row].tolist(), strict=True)
+        ]
+        if row in periods
+        else _spreads(medians[row], quartiles[:, row], values)
+        for row, values in enumerate(examined.values)
+    ]
+    return tuple(
+        ClassRow(
+            index + 1,
+            each.character,
+            each.colour,
+            legend.cells[index],
+            legend.areas[index] if legend.areas else None,
+            legend.shares[index],
+            None
+            if examined.silhouette is None or not len(group)
+            else float(examined.silhouette[group].mean()),
+            tuple(layer[index] for layer in layers),
+        )
+        for index, (each, group) in enumerate(zip(legend.classes, groups, strict=True))
+    )
+
+
+def _spreads(medians: Floats, quartiles: Floats, values: Floats) -> list[Quartiles | None]:
+    """From a layer's medians and (2, classes) of quartiles, and all its values."""
+    return [
+        None if np.isnan(median) else Quartiles(low, median, high, level_of(offset))
+        for median, low, high, offset in zip(
+            medians.tolist(), *quartiles.tolist(), rank_offsets(medians, values), strict=True
+        )
+    ]
+
+
+def _directions(angles: Floats, mean: float, period: float) -> Quartiles | None:
+    if np.isnan(mean):
+        return None
+    turns = (angles.astype(np.float64) - mean + period / 2) % period - period / 2
+    low, high = mean + quantiles(turns, _QUARTILES)
+    return Quartiles(float(low), mean, float(high), "")
+
+
+def class_table(rows: Sequence[ClassRow], layers: Sequence[str]) -> Table:
+    columns: list[tuple[str, type]] = [("Class", int), ("Character", str), ("Colour", str)]
+    solid = any(row.body for row in rows)
+    size = "Volume km3" if solid else "Area km2"
+    columns += [(name, float) for name in ("Cells", size, "Percent", "Silhouette")]
+    columns += [(name, float) for name in _REACH] * solid
+    for layer in layers:
+        columns += [(f"{name} {layer}", float) for name in ("Median", "Q1", "Q3")]
+        columns.append((f"Level {layer}", str))
+
+    def line(row: ClassRow) -> tuple[Any, ...]:
+        colour = hex_colour(row.colour)
+        values = [row.number, row.character, colour, row.cells]
+        values += [row.body.volume if row.body else row.area, 100 * row.share, row.silhouette]
+        for span in (row.body.depths, row.body.elevations) if row.body else ():
+            values += span or [None] * 2
+        for each in row.layers:
+            values += [each.median, each.low, each.high, each.level] if each else [None] * 4
+        return tuple(float(f"{v:.7g}") if isinstance(v, float) else v for v in values)
+
+    return Table(tuple(columns), tuple(map(line, rows)))

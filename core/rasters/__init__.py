@@ -1,0 +1,1 @@
+"""Stacks of rasters as a source of cells, and results on their grid."""

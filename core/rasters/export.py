@@ -1,0 +1,172 @@
+"""Input layers written out as GeoTIFFs: a prepared stack, or an imported Geosoft grid."""
+
+from __future__ import annotations
+
+import math
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats
+from ..cells import SampleSettings
+from ..errors import InputError, SettingError
+from ..features.recipe import Recipe, TransformSettings
+from ..features.scaling import SCALINGS, fit_scaling
+from ..feedback import Feedback
+from ..formats.driver import Driver, DriverError, RasterLayout, RasterWriter, float_type
+from ..formats.geosoft import GeosoftReader, is_geosoft
+from ..formats.geotiff import create_geotiff, float_layout
+from ..formats.staging import deliver
+from ..grid import TILE, Window, crs_name
+from ..names import one_line
+from ..pipeline.steps import draw_sample, map_blocks, training_cells
+from ..settings import setting
+from ..style.aux_xml import write_qml
+from ..style.qml import stretch_qml
+from .source import RasterJob
+from .stack import RasterStack
+
+_BLOCK_WIDTH = 64 * TILE
+_RAMP_SAMPLE = 200_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class StackSettings(SampleSettings):
+    scaling: str = setting(
+        "keep",
+        "Scaling",
+        "Keep leaves each layer in its own units. The others give the features that the "
+        "clustering tools would measure distance in, weights included.",
+        choices={**SCALINGS, "keep": "Keep each layer's units"},
+        advanced=False,
+    )
+
+
+def prepare_stack(
+    job: RasterJob, settings: StackSettings, preparation: TransformSettings
+) -> tuple[str, ...]:
+    """Write the job's "output": a band per layer and two per angle. Gives the bands' names."""
+    with job.opened() as survey:
+        return _write(job, *survey.source(preparation), settings, survey.paths["output"])
+
+
+def _write(
+    job: RasterJob, stack: RasterStack, recipe: Recipe, settings: StackSettings, path: Path
+) -> tuple[str, ...]:
+    driver, threads, feedback = job.driver, job.threads, job.feedback
+    sample = draw_sample(stack, settings, threads, feedback.stage(0, 0.3))
+    transforms, training = training_cells(sample, recipe, feedback)
+    scaling = (
+        None if settings.scaling == "keep" else fit_scaling(training, settings.scaling, feedback)
+    )
+    names = transforms.row_names(stack.names)
+    dtype = "float32" if scaling else stack.dtype.name
+
+    def scaled(values: Floats) -> Floats:
+        return scaling.apply(values) if scaling else values
+
+    layout = float_layout(stack.grid, names, dtype)
+    with create_geotiff(path, layout, driver, feedback, threads) as writer:
+
+        def write(place: Window, bands: Floats) -> None:
+            for number, band in enumerate(bands, 1):
+                writer.write(number, place, band)
+
+        map_blocks(stack, transforms, scaled, write, threads, feedback.stage(0.3, 1))
+    write_qml(path, stretch_qml(scaled(training.values)[0]))
+    return names
+
+
+def import_geosoft(
+    source: Path, output: Path, driver: Driver, feedback: Feedback, crs: str = ""
+) -> None:
+    """Write the grid in real units, on its own nodes. `crs` replaces the one in its .xml."""
+    with driver.session(), closing(_open(source)) as reader:
+        raster = reader.describe()
+        _note_grid(source.name, reader, feedback)
+        grid = replace(raster.grid, crs=_choose_crs(reader, crs, driver, feedback))
+        layout = float_layout(grid, [one_line(source.stem)], float_type(raster.bands).name)
+        with deliver([output], [], raster.files) as drafts:
+            with create_geotiff(drafts[output], layout, driver, feedback, threads=0) as writer:
+                try:
+                    sample = _copy(reader, writer, layout, feedback)
+                except DriverError as error:
+                    raise _unreadable(source, error) from error
+            if not sample.size:
+                feedback.note(f'"{source.name}" holds only dummies, so the layer is empty.')
+            write_qml(drafts[output], stretch_qml(sample))
+
+
+def _open(source: Path) -> GeosoftReader:
+    try:
+        return GeosoftReader(str(source))
+    except DriverError as error:
+        if isinstance(error.__cause__, OSError) or is_geosoft(str(source)):
+            raise _unreadable(source, error) from error
+        raise InputError(
+            f'"{source.name}" is not a Geosoft grid. Surfer and netCDF grids, which can also end '
+            "in .grd, need no import: add them as raster layers."
+        ) from error
+
+
+def _unreadable(source: Path, error: DriverError) -> InputError:
+    return InputError(f'"{source.name}" cannot be read: {error}.')
+
+
+def _note_grid(name: str, reader: GeosoftReader, feedback: Feedback) -> None:
+    angle = reader.header.rotation
+    sense = "anticlockwise" if angle > 0 else "clockwise"
+    rotation = f"rotated {abs(angle):g}° {sense}" if angle else "not rotated"
+    feedback.note(f'"{name}" has {reader.header.grid}, {rotation}.')
+
+
+def _choose_crs(reader: GeosoftReader, chosen: str, driver: Driver, feedback: Feedback) -> str:
+    sidecar = reader.sidecar
+    crs, problem = chosen or sidecar.crs, sidecar.problem
+    if not sidecar.on_map:
+        if chosen:
+            raise SettingError(f"The grid cannot take a CRS: {problem}. Leave the CRS empty.")
+        feedback.warn(f"It has no CRS: {problem}.")
+        return ""
+    if crs:
+        name = crs_name(crs)
+        origin = "as chosen" if chosen or not sidecar.path else f'from "{sidecar.path.name}"'
+        try:
+            driver.crs_unit(crs)
+        except DriverError as error:
+            if chosen:
+                raise SettingError(f'"{name}" is not a known CRS. Give an EPSG code.') from error
+            problem = f"{name}, {origin}, is not a known one"
+        else:
+            feedback.note(f"Its CRS is {name}, {origin}.")
+            return crs
+    feedback.note(f"It has no CRS: {problem}. Find it in the survey's report, and set it.")
+    return ""
+
+
+def _copy(
+    reader: GeosoftReader, writer: RasterWriter, layout: RasterLayout, feedback: Feedback
+) -> Floats:
+    """Gives a sample of the values, with some from every block that has any."""
+    band, grid = reader.header.band, layout.grid
+    step = math.ceil(grid.height * grid.width / _RAMP_SAMPLE)
+    windows = list(grid.window.split(TILE, _BLOCK_WIDTH))
+    samples = []
+    feedback.check()
+    for done, window in enumerate(windows, 1):
+        values = np.empty(window.shape, layout.dtype)
+        reader.read([1], window, values[None])
+        with np.errstate(over="ignore", invalid="ignore"):
+            values[values == band.nodata] = np.nan
+            values *= band.scale
+            values += band.offset
+        valid = np.isfinite(values)
+        values[~valid] = np.nan
+        writer.write(1, window, values)
+        # At random, since a regular step could follow one column.
+        found = values[valid]
+        samples.append(np.random.default_rng(done).choice(found, math.ceil(found.size / step)))
+        feedback.advance(done / len(windows))
+    return np.concatenate(samples)

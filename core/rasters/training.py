@@ -1,0 +1,233 @@
+"""Training samples for a stack of rasters: the cells under labelled points or polygons."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Integers, Mask
+from ..errors import InputError
+from ..features.labels import TrainingLabels, class_codes, ranks_within
+from ..feedback import Feedback
+from ..formats.driver import Driver, DriverError
+from ..formats.geojson import MALFORMED, points_and_polygons
+from ..formats.text import read_text
+from ..grid import GEOGRAPHIC, TILE, Grid, Window
+from ..interpret.compare import KnownPoints, KnownPolygons
+from ..names import find_field
+from .coordinates import Coordinates, Polygons, by_tile
+from .shapes import burn, place_polygons, polygons_on_grid
+from .stack import RasterStack
+
+CELLS_PER_CLASS = 2000
+# Folds go by polygon if every class has this many, and none holds over half of its class.
+_ENOUGH_POLYGONS = 5
+_BLOCKS, _BLOCKS_PER_CLASS, _LEAST_SIDE = 30, 5, 4
+
+# A tile, flat indices of cells in it, and the shape that labels each.
+Claim = tuple[Window, Integers, Integers]
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """`values` is (layers, n), and `positions` (2, n) of column and row."""
+
+    values: Floats
+    positions: Integers
+    shapes: Integers
+    lots: Floats
+
+    def joined(self, other: _Cells) -> _Cells:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return _Cells(*(np.concatenate(pair, axis=-1) for pair in pairs))
+
+    def only(self, kept: Mask | Integers) -> _Cells:
+        return _Cells(*(each[..., kept] for each in vars(self).values()))
+
+
+def labels_from_shapes(
+    known: KnownPoints | KnownPolygons,
+    stack: RasterStack,
+    driver: Driver,
+    seed: int,
+    feedback: Feedback,
+) -> TrainingLabels:
+    """Up to `CELLS_PER_CLASS` cells of each class, shared evenly among its shapes."""
+    kind = "points" if isinstance(known, KnownPoints) else "polygons"
+    names, codes = class_codes(known.labels, f"training {kind}", feedback)
+    try:
+        if isinstance(known, KnownPoints):
+            positions = Coordinates(driver).on_grid(known.points, known.crs, stack.grid)
+            claims = _under_points(positions, codes, stack.grid)
+        else:
+            polygons, sources = polygons_on_grid(
+                known.polygons, known.crs, stack.grid, Coordinates(driver)
+            )
+            claims = _under_polygons(polygons, sources, codes, stack.grid, driver, feedback)
+    except DriverError as error:
+        raise InputError(
+            f"The training {kind} cannot be converted to the layers' CRS. Check the CRS of both."
+        ) from error
+    cells, used = _drawn(claims, codes, stack, seed, feedback)
+    if not used.any():
+        raise InputError(
+            f"None of the training {kind} lies on the data. The map covers {stack.grid}. "
+            "Check their CRS, and any extent or mask."
+        )
+    if lost := np.count_nonzero(~used & (codes >= 0)):
+        feedback.warn(
+            f"Left out {lost:,} of {len(codes):,} training {kind}, which lie outside the data, "
+            f"{'under smaller polygons, ' * (kind == 'polygons')}or where a layer is missing."
+        )
+    if kind == "points":
+        # Points of one class in one cell are one measurement.
+        keys = np.vstack([cells.positions, codes[cells.shapes]])
+        cells = cells.only(np.unique(keys, axis=1, return_index=True)[1])
+    classes = codes[cells.shapes]
+    sizes = zip(names, np.bincount(classes, minlength=len(names)).tolist(), strict=True)
+    feedback.note(
+        f"Training cells, at most {CELLS_PER_CLASS:,} a class: "
+        + ", ".join(f"{name} {size:,}" for name, size in sizes)
+        + "."
+    )
+    groups: Integers
+    if kind == "polygons" and _enough_polygons(cells.shapes, classes):
+        groups, folds = np.unique(cells.shapes, return_inverse=True)[1], "polygon"
+    else:
+        groups, side = spatial_blocks(cells.positions, len(names))
+        folds = "spatial block"
+        feedback.note(f"For testing, cells are held out in blocks of {side} × {side}.")
+    return TrainingLabels(
+        cells.values, stack.grid.locate(cells.positions + 0.5), classes, names, groups, folds
+    )
+
+
+def spatial_blocks(positions: Integers, classes: int) -> tuple[Integers, int]:
+    """Each cell's square block, and their side: the largest that gives enough of them."""
+    offsets = positions - positions.min(axis=1, keepdims=True)
+    side = int(offsets.max()) + 1
+    while True:
+        side = max(side * 9 // 10, _LEAST_SIDE)
+        column, row = offsets // side
+        blocks = np.unique(row * (column.max() + 1) + column, return_inverse=True)[1]
+        if side == _LEAST_SIDE or blocks.max() + 1 >= max(_BLOCKS, _BLOCKS_PER_CLASS * classes):
+            return blocks, side
+
+
+def _enough_polygons(shapes: Integers, classes: Integers) -> bool:
+    sizes = (np.unique(shapes[classes == c], return_counts=True)[1] for c in np.unique(classes))
+    return all(len(each) >= _ENOUGH_POLYGONS and 2 * each.max() <= each.sum() for each in sizes)
+
+
+def _under_points(positions: Floats, codes: Integers, grid: Grid) -> Iterator[Claim]:
+    inside = ((positions >= 0) & (positions < [[grid.width], [grid.height]])).all(axis=0)
+    shapes = np.flatnonzero(inside & (codes >= 0))
+    column, row = positions[:, shapes].astype(np.intp)
+    for here in by_tile(column, row):
+        top, left = (int(each[here[0]]) // TILE * TILE for each in (row, column))
+        tile = Window(top, left, TILE, TILE).clipped(grid.height, grid.width)
+        yield tile, tile.indices(column[here], row[here]), shapes[here]
+
+
+def _under_polygons(
+    polygons: Polygons,
+    sources: Integers,
+    codes: Integers,
+    grid: Grid,
+    driver: Driver,
+    feedback: Feedback,
+) -> Iterator[Claim]:
+    """A cell goes to the smallest polygon over its centre. One smaller than a cell is a point."""
+    codes = codes[sources]
+    marks = (sources + 1) * (place_polygons(polygons) & (codes >= 0))
+    tiles, disputed = list(grid.window.split(TILE, TILE)), 0
+    quiet = feedback.quiet()
+    for tile, owners, count in burn(polygons, marks, codes, tiles, driver, quiet, keep_tiny=True):
+        disputed += count
+        cells = np.flatnonzero(owners)
+        yield tile, cells, owners.take(cells).astype(np.intp) - 1
+    if disputed:
+        feedback.note(f"Classes overlap on {disputed:,} cells, where the smaller polygon counts.")
+
+
+def _drawn(
+    claims: Iterator[Claim], codes: Integers, stack: RasterStack, seed: int, feedback: Feedback
+) -> tuple[_Cells, Mask]:
+    """The cells to train on, and which shapes have any data.
+
+    Every cell draws a lot, and a class takes the lowest of each of its shapes in turn. Once a
+    shape has lost a cell, those with higher lots need not be read.
+    """
+    values = np.empty((len(stack.names), 0), stack.dtype)
+    kept = _Cells(values, np.empty((2, 0), np.intp), np.empty(0, np.intp), np.empty(0))
+    used, cutoffs = np.zeros(len(codes), bool), np.ones(len(codes))
+    for tile, cells, shapes in claims:
+        feedback.check()
+        lots = np.random.default_rng([seed, tile.row, tile.column]).random(len(cells))
+        hopeful = lots < cutoffs[shapes]
+        if not hopeful.any():
+            continue
+        row, column = np.divmod(cells[hopeful], tile.width)
+        positions = np.array([column + tile.column, row + tile.row])
+        values = stack.read_cells(tile, cells[hopeful])
+        present = np.isfinite(values)
+        found = _Cells(values, positions, shapes[hopeful], lots[hopeful])
+        found = found.only(present.any(axis=0) if stack.partial else present.all(axis=0))
+        used[found.shapes] = True
+        kept = kept.joined(found)
+        turns = ranks_within(kept.shapes, kept.lots)
+        spare = ranks_within(codes[kept.shapes], turns + kept.lots) >= CELLS_PER_CLASS
+        np.minimum.at(cutoffs, kept.shapes[spare], kept.lots[spare])
+        kept = kept.only(~spare)
+    return kept, used
+
+
+def read_shapes(path: Path, class_field: str, crs: str = "") -> KnownPoints | KnownPolygons:
+    """A file that names no CRS is in longitude and latitude, as the standard says."""
+    try:
+        collection = json.loads(read_text(path))
+    except OSError as error:
+        raise InputError(f'"{path}" cannot be read: {error.strerror}.') from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f'"{path.name}" is not GeoJSON ({error}). Export the training layer as GeoJSON, or '
+            "use the tool in QGIS, which takes any format."
+        ) from error
+    return labelled_shapes(collection, class_field, crs, GEOGRAPHIC)
+
+
+def labelled_shapes(
+    features: Any, class_field: str, crs: str = "", unstated: str = ""
+) -> KnownPoints | KnownPolygons:
+    """From a GeoDataFrame, a feature collection or a list of features. Their CRS is `crs`, else
+    their own, else `unstated`; empty means that of the result."""
+    own = features.crs.to_wkt() if hasattr(getattr(features, "crs", None), "to_wkt") else ""
+    features = getattr(features, "__geo_interface__", features)
+    try:
+        if not isinstance(features, list | tuple):
+            own = own or (features["crs"]["properties"]["name"] if features.get("crs") else "")
+            features = features["features"]
+        properties = [dict(feature["properties"] or {}) for feature in features]
+        shapes = [points_and_polygons(feature) for feature in features]
+    except (*MALFORMED, AttributeError) as error:
+        raise InputError(
+            "The training data must be GeoJSON features that are points or polygons, each with "
+            "its class among its properties. Buffer any lines."
+        ) from error
+    if not any(len(points) or polygons for points, polygons in shapes):
+        raise InputError("The training data have no points or polygons.")
+    field = find_field(class_field, dict.fromkeys(key for each in properties for key in each))
+    pairs = [(each.get(field), *shape) for each, shape in zip(properties, shapes, strict=True)]
+    points = np.vstack([points for _, points, _ in pairs]).T
+    polygons = [rings for _, _, parts in pairs for rings in parts]
+    crs = crs or own or unstated
+    if not polygons:
+        return KnownPoints(points, [label for label, parts, _ in pairs for _ in parts], crs)
+    if points.size:
+        raise InputError("The training data mix points and polygons. Give one kind.")
+    return KnownPolygons(polygons, [label for label, _, parts in pairs for _ in parts], crs)

@@ -1,0 +1,1 @@
+"""Seismic data: attributes of 2D lines, and fingerprints of background noise."""

@@ -1,0 +1,1 @@
+"""Noise fingerprints: learning which source a window of seismic noise comes from."""

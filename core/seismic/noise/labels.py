@@ -1,0 +1,274 @@
+"""The classes of a record's periods, and the positions of its stations."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Integers
+from ...errors import InputError
+from ...feedback import Feedback
+from ...formats.categories import categories
+from ...formats.dates import dates
+from ...formats.packed_text import cell_texts
+from ...names import one_line
+from ...tables.records import Records
+from ...tables.values import numbers
+from ...wording import counted, listed, quoted
+from .files import SECOND, TraceIndexEntry, channel_name
+from .windows import SECONDS, Windows
+
+UNLABELLED, DISPUTED = -1, -2
+_OFFSET = re.compile(
+    r"(.*\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?) ?(?:UTC|GMT)? ?([-+−])(\d\d?)(?::?(\d\d))?", re.IGNORECASE
+)
+# The folders of an SDS archive: year, network, station, and channel with its type.
+_SDS = re.compile(r"(?:.*/)?(\d{4})/[^/]+/[^/]+/(\w{3}\.[A-Z])")
+
+STATION = ("station", "sta", "stationcode", "code")
+
+StationPosition = tuple[float, float]
+
+
+class Period(NamedTuple):
+    channel: str
+    name: str
+    start: int
+    end: int
+
+
+class PeriodLabels:
+    """A short period within a longer one takes precedence, as an event does within noise."""
+
+    def __init__(self, periods: Iterable[Period]) -> None:
+        merged: list[Period] = []
+        for each in sorted(periods):
+            if merged and merged[-1][:2] == each[:2] and each.start <= merged[-1].end + SECOND:
+                merged[-1] = merged[-1]._replace(end=max(merged[-1].end, each.end))
+            else:
+                merged.append(each)
+        self.names = sorted({each.name for each in merged})
+        codes, rows = {name: code for code, name in enumerate(self.names)}, defaultdict(list)
+        for each in sorted(merged, key=lambda each: each.end - each.start):
+            rows[each.channel].append((codes[each.name], each.start, each.end))
+        self.periods = {channel: np.array(own, np.int64) for channel, own in rows.items()}
+
+    def touches(self, holding: TraceIndexEntry) -> bool:
+        own = self.periods.get(holding.channel, np.empty((0, 3), np.int64))
+        return bool(((own[:, 1] < holding.end) & (own[:, 2] > holding.start)).any())
+
+    def of(self, windows: Windows) -> Integers:
+        """Each window's class. It must hold half of the period, or lie half within it."""
+        firsts = windows.starts.astype("datetime64[ns]").astype(np.int64)[:, None]
+        lasts, own = firsts + SECONDS * SECOND, self.periods[windows.channel]
+        code, start, end = own[(own[:, 1] < lasts.max()) & (own[:, 2] > firsts.min())].T
+        if not len(code):
+            return np.full(len(windows), UNLABELLED)
+        shared = np.minimum(lasts, end) - np.maximum(firsts, start)
+        best, span = (shared > 0).argmax(axis=1), end - start
+        enough = 2 * shared[np.arange(len(best)), best] >= np.minimum(span[best], SECONDS * SECOND)
+        around = (start <= start[best, None]) & (end >= end[best, None]) & (span > span[best, None])
+        disputed = ((shared > 0) & (code != code[best, None]) & ~around).any(axis=1)
+        return np.where(disputed, DISPUTED, np.where(enough, code[best], UNLABELLED))
+
+
+def by_station(holdings: Sequence[TraceIndexEntry]) -> list[Period]:
+    return [Period(each.channel, each.station, each.start, each.end) for each in holdings]
+
+
+def by_folder(
+    holdings: Sequence[TraceIndexEntry], given: Sequence[Path], alone: bool
+) -> list[Period]:
+    """The classes are the folders given or, if there is only one, the folders within it.
+    `alone` is whether a single class will do."""
+    tops = sorted({_whole(path if path.is_dir() else path.parent) for path in given}, reverse=True)
+    folders = [_whole(each.path.parent) for each in holdings]
+    if len({top.name for top in tops}) > 1:
+        names = [next(top.name for top in tops if each.is_relative_to(top)) for each in folders]
+    else:
+        root = Path(os.path.commonpath(folders)) if len({f.anchor for f in folders}) == 1 else None
+        inner = [each.relative_to(root).parts if root else each.parts for each in folders]
+        names = [parts[0] if parts else "" for parts in inner]
+    archived = [_SDS.fullmatch(each.as_posix()) for each in folders]
+    if all(sds and name in sds.groups() for sds, name in zip(archived, names, strict=True)):
+        raise InputError(
+            "The records are an SDS archive, whose folders are years and channels, not classes. "
+            "Take one class for each station (class_by), or give a table of labels."
+        )
+    if alone and not any(names):
+        names = [each.name for each in folders]
+    if not any(names):
+        raise InputError(
+            "The records are all in one folder, which makes one class. Put each class in a folder "
+            "of its own, take one class for each station (class_by), or give a table of labels."
+        )
+    return [
+        Period(each.channel, one_line(name), each.start, each.end)
+        for each, name in zip(holdings, names, strict=True)
+        if name
+    ]
+
+
+def _whole(path: Path) -> Path:
+    """Links keep their own names."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def by_table(
+    holdings: Sequence[TraceIndexEntry], table: Records, feedback: Feedback
+) -> list[Period]:
+    """Rows give a class to a file or a station, and optionally from a start to an end."""
+    codes, names = categories(table.columns[required_column(table, ("class", "label", "volcano"))])
+    field = required_column(table, ("file", "filename", "path", *STATION, "channel"))
+    starts = _times(table, ("start", "starttime", "from", "begin"))
+    ends = _times(table, ("end", "endtime", "to", "stop"))
+    known = defaultdict(list)
+    for each in holdings:
+        parts = _whole(each.path).parts
+        paths = ["/".join(parts[first:]).replace("//", "/") for first in range(len(parts))]
+        others = [each.path.stem, channel_name(each.channel), *spellings(each.station)]
+        for key in set(map(_key, [*paths, *others])):
+            known[key].append(each)
+    periods, unknown = [], []
+    texts = cell_texts(table.columns[field])
+    if field == column_for(table, STATION):
+        # Records with no network of their own match a row of any network.
+        bare = {_key(key) for e in holdings if "." not in e.station for key in spellings(e.station)}
+        texts = station_codes(table, field)
+        texts = [code if _key(code := text.rpartition(".")[2]) in bare else text for text in texts]
+    rows = zip(texts, codes, starts, ends, strict=True)
+    for row, (text, code, start, end) in enumerate(rows, 1):
+        if start is not None and end is not None and end <= start:
+            raise InputError(f'"{table.name}", row {row:,}: the end must come after the start.')
+        if code < 0:
+            continue
+        unknown += [one_line(text)] * (_key(text) not in known)
+        for each in known.get(_key(text), ()):
+            first = each.start if start is None else max(start, each.start)
+            last = each.end if end is None else min(end, each.end)
+            periods += [Period(each.channel, names[code], first, last)] * (first < last)
+    if not periods:
+        raise InputError(
+            f'No row of "{table.name}" matches a record. Check its field "{field}", and that any '
+            f'times are in UTC. One record is "{holdings[0].path.name}", of {holdings[0].station}.'
+        )
+    if unknown:
+        feedback.warn(
+            f'{counted(len(unknown), "row")} of "{table.name}" matched no record: '
+            f"{listed(list(dict.fromkeys(unknown)))}."
+        )
+    return periods
+
+
+def _key(text: str) -> str:
+    return (
+        unicodedata.normalize("NFC", one_line(text)).replace("\\", "/").removeprefix("./").lower()
+    )
+
+
+def _times(table: Records, names: Sequence[str]) -> list[int | None]:
+    if not (field := column_for(table, names)):
+        return [None] * len(table)
+    texts = cell_texts(table.columns[field])
+    zones = [_OFFSET.fullmatch(text.strip()) for text in texts]
+    clocks = [zone[1] if zone else text for zone, text in zip(zones, texts, strict=True)]
+    try:
+        times = dates(field, np.array(clocks, object))
+    except InputError as error:  # there is no setting here for the order of dates
+        raise InputError(re.sub(r"Set the order .*, or write", "Write", str(error))) from error
+    return [
+        None if np.isnat(time) else (int(time.astype(np.int64)) - _ahead(zone)) * SECOND
+        for time, zone in zip(times, zones, strict=True)
+    ]
+
+
+def _ahead(zone: re.Match[str] | None) -> int:
+    """Seconds ahead of UTC."""
+    if not zone:
+        return 0
+    return (int(zone[3]) * 3600 + int(zone[4] or 0) * 60) * (1 if zone[2] == "+" else -1)
+
+
+def column_for(table: Records, names: Sequence[str]) -> str:
+    """The field with the first of these names, whatever its case, spaces or unit, or nothing."""
+    fields = {re.sub(r"\(.*\)|utc|[\W_]", "", each.lower()): each for each in table.columns}
+    return next((fields[name] for name in names if name in fields), "")
+
+
+def station_codes(table: Records, field: str) -> list[str]:
+    """Each row's code, as NET.STA if the table gives its network."""
+    texts = cell_texts(table.columns[field])
+    codes = [re.sub(r"^(\d+)[.,]0*$", r"\1", each.strip()) for each in texts]
+    if not (network := column_for(table, ("network", "net"))):
+        return codes
+    pairs = zip(map(str.strip, cell_texts(table.columns[network])), codes, strict=True)
+    return [f"{net}.{code}" if net and code and "." not in code else code for net, code in pairs]
+
+
+def spellings(station: str) -> list[str]:
+    """How a table may name NET.STA, the most exact first. Spreadsheets turn 001 into 1."""
+    network, dot, code = station.rpartition(".")
+    codes = [code, *[code.lstrip("0") or "0"] * code.isdigit()]
+    return [*(network + dot + each for each in codes), *codes]
+
+
+def required_column(table: Records, names: Sequence[str]) -> str:
+    if field := column_for(table, names):
+        return field
+    raise InputError(
+        f'"{table.name}" needs a field with one of these names: {", ".join(names)}. Its fields '
+        f"are {quoted(list(table.columns))}."
+    )
+
+
+def locate(
+    holdings: Sequence[TraceIndexEntry], table: Records | None, feedback: Feedback
+) -> dict[str, StationPosition]:
+    """By station: from the table, or else from SAC headers."""
+    places = {each.station: each.place for each in holdings if each.place}
+    stations = sorted({each.station for each in holdings})
+    if table is not None:
+        rows = _listed_places(table, feedback)
+        for station in stations:
+            found = next((rows[key] for key in spellings(station.upper()) if key in rows), [])
+            if not found and "." not in station:
+                ends = tuple(f".{key}" for key in spellings(station.upper()))
+                found = [place for key, own in rows.items() if key.endswith(ends) for place in own]
+            # A station has a row for each channel or epoch, and those lie close together.
+            if found and np.ptp(found, axis=0).max() > 0.01:
+                raise InputError(
+                    f'"{table.name}" puts {station} in several places. Keep one row for it, or add '
+                    'a field "network".'
+                )
+            places |= {station: found[-1]} if found else {}
+        if not places:
+            raise InputError(f'"{table.name}" locates none of the stations: {listed(stations, 8)}.')
+    if places and (lost := [each for each in stations if each not in places]):
+        feedback.warn(f"Without coordinates, and so not on the map: {listed(lost, 8)}.")
+    return places
+
+
+def _listed_places(table: Records, feedback: Feedback) -> dict[str, list[StationPosition]]:
+    names = station_codes(table, required_column(table, (*STATION, "name", "id")))
+    fields = [
+        required_column(table, each)
+        for each in (("longitude", "lon", "long", "lng", "x"), ("latitude", "lat", "y"))
+    ]
+    east, north = (numbers(field, table.columns[field], feedback).tolist() for field in fields)
+    places = defaultdict(list)
+    for name, x, y in zip(names, east, north, strict=True):
+        if abs(x) > 360 or abs(y) > 90:
+            raise InputError(
+                f'"{table.name}" puts {name} at {x:g}, {y:g}, which are not longitude and latitude '
+                "in degrees."
+            )
+        if np.isfinite(x + y):
+            places[name.strip().upper()].append((x - 360 * (x > 180), y))
+    return places

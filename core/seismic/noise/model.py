@@ -1,0 +1,265 @@
+"""The noise fingerprint: training it, predicting with it, and its JSON."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Integers, Mask
+from ...errors import InputError, import_extra
+from ...feedback import Feedback
+from ...formats.documents import (
+    FINGERPRINT_FORMAT,
+    checked_text,
+    list_at,
+    numbers_at,
+    read_document,
+    require,
+    write_document,
+)
+from ...threads import workers
+from ...validity.agreement import Scores, confusions_of
+from .features import (
+    FEATURES,
+    STEP,
+    NoveltyModel,
+    Spectra,
+    band_edges,
+    band_levels,
+    fit_novelty,
+    spectral_densities,
+    window_batches,
+)
+from .networks import (
+    BLOCKS,
+    UNITS,
+    Network,
+    NetworkLayer,
+    augmented_features,
+    copies_needed,
+    train_cnn,
+    train_mlp,
+)
+from .settings import FOLDS, HIGHEST_BAND, LOWEST_BAND, MAX_FOLDS, USABLE, FingerprintSettings
+from .training_set import (
+    MAX_NOISE_CLASSES,
+    MAX_SOURCES,
+    Fold,
+    LabelledWindows,
+    TrainingSet,
+    make_folds,
+    site_effect,
+)
+from .windows import band_limit, band_of, check_windows, common_band
+
+_KINDS = {"time": "by time block", "station": "by station", "shuffled": "shuffled (optimistic)"}
+
+# Far above any trained value, and low enough that running a network cannot overflow
+_LARGEST = {"mlp": 1e8, "cnn": 1e4}
+
+
+@dataclass(frozen=True)
+class WindowPredictions:
+    """`classes` (n,) index the model's names, and `probabilities` are (classes, n). A window is
+    `novel` where its `novelty` is over 1."""
+
+    classes: Integers
+    probabilities: Floats
+    novelty: Floats
+    novel: Mask
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """`band` is the highest frequency that it listens to, in Hz."""
+
+    names: tuple[str, ...]
+    band: float
+    settings: FingerprintSettings
+    network: Network
+    familiar: NoveltyModel
+    validation: Validation
+    spectra: Spectra
+
+    def covers(self, rate: float) -> bool:
+        """Whether a record sampled at `rate` Hz has the whole band."""
+        return band_of(rate) >= self.band
+
+    def classify(self, samples: Floats, rate: float, feedback: Feedback) -> WindowPredictions:
+        """`samples` are (n, 2400) at 100 Hz, from a record whose own rate was `rate`."""
+        if not self.covers(rate):
+            raise InputError(
+                f"A record sampled at {rate:g} Hz lacks part of the model's band, which reaches "
+                f"{self.band:g} Hz. Use records of {self.band / USABLE:g} Hz or more, or train "
+                f"again with a highest frequency (highest_frequency) of {band_of(rate):g} Hz."
+            )
+        check_windows(samples)
+        probabilities, novelty = np.empty((len(self.names), len(samples))), np.empty(len(samples))
+        for rows in window_batches(len(samples)):
+            feedback.advance(rows.start / len(samples))
+            waves = band_limit(samples[rows], self.band)
+            probabilities[:, rows] = self.network.probabilities(waves)
+            novelty[rows] = self.familiar.novelty(band_levels(spectral_densities(waves)))
+        return WindowPredictions(probabilities.argmax(axis=0), probabilities, novelty, novelty > 1)
+
+
+def train_fingerprint(
+    examples: LabelledWindows, settings: FingerprintSettings, threads: int, feedback: Feedback
+) -> Fingerprint:
+    """A network is trained for each fold to score it, and one on all windows to keep. Each has a
+    thread of its own, so `threads` (0 for every core) cannot change the result."""
+    examples.check()
+    band = common_band(examples.rates, settings.highest_frequency)
+    folds = make_folds(examples, settings)
+    if settings.network == "cnn":
+        import_extra("torch")
+    feedback.note(f"Listening up to {band:g} Hz, which every record has, and ignoring loudness.")
+    classes, sources = examples.classes, examples.sources
+    everything = Fold(np.ones(len(classes), bool), np.zeros(len(classes), bool))
+    epochs = settings.epochs
+
+    def fit(number: int) -> tuple[Network, Integers]:
+        fold = [everything, *folds][number]
+        random = np.random.default_rng([settings.seed, number])
+        effect = site_effect(levels[fold.seen], classes[fold.seen], sources[fold.seen])
+        lessons = TrainingSet(waves[fold.seen], classes[fold.seen], effect)
+        if settings.network == "cnn":
+            network = train_cnn(lessons, epochs, random, feedback)
+        elif shared is None:
+            count = copies_needed(len(lessons.classes), epochs)
+            copies = augmented_features(lessons, count, random, feedback)
+            network = train_mlp(lessons, copies, epochs, random, feedback)
+        else:
+            network = train_mlp(lessons, shared[:, fold.seen], epochs, random, feedback)
+        return network, _given(network, waves[fold.held], feedback)
+
+    def unfiltered(rows: slice) -> Floats:
+        random = np.random.default_rng([settings.seed, len(folds) + 1, rows.start])
+        lessons = TrainingSet(waves[rows], classes[rows], 0)
+        return augmented_features(lessons, copies_needed(len(classes), epochs), random, feedback)
+
+    with workers(threads, ["scipy.fft", "sklearn.neural_network"]) as pool:
+        parts = pool.map(
+            lambda rows: band_limit(examples.samples[rows], band),
+            window_batches(len(classes)),
+            feedback.stage(0, 0.02),
+        )
+        densities = np.concatenate(pool.map(spectral_densities, parts, feedback.stage(0.02, 0.04)))
+        waves = np.concatenate(parts)
+        parts.clear()
+        levels = band_levels(densities)
+        familiar = fit_novelty(levels, examples, feedback)
+        # A filter's strength is measured on a fold's own stations, so only unfiltered copies can
+        # be shared: each of those owes nothing to any other window.
+        shared = None
+        if settings.network == "mlp" and not site_effect(levels, classes, sources):
+            shared = np.hstack(
+                pool.map(unfiltered, window_batches(len(classes)), feedback.stage(0.04, 0.1))
+            )
+        (network, _), *tested = pool.map(fit, range(len(folds) + 1), feedback.stage(0.1, 1))
+    pairs = [(classes[fold.held], given) for fold, (_, given) in zip(folds, tested, strict=True)]
+    validation = Validation(confusions_of(pairs, len(examples.names)), settings.folds_by)
+    spectra = Spectra.of(densities, classes)
+    return Fingerprint(
+        tuple(examples.names), band, settings, network, familiar, validation, spectra
+    )
+
+
+def _given(network: Network, waves: Floats, feedback: Feedback) -> Integers:
+    classes = np.empty(len(waves), np.intp)
+    for rows in window_batches(len(waves)):
+        feedback.check()
+        classes[rows] = network.probabilities(waves[rows]).argmax(axis=0)
+    return classes
+
+
+@dataclass(frozen=True)
+class Validation(Scores):
+    folds_by: str
+
+    @property
+    def kind(self) -> str:
+        """The kind of folds, in words."""
+        return _KINDS[self.folds_by]
+
+
+def write_fingerprint(model: Fingerprint, path: Path) -> None:
+    layers = [{"weights": layer.weights, "biases": layer.biases} for layer in model.network.layers]
+    validation, spectra = model.validation, model.spectra
+    content = {
+        "names": model.names,
+        "band": model.band,
+        "settings": asdict(model.settings),
+        "network": {"kind": model.network.kind, "layers": layers},
+        "familiar": {"centres": model.familiar.centres, "whiteners": model.familiar.whiteners},
+        "validation": {"confusions": validation.confusions, "folds_by": validation.folds_by},
+        "spectra": {"frequencies": spectra.frequencies, "quartiles": spectra.quartiles},
+    }
+    write_document(FINGERPRINT_FORMAT, content, path)
+
+
+def read_fingerprint(path: Path) -> Fingerprint:
+    return read_document(path, FINGERPRINT_FORMAT, _model)
+
+
+def _model(document: dict[str, Any]) -> Fingerprint:
+    names = tuple(
+        checked_text(name, "names") for name in list_at(document, "names", MAX_NOISE_CLASSES)
+    )
+    require(len(set(names)) == len(names) > 1, "names")
+    band = float(numbers_at(document, "band", (), LOWEST_BAND, HIGHEST_BAND))
+    require((2 * band).is_integer(), "band")
+    require(isinstance(document["settings"], dict), "settings")
+    settings = FingerprintSettings.within(document["settings"])
+    return Fingerprint(
+        names,
+        band,
+        settings,
+        _network(document["network"], settings.network, len(names)),
+        _familiar(document["familiar"], len(band_edges(band)) - 1),
+        _validation(document["validation"], len(names)),
+        _spectra(document["spectra"], len(names), round(band / STEP)),
+    )
+
+
+def _network(entry: dict[str, Any], kind: str, classes: int) -> Network:
+    require(entry["kind"] == kind, "kind")
+    shapes: list[tuple[int, ...]] = [(UNITS, FEATURES)]
+    if kind == "cnn":
+        inputs = [1, *(block[0] for block in BLOCKS)]
+        shapes = [(filters, inputs[i], kernel) for i, (filters, kernel, _) in enumerate(BLOCKS)]
+    shapes.append((classes, shapes[-1][0]))
+    stored = list_at(entry, "layers", len(shapes))
+    require(len(stored) == len(shapes), "layers")
+    limits = -_LARGEST[kind], _LARGEST[kind]
+    layers = (
+        NetworkLayer(
+            numbers_at(each, "weights", shape, *limits),
+            numbers_at(each, "biases", shape[:1], *limits),
+        ).single()
+        for each, shape in zip(stored, shapes, strict=True)
+    )
+    return Network(kind, tuple(layers))
+
+
+def _familiar(entry: dict[str, Any], bands: int) -> NoveltyModel:
+    centres = numbers_at(entry, "centres", (None, bands))
+    require(len(centres) <= MAX_SOURCES, "centres")
+    return NoveltyModel(centres, numbers_at(entry, "whiteners", (len(centres), bands, bands)))
+
+
+def _validation(entry: dict[str, Any], classes: int) -> Validation:
+    confusions = numbers_at(entry, "confusions", (None, classes, classes), 0, 1e12)
+    require(len(confusions) <= MAX_FOLDS and not (confusions % 1).any(), "confusions")
+    require(entry["folds_by"] in FOLDS, "folds_by")
+    return Validation(confusions.astype(np.int64), entry["folds_by"])
+
+
+def _spectra(entry: dict[str, Any], classes: int, steps: int) -> Spectra:
+    return Spectra(
+        numbers_at(entry, "frequencies", (steps,), 0, HIGHEST_BAND),
+        numbers_at(entry, "quartiles", (classes, 3, steps), -200, 200),
+    )

@@ -1,0 +1,222 @@
+"""Whole noise jobs, from records to delivered files. Every interface calls these."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .... import __version__
+from ...errors import InputError
+from ...feedback import Feedback
+from ...formats.output_checks import CSV, require_ending
+from ...formats.sidecars import file_identity
+from ...formats.staging import deliver, refuse_outputs, together, writing
+from ...pipeline.run import deliver_report
+from ...report.data import RunRecord
+from ...tables.records import Records
+from ...threads import Workers, workers
+from ...wording import counted, listed
+from .files import TraceIndexEntry, channel_name, scan, station_of
+from .labels import by_folder, by_station, by_table, locate
+from .model import Fingerprint, read_fingerprint, train_fingerprint, write_fingerprint
+from .report import write_timeline_report, write_training_report
+from .result import NoiseResult, Track, clock
+from .settings import DrawSettings, FingerprintSettings, RecordSettings
+from .training_set import BalancedReservoir, add_event_windows, add_noise_windows
+from .windows import SECONDS, ReadStats, Windows, log_read_stats, windows_of
+
+TRAIN_TITLE, CLASSIFY_TITLE = "Train a noise fingerprint", "Classify seismic noise"
+HELP = {
+    "records": "miniSEED or SAC files, or text with one value on each line. Subfolders are read.",
+    "labels": 'A table with the fields "class", and "file" or "station". With "start" and "end" '
+    "in UTC, a row labels only that period.",
+    "events": f"Records of single earthquakes or explosions, each at least {SECONDS} s long. They "
+    "become a class of their own.",
+    "stations": 'The fields "station", "longitude" and "latitude". SAC headers serve without it.',
+    "model": "The fingerprint as JSON, for classifying new records.",
+    "output": "A row for each window, with its time, station, class, probability and novelty.",
+}
+# Batches of windows that are read, and then shared among the threads
+_HOURS_HELD = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoiseJob:
+    """`paths` are files and folders of records."""
+
+    paths: Sequence[Path]
+    reading: RecordSettings = field(default_factory=RecordSettings)
+    report_path: Path | None = None
+    threads: int = 0
+    feedback: Feedback = field(default_factory=Feedback)
+
+
+@together()
+def train_noise(
+    job: NoiseJob,
+    settings: FingerprintSettings,
+    drawing: DrawSettings,
+    model_path: Path | None = None,
+    labels: Records | None = None,
+    events: Sequence[Path] = (),
+) -> Fingerprint:
+    """Learn what each class sounds like, and test it on held-out windows."""
+    notes: list[str] = []
+    feedback = job.feedback.keeping(notes)
+    holdings = scan(job.paths, job.reading, feedback.stage(0, 0.04))
+    shocks = scan(events, job.reading, feedback.stage(0.04, 0.05)) if events else []
+    apart = {file_identity(each.path) for each in shocks}
+    holdings = [each for each in holdings if file_identity(each.path) not in apart]
+    if not holdings:
+        raise InputError("All the records are among the events. Give the events a folder apart.")
+    if labels is not None:
+        periods = by_table(holdings, labels, feedback)
+    elif drawing.class_by == "station":
+        periods = by_station(holdings)
+    else:
+        periods = by_folder(holdings, job.paths, alone=bool(shocks))
+    inputs = [*_files([*holdings, *shocks]), *(labels.files if labels is not None else ())]
+    outputs = list(filter(None, [model_path]))
+    refuse_outputs([], [*outputs, *filter(None, [job.report_path])], inputs)
+    draw = BalancedReservoir(drawing.max_windows)
+    taken = (
+        add_event_windows(draw, shocks, job.reading, feedback.stage(0.05, 0.1)) if shocks else []
+    )
+    tallies = add_noise_windows(
+        draw, holdings, periods, taken, job.reading, feedback.stage(0.1, 0.3)
+    )
+    log_read_stats(tallies, feedback)
+    examples, offered = draw.examples(), draw.offered.total()
+    del draw
+    sizes = zip(examples.names, np.bincount(examples.classes), strict=True)
+    feedback.note(
+        f"Training on {len(examples.classes):,} of {offered:,} labelled windows: "
+        f"{listed([f'{name} {size:,}' for name, size in sizes], 15)}."
+    )
+    model = train_fingerprint(examples, settings, job.threads, feedback.stage(0.3, 1))
+    score, kind = model.validation.accuracy, model.validation.kind
+    feedback.note(f"Accuracy {score.value:.1%} ± {score.spread:.1%}, with folds {kind}.")
+    with deliver([], outputs, inputs) as drafts:
+        for path in outputs:
+            with writing(path):
+                write_fingerprint(model, drafts[path])
+    run = _run(TRAIN_TITLE, job, [*holdings, *shocks], asdict(settings) | asdict(drawing), notes)
+    deliver_report(
+        job.report_path, partial(write_training_report, model, tallies, run), inputs, job.feedback
+    )
+    return model
+
+
+@together()
+def classify_noise(
+    job: NoiseJob,
+    saved: Fingerprint | Path,
+    stations: Records | None = None,
+    table_path: Path | None = None,
+    claimed: Path | None = None,
+    write: Callable[[NoiseResult], None] = lambda result: None,
+) -> NoiseResult:
+    """Give each window a class and a novelty. `table_path` is a CSV file, and `claimed` is one
+    that `write` will write, which must not be an input either. The report comes last."""
+    notes: list[str] = []
+    feedback = job.feedback.keeping(notes)
+    model = saved if isinstance(saved, Fingerprint) else read_fingerprint(saved)
+    holdings = scan(job.paths, job.reading, feedback.stage(0, 0.05))
+    inputs = [*_files(holdings), *(stations.files if stations is not None else ())]
+    inputs += [str(saved)] * isinstance(saved, Path)
+    if table_path:
+        require_ending(table_path, CSV)
+    refuse_outputs([], list(filter(None, [table_path, claimed, job.report_path])), inputs)
+    holdings = _within_band(holdings, model, feedback)
+    places = locate(holdings, stations, feedback)
+    tallies: dict[str, ReadStats] = {}
+    batches = windows_of(holdings, job.reading, tallies, feedback.stage(0.05, 1))
+    with workers(job.threads, ["scipy.fft"]) as pool:
+        tracks = _tracks(batches, model, pool, feedback.quiet())
+    log_read_stats(tallies, feedback)
+    if not tracks:
+        raise InputError(
+            f"The records have no usable window: {SECONDS} s with no gap, neither dead nor clipped."
+        )
+    result = NoiseResult(model.names, tracks, places, tallies)
+    _log(result, feedback)
+    if table_path:
+        with deliver([], [table_path], inputs) as drafts, writing(table_path):
+            result.table.write_csv(drafts[table_path])
+    write(result)
+    used = {"model": saved.name if isinstance(saved, Path) else "", **asdict(model.settings)}
+    run = _run(CLASSIFY_TITLE, job, holdings, used, notes)
+    deliver_report(
+        job.report_path, partial(write_timeline_report, result, run), inputs, job.feedback
+    )
+    return result
+
+
+def _within_band(
+    holdings: list[TraceIndexEntry], model: Fingerprint, feedback: Feedback
+) -> list[TraceIndexEntry]:
+    """If no record has the model's band, the model itself will say so."""
+    kept = [each for each in holdings if model.covers(each.rate)]
+    slow = sorted({channel_name(each.channel) for each in holdings if not model.covers(each.rate)})
+    if kept and slow:
+        feedback.warn(
+            f"Left out for too low a rate to reach the model's {model.band:g} Hz: {listed(slow)}. "
+            "To classify them, train with a lower highest frequency (highest_frequency)."
+        )
+    return kept or holdings
+
+
+def _tracks(
+    batches: Iterator[Windows], model: Fingerprint, pool: Workers, feedback: Feedback
+) -> tuple[Track, ...]:
+    def classified(windows: Windows) -> tuple[NDArray[Any], ...]:
+        said = model.classify(windows.samples, windows.rate, feedback)
+        best = said.probabilities.max(axis=0)
+        return windows.starts, said.classes, best, said.novelty, said.novel
+
+    parts = defaultdict(list)
+    while some := list(islice(batches, _HOURS_HELD)):
+        for windows, part in zip(some, pool.map(classified, some, feedback), strict=True):
+            parts[windows.channel].append(part)
+    codes = {name: code for code, name in enumerate(model.names)}
+    return tuple(
+        Track(channel, codes.get(station_of(channel)), *map(np.concatenate, zip(*own, strict=True)))
+        for channel, own in parts.items()
+    )
+
+
+def _log(result: NoiseResult, feedback: Feedback) -> None:
+    feedback.note(f"Classified {counted(result.windows, 'window')}; {result.novel:,} are novel.")
+    changed = [
+        f"{each.name} from {clock(each.changes[0].start)}" for each in result.tracks if each.changes
+    ]
+    if changed:
+        feedback.note(f"Novel, or not of the usual class: {listed(changed, 8)}.")
+
+
+def _files(holdings: Sequence[TraceIndexEntry]) -> list[str]:
+    return list(dict.fromkeys(str(each.path) for each in holdings))
+
+
+def _run(
+    title: str,
+    job: NoiseJob,
+    holdings: Sequence[TraceIndexEntry],
+    used: dict[str, Any],
+    notes: list[str],
+) -> RunRecord:
+    ordered = sorted(holdings, key=lambda each: (each.channel, each.start))
+    inputs = tuple(
+        (channel_name(channel), listed(list(dict.fromkeys(each.path.name for each in own)), 2))
+        for channel, own in groupby(ordered, lambda each: each.channel)
+    )
+    run = RunRecord(title, __version__, inputs, used | asdict(job.reading), tuple(notes))
+    return replace(run, terms=replace(run.terms, layer="channel"))

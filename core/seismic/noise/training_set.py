@@ -1,0 +1,334 @@
+"""The labelled windows that a network learns from, and their folds.
+
+What a network is shown in training: classes in equal shares, and each window varied at random
+in ways that do not change its source.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...arrays import Floats, Integers, Mask
+from ...errors import InputError
+from ...feedback import Feedback
+from ...prototypes import group_members
+from ...wording import counted, listed
+from .files import SECOND, TraceIndexEntry, station_of
+from .labels import DISPUTED, UNLABELLED, Period, PeriodLabels
+from .settings import FingerprintSettings, RecordSettings
+from .windows import SECONDS, ReadStats, Windows, check_windows, windows_of
+
+MAX_NOISE_CLASSES = 200
+MAX_SOURCES = 1000
+_FEWEST = 5
+
+EVENT = "transient event"
+
+Key = TypeVar("Key")
+# Multiples of this are evenly spread modulo 1, so the lowest of any number are evenly spaced.
+_GOLDEN = (5**0.5 - 1) / 2
+
+_RIPPLES = 8
+_DB_PER_NEPER = 20 / np.log(10)
+
+
+@dataclass(frozen=True)
+class LabelledWindows:
+    """`samples` are (n, 2400) at 100 Hz, and the other arrays (n,). `classes` index `names`.
+    `stations` are text, the same for all the channels of a site. `starts` are datetime64, and
+    `rates` are the records' own sampling rates in Hz."""
+
+    samples: Floats
+    classes: Integers
+    names: tuple[str, ...]
+    stations: NDArray[Any]
+    starts: NDArray[np.datetime64]
+    rates: Floats
+
+    @property
+    def sites(self) -> Integers:
+        """Each window's station, as a number from 0."""
+        return np.unique(self.stations, return_inverse=True)[1]
+
+    @property
+    def sources(self) -> Integers:
+        """Each window's pair of class and station, as a number from 0."""
+        return np.unique(self.sites * len(self.names) + self.classes, return_inverse=True)[1]
+
+    @property
+    def seconds(self) -> Floats:
+        """Each window's start, after the earliest."""
+        return np.asarray((self.starts - self.starts.min()) / np.timedelta64(1, "s"))
+
+    def check(self) -> None:
+        """Raise `InputError` unless a network can be trained on these."""
+        if not 2 <= len(self.names) <= MAX_NOISE_CLASSES:
+            raise InputError(
+                f"A fingerprint needs from 2 to {MAX_NOISE_CLASSES} classes, and the records have "
+                f"{len(self.names)}. Label them by volcano or by station."
+            )
+        check_windows(self.samples)
+        counts = np.bincount(self.classes, minlength=len(self.names))
+        if counts.min() < _FEWEST:
+            raise InputError(
+                f'The class "{self.names[counts.argmin()]}" has {counts.min()} usable windows, '
+                f"and needs at least {_FEWEST}. Add records of it, or leave it out."
+            )
+        if self.sources.max() >= MAX_SOURCES:
+            raise InputError(f"There are over {MAX_SOURCES:,} stations. Train on fewer.")
+
+
+def add_event_windows(
+    draw: BalancedReservoir,
+    holdings: Sequence[TraceIndexEntry],
+    reading: RecordSettings,
+    feedback: Feedback,
+) -> list[Period]:
+    """Offer the loud windows of each record, and give the periods that those cover. The rest is
+    the noise before and after the event."""
+    tallies: dict[str, ReadStats] = {}
+    periods = []
+    for windows in windows_of(holdings, reading, tallies, feedback):
+        peaks = np.abs(windows.samples).max(axis=1)
+        loud = windows.only(peaks >= peaks.max() / 2)
+        draw.offer(EVENT, loud)
+        for start in loud.starts.astype("datetime64[ns]").astype(np.int64).tolist():
+            periods.append(Period(loud.channel, EVENT, start, start + SECONDS * SECOND))
+    short = sum(each.short for each in tallies.values())
+    spoilt = sum(each.dead + each.clipped for each in tallies.values())
+    text = (
+        f"The events gave {counted(len(periods), 'window')}. Left out: {spoilt:,} dead or clipped "
+        f"windows, and {counted(short, 'record')} shorter than {SECONDS} s."
+    )
+    if short:
+        text += (
+            " Padding would teach the network the padding. Cut each event again with the noise "
+            "around it, or give its start and end in a table of labels for the continuous records."
+        )
+    if not periods:
+        raise InputError(text)
+    (feedback.warn if short else feedback.note)(text)
+    return periods
+
+
+def add_noise_windows(
+    draw: BalancedReservoir,
+    holdings: Sequence[TraceIndexEntry],
+    periods: Sequence[Period],
+    events: Sequence[Period],
+    reading: RecordSettings,
+    feedback: Feedback,
+) -> dict[str, ReadStats]:
+    """Offer the labelled windows, but none that holds one of the `events`."""
+    labels, taken = PeriodLabels(periods), PeriodLabels(events)
+    wanted = [each for each in holdings if labels.touches(each)]
+    if rest := sorted({each.path.name for each in holdings} - {each.path.name for each in wanted}):
+        feedback.warn(f"Left out {counted(len(rest), 'file')} with no class: {listed(rest)}.")
+    tallies: dict[str, ReadStats] = {}
+    lost: dict[int, int] = defaultdict(int)
+    for windows in windows_of(wanted, reading, tallies, feedback):
+        classes = labels.of(windows)
+        if windows.channel in taken.periods:
+            classes[taken.of(windows) >= 0] = UNLABELLED
+        for code in np.unique(classes).tolist():
+            if code >= 0:
+                draw.offer(labels.names[code], windows.only(classes == code))
+            else:
+                lost[code] += int((classes == code).sum())
+    if lost[UNLABELLED]:
+        feedback.note(f"Left out {counted(lost[UNLABELLED], 'window')} with no class of noise.")
+    if lost[DISPUTED]:
+        feedback.warn(f"Left out {counted(lost[DISPUTED], 'window')} labelled with two classes.")
+    if empty := sorted({*labels.names} - {name for name, _ in draw.offered}):
+        raise InputError(
+            f"There is no usable window of {listed(empty)}. A window is {SECONDS} s with no gap, "
+            "neither dead nor clipped, and of one class only. Add longer records, or leave the "
+            "class out."
+        )
+    return tallies
+
+
+class BalancedReservoir:
+    """Holds at most twice `most` windows. `offered` counts them by class and channel."""
+
+    def __init__(self, most: int) -> None:
+        self.offered: Counter[tuple[str, str]] = Counter()
+        self._most, self._count = most, 0
+        self._held: dict[tuple[str, str], list[tuple[Windows, Floats]]] = defaultdict(list)
+
+    def offer(self, name: str, windows: Windows) -> None:
+        group = name, windows.channel
+        lots = (self.offered[group] + np.arange(len(windows))) * _GOLDEN % 1
+        self.offered[group] += len(windows)
+        self._held[group].append((windows, lots))
+        self._count += len(windows)
+        if self._count > 2 * self._most:
+            self._thin()
+
+    def examples(self) -> LabelledWindows:
+        self._thin()
+        parts = [(name, each) for (name, _), own in sorted(self._held.items()) for each, _ in own]
+        names, sizes = sorted({name for name, _ in parts}), [len(each) for _, each in parts]
+        return LabelledWindows(
+            samples=np.concatenate([each.samples for _, each in parts]),
+            classes=np.repeat([names.index(name) for name, _ in parts], sizes),
+            names=tuple(names),
+            stations=np.repeat([station_of(each.channel) for _, each in parts], sizes),
+            starts=np.concatenate([each.starts for _, each in parts]),
+            rates=np.repeat([each.rate for _, each in parts], sizes),
+        )
+
+    def _thin(self) -> None:
+        classes: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
+        for group, own in self._held.items():
+            classes[group[0]][group] = sum(len(windows) for windows, _ in own)
+        sizes = {name: sum(groups.values()) for name, groups in classes.items()}
+        self._count = 0
+        for name, share in _shares(sizes, self._most).items():
+            for group, quota in _shares(classes[name], share).items():
+                self._count += quota
+                if quota < classes[name][group]:
+                    own = self._held[group]
+                    bar = np.partition(np.concatenate([lots for _, lots in own]), quota)[quota]
+                    kept = ((each, lots, lots < bar) for each, lots in own)
+                    own[:] = [(each.only(k), lots[k]) for each, lots, k in kept if k.any()]
+
+
+def _shares(sizes: Mapping[Key, int], total: int) -> dict[Key, int]:
+    """Equal shares, with what the small cannot use going to the rest."""
+    shares: dict[Key, int] = {}
+    for key in sorted(sizes, key=sizes.__getitem__):
+        shares[key] = min(sizes[key], total // (len(sizes) - len(shares)))
+        total -= shares[key]
+    return shares
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """`waves` are band-limited windows, and every class from 0 up has some. `site_effect` is how
+    much the spectra of one class's stations differ, in dB."""
+
+    waves: Floats
+    classes: Integers
+    site_effect: float
+
+    def balanced(self, count: int, random: np.random.Generator) -> Integers:
+        """`count` rows drawn at random, with each class as often as the others. Otherwise the
+        length of a record would count as evidence for its class."""
+        members, sizes = self._members
+        picked = np.resize(random.permutation(len(sizes)), count)
+        return members[(sizes.cumsum() - sizes)[picked] + random.integers(sizes[picked])]
+
+    @cached_property
+    def _members(self) -> tuple[Integers, Integers]:
+        """The rows in order of class, and each class's number of them."""
+        return np.argsort(self.classes, kind="stable"), np.bincount(self.classes)
+
+    def varied(self, rows: Integers, rng: np.random.Generator) -> Floats:
+        """These windows as another station might have recorded them: from another start, wrapping
+        round at the tapered ends, with either polarity, and through a smooth random filter."""
+        from scipy import fft
+
+        length = self.waves.shape[1]
+        waves = np.array([np.roll(self.waves[row], rng.integers(length)) for row in rows])
+        waves *= rng.choice(np.array([-1, 1], np.float32), (len(rows), 1))
+        if not self.site_effect:
+            return waves
+        orders = np.arange(1, _RIPPLES + 1)[:, None]
+        axis = np.sqrt(np.linspace(0, 1, length // 2 + 1))
+        ripples = np.cos(np.pi * orders * axis) / np.sqrt(orders)
+        ripples *= self.site_effect / _DB_PER_NEPER / np.sqrt((ripples**2).sum(axis=0).mean())
+        gains = np.exp(rng.standard_normal((len(rows), _RIPPLES)) @ ripples, dtype=np.float32)
+        waves = fft.irfft(fft.rfft(waves) * gains)
+        return np.asarray(waves / waves.std(axis=1, keepdims=True).clip(1e-20))
+
+
+def site_effect(levels: Floats, classes: Integers, sources: Integers) -> float:
+    """The standard deviation of the stations' mean `levels` (n, bands) about their class's, in dB.
+    It is 0 where each class is one station, whose site effect is then the thing to learn."""
+    numbers, firsts = np.unique(sources, return_index=True)
+    means = np.array([levels[sources == each].mean(axis=0) for each in numbers])
+    groups = [means[classes[firsts] == each] for each in np.unique(classes)]
+    squares = sum(len(each) * each.var(axis=0).mean() for each in groups)
+    return float(np.sqrt(squares / max(len(means) - len(groups), 1)))
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Masks (n,). A window that overlaps a held-out one may be in neither."""
+
+    seen: Mask
+    held: Mask
+
+
+def make_folds(examples: LabelledWindows, settings: FingerprintSettings) -> list[Fold]:
+    """Each window is held out once, and each fold has every class to learn from."""
+    classes, count = examples.classes, settings.folds
+    if settings.folds_by == "time":
+        folds = time_folds(examples, classes, count)
+    else:
+        if settings.folds_by == "station":
+            numbers = _by_station(examples, count)
+        else:
+            order = np.random.default_rng(settings.seed).permutation(len(classes))
+            numbers = np.argsort(np.lexsort((order, classes))) % count
+        folds = [Fold(numbers != each, numbers == each) for each in np.unique(numbers)]
+    for fold in folds:
+        left = np.bincount(classes[fold.seen], minlength=len(examples.names))
+        if not left.all():
+            raise InputError(
+                f'Holding out one fold leaves no window of "{examples.names[left.argmin()]}" to '
+                "learn from. Add records of it from other times and stations, or use more folds."
+            )
+    return folds
+
+
+def time_folds(examples: LabelledWindows, groups: Integers, count: int) -> list[Fold]:
+    """Each group's time is cut into blocks with equal numbers of windows. Windows that overlap a
+    held-out one of their group or station are not seen: neighbours record the same events."""
+    seconds = examples.seconds
+    numbers = np.empty(len(seconds), np.intp)
+    by_group, by_site = (group_members(each, each.max() + 1) for each in (groups, examples.sites))
+    for rows in by_group:
+        numbers[rows] = np.searchsorted(np.sort(seconds[rows]), seconds[rows]) * count // len(rows)
+    folds = []
+    for number in np.unique(numbers):
+        held = numbers == number
+        seen = ~held
+        for rows in by_group + by_site:
+            seen[rows] &= ~_overlap(seconds[rows], seconds[rows[held[rows]]])
+        folds.append(Fold(seen, held))
+    return folds
+
+
+def _overlap(starts: Floats, others: Floats) -> Mask:
+    others = np.sort(others)
+    before = np.searchsorted(others, starts - SECONDS, "right")
+    return np.asarray(before < np.searchsorted(others, starts + SECONDS))
+
+
+def _by_station(examples: LabelledWindows, count: int) -> Integers:
+    sites = examples.sites
+    has = np.zeros((sites.max() + 1, len(examples.names)), np.intp)
+    has[sites, examples.classes] = 1
+    stations = has.sum(axis=0)
+    if stations.min() < 2:
+        raise InputError(
+            f'Folds by station need two stations or more in each class, and "'
+            f'{examples.names[stations.argmin()]}" has only one. Use folds by time, or add a '
+            "station."
+        )
+    # Stations of the rarest classes choose first, each the fold with least of its classes.
+    taken = np.zeros((count, len(stations)))
+    numbers = np.empty(len(has), np.intp)
+    for site in np.argsort(np.where(has, stations, len(has)).min(axis=1), kind="stable"):
+        numbers[site] = np.lexsort((taken.sum(axis=1), taken @ (has[site] / stations)))[0]
+        taken[numbers[site]] += has[site]
+    return numbers[sites]

@@ -1,0 +1,313 @@
+"""From waveform files to screened, resampled and filtered windows."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cache
+from itertools import count, groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from ...arrays import Floats
+from ...errors import InputError, SettingError
+from ...feedback import Feedback
+from ...wording import counted, listed
+from .files import SECOND, Trace, TraceIndexEntry, load, scan
+from .settings import LOWEST_BAND, RATE, USABLE, RecordSettings
+
+# Windows are filtered an hour at a time, with seconds to spare on each side for the filters to
+# settle. The hours count from the start of the stretch, so the split into files changes nothing.
+_BATCH, _SPARE = 180, 20
+
+# Seconds between the starts of windows
+STEP = 20
+# The corner in Hz. Below it lie the ocean's microseism and the sensor's drift.
+HIGH_PASS = 0.5
+SECONDS = 24
+LENGTH = RATE * SECONDS
+_TAPERED = RATE // 4
+
+
+def read_windows(
+    paths: Sequence[Path | str], feedback: Feedback, reading: RecordSettings | None = None
+) -> Iterator[Windows]:
+    """The windows in these files and folders, by channel and then in order of time."""
+    reading, tallies = reading or RecordSettings(), dict[str, ReadStats]()
+    holdings = scan([Path(each) for each in paths], reading, feedback.stage(0, 0.05))
+    yield from windows_of(holdings, reading, tallies, feedback.stage(0.05, 1))
+    log_read_stats(tallies, feedback)
+
+
+def windows_of(
+    holdings: Sequence[TraceIndexEntry],
+    reading: RecordSettings,
+    tallies: dict[str, ReadStats],
+    feedback: Feedback,
+) -> Iterator[Windows]:
+    """Batches of up to an hour, none empty. Each channel's count is added to `tallies`."""
+    ordered = sorted(holdings, key=lambda each: (each.channel, each.start, -each.rate))
+    total, done = sum(each.end - each.start for each in ordered) / SECOND, 0
+    for channel, own in groupby(ordered, lambda each: each.channel):
+        tally = tallies.setdefault(channel, ReadStats())
+        for windows in _joined(_in_order(list(own), reading, feedback), tally):
+            done += len(windows) * STEP
+            feedback.advance(min(done / max(total, 1), 1))
+            if len(windows):
+                yield windows
+
+
+def _in_order(
+    holdings: list[TraceIndexEntry], reading: RecordSettings, feedback: Feedback
+) -> Iterator[Trace]:
+    waiting: list[tuple[int, int, Trace]] = []
+    arrival = count()
+    for holding in holdings:
+        while waiting and waiting[0][0] <= holding.start:
+            yield heapq.heappop(waiting)[2]
+        feedback.check()
+        try:
+            for trace in load(holding, reading, feedback):
+                heapq.heappush(waiting, (trace.start, next(arrival), trace))
+        except InputError as error:
+            feedback.warn(f"Left out: {error}")
+    while waiting:
+        yield heapq.heappop(waiting)[2]
+
+
+def _joined(traces: Iterator[Trace], tally: ReadStats) -> Iterator[Windows]:
+    """Where traces overlap, the earlier one stands."""
+    stretch: _Stretch | None = None
+    for trace in traces:
+        tally.rates.add(trace.rate)
+        if stretch:
+            late = round((trace.start - stretch.end) * trace.rate / SECOND)
+            tally.gaps += late > 0
+            tally.overlaps += late < 0
+            if -late >= len(trace.samples):
+                continue
+            # An overlap that disagrees means a jump of the clock.
+            follows = late == 0 or (late < 0 and trace.samples[-late - 1] == stretch.last)
+            if late < 0:
+                trace = replace(trace, start=trace.time(-late), samples=trace.samples[-late:])
+            if not (follows and stretch.keeps_time(trace)):
+                yield from stretch.windows(tally, ended=True)
+                stretch = None
+        if len(trace.samples):
+            stretch = stretch or _Stretch(trace)
+            stretch.extend(trace)
+            yield from stretch.windows(tally, ended=False)
+    if stretch:
+        yield from stretch.windows(tally, ended=True)
+
+
+class _Stretch:
+    """A record without a break, which keeps only the samples that it has yet to cut."""
+
+    def __init__(self, first: Trace) -> None:
+        self._held = replace(first, samples=first.samples[:0].copy())
+        self._dropped = self._cut = 0
+
+    def extend(self, trace: Trace) -> None:
+        self.end, self.last = trace.time(len(trace.samples)), trace.samples[-1]
+        self._held = replace(
+            self._held, samples=np.concatenate([self._held.samples, trace.samples])
+        )
+
+    def keeps_time(self, trace: Trace) -> bool:
+        """Whether counting samples still gives the time of this trace, to a tenth of a second."""
+        reached = self._held.time(self._dropped + len(self._held.samples))
+        same_rate = abs(trace.rate / self._held.rate - 1) < 1e-4
+        return same_rate and abs(trace.start - reached) < SECOND / 10
+
+    def windows(self, tally: ReadStats, ended: bool) -> Iterator[Windows]:
+        held = self._held
+        length, spare = int(SECONDS * held.rate), round(_SPARE * held.rate)
+        while True:
+            firsts = np.rint((self._cut + np.arange(_BATCH)) * STEP * held.rate).astype(np.intp)
+            firsts -= self._dropped
+            low = max(int(firsts[0]) - spare, 0)
+            if not ended and firsts[-1] + length + spare > len(held.samples):
+                break
+            firsts = firsts[firsts + length <= len(held.samples)]
+            if not len(firsts):
+                break
+            samples = held.samples[low : firsts[-1] + length + spare]
+            start = held.time(self._dropped + low)
+            yield cut_windows(replace(held, start=start, samples=samples), firsts - low, tally)
+            self._cut += len(firsts)
+        tally.short += ended and not self._cut
+        self._held = replace(held, samples=held.samples[low:].copy())
+        self._dropped += low
+
+
+@dataclass(frozen=True)
+class Windows:
+    """`samples` is (n, 2400) float32, in counts at 100 Hz. `rate` is the record's own, in Hz, and
+    `starts` is (n,) datetime64[ms], in UTC. `channel` is NET.STA.LOC.CHA."""
+
+    channel: str
+    rate: float
+    starts: NDArray[np.datetime64]
+    samples: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def only(self, rows: NDArray[Any]) -> Windows:
+        return replace(self, starts=self.starts[rows], samples=self.samples[rows])
+
+
+def cut_windows(trace: Trace, firsts: NDArray[np.intp], tally: ReadStats) -> Windows:
+    """The sound windows among those that begin at these samples."""
+    raw, length = trace.samples, int(SECONDS * trace.rate)
+    lifeless = _lifeless(raw, round(trace.rate))
+    dead = np.zeros(len(firsts), bool)
+    if lifeless.any():
+        dead = sliding_window_view(lifeless, length)[firsts].any(axis=1)
+    firsts = firsts[~dead]
+    clipped = _clipped(sliding_window_view(raw, length)[firsts])
+    firsts = firsts[~clipped]
+    tally.dead += int(dead.sum())
+    tally.clipped += int(clipped.sum())
+    tally.windows += len(firsts)
+    samples = np.empty((0, LENGTH), np.float32)
+    if len(firsts):
+        ratio = Fraction(RATE / trace.rate).limit_denominator(1000)
+        every = sliding_window_view(_conditioned(raw, lifeless, ratio), LENGTH)
+        samples = every[np.rint(firsts * float(ratio)).astype(int).clip(max=len(every) - 1)]
+    starts = trace.start + np.rint(firsts * (SECOND / trace.rate)).astype(np.int64)
+    milliseconds = ((starts + 500_000) // 10**6).astype("datetime64[ms]")
+    return Windows(trace.channel, trace.rate, milliseconds, samples)
+
+
+def _lifeless(raw: NDArray[Any], second: int) -> NDArray[np.bool_]:
+    """Samples that are missing, or stay the same for a second, as in a gap that was filled."""
+    lifeless: NDArray[np.bool_] = ~np.isfinite(raw)
+    same = np.concatenate([[False], raw[1:] == raw[:-1], [False]])
+    edges = np.flatnonzero(same[1:] != same[:-1]).reshape(-1, 2)
+    for first, last in edges[edges[:, 1] - edges[:, 0] + 1 >= second]:
+        lifeless[first : last + 1] = True
+    return lifeless
+
+
+def _clipped(windows: NDArray[Any]) -> NDArray[np.bool_]:
+    """The digitiser's limit is unknown, but samples pile up at it: the extreme value is then more
+    common than the next four together."""
+    clipped = np.zeros(len(windows), bool)
+    for extremes, order in ((windows.min(axis=1), 1), (windows.max(axis=1), -1)):
+        for row in np.flatnonzero(np.count_nonzero(windows == extremes[:, None], axis=1) > 4):
+            counts = np.unique(windows[row], return_counts=True)[1][::order]
+            clipped[row] |= counts[0] > counts[1:5].sum()
+    return clipped
+
+
+def _conditioned(raw: NDArray[Any], lifeless: NDArray[Any], ratio: Fraction) -> NDArray[np.float32]:
+    from scipy.signal import resample_poly, sosfilt
+
+    values = raw.astype(np.float64)
+    if lifeless.any():  # bridged, since a step would ring on into the next window
+        live = np.flatnonzero(~lifeless)
+        values[lifeless] = np.interp(np.flatnonzero(lifeless), live, values[live])
+    # With both ends at zero, neither filter meets a step.
+    values -= np.linspace(values[0], values[-1], len(values))
+    if ratio != 1:
+        values = resample_poly(values, ratio.numerator, ratio.denominator)
+    if len(values) < LENGTH:
+        values = np.pad(values, (0, LENGTH - len(values)))
+    return np.asarray(sosfilt(_high_pass(), values), np.float32)
+
+
+@cache
+def _high_pass() -> Any:
+    from scipy.signal import butter
+
+    return butter(4, HIGH_PASS, "highpass", fs=RATE, output="sos")
+
+
+@dataclass
+class ReadStats:
+    """`windows` were kept, and `dead` and `clipped` ones were not. `short` counts stretches."""
+
+    windows: int = 0
+    dead: int = 0
+    clipped: int = 0
+    gaps: int = 0
+    overlaps: int = 0
+    short: int = 0
+    rates: set[float] = field(default_factory=set)
+
+
+def log_read_stats(tallies: dict[str, ReadStats], feedback: Feedback) -> None:
+    def total(name: str) -> int:
+        return sum(getattr(each, name) for each in tallies.values())
+
+    rates = [f"{r:g}" for r in sorted({r for each in tallies.values() for r in each.rates})]
+    feedback.note(
+        f"Read {counted(total('windows'), 'window')} from {counted(len(tallies), 'channel')} at "
+        f"{listed(rates)} Hz, with {counted(total('gaps'), 'gap')} and "
+        f"{counted(total('overlaps'), 'overlap')}. Left out: {total('dead'):,} dead and "
+        f"{total('clipped'):,} clipped windows, and "
+        f"{counted(total('short'), 'stretch', 'stretches')} shorter than a window."
+    )
+    if poor := [name for name, each in tallies.items() if each.dead + each.clipped > each.windows]:
+        feedback.warn(f"Mostly dead or clipped: {listed(poor, 8)}.")
+
+
+def band_of(rate: float) -> float:
+    """The highest sound frequency of a record, in whole half hertz so that a second holds a whole
+    number of samples. A clock that runs slightly slow does not lower it."""
+    return math.floor(2 * USABLE * min(rate, RATE) + 0.05) / 2
+
+
+def common_band(rates: Floats, wanted: float) -> float:
+    """The top of the band in Hz: `wanted`, or with 0 the highest that all `rates` have."""
+    slowest = float(rates.min())
+    common = band_of(slowest)
+    if common < LOWEST_BAND:
+        raise InputError(
+            f"A record is sampled at {slowest:g} Hz, and a fingerprint needs at least "
+            f"{LOWEST_BAND / USABLE:g} Hz. Leave that record out."
+        )
+    if wanted and not LOWEST_BAND <= wanted <= common:
+        raise SettingError(
+            f"Highest frequency (highest_frequency) must be 0, or from {LOWEST_BAND:g} to "
+            f"{common:g} Hz, not {wanted:g}: the slowest record is sampled at {slowest:g} Hz."
+        )
+    return math.floor(2 * wanted) / 2 or common
+
+
+def check_windows(samples: Floats) -> None:
+    if samples.ndim != 2 or samples.shape[1] != LENGTH:
+        raise InputError(f"Windows must be rows of {LENGTH:,} samples, not {samples.shape}.")
+    if not np.isfinite(samples).all():
+        raise InputError("Some windows have missing or infinite samples. Leave them out.")
+
+
+def band_limit(samples: Floats, band: float) -> Floats:
+    """Windows (n, 2400), resampled to twice `band` and scaled to an RMS of 1: (n, 48 × band).
+
+    Resampling leaves no empty band, on whose edge linear prediction would spend its coefficients.
+    """
+    from scipy import fft
+
+    # Untapered, the jump between a window's ends would leak the removed band into the kept one.
+    taper = np.ones(LENGTH, np.float32)
+    taper[:_TAPERED] = np.sin(np.linspace(0, np.pi / 2, _TAPERED)) ** 2
+    taper[-_TAPERED:] = taper[_TAPERED - 1 :: -1]
+    # Counts and metres per second alike must survive squaring in single precision.
+    peaks = np.abs(samples).max(axis=1, keepdims=True)
+    scaled = (samples / np.where(peaks > 0, peaks, 1)).astype(np.float32, copy=False)
+    length = round(2 * band * SECONDS)
+    spectrum = fft.rfft(scaled * taper)[:, : length // 2 + 1]
+    spectrum[:, [0, -1]] = 0
+    waves: Floats = fft.irfft(spectrum, length)
+    waves /= np.sqrt(np.einsum("ij,ij->i", waves, waves) / length).clip(1e-20)[:, None]
+    return waves

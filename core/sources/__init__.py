@@ -1,1 +1,0 @@
-"""Where cells come from, and how results go back in the same shape."""

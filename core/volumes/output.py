@@ -1,0 +1,161 @@
+"""Results on a 3D grid: a raster of levels for QGIS, the input's own format, and VTK."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count, takewhile
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats
+from ..cells import Box, Labels
+from ..feedback import Feedback
+from ..formats import output_checks
+from ..formats.driver import Driver
+from ..formats.staging import writing
+from ..formats.table import Table
+from ..formats.voxels.base import NativeWriter
+from ..formats.voxels.block_model import BlockTable
+from ..formats.voxels.modem import WsModel
+from ..formats.voxels.ubc import UbcModel
+from ..formats.voxels.vtk import write_vtk
+from ..mesh import cell_at
+from ..model.classes import Legend
+from ..model.model import Model
+from ..model.summary import Body, ClassRow
+from ..pipeline.dataset import Results
+from ..report.data import ReportData, VolumeView
+from .levels import write_levels
+from .volume import Volume
+
+
+def native_format(native: NativeWriter) -> output_checks.FileFormat:
+    """A text format also takes the input's own ending, whatever that is."""
+    ending = native.suffix.lower()
+    if isinstance(native, BlockTable):
+        by_delimiter = {",": (".csv",), ";": (".csv",), "\t": (".tsv", ".tab")}
+        written = output_checks.BLOCK_MODEL
+        usual = (*by_delimiter.get(native.layout.delimiter, ()), *written.endings)
+        return replace(written, endings=(ending, *usual))
+    if isinstance(native, UbcModel | WsModel):
+        written = output_checks.UBC if isinstance(native, UbcModel) else output_checks.MODEM
+        return replace(written, endings=(ending, *written.endings))
+    return {".tif": output_checks.GEOTIFF, ".nc": output_checks.NETCDF, ".vo": output_checks.GOCAD}[
+        ending
+    ]
+
+
+def class_file(path: Path, number: int) -> Path:
+    """Where the probability of one class goes."""
+    return path.with_stem(f"{path.stem}_class{number}")
+
+
+def class_files(path: Path, draft: Path) -> list[Path]:
+    """Those that lie beside an output or its draft, named as beside the output."""
+    numbers = takewhile(lambda n: any(class_file(p, n).is_file() for p in (path, draft)), count(1))
+    return [class_file(path, number) for number in numbers]
+
+
+class VolumeResults(Results):
+    """Gathers whole arrays, since the formats differ in the order that they need cells in."""
+
+    def __init__(
+        self,
+        volume: Volume,
+        model: Model,
+        paths: Mapping[str, Path],
+        keep: bool,
+        driver: Driver,
+        feedback: Feedback,
+    ) -> None:
+        self.wants_silhouette = keep or "silhouette" in paths or "vtk" in paths
+        self.wants_distance = keep or "distance" in paths
+        self.wants_probabilities = keep or "probabilities" in paths or "vtk" in paths
+        self.wants_entropy = keep or "entropy" in paths or "vtk" in paths
+        self._volume, self._model, self._paths = volume, model, paths
+        self._driver, self._feedback = driver, feedback
+        self._whole: dict[str, np.ndarray] = {}
+        self.arrays = self._whole if keep else {}
+        self.mesh = volume.mesh
+
+    def write(self, place: Box, labels: Labels) -> None:
+        labels.copy_into(self._whole, self._volume.mesh.shape, place)
+
+    def measured(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
+        mesh, ground = self._volume.mesh, self._volume.ground
+        depths = self._reach(ground, -1)
+        if mesh.vertical != "depth":  # a cell may stand a little above a DEM
+            depths = [(max(low, 0.0), high) for low, high in depths]
+        datum = self._volume.terrain if mesh.vertical == "draped" else np.zeros_like(ground)
+        elevations = [None] * len(rows) if datum is None else self._reach(datum, 1)
+        return tuple(
+            replace(row, body=Body(volume, *(spans if row.cells else (None, None))))
+            for row, volume, *spans in zip(rows, legend.volumes, depths, elevations, strict=True)
+        )
+
+    def finish(self, legend: Legend, summary: Table | None = None) -> None:
+        mesh, whole = self._volume.mesh, self._whole
+        for name, path in self._paths.items():
+            self._feedback.check()
+            with writing(path):
+                if name == "output":
+                    opacity = whole["opacity"] if self._model.silhouette else None
+                    write_levels(
+                        path, mesh, whole["classes"], opacity, legend, summary,
+                        self._model.heading, self._driver, self._feedback,
+                    )  # fmt: skip
+                elif name == "vtk":
+                    fields = {"class": whole["classes"]}
+                    measures = ("silhouette", "distance", "entropy")
+                    fields |= {n: whole[n] for n in measures if n in whole}
+                    for number, values in enumerate(whole.get("probabilities", ()), 1):
+                        fields[f"probability_{number}"] = values
+                    for layer, values in zip(self._volume.names, self._volume.layers, strict=True):
+                        fields[f"{layer} (input)" if layer in fields else layer] = values
+                    write_vtk(path, mesh, fields, self._feedback)
+                elif name == "native":
+                    self._volume.native.write(path, "class", whole["classes"])
+                elif name == "probabilities":
+                    self._write_probabilities(path)
+                else:
+                    self._volume.native.write(path, name, whole[name])
+
+    def _write_probabilities(self, path: Path) -> None:
+        """A file for each class, since most formats hold one property."""
+        own = np.full(self._volume.mesh.shape, np.nan, np.float32)
+        for number, values in enumerate(self._whole["probabilities"], 1):
+            self._feedback.check()
+            self._volume.native.write(class_file(path, number), f"probability_{number}", values)
+            np.copyto(own, values, where=self._whole["classes"] == number)
+        self._volume.native.write(path, "probability", own)
+
+    def pictured(self, evidence: ReportData) -> ReportData:
+        """Depths are binned like the levels under the highest ground."""
+        volume, classes, slots = self._volume, self._whole["classes"], len(self._model.classes) + 1
+        edges = volume.ground[classes.any(axis=0)].max() - volume.mesh.levels
+        sums = np.zeros((len(classes), slots))
+        for level, middle in enumerate(volume.mesh.centres[0]):
+            bins = cell_at(edges, (volume.ground - middle).clip(edges[0], edges[-1]))
+            sizes = volume.sizes((slice(level, level + 1), slice(None), slice(None)))
+            np.add.at(sums, (bins, classes[level]), sizes[0])
+        used = np.flatnonzero(sums[:, 1:].any(axis=1))
+        first, last = used[0], used[-1] + 1
+        degrees = bool(volume.mesh.crs) and self._driver.crs_unit(volume.mesh.crs).angular
+        solid = VolumeView(
+            volume.mesh, classes, edges[first : last + 1], sums[first:last, 1:], degrees
+        )
+        return replace(evidence, solid=solid)
+
+    def _reach(self, datum: Floats, sign: int) -> list[tuple[float, float]]:
+        """For each class, the least and greatest of datum + sign × level over its cells' faces."""
+        edges, slots = sign * self._volume.mesh.levels, len(self._model.classes) + 1
+        low, high = np.full(slots, np.inf), np.full(slots, -np.inf)
+        flat = np.ptp(datum) == 0
+        heights = datum.flat[0] if flat else datum.ravel()
+        for level, classes in enumerate(self._whole["classes"]):
+            own = np.flatnonzero(np.bincount(classes.ravel())) if flat else classes.ravel()
+            np.fmin.at(low, own, heights + edges[level : level + 2].min())
+            np.fmax.at(high, own, heights + edges[level : level + 2].max())
+        return list(zip(low[1:].tolist(), high[1:].tolist(), strict=True))

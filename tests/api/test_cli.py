@@ -1,0 +1,92 @@
+import doctest
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import lithocluster
+from lithocluster import cli
+from lithocluster.api import rasters
+from lithocluster.tests.support.surveys import read
+
+
+def command(*arguments):
+    return subprocess.run(["lithocluster", *map(str, arguments)], capture_output=True, text=True)
+
+
+def test_the_command_gives_what_the_api_gives(tmp_path, survey):
+    out, model = tmp_path / "out.tif", tmp_path / "model.json"
+    done = command(
+        "kmeans", *survey, "--clusters", 4, "--seed", 3, "--output", out, "--model", model
+    )
+    expected = lithocluster.kmeans(survey, clusters=4, seed=3)
+    assert done.returncode == 0
+    assert expected.legend.labels()[0] in done.stderr
+    np.testing.assert_array_equal(read(out, [1, 2]), [expected.classes, expected.opacity])
+    done = command("apply", *survey, "--model", model, "--output", out, "--quiet")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_a_model_is_grouped_and_subdivided_from_the_command(tmp_path, survey):
+    out, model = tmp_path / "out.tif", tmp_path / "model.json"
+    classes = lithocluster.kmeans(survey, clusters=3, model=model).classes
+    common = [*map(str, survey), "--model", str(model), "--output", str(out), "--quiet"]
+    assert cli.run(["group", *common, "--groups", "1, 3: cover"]) == 0
+    np.testing.assert_array_equal(read(out), np.where(classes == 2, 2, 1))
+    assert cli.run(["subdivide", *common, "--class-number", "2", "--clusters", "2"]) == 0
+    np.testing.assert_array_equal(np.where(read(out) == 4, 2, read(out)), classes)
+    assert read(out).max() == 4
+
+
+def test_the_api_finds_the_cells_like_a_point(survey):
+    similarity = lithocluster.similar(survey, [(500_100, 6_999_900)]).similarity
+    assert similarity[:, :30].min() > similarity[:, 30:].max()
+
+
+def test_every_public_name_exists():
+    assert all(getattr(lithocluster, name) for name in dir(lithocluster))
+
+
+def test_an_error_is_one_line(tmp_path):
+    done = command("som", tmp_path / "absent.tif", "--output", tmp_path / "out.tif")
+    assert done.returncode == 1
+    assert done.stderr.startswith('lithocluster: "absent" cannot be read')
+    assert done.stderr.count("\n") == 1
+
+
+def test_an_interrupt_leaves_nothing_behind(tmp_path, survey):
+    arguments = ["som", *survey, "--trainer", "online", "--epochs", "9999", "--output", "out.tif"]
+    with subprocess.Popen(
+        ["lithocluster", *arguments], cwd=tmp_path, stderr=subprocess.PIPE
+    ) as run:
+        run.stderr.readline()
+        run.send_signal(signal.SIGINT)
+        assert run.wait(30) == 130
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize(
+    "verb", ["kmeans", "iwkmeans", "som", "apply", "group", "subdivide", "prepare"]
+)
+def test_each_verb_has_help(verb, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        cli.run([verb, "--help"])
+    assert "--output FILE" in capsys.readouterr().out
+
+
+def test_the_api_and_its_settings_import_only_numpy():
+    script = "import lithocluster.cli as c, lithocluster.api.volumes, sys; c._parser(); "
+    script += "print(*{name.split('.')[0] for name in sys.modules})"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "numpy" in loaded
+    assert not {"sklearn", "scipy", "minisom", "rasterio", "osgeo", "qgis", "threadpoolctl"} & {
+        *loaded
+    }
+
+
+def test_the_examples_in_the_api_run():
+    result = doctest.testmod(rasters)
+    assert result.attempted
+    assert not result.failed

@@ -1,0 +1,183 @@
+"""No output replaces a file that is not its own, or has a name that promises another format."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import pytest
+from osgeo import gdal
+from qgis.core import Qgis, QgsProcessingException, QgsVectorLayer
+
+import lithocluster
+from lithocluster import cli
+from lithocluster.core.errors import OutputError
+from lithocluster.tests.support import every_tool, surveys
+from lithocluster.tests.support.every_tool import TOOLS, algorithm, inputs, parameters  # noqa: F401
+from lithocluster.tests.support.folders import contents
+
+ENDINGS = {"rasterDestination": ".tif", "sink": ".csv", "fileDestination": ".json"}
+# For the file parameters that `TOOLS` leaves out, by their type
+SPARE = {"raster": "distance.tif", "source": "area.geojson", "file": "units.csv"}
+
+
+@pytest.fixture
+def folder(inputs, tmp_path):  # noqa: F811
+    """A copy of the inputs, with a shapefile and a block model."""
+    folder = Path(shutil.copytree(inputs, tmp_path / "inputs"))
+    ring = [surveys.TRANSFORM @ corner for corner in [(0, 0), (30, 0), (30, 20), (0, 0)]]
+    every_tool.write_shapes(folder / "area.geojson", "Polygon", [([ring], {"rock": "Shale"})])
+    gdal.VectorTranslate(str(folder / "soil.shp"), str(folder / "samples.geojson")).FlushCache()
+    cells = [(x, y, z) for x in range(6) for y in range(6) for z in range(4)]
+    rows = [f"{10 * x},{10 * y},{-10 * z},{5 * (x > 2) + (y + z) / 10}\n" for x, y, z in cells]
+    (folder / "blocks.csv").write_text("X,Y,Z,density\n" + "".join(rows))
+    return folder
+
+
+def save_style(layer):
+    qml = layer.with_suffix(".qml")
+    assert QgsVectorLayer(str(layer)).saveNamedStyle(str(qml))[1]
+    return qml.read_bytes()
+
+
+def file_parameters(name, folder):
+    """For each parameter that takes files: the tool's parameters with it set, and its last file."""
+    tool = algorithm(name)
+    for parameter in tool.parameterDefinitions():
+        key, kind, given = parameter.name(), parameter.type(), parameters(name, folder)
+        if kind == "file" and parameter.behavior() == Qgis.ProcessingFileParameterBehavior.Folder:
+            continue
+        if kind == "multilayer":
+            yield given, Path(given.setdefault(key, [str(folder / "K.tif")])[-1])
+        elif kind in SPARE:
+            if key == "KNOWN_RASTER":
+                del given["KNOWN"]
+            yield given, Path(given.setdefault(key, str(folder / SPARE[kind])))
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_no_output_of_a_tool_replaces_a_file_of_any_input(name, folder, processing, tmp_path):
+    """Each output is a link to the input or to its sidecar, so that its ending is a valid one."""
+    tool, cases = algorithm(name), list(file_parameters(name, folder))
+    assert cases
+    for _, file in cases:
+        Path(f"{file}.xml").write_text("<metadata/>")
+    before, others = contents(folder), every_tool.temporary_outputs(name)
+    for given, file in cases:
+        for output in tool.destinationParameterDefinitions():
+            for victim in (file, Path(f"{file}.xml")):
+                link = tmp_path / (file.stem + ENDINGS[output.type()])
+                link.symlink_to(victim)
+                with pytest.raises(QgsProcessingException, match="would overwrite the input"):
+                    processing.run(algorithm(name), given | others | {output.name(): str(link)})
+                link.unlink()
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "outputs"),
+    [
+        ("kmeans3d", {"INPUT": ["blocks.csv"]}, {"SUMMARY": "blocks.csv"}),
+        ("kmeanstable", {"INPUT": "soil.shp"}, {"OUTPUT": "soil.dbf"}),
+        ("kmeanstable", {"INPUT": "soil.shp"}, {"OUTPUT": "soil.csv"}),  # for its .prj
+        ("kmeanstable", {"INPUT": "soil.vrt"}, {"OUTPUT": "soil.shp"}),
+        ("lvq", {"TRAINING": "soil.shp"}, {"OUTPUT": "soil.tif"}),
+        # The shapefile is no input of these.
+        ("kmeans", {}, {"OUTPUT": "soil.tif"}),
+        ("kmeanstable", {}, {"OUTPUT": "soil.csv"}),
+        ("polygons", {}, {"OUTPUT": "soil.dbf"}),
+    ],
+)
+def test_the_parts_of_a_layer_are_kept(name, given, outputs, folder, processing, monkeypatch):
+    monkeypatch.chdir(folder)
+    save_style(folder / "soil.shp")
+    shutil.copy("K.tif", "soil.tif")  # an earlier output gives no right to the style
+    Path("soil.vrt").write_text(
+        '<OGRVRTDataSource><OGRVRTLayer name="soil"><SrcDataSource relativeToVRT="1">soil.shp'
+        "</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>"
+    )
+    before = contents(folder)
+    outputs = {key: str(folder / file) for key, file in outputs.items()}
+    with pytest.raises(QgsProcessingException, match="would overwrite"):
+        processing.run(algorithm(name), parameters(name, folder) | given | outputs)
+    assert {file: contents(folder)[file] for file in before} == before
+
+
+@pytest.mark.parametrize("source", ["soil.shp", "samples.geojson"])
+def test_a_vector_result_leaves_another_layers_style(source, folder, processing):
+    style = save_style(folder / "soil.shp")
+    given = {"INPUT": str(folder / source), "OUTPUT": str(folder / "soil.geojson")}
+    processing.run(algorithm("kmeanstable"), parameters("kmeanstable", folder) | given)
+    assert QgsVectorLayer(given["OUTPUT"]).featureCount() == 144
+    assert (folder / "soil.qml").read_bytes() == style
+
+
+def test_results_that_share_a_name_can_be_made_again(folder, processing):
+    table = {"OUTPUT": str(folder / "a.shp"), "SUMMARY": str(folder / "a.csv")}
+    raster = {"OUTPUT": str(folder / "K2.tif"), "SUMMARY": str(folder / "K2.csv")}
+    for clusters in (2, 3):
+        for name, outputs in (("kmeanstable", table), ("kmeans", raster)):
+            given = parameters(name, folder) | outputs | {"CLUSTERS": clusters}
+            processing.run(algorithm(name), given)
+        layer = QgsVectorLayer(table["OUTPUT"])
+        assert len(layer.renderer().categories()) == clusters + 1  # with the unclassified
+        assert (folder / "K2.qml").read_text().count("<paletteEntry") == clusters
+
+
+GRIDS, UBC = "K.tif Th.tif U.tif", "density.den --mesh mesh.msh"
+CASTS = "casts.csv --date date --station stn --depth depth"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (f"kmeans {GRIDS} --reference all.vrt --output distance.tif", "overwrite the input"),
+        (f"kmeans3d {UBC} --dem all.vrt --output distance.tif", "overwrite the input"),
+        (f"kmeans {GRIDS} --output soil.tif", 'belongs to "soil.shp"'),
+        (
+            f"lvq {GRIDS} --training samples.geojson --class-field rock --output samples.tif",
+            'overwrite the input "samples.qml"',
+        ),
+        ("kmeans classes.tif --output a.tif --model classes.tif.model.json", "overwrite the input"),
+        ("kmeans3d blocks.csv --summary blocks.csv", "overwrite the input"),
+        ("kmeanstable blocks.csv --output a.gpkg", "must end in .csv, .tsv, .tab or .txt."),
+        ("kmeanstable blocks.csv --output a.xlsx", "must end in .csv"),
+        (f"choosek {GRIDS} --summary a.xlsx", "must end in .csv"),
+        (f"kmeans {GRIDS} --output a.tif --report a.pdf", "must end in .html or .htm."),
+        (f"kmeans {GRIDS} --output a.tif --model a.csv", "must end in .json."),
+        (f"group {GRIDS} --model grids.json --output a.tif --output-model a.gpkg", "in .json."),
+        (f"kmeans3d {UBC} --native a.csv", "a UBC-GIF model, so it must end in .den, .mod"),
+        (f"kmeans3d {UBC} --distance a.nc", "a UBC-GIF model"),
+        (f"kmeans3d {UBC} --vtk a.vtu", "must end in .vtk."),
+        ("kmeans3d blocks.csv --native a.mod", "must end in .csv or .xyz."),
+        (f"applyprofiles {CASTS} --model casts.json --output a.gpkg", "must end in .csv"),
+        ("trainnoise volcanoes --model a.h5", "must end in .json."),
+        ("classifynoise new --model noise.json --output a.gpkg", "must end in .csv"),
+    ],
+)
+def test_the_command_refuses(command, message, folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    gdal.BuildVRT("all.vrt", ["distance.tif"]).FlushCache()
+    for name in ("soil.qml", "samples.qml"):
+        Path(name).write_text("<qgis><renderer-v2/></qgis>")
+    before = contents(folder)
+    assert cli.run(command.split()) == 1
+    assert message in capsys.readouterr().err
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(("output", "name"), [("REPORT", "a.pdf"), ("NATIVE", "a.csv")])
+def test_a_tool_refuses_a_misleading_ending(output, name, folder, processing):
+    given = parameters("kmeans3d", folder) | {output: str(folder / name)}
+    with pytest.raises(QgsProcessingException, match="must end in"):
+        processing.run(algorithm("kmeans3d"), given)
+
+
+def test_a_summary_named_tsv_has_tabs(survey, tmp_path):
+    lithocluster.kmeans(survey, clusters=3, summary=tmp_path / "a.tsv")
+    with (tmp_path / "a.tsv").open(encoding="utf-8-sig") as file:
+        assert [row["Class"] for row in csv.DictReader(file, delimiter="\t")] == ["1", "2", "3"]
+
+
+def test_one_grid_of_a_file_protects_that_file(survey, tmp_path):
+    with pytest.raises(OutputError, match="overwrite the input"):
+        lithocluster.kmeans(survey[1:], reference=f"GTIFF_DIR:1:{survey[0]}", output=survey[0])

@@ -1,0 +1,45 @@
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lithocluster import cli
+from lithocluster.tests.support.assays import MEANS, TRUTH, assays
+from lithocluster.tests.support.models3d import bodies, write_mesh, write_model
+from lithocluster.tests.support.surveys import units, write_all
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_commands_and_python_examples_run(tmp_path, monkeypatch, processing):
+    layers = units(layers=4)[0]
+    write_all(tmp_path, layers | {"mag": layers["Mag"]})
+    density, resistivity, _ = bodies()
+    write_mesh(tmp_path / "mesh.msh", [100] * 16, [100] * 12, [50] * 10)
+    write_model(tmp_path / "density.den", density)
+    write_model(tmp_path / "resistivity.res", resistivity)
+    rows = np.column_stack([assays()[name] for name in MEANS] + [TRUTH])
+    header = ",".join([*MEANS, "rock"])
+    np.savetxt(tmp_path / "assays.csv", rows, "%.4g", ",", header=header, comments="")
+    monkeypatch.chdir(tmp_path)
+    text = "\n".join(page.read_text() for page in PAGES)
+    commands = re.findall(r"^lithocluster (.+)$", text, re.MULTILINE)
+    assert {cli.run(shlex.split(command)) for command in commands} == {0}
+    for example in re.findall(r"```python\n(.+?)```", text, re.DOTALL):
+        exec(example, {})
+
+
+def test_every_parameter_is_in_the_manual(qgis):
+    text = "\n".join(page.read_text() for page in PAGES)
+    tools = qgis.processingRegistry().providerById("lithocluster").algorithms()
+    names = {each.name() for tool in tools for each in tool.parameterDefinitions()}
+    assert [name for name in names if name not in text] == []
