@@ -23,7 +23,13 @@ from ..rasters.bands import InputBand
 from ..rasters.coordinates import Coordinates
 from ..rasters.layer import OpenLayer
 from ..rasters.resampling import NearestResampler
-from ..rasters.shapes import burn, place_polygons, polygons_on_grid
+from ..rasters.shapes import (
+    LabelledPoints,
+    LabelledPolygons,
+    burn,
+    place_polygons,
+    polygons_on_grid,
+)
 from ..style.aux_xml import described_classes
 from ..validity.agreement import Agreement, agreement_of, check_unit_count, contingency
 from ..volumes.levels import LevelRaster
@@ -214,13 +220,9 @@ def _our_labels(known: OpenLayer) -> dict[float, str]:
 
 
 @dataclass(frozen=True)
-class KnownPoints:
-    """`points` is (2, n), with a label each. An empty CRS means that of the classes.
-    `heights` matter only in a 3D model; without them, the points are at the surface."""
+class KnownPoints(LabelledPoints):
+    """Points of known geology. `heights` place them in a 3D model, or else they are on top."""
 
-    points: Floats
-    labels: Sequence[object]
-    crs: str = ""
     heights: Heights | None = None
     counted = "points"
 
@@ -255,12 +257,9 @@ class KnownPoints:
 
 
 @dataclass(frozen=True)
-class KnownPolygons:
-    """Each polygon is a list of (n, 2) rings, the outer one first, and has a label."""
+class KnownPolygons(LabelledPolygons):
+    """Polygons of known geology."""
 
-    polygons: Sequence[Sequence[Floats]]
-    labels: Sequence[object]
-    crs: str = ""
     counted = "cells"
 
     def compare(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Agreement:

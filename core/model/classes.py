@@ -28,7 +28,8 @@ _Trait = tuple[float, str]
 
 # The hues of the first seven come from Okabe and Ito's palette for colour-blind readers. All twelve
 # were then shifted until they stayed apart under the three dichromacies, and until none looked like
-# another when faded toward white, as doubtful cells are. tests/model/test_colours.py holds the limits.
+# another when faded toward white, as doubtful cells are.
+# tests/model/test_colours.py holds the limits.
 _PALETTE = (
     "DF9100",  # ochre
     "2775C1",  # blue

@@ -21,7 +21,6 @@ from ..formats.documents import (
     write_document,
 )
 from ..limits import MAX_CLUSTERS, MAX_LAYERS, MAX_LVQ_CLASSES, MAX_SOM_SIDE
-from ..rasters.alignment import AlignmentSettings
 from . import characters
 from .classes import Fade, MapClass
 from .mixture import Mixture
@@ -207,7 +206,6 @@ def _splits(entries: Any, earlier: int, classes: int, width: int) -> tuple[Split
 
 def _reading(entry: dict[str, Any]) -> dict[str, Any]:
     checked_text(entry["unit"], "unit")
-    AlignmentSettings.within(entry)
     return entry
 
 

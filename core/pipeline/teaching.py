@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..features.labels import TrainingLabels
 from ..features.recipe import TransformSettings
 from ..feedback import Feedback
-from ..interpret.compare import KnownPoints, KnownPolygons
 from ..methods.lvq import Lvq
+from ..rasters.shapes import LabelledPoints, LabelledPolygons
 from ..rasters.source import RasterJob
 from ..rasters.stack import RasterStack
 from ..rasters.training import labels_from_shapes
@@ -17,7 +17,10 @@ from .run import classify_with_labels
 
 
 def classify_rasters(
-    job: RasterJob, known: KnownPoints | KnownPolygons, method: Lvq, preparation: TransformSettings
+    job: RasterJob,
+    known: LabelledPoints | LabelledPolygons,
+    method: Lvq,
+    preparation: TransformSettings,
 ) -> Result:
     def labelled(stack: RasterStack, feedback: Feedback) -> TrainingLabels:
         return labels_from_shapes(known, stack, job.driver, method.seed, feedback)

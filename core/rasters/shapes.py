@@ -10,6 +10,7 @@ repeated at each whole turn of the globe at which it meets the grid.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -23,6 +24,24 @@ from .coordinates import Coordinates, Polygons, short_way
 # A straight edge bends in another CRS, so it is halved until its pieces are this short and this
 # straight, in cells.
 _LONGEST, _TOLERANCE, _MAX_HALVINGS = 16, 0.02, 12
+
+
+@dataclass(frozen=True)
+class LabelledPoints:
+    """`points` is (2, n), with one label for each. An empty `crs` means that of the result."""
+
+    points: Floats
+    labels: Sequence[object]
+    crs: str = ""
+
+
+@dataclass(frozen=True)
+class LabelledPolygons:
+    """Each polygon is a list of (n, 2) rings, the outer one first, and has one label."""
+
+    polygons: Sequence[Sequence[Floats]]
+    labels: Sequence[object]
+    crs: str = ""
 
 
 def place_polygons(polygons: Polygons) -> Mask:

@@ -18,10 +18,9 @@ from ..formats.driver import Driver, DriverError
 from ..formats.geojson import MALFORMED, points_and_polygons
 from ..formats.text import read_text
 from ..grid import GEOGRAPHIC, TILE, Grid, Window
-from ..interpret.compare import KnownPoints, KnownPolygons
 from ..names import find_field
 from .coordinates import Coordinates, Polygons, by_tile
-from .shapes import burn, place_polygons, polygons_on_grid
+from .shapes import LabelledPoints, LabelledPolygons, burn, place_polygons, polygons_on_grid
 from .stack import RasterStack
 
 CELLS_PER_CLASS = 2000
@@ -51,17 +50,17 @@ class _Cells:
 
 
 def labels_from_shapes(
-    known: KnownPoints | KnownPolygons,
+    known: LabelledPoints | LabelledPolygons,
     stack: RasterStack,
     driver: Driver,
     seed: int,
     feedback: Feedback,
 ) -> TrainingLabels:
     """Up to `CELLS_PER_CLASS` cells of each class, shared evenly among its shapes."""
-    kind = "points" if isinstance(known, KnownPoints) else "polygons"
+    kind = "points" if isinstance(known, LabelledPoints) else "polygons"
     names, codes = class_codes(known.labels, f"training {kind}", feedback)
     try:
-        if isinstance(known, KnownPoints):
+        if isinstance(known, LabelledPoints):
             positions = Coordinates(driver).on_grid(known.points, known.crs, stack.grid)
             claims = _under_points(positions, codes, stack.grid)
         else:
@@ -187,7 +186,7 @@ def _drawn(
     return kept, used
 
 
-def read_shapes(path: Path, class_field: str, crs: str = "") -> KnownPoints | KnownPolygons:
+def read_shapes(path: Path, class_field: str, crs: str = "") -> LabelledPoints | LabelledPolygons:
     """A file that names no CRS is in longitude and latitude, as the standard says."""
     try:
         collection = json.loads(read_text(path))
@@ -203,7 +202,7 @@ def read_shapes(path: Path, class_field: str, crs: str = "") -> KnownPoints | Kn
 
 def labelled_shapes(
     features: Any, class_field: str, crs: str = "", unstated: str = ""
-) -> KnownPoints | KnownPolygons:
+) -> LabelledPoints | LabelledPolygons:
     """From a GeoDataFrame, a feature collection or a list of features. Their CRS is `crs`, else
     their own, else `unstated`; empty means that of the result."""
     own = features.crs.to_wkt() if hasattr(getattr(features, "crs", None), "to_wkt") else ""
@@ -227,7 +226,7 @@ def labelled_shapes(
     polygons = [rings for _, _, parts in pairs for rings in parts]
     crs = crs or own or unstated
     if not polygons:
-        return KnownPoints(points, [label for label, parts, _ in pairs for _ in parts], crs)
+        return LabelledPoints(points, [label for label, parts, _ in pairs for _ in parts], crs)
     if points.size:
         raise InputError("The training data mix points and polygons. Give one kind.")
-    return KnownPolygons(polygons, [label for label, _, parts in pairs for _ in parts], crs)
+    return LabelledPolygons(polygons, [label for label, _, parts in pairs for _ in parts], crs)

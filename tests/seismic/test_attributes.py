@@ -98,8 +98,7 @@ def test_entropy_is_that_of_scikit_image(seed, half, step_out, levels):
 def test_blocks_and_threads_leave_no_seams(segy, run, monkeypatch):
     line = segy(np.random.default_rng(0).normal(size=(600, 300)))
     tiled = run(line, threads=2)
-    for module in ("job", "blocks"):
-        monkeypatch.setattr(f"lithocluster.core.attributes.{module}.TILE", 1024)
+    monkeypatch.setattr("lithocluster.core.seismic.attributes.run.TILE", 1024)
     np.testing.assert_allclose(run(line, threads=1), tiled, atol=1e-5)
 
 
