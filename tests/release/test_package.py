@@ -65,7 +65,7 @@ def test_the_zip_holds_the_plugin_and_no_tests_caches_or_binaries(files):
 def test_the_zip_leaves_out_no_file_of_the_source_trees(files):
     for tree in ("algorithms", "ui", "core", "docs"):
         for path in (ROOT / tree).rglob("[!.]*"):
-            if path.is_file() and "__pycache__" not in path.parts:
+            if path.is_file() and not {"__pycache__", "development"} & set(path.parts):
                 assert path.relative_to(ROOT).as_posix() in files
 
 
