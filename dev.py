@@ -39,7 +39,8 @@ BASE = ["pip", "sqlite >=3.45"]
 CONDA = [f"qgis {QGIS}.*", *BASE, "scikit-learn", "rasterio", "netcdf4"]
 # PyPI's torch for Linux brings gigabytes of CUDA, and the MKL build would change numpy's BLAS.
 CONDA += ["pytorch * cpu_generic*"]
-PYPI = ["minisom", "charset-normalizer", "pytest", "hypothesis", "ruff", "mypy", "build"]
+PYPI = ["minisom", "charset-normalizer", "pandas", "openpyxl"]
+PYPI += ["pytest", "hypothesis", "ruff", "mypy", "build"]
 # Independent readers, against which the tests check our own.
 PYPI += ["discretize", "vtk", "scikit-image"]
 PYPI += ["segyio", "obspy", "distributed", "pytest-xdist", "bandit"]

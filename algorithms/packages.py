@@ -27,9 +27,12 @@ PACKAGES = {
     "charset-normalizer": ("charset_normalizer", "3"),
     "plotly": ("plotly", "5.11"),
     "jinja2": ("jinja2", "3"),
+    "pandas": ("pandas", "2.0"),
+    "openpyxl": ("openpyxl", "3.1"),
 }
-# Installed with the others, but a run that makes no report does not wait for them.
+# Installed with the others, but a run waits for them only if it makes a report or reads a table.
 FOR_REPORTS = ("plotly", "jinja2")
+FOR_TABLES = ("pandas", "openpyxl")
 TORCH_SIZE = "torch is a large download, and on Linux it takes several GB."
 
 
@@ -71,10 +74,11 @@ def missing(extras: Sequence[str] = ()) -> list[str]:
     return [name for name, (module, _) in _wanted(extras).items() if find_spec(module) is None]
 
 
-def require(report: bool = False, extras: Sequence[str] = ()) -> None:
+def require(report: bool = False, extras: Sequence[str] = (), tables: bool = False) -> None:
     """Raise `PackageError`, and prompt the offer to install, unless the run has what it needs."""
     names = missing(extras)
-    if any(report or name not in FOR_REPORTS for name in names):
+    unused = (() if report else FOR_REPORTS) + (() if tables else FOR_TABLES)
+    if any(name not in unused for name in names):
         signals.needed.emit(list(extras))
         flags = "".join(f" --{name.upper()}=true" for name in names if name in extras)
         raise PackageError(
