@@ -103,3 +103,19 @@ def processing(project):
     import processing
 
     return processing
+
+
+@pytest.fixture(scope="session")
+def inputs(tmp_path_factory):
+    """The folder of inputs for every tool, which no test may change."""
+    from lithocluster.tests.support.every_tool import write_inputs
+
+    return write_inputs(tmp_path_factory.getbasetemp() / "every_tool")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A folder with the records of two volcanoes, and a model and report trained on them."""
+    from lithocluster.tests.support.waveforms import write_site
+
+    return write_site(tmp_path_factory.mktemp("noise"))

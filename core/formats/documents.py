@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
-from xml.etree import ElementTree
+from xml.etree import ElementTree  # nosec B405 # see `_Builder`
 
 import numpy as np
 

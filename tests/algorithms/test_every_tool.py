@@ -22,10 +22,9 @@ from qgis.PyQt.QtWidgets import QTextEdit
 
 from lithocluster.algorithms import sinks
 from lithocluster.tests.support.casts import casts
-from lithocluster.tests.support.every_tool import (  # noqa: F401
+from lithocluster.tests.support.every_tool import (
     TOOLS,
     algorithm,
-    inputs,
     parameters,
     run_in_background,
     temporary_outputs,
@@ -78,7 +77,7 @@ def test_every_tool_has_parameters(qgis):
 
 
 @every_tool
-def test_as_a_step_of_a_model(name, inputs, project, tmp_path):  # noqa: F811
+def test_as_a_step_of_a_model(name, inputs, project, tmp_path):
     step = QgsProcessingModelChildAlgorithm(f"lithocluster:{name}")
     step.setChildId("step")
     for key, value in parameters(name, inputs).items():
@@ -99,7 +98,7 @@ def test_as_a_step_of_a_model(name, inputs, project, tmp_path):  # noqa: F811
 
 
 @pytest.fixture
-def batch(inputs, project, monkeypatch):  # noqa: F811
+def batch(inputs, project, monkeypatch):
     """Fills the real dialog's table, runs it with each row's outputs, and gives the results."""
     from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog as Original
 
@@ -172,7 +171,7 @@ def test_an_empty_list_of_3d_models_is_named_as_the_fault(processing):
 def test_a_failed_write_leaves_the_earlier_layer(
     name,
     ending,
-    inputs,  # noqa: F811
+    inputs,
     processing,
     tmp_path,
     monkeypatch,

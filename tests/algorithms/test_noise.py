@@ -20,14 +20,14 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDateTime, QSize, Qt
 
 from lithocluster.core.model.classes import class_colours
-from lithocluster.tests.support.waveforms import save, site, sound, trace  # noqa: F401
+from lithocluster.tests.support.waveforms import save, sound, trace
 
 STAR, BLANK = "#111111", "#ffffff"
 TEIDE, ETNA = ("#" + bytes(map(int, each)).hex() for each in class_colours(2))
 
 
 @pytest.fixture
-def given(site):  # noqa: F811
+def given(site):
     return {"FOLDER": str(site / "new"), "MODEL": str(site / "model.json")}
 
 
@@ -64,7 +64,7 @@ def plays(layer):
     return frames == [[ETNA, TEIDE], [STAR, TEIDE], [BLANK, BLANK]]
 
 
-def test_training_from_a_layer_of_labels(processing, site, tmp_path):  # noqa: F811
+def test_training_from_a_layer_of_labels(processing, site, tmp_path):
     (tmp_path / "labels.csv").write_text("station,class\nONE,a\nTWO,b\n")
     files = [str(each) for each in (site / "volcanoes").rglob("*.mseed")]
     given = {"FILES": files, "LABELS": str(tmp_path / "labels.csv"), "FOLDS": 2, "EPOCHS": 60}
@@ -112,7 +112,7 @@ def test_mistakes_are_explained(processing, given, tmp_path, name, more, words):
         processing.run("lithocluster:classifynoise", given)
 
 
-def test_a_layers_times_keep_their_offset(processing, site, tmp_path):  # noqa: F811
+def test_a_layers_times_keep_their_offset(processing, site, tmp_path):
     rows = [("ONE", "2024-03-01T02:10:02+02:00"), ("TWO", "2024-03-01T00:10:02Z")]
     features = [
         {"type": "Feature", "properties": {"station": code, "class": code, "end": end}}
@@ -127,7 +127,7 @@ def test_a_layers_times_keep_their_offset(processing, site, tmp_path):  # noqa: 
     assert "ONE 30 and TWO 30" in feedback.textLog()
 
 
-def test_the_tools_chain_in_the_modeller(processing, site):  # noqa: F811
+def test_the_tools_chain_in_the_modeller(processing, site):
     model, source = QgsProcessingModelAlgorithm(), QgsProcessingModelChildParameterSource
     steps = {
         "trainnoise": {"FOLDER": str(site / "volcanoes"), "FOLDS": 2, "EPOCHS": 1},

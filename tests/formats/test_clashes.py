@@ -12,7 +12,7 @@ import lithocluster
 from lithocluster import cli
 from lithocluster.core.errors import OutputError
 from lithocluster.tests.support import every_tool, surveys
-from lithocluster.tests.support.every_tool import TOOLS, algorithm, inputs, parameters  # noqa: F401
+from lithocluster.tests.support.every_tool import TOOLS, algorithm, parameters
 from lithocluster.tests.support.folders import contents
 
 ENDINGS = {"rasterDestination": ".tif", "sink": ".csv", "fileDestination": ".json"}
@@ -21,7 +21,7 @@ SPARE = {"raster": "distance.tif", "source": "area.geojson", "file": "units.csv"
 
 
 @pytest.fixture
-def folder(inputs, tmp_path):  # noqa: F811
+def folder(inputs, tmp_path):
     """A copy of the inputs, with a shapefile and a block model."""
     folder = Path(shutil.copytree(inputs, tmp_path / "inputs"))
     ring = [surveys.TRANSFORM @ corner for corner in [(0, 0), (30, 0), (30, 20), (0, 0)]]

@@ -29,10 +29,9 @@ from lithocluster.core.seismic.noise.model import read_fingerprint
 from lithocluster.core.seismic.noise.settings import RecordSettings as WaveformReading
 from lithocluster.core.tables.records import read_records
 from lithocluster.core.tables.values import numbers
-from lithocluster.tests.support.every_tool import (  # noqa: F401
+from lithocluster.tests.support.every_tool import (
     TOOLS,
     algorithm,
-    inputs,
     parameters,
     temporary_outputs,
 )
@@ -95,7 +94,7 @@ def damaged(data, count):
 
 
 @pytest.mark.parametrize("name", [name for name, given in TOOLS.items() if "MODEL" in given])
-def test_every_tool_names_a_damaged_model(name, inputs, processing, tmp_path):  # noqa: F811
+def test_every_tool_names_a_damaged_model(name, inputs, processing, tmp_path):
     given = parameters(name, inputs) | temporary_outputs(name)
     whole, path = Path(given["MODEL"]).read_bytes(), tmp_path / "broken.json"
     document = json.loads(whole)
@@ -126,7 +125,7 @@ FITS = {
 
 
 @pytest.mark.parametrize("method", FITS)
-def test_a_model_that_loads_also_applies(method, inputs, tmp_path):  # noqa: F811
+def test_a_model_that_loads_also_applies(method, inputs, tmp_path):
     layers, path = [inputs / f"{name}.tif" for name in LAYERS], tmp_path / "model.json"
     FITS[method](layers, inputs / "samples.geojson", model=path)
     whole = path.read_bytes()
@@ -138,7 +137,7 @@ def test_a_model_that_loads_also_applies(method, inputs, tmp_path):  # noqa: F81
     assert survives(altered(json.loads(whole), 100 * EFFORT), path, apply)
 
 
-def test_a_profile_model_that_loads_also_applies(inputs, tmp_path):  # noqa: F811
+def test_a_profile_model_that_loads_also_applies(inputs, tmp_path):
     whole, path = (inputs / "casts.json").read_bytes(), tmp_path / "model.json"
     survives(damaged(whole, 100), path, read_profile_model)
 
@@ -149,7 +148,7 @@ def test_a_profile_model_that_loads_also_applies(inputs, tmp_path):  # noqa: F81
     assert survives(altered(json.loads(whole), 150 * EFFORT), path, apply)
 
 
-def test_a_fingerprint_that_loads_also_applies(inputs, tmp_path):  # noqa: F811
+def test_a_fingerprint_that_loads_also_applies(inputs, tmp_path):
     def apply(path):
         read_fingerprint(path)
         lithocluster.classifynoise(inputs / "new", path, output=tmp_path / "windows.csv")
@@ -159,7 +158,7 @@ def test_a_fingerprint_that_loads_also_applies(inputs, tmp_path):  # noqa: F811
 
 
 @pytest.mark.parametrize("ending", [".aux.xml", ".model.json"])
-def test_a_results_sidecars(ending, inputs, tmp_path):  # noqa: F811
+def test_a_results_sidecars(ending, inputs, tmp_path):
     for file in [*inputs.glob("classes.*"), *(inputs / f"{name}.tif" for name in LAYERS)]:
         shutil.copy(file, tmp_path)
     raster, path = tmp_path / "classes.tif", tmp_path / f"classes.tif{ending}"

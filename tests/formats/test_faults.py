@@ -26,10 +26,9 @@ import lithocluster
 from lithocluster.algorithms import tool as tools
 from lithocluster.core.errors import OutputError
 from lithocluster.core.formats.staging import deliver, refuse_outputs
-from lithocluster.tests.support.every_tool import (  # noqa: F401
+from lithocluster.tests.support.every_tool import (
     TOOLS,
     algorithm,
-    inputs,
     parameters,
     temporary_outputs,
 )
@@ -69,7 +68,7 @@ def room(size):
 
 
 @pytest.mark.parametrize("name", TOOLS)
-def test_a_cancel_or_a_full_disk_changes_no_file(name, inputs, project, tmp_path, monkeypatch):  # noqa: F811
+def test_a_cancel_or_a_full_disk_changes_no_file(name, inputs, project, tmp_path, monkeypatch):
     given = parameters(name, inputs) | outputs(name, tmp_path)
     check, looks, moment = tools.Feedback.check, itertools.count(), np.inf
 
@@ -102,7 +101,7 @@ def test_a_cancel_or_a_full_disk_changes_no_file(name, inputs, project, tmp_path
         assert contents(tmp_path) == before, f"with room for {sizes[place] // 2} bytes"
 
 
-def test_a_table_may_go_into_another_output_of_its_run(inputs, project, tmp_path):  # noqa: F811
+def test_a_table_may_go_into_another_output_of_its_run(inputs, project, tmp_path):
     path = tmp_path / "map.gpkg"
     both = {"OUTPUT": str(path), "CONTACTS": f"""ogr:dbname='{path}' table="contacts" (geom)"""}
     assert run("polygons", parameters("polygons", inputs) | both)[1]
@@ -265,7 +264,7 @@ os._exit(0)
 """
 
 
-def test_tools_at_once_from_a_cold_start_give_what_they_give_alone(inputs, project, tmp_path):  # noqa: F811
+def test_tools_at_once_from_a_cold_start_give_what_they_give_alone(inputs, project, tmp_path):
     def job(name, place, **settings):
         (folder := tmp_path / place).mkdir(exist_ok=True)
         files = outputs(name, folder).items()

@@ -130,7 +130,7 @@ def test_a_qgis_with_an_older_python_is_told_so(monkeypatch):
 
 
 def test_the_changelog_starts_with_this_version(files):
-    versions = re.findall(r"^## (.+)", files["CHANGELOG.md"].decode(), re.MULTILINE)
+    versions = re.findall(r"^## (?!Unreleased)(.+)", files["CHANGELOG.md"].decode(), re.MULTILINE)
     assert (versions[0], versions[-1]) == (lithocluster.__version__, "1.0.0")
 
 

@@ -4,15 +4,13 @@
     def test_it(name, inputs, processing):
         processing.run(algorithm(name), parameters(name, inputs) | temporary_outputs(name))
 
-`inputs` is the fixture below, which a test module imports. Every value is a plain string, number
+`inputs` is a fixture in conftest.py. Every value is a plain string, number
 or list, so that it can also go into a model or a batch table.
 """
 
 import json
-from functools import cache
 
 import numpy as np
-import pytest
 import rasterio
 from qgis.core import (
     QgsApplication,
@@ -128,14 +126,7 @@ def run_in_background(tool, given, project):
     return ended[1]
 
 
-@pytest.fixture(scope="session")
-def inputs(tmp_path_factory):
-    """The folder of inputs, which no test may change."""
-    return _built(tmp_path_factory.getbasetemp() / "every_tool")
-
-
-@cache  # pytest makes a fixture anew for each module that imports it
-def _built(folder):
+def write_inputs(folder):
     folder.mkdir()
     for write in (_write_survey, _write_volume, _write_records):
         write(folder)

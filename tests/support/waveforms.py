@@ -29,9 +29,7 @@ def write_volcanoes(folder):
     save(folder / "new" / "two.mseed", trace(sound("<b>Teide", 1004, 8), code="XX.TWO..EHZ"))
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("noise")
+def write_site(folder):
     write_volcanoes(folder)
     outputs = {"model": folder / "model.json", "report": folder / "training.html"}
     labels = {"Station": ["one", "XX.TWO"], "Class": ["Etna", "<b>Teide"]}

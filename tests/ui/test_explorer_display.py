@@ -36,8 +36,9 @@ from lithocluster.core.model.classes import Fade, Legend, MapClass
 from lithocluster.core.volumes.levels import write_levels
 from lithocluster.tests.support import level_models, models3d, surveys
 from lithocluster.tests.support.rendering import legend_rows, render
-from lithocluster.ui.explorer.display import Display, Shown, read_palette
+from lithocluster.ui.explorer.display import Display, Shown
 from lithocluster.ui.explorer.fade import PROPERTY, Look, LookFilter, Looks
+from lithocluster.ui.explorer.palette import read_palette
 
 RED = [200, 10, 20]
 
@@ -416,7 +417,7 @@ def test_a_large_som_is_read_once_and_its_edits_are_kept(explore, folder, monkey
     path, reads = folder / "large.tif", []
     lithocluster.som(sorted((folder / "in").glob("*.tif")), columns=34, rows=30, output=path)
     monkeypatch.setattr(
-        "lithocluster.ui.explorer.display.read_palette",
+        "lithocluster.ui.explorer.palette.read_palette",
         lambda *given: reads.append(1) or read_palette(*given),
     )
     layer, display = explore(path)

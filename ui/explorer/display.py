@@ -15,14 +15,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from qgis.core import (
-    QgsColorRampShader,
-    QgsDoubleRange,
-    QgsPalettedRasterRenderer,
-    QgsRasterLayer,
-    QgsRasterRenderer,
-    QgsSingleBandPseudoColorRenderer,
-)
+from qgis.core import QgsDoubleRange, QgsRasterLayer
 from qgis.gui import QgsElevationControllerWidget, QgsMapCanvas
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QIODevice, QObject, QSaveFile, QTimer, pyqtSignal, pyqtSlot
@@ -44,6 +37,7 @@ from .fade import (
     saved_look,
     style_signals,
 )
+from .palette import Entry, Palette, read_palette, with_palette
 
 # A slider sets many looks a second, and only the last need reach the disk.
 _SETTLE_MS = 500
@@ -304,59 +298,6 @@ def move_slider(
 
 def _slider_rules(layer: QgsRasterLayer, canvas: QgsMapCanvas) -> bool:
     return bool(layer.elevationProperties().isEnabled() and not canvas.zRange().isInfinite())
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A class is hidden if its colour is wholly clear."""
-
-    colour: QColor
-    label: str
-
-
-Palette = dict[int, Entry]
-
-
-def read_palette(renderer: QgsRasterRenderer | None, steps: int | None) -> Palette | None:
-    """By class number. None if the renderer does not draw classes."""
-    if steps is None:
-        if not isinstance(renderer, QgsPalettedRasterRenderer) or renderer.inputBand() != 1:
-            return None
-        return {
-            int(value): Entry(QColor(each.color), each.label)
-            for each in renderer.classes()
-            if (value := float(each.value)).is_integer()
-        }
-    ramp = _ramp(renderer)
-    items = list(enumerate(ramp.colorRampItemList(), 1)) if ramp else []
-    if not items or any(item.value != (number + 1) * steps - 0.5 for number, item in items):
-        return None
-    return {number: Entry(QColor(item.color), item.label) for number, item in items}
-
-
-def with_palette(
-    renderer: QgsRasterRenderer, steps: int | None, palette: Palette
-) -> QgsRasterRenderer:
-    """A copy of a renderer that `read_palette` can read, with all its other settings."""
-    entries = ((number, palette[number]) for number in sorted(palette))
-    if steps is None:
-        classes = [QgsPalettedRasterRenderer.Class(n, e.colour, e.label) for n, e in entries]
-        copy = QgsPalettedRasterRenderer(None, 1, classes)
-        copy.copyCommonProperties(renderer)
-        return copy
-    copy = renderer.clone()
-    item = QgsColorRampShader.ColorRampItem
-    copy.shader().rasterShaderFunction().setColorRampItemList(
-        [item((n + 1) * steps - 0.5, e.colour, e.label) for n, e in entries]
-    )
-    return copy
-
-
-def _ramp(renderer: QgsRasterRenderer | None) -> QgsColorRampShader | None:
-    if not isinstance(renderer, QgsSingleBandPseudoColorRenderer) or renderer.shader() is None:
-        return None
-    function = renderer.shader().rasterShaderFunction()
-    return function if isinstance(function, QgsColorRampShader) else None
 
 
 def reset_style(layer: QgsRasterLayer, result: OpenResult) -> None:

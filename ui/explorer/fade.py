@@ -35,7 +35,7 @@ from qgis.PyQt.QtGui import QColor
 
 from ...core.arrays import Integers
 from ...core.model.classes import Fade
-from .display import read_palette, with_palette
+from .palette import read_palette, with_palette
 
 PROPERTY = "lithocluster/look"
 
