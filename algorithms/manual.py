@@ -9,31 +9,43 @@ DOCS = Path(__file__).parent.parent / "docs"
 SCHEME = "lithocluster"
 CONTENTS = "index.md"
 
-# page, with any heading: the ids of its tools
-_TOOLS = {
-    "tools.md": "kmeans iwkmeans gmm som choosek apply",
-    "data.md#prepare-stack": "prepare",
-    "geosoft.md": "importgeosoft",
-    "install.md": "install",
-    "3d.md": "kmeans3d iwkmeans3d gmm3d som3d choosek3d apply3d",
-    "sections.md#slice-a-3d-model-slice3d": "slice3d",
-    "sections.md#section-through-a-3d-model-section3d": "section3d",
-    "sections.md#top-base-and-thickness-of-a-class-body3d": "body3d",
-    "tables.md": "kmeanstable iwkmeanstable gmmtable somtable choosektable applytable",
-    "classifying.md": "lvq lvqtable",
-    "profiles.md": "profiles applyprofiles",
-    "attributes.md": "attributes",
-    "noise.md": "trainnoise classifynoise",
-    "geology.md#compare-with-known-geology-compare": "compare",
-    "geology.md#name-classes-from-rock-properties-nameclasses": "nameclasses",
-    "exploration.md#group-classes-group": "group",
-    "exploration.md#subdivide-a-class-subdivide": "subdivide",
-    "exploration.md#find-similar-cells-similar": "similar",
-    "polygons.md#classes-to-polygons-and-contacts": "polygons",
-    "polygons.md#rank-anomalies": "anomalies",
+# A section of the guide: the ids of its tools. The reference lists the tools in this order.
+_TOOLS_BY_SECTION = {
+    "rasters.md#choose-a-method": "kmeans iwkmeans gmm som",
+    "rasters.md#choose-the-number-of-classes": "choosek",
+    "rasters.md#map-another-area-in-the-same-classes": "apply",
+    "rasters.md#prepare-the-layers": "prepare",
+    "rasters.md#geosoft-grids": "importgeosoft",
+    "rasters.md#map-units-that-you-already-know": "lvq",
+    "3d.md#cluster-a-model": "kmeans3d iwkmeans3d gmm3d som3d choosek3d apply3d",
+    "3d.md#cut-a-slice": "slice3d",
+    "3d.md#draw-a-section": "section3d",
+    "3d.md#measure-a-body": "body3d",
+    "tables.md#cluster-samples": (
+        "kmeanstable iwkmeanstable gmmtable somtable choosektable applytable"
+    ),
+    "tables.md#classify-from-labelled-samples": "lvqtable",
+    "tables.md#depth-profiles": "profiles applyprofiles",
+    "interpreting.md#compare-with-known-geology": "compare",
+    "interpreting.md#name-classes-from-rock-properties": "nameclasses",
+    "interpreting.md#group-classes": "group",
+    "interpreting.md#subdivide-a-class": "subdivide",
+    "interpreting.md#find-similar-cells": "similar",
+    "interpreting.md#classes-to-polygons-and-contacts": "polygons",
+    "interpreting.md#rank-anomalies": "anomalies",
+    "seismic.md#facies-from-seismic-lines": "attributes",
+    "seismic.md#train-a-noise-fingerprint": "trainnoise",
+    "seismic.md#classify-seismic-noise": "classifynoise",
+    "install.md#the-python-packages": "install",
 }
-PAGES = {tool: page for page, tools in _TOOLS.items() for tool in tools.split()}
+# A tool's id: its page and heading, relative to DOCS.
+PAGES = {
+    tool: f"guide/{section}"
+    for section, tools in _TOOLS_BY_SECTION.items()
+    for tool in tools.split()
+}
 
 
 def help_url(tool_id: str) -> str:
+    """Return the address that a tool's Help button opens: its section, or else the contents."""
     return f"{SCHEME}:{PAGES.get(tool_id, CONTENTS)}"

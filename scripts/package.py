@@ -30,8 +30,10 @@ PLUGIN = (
     "algorithms/**/*.py",
     "ui/**/*.py",
     "ui/icons/*.svg",
-    "docs/*.md",
-    "docs/**/*.png",
+    "docs/index.md",
+    "docs/guide/*.md",
+    "docs/reference/*.md",
+    "docs/images/*.png",
     "examples/*.model3",
 )
 # There may be none.
@@ -40,18 +42,18 @@ WHEEL = (*SHARED, "cli/*.py", "pyproject.toml")
 
 
 def select(patterns: Sequence[str]) -> list[Path]:
-    """The files that match, relative to the root. Every pattern must match something."""
+    """Return the files that match, relative to the root. Every pattern must match something."""
     files = []
     for pattern in patterns:
-        found = [path.relative_to(ROOT) for path in ROOT.glob(pattern)]
-        if not found:
+        matches = [path.relative_to(ROOT) for path in ROOT.glob(pattern)]
+        if not matches:
             raise FileNotFoundError(f'"{pattern}" belongs in the package, but is not in {ROOT}.')
-        files += [path for path in found if not any(part[0] == "." for part in path.parts)]
+        files += [path for path in matches if not any(part[0] == "." for part in path.parts)]
     return sorted(files)
 
 
 def build_zip(folder: Path) -> Path:
-    """The file for Install from ZIP. The same sources give the same bytes."""
+    """Build the file for Install from ZIP. The same sources give the same bytes."""
     files = select([*PLUGIN, TRANSLATIONS] if any(ROOT.glob(TRANSLATIONS)) else PLUGIN)
     target = folder / f"lithocluster-{__version__}.zip"
     with zipfile.ZipFile(target, "w") as archive:
@@ -63,7 +65,7 @@ def build_zip(folder: Path) -> Path:
 
 
 def build_wheel(folder: Path) -> Path:
-    """The command and the API. Built from a copy, since setuptools litters where it works."""
+    """Build the wheel of the command and the API, from a copy since setuptools leaves litter."""
     with tempfile.TemporaryDirectory() as scratch:
         for file in select(WHEEL):
             Path(scratch, file).parent.mkdir(parents=True, exist_ok=True)
@@ -74,6 +76,7 @@ def build_wheel(folder: Path) -> Path:
 
 
 def main() -> None:
+    """Build both, and print their paths."""
     folder = ROOT / "dist"
     folder.mkdir(exist_ok=True)
     for build in (build_zip, build_wheel):

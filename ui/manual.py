@@ -32,6 +32,8 @@ _MARGIN = 20  # pixels
 
 
 class ManualWindow(QMainWindow):
+    """A page of the manual, under a toolbar with Back, Contents and a search box."""
+
     def __init__(self, parent: QWidget | None) -> None:
         super().__init__(parent)
         self.setObjectName("LithoClusterManual")
@@ -49,15 +51,15 @@ class ManualWindow(QMainWindow):
         back.setEnabled(False)
         self.view.can_go_back.connect(back.setEnabled)
         bar.addAction(tr("Contents"), lambda: self.view.visit(DOCS / CONTENTS))
-        self._words = QLineEdit()
-        self._words.setPlaceholderText(tr("Find on this page"))
-        self._words.returnPressed.connect(self._find)
-        bar.addWidget(self._words)
+        self._search_box = QLineEdit()
+        self._search_box.setPlaceholderText(tr("Find on this page"))
+        self._search_box.returnPressed.connect(self._find)
+        bar.addWidget(self._search_box)
 
     def _find(self) -> None:
-        if not self.view.find(self._words.text()):
+        if not self.view.find(self._search_box.text()):
             self.view.moveCursor(QTextCursor.MoveOperation.Start)
-            self.view.find(self._words.text())
+            self.view.find(self._search_box.text())
 
 
 class Manual(QObject):
@@ -70,10 +72,12 @@ class Manual(QObject):
         QDesktopServices.setUrlHandler(SCHEME, self.open_url)
 
     def open(self) -> None:
+        """Show the table of contents."""
         self.open_url(QUrl(CONTENTS))
 
     @pyqtSlot(QUrl)
     def open_url(self, url: QUrl) -> None:
+        """Show the page and heading that an address names, relative to the docs folder."""
         # A modal dialog blocks every window but its own children.
         parent = QApplication.activeModalWidget() or self._parent
         if self._window is None or sip.isdeleted(self._window):
@@ -87,6 +91,7 @@ class Manual(QObject):
         self._window.activateWindow()
 
     def close(self) -> None:
+        """Delete the window, and stop answering addresses."""
         QDesktopServices.unsetUrlHandler(SCHEME)
         if self._window is not None and not sip.isdeleted(self._window):
             sip.delete(self._window)
@@ -94,57 +99,63 @@ class Manual(QObject):
 
 
 def anchor(heading: str) -> str:
-    """The name by which Markdown links refer to a heading."""
+    """Return the name by which Markdown links refer to a heading."""
     return re.sub(r"[^\w\- ]", "", heading.strip().lower()).replace(" ", "-")
 
 
 class PageView(QTextBrowser):
+    """Shows a Markdown page, and follows its links relative to the page's folder."""
+
     can_go_back = pyqtSignal(bool)
 
     def __init__(self) -> None:
         super().__init__()
         self.page: Path | None = None
-        self._trail: list[tuple[Path, int]] = []  # page, scroll position
+        self._history: list[tuple[Path, int]] = []  # page, scroll position
         self._pictures: dict[int, QImage] = {}  # by position in the text
         self.setOpenLinks(False)
         self.anchorClicked.connect(self._follow)
 
     def visit(self, page: Path, heading: str = "") -> None:
+        """Show a page, scrolled to the heading with this anchor if it has one."""
         if self.page is not None:
-            self._trail.append((self.page, self.verticalScrollBar().value()))
+            self._history.append((self.page, self.verticalScrollBar().value()))
         self._load(page)
         if (block := self.headings().get(heading)) is not None:
             top = self.document().documentLayout().blockBoundingRect(block).top()
             self._scroll(round(top) - _MARGIN // 2)
 
     def go_back(self) -> None:
-        if self._trail:
-            page, position = self._trail.pop()
+        """Return to the previous page and scroll position, if there is one."""
+        if self._history:
+            page, position = self._history.pop()
             self._load(page)
             self._scroll(position)
 
     def headings(self) -> dict[str, QTextBlock]:
-        """By anchor. A repeated one is numbered, as on the web."""
-        found: dict[str, QTextBlock] = {}
+        """Return the page's headings by anchor. A repeated anchor is numbered, as on the web."""
+        headings: dict[str, QTextBlock] = {}
         for block in self._blocks():
             if block.blockFormat().headingLevel():
                 name = first = anchor(block.text())
                 repeats = 0
-                while name in found:
+                while name in headings:
                     repeats += 1
                     name = f"{first}-{repeats}"
-                found[name] = block
-        return found
+                headings[name] = block
+        return headings
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        """Fit the pictures to the new width."""
         super().resizeEvent(event)
         if event.size().width() != event.oldSize().width():
             self._fit_pictures()
 
     def changeEvent(self, event: QEvent) -> None:
+        """Recolour the page when the theme changes."""
         super().changeEvent(event)
         if event.type() == QEvent.Type.PaletteChange and getattr(self, "page", None):
-            self._colour()
+            self._set_colours()
 
     def _follow(self, url: QUrl) -> None:
         if not url.isRelative() or self.page is None:
@@ -168,18 +179,18 @@ class PageView(QTextBrowser):
         for start, _, style in self._spans():
             if style.isImageFormat():
                 self._pictures[start] = QImage(str(page.parent / style.toImageFormat().name()))
-        self._space()
-        self._colour()
+        self._set_spacing()
+        self._set_colours()
         self._fit_pictures()
         self.moveCursor(QTextCursor.MoveOperation.Start)
         self._scroll(0)
-        self.can_go_back.emit(bool(self._trail))
+        self.can_go_back.emit(bool(self._history))
 
     def _scroll(self, position: int) -> None:
         self.document().documentLayout().documentSize()  # finishes the layout, and so the range
         self.verticalScrollBar().setValue(position)
 
-    def _space(self) -> None:
+    def _set_spacing(self) -> None:
         fixed = QTextCharFormat()
         fixed.setFontFamilies(["Consolas", "Menlo", "DejaVu Sans Mono", "monospace"])
         fixed.setFontPointSize(0.9 * self.fontInfo().pointSizeF())
@@ -202,8 +213,8 @@ class PageView(QTextBrowser):
             cursor.setBlockFormat(style)
         edit.endEditBlock()
 
-    def _colour(self) -> None:
-        """From the text's colour, since QGIS's dark themes leave the palette's links dark blue."""
+    def _set_colours(self) -> None:
+        """Colour links to suit the text, since QGIS's dark themes leave them dark blue."""
         dark = self.palette().text().color().lightness() > 127
         tint, link = QColor(128, 128, 128, 40), QTextCharFormat()
         link.setForeground(QColor("#8cc4ff" if dark else "#0b5cad"))
@@ -218,15 +229,16 @@ class PageView(QTextBrowser):
             QTextCursor(block).setBlockFormat(style)
         for table in self.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
-                _rule(table, tint)
+                _style_table(table, tint)
         edit.endEditBlock()
 
     def _fit_pictures(self) -> None:
-        room = max(self.viewport().width() - 2 * _MARGIN - 24, 100)  # a scroll bar may yet appear
+        # Leave 24 pixels for a scroll bar that may yet appear.
+        available = max(self.viewport().width() - 2 * _MARGIN - 24, 100)
         for start, picture in self._pictures.items():
             if picture.isNull():
                 continue
-            width = min(picture.width(), room)
+            width = min(picture.width(), available)
             # Qt's own scaling drops pixels, which makes a screenshot's text unreadable.
             pixels = round(width * self.devicePixelRatioF())
             fitted = picture.scaledToWidth(pixels, Qt.TransformationMode.SmoothTransformation)
@@ -245,7 +257,7 @@ class PageView(QTextBrowser):
             block = block.next()
 
     def _spans(self) -> list[tuple[int, int, QTextCharFormat]]:
-        """Start, length and format of each run of text."""
+        """Return the start, length and format of each run of text."""
         return [
             (block.position() + span.start, span.length, QTextCharFormat(span.format))
             for block in self._blocks()
@@ -263,7 +275,7 @@ def _is_code(block: QTextBlock) -> bool:
     return bool(block.blockFormat().hasProperty(QTextFormat.Property.BlockCodeLanguage))
 
 
-def _rule(table: QTextTable, tint: QColor) -> None:
+def _style_table(table: QTextTable, tint: QColor) -> None:
     style = table.format()
     style.setBorderCollapse(True)
     style.setBorder(1)

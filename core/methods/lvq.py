@@ -331,7 +331,7 @@ def class_limits(own: Floats, classes: Integers, share: float) -> Floats:
 
 
 def validation_scores(held: HeldOut, labelled: TrainingLabels) -> dict[str, Any]:
-    """Plain data, as described in docs/formats.md."""
+    """Plain data, as described in docs/reference/formats.md."""
     classes, count = labelled.classes, len(labelled.names)
     tested = np.bincount(classes, np.isfinite(held.own), count)
     return {

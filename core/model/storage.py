@@ -1,4 +1,4 @@
-"""Models as versioned JSON. The format is described in docs/formats.md."""
+"""Models as versioned JSON. The format is described in docs/reference/formats.md."""
 
 from __future__ import annotations
 

@@ -54,7 +54,7 @@ def test_each_is_valid_portable_and_explained(qgis, path):
     assert model.canExecute()[0]
     assert not re.search(r'value="(/|[A-Z]:[/\\]|file:)', path.read_text())
     assert model.helpContent()["ALG_DESC"]
-    assert path.name in (EXAMPLES.parent / "docs" / "models.md").read_text()
+    assert path.name in (EXAMPLES.parent / "docs/guide/scripting.md").read_text()
     for step in model.childAlgorithms().values():
         assert all(map(step.algorithm().parameterDefinition, step.parameterSources()))
 

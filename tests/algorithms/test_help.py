@@ -4,7 +4,7 @@ import re
 
 import pytest
 from qgis.PyQt.QtCore import QPoint, Qt, QUrl
-from qgis.PyQt.QtGui import QColor, QDesktopServices, QImage, QPalette, QTextCursor
+from qgis.PyQt.QtGui import QColor, QDesktopServices, QImage, QPalette, QTextCursor, QTextDocument
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDialog, QWidget
 
@@ -49,7 +49,7 @@ def click(view, words):
 def test_every_tool_has_a_page_that_names_it(tools):
     assert set(PAGES) == {tool.name() for tool in tools}
     for tool in tools:
-        text = (DOCS / QUrl(tool.helpUrl()).path()).read_text(encoding="utf-8")
+        text = " ".join((DOCS / QUrl(tool.helpUrl()).path()).read_text(encoding="utf-8").split())
         assert tool.displayName() in text or f"`{tool.name()}`" in text, tool.name()
 
 
@@ -59,9 +59,8 @@ def test_every_help_address_opens_its_page_at_its_heading(tools, parent):
         assert QDesktopServices.openUrl(QUrl(tool.helpUrl()))
         (window,) = parent.findChildren(ManualWindow)
         assert window.isVisible() and window.view.page == DOCS / page
-        if heading:
-            place = window.view.cursorRect(QTextCursor(window.view.headings()[heading]))
-            assert window.view.viewport().rect().contains(place), tool.name()
+        place = window.view.cursorRect(QTextCursor(window.view.headings()[heading]))
+        assert window.view.viewport().rect().contains(place), tool.name()
 
 
 def test_a_modal_dialog_does_not_block_the_manual(tools, parent):
@@ -76,9 +75,9 @@ def test_a_modal_dialog_does_not_block_the_manual(tools, parent):
 def test_every_link_between_pages_finds_its_heading_in_the_window(view):
     assert (DOCS / CONTENTS).is_file()
     links = {
-        (DOCS / (name or page.name), heading)
-        for page in DOCS.glob("*.md")
-        for name, heading in re.findall(r"]\(([\w-]+\.md)?#([^)]+)\)", page.read_text("utf-8"))
+        ((page.parent / (name or page.name)).resolve(), heading)
+        for page in DOCS.rglob("*.md")
+        for name, heading in re.findall(r"]\(([\w./-]+\.md)?#([^)]+)\)", page.read_text("utf-8"))
     }
     assert links
     for page, heading in sorted(links):
@@ -96,6 +95,16 @@ def test_a_click_follows_a_link_to_its_heading_and_back_returns(view, tmp_path):
     assert view.page.name == "b.md" and 0 <= top_of(view, "Dykes") < 40
     view.go_back()
     assert view.page.name == "a.md"
+
+
+def test_links_and_pictures_lead_across_the_manuals_folders(view):
+    view.visit(DOCS / CONTENTS)
+    click(view, "tutorial")
+    assert view.page.samefile(DOCS / "guide" / "tutorial.md")
+    picture = view.document().resource(
+        QTextDocument.ResourceType.ImageResource, QUrl("../images/demo.png")
+    )
+    assert 400 < picture.width() < 600
 
 
 def test_a_wide_picture_is_drawn_and_fits_the_window(view, tmp_path):

@@ -317,8 +317,8 @@ def test_the_commands_of_the_manual_run(tmp_path, monkeypatch):
     save(casts(12)[0], tmp_path / "casts.csv")
     save(casts(2, seed=1)[0], tmp_path / "new.csv")
     save(logs(9)[0], tmp_path / "logs.csv")
-    text = (Path(__file__).parents[2] / "docs" / "profiles.md").read_text()
-    commands = re.findall(r"^ +lithocluster (.+)$", text, re.MULTILINE)
+    text = (Path(__file__).parents[2] / "docs/guide/tables.md").read_text()
+    commands = re.findall(r"^ +lithocluster (\w*profiles .+)$", text, re.MULTILINE)
     assert [cli.run(shlex.split(command)) for command in commands] == [0, 0, 0]
 
 

@@ -69,6 +69,14 @@ def test_the_zip_leaves_out_no_file_of_the_source_trees(files):
                 assert path.relative_to(ROOT).as_posix() in files
 
 
+def test_the_shipped_manual_links_only_to_shipped_files(files):
+    assert not [name for name in files if name.startswith("docs/development/")]
+    for name in filter(lambda name: re.fullmatch(r"docs/.+\.md", name), files):
+        for target in re.findall(r"\]\(([^)#:]+)[)#]", files[name].decode()):
+            path = (ROOT / name).parent.joinpath(target).resolve()
+            assert path.relative_to(ROOT).as_posix() in files, name
+
+
 def test_the_zip_holds_every_example_model(files):
     models = {f"examples/{path.name}" for path in ROOT.glob("examples/*.model3")}
     assert models and models <= set(files)

@@ -112,10 +112,10 @@ def test_many_stretches_keep_their_channel_and_order_on_any_threads(site, tmp_pa
 
 
 def test_the_commands_in_the_manual_run(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "noise.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guide/seismic.md").read_text()
     write_volcanoes(tmp_path)
     monkeypatch.chdir(tmp_path)
-    commands = re.findall(r"^ +lithocluster (.+)$", manual, re.MULTILINE)
+    commands = re.findall(r"^ +lithocluster (\w+noise .+)$", manual, re.MULTILINE)
     assert [cli.run(each.split()) for each in commands] == [0, 0]
 
 

@@ -54,7 +54,7 @@ def test_the_dock_is_hidden_until_it_is_asked_for(seen):
 
 
 def test_each_main_tool_opens_its_dialog_whose_help_button_opens_the_manual(seen):
-    assert seen["dialogs"] == [[tool, "tools.md"] for tool in ("kmeans", "iwkmeans", "som")]
+    assert seen["dialogs"] == [[tool, "rasters.md"] for tool in ("kmeans", "iwkmeans", "som")]
     assert seen["manual"] == "index.md"
 
 
