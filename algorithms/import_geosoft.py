@@ -16,6 +16,7 @@ from qgis.core import (
 
 from ..core.errors import OutputError
 from ..core.formats.driver import load_driver
+from ..core.pipeline.run import Outputs, Run
 from ..core.rasters.export import import_geosoft
 from .inputs import wkt
 from .loading import release, show
@@ -75,7 +76,8 @@ class ImportGeosoft(Tool):
             if self._locked:
                 raise OutputError(self._locked)
             driver = load_driver("gdal")
-            import_geosoft(source, Path(self._path), driver, core_feedback(feedback), wkt(crs))
+            with Run(Outputs({"output": Path(self._path)}), core_feedback(feedback)) as run:
+                import_geosoft(source, wkt(crs), driver, run)
         return {"OUTPUT": self._path}
 
     def postProcessAlgorithm(

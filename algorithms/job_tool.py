@@ -4,7 +4,7 @@ it is asked for; a subclass for each verb says what is done with it."""
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar
 
 from qgis.core import (
@@ -14,10 +14,9 @@ from qgis.core import (
     QgsProcessingParameterFeatureSink,
 )
 
-from ..core.formats.staging import together
 from ..core.methods import Method
-from ..core.methods.lvq import Lvq
-from ..core.pipeline.dataset import SUMMARY_OUTPUT, Job, Result
+from ..core.pipeline.dataset import Dataset, Result
+from ..core.pipeline.run import SUMMARY_OUTPUT, Outputs
 from . import packages
 from .layer_tool import LayerTool
 from .loading import show
@@ -42,11 +41,11 @@ class JobTool(LayerTool):
         """Add the parameters that say how the data are read, and which part."""
 
     @abstractmethod
-    def add_results(self, method: type[Method | Lvq] | None) -> None:
+    def add_results(self, method: type[Method] | None) -> None:
         """Add the outputs that hold a result for each cell."""
 
     @abstractmethod
-    def job(self, parameters: Parameters, context: QgsProcessingContext) -> Job:
+    def job(self, parameters: Parameters, context: QgsProcessingContext) -> Dataset:
         """The inputs and those outputs. It is called once, as a temporary output gets a new path
         each time; and not earlier, as a background run only loads the layers that were listed in
         its own context."""
@@ -77,17 +76,15 @@ class JobTool(LayerTool):
         report = self.output_file("REPORT", parameters, context)
         model = self.output_file(self.model_output, parameters, context)
         self.feedback = core_feedback(feedback)
-        with plain_errors(), together(self.input_files):
+        with plain_errors():
             packages.require(report=bool(report))
             self.raise_refusal()
-            job = replace(
-                self.job(parameters, context),
-                feedback=self.feedback.stage(*self.stage),
-                report_path=report,
-                model_path=model,
-            )
-            self._paths = {name.upper(): str(path) for name, path in job.outputs.items()}
-            results = self.run_job(job, parameters, context)
+            self.paths: dict[str, Path] = {}
+            dataset = self.job(parameters, context)
+            self._paths = {name.upper(): str(path) for name, path in self.paths.items()}
+            outputs = Outputs(self.paths, model, report=report)
+            with self.running(outputs, self.feedback.stage(*self.stage)):
+                results = self.run_job(dataset, parameters, context)
         feedback.setProgress(100)
         saved = {self.model_output: str(model)} if model else {}
         return self._paths | results | saved | report_result(report)

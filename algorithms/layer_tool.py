@@ -5,13 +5,17 @@ from __future__ import annotations
 import os
 import re
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from qgis.core import Qgis, QgsMapLayer, QgsProcessingContext, QgsProcessingFeedback
 
 from ..core.errors import LithoClusterError, OutputError
+from ..core.feedback import Feedback
 from ..core.formats.output_checks import DOCUMENTS, GEOTIFF, refuse_clashes, require_ending
 from ..core.formats.sidecars import raster_sidecars
+from ..core.pipeline.run import Outputs, Run
 from .inputs import layer_file, source_layer
 from .loading import project_layers, release
 from .sinks import Sink
@@ -38,6 +42,14 @@ class LayerTool(Tool):
         except LithoClusterError as error:
             self._refusal = error
         return True
+
+    @contextmanager
+    def running(self, outputs: Outputs, feedback: Feedback) -> Iterator[Run]:
+        """The run, whose files are put in place at the end of the block."""
+        self.raise_refusal()
+        with Run(outputs, feedback) as self.active:
+            self.active.staging.protect(self.input_files)
+            yield self.active
 
     def raise_refusal(self) -> None:
         """For `processAlgorithm`. Raised any earlier, a script only hears "there were errors"."""

@@ -8,7 +8,7 @@ from qgis.core import QgsProcessingContext
 
 from ..core.features.recipe import TransformSettings
 from ..core.rasters.export import StackSettings, prepare_stack
-from ..core.rasters.source import RasterJob
+from ..core.rasters.source import RasterDataset
 from .raster_tool import RasterTool
 from .tool import Parameters
 
@@ -32,8 +32,10 @@ class PrepareStack(RasterTool):
         self.add_rasters(["output"])
 
     def run_job(
-        self, job: RasterJob, parameters: Parameters, context: QgsProcessingContext
+        self, job: RasterDataset, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         features = self.settings(StackSettings, parameters, context)
-        prepare_stack(job, features, self.settings(TransformSettings, parameters, context))
+        prepare_stack(
+            job, features, self.settings(TransformSettings, parameters, context), self.active
+        )
         return {}

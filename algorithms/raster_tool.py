@@ -18,10 +18,9 @@ from qgis.core import (
 
 from ..core.formats.driver import load_driver
 from ..core.methods import Method
-from ..core.methods.lvq import Lvq
-from ..core.pipeline.dataset import NameSettings, outputs_of
+from ..core.pipeline.dataset import NameSettings
 from ..core.rasters.alignment import REGION, AlignmentSettings
-from ..core.rasters.source import RASTER_OUTPUTS, RasterJob
+from ..core.rasters.source import RASTER_OUTPUTS, RasterDataset
 from .inputs import plain_layer, plain_region
 from .job_tool import JobTool
 from .loading import destinations
@@ -62,22 +61,22 @@ class RasterTool(JobTool):
                 self.output_help if main else help,
             )
 
-    def add_results(self, method: type[Method | Lvq] | None) -> None:
-        self.add_rasters(outputs_of(RASTER_OUTPUTS, method))
+    def add_results(self, method: type[Method] | None) -> None:
+        self.add_rasters(RasterDataset.output_names(method))
 
     def copy_inputs(self, parameters: Parameters, context: QgsProcessingContext) -> None:
         layers = self.parameterAsLayerList(parameters, "INPUT", context)
         self._layers = [plain_layer(layer) for layer in layers]
         self._region = plain_region(self, parameters, context)
 
-    def job(self, parameters: Parameters, context: QgsProcessingContext) -> RasterJob:
+    def job(self, parameters: Parameters, context: QgsProcessingContext) -> RasterDataset:
         names = [name for name in map(str.upper, RASTER_OUTPUTS) if self.parameterDefinition(name)]
         paths = destinations(self, names, parameters, context)
-        return RasterJob(
+        self.paths = {name.lower(): Path(path) for name, path in paths.items()}
+        return RasterDataset(
             self._layers,
             load_driver("gdal"),
             self.settings(AlignmentSettings, parameters, context),
             self._region,
             self.settings(NameSettings, parameters, context),
-            outputs={name.lower(): Path(path) for name, path in paths.items()},
         )

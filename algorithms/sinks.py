@@ -29,7 +29,7 @@ from qgis.PyQt import sip
 from ..core.errors import OutputError
 from ..core.feedback import Feedback
 from ..core.formats.sidecars import SHAPEFILE_PARTS
-from ..core.formats.staging import deliver, deliver_early, writing
+from ..core.formats.staging import writing
 from ..core.tables.records import free_names
 from .tool import Parameters, scratch_context
 
@@ -89,10 +89,12 @@ class Sink:
         options = self._layer_options(fields, kind, key)
         feedback = feedback or Feedback()
         feedback.check()
+        staging = self._tool.active.staging
         if self.path is None:
-            if table := re.match(r"ogr:dbname='(.+)' table=", self.target):
-                # Its GeoPackage may be another output of this run, which would replace it.
-                deliver_early(Path(table[1]))
+            table = re.match(r"ogr:dbname='(.+)' table=", self.target)
+            if table and staging.holds(Path(table[1])):
+                # Its GeoPackage is another output of this run, which would replace it.
+                staging.commit()
             sink, source = self._opened_by_qgis(layout, options)
             # A table in a database cannot be taken back, so once begun it is finished.
             whole = not self.target.startswith("memory:")
@@ -101,11 +103,11 @@ class Sink:
             except OSError as error:
                 raise OutputError(f'"{source}" cannot be written: {error}') from error
             return source
-        with deliver([], [self.path], [], self.companions) as drafts:
-            with writing(self.path):
-                self._write_file(drafts[self.path], layout, options, batches, feedback)
-            self._written = {file.name for file in drafts[self.path].parent.iterdir()}
-            feedback.check()
+        draft = staging.reserve(self.path, self.companions)
+        with writing(self.path):
+            self._write_file(draft, layout, options, batches, feedback)
+        self._written = {file.name for file in draft.parent.iterdir()}
+        feedback.check()
         if self._loading:
             self._context.addLayerToLoadOnCompletion(self.target, self._loading)
         return self.target

@@ -27,7 +27,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..core.errors import LithoClusterError
 from ..core.feedback import Feedback
-from ..core.pipeline.dataset import REPORT_OUTPUT
+from ..core.pipeline.run import REPORT_OUTPUT
 from ..core.redaction import redact, redact_source
 from ..core.settings import Setting, Settings, SettingsT
 from .manual import help_url

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,10 +13,11 @@ from qgis.core import (
 )
 
 from ..core.features.recipe import TransformSettings
-from ..core.methods import IWKMeans, Method
+from ..core.methods import Method
 from ..core.methods.sweep import Sweep
-from ..core.pipeline.dataset import MODEL_OUTPUT, Job, MatchSettings
-from ..core.pipeline.run import apply_model, choose_k, cluster
+from ..core.pipeline.clustering import MatchSettings, apply_model, choose_k, cluster
+from ..core.pipeline.dataset import Dataset
+from ..core.pipeline.run import MODEL_OUTPUT
 from ..core.validity.choose_k import choice_table
 from .job_tool import JobTool
 from .tables import write_table
@@ -36,18 +36,19 @@ class Fitting(JobTool):
         self.add_results(self.method)
         self.add_file("MODEL", *MODEL_OUTPUT, JSON)
         self.add_documents()
-        if self.method is IWKMeans:
-            self.addOutput(QgsProcessingOutputString("WEIGHTS", "Weight of each layer, as JSON"))
+        for figure in self.method.figures:
+            kind = QgsProcessingOutputString if figure.kind is str else QgsProcessingOutputNumber
+            self.addOutput(kind(figure.name, figure.label))
 
     def run_job(
-        self, job: Job, parameters: Parameters, context: QgsProcessingContext
+        self, job: Dataset, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         method = self.settings(self.method, parameters, context)
-        result = cluster(job, method, self.settings(TransformSettings, parameters, context))
+        result = cluster(
+            job, method, self.settings(TransformSettings, parameters, context), self.active
+        )
         results = self.write_result(result, parameters, context)
-        if self.method is IWKMeans:
-            results["WEIGHTS"] = json.dumps(result.model.diagnostics["weights"], ensure_ascii=False)
-        return results
+        return results | {figure.name: figure.read(result.model) for figure in method.figures}
 
 
 class Choosing(JobTool):
@@ -70,10 +71,12 @@ class Choosing(JobTool):
         self.addOutput(QgsProcessingOutputBoolean("CLEAR", "Whether the data have clear clusters"))
 
     def run_job(
-        self, job: Job, parameters: Parameters, context: QgsProcessingContext
+        self, job: Dataset, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         sweep = self.settings(Sweep, parameters, context)
-        choice = choose_k(job, sweep, self.settings(TransformSettings, parameters, context))
+        choice = choose_k(
+            job, sweep, self.settings(TransformSettings, parameters, context), self.active
+        )
         table = write_table(self, "SUMMARY", choice_table(choice), parameters, context)
         return table | {"CLUSTERS": choice.clusters, "CLEAR": choice.clear}
 
@@ -96,8 +99,10 @@ class Applying(JobTool):
         self.add_documents()
 
     def run_job(
-        self, job: Job, parameters: Parameters, context: QgsProcessingContext
+        self, job: Dataset, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         model = Path(self.parameterAsFile(parameters, "MODEL", context))
-        result = apply_model(job, model, self.settings(MatchSettings, parameters, context))
+        result = apply_model(
+            job, model, self.settings(MatchSettings, parameters, context), self.active
+        )
         return self.write_result(result, parameters, context)

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..core.feedback import Feedback
 from ..core.formats.driver import Driver, Layer
 from ..core.interpret.sections import SectionSettings, VerticalSection, section_model
 from ..core.interpret.slices import BODY_OUTPUTS, BodySettings, SliceSettings, map_body, slice_model
@@ -19,28 +17,28 @@ from .options import File, Options
 
 def slice3d(levels: File, output: File, **options: Any) -> Legend:
     """A map of a 3D result `at` a depth or, with `measure="elevation"`, an elevation."""
-    rest = _cutting(SliceSettings, Options(options))
-    return slice_model(Layer(os.fspath(levels)), Path(output), *rest)
+    given = Options(options, output=output)
+    rest = _cutting(SliceSettings, given)
+    with given.run(["output"], documents=False) as run:
+        return slice_model(Layer(os.fspath(levels)), *rest, run)
 
 
 def section3d(levels: File, line: ArrayLike, output: File, **options: Any) -> VerticalSection:
     """A vertical section along (easting, northing) pairs, in `crs` or else the model's."""
-    given = Options(options)
+    given = Options(options, output=output)
     crs = str(given.pop("crs", None) or "")
     rest = _cutting(SectionSettings, given)
-    return section_model(Layer(os.fspath(levels)), line, crs, Path(output), *rest)
+    with given.run(["output"], documents=False) as run:
+        return section_model(Layer(os.fspath(levels)), line, crs, *rest, run)
 
 
 def body3d(levels: File, **options: Any) -> float:
     """The km³ of some `classes`, and their `top`, `base` and `thickness` as rasters."""
     given = Options(options)
-    outputs = given.paths(BODY_OUTPUTS)
-    return map_body(Layer(os.fspath(levels)), outputs, *_cutting(BodySettings, given))
+    rest = _cutting(BodySettings, given)
+    with given.run(BODY_OUTPUTS, documents=False) as run:
+        return map_body(Layer(os.fspath(levels)), *rest, run)
 
 
-def _cutting(
-    group: type[SettingsT], options: Options
-) -> tuple[SettingsT, Layer | None, Driver, Feedback]:
-    taken = options.take(group), options.layer("dem"), options.driver(), options.feedback()
-    options.refuse_rest()
-    return taken
+def _cutting(group: type[SettingsT], options: Options) -> tuple[SettingsT, Layer | None, Driver]:
+    return options.take(group), options.layer("dem"), options.driver()

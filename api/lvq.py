@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..core.features.recipe import TransformSettings
-from ..core.formats.staging import together
 from ..core.methods.lvq import Lvq
-from ..core.pipeline.dataset import Result, outputs_of
-from ..core.pipeline.teaching import classify_rasters, classify_table
-from ..core.rasters.source import RASTER_OUTPUTS
+from ..core.pipeline.clustering import cluster
+from ..core.pipeline.dataset import Result
 from ..core.rasters.training import labelled_shapes, read_shapes
 from ..core.tables.records import read_records
-from ..core.tables.source import TABLE_OUTPUTS
+from ..core.tables.source import TrainingTable
 from .options import Options
 from .rasters import Inputs, raster_job
 from .tables import table_job
@@ -30,13 +29,14 @@ def lvq(layers: Inputs, training: Any, class_field: str, **options: Any) -> Resu
     given = Options(options)
     method, preparation = given.take(Lvq), given.take(TransformSettings)
     crs = given.pop("training_crs", None) or ""
-    job = given.complete(raster_job(layers, given), outputs_of(RASTER_OUTPUTS, Lvq), "model")
-    if not isinstance(training, str | os.PathLike):
-        known = labelled_shapes(training, class_field, crs)
-        return classify_rasters(job, known, method, preparation)
-    known = read_shapes(Path(training), class_field, crs)
-    with together([os.fspath(training)]):
-        return classify_rasters(job, known, method, preparation)
+    dataset = raster_job(layers, given)
+    with given.run(dataset.output_names(Lvq), "model") as run:
+        if isinstance(training, str | os.PathLike):
+            run.staging.protect([os.fspath(training)])
+            shapes = read_shapes(Path(training), class_field, crs)
+        else:
+            shapes = labelled_shapes(training, class_field, crs)
+        return cluster(replace(dataset, training=shapes), method, preparation, run)
 
 
 def lvqtable(table: Any, training: Any = None, *, class_field: str, **options: Any) -> Result:
@@ -47,6 +47,8 @@ def lvqtable(table: Any, training: Any = None, *, class_field: str, **options: A
     """
     given = Options(options)
     method, preparation = given.take(Lvq), given.take(TransformSettings)
-    job = given.complete(table_job(table, given), TABLE_OUTPUTS, "model")
-    labelled = job.records if training is None else read_records(training, job.feedback)
-    return classify_table(job, labelled, class_field, method, preparation)
+    dataset, feedback = table_job(table, given), given["feedback"]
+    with given.run(dataset.output_names(Lvq), "model") as run:
+        records = dataset.records if training is None else read_records(training, feedback)
+        dataset = replace(dataset, training=TrainingTable(records, class_field))
+        return cluster(dataset, method, preparation, run)

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.feedback import Feedback
+from ..core.pipeline.run import Outputs, Run
 from ..core.seismic.noise.model import Fingerprint
 from ..core.seismic.noise.result import NoiseResult
-from ..core.seismic.noise.run import NoiseJob, classify_noise, train_noise
+from ..core.seismic.noise.run import RecordFiles, classify_noise, train_noise
 from ..core.seismic.noise.settings import DrawSettings, FingerprintSettings, RecordSettings
 from ..core.tables.records import Records, read_records
 from ..core.threads import ThreadSettings
@@ -28,9 +30,10 @@ def trainnoise(
     """
     rest = Options(options)
     settings, drawing = rest.take(FingerprintSettings), rest.take(DrawSettings)
-    model = rest.document("model")
-    job = _job(records, rest)
-    return train_noise(job, settings, drawing, model, _table(labels, job), _paths(events or []))
+    files = RecordFiles(_paths(records), rest.take(RecordSettings))
+    table = _table(labels, rest)
+    with _run(rest, Outputs(model=rest.path("model"), report=rest.path("report"))) as run:
+        return train_noise(files, settings, drawing, run, table, _paths(events or []))
 
 
 def classifynoise(
@@ -38,27 +41,22 @@ def classifynoise(
 ) -> NoiseResult:
     """Give each window of the records a class and a novelty. `stations` is a table."""
     rest = Options(options)
-    output = rest.path("output")
-    job = _job(records, rest)
+    files = RecordFiles(_paths(records), rest.take(RecordSettings))
     saved = model if isinstance(model, Fingerprint) else Path(model)
-    return classify_noise(job, saved, _table(stations, job), output)
+    table = _table(stations, rest)
+    with _run(rest, Outputs(rest.paths(["output"]), report=rest.path("report"))) as run:
+        return classify_noise(files, saved, run, table)
 
 
 def _paths(files: Files) -> list[Path]:
     return [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
 
 
-def _table(table: Any, job: NoiseJob) -> Records | None:
-    return None if table is None else read_records(table, job.feedback)
+def _table(table: Any, options: Options) -> Records | None:
+    return None if table is None else read_records(table, options.get("feedback") or Feedback())
 
 
-def _job(records: Files, options: Options) -> NoiseJob:
-    job = NoiseJob(
-        paths=_paths(records),
-        reading=options.take(RecordSettings),
-        report_path=options.document("report"),
-        threads=options.take(ThreadSettings).threads,
-        feedback=options.feedback(),
-    )
+def _run(options: Options, outputs: Outputs) -> Run:
+    run = Run(outputs, options.feedback(), options.take(ThreadSettings).threads)
     options.refuse_rest()
-    return job
+    return run

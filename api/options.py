@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SettingError
 from ..core.feedback import Feedback
 from ..core.formats.driver import Driver, load_driver
-from ..core.formats.output_checks import DOCUMENTS, require_ending
+from ..core.pipeline.run import Outputs, Run
 from ..core.settings import SettingsT
 from ..core.threads import ThreadSettings
 
 if TYPE_CHECKING:
     from ..core.formats.driver import Layer
-    from ..core.pipeline.dataset import AnyJob
+
 
 File = str | os.PathLike[str]
 
@@ -30,12 +29,6 @@ class Options(dict[str, Any]):
 
     def path(self, name: str) -> Path | None:
         return Path(given) if (given := self.pop(name, None)) else None
-
-    def document(self, name: str) -> Path | None:
-        """Where to write a model, a summary or a report."""
-        if path := self.path(name):
-            require_ending(path, DOCUMENTS[name])
-        return path
 
     def paths(self, names: Collection[str]) -> dict[str, Path]:
         return {name: path for name in names if (path := self.path(name))}
@@ -59,23 +52,19 @@ class Options(dict[str, Any]):
             raise SettingError(f"The extent must be west, south, east and north, not {given}.")
         return given[0], given[1], given[2], given[3]
 
-    def complete(
-        self, job: AnyJob, outputs: Collection[str], model: str = "", documents: bool = True
-    ) -> AnyJob:
-        """Add the outputs to a job's inputs. `model` is the option that says where one is saved."""
+    def run(self, outputs: Collection[str], model: str = "", documents: bool = True) -> Run:
+        """Take the last options, which are the outputs. `model` is the one that saves a model."""
         paths = self.paths(outputs)
-        job = replace(
-            job,
-            outputs=paths,
-            model_path=self.document(model),
-            summary_path=self.document("summary") if documents else None,
-            report_path=self.document("report") if documents else None,
+        files = Outputs(
+            paths,
+            self.path(model),
+            self.path("summary") if documents else None,
+            self.path("report") if documents else None,
             keep="output" not in paths,
-            threads=self.take(ThreadSettings).threads,
-            feedback=self.feedback(),
         )
+        run = Run(files, self.feedback(), self.take(ThreadSettings).threads)
         self.refuse_rest()
-        return job
+        return run
 
     def refuse_rest(self) -> None:
         if self:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.formats.output_checks import CSV, require_ending
+from ..core.pipeline.run import Outputs, Run
 from ..core.profiles.casts import CastFieldSettings, ProfileSettings, ScreeningSettings
 from ..core.profiles.model import ProfileModel, read_profile_model
 from ..core.profiles.result import PROFILE_OUTPUTS, ProfileResult
-from ..core.profiles.run import ProfileJob, apply_profiles, cluster_profiles
+from ..core.profiles.run import CastTable, apply_profiles, cluster_profiles
 from ..core.tables.records import read_records
 from ..core.threads import ThreadSettings
 from .options import File, Options
@@ -25,28 +25,25 @@ def profiles(table: Any, fields: str | Sequence[str], **options: Any) -> Profile
     rest = Options(options)
     settings = rest.take(ProfileSettings)
     names = [fields] if isinstance(fields, str) else fields
-    return cluster_profiles(_job(table, rest, rest.document("model")), names, settings)
+    casts, run = _job(table, rest, rest.path("model"))
+    with run:
+        return cluster_profiles(casts, names, settings, run)
 
 
 def applyprofiles(table: Any, model: ProfileModel | File, **options: Any) -> ProfileResult:
     """Tell which of a model's states each campaign is in, and whether it fits none."""
-    job = _job(table, Options(options), None)
-    if isinstance(model, ProfileModel):
-        return apply_profiles(job, model, None)
-    return apply_profiles(job, read_profile_model(Path(model)), Path(model))
+    casts, run = _job(table, Options(options), None)
+    with run:
+        if not isinstance(model, ProfileModel):
+            run.staging.protect([str(model)])
+            model = read_profile_model(Path(model))
+        return apply_profiles(casts, model, run)
 
 
-def _job(table: Any, options: Options, model_path: Path | None) -> ProfileJob:
+def _job(table: Any, options: Options, model_path: Path | None) -> tuple[CastTable, Run]:
     feedback = options.feedback()
-    parts: dict[str, Any] = {
-        "roles": options.take(CastFieldSettings),
-        "screening": options.take(ScreeningSettings),
-        "tables": options.paths(PROFILE_OUTPUTS),
-        "report_path": options.document("report"),
-        "threads": options.take(ThreadSettings).threads,
-    }
+    roles, screening = options.take(CastFieldSettings), options.take(ScreeningSettings)
+    outputs = Outputs(options.paths(PROFILE_OUTPUTS), model_path, report=options.path("report"))
+    run = Run(outputs, feedback, options.take(ThreadSettings).threads)
     options.refuse_rest()
-    for path in parts["tables"].values():
-        require_ending(path, CSV)
-    records = read_records(table, feedback)
-    return ProfileJob(records=records, model_path=model_path, feedback=feedback, **parts)
+    return CastTable(read_records(table, feedback), roles, screening), run

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,10 +15,11 @@ from ..core.formats.driver import Layer
 from ..core.formats.geojson import polygons_in
 from ..core.methods import Gmm, IWKMeans, KMeans, Som
 from ..core.model.model import Model
-from ..core.pipeline.dataset import MatchSettings, NameSettings, Result
+from ..core.pipeline.clustering import MatchSettings
+from ..core.pipeline.dataset import NameSettings, Result
 from ..core.rasters.alignment import AlignmentSettings, Region
 from ..core.rasters.export import StackSettings, prepare_stack
-from ..core.rasters.source import RASTER_OUTPUTS, RasterJob
+from ..core.rasters.source import RASTER_OUTPUTS, RasterDataset
 from ..core.settings import SettingsT
 from ..core.validity.choose_k import Choice
 from .options import File, Options
@@ -70,14 +70,14 @@ def group(layers: Inputs, model: Model | File, **options: Any) -> Result:
     """Group a model's classes or nodes, as in `groups="1-4, 13-16: fluid"`, and map the groups."""
     from ..core.interpret.group import GroupSettings, group_classes
 
-    return group_classes(*_revision(GroupSettings, layers, model, options))
+    return _revise(group_classes, GroupSettings, layers, model, options)
 
 
 def subdivide(layers: Inputs, model: Model | File, **options: Any) -> Result:
     """Split the class `class_number` of a model, and leave the others as they are."""
     from ..core.interpret.subdivide import SubdivideSettings, subdivide_class
 
-    return subdivide_class(*_revision(SubdivideSettings, layers, model, options))
+    return _revise(subdivide_class, SubdivideSettings, layers, model, options)
 
 
 def similar(layers: Inputs, targets: Any, **options: Any) -> SimilarityResult:
@@ -91,8 +91,9 @@ def similar(layers: Inputs, targets: Any, **options: Any) -> SimilarityResult:
 
     given = Options(_local("similar", options))
     settings, preparation = given.take(SimilaritySettings), given.take(TransformSettings)
-    job = given.complete(raster_job(layers, given), SIMILARITY_OUTPUTS, documents=False)
-    return map_similarity(job, targets_in(targets), settings, preparation)
+    dataset = raster_job(layers, given)
+    with given.run(SIMILARITY_OUTPUTS, documents=False) as run:
+        return map_similarity(dataset, targets_in(targets), settings, preparation, run)
 
 
 def choosek(layers: Inputs, **options: Any) -> Choice:
@@ -104,27 +105,33 @@ def prepare(layers: Inputs, output: File, **options: Any) -> tuple[str, ...]:
     """Write the aligned, transformed layers as one raster. Gives the names of its bands."""
     given = Options(_local("prepare", options), output=output)
     features, preparation = given.take(StackSettings), given.take(TransformSettings)
-    job = given.complete(raster_job(layers, given), ["output"], documents=False)
-    return prepare_stack(job, features, preparation)
+    dataset = raster_job(layers, given)
+    with given.run(["output"], documents=False) as run:
+        return prepare_stack(dataset, features, preparation, run)
 
 
-def _revision(
-    kind: type[SettingsT], layers: Inputs, model: Model | File, options: dict[str, Any]
-) -> tuple[RasterJob, Model | Path, MatchSettings, SettingsT]:
+def _revise(
+    revise: Callable[..., Result],
+    kind: type[SettingsT],
+    layers: Inputs,
+    model: Model | File,
+    options: dict[str, Any],
+) -> Result:
     given = Options(options)
     settings, matching = given.take(kind), given.take(MatchSettings)
-    job = given.complete(raster_job(layers, given), RASTER_OUTPUTS, "output_model")
-    return job, saved(model), matching, settings
+    dataset = raster_job(layers, given)
+    with given.run(RASTER_OUTPUTS, "output_model") as run:
+        return revise(dataset, saved(model), matching, settings, run)
 
 
-def raster_job(layers: Inputs, options: Options) -> RasterJob:
+def raster_job(layers: Inputs, options: Options) -> RasterDataset:
     reference, mask = options.pop("reference", None), options.pop("mask", None)
     region = Region(
         reference=None if reference is None else _layers(reference)[0],
         extent=options.extent(),
         polygons=[] if mask is None else polygons_in(mask),
     )
-    return RasterJob(
+    return RasterDataset(
         _layers(layers),
         options.driver(),
         options.take(AlignmentSettings),
@@ -154,4 +161,4 @@ def _layers(layers: Inputs) -> list[Layer]:
     ]
 
 
-_VERBS = Verbs(raster_job, RASTER_OUTPUTS)
+_VERBS = Verbs(raster_job)

@@ -10,7 +10,7 @@ from ..core.model.storage import read_model
 from ..core.names import given_names
 from ..core.pipeline.dataset import Result
 from ..core.tables.records import read_records
-from ..core.tables.source import TABLE_OUTPUTS, RowSettings, TableJob
+from ..core.tables.source import RowSettings, TableDataset
 from ..core.validity.choose_k import Choice
 from .options import File, Options
 from .verbs import Verbs, saved
@@ -57,14 +57,14 @@ def applytable(table: Any, model: Model | File, **options: Any) -> Result:
     return _VERBS.apply(table, model, options)
 
 
-def table_job(table: Any, options: Options) -> TableJob:
+def table_job(table: Any, options: Options) -> TableDataset:
     fields = options.pop("fields", None) or ()
     options["feedback"] = feedback = options.feedback()
-    return TableJob(
+    return TableDataset(
         read_records(table, feedback),
         given_names(fields) if isinstance(fields, str) else list(fields),
         options.take(RowSettings),
     )
 
 
-_VERBS = Verbs(table_job, TABLE_OUTPUTS)
+_VERBS = Verbs(table_job)

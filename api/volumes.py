@@ -14,7 +14,7 @@ from ..core.pipeline.dataset import NameSettings, Result
 from ..core.validity.choose_k import Choice
 from ..core.volumes.opening import VolumeFiles
 from ..core.volumes.selection import Bounds, SelectionSettings
-from ..core.volumes.source import VOLUME_OUTPUTS, VolumeJob
+from ..core.volumes.source import VolumeDataset
 from .options import File, Options
 from .verbs import Verbs
 
@@ -56,14 +56,14 @@ def apply3d(files: Models, model: Model | File, **options: Any) -> Result:
     return _VERBS.apply(files, model, options)
 
 
-def _job(files: Models, options: Options) -> VolumeJob:
+def _job(files: Models, options: Options) -> VolumeDataset:
     if isinstance(files, Mapping):
         layers = [Layer(os.fspath(path), str(name)) for name, path in files.items()]
     else:
         paths = [files] if isinstance(files, str | os.PathLike) else files
         layers = [Layer(os.fspath(path)) for path in paths]
     mesh = options.path("mesh")
-    return VolumeJob(
+    return VolumeDataset(
         VolumeFiles(layers, [mesh] if mesh else [], str(options.pop("crs", None) or "")),
         options.driver(),
         options.take(VoxelSettings),
@@ -73,4 +73,4 @@ def _job(files: Models, options: Options) -> VolumeJob:
     )
 
 
-_VERBS = Verbs(_job, VOLUME_OUTPUTS)
+_VERBS = Verbs(_job)

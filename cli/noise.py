@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from typing import Any
 
-from ..core.pipeline.dataset import REPORT_OUTPUT
+from ..core.pipeline.run import REPORT_OUTPUT
 from ..core.seismic.noise.run import CLASSIFY_TITLE, HELP, TRAIN_TITLE
 from ..core.seismic.noise.settings import DrawSettings, FingerprintSettings, RecordSettings
 from ..core.settings import Settings

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from typing import Any
 
-from ..core.pipeline.dataset import REPORT_OUTPUT
+from ..core.pipeline.run import REPORT_OUTPUT
 from ..core.profiles.casts import CastFieldSettings, ProfileSettings, ScreeningSettings
 from ..core.profiles.result import PROFILE_OUTPUTS
 from ..core.profiles.run import APPLY_TITLE, FIT_TITLE

@@ -8,10 +8,11 @@ from typing import Any
 from ..core.features.recipe import TransformSettings
 from ..core.interpret.group import GroupSettings
 from ..core.interpret.subdivide import SubdivideSettings
-from ..core.pipeline.dataset import MatchSettings, NameSettings
+from ..core.pipeline.clustering import MatchSettings
+from ..core.pipeline.dataset import NameSettings
 from ..core.rasters.alignment import REGION, AlignmentSettings
 from ..core.rasters.export import StackSettings
-from ..core.rasters.source import RASTER_OUTPUTS
+from ..core.rasters.source import RasterDataset
 from .arguments import add_extent, add_file, add_settings
 from .kind import Kind
 
@@ -44,4 +45,4 @@ class _Rasters(Kind):
         return verb
 
 
-RASTERS = _Rasters("", "", RASTER_OUTPUTS, _add_inputs, required="output")
+RASTERS = _Rasters("", "", RasterDataset, _add_inputs, required="output")

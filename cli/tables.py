@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from typing import Any
 
-from ..core.tables.source import TABLE_OUTPUTS, RowSettings
+from ..core.tables.source import RowSettings, TableDataset
 from .arguments import add_settings
 from .kind import Kind
 
@@ -17,7 +17,7 @@ def _add_inputs(verb: ArgumentParser) -> None:
     add_settings(verb, RowSettings)
 
 
-TABLES = Kind("table", ", for a table", TABLE_OUTPUTS, _add_inputs, "output", gridded=False)
+TABLES = Kind("table", ", for a table", TableDataset, _add_inputs, "output", gridded=False)
 
 
 def add_verbs(verbs: Any) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 from ..core.formats.voxels.base import VoxelSettings
 from ..core.pipeline.dataset import NameSettings
 from ..core.volumes.selection import SelectionSettings
-from ..core.volumes.source import VOLUME_INPUTS, VOLUME_OUTPUTS
+from ..core.volumes.source import VOLUME_INPUTS, VolumeDataset
 from .arguments import add_extent, add_file, add_settings
 from .kind import Kind
 
 
 def add_verbs(verbs: Any) -> None:
-    Kind("3d", ", for 3D grids", VOLUME_OUTPUTS, _add_inputs).add_verbs(verbs)
+    Kind("3d", ", for 3D grids", VolumeDataset, _add_inputs).add_verbs(verbs)
 
 
 def _add_inputs(verb: ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -16,7 +16,7 @@ from .feedback import Feedback
 from .grid import TILE, Grid, Window
 from .limits import MAX_SAMPLE, require_memory
 from .settings import Settings, setting
-from .threads import Workers
+from .threads import Workers, preloading, workers
 from .wording import quoted
 
 # A run of indices along each axis of a grid. It may reach past the edges, where cells are missing.
@@ -109,32 +109,31 @@ class Block:
 
 @dataclass(frozen=True)
 class Labels:
-    """Results for a block, each in the block's shape. Those not asked for are None.
+    """Results for a block, in the block's shape.
 
-    `margin`, `entropy` and `probabilities`, which is (classes, *shape), are a mixture's. The last
-    two are LVQ's: see `lvq/characters.py`.
+    `classes` counts from 1, with 0 for none, and `opacity` runs from 0 to 255. `measures` holds
+    those that were asked for, by name. One with a value for each class is (classes, *shape).
     """
 
     classes: Integers
     opacity: Integers
-    silhouette: Floats | None = None
-    distance: Floats | None = None
-    margin: Floats | None = None
-    probabilities: Floats | None = None
-    entropy: Floats | None = None
-    confidence: Floats | None = None
-    characters: Integers | None = None
+    measures: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
     @property
-    def certainty(self) -> Floats | None:
-        """The measure that the fade shows."""
-        measures = (self.confidence, self.margin, self.silhouette)
-        return next((each for each in measures if each is not None), None)
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """The classes, the opacity and the measures, by name."""
+        return {"classes": self.classes, "opacity": self.opacity, **self.measures}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Labels:
+        """Return the labels whose `arrays` these are."""
+        measures = dict(arrays)
+        return cls(measures.pop("classes"), measures.pop("opacity"), measures)
 
     def copy_into(self, arrays: dict[str, NDArray[Any]], shape: tuple[int, ...], box: Box) -> None:
         """Put each result at `box` in an array of the whole `shape`, made when first needed.
         Arrays that would not fit in memory together are refused."""
-        results = {name: values for name, values in vars(self).items() if values is not None}
+        results = self.arrays
         if new := {name: values for name, values in results.items() if name not in arrays}:
             cell_bytes = sum(values.nbytes for values in new.values()) // self.classes.size
             require_memory("the results", cell_bytes * math.prod(shape))
@@ -176,24 +175,6 @@ def require_room_to_keep(source: Source, cell_bytes: int = _LEAST_KEPT_BYTES) ->
     boxes = map(source.box, source.places())
     cells = sum(math.prod(run.stop - run.start for run in box) for box in boxes)
     require_memory("the results", cell_bytes * cells)
-
-
-class Sink(Protocol):
-    """Takes results back in the shape of their source."""
-
-    @property
-    def wants_silhouette(self) -> bool: ...
-
-    @property
-    def wants_distance(self) -> bool: ...
-
-    @property
-    def wants_probabilities(self) -> bool: ...
-
-    @property
-    def wants_entropy(self) -> bool: ...
-
-    def write(self, place: Any, labels: Labels) -> None: ...
 
 
 class Gridded(Source, Protocol):
@@ -283,3 +264,10 @@ def _positions(
     rows = np.array([row, np.minimum(row + down, tile.height - 1)])
     columns = np.array([column, np.minimum(column + 1 - down, tile.width - 1)])
     return (rows + tile.row - block.row) * block.width + columns + tile.column - block.column
+
+
+def draw_sample(
+    source: Source, sampling: SampleSettings, threads: int, feedback: Feedback
+) -> Sample:
+    with workers(threads) as pool, preloading(sampling.modules, feedback):
+        return source.sample(sampling.sample_size, sampling.seed, pool, feedback)

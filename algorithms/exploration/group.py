@@ -7,7 +7,8 @@ from pathlib import Path
 from qgis.core import QgsProcessingContext
 
 from ...core.interpret.group import GroupSettings, group_classes
-from ...core.pipeline.dataset import Job, MatchSettings, Result
+from ...core.pipeline.clustering import MatchSettings
+from ...core.pipeline.dataset import Dataset, Result
 from ..tool import Parameters
 from .revision_tool import RevisionTool
 
@@ -32,12 +33,12 @@ class GroupClasses(RevisionTool):
 
     def revise(
         self,
-        job: Job,
+        job: Dataset,
         model: Path,
         matching: MatchSettings,
         parameters: Parameters,
         context: QgsProcessingContext,
     ) -> Result:
         return group_classes(
-            job, model, matching, self.settings(GroupSettings, parameters, context)
+            job, model, matching, self.settings(GroupSettings, parameters, context), self.active
         )

@@ -8,7 +8,8 @@ from typing import Any
 
 from qgis.core import QgsProcessingContext
 
-from ...core.pipeline.dataset import Job, MatchSettings, Result
+from ...core.pipeline.clustering import MatchSettings
+from ...core.pipeline.dataset import Dataset, Result
 from ..raster_tool import RasterTool
 from ..tool import JSON, Parameters
 
@@ -41,7 +42,7 @@ class RevisionTool(RasterTool):
     @abstractmethod
     def revise(
         self,
-        job: Job,
+        job: Dataset,
         model: Path,
         matching: MatchSettings,
         parameters: Parameters,
@@ -50,7 +51,7 @@ class RevisionTool(RasterTool):
         """Make the core call."""
 
     def run_job(
-        self, job: Job, parameters: Parameters, context: QgsProcessingContext
+        self, job: Dataset, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         model = Path(self.parameterAsFile(parameters, "MODEL", context))
         matching = self.settings(MatchSettings, parameters, context)

@@ -18,7 +18,7 @@ from ...core.interpret.similarity import (
     map_similarity,
     targets_in,
 )
-from ...core.rasters.source import RasterJob
+from ...core.rasters.source import RasterDataset
 from ..inputs import plain_shapes, wkt
 from ..raster_tool import RasterTool
 from ..tool import Parameters
@@ -66,12 +66,13 @@ class FindSimilar(RasterTool):
         self._crs = "" if source is None else wkt(source.sourceCrs())
 
     def run_job(
-        self, job: RasterJob, parameters: Parameters, context: QgsProcessingContext
+        self, job: RasterDataset, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         map_similarity(
             job,
             targets_in(self._shapes, self._crs),
             self.settings(SimilaritySettings, parameters, context),
             self.settings(TransformSettings, parameters, context),
+            self.active,
         )
         return {}

@@ -8,7 +8,8 @@ from pathlib import Path
 from qgis.core import Qgis, QgsProcessingContext, QgsProcessingParameterNumber
 
 from ...core.interpret.subdivide import PartSettings, SubdivideSettings, subdivide_class
-from ...core.pipeline.dataset import Job, MatchSettings, Result
+from ...core.pipeline.clustering import MatchSettings
+from ...core.pipeline.dataset import Dataset, Result
 from ..tool import Parameters
 from .revision_tool import RevisionTool
 
@@ -39,7 +40,7 @@ class SubdivideClass(RevisionTool):
 
     def revise(
         self,
-        job: Job,
+        job: Dataset,
         model: Path,
         matching: MatchSettings,
         parameters: Parameters,
@@ -49,4 +50,4 @@ class SubdivideClass(RevisionTool):
             class_number=self.parameterAsInt(parameters, "CLASS", context),
             **asdict(self.settings(PartSettings, parameters, context)),
         )
-        return subdivide_class(job, model, matching, settings)
+        return subdivide_class(job, model, matching, settings, self.active)

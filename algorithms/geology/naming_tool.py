@@ -19,9 +19,9 @@ from qgis.core import (
 from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.formats.driver import Driver, load_driver
-from ...core.formats.staging import deliver, together
 from ...core.formats.table import Table
 from ...core.interpret.class_raster import ClassRaster, open_classes, write_renamed
+from ...core.pipeline.run import Outputs
 from ..inputs import layer_file, required_raster
 from ..layer_tool import LayerTool
 from ..loading import destinations, project_layers, show
@@ -72,20 +72,21 @@ class NamingTool(LayerTool):
         self._paths = destinations(self, ["OUTPUT"], parameters, context)
         copies = [Path(self._paths["OUTPUT"])] if "OUTPUT" in self._paths else []
         driver, told = load_driver("gdal"), core_feedback(feedback)
-        with plain_errors(), together(self.input_files):
-            self.raise_refusal()
-            with (
-                driver.session(),
-                open_classes(self._classes, driver, told, allow_3d=True) as raster,
-                deliver(copies, [], raster.layer.files) as drafts,
-            ):
-                if not raster.classes:
-                    raise InputError(f'"{raster.layer.name}" has no cell with a class.')
-                findings = self.interpret(raster, driver, told.stage(0, 0.6 if copies else 1))
-                for path in copies:
-                    write_renamed(raster, findings.names, drafts[path], driver, told.stage(0.6, 1))
-                told.advance(1)
-                self._paths |= write_table(self, "TABLE", findings.table, parameters, context)
+        outputs = Outputs({"output": copies[0]} if copies else {})
+        with (
+            plain_errors(),
+            self.running(outputs, told) as run,
+            driver.session(),
+            open_classes(self._classes, driver, told, allow_3d=True) as raster,
+        ):
+            drafts = run.reserve_rasters(raster.layer.files)
+            if not raster.classes:
+                raise InputError(f'"{raster.layer.name}" has no cell with a class.')
+            findings = self.interpret(raster, driver, told.stage(0, 0.6 if copies else 1))
+            for draft in drafts.values():
+                write_renamed(raster, findings.names, draft, driver, told.stage(0.6, 1))
+            told.advance(1)
+            self._paths |= write_table(self, "TABLE", findings.table, parameters, context)
         return self._paths | findings.numbers
 
     def postProcessAlgorithm(

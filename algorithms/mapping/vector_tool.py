@@ -17,7 +17,7 @@ from qgis.core import (
 )
 
 from ...core.feedback import Feedback
-from ...core.formats.staging import together
+from ...core.pipeline.run import Outputs
 from .. import packages
 from ..inputs import required_raster
 from ..layer_tool import LayerTool
@@ -62,10 +62,9 @@ class VectorTool(LayerTool):
     ) -> Parameters:
         self._styles: dict[str, Style] = {}
         results = {}
-        with plain_errors(), together(self.input_files):
+        told, outputs = core_feedback(feedback), Outputs(getattr(self, "paths", {}))
+        with plain_errors(), self.running(outputs, told.stage(0, 0.9)):
             packages.require()
-            self.raise_refusal()
-            told = core_feedback(feedback)
             layers = self.trace(parameters, context, told.stage(0, 0.9))
             for name, shapes in layers.items():
                 results[name] = _write(shapes, Sink(self, name, parameters, context), told)

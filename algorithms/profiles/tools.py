@@ -18,14 +18,14 @@ from qgis.core import (
     QgsProcessingParameterField,
 )
 
-from ...core.formats.staging import together
+from ...core.pipeline.run import Outputs
 from ...core.profiles.casts import CastFieldSettings, ProfileSettings, ScreeningSettings
 from ...core.profiles.model import read_profile_model
 from ...core.profiles.result import PROFILE_OUTPUTS, ProfileResult
 from ...core.profiles.run import (
     APPLY_TITLE,
     FIT_TITLE,
-    ProfileJob,
+    CastTable,
     apply_profiles,
     cluster_profiles,
 )
@@ -40,7 +40,7 @@ from ..tool import JSON, Parameters, core_feedback, plain_errors, report_result
 _ANY = Qgis.ProcessingSourceType.Vector
 
 # Reads those variables and the roles' fields into a job that saves its model at that path.
-JobMaker = Callable[[Sequence[str], Path | None], ProfileJob]
+JobMaker = Callable[[Sequence[str]], CastTable]
 
 
 class ProfileTool(LayerTool):
@@ -86,22 +86,20 @@ class ProfileTool(LayerTool):
         report = self.output_file("REPORT", parameters, context)
         log = core_feedback(feedback)
 
-        def job(fields: Sequence[str], model: Path | None) -> ProfileJob:
+        def job(fields: Sequence[str]) -> CastTable:
             roles = self.settings(CastFieldSettings, parameters, context)
             wanted = [*fields, *filter(None, astuple(roles))]
             names = columns_needed(wanted, self._features.fields.names())
-            return ProfileJob(
+            return CastTable(
                 records=read_records(self._features, names, log.stage(0, 0.3)),
                 roles=roles,
                 screening=self.settings(ScreeningSettings, parameters, context),
-                model_path=model,
-                report_path=report,
-                feedback=log.stage(0.3, 1),
             )
 
-        with plain_errors(), together(self.input_files):
+        saves = "MODEL" in self.wanted if hasattr(self, "wanted") else False
+        model = self.output_file("MODEL", parameters, context) if saves else None
+        with plain_errors(), self.running(Outputs(model=model, report=report), log.stage(0.3, 1)):
             packages.require(report=bool(report))
-            self.raise_refusal()
             asked = [
                 n for n in PROFILE_OUTPUTS if Sink(self, n.upper(), parameters, context).target
             ]
@@ -142,8 +140,8 @@ class ClusterProfiles(ProfileTool):
     ) -> tuple[ProfileResult, Parameters]:
         fields = self.parameterAsStrings(parameters, "FIELDS", context)
         settings = self.settings(ProfileSettings, parameters, context)
-        model = self.output_file("MODEL", parameters, context)
-        result = cluster_profiles(job(fields, model), fields, settings)
+        model = self.active.outputs.model
+        result = cluster_profiles(job(fields), fields, settings, self.active)
         saved = {"MODEL": str(model)} if model else {}
         return result, {"STATES": len(result.model.centroids)} | saved
 
@@ -168,4 +166,4 @@ class ApplyProfiles(ProfileTool):
     ) -> tuple[ProfileResult, Parameters]:
         saved = Path(self.parameterAsFile(parameters, "MODEL", context))
         model = read_profile_model(saved)
-        return apply_profiles(job(model.layout.variables, None), model, saved), {}
+        return apply_profiles(job(model.layout.variables), model, self.active), {}

@@ -7,7 +7,7 @@ from qgis.core import QgsProcessingContext
 from ...core.methods import Gmm, IWKMeans, KMeans, Som
 from ...core.methods.sweep import Sweep
 from ...core.model.storage import read_model
-from ...core.pipeline.dataset import MatchSettings
+from ...core.pipeline.clustering import MatchSettings
 from ..tool import Parameters
 from ..verbs import Applying, Choosing, Fitting
 from .table_tool import TableTool

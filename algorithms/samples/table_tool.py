@@ -17,11 +17,16 @@ from qgis.core import (
 )
 
 from ...core.methods import Method
-from ...core.methods.lvq import Lvq
 from ...core.pipeline.dataset import Result
 from ...core.tables.csv_output import csv_cell
 from ...core.tables.records import Records, columns_needed
-from ...core.tables.source import RowSettings, TableJob, added_columns, class_values
+from ...core.tables.source import (
+    RowSettings,
+    TableDataset,
+    added_columns,
+    class_field_name,
+    class_values,
+)
 from ..job_tool import JobTool
 from ..mapping.vector_styles import Style, show_vector
 from ..sinks import Sink
@@ -55,7 +60,7 @@ class TableTool(JobTool):
     def add_reading(self) -> None:
         self.add_settings(RowSettings)
 
-    def add_results(self, method: type[Method | Lvq] | None) -> None:
+    def add_results(self, method: type[Method] | None) -> None:
         self.add(
             QgsProcessingParameterFeatureSink("OUTPUT", self.output_label, _ANY),
             "Every feature and field of the input, with the class and how sure it is.",
@@ -65,12 +70,10 @@ class TableTool(JobTool):
         self.features = Features(self, "INPUT", parameters, context)
         self._styles: dict[str, Style] = {}
 
-    def job(self, parameters: Parameters, context: QgsProcessingContext) -> TableJob:
+    def job(self, parameters: Parameters, context: QgsProcessingContext) -> TableDataset:
         fields = self.chosen_fields(parameters, context)
         rows = self.settings(RowSettings, parameters, context)
-        return TableJob(
-            self.records(rows.wanted(fields) if fields else []), fields, rows, keep=True
-        )
+        return TableDataset(self.records(rows.wanted(fields) if fields else []), fields, rows)
 
     def chosen_fields(self, parameters: Parameters, context: QgsProcessingContext) -> list[str]:
         return list(self.parameterAsStrings(parameters, "FIELDS", context))
@@ -84,7 +87,7 @@ class TableTool(JobTool):
         self, result: Result, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         def style(names: Mapping[str, str]) -> Style:
-            field = names["class" if result.model.characters else "cluster"]
+            field = names[class_field_name(result.model)]
             values = class_values(result.model)
             if Sink(self, "OUTPUT", parameters, context).driver == "CSV":
                 values = list(map(csv_cell, values))

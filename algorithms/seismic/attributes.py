@@ -96,12 +96,11 @@ class SeismicAttributes(LevelTool):
             packages.require(extras=("segyio",))
         section = attribute_section(
             self._lines,
-            self.paths["output"],
             self.settings(WindowSettings, parameters, context),
             self.settings(GeometrySettings, parameters, context),
             self._crs,
             load_driver("gdal"),
-            feedback,
+            self.active,
         )
         layers = {}
         if "AXES" in self.wanted:

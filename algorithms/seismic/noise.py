@@ -19,13 +19,13 @@ from qgis.core import (
 )
 
 from ...core.errors import InputError, OutputError
-from ...core.feedback import Feedback
-from ...core.formats.staging import together
+from ...core.pipeline.run import Outputs
+from ...core.seismic.noise.result import NoiseResult
 from ...core.seismic.noise.run import (
     CLASSIFY_TITLE,
     HELP,
     TRAIN_TITLE,
-    NoiseJob,
+    RecordFiles,
     classify_noise,
     train_noise,
 )
@@ -69,20 +69,18 @@ class NoiseTool(LayerTool):
         self._table = Features(self, self.table, parameters, context) if _is_set(given) else None
 
     def job(
-        self, parameters: Parameters, context: QgsProcessingContext, log: Feedback, *extras: str
-    ) -> NoiseJob:
-        report = self.output_file("REPORT", parameters, context)
+        self, parameters: Parameters, context: QgsProcessingContext, *extras: str
+    ) -> RecordFiles:
+        report = self.active.outputs.report
         packages.require(report=bool(report), extras=("obspy", *extras))
         self.raise_refusal()
         folder = self.parameterAsFile(parameters, "FOLDER", context)
         names = [folder, *self.parameterAsFileList(parameters, "FILES", context)]
         if not any(names):
             raise InputError("Choose a folder of records, or single files.")
-        return NoiseJob(
+        return RecordFiles(
             paths=[Path(name) for name in names if name],
             reading=self.settings(RecordSettings, parameters, context),
-            report_path=report,
-            feedback=log,
         )
 
 
@@ -116,21 +114,22 @@ class TrainNoise(NoiseTool):
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
         log = core_feedback(feedback)
-        with plain_errors(), together(self.input_files):
+        report = self.output_file("REPORT", parameters, context)
+        path = self.parameterAsFileOutput(parameters, "MODEL", context)
+        with plain_errors(), self.running(Outputs(model=Path(path), report=report), log) as run:
             settings = self.settings(FingerprintSettings, parameters, context)
-            job = self.job(parameters, context, log, *["torch"] * (settings.network == "cnn"))
-            path = self.parameterAsFileOutput(parameters, "MODEL", context)
+            job = self.job(parameters, context, *["torch"] * (settings.network == "cnn"))
             events = self.parameterAsFile(parameters, "EVENTS", context)
             model = train_noise(
                 job,
                 settings,
                 self.settings(DrawSettings, parameters, context),
-                Path(path),
+                run,
                 table_records(self._table, log.stage(0, 0)) if self._table else None,
                 [Path(events)] if events else [],
             )
         results = {"MODEL": path, "ACCURACY": model.validation.accuracy.value}
-        return results | report_result(job.report_path)
+        return results | report_result(report)
 
 
 class ClassifyNoise(NoiseTool):
@@ -159,8 +158,9 @@ class ClassifyNoise(NoiseTool):
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
         log = core_feedback(feedback)
-        with plain_errors(), together(self.input_files):
-            job = self.job(parameters, context, log.stage(0, 0.8))
+        report = self.output_file("REPORT", parameters, context)
+        with plain_errors(), self.running(Outputs(report=report), log.stage(0, 0.8)) as run:
+            job = self.job(parameters, context)
             sink = Sink(self, "OUTPUT", parameters, context)
             if sink.driver == "ESRI Shapefile":
                 raise OutputError("A shapefile cannot hold times of day. End the name in .gpkg.")
@@ -169,19 +169,27 @@ class ClassifyNoise(NoiseTool):
             )
             model = Path(self.parameterAsFile(parameters, "MODEL", context))
             written: list[str] = []
+            if sink.path:
+                run.staging.claim(sink.path)
+
+            def write(result: NoiseResult) -> None:
+                if sink.path:
+                    run.staging.discard(sink.path)  # the sink claims it again, with its companions
+                written.append(write_windows(result, sink, log.stage(0.8, 1)))
+
             result = classify_noise(
                 job,
                 model,
+                run,
                 stations,
-                claimed=sink.path,
-                write=lambda result: written.append(write_windows(result, sink, log.stage(0.8, 1))),
+                write,
             )
         (source,) = written
         feedback.setProgress(100)
         if result.places:
             show_vector(source, partial(style_windows, result.names), context, feedback)
         counts = {"WINDOWS": result.windows, "NOVEL": result.novel}
-        return {"OUTPUT": source} | counts | report_result(job.report_path)
+        return {"OUTPUT": source} | counts | report_result(report)
 
 
 def _is_set(value: Any) -> bool:

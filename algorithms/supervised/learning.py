@@ -9,7 +9,8 @@ from qgis.core import QgsProcessingContext, QgsProcessingOutputNumber
 
 from ...core.features.recipe import TransformSettings
 from ...core.methods.lvq import Lvq
-from ...core.pipeline.dataset import MODEL_OUTPUT, Job, Result
+from ...core.pipeline.dataset import Dataset, Result
+from ...core.pipeline.run import MODEL_OUTPUT
 from ..job_tool import JobTool
 from ..tool import JSON, Parameters
 
@@ -42,7 +43,7 @@ class Learning(JobTool):
         self.addOutput(QgsProcessingOutputNumber("ACCURACY", "Cross-validated accuracy, 0 to 1"))
 
     def run_job(
-        self, job: Job, parameters: Parameters, context: QgsProcessingContext
+        self, job: Dataset, parameters: Parameters, context: QgsProcessingContext
     ) -> Parameters:
         method = self.settings(Lvq, parameters, context)
         result = self.classify(job, method, self.settings(TransformSettings, parameters, context))

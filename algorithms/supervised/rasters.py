@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from qgis.core import (
     Qgis,
     QgsProcessingContext,
@@ -11,9 +13,9 @@ from qgis.core import (
 
 from ...core.features.recipe import TransformSettings
 from ...core.methods.lvq import Lvq
+from ...core.pipeline.clustering import cluster
 from ...core.pipeline.dataset import Result
-from ...core.pipeline.teaching import classify_rasters
-from ...core.rasters.source import RasterJob
+from ...core.rasters.source import RasterDataset
 from ..geology.evidence import known_shapes
 from ..inputs import required_source
 from ..raster_tool import RasterTool
@@ -51,5 +53,5 @@ class LvqTool(Learning, RasterTool):
         field = self.parameterAsString(parameters, "CLASS_FIELD", context)
         self._known = known_shapes(source, field, "", "")
 
-    def classify(self, job: RasterJob, method: Lvq, preparation: TransformSettings) -> Result:
-        return classify_rasters(job, self._known, method, preparation)
+    def classify(self, job: RasterDataset, method: Lvq, preparation: TransformSettings) -> Result:
+        return cluster(replace(job, training=self._known), method, preparation, self.active)

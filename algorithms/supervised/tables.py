@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from qgis.core import (
     Qgis,
@@ -13,10 +14,10 @@ from qgis.core import (
 
 from ...core.features.recipe import TransformSettings
 from ...core.methods.lvq import Lvq
+from ...core.pipeline.clustering import cluster
 from ...core.pipeline.dataset import Result
-from ...core.pipeline.teaching import classify_table
 from ...core.tables.records import Records
-from ...core.tables.source import TableJob
+from ...core.tables.source import TableDataset, TrainingTable
 from ..samples.features import Features, read_records
 from ..samples.table_tool import TableTool
 from ..tool import Parameters
@@ -64,9 +65,10 @@ class LvqTable(Learning, TableTool):
         own_labels = fields and self._training is None
         return super().records([*fields, self._class_field] if own_labels else fields)
 
-    def classify(self, job: TableJob, method: Lvq, preparation: TransformSettings) -> Result:
+    def classify(self, job: TableDataset, method: Lvq, preparation: TransformSettings) -> Result:
         training = job.records
         if self._training:
             names = self._training.fields.names()
-            training = read_records(self._training, names, job.feedback.stage(0, 0))
-        return classify_table(job, training, self._class_field, method, preparation)
+            training = read_records(self._training, names, self.feedback.stage(0, 0))
+        dataset = replace(job, training=TrainingTable(training, self._class_field))
+        return cluster(dataset, method, preparation, self.active)

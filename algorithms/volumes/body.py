@@ -43,10 +43,9 @@ class MapBody(LevelTool):
     ) -> dict[str, Shapes]:
         self.results["VOLUME"] = map_body(
             self.rasters["INPUT"],
-            self.paths,
             self.settings(BodySettings, parameters, context),
             self.rasters.get("DEM"),
             load_driver("gdal"),
-            feedback,
+            self.active,
         )
         return {}

@@ -69,11 +69,10 @@ class SectionModel(LevelTool):
             self.rasters["INPUT"],
             self._line,
             self._crs,
-            self.paths["output"],
             self.settings(SectionSettings, parameters, context),
             self.rasters.get("DEM"),
             load_driver("gdal"),
-            feedback,
+            self.active,
         )
         self.results["LENGTH"] = section.length
         return {"AXES": axes_shapes(section.axes)} if "AXES" in self.wanted else {}

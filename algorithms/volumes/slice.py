@@ -41,10 +41,9 @@ class SliceModel(LevelTool):
     ) -> dict[str, Shapes]:
         slice_model(
             self.rasters["INPUT"],
-            self.paths["output"],
             self.settings(SliceSettings, parameters, context),
             self.rasters.get("DEM"),
             load_driver("gdal"),
-            feedback,
+            self.active,
         )
         return {}

@@ -19,11 +19,10 @@ from qgis.core import (
 from ...core.formats.driver import Layer, load_driver
 from ...core.formats.voxels.base import VoxelSettings
 from ...core.methods import Method
-from ...core.methods.lvq import Lvq
-from ...core.pipeline.dataset import NameSettings, outputs_of
+from ...core.pipeline.dataset import NameSettings
 from ...core.volumes.opening import VolumeFiles
 from ...core.volumes.selection import Bounds, SelectionSettings
-from ...core.volumes.source import VOLUME_INPUTS, VOLUME_OUTPUTS, VolumeJob
+from ...core.volumes.source import VOLUME_INPUTS, VOLUME_OUTPUTS, VolumeDataset
 from ..inputs import plain_extent, plain_layer, wkt
 from ..job_tool import JobTool
 from ..loading import destinations
@@ -52,12 +51,12 @@ class VolumeTool(JobTool):
         self.add_settings(VoxelSettings)
         self.add_settings(NameSettings)
 
-    def add_results(self, method: type[Method | Lvq] | None) -> None:
+    def add_results(self, method: type[Method] | None) -> None:
         self.add(
             QgsProcessingParameterRasterDestination("OUTPUT", self.output_label, optional=True),
             VOLUME_OUTPUTS["output"][1],
         )
-        for name in outputs_of(VOLUME_OUTPUTS, method)[1:]:
+        for name in VolumeDataset.output_names(method)[1:]:
             kinds = "VTK files (*.vtk)" if name == "vtk" else _NATIVE
             self.add_file(name.upper(), *VOLUME_OUTPUTS[name], kinds)
 
@@ -81,7 +80,7 @@ class VolumeTool(JobTool):
             *plain_extent(self, parameters, context),
         )
 
-    def job(self, parameters: Parameters, context: QgsProcessingContext) -> VolumeJob:
+    def job(self, parameters: Parameters, context: QgsProcessingContext) -> VolumeDataset:
         raster, *files = (name.upper() for name in VOLUME_OUTPUTS)
         paths = destinations(
             self, [raster] * bool(self.parameterDefinition(raster)), parameters, context
@@ -93,7 +92,8 @@ class VolumeTool(JobTool):
                 temporary.add(name.lower())
                 suffix = Path(str(self._files.models[0].source)).suffix
                 paths[name] = paths[name].removesuffix(".file") + suffix
-        return VolumeJob(
+        self.paths = {name.lower(): Path(path) for name, path in paths.items() if path}
+        return VolumeDataset(
             self._files,
             load_driver("gdal"),
             self.settings(VoxelSettings, parameters, context),
@@ -101,7 +101,6 @@ class VolumeTool(JobTool):
             self._bounds,
             self.settings(NameSettings, parameters, context),
             temporary=frozenset(temporary),
-            outputs={name.lower(): Path(path) for name, path in paths.items() if path},
         )
 
     def _add_optional(self, name: str, kind: type, advanced: bool = False) -> None:

@@ -88,13 +88,13 @@ def fit_transforms(
             )
     if kept.mean() < 0.5:  # with very many layers, most cells can be a spike in one of them
         kept = np.isfinite(values).any(axis=0)
-    values = transforms.tame(values.compress(kept, axis=1))
+    values = transforms.clip_spikes(values.compress(kept, axis=1))
     if len(sample.locations) == 3:
         _warn_of_layer_cake(sample.names, values, sample.locations[2, kept], feedback)
     return transforms, TrainingData(
         names,
         values,
-        transforms.tame(neighbours.compress(kept, axis=1)),
+        transforms.clip_spikes(neighbours.compress(kept, axis=1)),
         sample.values.compress(kept, axis=1),
         sample.population,
         _weights(recipe, names),

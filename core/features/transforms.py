@@ -139,7 +139,7 @@ class Transforms:
             values = step.apply(values, locations, Counter() if floored is None else floored)
         return values
 
-    def tame(self, values: Floats) -> Floats:
+    def clip_spikes(self, values: Floats) -> Floats:
         """Transformed values with spikes cut down to their limits."""
         values = values.copy() if self.spike_limits else values
         for row, low, high in self.spike_limits:

@@ -1,51 +1,114 @@
-"""Outputs that appear whole or not at all.
-
-Everything is written to a hidden folder beside its destination and renamed into place at the end.
-"""
+"""Outputs that appear whole or not at all."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import TracebackType
 
-from ..errors import Cancelled, OutputError
+from ..errors import OutputError
 from .drafts import clear_abandoned, commit_drafts, hidden_folder
 from .driver import DriverError
 from .output_checks import GEOTIFF, refuse_clashes, require_ending
 from .sidecars import file_identity, raster_sidecars
 
-
-@dataclass
-class _Waiting:
-    """Finished drafts: for each hidden folder, the files that it replaces. `inputs` are those
-    of the whole run."""
-
-    groups: dict[Path, list[Path]] = field(default_factory=dict)
-    inputs: set[str] = field(default_factory=set)
-    cleanup: ExitStack = field(default_factory=ExitStack)
-
-    @property
-    def files(self) -> list[Path]:
-        return [file for files in self.groups.values() for file in files]
-
-    def check(self, outputs: Iterable[Sequence[Path]]) -> None:
-        refuse_clashes([*self.groups.values(), *outputs], self.inputs)
-
-    def deliver(self) -> None:
-        if self.groups:
-            commit_drafts(self.groups, writing)
-        self.groups = {}
+# Returns the files that are written or removed together with an output.
+Companions = Callable[[Path], Sequence[Path]]
 
 
-_WAITING: ContextVar[_Waiting | None] = ContextVar("waiting", default=None)
+class Staging:
+    """The files that one run writes.
+
+    Each output is written as a draft, in a hidden folder beside its destination. On leaving the
+    `with` block, all drafts replace their destinations together; after an error, none does.
+    Outputs are checked against the inputs and each other whenever one of either is added.
+
+        with Staging() as staging:
+            staging.protect(["K.tif"])
+            staging.reserve(Path("table.csv")).write_text("...")
+    """
+
+    def __init__(self) -> None:
+        self._inputs: set[str] = set()
+        self._companions: dict[Path, Companions] = {}
+        self._folders: dict[Path, Path] = {}
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Staging:
+        return self
+
+    def __exit__(
+        self,
+        error_type: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        with self._cleanup:
+            if error is None:
+                self.commit()
+
+    def protect(self, inputs: Iterable[str]) -> None:
+        """Refuse any output that would replace a file of these paths or GDAL sources."""
+        self._inputs.update(inputs)
+        self.check()
+
+    def claim(self, path: Path, companions: Companions = lambda path: ()) -> None:
+        """Add an output to the checks. It is only written if its `draft` is asked for.
+
+        `companions` is called again before the commit, as writing may settle which there are.
+        """
+        refuse_clashes([*self._claimed_files().values(), [path, *companions(path)]], self._inputs)
+        self._companions[path] = companions
+
+    def draft(self, path: Path) -> Path:
+        """Return the path at which to write a claimed output. Its companions go beside it."""
+        if path not in self._folders:
+            clear_abandoned(path.parent)
+            with writing(path):
+                self._folders[path] = self._cleanup.enter_context(hidden_folder(path))
+        return self._folders[path] / "draft" / path.name
+
+    def reserve(self, path: Path, companions: Companions = lambda path: ()) -> Path:
+        """Claim an output and return its draft, so that an unwritable folder is found early."""
+        self.claim(path, companions)
+        return self.draft(path)
+
+    def reserve_raster(self, path: Path) -> Path:
+        """Reserve a GeoTIFF together with its sidecars."""
+        require_ending(path, GEOTIFF)
+        return self.reserve(path, raster_sidecars)
+
+    def discard(self, path: Path) -> None:
+        """Give up one output, and leave its destination as it is."""
+        self._companions.pop(path, None)
+        self._folders.pop(path, None)
+
+    def holds(self, path: Path) -> bool:
+        """Return whether a draft is waiting to replace that file."""
+        return file_identity(path) in map(file_identity, self._folders)
+
+    def check(self) -> None:
+        """Raise an `OutputError` if a claimed file is an input, or is claimed twice."""
+        if self._companions:
+            refuse_clashes(list(self._claimed_files().values()), self._inputs)
+
+    def commit(self) -> None:
+        """Put the drafts in place now. Leaving the `with` block does this."""
+        self.check()
+        files = self._claimed_files()
+        if self._folders:
+            commit_drafts({folder: files[path] for path, folder in self._folders.items()}, writing)
+        for path in list(self._folders):
+            self.discard(path)
+
+    def _claimed_files(self) -> dict[Path, list[Path]]:
+        return {path: [path, *companions(path)] for path, companions in self._companions.items()}
 
 
-def destination_of(draft: Path) -> Path:
-    """Where a draft from `deliver` will end up."""
-    return draft.parents[2] / draft.name
+def destination_folder(draft: Path) -> Path:
+    """Return the folder in which a draft from `Staging` will end up."""
+    return draft.parents[2].resolve()
 
 
 @contextmanager
@@ -59,70 +122,3 @@ def writing(path: Path) -> Iterator[None]:
             f'"{path.name}" cannot be written: {reason}. Check that its folder exists and is '
             "writable, that the disk has room, and that no program has the file open."
         ) from error
-
-
-@contextmanager
-def deliver(
-    rasters: Sequence[Path],
-    others: Sequence[Path],
-    inputs: Sequence[str],
-    companions: Callable[[Path], list[Path]] = lambda path: [],
-) -> Iterator[dict[Path, Path]]:
-    """Yield a draft path for each output. If the block succeeds, all drafts replace their
-    destinations, sidecars included; if anything fails, none does. `companions` names any
-    files that are written beside one of the `others`; it is asked again after the block, which
-    may have settled how many there are."""
-    for path in rasters:
-        require_ending(path, GEOTIFF)
-
-    def files() -> list[list[Path]]:
-        styled = [[path, *raster_sidecars(path)] for path in rasters]
-        return styled + [[path, *companions(path)] for path in others]
-
-    paths = [*rasters, *others]
-    for parent in {path.parent for path in paths}:
-        clear_abandoned(parent)
-    with _joined(inputs) as waiting, ExitStack() as cleanup:
-        waiting.check(files())
-        folders = {}
-        for path in paths:
-            with writing(path):
-                folders[path] = cleanup.enter_context(hidden_folder(path))
-        yield {path: folder / "draft" / path.name for path, folder in folders.items()}
-        waiting.check(groups := files())
-        waiting.groups |= {folders[group[0]]: group for group in groups}
-        waiting.cleanup.push(cleanup.pop_all())
-
-
-@contextmanager
-def together(inputs: Iterable[str] = ()) -> Iterator[None]:
-    """Make one delivery, at the end of the block, of all that this thread delivers within it.
-    No part of it may replace these `inputs`, or those of another part."""
-    with _joined(inputs):
-        yield
-
-
-def deliver_early(path: Path) -> None:
-    """If that file is waiting for the end of `together`, deliver now all that is waiting."""
-    waiting = _WAITING.get()
-    if waiting and file_identity(path) in map(file_identity, waiting.files):
-        waiting.deliver()
-
-
-def refuse_outputs(rasters: Sequence[Path], others: Sequence[Path], inputs: Sequence[str]) -> None:
-    """Raise whatever `deliver` would before any work, and leave every file as it is."""
-    with suppress(Cancelled), deliver(rasters, others, inputs):
-        raise Cancelled
-
-
-@contextmanager
-def _joined(inputs: Iterable[str]) -> Iterator[_Waiting]:
-    if waiting := _WAITING.get():
-        waiting.inputs |= set(inputs) - set(map(str, waiting.files))
-        yield waiting
-        return
-    waiting = _Waiting(inputs=set(inputs))
-    with waiting.cleanup:
-        waiting.cleanup.callback(_WAITING.reset, _WAITING.set(waiting))
-        yield waiting
-        waiting.deliver()

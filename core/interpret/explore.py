@@ -30,16 +30,17 @@ from ..model.model import Model
 from ..model.predict import Labeller, features_of, label_with_halo
 from ..model.summary import ClassRow, Quartiles
 from ..names import find_layers, name_key
-from ..pipeline.dataset import NameSettings, Survey
+from ..pipeline.dataset import NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance, read_provenance
+from ..pipeline.run import Run
 from ..prototypes import append_norms, costs, distance_rows
 from ..rasters.alignment import AlignmentSettings, Region
-from ..rasters.source import RasterJob
+from ..rasters.source import RasterDataset
 from ..style.aux_xml import read_attributes, read_classes
 from ..volumes.levels import LevelBands, read_bands
 from ..volumes.opening import VolumeFiles
 from ..volumes.selection import Bounds, SelectionSettings
-from ..volumes.source import VolumeJob
+from ..volumes.source import VolumeDataset
 from ..volumes.volume import Volume
 from ..wording import quoted
 
@@ -265,16 +266,15 @@ class Inspector:
                 raise InputError(_CHANGED)
             return volume.read(_box(model, level, row, column))
         made, reference = self._result.made, Layer(str(self._result.path))
-        job = RasterJob(
+        dataset = RasterDataset(
             self.inputs(),
             self._driver,
             self._result.alignment,
             Region(reference, polygons=made.mask, polygons_crs=made.mask_crs),
             naming=NameSettings(names=self._result.names),
-            feedback=self._feedback,
         )
-        with job.opened() as survey:
-            stack = _source(survey, model)
+        with dataset.open(Run(feedback=self._feedback)) as data:
+            stack = _source(data, model)
             row, column = map(int, _cell_at(stack.grid, *point[:, 0]))
             return stack.read(Window.of(_box(model, row, column)))
 
@@ -284,17 +284,16 @@ class Inspector:
             [Path(str(each.source)) for each in self.inputs(role)]
             for role in ("mesh", "sensitivity")
         )
-        job = VolumeJob(
+        dataset = VolumeDataset(
             VolumeFiles(self.inputs(), meshes, str(options.get("crs", ""))),
             self._driver,
             VoxelSettings.within(options),
             SelectionSettings.within(options),
             Bounds(next(iter(self.inputs("dem")), None), next(iter(sensitivity), None)),
             NameSettings(names=self._result.names),
-            feedback=self._feedback,
         )
-        with job.opened() as survey:
-            volume: Volume = _source(survey, model)
+        with dataset.open(Run(feedback=self._feedback)) as data:
+            volume: Volume = _source(data, model)
         return volume
 
 
@@ -304,8 +303,8 @@ def _cell_at(grid: Grid, x: float, y: float) -> tuple[float, float]:
     return row, column
 
 
-def _source(survey: Survey[Any], model: Model) -> Any:
-    return survey.source_like(model, find_layers(model.layers, survey.names, (), False))
+def _source(data: OpenDataset[Any], model: Model) -> Any:
+    return data.source_like(model, find_layers(model.layers, data.names, (), False))
 
 
 def _box(model: Model, *indices: int) -> Box:
@@ -317,7 +316,7 @@ def _classified(cell: InspectedCell, model: Model, block: Block) -> InspectedCel
     middle = block.part(tuple(slice(side // 2, side // 2 + 1) for side in block.mask.shape))
     if not middle.mask.all():
         raise InputError(_CHANGED)
-    labeller = Labeller(model, True, False, Feedback())
+    labeller = Labeller(model, [model.certainty.name] if model.certainty else [], Feedback())
     if model.context:
         labels = label_with_halo(labeller, model.context, block)
     else:
@@ -333,7 +332,7 @@ def _classified(cell: InspectedCell, model: Model, block: Block) -> InspectedCel
     near = cell.number in order[:2] and (tied or model.context or model.splits)
     if labels.classes.item() != cell.number and not near:
         raise InputError(_CHANGED)
-    certainty = None if labels.certainty is None else float(labels.certainty.item())
+    certainty = float(labels.measures[model.certainty.name].item()) if model.certainty else None
     runner_up = next((number for number in order if number != cell.number), None)
     exact = certainty is not None and labels.classes.item() == cell.number
     certainty = certainty if exact else cell.certainty

@@ -16,13 +16,14 @@ from ..cells import Sample
 from ..errors import SettingError
 from ..feedback import Feedback
 from ..limits import MAX_CLUSTERS
-from ..methods.kmeans import cut_tree, ward_merges
+from ..methods.centres import cut_tree, ward_merges
 from ..model.classes import MapClass, class_colours
 from ..model.model import Model
 from ..model.silhouette import mean_silhouette
 from ..names import one_line
-from ..pipeline.dataset import Job, MatchSettings, Result
-from ..pipeline.run import apply_model
+from ..pipeline.clustering import MatchSettings, apply_model
+from ..pipeline.dataset import Dataset, Result
+from ..pipeline.run import Run
 from ..prototypes import group_members, group_sums
 from ..settings import Settings, setting
 from ..threads import Workers
@@ -80,10 +81,14 @@ class GroupSettings(Settings):
 
 
 def group_classes(
-    job: Job, model: Model | Path, matching: MatchSettings, settings: GroupSettings
+    dataset: Dataset,
+    model: Model | Path,
+    matching: MatchSettings,
+    settings: GroupSettings,
+    run: Run,
 ) -> Result:
     """Classify the layers with the model's classes grouped."""
-    return apply_model(job, model, matching, partial(group_model, settings))
+    return apply_model(dataset, model, matching, run, partial(group_model, settings))
 
 
 def group_model(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -14,11 +13,11 @@ from ..arrays import Floats, Integers
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
-from ..formats.staging import deliver
 from ..grid import GEOGRAPHIC, Grid
 from ..lengths import length_unit_name
 from ..mesh import cell_at
 from ..model.classes import Legend
+from ..pipeline.run import Run
 from ..prototypes import chunks
 from ..rasters.coordinates import Coordinates
 from ..settings import setting
@@ -64,21 +63,18 @@ def section_model(
     levels: Layer,
     line: ArrayLike,
     crs: str,
-    output: Path,
     settings: SectionSettings,
     dem: Layer | None,
     driver: Driver,
-    feedback: Feedback,
+    run: Run,
 ) -> VerticalSection:
     """Write a styled class raster with no CRS, whose x is distance and whose y is elevation.
 
     `line` is (n, 2) of easting and northing in `crs`, or in the model's if that is empty.
     """
-    with (
-        driver.session(),
-        open_levels(levels, driver, feedback) as model,
-        deliver([output], [], input_files(model, dem)) as drafts,
-    ):
+    feedback = run.feedback
+    with driver.session(), open_levels(levels, driver, feedback) as model:
+        drafts = run.reserve_rasters(input_files(model, dem))
         route = follow(line, crs, model)
         start, end = route.reach
         width = int(np.clip(_FINE * route.cells_crossed(model), 2 * _FEWEST, _MOST))
@@ -99,7 +95,7 @@ def section_model(
         depths = model.draped and dem is None
         vertical = ("−depth" if depths else "elevation") + f" × {stretch:g}" * (stretch != 1)
         place = f"in section (x is distance, y is {vertical}, in {unit})"
-        legend = Cut(grid, classes, opacity, place).write(drafts[output], model)
+        legend = Cut(grid, classes, opacity, place).write(drafts["output"], model)
         feedback.advance(1)
     length = float(route.distances[-1])
     for text in (f"The line is {length:,.6g} {unit} long. Classes {place}:", *legend.labels()):

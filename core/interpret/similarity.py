@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..cells import SampleSettings, require_room_to_keep
+from ..cells import SampleSettings, draw_sample, require_room_to_keep
 from ..errors import InputError
 from ..features.missing import Compositions, marginal, missing_patterns
 from ..features.recipe import Recipe, TransformSettings
@@ -25,15 +25,18 @@ from ..formats.geojson import MALFORMED, points_and_polygons
 from ..formats.geotiff import create_geotiff, float_layout
 from ..grid import TILE, Window
 from ..methods import KMeans
-from ..methods.base import distinct_cells, scaling_setting
-from ..pipeline.steps import draw_sample, map_blocks, training_cells
+from ..methods.base import prepare_training, scaling_setting
+from ..methods.centres import distinct_cells
+from ..model.measures import Stop
+from ..pipeline.blocks import map_blocks
+from ..pipeline.run import Run
 from ..prototypes import append_norms, nearest, squared_distances
 from ..rasters.coordinates import Coordinates, Polygons, by_tile
 from ..rasters.shapes import place_polygons, polygons_on_grid
-from ..rasters.source import RasterJob
+from ..rasters.source import RasterDataset
 from ..rasters.stack import RasterStack
 from ..style.aux_xml import write_qml
-from ..style.qml import Stop, ramp_qml
+from ..style.qml import ramp_qml
 from ..threads import Workers, workers
 
 # name: (label, help)
@@ -79,64 +82,73 @@ class SimilarityResult:
 
 
 def map_similarity(
-    job: RasterJob, targets: Targets, settings: SimilaritySettings, preparation: TransformSettings
+    dataset: RasterDataset,
+    targets: Targets,
+    settings: SimilaritySettings,
+    transform_settings: TransformSettings,
+    run: Run,
 ) -> SimilarityResult:
     """Rank every cell by its distance to the nearest of the targets' signatures."""
-    with job.opened() as survey:
-        stack, recipe = survey.source(preparation)
-        if job.keep:
+    with dataset.open(run) as data:
+        stack, recipe = data.source(transform_settings)
+        if run.outputs.keep:
             require_room_to_keep(stack, cell_bytes=2 * 4)
-        transforms, likeness = _fitted(job, stack, targets, settings, recipe)
-        result = _mapped(job, stack, transforms, likeness, survey.paths)
-        for name, path in survey.paths.items():
+        transforms, likeness = _fit_likeness(stack, targets, settings, recipe, dataset.driver, run)
+        result = _map_likeness(stack, transforms, likeness, data.drafts, dataset.driver, run)
+        for name, path in data.drafts.items():
             write_qml(path, ramp_qml(_stops(name, likeness)))
+        run.feedback.check()
         return result
 
 
-def _fitted(
-    job: RasterJob,
+def _fit_likeness(
     stack: RasterStack,
     targets: Targets,
     settings: SimilaritySettings,
     recipe: Recipe,
+    driver: Driver,
+    run: Run,
 ) -> tuple[Transforms, Likeness]:
     def note(text: str) -> None:
         # Here spikes are limited in the distance too, so that one extreme can match another.
-        job.feedback.note(text.replace(", except in the distance output", ""))
+        run.feedback.note(text.replace(", except in the distance output", ""))
 
-    feedback = replace(job.feedback.stage(0, 0.3), note=note)
-    picked = pick_cells(targets, stack, job.driver, feedback)
-    sample = draw_sample(stack, settings, job.threads, feedback)
-    with workers(job.threads, KMeans.modules) as pool:
-        transforms, training = training_cells(sample, recipe, feedback)
+    feedback = replace(run.feedback.stage(0, 0.3), note=note)
+    picked = pick_cells(targets, stack, driver, feedback)
+    sample = draw_sample(stack, settings, run.threads, feedback)
+    with workers(run.threads, KMeans.modules) as pool:
+        transforms, training = prepare_training(sample, recipe, feedback)
         scaling = fit_scaling(training, settings.scaling, feedback)
         features = [
-            scaling.apply(transforms.tame(transforms.apply(each.values, each.locations.copy)))
+            scaling.apply(
+                transforms.clip_spikes(transforms.apply(each.values, each.locations.copy))
+            )
             for each in picked
         ]
-        signatures = signatures_of(features, pool, job.feedback.stage(0.3, 0.4))
+        signatures = signatures_of(features, pool, run.feedback.stage(0.3, 0.4))
         likeness = Likeness(scaling, signatures, training.values, transforms.compositions)
     feedback.note(f"{len(picked):,} target(s) give {len(signatures):,} signature(s).")
     return transforms, likeness
 
 
-def _mapped(
-    job: RasterJob,
+def _map_likeness(
     stack: RasterStack,
     transforms: Transforms,
     likeness: Likeness,
     paths: Mapping[str, Path],
+    driver: Driver,
+    run: Run,
 ) -> SimilarityResult:
-    kept = np.empty((2, *stack.grid.window.shape), np.float32) if job.keep else None
+    kept = np.empty((2, *stack.grid.window.shape), np.float32) if run.outputs.keep else None
     with ExitStack() as cleanup:
         writers = {
             band: cleanup.enter_context(
                 create_geotiff(
                     paths[name],
                     float_layout(stack.grid, [label]),
-                    job.driver,
-                    job.feedback,
-                    job.threads,
+                    driver,
+                    run.feedback,
+                    run.threads,
                 )
             )
             for band, (name, (label, _)) in enumerate(SIMILARITY_OUTPUTS.items())
@@ -149,7 +161,7 @@ def _mapped(
             if kept is not None:
                 kept[:, place.slices[0], place.slices[1]] = bands
 
-        map_blocks(stack, transforms, likeness.of, write, job.threads, job.feedback.stage(0.4, 1))
+        map_blocks(stack, transforms, likeness.of, write, run.threads, run.feedback.stage(0.4, 1))
     return SimilarityResult() if kept is None else SimilarityResult(*kept)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,11 +12,11 @@ from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.geotiff import class_layout, create_geotiff, float_layout
-from ..formats.staging import deliver
 from ..grid import Grid
 from ..lengths import length_unit_name
 from ..mesh import Mesh, cell_at
 from ..model.classes import Legend
+from ..pipeline.run import Run
 from ..rasters.coordinates import Coordinates
 from ..rasters.patches import Patches
 from ..settings import setting
@@ -59,18 +58,15 @@ class SliceSettings(DemSettings):
 
 def slice_model(
     levels: Layer,
-    output: Path,
     settings: SliceSettings,
     dem: Layer | None,
     driver: Driver,
-    feedback: Feedback,
+    run: Run,
 ) -> Legend:
     """Write the map as a styled class raster on the grid of the raster of `levels`."""
-    with (
-        driver.session(),
-        open_levels(levels, driver, feedback) as model,
-        deliver([output], [], input_files(model, dem)) as drafts,
-    ):
+    feedback = run.feedback
+    with driver.session(), open_levels(levels, driver, feedback) as model:
+        drafts = run.reserve_rasters(input_files(model, dem))
         surface = _at_depth if settings.measure == "depth" else _at_elevation
         classes, opacity = _cut_at(model, surface(model, settings, dem, feedback))
         place = f"at {settings.measure} {settings.at:.10g} {length_unit_name(model.unit)}"
@@ -79,7 +75,7 @@ def slice_model(
                 f'"{model.layer.name}" has no rock {place}. Its levels span {model.bands.span}.'
                 + " Depth is positive downward." * (settings.measure == "depth" and settings.at < 0)
             )
-        legend = Cut(model.grid, classes, opacity, place).write(drafts[output], model)
+        legend = Cut(model.grid, classes, opacity, place).write(drafts["output"], model)
         feedback.advance(1)
     for line in (f"Classes {place}:", *legend.summary()):
         feedback.note(line)
@@ -142,21 +138,18 @@ class BodySettings(DemSettings):
 
 def map_body(
     levels: Layer,
-    outputs: Mapping[str, Path],
     settings: BodySettings,
     dem: Layer | None,
     driver: Driver,
-    feedback: Feedback,
+    run: Run,
 ) -> float:
-    """Write those of `BODY_OUTPUTS` that `outputs` names, and return the volume in km³.
+    """Write those of `BODY_OUTPUTS` that the run asks for, and return the volume in km³.
 
     Only draped levels need the DEM. Without one, their top and base are depths.
     """
-    with (
-        driver.session(),
-        open_levels(levels, driver, feedback) as model,
-        deliver(list(outputs.values()), [], input_files(model, dem)) as drafts,
-    ):
+    feedback = run.feedback
+    with driver.session(), open_levels(levels, driver, feedback) as model:
+        drafts = run.reserve_rasters(input_files(model, dem))
         chosen = _chosen(settings.classes, len(model.classes))
         numbers = np.flatnonzero(chosen)
         name = ("class " if len(numbers) == 1 else "classes ") + ", ".join(map(str, numbers))
@@ -178,12 +171,12 @@ def map_body(
             "base": (base, f"{measure} of the base"),
             "thickness": (thickness, "Thickness"),
         }
-        for key, path in outputs.items():
+        for key, draft in drafts.items():
             values, title = maps[key]
             layout = float_layout(model.grid, [f"{title} of {name} ({unit})"])
-            with create_geotiff(drafts[path], layout, driver, threads=0) as file:
+            with create_geotiff(draft, layout, driver, threads=0) as file:
                 file.write(1, model.grid.window, values.astype(np.float32))
-            write_qml(drafts[path], span_qml(values, unit))
+            write_qml(draft, span_qml(values, unit))
         feedback.advance(1)
     feedback.note(
         f"The body of {name} holds {volume:,.6g} km³, and is up to "

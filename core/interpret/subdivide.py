@@ -24,8 +24,9 @@ from ..model.model import Model, Split
 from ..model.predict import label_sample
 from ..model.silhouette import Silhouette, fit_silhouette
 from ..model.storage import MAX_CLASSES
-from ..pipeline.dataset import Job, MatchSettings, Result
-from ..pipeline.run import apply_model
+from ..pipeline.clustering import MatchSettings, apply_model
+from ..pipeline.dataset import Dataset, Result
+from ..pipeline.run import Run
 from ..prototypes import append_norms, nearest
 from ..settings import Settings, setting
 from ..threads import Workers
@@ -73,10 +74,16 @@ class SubdivideSettings(PartSettings):
 
 
 def subdivide_class(
-    job: Job, model: Model | Path, matching: MatchSettings, settings: SubdivideSettings
+    dataset: Dataset,
+    model: Model | Path,
+    matching: MatchSettings,
+    settings: SubdivideSettings,
+    run: Run,
 ) -> Result:
     """Classify the layers with one of the model's classes split."""
-    return apply_model(job, model, matching, partial(subdivide_model, settings), KMeans.modules)
+    return apply_model(
+        dataset, model, matching, run, partial(subdivide_model, settings), KMeans.modules
+    )
 
 
 def subdivide_model(

@@ -1,11 +1,15 @@
-"""One module per clustering method. A method turns a sample into prototypes."""
+"""One module per method. A method turns a sample into a model."""
 
 from .base import Method
 from .gmm import Gmm
 from .iwkmeans import IWKMeans
 from .kmeans import KMeans
+from .lvq import Lvq
 from .som import Som
 
-METHODS: tuple[type[Method], ...] = (KMeans, IWKMeans, Gmm, Som)
+# Every method by its name, in the order in which the interfaces list them
+METHODS: dict[str, type[Method]] = {
+    method.name: method for method in (KMeans, IWKMeans, Gmm, Som, Lvq)
+}
 
-__all__ = ["METHODS", "Gmm", "IWKMeans", "KMeans", "Method", "Som"]
+__all__ = ["METHODS", "Gmm", "IWKMeans", "KMeans", "Lvq", "Method", "Som"]

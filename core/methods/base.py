@@ -3,26 +3,36 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..cells import SampleSettings
+from ..cells import Sample, SampleSettings
 from ..errors import InputError, SettingError
+from ..features.labels import TrainingLabels
+from ..features.missing import impute_nearest
+from ..features.recipe import Recipe
 from ..features.scaling import SCALINGS, Scaling
-from ..features.training import TrainingData
+from ..features.training import TrainingData, fit_transforms
+from ..features.transforms import Transforms
 from ..feedback import Feedback
 from ..limits import MAX_CLUSTERS
-from ..model.classes import Fade, class_colours
+from ..model.classes import Fade, class_colours, class_order, undescribed_classes
+from ..model.measures import DISTANCE, SILHOUETTE, Measure
 from ..model.mixture import Mixture, winners_among
+from ..model.model import Model
+from ..model.predict import LabelledSample
 from ..model.silhouette import METRICS, Silhouette, fit_silhouette
 from ..model.spatial import MOST_STRENGTH
-from ..prototypes import append_norms, group_sums
+from ..prototypes import append_norms
 from ..settings import setting
 from ..threads import Workers
 from ..validity.choose_k import MOST_CLUSTERS, Choice, Search, choose_clusters
+from .centres import distinct_cells
+from .spatial import RefitSettings, add_spatial_context
 
 
 @dataclass(frozen=True)
@@ -38,17 +48,92 @@ class Fit:
     mixture: Mixture | None = None
 
 
+@dataclass(frozen=True)
+class Figure:
+    """One value of a fitted model that a script or a later step may want, such as its accuracy.
+
+    `name` is that of its Processing output, and `kind` is `float` or `str`.
+    """
+
+    name: str
+    label: str
+    kind: type
+    read: Callable[[Model], Any]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Method(SampleSettings, ABC):
-    """A method is its settings and one verb, `fit`."""
+    """A way to make a model from a sample. Its fields are its settings.
+
+    `name` is its id in every interface, `title` its name in dialogs and reports, and `measures`
+    are those that its models give for each cell. A `supervised` method needs training labels.
+    """
 
     name: ClassVar[str]
     title: ClassVar[str]
-    # The outputs that it cannot give
-    lacks: ClassVar[tuple[str, ...]] = ("silhouette", "probabilities", "entropy")
+    measures: ClassVar[tuple[Measure, ...]] = (DISTANCE,)
+    figures: ClassVar[tuple[Figure, ...]] = ()
+    supervised: ClassVar[bool] = False
 
     @abstractmethod
-    def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit: ...
+    def fit_model(
+        self,
+        sample: Sample,
+        recipe: Recipe,
+        labels: TrainingLabels | None,
+        workers: Workers,
+        feedback: Feedback,
+    ) -> Model:
+        """Fit the recipe's transforms and a model to a sample in field units."""
+
+    @classmethod
+    def rival_scores(
+        cls, model: Model, sample: LabelledSample, threads: int, feedback: Feedback
+    ) -> tuple[float, ...]:
+        """Return the scores of rival clusterings, if the method's report compares it with any."""
+        return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clustering(Method):
+    """An unsupervised method, which only has to find prototypes among transformed cells."""
+
+    @abstractmethod
+    def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
+        """Find a scaling and one prototype for each class."""
+
+    def fit_model(
+        self,
+        sample: Sample,
+        recipe: Recipe,
+        labels: TrainingLabels | None,
+        workers: Workers,
+        feedback: Feedback,
+    ) -> Model:
+        transforms, training = prepare_training(sample, recipe, feedback)
+        # A large cell may have been drawn many times.
+        cells = min(training.values.shape[1], sample.population)
+        cell, layer = sample.nouns
+        feedback.note(f"Fitting on {cells:,} {cell}s of {len(sample.names)} {layer}(s).")
+        fit = self.fit(training, workers, feedback)
+        lifted = append_norms(fit.scaling.apply(training.values))
+        winners = winners_among(fit.prototypes, fit.mixture, lifted)
+        model = Model(
+            method=self.name,
+            layers=sample.names,
+            transforms=transforms,
+            scaling=fit.scaling,
+            prototypes=fit.prototypes,
+            class_of=np.arange(len(fit.prototypes)),
+            classes=undescribed_classes(fit.colours, len(sample.names)),
+            silhouette=fit.silhouette,
+            fade=fit.fade,
+            usual_distances=np.zeros(3),
+            settings=asdict(self),
+            diagnostics=fit.diagnostics,
+            mixture=fit.mixture,
+        ).with_balanced_distance(lifted, winners)
+        return model.measured_on(lifted, winners, training.values)
 
 
 def scaling_setting() -> Any:
@@ -63,8 +148,10 @@ def scaling_setting() -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Partition(Method):
-    lacks: ClassVar[tuple[str, ...]] = ("probabilities", "entropy")
+class Partition(Clustering):
+    """A method that splits cells into k classes, with a silhouette and optional spatial context."""
+
+    measures: ClassVar[tuple[Measure, ...]] = (SILHOUETTE, DISTANCE)
     modules: ClassVar[tuple[str, ...]] = ("sklearn.cluster",)
 
     clusters: int = setting(
@@ -124,6 +211,25 @@ class Partition(Method):
         """The numbers of clusters that a fit may end with."""
         return range(self.clusters or 2, (self.clusters or MOST_CLUSTERS) + 1)
 
+    @property
+    def class_covariance(self) -> str:
+        """The kind of covariance that its classes have, as in a Gaussian mixture."""
+        return "tied"
+
+    def fit_model(
+        self,
+        sample: Sample,
+        recipe: Recipe,
+        labels: TrainingLabels | None,
+        workers: Workers,
+        feedback: Feedback,
+    ) -> Model:
+        if not self.spatial:
+            return super().fit_model(sample, recipe, labels, workers, feedback)
+        model = super().fit_model(sample, recipe, labels, workers, feedback.stage(0, 0.6))
+        settings = RefitSettings(self.spatial, self.class_covariance, self.metric, self.seed)
+        return add_spatial_context(model, sample, settings, workers, feedback.stage(0.6, 1))
+
     @abstractmethod
     def search(
         self, training: TrainingData, numbers: range, workers: Workers, feedback: Feedback
@@ -182,15 +288,6 @@ class Partition(Method):
         )
 
 
-def class_order(values: Floats, classes: Integers, scaling: Scaling) -> Integers:
-    """By the sum of their standard scores, which depends on neither seed, units nor layer order."""
-    count, present = int(classes.max()) + 1, np.isfinite(values)
-    spread = np.sqrt(np.diag(scaling.covariance))
-    offsets = group_sums(np.where(present, values - scaling.centre[:, None], 0), classes, count)
-    offsets /= group_sums(present.astype(float), classes, count).clip(1)
-    return np.argsort((offsets[:, spread > 0] / spread[spread > 0]).sum(axis=1))
-
-
 def _require_distinct(features: Floats, least: int, enough: int) -> int:
     distinct = distinct_cells(features, enough)
     if distinct < least:
@@ -201,8 +298,10 @@ def _require_distinct(features: Floats, least: int, enough: int) -> int:
     return distinct
 
 
-def distinct_cells(features: Floats, enough: int) -> int:
-    """How many different cells there are, counted no further than is needed to reach `enough`."""
-    # Adding 0 turns −0 into 0.
-    leading = len({cell.tobytes() for cell in features[:, : 4 * enough].T + 0.0})
-    return leading if leading >= enough else np.unique(features, axis=1).shape[1]
+def prepare_training(
+    sample: Sample, recipe: Recipe, feedback: Feedback
+) -> tuple[Transforms, TrainingData]:
+    """A sample, transformed and complete, and the transforms fitted to it."""
+    transforms, training = fit_transforms(sample, recipe, feedback)
+    values = impute_nearest(training.values, transforms.compositions, feedback)
+    return transforms, replace(training, values=values)

@@ -11,13 +11,14 @@ from ..arrays import Floats, Integers
 from ..features.scaling import Scaling, fit_scaling
 from ..features.training import TrainingData
 from ..feedback import Feedback
+from ..model.measures import DISTANCE, ENTROPY, MARGIN, PROBABILITIES, SILHOUETTE
 from ..model.mixture import THINNEST, Mixture, whitening
 from ..prototypes import append_norms, argmin_rows, group_members, nearest
 from ..settings import setting
 from ..threads import Workers
 from ..validity.choose_k import Search
-from .base import Fit, Partition, distinct_cells, scaling_setting
-from .kmeans import lloyd, spread_seeds, unchecked
+from .base import Fit, Partition, scaling_setting
+from .centres import distinct_cells, lloyd, spread_seeds, unchecked
 
 _START_CELLS = 2000
 _START_STEPS = 10
@@ -40,7 +41,7 @@ _ROUND_WORK = 2e8
 class Gmm(Partition):
     name = "gmm"
     title = "Gaussian mixture"
-    lacks = ()
+    measures = (SILHOUETTE, DISTANCE, PROBABILITIES, ENTROPY, MARGIN)
     modules = ("sklearn.cluster", "sklearn.mixture")
 
     replicates: int = setting(
@@ -72,6 +73,10 @@ class Gmm(Partition):
             "spherical": "Round, each its own size",
         },
     )
+
+    @property
+    def class_covariance(self) -> str:
+        return self.covariance
 
     def search(
         self, training: TrainingData, numbers: range, workers: Workers, feedback: Feedback

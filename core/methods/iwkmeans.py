@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,13 +13,15 @@ from ..arrays import Floats, Integers
 from ..features.scaling import Scaling, fit_scaling, reciprocal, signal
 from ..features.training import TrainingData
 from ..feedback import Feedback
+from ..model.model import Model
+from ..model.predict import LabelledSample
 from ..prototypes import append_norms, distance_rows, group_sums, nearest, squared_distances
 from ..settings import setting
-from ..threads import Workers
+from ..threads import Workers, workers
 from ..validity.choose_k import Search
 from ..validity.indices import davies_bouldin
-from .base import Fit, Partition, distinct_cells
-from .kmeans import best_refined, lloyd, ranked_starts, resampled_centres
+from .base import Figure, Fit, Partition
+from .centres import best_refined, distinct_cells, lloyd, ranked_starts, resampled_centres
 
 VARIANTS = {"guarded": "Guarded", "published": "As published"}
 
@@ -88,12 +91,26 @@ class _Problem:
         return Search(self.scores, cluster, "davies_bouldin", self.root)
 
 
+def _weights_json(model: Model) -> str:
+    return json.dumps(model.diagnostics["weights"], ensure_ascii=False)
+
+
 @dataclass(frozen=True, kw_only=True)
 class IWKMeans(Partition):
     name = "iwkmeans"
     title = "IW k-means++"
+    figures = (Figure("WEIGHTS", "Weight of each layer, as JSON", str, _weights_json),)
 
     variant: str = variant_setting()
+
+    @classmethod
+    def rival_scores(
+        cls, model: Model, sample: LabelledSample, threads: int, feedback: Feedback
+    ) -> tuple[float, ...]:
+        if "davies_bouldin" not in model.diagnostics:
+            return ()
+        with workers(threads, cls.modules) as pool:
+            return random_rivals(sample.transformed, len(model.prototypes), pool, feedback)
 
     def search(
         self, training: TrainingData, numbers: range, workers: Workers, feedback: Feedback

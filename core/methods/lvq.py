@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..cells import Sample, SampleSettings
+from ..cells import Sample
 from ..errors import InputError
 from ..features.labels import TrainingLabels, draw_balanced, draw_usable
 from ..features.missing import number_missing_patterns
@@ -18,11 +18,14 @@ from ..features.training import fit_transforms
 from ..feedback import Feedback
 from ..model.characters import Characters, min_by_class, misfits
 from ..model.classes import Fade, class_colours, undescribed_classes
+from ..model.measures import CHARACTERS, CONFIDENCE, DISTANCE
 from ..model.model import USUAL_SHARES, Model
 from ..prototypes import chunks
 from ..settings import setting
+from ..threads import Workers
 from ..validity.agreement import Scores, confusions_of
 from ..wording import quoted
+from .base import Figure, Method
 from .codebook import FIRST_RATE, Codebook, Metric, fit_metric, mean_present
 from .iwkmeans import farthest_seeds, iterate
 
@@ -35,11 +38,6 @@ LVQ_VARIANTS = {
 LVQ_SCALINGS = {
     "within": "Allow for the spread and correlation within classes",
     "zscore": "Z-score (every layer counts alike)",
-}
-# name: (label, help)
-LVQ_OUTPUTS = {
-    "confidence": ("Confidence", "LVQ's lead over the next class, from 0 (a tie) to 1."),
-    "characters": ("Characters", "The LVQ classes that accept each cell: one, several or none."),
 }
 
 # Not all of a class's samples, or one mistyped value would let it accept anything.
@@ -57,11 +55,19 @@ _FINE_RATE = 0.01
 _FEW = 19
 
 
+def _accuracy(model: Model) -> float | None:
+    return (model.diagnostics.get("validation") or {}).get("accuracy")
+
+
 @dataclass(frozen=True, kw_only=True)
-class Lvq(SampleSettings):
-    name: ClassVar[str] = "lvq"
-    title: ClassVar[str] = "Learning vector quantisation"
-    lacks: ClassVar[tuple[str, ...]] = ("silhouette", "probabilities", "entropy")
+class Lvq(Method):
+    """Learning vector quantisation: several prototypes for each class of the training labels."""
+
+    name = "lvq"
+    title = "Learning vector quantisation"
+    measures = (DISTANCE, CONFIDENCE, CHARACTERS)
+    figures = (Figure("ACCURACY", "Cross-validated accuracy, 0 to 1", float, _accuracy),)
+    supervised = True
 
     variant: str = setting(
         "lvq1",
@@ -119,8 +125,20 @@ class Lvq(SampleSettings):
         high=1,
     )
 
+    def fit_model(
+        self,
+        sample: Sample,
+        recipe: Recipe,
+        labels: TrainingLabels | None,
+        workers: Workers,
+        feedback: Feedback,
+    ) -> Model:
+        if labels is None:
+            raise InputError("LVQ learns from labelled samples, and none were given.")
+        return _train(labels, sample, self, recipe, feedback)
 
-def train_lvq(
+
+def _train(
     labelled: TrainingLabels, sample: Sample, method: Lvq, recipe: Recipe, feedback: Feedback
 ) -> Model:
     """A grid's transforms are fitted to its `sample`, where neighbours tell spikes from bodies.
@@ -140,7 +158,7 @@ def train_lvq(
             cells=np.empty((0, len(classes)), np.intp),
         )
     transforms, training = fit_transforms(sample, recipe, feedback)
-    values = transforms.tame(transforms.apply(labelled.values, lambda: labelled.locations))
+    values = transforms.clip_spikes(transforms.apply(labelled.values, lambda: labelled.locations))
     feedback.note(f"Training on {len(classes):,} samples of {len(labelled.names)} classes.")
     learned = fit_codebook(values, classes, training.weights, method, feedback)
     metric, book = learned.metric, learned.codebook

@@ -25,7 +25,8 @@ from ..prototypes import (
 )
 from ..settings import setting
 from ..threads import Workers
-from .base import Fit, Method, distinct_cells, scaling_setting
+from .base import Clustering, Fit, scaling_setting
+from .centres import distinct_cells
 
 TRAINERS = {"batch": "Batch", "online": "Online (MiniSom), as in the Solfatara paper"}
 
@@ -42,7 +43,7 @@ _LONGEST = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Som(Method):
+class Som(Clustering):
     name = "som"
     title = "Self-organising map"
 

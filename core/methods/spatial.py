@@ -11,6 +11,7 @@ from ..arrays import Floats, Integers, Mask
 from ..cells import Sample, grow_box
 from ..errors import SettingError
 from ..feedback import Feedback
+from ..model.classes import class_order
 from ..model.mixture import Mixture, whitening
 from ..model.model import Model
 from ..model.predict import features_of, label_sample
@@ -25,8 +26,7 @@ from ..model.spatial import (
 )
 from ..prototypes import append_norms, argmin_rows, nearest
 from ..threads import Workers
-from .base import Partition, class_order, distinct_cells
-from .kmeans import cut_tree, ranked_starts, ward_merges
+from .centres import cut_tree, distinct_cells, ranked_starts, ward_merges
 
 _STEPS = 5
 # How many classes too many each fresh start begins with
@@ -50,11 +50,21 @@ _CELLS = 100_000
 _MOST_VALUES = 3_000_000
 
 
+@dataclass(frozen=True)
+class RefitSettings:
+    """The strength of context, the classes' kind of covariance, and the silhouette's metric."""
+
+    strength: float
+    covariance: str
+    metric: str
+    seed: int
+
+
 def add_spatial_context(
-    model: Model, sample: Sample, method: Partition, workers: Workers, feedback: Feedback
+    model: Model, sample: Sample, settings: RefitSettings, workers: Workers, feedback: Feedback
 ) -> Model:
     """The model, fitted again with each cell's neighbours, and carrying what that takes."""
-    count, axes, strength = len(model.prototypes), len(sample.cells), method.spatial
+    count, axes, strength = len(model.prototypes), len(sample.cells), settings.strength
     if not axes:
         raise SettingError("Spatial context needs a grid. Leave it out for a table.")
     sampled, centres = (
@@ -64,11 +74,11 @@ def add_spatial_context(
     if model.mixture and distinct_cells(sampled, count) >= count:
         # K-means is the surer way to a rare unit, which a stretched class can swallow.
         quiet = feedback.stage(0, 0)
-        centres = ranked_starts(sampled, count, _REPLICATES, method.seed, workers, quiet)[0]
+        centres = ranked_starts(sampled, count, _REPLICATES, settings.seed, workers, quiet)[0]
     alone = nearest(centres, append_norms(sampled))
     margin = longest_reach(axes, strength)
     patches = draw_patches(sample, alone, model, margin, workers, feedback.stage(0, 0.4))
-    weights, shapes = patches.cores(patches.weights), getattr(method, "covariance", "tied")
+    weights, shapes = patches.cores(patches.weights), settings.covariance
     unsmoothed = patches.cores(patches.features)
     own = PatchCells(unsmoothed, weights, shapes, strength)
     first = model.winners(own.lifted)
@@ -78,7 +88,7 @@ def add_spatial_context(
 
     tied = smoothed if shapes == "tied" else PatchCells(features, weights, "tied", strength)
     start = nearest(centres, own.lifted)
-    best = _best(tied, start, count, smoothing, method.seed, workers, feedback.stage(0.4, 0.9))
+    best = _best(tied, start, count, smoothing, settings.seed, workers, feedback.stage(0.4, 0.9))
     if smoothed is not tied:
         # For the same reason, a mixture's own classes must be clearly better than these.
         best, rival = (
@@ -90,7 +100,7 @@ def add_spatial_context(
         strength, smoothing, own.given(best.beliefs, best.means).covariances, best.covariances
     )
     classes = argmin_rows(-own.beliefs(context.costs(best.means, own.lifted, smoothed.lifted)))
-    random = np.random.default_rng(method.seed)
+    random = np.random.default_rng(settings.seed)
     drawn = _drawn(own.weights, _MEASURED, random)
     if len(np.unique(classes[drawn])) < count:
         feedback.warn(
@@ -121,7 +131,7 @@ def add_spatial_context(
             best.sizes[order] / best.sizes.sum(),
         ),
         silhouette=fit_silhouette(
-            features, classes, sample.population, method.metric, workers, feedback.stage(0.9, 1)
+            features, classes, sample.population, settings.metric, workers, feedback.stage(0.9, 1)
         ),
         context=context,
     )
@@ -311,5 +321,5 @@ def draw_patches(
     flat = np.where(present, values, np.nan).reshape(len(values), -1)
     features = features_of(model, flat).reshape(values.shape)
     present = present[0] & np.isfinite(flat).any(axis=0).reshape(present.shape[1:])
-    values = model.transforms.tame(flat).reshape(values.shape)
+    values = model.transforms.clip_spikes(flat).reshape(values.shape)
     return PatchMosaic(values, features, present, weights[0] * present, side, margin)

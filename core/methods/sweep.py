@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..cells import SampleSettings
+from ..cells import Sample, SampleSettings
 from ..errors import SettingError
+from ..features.recipe import Recipe
+from ..feedback import Feedback
 from ..settings import setting
-from ..validity.choose_k import MOST_CLUSTERS
-from .base import Partition, scaling_setting
+from ..threads import Workers
+from ..validity.choose_k import MOST_CLUSTERS, Choice
+from .base import Partition, prepare_training, scaling_setting
 from .gmm import Gmm
 from .iwkmeans import IWKMeans, variant_setting
 from .kmeans import KMeans
@@ -56,3 +59,12 @@ class Sweep(SampleSettings):
         if self.method == Gmm.name:
             return Gmm(seed=self.seed, scaling=self.scaling)
         return IWKMeans(seed=self.seed, variant=self.variant)
+
+    def choose(
+        self, sample: Sample, recipe: Recipe, workers: Workers, feedback: Feedback
+    ) -> Choice:
+        """Search for the number of clusters, as a fit does when it is given none."""
+        method = self.partition
+        _, training = prepare_training(sample, recipe, feedback)
+        search = method.search(training, self.numbers, workers, feedback)
+        return method.choose(search, self.numbers, workers, feedback)

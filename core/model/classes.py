@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Integers, group_quantiles
+from ..features.scaling import Scaling
 from ..features.transforms import Transforms
-from ..prototypes import group_members
+from ..prototypes import group_members, group_sums
 from ..wording import percent
 
 # How far a class's median lies from the middle of all cells, as a share of those cells.
@@ -270,3 +271,12 @@ class Fade:
 
     def caption(self, measure: str) -> str:
         return f"{self.min_opacity:g}–100% opaque at {measure} 0–{self.solid_from:g}"
+
+
+def class_order(values: Floats, classes: Integers, scaling: Scaling) -> Integers:
+    """By the sum of their standard scores, which depends on neither seed, units nor layer order."""
+    count, present = int(classes.max()) + 1, np.isfinite(values)
+    spread = np.sqrt(np.diag(scaling.covariance))
+    offsets = group_sums(np.where(present, values - scaling.centre[:, None], 0), classes, count)
+    offsets /= group_sums(present.astype(float), classes, count).clip(1)
+    return np.argsort((offsets[:, spread > 0] / spread[spread > 0]).sum(axis=1))

@@ -16,6 +16,16 @@ from ..features.transforms import Transforms
 from ..prototypes import argmin_rows, costs, distance_rows, squared_distances
 from .characters import Characters, classes_in
 from .classes import Fade, MapClass
+from .measures import (
+    CHARACTERS,
+    CONFIDENCE,
+    DISTANCE,
+    ENTROPY,
+    MARGIN,
+    PROBABILITIES,
+    SILHOUETTE,
+    Measure,
+)
 from .mixture import IMPOSSIBLE, Mixture, squared_mahalanobis
 from .silhouette import Silhouette
 from .spatial import SpatialContext
@@ -84,16 +94,44 @@ class Model:
         return "revisions" in self.diagnostics
 
     @property
+    def supervised(self) -> bool:
+        """Whether its classes were learned from labelled samples, and so have the user's names."""
+        return self.characters is not None
+
+    @property
+    def on_lattice(self) -> bool:
+        """Whether its prototypes are the nodes of a lattice, as a self-organising map's are."""
+        return "u_matrix" in self.diagnostics
+
+    @property
+    def measures(self) -> tuple[Measure, ...]:
+        """The measures that its parts can give."""
+        measures = [SILHOUETTE, DISTANCE] if self.silhouette else [DISTANCE]
+        if self.mixture:
+            measures += [PROBABILITIES, ENTROPY, MARGIN]
+        if self.characters:
+            measures += [CONFIDENCE, CHARACTERS]
+        return tuple(measures)
+
+    @property
+    def certainty(self) -> Measure | None:
+        """The measure that the fade shows, or None if the map does not fade."""
+        if self.characters:
+            return CONFIDENCE
+        if not self.silhouette:
+            return None
+        # A silhouette would fade the ends of a mixture's long classes.
+        return MARGIN if self.mixture else SILHOUETTE
+
+    @property
     def heading(self) -> str:
         """The name of the class band, which QGIS shows above the legend."""
-        return f"Class, {self.fading}" if self.silhouette or self.characters else "Node"
+        return f"Class, {self.fading}" if self.certainty else "Node"
 
     @property
     def fading(self) -> str:
-        """What opacity shows. A silhouette would fade the ends of a mixture's long classes."""
-        if self.characters:
-            return self.fade.caption("confidence")
-        return self.fade.caption("probability margin" if self.mixture else "silhouette")
+        """The fade in words, such as "25–100% opaque at silhouette 0–0.5"."""
+        return self.fade.caption((self.certainty or SILHOUETTE).label.lower())
 
     @cached_property
     def _rows(self) -> Floats:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Integers, Mask
 from ..cells import Block, Box, Labels, Sample
@@ -18,34 +19,24 @@ from ..feedback import Feedback
 from ..prototypes import append_norms, argmin_rows, chunks
 from ..threads import one_core
 from .characters import confidence, min_by_class
+from .measures import CHARACTERS, CONFIDENCE, DISTANCE, MARGIN, SILHOUETTE
 from .mixture import entropy, margin, probabilities
 from .model import Model
 from .spatial import SpatialContext, neighbourhood_sum, posterior
 
+# The measures that are taken of a sample, for summaries, reports and warnings
+SAMPLE_MEASURES = [m.name for m in (SILHOUETTE, DISTANCE, MARGIN, CONFIDENCE, CHARACTERS)]
 # Features past this would overflow float32 when squared.
 _LARGEST = 1e12
 
 
-_Known = tuple[Floats, Floats] | None
+# Flattened: the lifted features and the probabilities of a `SpatialPosterior`
+_Spatial = tuple[Floats, Floats] | None
 _Marginal = Callable[[tuple[bool, ...]], Model]
 
 # Classes × cells that are worked on at once. A strip is also at least this many halos wide.
 _STRIP_VALUES = 1_200_000
 _STRIP_HALOS = 4
-
-
-@dataclass(frozen=True)
-class _Cells:
-    """Results in a flat run. `classes` counts from 1, and 0 is none. `probabilities` is
-    (classes, cells), with no rows unless it is wanted. LVQ's confidence is its `margin`."""
-
-    classes: Any
-    characters: Any
-    probabilities: Floats
-    silhouette: Floats
-    distance: Floats
-    margin: Floats
-    entropy: Floats
 
 
 @dataclass(frozen=True)
@@ -59,144 +50,147 @@ class SpatialPosterior:
 
 
 class Labeller:
-    """Gives classes and opacity, and on request the silhouette and the distance, and a mixture's
-    probabilities and entropy. A mixture's margin comes with its silhouette. An LVQ model always
-    gives confidence and characters."""
+    """Applies a model to blocks of cells. Any number of threads may share one.
 
-    def __init__(
-        self,
-        model: Model,
-        silhouette: bool,
-        distance: bool,
-        feedback: Feedback,
-        probabilities: bool = False,
-        entropy: bool = False,
-    ) -> None:
-        self._bands = len(model.classes) if probabilities and model.mixture else 0
-        self._entropy = entropy and model.mixture is not None
+    It gives each cell a class, an opacity, and those of the named `measures` that the model has.
+    """
+
+    def __init__(self, model: Model, measures: Collection[str], feedback: Feedback) -> None:
         self.model = model
-        self._silhouette = silhouette and model.silhouette is not None
-        self._distance = distance
+        self._wanted = [measure.name for measure in model.measures if measure.name in measures]
+        self._needed = [m for m in model.measures if m.name in measures or m is model.certainty]
         self._feedback = feedback
         self.marginal = lru_cache(256)(lambda present: model.marginal(np.array(present)))
 
     def groups(self, values: Floats) -> Iterator[tuple[Model, Integers]]:
+        """Yield each group of cells that have the same rows, with the model for those rows."""
         return _groups(self.model, values, self.marginal)
 
     def label(
-        self, block: Block, floored: Counter[int], informed: SpatialPosterior | None = None
+        self, block: Block, floored: Counter[int], posterior: SpatialPosterior | None = None
     ) -> Labels:
-        """`floored` counts, by row, the cells that a logarithm could not take."""
-        model, whole = self.model, bool(block.mask.all())
+        """Label a block's cells, each alone or with the `posterior` from their neighbours.
 
-        def chosen(values: Floats) -> Floats:
+        `floored` is updated with the count, by row, of cells that a logarithm could not take.
+        """
+        model, all_present = self.model, bool(block.mask.all())
+
+        def flatten(values: Floats) -> Floats:
             values = values.reshape(len(values), -1)
-            return values if whole else values.compress(block.mask.ravel(), axis=1)
+            return values if all_present else values.compress(block.mask.ravel(), axis=1)
 
-        def spread(results: Any, missing: float) -> Any:
+        def unflatten(results: NDArray[Any]) -> NDArray[Any]:
             shape = results.shape[:-1] + block.mask.shape
-            if whole:
+            if all_present:
                 return results.reshape(shape)
-            full = np.full(shape, missing, results.dtype)
+            full = np.full(shape, _no_value(results.dtype), results.dtype)
             full[(slice(None),) * (results.ndim - 1) + (block.mask,)] = results
             return full
 
         values = model.transforms.apply(
-            chosen(block.values), lambda: chosen(block.locations()), floored
+            flatten(block.values), lambda: flatten(block.locations()), floored
         )
-        known = (chosen(informed.lifted), chosen(informed.beliefs)) if informed else None
-        cells = (
-            self._with_gaps(values, known) if block.gaps else self._complete(model, values, known)
-        )
-        classes = spread(cells.classes, 0)
-        sureness = spread(cells.margin, np.nan) if model.characters else None
-        if sureness is not None:
-            opacity = model.fade.opacity(np.nan_to_num(sureness))
-        elif not model.silhouette:
-            opacity = np.full(classes.shape, 255, np.uint8)
+        spatial = (flatten(posterior.lifted), flatten(posterior.beliefs)) if posterior else None
+        if block.gaps:
+            flat = self._label_with_gaps(values, spatial)
         else:
-            certainty = spread(cells.margin if model.mixture else cells.silhouette, 0)
-            certainty = np.nan_to_num(certainty) if block.gaps else certainty
-            opacity = model.fade.opacity(informed.even(certainty) if informed else certainty)
-        if block.gaps or not whole:
+            flat = self._label_complete(model, values, spatial)
+        results = {name: unflatten(array) for name, array in flat.items()}
+        classes, some_unclassified = results["classes"], block.gaps or not all_present
+        if model.certainty:
+            certainty = results[model.certainty.name]
+            if some_unclassified or model.supervised:
+                certainty = np.nan_to_num(certainty)
+            opacity = model.fade.opacity(posterior.even(certainty) if posterior else certainty)
+        else:
+            opacity = np.full(classes.shape, 255, np.uint8)
+        if some_unclassified:
             opacity *= classes > 0
-        return Labels(
-            classes,
-            opacity,
-            spread(cells.silhouette, np.nan) if self._silhouette else None,
-            spread(cells.distance, np.nan) if self._distance else None,
-            spread(cells.margin, np.nan) if self._silhouette and model.mixture else None,
-            spread(cells.probabilities, np.nan) if self._bands else None,
-            spread(cells.entropy, np.nan) if self._entropy else None,
-            sureness,
-            spread(cells.characters, 0) if model.characters else None,
-        )
+        return Labels(classes, opacity, {name: results[name] for name in self._wanted})
 
-    def _cells(self, blank: Floats) -> _Cells:
-        model, count = self.model, blank.shape[1]
-        codes = np.zeros(count, model.characters.code_type if model.characters else np.uint8)
-        return _Cells(np.zeros(count, model.class_type), codes, blank[4:], *blank[:4])
+    def _empty_results(self, count: int) -> dict[str, NDArray[Any]]:
+        """Return uninitialised arrays for the classes and the measures of so many cells."""
+        model = self.model
+        results: dict[str, NDArray[Any]] = {"classes": np.empty(count, model.class_type)}
+        for measure in self._needed:
+            shape = (len(model.classes), count) if measure.per_class else (count,)
+            if measure is CHARACTERS and model.characters:
+                results[measure.name] = np.empty(shape, model.characters.code_type)
+            else:
+                results[measure.name] = np.empty(shape, np.float32)
+        return results
 
-    def _with_gaps(self, values: Floats, known: _Known) -> _Cells:
+    def _label_with_gaps(self, values: Floats, spatial: _Spatial) -> dict[str, NDArray[Any]]:
+        results = self._empty_results(values.shape[1])
+        for array in results.values():
+            array.fill(_no_value(array.dtype))
+        for model, cells in self.groups(values):
+            part = spatial and (spatial[0][:, cells], spatial[1][:, cells])
+            complete = _centred_gaps(model, values[:, cells])
+            for name, array in self._label_complete(model, complete, part).items():
+                results[name][..., cells] = array
+        return results
+
+    def _label_complete(
+        self, model: Model, values: Floats, spatial: _Spatial
+    ) -> dict[str, NDArray[Any]]:
+        """Label (rows, cells) with no gaps. Every measure is taken in one pass over chunks that
+        fit in the processor's cache, which is where the speed comes from."""
         count = values.shape[1]
-        blank = np.full((4 + self._bands, count), np.nan, np.float32)
-        cells = self._cells(blank)
-        for model, which in self.groups(values):
-            theirs = known and (known[0][:, which], known[1][:, which])
-            found = self._complete(model, _centred_gaps(model, values[:, which]), theirs)
-            for name, results in vars(found).items():
-                getattr(cells, name)[..., which] = results
-        return cells
-
-    def _complete(self, model: Model, values: Floats, known: _Known) -> _Cells:
-        count = values.shape[1]
-        blank = np.empty((4 + self._bands, count), np.float32)
-        cells = self._cells(blank)
+        results = self._empty_results(count)
         parts = model.silhouette.weights.size if model.silhouette else 0
         # With prototypes in order of class, a tie among classes falls as it does among prototypes.
         in_order = not model.splits and bool((model.class_of[:-1] <= model.class_of[1:]).all())
         for run in chunks(count, max(len(model.all_prototypes), parts, len(values))):
             self._feedback.check()
-            if known:
-                lifted, table = known[0][:, run], -2 * np.log(known[1][:, run].clip(1e-30))
+            out = {name: array[..., run] for name, array in results.items()}
+            if spatial:
+                lifted, table = spatial[0][:, run], -2 * np.log(spatial[1][:, run].clip(1e-30))
             else:
-                lifted = _lifted(model, model.transforms.tame(values[:, run]))
+                lifted = _lifted(model, model.transforms.clip_spikes(values[:, run]))
                 table = model.costs(lifted)
             if model.characters:
                 squared = min_by_class(table, model.class_of, len(model.classes))
-                used = int(model.scaling.matrix.any(axis=0).sum())
-                cells.margin[run] = confidence(squared)
-                cells.characters[run] = model.characters.codes(squared, used) if used else 1
-            if model.characters and in_order and not self._distance:
-                own = argmin_rows(squared)
+                out["confidence"][:] = confidence(squared)
+                if "characters" in out:
+                    used = int(model.scaling.matrix.any(axis=0).sum())
+                    out["characters"][:] = model.characters.codes(squared, used) if used else 1
+            if model.characters and in_order and "distance" not in out:
+                classes = argmin_rows(squared)
             else:
                 winners = model.winners(lifted, table)
-                own = model.all_class_of.take(winners)
-            cells.classes[run] = own
+                classes = model.all_class_of.take(winners)
+            out["classes"][:] = classes
             if model.mixture:
-                self._weigh(model.class_costs(lifted, table), own, cells, run)
-            if model.silhouette and (self._silhouette or not model.mixture):
-                cells.silhouette[run] = model.silhouette.of(lifted, own)
-            if self._distance:
-                if model.transforms.spike_limits or known:
+                _fill_probabilities(model.class_costs(lifted, table), classes, out)
+            if model.silhouette and "silhouette" in out:
+                out["silhouette"][:] = model.silhouette.of(lifted, classes)
+            if "distance" in out:
+                if model.transforms.spike_limits or spatial:
                     lifted = _lifted(model, values[:, run])
-                cells.distance[run] = model.distances(lifted, winners, values[:, run])
-        np.add(cells.classes, 1, out=cells.classes)
-        return cells
+                out["distance"][:] = model.distances(lifted, winners, values[:, run])
+        results["classes"] += 1
+        return results
 
-    def _weigh(self, table: Floats, own: Integers, cells: _Cells, run: slice) -> None:
-        """Fill in all that follows from (classes, cells) of −2 log probability."""
-        shares = probabilities(table)
-        cells.margin[run] = margin(shares, own)
-        if self._bands:
-            cells.probabilities[:, run] = shares
-        if self._entropy:
-            cells.entropy[run] = entropy(shares)
+
+def _no_value(dtype: np.dtype[Any]) -> float:
+    return np.nan if dtype.kind == "f" else 0
+
+
+def _fill_probabilities(table: Floats, classes: Integers, out: Mapping[str, NDArray[Any]]) -> None:
+    """Fill in the measures that follow from (classes, cells) of −2 log probability."""
+    shares = probabilities(table)
+    if "margin" in out:
+        out["margin"][:] = margin(shares, classes)
+    if "probabilities" in out:
+        out["probabilities"][:] = shares
+    if "entropy" in out:
+        out["entropy"][:] = entropy(shares)
 
 
 def features_of(model: Model, values: Floats, marginal: _Marginal | None = None) -> Floats:
     """From transformed values, which may have gaps. A cell with no value at all gets zeros."""
-    values = model.transforms.tame(values)
+    values = model.transforms.clip_spikes(values)
     present = np.isfinite(values)
     features = _lifted(model, values if present.all() else _centred_gaps(model, values))[:-2]
     some = np.flatnonzero(present.any(axis=0) & ~present.all(axis=0))
@@ -237,13 +231,12 @@ def label_with_halo(labeller: Labeller, context: SpatialContext, block: Block) -
         _label(labeller, context, block.part((..., slice(start, stop + 2 * halo))))
         for start, stop in pairwise(edges)
     ]
-    core = (..., *[slice(halo, -halo)] * len(shape))
+    core: tuple[Any, ...] = (..., *[slice(halo, -halo)] * len(shape))
     joined = {
-        name: np.concatenate([getattr(strip, name)[core] for strip in strips], axis=-1)
-        for name, values in vars(strips[0]).items()
-        if values is not None
+        name: np.concatenate([strip.arrays[name][core] for strip in strips], axis=-1)
+        for name in strips[0].arrays
     }
-    return Labels(**joined)
+    return Labels.from_arrays(joined)
 
 
 def _label(labeller: Labeller, context: SpatialContext, block: Block) -> Labels:
@@ -280,8 +273,8 @@ class LabelledSample:
 
     `values` is (layers, cells) in field units. `transformed` is (features, cells) after the
     transforms and before scaling, and `features` after both; `names` names their rows. All three
-    are NaN where a layer is missing. `classes` counts from 1. A SOM has no `silhouette`, and
-    only a mixture has a `margin`. LVQ has `confidence` and `characters`, and no silhouette.
+    are NaN where a layer is missing. `classes` counts from 1, and `measures` has those of
+    `SAMPLE_MEASURES` that the model gives.
     """
 
     names: tuple[str, ...]
@@ -289,54 +282,56 @@ class LabelledSample:
     transformed: Floats
     features: Floats
     classes: Integers
-    silhouette: Floats | None
-    distance: Floats
-    margin: Floats | None = None
-    confidence: Floats | None = None
-    characters: Integers | None = None
+    measures: Mapping[str, NDArray[Any]]
 
 
 class SampleRecorder:
-    """Gathers the sampled cells' labels from the blocks of a map, where neighbours had a say."""
+    """Collects the sampled cells' labels from the blocks of a map, where neighbours had a say."""
+
+    # The measures that spatial context changes, and that summaries and reports show
+    measures = (SILHOUETTE.name, MARGIN.name)
 
     def __init__(self, sample: Sample) -> None:
         self._cells = sample.cells
-        self.found: dict[str, Any] = {}
+        self.arrays: dict[str, NDArray[Any]] = {}
 
     def record(self, box: Box, labels: Labels) -> None:
+        """Keep the labels of the sampled cells that lie in a block."""
         starts, stops = np.array([(run.start, run.stop) for run in box]).T[:, :, None]
         inside = np.flatnonzero(((self._cells >= starts) & (self._cells < stops)).all(axis=0))
-        for name in ("classes", "silhouette", "margin"):
-            if (values := getattr(labels, name)) is not None:
-                found = self.found.setdefault(name, np.zeros(self._cells.shape[1], values.dtype))
-                found[inside] = values[tuple(self._cells[:, inside] - starts)]
+        for name, values in labels.arrays.items():
+            if name == "classes" or name in self.measures:
+                kept = self.arrays.setdefault(name, np.zeros(self._cells.shape[1], values.dtype))
+                kept[inside] = values[tuple(self._cells[:, inside] - starts)]
 
 
 @one_core()
 def label_sample(
-    sample: Sample, model: Model, feedback: Feedback, on_map: Mapping[str, Any] | None = None
+    sample: Sample,
+    model: Model,
+    feedback: Feedback,
+    on_map: Mapping[str, NDArray[Any]] | None = None,
 ) -> LabelledSample:
-    """Each cell is labelled alone, unless its labels are given as `SampleRecorder` found them."""
+    """Label each sampled cell alone. `on_map` holds arrays of a `SampleRecorder`, which prevail."""
     gaps = not np.isfinite(sample.values).all()
     everywhere = np.ones(sample.values.shape[1], bool)
     block = Block(sample.values, everywhere, gaps, lambda: sample.locations, np.nan)
-    labels = Labeller(model, True, True, feedback).label(block, Counter())
-    labels = replace(labels, **on_map or {})
+    labels = Labeller(model, SAMPLE_MEASURES, feedback).label(block, Counter())
+    labels = Labels.from_arrays({**labels.arrays, **(on_map or {})})
     kept = labels.classes > 0
 
-    def classified(cells: Any) -> Any:
-        return cells if cells is None or kept.all() else cells.compress(kept, axis=-1)
+    def classified(array: NDArray[Any]) -> NDArray[Any]:
+        return array if kept.all() else array.compress(kept, axis=-1)
 
-    transformed = model.transforms.tame(model.transforms.apply(sample.values, block.locations))
+    transforms = model.transforms
+    transformed = classified(
+        transforms.clip_spikes(transforms.apply(sample.values, block.locations))
+    )
     return LabelledSample(
-        model.transforms.row_names(model.layers),
+        transforms.row_names(model.layers),
         classified(sample.values),
-        classified(transformed),
-        model.scaling.apply(classified(transformed)),
+        transformed,
+        model.scaling.apply(transformed),
         classified(labels.classes),
-        classified(labels.silhouette),
-        classified(labels.distance),
-        classified(labels.margin),
-        classified(labels.confidence),
-        classified(labels.characters),
+        {name: classified(array) for name, array in labels.measures.items()},
     )

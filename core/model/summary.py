@@ -64,7 +64,7 @@ def summarise(examined: LabelledSample, model: Model, legend: Legend) -> tuple[C
     """Sizes are counted over the whole map, and medians are the legend's. The rest comes from the
     sample."""
     groups = group_members(examined.classes - 1, len(legend.classes))
-    periods = model.transforms.periods
+    periods, silhouette = model.transforms.periods, examined.measures.get("silhouette")
     quartiles = group_quantiles(examined.values, groups, _QUARTILES)
     medians = np.array([each.medians for each in legend.classes], float).T
     layers = [
@@ -84,9 +84,7 @@ def summarise(examined: LabelledSample, model: Model, legend: Legend) -> tuple[C
             legend.cells[index],
             legend.areas[index] if legend.areas else None,
             legend.shares[index],
-            None
-            if examined.silhouette is None or not len(group)
-            else float(examined.silhouette[group].mean()),
+            None if silhouette is None or not len(group) else float(silhouette[group].mean()),
             tuple(layer[index] for layer in layers),
         )
         for index, (each, group) in enumerate(zip(legend.classes, groups, strict=True))

@@ -1,22 +1,28 @@
-"""The work on each block of a map, on a thread or on a Dask worker alike."""
+"""Classifying a whole source block by block, on threads or on Dask workers alike."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..cells import Block, Box, Labels, Sink, Source, grow_box
+from ..cells import Block, Box, Labels, Sample, Source, grow_box
+from ..errors import InputError
 from ..features.transforms import Transforms
 from ..feedback import Feedback
-from ..model.model import Model
-from ..model.predict import Labeller, label_with_halo
+from ..model.classes import Legend, MapClass, describe_classes
+from ..model.model import Model, character_shares
+from ..model.predict import LabelledSample, Labeller, SampleRecorder, label_sample, label_with_halo
 from ..model.spatial import SpatialContext
+from ..threads import workers
+from ..wording import percent
+
+_LOGGED_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -39,15 +45,7 @@ class BlockTask:
 
     model: Model
     axes: int
-    silhouette: bool
-    distance: bool
-    probabilities: bool
-    entropy: bool
-
-    @classmethod
-    def of(cls, model: Model, sink: Sink, axes: int) -> BlockTask:
-        wants = sink.wants_silhouette, sink.wants_distance
-        return cls(model, axes, *wants, sink.wants_probabilities, sink.wants_entropy)
+    measures: tuple[str, ...]
 
     @property
     def context(self) -> SpatialContext | None:
@@ -58,10 +56,7 @@ class BlockTask:
     ) -> Callable[[Any], ClassifiedBlock]:
         """Reads and classifies the block at a place. Any number of threads may call it."""
         model, context = self.model, self.context
-        silhouette = self.silhouette or context is not None
-        labeller = Labeller(
-            model, silhouette, self.distance, feedback, self.probabilities, self.entropy
-        )
+        labeller = Labeller(model, self.measures, feedback)
         slots = len(model.classes) + 1
 
         def classify(place: Any) -> ClassifiedBlock:
@@ -70,20 +65,22 @@ class BlockTask:
                 block = read_box(grow_box(source.box(place), halo))
                 labels = label_with_halo(labeller, context, block)
                 block = block.part((slice(halo, -halo),) * block.mask.ndim)
-                tally = Coverage.of(block)
-                tally.count_floored(block, model.transforms)
+                counted = Coverage.of(block)
+                counted.count_floored(block, model.transforms)
             else:
                 block = source.read(place)
                 # Gaps are the rule in tables, so they are not counted layer by layer.
-                tally = Coverage.of(block) if self.axes else Coverage()
-                labels = labeller.label(block, tally.floored)
-            tally.count_outcomes(block, labels.classes)
+                counted = Coverage.of(block) if self.axes else Coverage()
+                labels = labeller.label(block, counted.floored)
+            counted.count_outcomes(block, labels.classes)
             classes = labels.classes.ravel()
             counts = np.bincount(classes, minlength=slots)
             if np.ndim(block.sizes) == 0:
-                return ClassifiedBlock(place, labels, counts, counts * float(block.sizes), tally)
+                return ClassifiedBlock(place, labels, counts, counts * float(block.sizes), counted)
             sizes = np.broadcast_to(block.sizes, block.mask.shape).ravel()
-            return ClassifiedBlock(place, labels, counts, np.bincount(classes, sizes, slots), tally)
+            return ClassifiedBlock(
+                place, labels, counts, np.bincount(classes, sizes, slots), counted
+            )
 
         return classify
 
@@ -158,3 +155,107 @@ class Coverage:
             f'the transform "{names[row]}: asinh".'
             for row, cells in sorted((+self.floored).items())
         ]
+
+
+def label_blocks(
+    source: Source,
+    sample: Sample,
+    model: Model,
+    measures: Collection[str],
+    write: Callable[[Any, Labels], None],
+    threads: int,
+    feedback: Feedback,
+    executor: Executor | None = None,
+) -> tuple[Legend, LabelledSample]:
+    """Classify every cell, and call `write` with each block's place and labels, in order.
+
+    The labels have the named `measures`. Blocks are classified on threads, unless there is an
+    `executor`. Returns the legend, and the sample with the classes that it has on the map, from
+    which the legend's classes are described.
+    """
+    task = BlockTask(model, len(sample.cells), tuple(measures))
+    if task.context:
+        task = replace(task, measures=(*measures, *SampleRecorder.measures))
+    slots = len(model.classes) + 1
+    cells, areas, coverage = np.zeros(slots, np.int64), np.zeros(slots), Coverage()
+    on_map = SampleRecorder(sample)
+
+    @contextmanager
+    def on_threads(task: BlockTask, feedback: Feedback) -> Iterator[Iterator[ClassifiedBlock]]:
+        work = task.function(source, sample.read, feedback)
+        with workers(threads) as pool, pool.stream(work, source.places(), feedback) as blocks:
+            yield blocks
+
+    with (executor or on_threads)(task, feedback) as blocks:
+        for block in blocks:
+            labels = block.labels
+            write(block.place, labels)
+            if task.context:
+                on_map.record(source.box(block.place), labels)
+            cells += block.cells
+            areas += block.sizes
+            coverage.add(block.coverage)
+    for note in source.findings() + coverage.notes(source.names, source.partial, sample.nouns[0]):
+        feedback.note(note)
+    if not cells[1:].any():
+        raise InputError(
+            " ".join(["No cell has a value in every layer.", *coverage.notes(source.names, True)])
+        )
+    sizes = {"volumes" if labels.classes.ndim == 3 else "areas": _known(areas[1:])}
+    examined = label_sample(sample, model, feedback, on_map.arrays)
+    legend = Legend(model.layers, _described(model, examined), tuple(cells[1:].tolist()), **sizes)
+    feedback.note(f"Classified {cells[1:].sum():,} {sample.nouns[0]}s.")
+    if len(legend.classes) <= _LOGGED_CLASSES:
+        for line in legend.summary():
+            feedback.note(f"  {line}")
+    if "characters" in examined.measures:
+        shares = character_shares(examined.measures["characters"], model)[:_LOGGED_CLASSES]
+        feedback.note(f"Characters: {'; '.join(f'{percent(s)} {name}' for name, s in shares)}.")
+    return legend, examined
+
+
+def _described(model: Model, examined: LabelledSample) -> tuple[MapClass, ...]:
+    """The model's classes with the medians that they have on this map. Names are kept."""
+    described = describe_classes(
+        model.layers,
+        model.transforms,
+        examined.values,
+        examined.transformed,
+        examined.classes - 1,
+        np.array([each.colour for each in model.classes]),
+    )
+    return tuple(
+        replace(new, character=old.character or new.character)
+        for old, new in zip(model.classes, described, strict=True)
+    )
+
+
+def map_blocks(
+    source: Source,
+    transforms: Transforms,
+    function: Callable[[Floats], Floats],
+    write: Callable[[Any, Floats], None],
+    threads: int,
+    feedback: Feedback,
+) -> None:
+    """Give `write` each place and its (bands, *shape), made by a function of transformed cells."""
+
+    def work(place: Any) -> tuple[Any, Floats, Coverage]:
+        block = source.read(place)
+        counted = Coverage.of(block)
+        values = np.where(block.mask, block.values, np.nan).reshape(len(block.values), -1)
+        values = transforms.clip_spikes(transforms.apply(values, block.locations, counted.floored))
+        return place, function(values).reshape(-1, *block.mask.shape), counted
+
+    coverage = Coverage()
+    with workers(threads) as pool, pool.stream(work, source.places(), feedback) as blocks:
+        for place, bands, counted in blocks:
+            coverage.add(counted)
+            write(place, bands)
+    for note in source.findings() + coverage.notes(source.names, source.partial):
+        feedback.note(note)
+
+
+def _known(areas: Floats) -> tuple[float, ...]:
+    # Rounded, since the order of addition depends on the blocks.
+    return tuple(float(f"{area:.10g}") for area in areas) if areas.sum() > 0 else ()

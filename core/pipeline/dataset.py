@@ -1,58 +1,39 @@
-"""What a job is given and what it gives back, whatever the shape of its data."""
+"""What a kind of data must provide in order to be clustered, and the result that it gets back."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
 
 from numpy.typing import NDArray
 
 from ..cells import Labels, Source
+from ..features.labels import TrainingLabels
 from ..features.recipe import Recipe, TransformSettings
 from ..feedback import Feedback
 from ..formats.table import Table
 from ..mesh import Mesh
 from ..methods import Method
-from ..methods.lvq import LVQ_OUTPUTS, Lvq
 from ..model.classes import Legend
+from ..model.measures import MEASURES
 from ..model.model import Model
 from ..model.summary import ClassRow
 from ..report.data import ReportData
 from ..settings import Settings, setting
 from .blocks import Executor
 from .provenance import Provenance
+from .run import Run
 
-MODEL_OUTPUT = ("Model", "The fitted model as JSON, for classifying another area in the same way.")
-SUMMARY_OUTPUT = ("Class table", "Each class's size, and its quartiles and level in every layer.")
-REPORT_OUTPUT = ("Report", "One HTML page that works offline and prints well.")
-
-Cells = TypeVar("Cells", bound=Source)
-AnyJob = TypeVar("AnyJob", bound="Job")
-
-
-def outputs_of(outputs: Collection[str], method: type[Method | Lvq] | None) -> list[str]:
-    """Those of a source's outputs that a method can give; for None, that a saved model might."""
-    lacks = (*method.lacks, *(() if method is Lvq else LVQ_OUTPUTS)) if method else ()
-    return [name for name in outputs if name not in lacks]
-
-
-@dataclass(frozen=True, kw_only=True)
-class MatchSettings(Settings):
-    """The settings of `apply_model`."""
-
-    by_order: bool = setting(
-        False,
-        "Match layers by order instead of name",
-        "For layers that are named differently in the new area. Give them in the model's order.",
-    )
+SourceT = TypeVar("SourceT", bound=Source)
 
 
 @dataclass(frozen=True, kw_only=True)
 class NameSettings(Settings):
+    """The user's names for the layers of a dataset."""
+
     names: str = setting(
         "",
         "Names for the layers, between commas",
@@ -61,126 +42,154 @@ class NameSettings(Settings):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Job(ABC):
-    """`outputs` maps the names of per-cell results to paths. With `keep`, arrays are returned."""
+class Dataset(ABC):
+    """Input data of one kind, as the user gave them: where they are and how to read them."""
 
-    outputs: Mapping[str, Path] = field(default_factory=dict)
-    model_path: Path | None = None
-    summary_path: Path | None = None
-    report_path: Path | None = None
-    keep: bool = False
-    threads: int = 0
-    feedback: Feedback = field(default_factory=Feedback)
-    notes: list[str] = field(default_factory=list)
+    # The files that it can write with a value for each cell, as name: (label, help)
+    outputs: ClassVar[Mapping[str, tuple[str, str]]]
+
+    @classmethod
+    def output_names(cls, method: type[Method] | None) -> list[str]:
+        """Return the `outputs` that a method can fill. None stands for any saved model."""
+        if method is None:
+            return list(cls.outputs)
+        return [
+            name
+            for name in cls.outputs
+            if name not in MEASURES or MEASURES[name] in method.measures
+        ]
 
     @abstractmethod
-    def opened(self, other_inputs: Sequence[str] = ()) -> AbstractContextManager[Survey[Any]]:
-        """Open the inputs and claim the outputs, which are delivered if the block succeeds."""
+    def open(self, run: Run) -> AbstractContextManager[OpenDataset[Any]]:
+        """Open the inputs, protect them from the run's outputs, and reserve those outputs."""
 
-    def elsewhere(self, survey: Any, source: Any) -> Executor | None:
-        """What classifies the blocks of one of its surveys' sources, if our threads do not."""
+    def training_labels(self, source: Any, seed: int, feedback: Feedback) -> TrainingLabels | None:
+        """Return samples of the source's layers whose class is known, if the dataset has any."""
         return None
 
-    @property
-    def documents(self) -> list[Path]:
-        """The files that are delivered together with the outputs."""
-        return [path for path in (self.model_path, self.summary_path) if path]
 
-    def recorded(self: AnyJob) -> AnyJob:
-        """The job, keeping its notes and warnings for the report."""
-        notes: list[str] = []
-        return replace(self, feedback=self.feedback.keeping(notes), notes=notes)
+class OpenDataset(ABC, Generic[SourceT]):
+    """A dataset whose files are open.
 
+    `names` has a name for each layer. Those in `ambiguous` are told apart only by their order.
+    """
 
-@dataclass(frozen=True)
-class Origin:
-    """Where a source came from. `inputs` pairs each layer's name with its file's. `reading` is
-    kept in the model, and `parameters` go in the report. `made` is kept beside a class raster."""
+    names: Sequence[str]
+    ambiguous: Collection[str] = ()
 
-    inputs: tuple[tuple[str, str], ...]
-    reading: dict[str, Any]
-    parameters: dict[str, Any]
-    made: Provenance | None = None
+    @abstractmethod
+    def source(self, transforms: TransformSettings) -> tuple[SourceT, Recipe]:
+        """Return the layers to fit on, and the recipe by which they are to be transformed."""
 
+    @abstractmethod
+    def source_like(self, model: Model, layers: Sequence[int]) -> SourceT:
+        """Return the layers at those indices into `names`, read as the model's own were."""
 
-class Survey(Protocol[Cells]):
-    """A job's open inputs. An `ambiguous` name is told from another's only by its order."""
+    @abstractmethod
+    def provenance(self, source: SourceT) -> Provenance:
+        """Return the record of where a source came from."""
 
-    @property
-    def names(self) -> Sequence[str]: ...
+    @abstractmethod
+    def writer(self, source: SourceT, model: Model) -> Writer:
+        """Return the writer that takes a source's labels."""
 
-    @property
-    def ambiguous(self) -> Collection[str]: ...
-
-    @property
-    def files(self) -> Collection[str]:
-        """Everything on disk that is read."""
-
-    @property
-    def drafts(self) -> Mapping[Path, Path]:
-        """Where to write each output."""
-
-    def source(self, preparation: TransformSettings) -> tuple[Cells, Recipe]:
-        """The layers to fit on, and how they are to be transformed."""
-
-    def source_like(self, model: Model, layers: Sequence[int]) -> Cells:
-        """The layers at those indices into `names`, read as the model's own were."""
-
-    def origin(self, source: Cells) -> Origin: ...
-
-    def results(self, source: Cells, model: Model) -> Results: ...
+    def executor(self, source: SourceT) -> Executor | None:
+        """Return the Dask executor, or None to use threads."""
+        return None
 
 
-class Results(ABC):
-    """Takes labels back in the shape of their source. `arrays` holds any that are kept."""
+class Writer(ABC):
+    """Takes labels block by block, and writes or keeps them in the shape of their source.
 
-    wants_silhouette: bool
-    wants_distance: bool
-    wants_probabilities = False
-    wants_entropy = False
+    `measures` names those that it needs; it gets the ones that the model has. `arrays` holds what
+    it keeps for the `Result`, by name, and `mesh` is the mesh of a 3D result.
+    """
+
+    measures: Collection[str]
     arrays: dict[str, NDArray[Any]]
     mesh: Mesh | None = None
 
-    def opened(self) -> AbstractContextManager[None]:
-        """Surrounds the writing."""
+    def open(self) -> AbstractContextManager[None]:
+        """Return the context within which `write` is called."""
         return nullcontext()
 
     @abstractmethod
-    def write(self, place: Any, labels: Labels) -> None: ...
-
-    def measured(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
-        """The class table's rows, with anything that only this shape of data can tell."""
-        return rows
+    def write(self, place: Any, labels: Labels) -> None:
+        """Take the labels of the block at one of the source's places."""
 
     @abstractmethod
-    def finish(self, legend: Legend, summary: Table | None = None) -> None:
-        """Write whatever had to wait for the legend."""
+    def finish(self, legend: Legend, summary: Table) -> None:
+        """Write whatever had to wait for the legend and the class table."""
 
-    def pictured(self, evidence: ReportData) -> ReportData:
-        """The evidence for a report, with a picture of the result."""
-        return evidence
+    def add_to_summary(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
+        """Return the class table's rows, with anything that only this kind of data can tell."""
+        return rows
+
+    def add_to_report(self, report: ReportData) -> ReportData:
+        """Return the report's data, with a picture of the result if there is one."""
+        return report
 
 
 @dataclass(frozen=True)
 class Result:
-    """The arrays have the shape of the source, and are None unless they were kept.
+    """A model, the legend and class table of its map, and that map's arrays if they were kept.
 
-    A 3D result has the `mesh` that they lie on. Only a Gaussian mixture has `margin`, `entropy`
-    and `probabilities`, which is (classes, *shape). Only LVQ has `confidence` and `characters`.
+    The arrays have the shape of the source. One that was not kept, or that the model does not
+    give, is None. A 3D result has the `mesh` that they lie on.
     """
 
     model: Model
     legend: Legend
     summary: Table
-    classes: NDArray[Any] | None = None
-    opacity: NDArray[Any] | None = None
-    silhouette: NDArray[Any] | None = None
-    distance: NDArray[Any] | None = None
-    used: NDArray[Any] | None = None
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     mesh: Mesh | None = None
-    margin: NDArray[Any] | None = None
-    probabilities: NDArray[Any] | None = None
-    entropy: NDArray[Any] | None = None
-    confidence: NDArray[Any] | None = None
-    characters: NDArray[Any] | None = None
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """Each cell's class from 1, or 0 for no data."""
+        return self.arrays.get("classes")
+
+    @property
+    def opacity(self) -> NDArray[Any] | None:
+        """The fade, from 0 (no data) to 255 (solid)."""
+        return self.arrays.get("opacity")
+
+    @property
+    def silhouette(self) -> NDArray[Any] | None:
+        """How well each cell fits its class, from −1 to 1."""
+        return self.arrays.get("silhouette")
+
+    @property
+    def distance(self) -> NDArray[Any] | None:
+        """How far each cell is from its prototype."""
+        return self.arrays.get("distance")
+
+    @property
+    def probabilities(self) -> NDArray[Any] | None:
+        """A Gaussian mixture's probability of each class, as (classes, *shape)."""
+        return self.arrays.get("probabilities")
+
+    @property
+    def entropy(self) -> NDArray[Any] | None:
+        """A Gaussian mixture's doubt, from 0 (none) to 1 (any class)."""
+        return self.arrays.get("entropy")
+
+    @property
+    def margin(self) -> NDArray[Any] | None:
+        """A Gaussian mixture's probability of each cell's class, less that of the next."""
+        return self.arrays.get("margin")
+
+    @property
+    def confidence(self) -> NDArray[Any] | None:
+        """LVQ's lead over the next class, from 0 (a tie) to 1."""
+        return self.arrays.get("confidence")
+
+    @property
+    def characters(self) -> NDArray[Any] | None:
+        """The LVQ classes that accept each cell, as 1 plus 2^c for each class c from 0."""
+        return self.arrays.get("characters")
+
+    @property
+    def used(self) -> NDArray[Any] | None:
+        """How many values each row of a table has."""
+        return self.arrays.get("used")

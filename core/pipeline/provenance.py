@@ -25,7 +25,7 @@ from ..arrays import Floats
 from ..formats.documents import FORMAT, read_document, write_document
 from ..formats.driver import Layer
 from ..formats.sidecars import model_beside
-from ..formats.staging import destination_of
+from ..formats.staging import destination_folder
 from ..model.model import Model
 from ..model.storage import model_from_json, model_to_json
 from ..redaction import SUBDATASET, default_names
@@ -58,20 +58,35 @@ _ROOT = re.compile(r"/|[A-Za-z]:\\")
 
 @dataclass(frozen=True)
 class Provenance:
-    """`files` are by role: "input", and in 3D "mesh", "dem" and "sensitivity". `names` has one for
-    each band or property of the input, as the model knows it. `options` are those of reading.
-    `mask` has the polygons that limited a 2D map, as a `Region` has them."""
+    """Where a source came from.
+
+    These are stored beside a class raster, so that its inputs can be read again:
+
+    - `files`, by role: "input", and in 3D "mesh", "dem" and "sensitivity"
+    - `names`: one for each band or property of the input, as the model knows it
+    - `options`: the settings with which the files were read
+    - `mask` and `mask_crs`: the polygons that limited a 2D map, as a `Region` has them
+
+    `reading` is stored in the model, for reading the next dataset alike. `file_names`, which pairs
+    each layer's name with its file's, and `parameters` go in the report.
+    """
 
     files: Mapping[str, Sequence[Layer]] = field(default_factory=dict)
     names: Sequence[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     mask: Sequence[Sequence[Floats]] = ()
     mask_crs: str = ""
+    reading: dict[str, Any] = field(default_factory=dict)
+    file_names: Sequence[tuple[str, str]] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
 def write_provenance(raster: Path, model: Model, made: Provenance) -> None:
-    """`raster` is a draft. Files go by their routes from its folder, so they can move with it."""
-    folder = destination_of(raster).resolve().parent
+    """Write the model and its provenance beside the draft of a raster.
+
+    Files are recorded by their routes from the raster's folder, so that they can move with it.
+    """
+    folder = destination_folder(raster)
     files = {role: [_entry(each, folder) for each in own] for role, own in made.files.items()}
     inputs: dict[str, Any] = {
         "files": files,

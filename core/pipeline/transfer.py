@@ -45,7 +45,8 @@ def warn_if_foreign(model: Model, sample: Sample, feedback: Feedback) -> None:
     """Say so if many cells lie outside what the model was fitted on, and which layers are off."""
     some = {name: getattr(sample, name)[:, :_JUDGED_CELLS] for name in ("values", "locations")}
     examined = label_sample(replace(sample, **some), model, feedback)
-    misfits = examined.distance > 1.01 * model.usual_distances[-1] + 1e-3 * model.prototypes.std()
+    distances = examined.measures["distance"]
+    misfits = distances > 1.01 * model.usual_distances[-1] + 1e-3 * model.prototypes.std()
     if misfits.mean() <= _TOO_MANY_MISFITS + 0.3 / np.sqrt(len(misfits)):
         return
     offsets = _offsets(model, examined)

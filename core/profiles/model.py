@@ -29,8 +29,7 @@ from ..formats.documents import (
     write_document,
 )
 from ..limits import MAX_CLUSTERS
-from ..methods.base import distinct_cells
-from ..methods.kmeans import best_refined, kmeans_search, ranked_starts
+from ..methods.centres import best_refined, distinct_cells, kmeans_search, ranked_starts
 from ..model.classes import level_of
 from ..prototypes import group_members
 from ..threads import Workers

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
-from ... import __version__
 from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import Feedback
-from ..formats.staging import deliver, together, writing
 from ..methods import KMeans
-from ..pipeline.run import deliver_report
-from ..report.data import RunRecord
+from ..pipeline.run import Run
 from ..tables.records import Records
-from ..threads import Workers, workers
+from ..threads import one_core, workers
 from ..wording import listed, number, quoted
 from .casts import (
     CastFieldSettings,
@@ -38,62 +34,59 @@ from .result import ProfileResult, season
 FIT_TITLE, APPLY_TITLE = "Cluster profiles", "Apply a saved model to profiles"
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProfileJob:
-    """`tables` maps the names in `PROFILE_OUTPUTS` to CSV files."""
+@dataclass(frozen=True)
+class CastTable:
+    """A long table of measurements, the fields that place each one, and how they are screened."""
 
     records: Records
     roles: CastFieldSettings
     screening: ScreeningSettings = field(default_factory=ScreeningSettings)
-    tables: Mapping[str, Path] = field(default_factory=dict)
-    model_path: Path | None = None
-    report_path: Path | None = None
-    threads: int = 0
-    feedback: Feedback = field(default_factory=Feedback)
 
     @property
-    def least(self) -> float:
+    def min_coverage(self) -> float:
+        """The share of the bins, from 0 to 1, that a campaign must cover."""
         return self.screening.min_coverage / 100
 
     def casts(self, fields: Sequence[str], feedback: Feedback) -> Casts:
+        """Read those fields as casts."""
         return read_casts(self.records, fields, self.roles, self.screening.date_order, feedback)
 
 
 def cluster_profiles(
-    job: ProfileJob, fields: Sequence[str], settings: ProfileSettings
+    table: CastTable, fields: Sequence[str], settings: ProfileSettings, run: Run
 ) -> ProfileResult:
-    """Find the states that the campaigns fall into."""
-
-    def work(pool: Workers, feedback: Feedback) -> ProfileResult:
-        casts = job.casts(fields, feedback)
-        layout = lay_out(casts, settings, job.least, feedback)
+    """Find the states that the campaigns fall into, and write the run's outputs."""
+    feedback, least = run.feedback, table.min_coverage
+    run.reserve_tables(table.records.files)
+    with workers(run.threads, KMeans.modules) as pool:
+        casts = table.casts(fields, feedback)
+        layout = lay_out(casts, settings, least, feedback)
         kept = [casts.variables.index(name) for name in layout.variables]
         vectors = vectors_of(replace(casts, values=casts.values[kept]), layout, feedback)
         # A bin that only thin campaigns reach would have no centroid.
-        seen = np.isfinite(_covered(vectors, job.least)).any(axis=0)
+        seen = np.isfinite(_covered(vectors, least)).any(axis=0)
         if seen.any():
             layout, vectors = narrow_layout(layout, seen, feedback), vectors[:, seen]
-        members = _covered(vectors, job.least)
+        members = _covered(vectors, least)
         noun = casts.campaigns.noun
         model, choice = fit_states(members, layout, settings, noun, pool, feedback.stage(0.1, 0.9))
-        verdicts = model.judge(vectors, job.least, feedback.stage(0.9, 1), fitted=True)
-        return ProfileResult(model, casts.campaigns, vectors, verdicts, True, choice)
+        verdicts = model.judge(vectors, least, feedback.stage(0.9, 1), fitted=True)
+        result = ProfileResult(model, casts.campaigns, vectors, verdicts, True, choice)
+        _write_outputs(result, table, FIT_TITLE, run)
+    return result
 
-    return _run(job, FIT_TITLE, work, job.records.files, KMeans.modules)
 
-
-def apply_profiles(job: ProfileJob, model: ProfileModel, saved: Path | None) -> ProfileResult:
-    """Tell which known state each campaign is in, and whether it fits none. `saved` is the
-    model's file, which no output may replace."""
-
-    def work(pool: Workers, feedback: Feedback) -> ProfileResult:
-        casts = _at_known_stations(job.casts(model.layout.variables, feedback), model, feedback)
+def apply_profiles(table: CastTable, model: ProfileModel, run: Run) -> ProfileResult:
+    """Tell which known state each campaign is in or that it fits none, and write the outputs."""
+    feedback = run.feedback
+    run.reserve_tables(table.records.files)
+    with one_core():
+        casts = _at_known_stations(table.casts(model.layout.variables, feedback), model, feedback)
         vectors = vectors_of(casts, model.layout, feedback)
-        verdicts = model.judge(vectors, job.least, feedback)
-        return ProfileResult(model, casts.campaigns, vectors, verdicts, False)
-
-    files = [str(saved)] if saved else []
-    return _run(job, APPLY_TITLE, work, [*job.records.files, *files])
+        verdicts = model.judge(vectors, table.min_coverage, feedback)
+        result = ProfileResult(model, casts.campaigns, vectors, verdicts, False)
+        _write_outputs(result, table, APPLY_TITLE, run)
+    return result
 
 
 def _covered(vectors: Floats, least: float) -> Floats:
@@ -121,33 +114,14 @@ def _at_known_stations(casts: Casts, model: ProfileModel, feedback: Feedback) ->
     return casts
 
 
-@together()
-def _run(
-    job: ProfileJob,
-    title: str,
-    work: Callable[[Workers, Feedback], ProfileResult],
-    inputs: Sequence[str],
-    modules: Sequence[str] = (),
-) -> ProfileResult:
-    notes: list[str] = []
-    feedback = job.feedback.keeping(notes)
-    paths = [*job.tables.values(), *filter(None, [job.model_path])]
-    with deliver([], paths, inputs) as drafts, workers(job.threads, modules) as pool:
-        result = work(pool, feedback)
-        _log(result, job.least, feedback)
-        for name, path in job.tables.items():
-            with writing(path):
-                getattr(result, name).write_csv(drafts[path])
-        if job.model_path:
-            with writing(job.model_path):
-                write_profile_model(result.model, drafts[job.model_path])
-    if job.report_path:
-        sources = tuple((name, job.records.name) for name in result.model.layout.variables)
-        parameters = asdict(job.roles) | result.model.settings | asdict(job.screening)
-        run = RunRecord(title, __version__, sources, parameters, tuple(notes))
-        write = partial(write_profile_report, result, run)
-        deliver_report(job.report_path, write, [*inputs, *map(str, paths)], job.feedback)
-    return result
+def _write_outputs(result: ProfileResult, table: CastTable, title: str, run: Run) -> None:
+    _log(result, table.min_coverage, run.feedback)
+    for name, path in run.outputs.paths.items():
+        run.write_table(path, getattr(result, name))
+    run.write(run.outputs.model, partial(write_profile_model, result.model))
+    inputs = [(name, table.records.name) for name in result.model.layout.variables]
+    parameters = asdict(table.roles) | result.model.settings | asdict(table.screening)
+    run.write_report(partial(write_profile_report, result, run.record(title, inputs, parameters)))
 
 
 def _log(result: ProfileResult, least: float, feedback: Feedback) -> None:

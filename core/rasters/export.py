@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Floats
-from ..cells import SampleSettings
+from ..cells import SampleSettings, draw_sample
 from ..errors import InputError, SettingError
 from ..features.recipe import Recipe, TransformSettings
 from ..features.scaling import SCALINGS, fit_scaling
@@ -18,14 +18,15 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError, RasterLayout, RasterWriter, float_type
 from ..formats.geosoft import GeosoftReader, is_geosoft
 from ..formats.geotiff import create_geotiff, float_layout
-from ..formats.staging import deliver
 from ..grid import TILE, Window, crs_name
+from ..methods.base import prepare_training
 from ..names import one_line
-from ..pipeline.steps import draw_sample, map_blocks, training_cells
+from ..pipeline.blocks import map_blocks
+from ..pipeline.run import Run
 from ..settings import setting
 from ..style.aux_xml import write_qml
 from ..style.qml import stretch_qml
-from .source import RasterJob
+from .source import RasterDataset
 from .stack import RasterStack
 
 _BLOCK_WIDTH = 64 * TILE
@@ -45,19 +46,27 @@ class StackSettings(SampleSettings):
 
 
 def prepare_stack(
-    job: RasterJob, settings: StackSettings, preparation: TransformSettings
+    dataset: RasterDataset, settings: StackSettings, transforms: TransformSettings, run: Run
 ) -> tuple[str, ...]:
-    """Write the job's "output": a band per layer and two per angle. Gives the bands' names."""
-    with job.opened() as survey:
-        return _write(job, *survey.source(preparation), settings, survey.paths["output"])
+    """Write the run's "output", with a band per layer and two per angle. Return their names."""
+    with dataset.open(run) as data:
+        stack, recipe = data.source(transforms)
+        names = _write_stack(stack, recipe, settings, data.drafts["output"], dataset.driver, run)
+    run.feedback.check()
+    return names
 
 
-def _write(
-    job: RasterJob, stack: RasterStack, recipe: Recipe, settings: StackSettings, path: Path
+def _write_stack(
+    stack: RasterStack,
+    recipe: Recipe,
+    settings: StackSettings,
+    path: Path,
+    driver: Driver,
+    run: Run,
 ) -> tuple[str, ...]:
-    driver, threads, feedback = job.driver, job.threads, job.feedback
+    threads, feedback = run.threads, run.feedback
     sample = draw_sample(stack, settings, threads, feedback.stage(0, 0.3))
-    transforms, training = training_cells(sample, recipe, feedback)
+    transforms, training = prepare_training(sample, recipe, feedback)
     scaling = (
         None if settings.scaling == "keep" else fit_scaling(training, settings.scaling, feedback)
     )
@@ -79,24 +88,26 @@ def _write(
     return names
 
 
-def import_geosoft(
-    source: Path, output: Path, driver: Driver, feedback: Feedback, crs: str = ""
-) -> None:
-    """Write the grid in real units, on its own nodes. `crs` replaces the one in its .xml."""
+def import_geosoft(source: Path, crs: str, driver: Driver, run: Run) -> None:
+    """Write a Geosoft grid to the run's "output", in real units and on its own nodes.
+
+    A `crs` that is not empty replaces the one in the grid's .xml file.
+    """
+    feedback = run.feedback
     with driver.session(), closing(_open(source)) as reader:
         raster = reader.describe()
         _note_grid(source.name, reader, feedback)
         grid = replace(raster.grid, crs=_choose_crs(reader, crs, driver, feedback))
         layout = float_layout(grid, [one_line(source.stem)], float_type(raster.bands).name)
-        with deliver([output], [], raster.files) as drafts:
-            with create_geotiff(drafts[output], layout, driver, feedback, threads=0) as writer:
-                try:
-                    sample = _copy(reader, writer, layout, feedback)
-                except DriverError as error:
-                    raise _unreadable(source, error) from error
-            if not sample.size:
-                feedback.note(f'"{source.name}" holds only dummies, so the layer is empty.')
-            write_qml(drafts[output], stretch_qml(sample))
+        draft = run.reserve_rasters(raster.files)["output"]
+        with create_geotiff(draft, layout, driver, feedback, run.threads) as writer:
+            try:
+                sample = _copy(reader, writer, layout, feedback)
+            except DriverError as error:
+                raise _unreadable(source, error) from error
+        if not sample.size:
+            feedback.note(f'"{source.name}" holds only dummies, so the layer is empty.')
+        write_qml(draft, stretch_qml(sample))
 
 
 def _open(source: Path) -> GeosoftReader:

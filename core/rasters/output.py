@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,152 +14,140 @@ import numpy as np
 
 from ..cells import Labels
 from ..errors import OutputError
-from ..feedback import Feedback
 from ..formats.driver import Driver, RasterLayout, RasterWriter
 from ..formats.geotiff import GEOTIFF, class_layout, create_geotiff, float_layout
 from ..formats.table import Table
 from ..grid import Grid, Window
 from ..model.characters import MAX_RASTER_CLASSES
 from ..model.classes import Legend
+from ..model.measures import CHARACTERS, MEASURES, Measure
 from ..model.model import Model
-from ..pipeline.dataset import Results
+from ..pipeline.dataset import Writer
+from ..pipeline.run import Run
 from ..report.data import Overview, ReportData
 from ..style import qml
 from ..style.aux_xml import write_class_style, write_qml
-from ..style.qml import characters_qml, confidence_qml
+from ..style.qml import characters_qml
 
 _OVERVIEW_SIDE = 1000
 
 
 @dataclass(frozen=True)
-class Product:
-    """A kind of raster: its layout, its bands in a block, and its style."""
+class RasterKind:
+    """One kind of output raster: its layout, its bands in a block, and its style.
+
+    `measure` is the one that its bands are made from, if any.
+    """
 
     layout: RasterLayout
     bands: Callable[[Labels], Sequence[Any]]
     style: Callable[[Legend], bytes]
+    measure: Measure | None = None
 
 
-def products(model: Model, grid: Grid) -> dict[str, Product]:
-    """What can be written from a model's labels, by the name of the output."""
-    layout = class_layout(grid, model.heading, [each.colour for each in model.classes])
-    table = np.array(layout.palette, np.uint8).T
+def _class_raster(model: Model, grid: Grid) -> RasterKind:
+    layout = class_layout(grid, model.heading, [map_class.colour for map_class in model.classes])
 
-    def picture(labels: Labels) -> list[Any]:
-        colours: Any = table.take(labels.classes, axis=1)
-        if labels.certainty is not None:
-            colours = model.fade.to_white(colours, labels.certainty)
+    def bands(labels: Labels) -> list[Any]:
+        return [labels.classes, labels.opacity.astype(layout.dtype, copy=False)]
+
+    return RasterKind(layout, bands, qml.classes_qml)
+
+
+def _rgb_raster(model: Model, grid: Grid) -> RasterKind:
+    palette = np.array(_class_raster(model, grid).layout.palette, np.uint8).T
+
+    def bands(labels: Labels) -> list[Any]:
+        colours: Any = palette.take(labels.classes, axis=1)
+        if model.certainty:
+            colours = model.fade.to_white(colours, labels.measures[model.certainty.name])
         return [*colours, (labels.classes > 0) * np.uint8(255)]
 
-    combinations: Counter[int] = Counter()
-
-    def characters(labels: Labels) -> list[Any]:
-        codes, counts = np.unique(np.asarray(labels.characters), return_counts=True)
-        combinations.update(dict(zip(codes.tolist(), counts.tolist(), strict=True)))
-        return [labels.characters]
-
-    code_type = model.characters.code_type.name if model.characters else "uint8"
-    rgba = GEOTIFF | {"PHOTOMETRIC": "RGB", "ALPHA": "YES"}
-    return {
-        "output": Product(
-            layout,
-            lambda labels: [labels.classes, labels.opacity.astype(layout.dtype, copy=False)],
-            qml.classes_qml,
-        ),
-        "silhouette": Product(
-            float_layout(grid, ["Silhouette"]),
-            lambda labels: [labels.silhouette],
-            lambda legend: qml.ramp_qml(qml.SILHOUETTE_STOPS),
-        ),
-        "distance": Product(
-            float_layout(grid, ["Distance to prototype"]),
-            lambda labels: [labels.distance],
-            lambda legend: qml.ramp_qml(qml.distance_stops(model.usual_distances)),
-        ),
-        "probabilities": Product(
-            float_layout(
-                grid, [f"Probability of class {n + 1}" for n in range(len(model.classes))]
-            ),
-            lambda labels: list(np.asarray(labels.probabilities)),
-            lambda legend: qml.ramp_qml(qml.PROBABILITY_STOPS),
-        ),
-        "entropy": Product(
-            float_layout(grid, ["Entropy"]),
-            lambda labels: [labels.entropy],
-            lambda legend: qml.ramp_qml(qml.ENTROPY_STOPS),
-        ),
-        "confidence": Product(
-            float_layout(grid, ["Confidence"]),
-            lambda labels: [labels.confidence],
-            lambda legend: confidence_qml(),
-        ),
-        "characters": Product(
-            RasterLayout(grid, code_type, ("Characters",), 0, GEOTIFF),
-            characters,
-            lambda legend: characters_qml(combinations, model),
-        ),
-        "rgb": Product(
-            RasterLayout(grid, "uint8", ("Red", "Green", "Blue", "Alpha"), None, rgba),
-            picture,
-            lambda legend: qml.picture_qml(),
-        ),
-    }
+    options = GEOTIFF | {"PHOTOMETRIC": "RGB", "ALPHA": "YES"}
+    layout = RasterLayout(grid, "uint8", ("Red", "Green", "Blue", "Alpha"), None, options)
+    return RasterKind(layout, bands, lambda legend: qml.picture_qml(), model.certainty)
 
 
-class RasterResults(Results):
-    """Writes each block to the files asked for and, if `keep`, into whole arrays.
+def _characters_raster(model: Model, grid: Grid) -> RasterKind:
+    count = len(model.classes)
+    if count > MAX_RASTER_CLASSES:
+        raise OutputError(
+            f"A raster holds the characters of up to {MAX_RASTER_CLASSES} classes, and there "
+            f"are {count}. Leave that output out, or merge some classes."
+        )
+    cells_by_code: Counter[int] = Counter()
 
-    `overview` holds classes and opacity, thinned for a report.
+    def bands(labels: Labels) -> list[Any]:
+        codes, counts = np.unique(labels.measures[CHARACTERS.name], return_counts=True)
+        cells_by_code.update(dict(zip(codes.tolist(), counts.tolist(), strict=True)))
+        return [labels.measures[CHARACTERS.name]]
+
+    layout = RasterLayout(grid, np.min_scalar_type(2**count).name, (CHARACTERS.band,), 0, GEOTIFF)
+    return RasterKind(
+        layout, bands, lambda legend: characters_qml(cells_by_code, model), CHARACTERS
+    )
+
+
+def _measure_raster(measure: Measure, model: Model, grid: Grid) -> RasterKind:
+    names = [measure.band]
+    if measure.per_class:
+        names = [f"{measure.band} {number}" for number in range(1, len(model.classes) + 1)]
+
+    def bands(labels: Labels) -> list[Any]:
+        values = labels.measures[measure.name]
+        return list(values) if measure.per_class else [values]
+
+    style = qml.ramp_qml(measure.ramp(model.usual_distances))
+    return RasterKind(float_layout(grid, names), bands, lambda legend: style, measure)
+
+
+def _raster_kind(name: str, model: Model, grid: Grid) -> RasterKind:
+    special = {"output": _class_raster, "rgb": _rgb_raster, CHARACTERS.name: _characters_raster}
+    if name in special:
+        return special[name](model, grid)
+    return _measure_raster(MEASURES[name], model, grid)
+
+
+class RasterOutput(Writer):
+    """Writes each block to the rasters at `drafts` and, if the run keeps arrays, into those.
+
+    `unit` is that of the grid's coordinates. `overview` holds classes and opacity, thinned for a
+    report.
     """
 
     def __init__(
         self,
         model: Model,
         grid: Grid,
-        paths: Mapping[str, Path],
-        driver: Driver,
-        keep: bool,
         unit: str,
-        feedback: Feedback,
-        threads: int,
+        drafts: Mapping[str, Path],
+        driver: Driver,
+        run: Run,
     ) -> None:
-        if "characters" in paths and len(model.classes) > MAX_RASTER_CLASSES:
-            raise OutputError(
-                f"A raster holds the characters of up to {MAX_RASTER_CLASSES} classes, and there "
-                f"are {len(model.classes)}. Leave that output out, or merge some classes."
-            )
-        self.wants_silhouette = keep or "silhouette" in paths or "rgb" in paths
-        self.wants_distance = keep or "distance" in paths
-        self.wants_probabilities = keep or "probabilities" in paths
-        self.wants_entropy = keep or "entropy" in paths
+        self._kinds = {name: _raster_kind(name, model, grid) for name in drafts}
+        in_files = [kind.measure.name for kind in self._kinds.values() if kind.measure]
+        self.measures = list(MEASURES) if run.outputs.keep else in_files
         self.arrays = {}
-        self._products = products(model, grid)
-        self._grid = grid
-        self._paths = paths
-        self._driver = driver
-        self._keep = keep
-        self._unit = unit
-        self._feedback = feedback
-        self._threads = threads
+        self._grid, self._unit, self._drafts = grid, unit, drafts
+        self._driver, self._run = driver, run
         self._writers: dict[str, RasterWriter] = {}
-        self._step = -(-max(grid.height, grid.width) // _OVERVIEW_SIDE)
-        self.overview = np.zeros(
-            (2, *(-(-side // self._step) for side in grid.window.shape)), np.uint16
-        )
+        self._step = math.ceil(max(grid.height, grid.width) / _OVERVIEW_SIDE)
+        shape = [math.ceil(side / self._step) for side in grid.window.shape]
+        self.overview = np.zeros((2, *shape), np.uint16)
 
     @contextmanager
-    def opened(self) -> Iterator[None]:
-        """The files are open for writing within this block."""
+    def open(self) -> Iterator[None]:
+        run = self._run
         with ExitStack() as cleanup:
-            for name, path in self._paths.items():
-                layout = self._products[name].layout
-                file = create_geotiff(path, layout, self._driver, self._feedback, self._threads)
+            for name, path in self._drafts.items():
+                layout = self._kinds[name].layout
+                file = create_geotiff(path, layout, self._driver, run.feedback, run.threads)
                 self._writers[name] = cleanup.enter_context(file)
             yield
 
     def write(self, place: Window, labels: Labels) -> None:
         for name, writer in self._writers.items():
-            for band, values in enumerate(self._products[name].bands(labels), 1):
+            for band, values in enumerate(self._kinds[name].bands(labels), 1):
                 writer.write(band, place, values)
         top, left = (-(-start // self._step) for start in (place.row, place.column))
         for thinned, full in zip(self.overview, (labels.classes, labels.opacity), strict=True):
@@ -166,21 +155,21 @@ class RasterResults(Results):
                 -place.row % self._step :: self._step, -place.column % self._step :: self._step
             ]
             thinned[Window(top, left, *part.shape).slices] = part
-        if self._keep:
+        if self._run.outputs.keep:
             labels.copy_into(self.arrays, self._grid.window.shape, place.slices)
 
-    def finish(self, legend: Legend, summary: Table | None = None) -> None:
+    def finish(self, legend: Legend, summary: Table) -> None:
         """Write the sidecars, once the files are closed."""
-        for name, path in self._paths.items():
-            style = self._products[name].style(legend)
+        for name, path in self._drafts.items():
+            style = self._kinds[name].style(legend)
             if name == "output":
                 write_class_style(path, style, legend, summary)
             else:
                 write_qml(path, style)
 
-    def pictured(self, evidence: ReportData) -> ReportData:
+    def add_to_report(self, report: ReportData) -> ReportData:
         east, north = self._grid.locate(self._grid.lattice(2)).tolist()
         bounds = min(east), min(north), max(east), max(north)
         return replace(
-            evidence, overview=Overview(self.overview[0], self.overview[1], bounds, self._unit)
+            report, overview=Overview(self.overview[0], self.overview[1], bounds, self._unit)
         )

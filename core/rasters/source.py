@@ -1,4 +1,4 @@
-"""A job on a stack of rasters."""
+"""A stack of rasters as a dataset."""
 
 from __future__ import annotations
 
@@ -9,21 +9,24 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..errors import ModelError, SettingError
+from ..features.labels import TrainingLabels
 from ..features.recipe import Recipe, TransformSettings, read_recipe
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
-from ..formats.staging import deliver
 from ..grid import crs_name
-from ..methods.lvq import LVQ_OUTPUTS
+from ..model.measures import MARGIN, MEASURES
 from ..model.model import Model
 from ..pipeline.blocks import Executor
-from ..pipeline.dataset import Job, NameSettings, Origin
+from ..pipeline.dataset import Dataset, NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance
+from ..pipeline.run import Run
 from .alignment import AlignmentSettings, Region
 from .bands import InputBand, measurements_among, open_bands
-from .layer import OpenLayer
-from .output import RasterResults
+from .output import RasterOutput
+from .shapes import LabelledPoints, LabelledPolygons
 from .stack import RasterStack
+from .training import labels_from_shapes
 
 if TYPE_CHECKING:
     from .dask_cluster import DaskCluster
@@ -31,11 +34,7 @@ if TYPE_CHECKING:
 # name: (label, help)
 RASTER_OUTPUTS = {
     "output": ("Classes", "Band 1 is the class, or 0 for no data; band 2 is the opacity."),
-    "silhouette": ("Silhouette", "How well each cell fits its class, from −1 to 1."),
-    "distance": ("Distance", "How far each cell is from its prototype. High values fit no class."),
-    "probabilities": ("Probabilities", "A Gaussian mixture's band per class. They sum to 1."),
-    "entropy": ("Entropy", "A Gaussian mixture's doubt, from 0 (none) to 1 (any class)."),
-    **LVQ_OUTPUTS,
+    **{name: (m.label, m.help) for name, m in MEASURES.items() if m is not MARGIN},
     "rgb": (
         "RGB picture",
         "The map in true colour, for other software. Doubtful classes fade to white, "
@@ -45,8 +44,14 @@ RASTER_OUTPUTS = {
 
 
 @dataclass(frozen=True)
-class RasterJob(Job):
-    """`scheduler` is the address of a Dask scheduler, or a client of one."""
+class RasterDataset(Dataset):
+    """Rasters of any cell size, extent or CRS, which are read on one grid.
+
+    `scheduler` is the address of a Dask scheduler, or a client of one. `training` holds the
+    labelled shapes for a supervised method.
+    """
+
+    outputs = RASTER_OUTPUTS
 
     layers: Sequence[Layer]
     driver: Driver
@@ -54,97 +59,88 @@ class RasterJob(Job):
     region: Region = field(default_factory=Region)
     naming: NameSettings = field(default_factory=NameSettings)
     scheduler: Any = None
+    training: LabelledPoints | LabelledPolygons | None = None
 
     @contextmanager
-    def opened(self, other_inputs: Sequence[str] = ()) -> Iterator[RasterSurvey]:
+    def open(self, run: Run) -> Iterator[OpenRasters]:
         connection: AbstractContextManager[DaskCluster | None] = nullcontext()
         if self.scheduler:
             from .dask_cluster import connect  # asyncio is slow to import
             from .dask_worker import require_files
 
             require_files(self.layers, self.region)
-            connection = connect(self.scheduler, self.feedback)
+            connection = connect(self.scheduler, run.feedback)
         with (
             self.driver.session(),
-            open_bands(self.layers, self.naming.names, self.driver, self.feedback) as columns,
+            open_bands(self.layers, self.naming.names, self.driver, run.feedback) as bands,
             connection as cluster,  # before the fit, so that a wrong address is found at once
         ):
-            files = {file for column in columns for file in column.layer.files}
-            files |= {str(self.region.reference.source)} if self.region.reference else set()
-            rasters = list(self.outputs.values())
-            with deliver(rasters, self.documents, [*files, *other_inputs]) as drafts:
-                yield RasterSurvey(self, columns, files, drafts, cluster)
-                self.feedback.check()
+            files = {file for band in bands for file in band.layer.files}
+            if self.region.reference:
+                files.add(str(self.region.reference.source))
+            yield OpenRasters(self, bands, run.reserve_rasters(files), run, cluster)
 
-    def elsewhere(self, survey: RasterSurvey, source: RasterStack) -> Executor | None:
-        if not survey.cluster:
+    def training_labels(
+        self, source: RasterStack, seed: int, feedback: Feedback
+    ) -> TrainingLabels | None:
+        if self.training is None:
             return None
-        from .dask_worker import StackPlan
-
-        plan = StackPlan.of(source, survey.given, self.region, self.driver)
-        return partial(survey.cluster.classify, source, plan)
+        return labels_from_shapes(self.training, source, self.driver, seed, feedback)
 
 
-@dataclass(frozen=True)
-class RasterSurvey:
-    job: RasterJob
-    columns: list[InputBand]
-    files: set[str]
-    drafts: Mapping[Path, Path]
-    cluster: DaskCluster | None = None
+class OpenRasters(OpenDataset[RasterStack]):
+    """The bands of a `RasterDataset`. `drafts` holds the path to write each output at, by name."""
 
-    @property
-    def given(self) -> dict[OpenLayer, Layer]:
-        """Each layer as the user gave it."""
-        opened = dict.fromkeys(column.layer for column in self.columns)
-        return dict(zip(opened, self.job.layers, strict=True))
+    def __init__(
+        self,
+        dataset: RasterDataset,
+        bands: list[InputBand],
+        drafts: Mapping[str, Path],
+        run: Run,
+        cluster: DaskCluster | None,
+    ) -> None:
+        self.names = [band.name for band in bands]
+        self.ambiguous = {band.name for band in bands if band.ambiguous}
+        self.drafts = drafts
+        self._dataset, self._bands, self._run, self._cluster = dataset, bands, run, cluster
+        # Each open layer, and the layer as the user gave it
+        open_layers = dict.fromkeys(band.layer for band in bands)
+        self._given = dict(zip(open_layers, dataset.layers, strict=True))
 
-    @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
-
-    @property
-    def ambiguous(self) -> set[str]:
-        return {column.name for column in self.columns if column.ambiguous}
-
-    @property
-    def paths(self) -> dict[str, Path]:
-        """Where to write each raster, by its name."""
-        return {name: self.drafts[path] for name, path in self.job.outputs.items()}
-
-    def source(self, preparation: TransformSettings) -> tuple[RasterStack, Recipe]:
-        """Choose the bands first, so that one that is left out has no say in the grid."""
-        job = self.job
-        recipe = read_recipe(preparation, self.names)
+    def source(self, transforms: TransformSettings) -> tuple[RasterStack, Recipe]:
+        # The bands are chosen first, so that one that is left out has no say in the grid.
+        feedback = self._run.feedback
+        recipe = read_recipe(transforms, self.names)
         wanted = recipe.unskipped(self.names)
-        columns = [column for column in self.columns if column.name in wanted]
-        columns = measurements_among(columns, recipe.marked("use", "angle"), job.feedback)
-        recipe = recipe.among([column.name for column in columns])
-        return self._stack(columns, recipe.periods, job.alignment, job.feedback), recipe
+        bands = [band for band in self._bands if band.name in wanted]
+        bands = measurements_among(bands, recipe.marked("use", "angle"), feedback)
+        recipe = recipe.among([band.name for band in bands])
+        return self._stack(bands, recipe.periods, self._dataset.alignment, feedback), recipe
 
     def source_like(self, model: Model, layers: Sequence[int]) -> RasterStack:
-        """Wherever nothing else is asked, the model's own alignment is used."""
-        columns, asked = [self.columns[index] for index in layers], self.job.alignment
-        stored = AlignmentSettings.within(model.reading)
-        periods = {columns[row].name: period for row, period in model.transforms.periods.items()}
+        # Wherever nothing else is asked, the model's own alignment is used.
+        bands, asked = [self._bands[index] for index in layers], self._dataset.alignment
+        try:
+            stored = AlignmentSettings.within(model.reading)
+        except SettingError as error:
+            raise ModelError(f"The model is damaged. {error}") from error
+        periods = {bands[row].name: period for row, period in model.transforms.periods.items()}
         alignment = replace(
             asked, smooth=asked.smooth or stored.smooth, partial=asked.partial or stored.partial
         )
-        if stored.cell_size and not (asked.cell_size or self.job.region.reference):
-            unit = self._stack(columns, periods, alignment, Feedback()).unit
+        if stored.cell_size and not (asked.cell_size or self._dataset.region.reference):
+            unit = self._stack(bands, periods, alignment, Feedback()).unit
             if unit == model.reading.get("unit"):
                 alignment = replace(alignment, cell_size=stored.cell_size)
-        for each in AlignmentSettings.declared():
-            if getattr(alignment, each.name) != getattr(asked, each.name):
-                self.job.feedback.note(
-                    f"As when the model was fitted: {each.name} = {getattr(stored, each.name)}."
-                )
-        return self._stack(columns, periods, alignment, self.job.feedback)
+        for name, value in asdict(alignment).items():
+            if value != getattr(asked, name):
+                self._run.feedback.note(f"As when the model was fitted: {name} = {value}.")
+        return self._stack(bands, periods, alignment, self._run.feedback)
 
-    def origin(self, source: RasterStack) -> Origin:
-        """Files go by name alone: a report is passed on, and folders can say more than is meant."""
-        job, region = self.job, self.job.region
-        parameters = asdict(job.alignment) | asdict(job.naming)
+    def provenance(self, source: RasterStack) -> Provenance:
+        # Files go by name alone: a report is passed on, and folders can say more than is meant.
+        dataset, region = self._dataset, self._dataset.region
+        parameters = asdict(dataset.alignment) | asdict(dataset.naming)
         if region.reference:
             parameters["reference"] = region.reference.name or region.reference.file_name
         if region.extent:
@@ -153,34 +149,37 @@ class RasterSurvey:
             parameters["mask"] = f"{len(region.polygons)} polygon(s)"
         if source.grid.crs:
             parameters["CRS"] = crs_name(source.grid.crs)
-        given = self.given
-        inputs = tuple((column.name, given[column.layer].file_name) for column in source.columns)
-        reading = asdict(job.alignment) | {"unit": source.unit}
-        # `apply` may ask for these where its model did not.
-        options = {"smooth": job.alignment.smooth, "partial": job.alignment.partial}
-        used = {column.layer for column in source.columns}
-        files = {"input": [layer for opened, layer in given.items() if opened in used]}
-        names = [column.name for column in self.columns if column.layer in used]
-        made = Provenance(files, names, options, region.polygons, region.polygons_crs)
-        return Origin(inputs, reading, parameters, made)
-
-    def results(self, source: RasterStack, model: Model) -> RasterResults:
-        return RasterResults(
-            model,
-            source.grid,
-            self.paths,
-            self.job.driver,
-            self.job.keep,
-            source.unit,
-            self.job.feedback,
-            self.job.threads,
+        used = {band.layer for band in source.columns}
+        return Provenance(
+            files={"input": [given for layer, given in self._given.items() if layer in used]},
+            names=[band.name for band in self._bands if band.layer in used],
+            # `apply` may ask for these where its model did not.
+            options={"smooth": dataset.alignment.smooth, "partial": dataset.alignment.partial},
+            mask=region.polygons,
+            mask_crs=region.polygons_crs,
+            reading=asdict(dataset.alignment) | {"unit": source.unit},
+            file_names=[(band.name, self._given[band.layer].file_name) for band in source.columns],
+            parameters=parameters,
         )
+
+    def writer(self, source: RasterStack, model: Model) -> RasterOutput:
+        driver = self._dataset.driver
+        return RasterOutput(model, source.grid, source.unit, self.drafts, driver, self._run)
+
+    def executor(self, source: RasterStack) -> Executor | None:
+        if not self._cluster:
+            return None
+        from .dask_worker import StackPlan
+
+        plan = StackPlan.of(source, self._given, self._dataset.region, self._dataset.driver)
+        return partial(self._cluster.classify, source, plan)
 
     def _stack(
         self,
-        columns: Sequence[InputBand],
+        bands: Sequence[InputBand],
         periods: Mapping[str, float],
         alignment: AlignmentSettings,
         feedback: Feedback,
     ) -> RasterStack:
-        return RasterStack(columns, periods, alignment, self.job.region, self.job.driver, feedback)
+        dataset = self._dataset
+        return RasterStack(bands, periods, alignment, dataset.region, dataset.driver, feedback)

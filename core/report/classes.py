@@ -44,7 +44,7 @@ _TALLEST = 600
 
 def are_nodes(model: Model) -> bool:
     ungrouped = len(model.classes) == len(model.prototypes) and not model.revised
-    return model.method == "som" and ungrouped
+    return model.on_lattice and ungrouped
 
 
 def class_words(model: Model) -> tuple[str, str]:
@@ -121,7 +121,7 @@ def class_tables(
     """`unit` is that of the depths and elevations of a 3D result."""
     shown, remark = _shown(rows, model)
     word = class_words(model)[0].capitalize()
-    named = model.characters is not None
+    named = model.supervised
     layers = sorted(telling_layers(examined)[: _MOST_ENTRIES // max(len(shown), 1)].tolist())
     if len(layers) < len(model.layers):
         remark += (

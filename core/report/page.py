@@ -90,8 +90,8 @@ def _sections(evidence: ReportData) -> Iterator[Section]:
         if "validation" in model.diagnostics:
             yield accuracy_section(model)
     if model and examined and len(examined.classes):
-        if examined.characters is not None:
-            yield characters_section(examined.characters, model, terms)
+        if "characters" in examined.measures:
+            yield characters_section(examined.measures["characters"], model, terms)
         unit = length_unit(evidence.solid.mesh) if evidence.solid else ""
         yield class_tables(evidence.rows, model, examined, unit, terms)
         components = principal_components(examined.transformed)
@@ -100,7 +100,7 @@ def _sections(evidence: ReportData) -> Iterator[Section]:
             yield redundancy_section(examined.names, components, terms)
         if "weight_history" in model.diagnostics:
             yield weights_section(model, evidence.rivals, terms)
-        if model.method == "som":
+        if model.on_lattice:
             yield lattice_section(model, examined, terms)
     if evidence.choice:
         yield search_section(evidence.choice)
@@ -123,14 +123,14 @@ def _map(evidence: ReportData, model: Model) -> Section:
     passages, terms = [], evidence.run.terms
     if evidence.overview:
         text = "Classes group cells with similar measurements; they are not mapped rock units."
-        if model.characters:
+        if model.supervised:
             text = "Each cell has the training class that it most resembles, even if only slightly."
-        if model.silhouette or model.characters:
+        if model.certainty:
             text += f" Paler cells are less certain of their class: {model.fading}."
         passages.append(Passage("", text, [map_chart(evidence.overview, model)]))
     if evidence.solid:
         passages.append(solid_view(evidence.solid, model))
-    if model.method == "som":
+    if model.on_lattice:
         passages.append(colour_key(model, terms))
     passages.append(legend_passage(evidence.rows, model, terms))
     if evidence.solid:

@@ -49,8 +49,10 @@ def separation_section(
     examined: LabelledSample, model: Model, components: PrincipalComponents, terms: Terms
 ) -> Section:
     passages = []
-    if examined.silhouette is not None:
-        passages.append(_silhouettes(examined.silhouette, examined.classes, model, terms))
+    if "silhouette" in examined.measures:
+        passages.append(
+            _silhouettes(examined.measures["silhouette"], examined.classes, model, terms)
+        )
     passages.append((_cross_plots if len(model.layers) > 1 else _bars)(examined, model, terms))
     if len(components.shares) >= 3:
         passages.append(_cloud(examined, model, components, terms))
@@ -98,10 +100,9 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model, terms: Ter
     return Passage("Silhouette", text, [Chart("silhouettes", traces, layout, height=height)])
 
 
-def _certainty(examined: LabelledSample) -> Floats | None:
-    """What the fade shows."""
-    measures = (examined.confidence, examined.margin, examined.silhouette)
-    return next((each for each in measures if each is not None), None)
+def _certainty(examined: LabelledSample, model: Model) -> Floats | None:
+    """Return the measure that the fade shows, if the model has one."""
+    return examined.measures[model.certainty.name] if model.certainty else None
 
 
 def _points(examined: LabelledSample, model: Model, cells: Integers, faded: bool) -> Plotly:
@@ -112,7 +113,7 @@ def _points(examined: LabelledSample, model: Model, cells: Integers, faded: bool
         "size": 4 if len(cells) > _FEW_POINTS else 7,
     }
     marker["line"] = {"width": 0}
-    if faded and (certainty := _certainty(examined)) is not None:
+    if faded and (certainty := _certainty(examined, model)) is not None:
         marker["opacity"] = series(model.fade.opacity(certainty[cells]) / 255, 2)
     word = class_words(model)[0].capitalize()
     hover = {
@@ -153,7 +154,7 @@ def _cross_plots(examined: LabelledSample, model: Model, terms: Terms) -> Passag
         )
         for across, up in combinations(layers, 2)
     ]
-    fade = " and fade" if _certainty(examined) is not None else ""
+    fade = " and fade" if _certainty(examined, model) is not None else ""
     drawn = "random " * (len(cells) == _POINTS) + f"{terms.cell}s"
     text = f"{len(cells):,} {drawn} in {terms.units}, in the classes' colours{fade}."
     if not np.isfinite(examined.values[layers][:, cells]).all():

@@ -11,50 +11,15 @@ import numpy as np
 from ..arrays import Floats
 from ..model.characters import classes_in
 from ..model.classes import Legend, class_colours, hex_colour, inert
+from ..model.measures import Stop
 from ..model.model import Model, character_name
 from ..wording import percent
 
-# (value, colour, label)
-Stop = tuple[float, str, str]
-
 _VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 
-SILHOUETTE_STOPS: Sequence[Stop] = (
-    (-0.5, "#b2182b", "−0.5 nearer another class"),
-    (0.0, "#f7f7f7", "0 between classes"),
-    (0.5, "#4393c3", "0.5 well placed"),
-    (1.0, "#053061", "1"),
-)
-PROBABILITY_STOPS: Sequence[Stop] = (
-    (0.0, "#f7fbff", "0 another class"),
-    (0.5, "#6baed6", "0.5 as likely as not"),
-    (1.0, "#08306b", "1 this class"),
-)
-ENTROPY_STOPS: Sequence[Stop] = (
-    (0.0, "#f5f5f0", "0 one class is certain"),
-    (0.25, "#fdae6b", "0.25"),
-    (0.5, "#c51b7d", "0.5"),
-    (1.0, "#2d004b", "1 all are equally likely"),
-)
 
-_STOPS: Sequence[Stop] = (
-    (0.0, "#f7fbff", "0 between classes"),
-    (0.5, "#4393c3", "0.5 clearly one class"),
-    (1.0, "#053061", "1 at a prototype"),
-)
 _NONE, _RARE = "#d9d9d9", "#707070"
 _COLOURED = 12
-
-
-def distance_stops(usual: Floats) -> list[Stop]:
-    """Pale for the cells that fit, so that the few that do not stand out."""
-    half, most, nearly_all = (usual + np.array([1, 2, 3]) * 1e-6 * (usual[-1] or 1)).tolist()
-    return [
-        (half, "#f5f5f0", f"{half:.3g} typical"),
-        (most, "#fee391", f"{most:.3g} farthest 10%"),
-        (nearly_all, "#ec7014", f"{nearly_all:.3g} farthest 1%"),
-        (2 * nearly_all, "#67001f", f"{2 * nearly_all:.3g} and over: fits no class"),
-    ]
 
 
 def classes_qml(legend: Legend) -> bytes:
@@ -135,10 +100,6 @@ def _style(kind: str, **attributes: str) -> tuple[Element, Element]:
     root = Element("qgis", version="3.40.0", styleCategories="Symbology")
     pipe = SubElement(root, "pipe")
     return root, SubElement(pipe, "rasterrenderer", {"type": kind, "opacity": "1", **attributes})
-
-
-def confidence_qml() -> bytes:
-    return ramp_qml(_STOPS)
 
 
 def characters_qml(cells: Counter[int], model: Model) -> bytes:

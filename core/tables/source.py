@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,15 @@ from ..errors import InputError
 from ..features.labels import TrainingLabels, class_codes
 from ..features.recipe import Recipe, TransformSettings, read_recipe
 from ..feedback import Feedback
-from ..formats.output_checks import CSV, require_ending
 from ..formats.packed_text import cell_texts
-from ..formats.staging import deliver, writing
 from ..formats.table import Table
 from ..model.classes import Legend
+from ..model.measures import MEASURES
 from ..model.model import Model, character_names
 from ..names import find_field, given_names, name_key, one_line
-from ..pipeline.dataset import Job, Origin, Result, Results
+from ..pipeline.dataset import Dataset, OpenDataset, Result, Writer
+from ..pipeline.provenance import Provenance
+from ..pipeline.run import Run
 from ..settings import Settings, setting
 from ..threads import Workers
 from ..wording import quoted
@@ -33,6 +33,8 @@ from .records import Records, field_values, measured_fields, parts_of
 
 # name: (label, help)
 TABLE_OUTPUTS = {"output": ("Classes", "Every row and field of the input, with the results added.")}
+# The measures that become fields, in order
+_MEASURE_FIELDS = ("confidence", "characters", "silhouette", "distance", "entropy")
 _ELEMENTS = "K2O Sc Rb Sr Y Zr Nb Ba La Ce Nd Sm Eu Yb"
 PRESETS = {
     "none": "",
@@ -81,66 +83,83 @@ class RowSettings(Settings):
 
 
 @dataclass(frozen=True)
-class TableJob(Job):
-    """With no `fields`, every measurement is used, or for a saved model its own layers."""
+class TrainingTable:
+    """Labelled rows for a supervised method. They may be the dataset's own records."""
+
+    records: Records
+    class_field: str
+
+
+@dataclass(frozen=True)
+class TableDataset(Dataset):
+    """The rows of a table. With no `fields`, every measurement is used."""
+
+    outputs = TABLE_OUTPUTS
 
     records: Records
     fields: Sequence[str] = ()
     rows: RowSettings = field(default_factory=RowSettings)
+    training: TrainingTable | None = None
 
     @contextmanager
-    def opened(self, other_inputs: Sequence[str] = ()) -> Iterator[TableSurvey]:
+    def open(self, run: Run) -> Iterator[OpenTable]:
         if not len(self.records):
             raise InputError(f'"{self.records.name}" has no rows. Check any filter or selection.')
-        for path in self.outputs.values():
-            require_ending(path, CSV)
-        outputs = [*self.outputs.values(), *self.documents]
-        with deliver([], outputs, [*self.records.files, *other_inputs]) as drafts:
-            yield TableSurvey(self, drafts)
-            self.feedback.check()
+        fields, files = self.fields, list(self.records.files)
+        if self.training:
+            fields = _trainable_fields(self, self.training, run.feedback)
+            files += self.training.records.files
+        run.reserve_tables(files)
+        fields = self.rows.wanted(fields) or measured_fields(self.records, run.feedback)
+        yield OpenTable(self, fields, run)
+
+    def training_labels(
+        self, source: TableSource, seed: int, feedback: Feedback
+    ) -> TrainingLabels | None:
+        if self.training is None:
+            return None
+        records, class_field = self.training.records, self.training.class_field
+        return labels_from_table(records, class_field, source, feedback, records is self.records)
 
 
-class TableSurvey:
-    ambiguous: Sequence[str] = ()
+class OpenTable(OpenDataset["TableSource"]):
+    """The chosen fields and ratios of a `TableDataset`."""
 
-    def __init__(self, job: TableJob, drafts: Mapping[Path, Path]) -> None:
-        self.files, self.drafts, self._job = job.records.files, drafts, job
-        self._fields = job.rows.wanted(job.fields) or measured_fields(job.records, job.feedback)
-        self.names = [one_line(name) or "field" for name in self._fields]
+    def __init__(self, dataset: TableDataset, fields: Sequence[str], run: Run) -> None:
+        self.names = [one_line(name) or "field" for name in fields]
+        self._dataset, self._fields, self._run = dataset, fields, run
 
-    def source(self, preparation: TransformSettings) -> tuple[TableSource, Recipe]:
-        recipe = read_recipe(preparation, self.names)
+    def source(self, transforms: TransformSettings) -> tuple[TableSource, Recipe]:
+        recipe = read_recipe(transforms, self.names)
         names = recipe.unskipped(self.names)
-        values = field_values(self._job.records, self._own(names), self._job.feedback)
-        filled = np.isfinite(values).any(axis=1)
-        if filled.any() and not filled.all():
-            empty = [name for name, has in zip(names, filled, strict=True) if not has]
-            self._job.feedback.warn(f"{quoted(empty)}: no row has a value, so it is left out.")
-            names, values = [name for name in names if name not in empty], values[filled]
-        return TableSource(tuple(names), values, self._job.rows.least(len(names))), recipe.among(
-            names
-        )
+        values = self._values(names)
+        has_values = np.isfinite(values).any(axis=1)
+        if has_values.any() and not has_values.all():
+            empty = [name for name, has in zip(names, has_values, strict=True) if not has]
+            self._run.feedback.warn(f"{quoted(empty)}: no row has a value, so it is left out.")
+            names, values = [name for name in names if name not in empty], values[has_values]
+        least = self._dataset.rows.least(len(names))
+        return TableSource(tuple(names), values, least), recipe.among(names)
 
     def source_like(self, model: Model, layers: Sequence[int]) -> TableSource:
-        job, names = self._job, [self.names[index] for index in layers]
-        stored = RowSettings(min_values=job.rows.min_values or model.reading.get("min_values", 0))
-        values = field_values(job.records, self._own(names), job.feedback)
-        return TableSource(tuple(names), values, stored.least(len(names)))
+        names = [self.names[index] for index in layers]
+        min_values = self._dataset.rows.min_values or model.reading.get("min_values", 0)
+        least = RowSettings(min_values=min_values).least(len(names))
+        return TableSource(tuple(names), self._values(names), least)
 
-    def origin(self, source: TableSource) -> Origin:
-        inputs = tuple((name, self._job.records.name) for name in source.names)
-        return Origin(inputs, {"min_values": source.least, "unit": ""}, asdict(self._job.rows))
+    def provenance(self, source: TableSource) -> Provenance:
+        return Provenance(
+            reading={"min_values": source.least, "unit": ""},
+            file_names=[(name, self._dataset.records.name) for name in source.names],
+            parameters=asdict(self._dataset.rows),
+        )
 
-    def results(self, source: TableSource, model: Model) -> TableResults:
-        return TableResults(source, model, self._write if self._job.outputs else None)
+    def writer(self, source: TableSource, model: Model) -> TableOutput:
+        return TableOutput(self._dataset.records, source, model, self._run)
 
-    def _write(self, result: Result) -> None:
-        path = self._job.outputs["output"]
-        with writing(path):
-            write_records(self.drafts[path], self._job.records, added_columns(result))
-
-    def _own(self, names: Sequence[str]) -> list[str]:
-        return [self._fields[self.names.index(name)] for name in names]
+    def _values(self, names: Sequence[str]) -> Floats:
+        fields = [self._fields[self.names.index(name)] for name in names]
+        return field_values(self._dataset.records, fields, self._run.feedback)
 
 
 class TableSource:
@@ -183,75 +202,78 @@ class TableSource:
         return [f"Rows left unclassified, with {lack}: {few:,}."] if few else []
 
 
-class TableResults(Results):
-    wants_silhouette = wants_distance = wants_probabilities = wants_entropy = True
+class TableOutput(Writer):
+    """Keeps every measure of every row, and writes the table with them as further fields."""
 
-    def __init__(
-        self, samples: TableSource, model: Model, deliver: Callable[[Result], None] | None
-    ) -> None:
-        self.arrays = {"used": samples.used}
-        self._model, self._deliver = model, deliver
+    measures = tuple(MEASURES)
+
+    def __init__(self, records: Records, source: TableSource, model: Model, run: Run) -> None:
+        self.arrays = {"used": source.used}
+        self._records, self._model, self._run = records, model, run
 
     def write(self, place: Box, labels: Labels) -> None:
         labels.copy_into(self.arrays, self.arrays["used"].shape, place)
 
-    def finish(self, legend: Legend, summary: Table | None = None) -> None:
-        if self._deliver and summary:
-            model = replace(self._model, classes=legend.classes)
-            self._deliver(Result(model, legend, summary, **self.arrays, mesh=None))
+    def finish(self, legend: Legend, summary: Table) -> None:
+        result = Result(replace(self._model, classes=legend.classes), legend, summary, self.arrays)
+        self._run.write(
+            self._run.outputs.paths.get("output"),
+            lambda draft: write_records(draft, self._records, added_columns(result)),
+        )
+
+
+def class_field_name(model: Model) -> str:
+    """Return the name of the field that holds a row's class."""
+    return "class" if model.supervised else "cluster"
 
 
 def class_values(model: Model) -> list[int | str]:
-    """What stands for each class in a table: its name if it was taught, or else its number."""
-    return [each.character if model.characters else n for n, each in enumerate(model.classes, 1)]
+    """Return what stands for each class in a table: the user's name for it, or its number."""
+    if model.supervised:
+        return [map_class.character for map_class in model.classes]
+    return list(range(1, len(model.classes) + 1))
 
 
 def added_columns(result: Result) -> dict[str, NDArray[Any]]:
-    """The fields that a result appends to its table. Masked values and NaN are empty cells."""
-    none = np.asarray(result.classes) == 0
-    classes = np.ma.masked_array(result.classes, none, np.int32)
-    columns: dict[str, NDArray[Any] | None] = {"cluster": classes}
-    if result.characters is not None:
-        names = np.array([None, *class_values(result.model)], object)
-        columns = {
-            "class": names[result.classes],
-            "confidence": result.confidence,
-            "characters": np.ma.masked_array(
-                character_names(result.characters, result.model), none
-            ),
-        }
-    columns |= {
-        "silhouette": result.silhouette,
-        "distance": result.distance,
-        "entropy": result.entropy,
-    }
-    if result.probabilities is not None:
-        columns |= {f"p_{n}": row for n, row in enumerate(result.probabilities, 1)}
-    columns["n_used"] = np.asarray(result.used, np.int32)
-    percent = np.rint(np.asarray(result.opacity) / 2.55).astype(np.int32)
-    columns["opacity"] = np.ma.masked_array(percent, none)
-    return {name: values for name, values in columns.items() if values is not None}
+    """Return the fields that a result appends to its table. Masked values and NaN are empty."""
+    model, arrays = result.model, result.arrays
+    unclassified = arrays["classes"] == 0
+    classes: NDArray[Any] = np.ma.masked_array(arrays["classes"], unclassified, np.int32)
+    if model.supervised:
+        classes = np.array([None, *class_values(model)], object)[arrays["classes"]]
+    columns = {class_field_name(model): classes}
+    columns |= {name: arrays[name] for name in _MEASURE_FIELDS if name in arrays}
+    if "characters" in columns:
+        names = character_names(arrays["characters"], model)
+        columns["characters"] = np.ma.masked_array(names, unclassified)
+    columns |= {f"p_{n}": row for n, row in enumerate(arrays.get("probabilities", ()), 1)}
+    columns["n_used"] = arrays["used"].astype(np.int32)
+    percent = np.rint(arrays["opacity"] / 2.55).astype(np.int32)
+    columns["opacity"] = np.ma.masked_array(percent, unclassified)
+    return columns
 
 
-def trained_by(job: TableJob, training: Records, class_field: str) -> TableJob:
-    """The job with its fields settled. The class is never one of them, as a class code would
-    predict itself; and where none were chosen, nor is any that the training table lacks."""
-    label = _class_field(class_field, training)
-    wanted = job.rows.wanted(job.fields)
-    fields = job.fields if wanted else measured_fields(job.records, Feedback())
+def _trainable_fields(dataset: TableDataset, table: TrainingTable, feedback: Feedback) -> list[str]:
+    """Return the fields to learn from. The class is never one, as it would predict itself.
+
+    Where the user chose none, nor is any field that the training table lacks.
+    """
+    training = table.records
+    label = _class_field(table.class_field, training)
+    wanted = dataset.rows.wanted(dataset.fields)
+    fields = dataset.fields if wanted else measured_fields(dataset.records, Feedback())
     kept = [name for name in fields if _columns(name, training) != [label]]
     if not wanted:
         kept = [name for name in kept if _columns(name, training)]
-        job.feedback.note(f"No fields were chosen, so these are used: {quoted(kept)}.")
+        feedback.note(f"No fields were chosen, so these are used: {quoted(kept)}.")
     elif len(kept) < len(fields):
-        job.feedback.note(f'"{label}" holds the class, so it is not used as a measurement.')
-    if not job.rows.wanted(kept):
+        feedback.note(f'"{label}" holds the class, so it is not used as a measurement.')
+    if not dataset.rows.wanted(kept):
         raise InputError(
-            f'Besides the class, "{job.records.name}" and "{training.name}" share no field of '
+            f'Besides the class, "{dataset.records.name}" and "{training.name}" share no field of '
             "measurements. Choose the fields, and check that both tables name them alike."
         )
-    records = replace(job.records, files=(*job.records.files, *training.files))
-    return replace(job, records=records, fields=kept)
+    return kept
 
 
 def labels_from_table(

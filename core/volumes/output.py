@@ -11,7 +11,6 @@ import numpy as np
 
 from ..arrays import Floats
 from ..cells import Box, Labels
-from ..feedback import Feedback
 from ..formats import output_checks
 from ..formats.driver import Driver
 from ..formats.staging import writing
@@ -23,9 +22,11 @@ from ..formats.voxels.ubc import UbcModel
 from ..formats.voxels.vtk import write_vtk
 from ..mesh import cell_at
 from ..model.classes import Legend
+from ..model.measures import MEASURES
 from ..model.model import Model
 from ..model.summary import Body, ClassRow
-from ..pipeline.dataset import Results
+from ..pipeline.dataset import Writer
+from ..pipeline.run import Run
 from ..report.data import ReportData, VolumeView
 from .levels import write_levels
 from .volume import Volume
@@ -58,24 +59,23 @@ def class_files(path: Path, draft: Path) -> list[Path]:
     return [class_file(path, number) for number in numbers]
 
 
-class VolumeResults(Results):
+class VolumeOutput(Writer):
     """Gathers whole arrays, since the formats differ in the order that they need cells in."""
 
     def __init__(
         self,
         volume: Volume,
         model: Model,
-        paths: Mapping[str, Path],
-        keep: bool,
+        drafts: Mapping[str, Path],
         driver: Driver,
-        feedback: Feedback,
+        run: Run,
     ) -> None:
-        self.wants_silhouette = keep or "silhouette" in paths or "vtk" in paths
-        self.wants_distance = keep or "distance" in paths
-        self.wants_probabilities = keep or "probabilities" in paths or "vtk" in paths
-        self.wants_entropy = keep or "entropy" in paths or "vtk" in paths
-        self._volume, self._model, self._paths = volume, model, paths
-        self._driver, self._feedback = driver, feedback
+        keep = run.outputs.keep
+        self.measures = set(MEASURES) if keep else drafts.keys() & MEASURES.keys()
+        if "vtk" in drafts:
+            self.measures |= {"silhouette", "probabilities", "entropy"}
+        self._volume, self._model, self._paths = volume, model, drafts
+        self._driver, self._feedback = driver, run.feedback
         self._whole: dict[str, np.ndarray] = {}
         self.arrays = self._whole if keep else {}
         self.mesh = volume.mesh
@@ -83,7 +83,7 @@ class VolumeResults(Results):
     def write(self, place: Box, labels: Labels) -> None:
         labels.copy_into(self._whole, self._volume.mesh.shape, place)
 
-    def measured(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
+    def add_to_summary(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
         mesh, ground = self._volume.mesh, self._volume.ground
         depths = self._reach(ground, -1)
         if mesh.vertical != "depth":  # a cell may stand a little above a DEM
@@ -95,7 +95,7 @@ class VolumeResults(Results):
             for row, volume, *spans in zip(rows, legend.volumes, depths, elevations, strict=True)
         )
 
-    def finish(self, legend: Legend, summary: Table | None = None) -> None:
+    def finish(self, legend: Legend, summary: Table) -> None:
         mesh, whole = self._volume.mesh, self._whole
         for name, path in self._paths.items():
             self._feedback.check()
@@ -131,7 +131,7 @@ class VolumeResults(Results):
             np.copyto(own, values, where=self._whole["classes"] == number)
         self._volume.native.write(path, "probability", own)
 
-    def pictured(self, evidence: ReportData) -> ReportData:
+    def add_to_report(self, report: ReportData) -> ReportData:
         """Depths are binned like the levels under the highest ground."""
         volume, classes, slots = self._volume, self._whole["classes"], len(self._model.classes) + 1
         edges = volume.ground[classes.any(axis=0)].max() - volume.mesh.levels
@@ -146,7 +146,7 @@ class VolumeResults(Results):
         solid = VolumeView(
             volume.mesh, classes, edges[first : last + 1], sums[first:last, 1:], degrees
         )
-        return replace(evidence, solid=solid)
+        return replace(report, solid=solid)
 
     def _reach(self, datum: Floats, sign: int) -> list[tuple[float, float]]:
         """For each class, the least and greatest of datum + sign × level over its cells' faces."""

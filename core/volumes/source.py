@@ -1,7 +1,8 @@
-"""A job on 3D grids."""
+"""3D grids as a dataset."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -14,19 +15,19 @@ from ..errors import InputError
 from ..features.recipe import Instruction, Recipe, TransformSettings, read_recipe
 from ..formats.driver import Driver, Layer
 from ..formats.output_checks import VTK, require_ending
-from ..formats.staging import deliver, refuse_outputs
 from ..formats.voxels.base import VoxelSettings
 from ..grid import crs_name
 from ..lengths import length_unit_name
 from ..mesh import Mesh
 from ..model.model import Model
-from ..pipeline.dataset import Job, NameSettings, Origin
+from ..pipeline.dataset import Dataset, NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance
+from ..pipeline.run import Run
 from ..rasters.bands import without_codes
 from ..wording import quoted
 from .ground import heights_in
 from .opening import Property, VolumeFiles, finest, read_properties, regrid, same_cells, ubc_meshes
-from .output import VolumeResults, class_files, native_format
+from .output import VolumeOutput, class_files, native_format
 from .selection import (
     Bounds,
     SelectionSettings,
@@ -76,8 +77,13 @@ VOLUME_OUTPUTS = {
 
 
 @dataclass(frozen=True)
-class VolumeJob(Job):
-    """`temporary` names the outputs whose endings are not the user's choice."""
+class VolumeDataset(Dataset):
+    """3D models in any of the formats that are read, which are put on the finest of their meshes.
+
+    `temporary` names the outputs whose endings are not the user's choice.
+    """
+
+    outputs = VOLUME_OUTPUTS
 
     files: VolumeFiles
     driver: Driver
@@ -87,167 +93,160 @@ class VolumeJob(Job):
     naming: NameSettings = field(default_factory=NameSettings)
     temporary: frozenset[str] = frozenset()
 
-    @property
-    def natives(self) -> dict[str, Path]:
-        """The outputs that are in the input's format."""
-        return {name: path for name, path in self.outputs.items() if name not in ("output", "vtk")}
-
     @contextmanager
-    def opened(self, other_inputs: Sequence[str] = ()) -> Iterator[VolumeSurvey]:
-        rasters = [path for name, path in self.outputs.items() if name == "output"]
-        others = [path for name, path in self.outputs.items() if name != "output"]
-        natives = self.natives.values()
-        dem = self.bounds.dem and self.bounds.dem.source
-        given = (
-            *(m.source for m in self.files.models),
-            *self.files.meshes,
-            self.bounds.sensitivity,
-        )
-        files = {str(each) for each in (*given, dem) if each is not None}
+    def open(self, run: Run) -> Iterator[OpenVolumes]:
+        paths, bounds = run.outputs.paths, self.bounds
+        layers = [*self.files.models, *filter(None, [bounds.dem])]
+        files = [*self.files.meshes, *filter(None, [bounds.sensitivity])]
         # Reading takes a while, so first refuse whatever can be refused without it.
-        if "vtk" in self.outputs:
-            require_ending(self.outputs["vtk"], VTK)
-        refuse_outputs(rasters, [*others, *self.documents], [*files, *other_inputs])
+        run.protect([*(str(layer.source) for layer in layers), *map(str, files)])
+        if "vtk" in paths:
+            require_ending(paths["vtk"], VTK)
+        properties: list[Property] = []
+        drafts: dict[str, Path] = {}
+
+        def companions(name: str, path: Path) -> list[Path]:
+            # An earlier run may have had more classes, whose files would mislead.
+            parts = class_files(path, drafts.get(name, path)) if name == "probabilities" else []
+            beside = (
+                file
+                for prop in properties
+                for part in (path, *parts)
+                for file in prop.native.companions(part)
+            )
+            return list(dict.fromkeys([*parts, *beside]))
+
+        for name, path in paths.items():
+            if name == "output":
+                drafts[name] = run.staging.reserve_raster(path)
+            elif name == "vtk":
+                drafts[name] = run.staging.reserve(path)
+            else:
+                drafts[name] = run.staging.reserve(path, functools.partial(companions, name))
         with self.driver.session():
-            properties = read_properties(
+            properties += read_properties(
                 self.files,
                 self.reading,
                 self.naming.names,
                 self.driver,
-                self.threads,
-                self.feedback.stage(0, 0),
+                run.threads,
+                run.feedback.stage(0, 0),
             )
-            files |= {file for each in properties for file in each.files}
-
-            drafts: dict[Path, Path] = {}
-
-            def companions(path: Path) -> list[Path]:
-                parts = []
-                if path == self.outputs.get("probabilities"):
-                    # An earlier run may have had more classes, whose files would mislead.
-                    parts = class_files(path, drafts.get(path, path))
-                every = (
-                    file
-                    for each in properties
-                    for part in (path, *parts)
-                    for file in each.native.companions(part)
-                )
-                return list(dict.fromkeys([*parts, *every])) if path in natives else []
-
-            taken = [*files, *other_inputs]
-            with deliver(rasters, [*others, *self.documents], taken, companions) as claimed:
-                drafts.update(claimed)
-                yield VolumeSurvey(self, properties, files, drafts)
-                self.feedback.check()
+            run.protect(file for prop in properties for file in prop.files)
+            yield OpenVolumes(self, properties, drafts, run)
 
 
-class VolumeSurvey:
+class OpenVolumes(OpenDataset[Volume]):
+    """The properties of a `VolumeDataset`, each on its own mesh."""
+
     def __init__(
         self,
-        job: VolumeJob,
+        dataset: VolumeDataset,
         properties: list[Property],
-        files: set[str],
-        drafts: Mapping[Path, Path],
+        drafts: Mapping[str, Path],
+        run: Run,
     ) -> None:
-        self.names = [each.name for each in properties]
-        self.ambiguous = {each.name for each in properties if each.ambiguous}
-        self.files, self.drafts = files, drafts
-        self._job, self._properties = job, properties
+        self.names = [prop.name for prop in properties]
+        self.ambiguous = {prop.name for prop in properties if prop.ambiguous}
+        self._dataset, self._properties, self._drafts, self._run = dataset, properties, drafts, run
 
-    def source(self, preparation: TransformSettings) -> tuple[Volume, Recipe]:
-        recipe = read_recipe(preparation, self.names)
+    def source(self, transforms: TransformSettings) -> tuple[Volume, Recipe]:
+        recipe = read_recipe(transforms, self.names)
         wanted, forced = recipe.unskipped(self.names), recipe.marked("use", "angle")
-        chosen = [each for each in self._properties if each.name in wanted]
-        coded = [each.name for each in chosen if each.coded and each.name not in forced]
-        names = without_codes(wanted, coded, self._job.feedback)
-        chosen = [each for each in chosen if each.name in names]
+        chosen = [prop for prop in self._properties if prop.name in wanted]
+        coded = [prop.name for prop in chosen if prop.coded and prop.name not in forced]
+        names = without_codes(wanted, coded, self._run.feedback)
+        chosen = [prop for prop in chosen if prop.name in names]
         recipe = recipe.among(names)
-        if self._job.selection.remove_depth_trend:
+        if self._dataset.selection.remove_depth_trend:
             level = tuple(name for name in names if name not in recipe.marked("depth", "angle"))
             recipe = replace(
                 recipe, instructions=(*recipe.instructions, Instruction("depth", (), level))
             ).among(names)
-        return self._volume(chosen, self._job.selection.partial), recipe
+        return self._volume(chosen, self._dataset.selection.partial), recipe
 
     def source_like(self, model: Model, layers: Sequence[int]) -> Volume:
-        partial = self._job.selection.partial or bool(model.reading.get("partial"))
+        partial = self._dataset.selection.partial or bool(model.reading.get("partial"))
         return self._volume([self._properties[index] for index in layers], partial)
 
-    def origin(self, source: Volume) -> Origin:
-        job, bounds = self._job, self._job.bounds
-        parameters = asdict(job.reading) | asdict(job.selection) | asdict(job.naming)
+    def provenance(self, source: Volume) -> Provenance:
+        dataset, bounds = self._dataset, self._dataset.bounds
+        parameters = asdict(dataset.reading) | asdict(dataset.selection) | asdict(dataset.naming)
         named = {
-            "mesh": ", ".join(path.name for path in job.files.meshes),
+            "mesh": ", ".join(path.name for path in dataset.files.meshes),
             "DEM": bounds.dem and bounds.dem.file_name,
             "sensitivity": bounds.sensitivity and bounds.sensitivity.name,
             "extent": bounds.extent and ", ".join(f"{side:.10g}" for side in bounds.extent),
             "CRS": crs_name(source.mesh.crs),
         }
-        files = {each.name: Path(each.files[0]).name for each in self._properties}
+        files = {prop.name: Path(prop.files[0]).name for prop in self._properties}
         roles = {
-            "input": job.files.models,
-            "mesh": [Layer(str(path)) for path in job.files.meshes],
+            "input": dataset.files.models,
+            "mesh": [Layer(str(path)) for path in dataset.files.meshes],
             "dem": [bounds.dem] if bounds.dem else [],
             "sensitivity": [Layer(str(bounds.sensitivity))] if bounds.sensitivity else [],
         }
-        options = asdict(job.reading) | asdict(job.selection) | {"crs": job.files.crs}
-        return Origin(
-            tuple((name, files[name]) for name in source.names),
-            {"partial": source.partial, "unit": ""},
-            parameters | {name: text for name, text in named.items() if text},
-            Provenance(roles, self.names, options),
+        options = asdict(dataset.reading) | asdict(dataset.selection) | {"crs": dataset.files.crs}
+        return Provenance(
+            files=roles,
+            names=self.names,
+            options=options,
+            reading={"partial": source.partial, "unit": ""},
+            file_names=[(name, files[name]) for name in source.names],
+            parameters=parameters | {name: text for name, text in named.items() if text},
         )
 
-    def results(self, source: Volume, model: Model) -> VolumeResults:
-        job = self._job
-        paths = {name: self.drafts[path] for name, path in job.outputs.items()}
-        return VolumeResults(source, model, paths, job.keep, job.driver, job.feedback)
+    def writer(self, source: Volume, model: Model) -> VolumeOutput:
+        return VolumeOutput(source, model, self._drafts, self._dataset.driver, self._run)
 
     def _volume(self, properties: list[Property], partial: bool) -> Volume:
-        job, feedback = self._job, self._job.feedback
-        base = finest(properties, job.driver)
-        for name in job.natives.keys() - job.temporary:
-            require_ending(job.outputs[name], native_format(base.native))
-        mesh = replace(base.mesh, crs=base.mesh.crs or max(each.mesh.crs for each in properties))
+        dataset, feedback = self._dataset, self._run.feedback
+        base = finest(properties, dataset.driver)
+        for name, path in self._run.outputs.paths.items():
+            if name not in ("output", "vtk", *dataset.temporary):
+                require_ending(path, native_format(base.native))
+        mesh = replace(base.mesh, crs=base.mesh.crs or max(prop.mesh.crs for prop in properties))
         feedback.note(f'The result has the {mesh} of "{base.name}"; {_reach(mesh)}.')
         terrain = self._terrain(mesh)
         # One property's air is air in all, whatever the others hold there.
         air = np.zeros(mesh.shape, bool)
-        for each in properties:
-            if (own := blank_air(each.name, each.values, feedback)) is not None:
-                air |= self._on(mesh, replace(each, values=own.astype(np.float32)), terrain) == 1
+        for prop in properties:
+            if (own := blank_air(prop.name, prop.values, feedback)) is not None:
+                air |= self._on(mesh, replace(prop, values=own.astype(np.float32)), terrain) == 1
         # The ground may lie among padding cells, so it is found first.
-        present = [each.values for each in properties if same_cells(each.mesh, mesh, job.driver)]
+        present = [
+            prop.values for prop in properties if same_cells(prop.mesh, mesh, dataset.driver)
+        ]
         ground = ground_of(mesh, present, air, terrain, feedback)
         layers = {}
-        for each in properties:
+        for prop in properties:
             feedback.check()
-            if not job.selection.keep_padding:
-                blank_padding(each.name, each.values, each.mesh, feedback)
-            if not same_cells(each.mesh, mesh, job.driver):
-                feedback.note(f'"{each.name}" is resampled from its own {each.mesh}.')
-            layers[each.name] = self._on(mesh, each, terrain)
-            layers[each.name][air] = np.nan
+            if not dataset.selection.keep_padding:
+                blank_padding(prop.name, prop.values, prop.mesh, feedback)
+            if not same_cells(prop.mesh, mesh, dataset.driver):
+                feedback.note(f'"{prop.name}" is resampled from its own {prop.mesh}.')
+            layers[prop.name] = self._on(mesh, prop, terrain)
+            layers[prop.name][air] = np.nan
         self._limit(mesh, list(layers.values()), ground, terrain)
-        return Volume(mesh, layers, ground, job.driver, partial, base.native, terrain)
+        return Volume(mesh, layers, ground, dataset.driver, partial, base.native, terrain)
 
-    def _on(self, mesh: Mesh, each: Property, terrain: Floats | None) -> Floats:
-        if same_cells(each.mesh, mesh, self._job.driver):
-            return np.ascontiguousarray(each.values)
-        return regrid(each, mesh, terrain, self._job.driver)
+    def _on(self, mesh: Mesh, prop: Property, terrain: Floats | None) -> Floats:
+        if same_cells(prop.mesh, mesh, self._dataset.driver):
+            return np.ascontiguousarray(prop.values)
+        return regrid(prop, mesh, terrain, self._dataset.driver)
 
     def _terrain(self, mesh: Mesh) -> Floats | None:
-        job = self._job
-        if job.bounds.dem is None:
+        dataset = self._dataset
+        if dataset.bounds.dem is None:
             return None
         found = heights_in(
             mesh.unit,
-            job.bounds.dem,
-            job.selection,
+            dataset.bounds.dem,
+            dataset.selection,
             mesh.plan(),
             mesh.crs,
-            job.driver,
-            job.feedback,
+            dataset.driver,
+            self._run.feedback,
         )
         return found.reshape(mesh.shape[1:])
 
@@ -255,21 +254,26 @@ class VolumeSurvey:
         self, mesh: Mesh, layers: list[Floats], ground: Floats, terrain: Floats | None
     ) -> None:
         """Blank the cells beyond the user's limits."""
-        job, selection = self._job, self._job.selection
-        aside = outside_extent(mesh, job.bounds, job.driver)
+        dataset, selection = self._dataset, self._dataset.selection
+        aside = outside_extent(mesh, dataset.bounds, dataset.driver)
         least = selection.min_depth or (-np.inf if terrain is None else 0)
         doubtful = None
-        if path := job.bounds.sensitivity:
-            files = VolumeFiles([Layer(str(path))], ubc_meshes(job.files), job.files.crs)
+        if path := dataset.bounds.sensitivity:
+            files = VolumeFiles([Layer(str(path))], ubc_meshes(dataset.files), dataset.files.crs)
             first, *more = read_properties(
-                files, job.reading, "", job.driver, job.threads, job.feedback.stage(0, 0)
+                files,
+                dataset.reading,
+                "",
+                dataset.driver,
+                self._run.threads,
+                self._run.feedback.stage(0, 0),
             )
             if more:
-                names = quoted([each.name for each in (first, *more)])
+                names = quoted([prop.name for prop in (first, *more)])
                 raise InputError(f'"{path.name}" holds {names}. Give the sensitivity on its own.')
-            blank_air(first.name, first.values, job.feedback)
+            blank_air(first.name, first.values, self._run.feedback)
             doubtful = unresolved(
-                first.name, self._on(mesh, first, terrain), selection, job.feedback
+                first.name, self._on(mesh, first, terrain), selection, self._run.feedback
             )
         for level, middle in enumerate(mesh.centres[0]):
             depths = ground - middle

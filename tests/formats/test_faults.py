@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,7 +24,7 @@ from qgis.core import (
 import lithocluster
 from lithocluster.algorithms import tool as tools
 from lithocluster.core.errors import OutputError
-from lithocluster.core.formats.staging import deliver, refuse_outputs
+from lithocluster.core.formats.staging import Staging
 from lithocluster.tests.support.every_tool import (
     TOOLS,
     algorithm,
@@ -128,14 +127,13 @@ cli.main()
 """
 _DELIVERY = """
 from pathlib import Path
-from lithocluster.core.formats.staging import deliver, together
+from lithocluster.core.formats.staging import Staging
 dying(int(sys.argv[1]))
-with together():
-    with deliver([Path("a/map.tif")], [Path("b/model.json")], []) as drafts:
-        for draft in (*drafts.values(), drafts[Path("a/map.tif")].with_suffix(".qml")):
-            draft.write_text("new")
-    with deliver([], [Path("a/table.csv")], []) as drafts:
-        drafts[Path("a/table.csv")].write_text("new")
+with Staging() as staging:
+    raster = staging.reserve_raster(Path("a/map.tif"))
+    others = [staging.reserve(Path(name)) for name in ("b/model.json", "a/table.csv")]
+    for draft in (raster, raster.with_suffix(".qml"), *others):
+        draft.write_text("new")
 """
 
 
@@ -149,7 +147,8 @@ def visible(folder):
 
 
 def a_later_run(folder):
-    refuse_outputs([], [folder / "other.csv"], [])
+    with Staging() as staging:
+        staging.reserve(folder / "other.csv")
 
 
 def earlier_files(folder):
@@ -196,14 +195,11 @@ def test_a_killed_command_is_cleared_but_a_live_run_is_not(moment, survey, tmp_p
     lithocluster.kmeans(survey, clusters=2, **paths)
     before = contents(folder)
     words = ["kmeans", *survey, "--clusters=3", *(f"--{key}={to}" for key, to in paths.items())]
-    with deliver([], [folder / "live.csv"], []) as drafts:
-        drafts[folder / "live.csv"].write_bytes(b"live")
+    with Staging() as staging:
+        staging.reserve(folder / "live.csv").write_bytes(b"live")
         assert python(_DYING + _COMMAND, moment, *words).returncode == -signal.SIGKILL
         assert len(list(folder.glob(".lithocluster-*"))) == 3
-        with ThreadPoolExecutor(1) as thread:  # on this one, it would join the live delivery
-            thread.submit(
-                lithocluster.kmeans, survey, clusters=2, output=folder / "other.tif"
-            ).result()
+        lithocluster.kmeans(survey, clusters=2, output=folder / "other.tif")
         assert len(list(folder.glob(".lithocluster-*"))) == 1
     after = {name: data for name, data in contents(folder).items() if not name.startswith("other")}
     assert after == before | {"live.csv": b"live"}
@@ -228,8 +224,8 @@ def test_earlier_files_that_cannot_be_put_back_wait_for_a_later_run(tmp_path, mo
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", blocked)
-        with pytest.raises(OutputError, match="in use"), deliver([path], [], []) as drafts:
-            drafts[path].write_bytes(b"new")
+        with pytest.raises(OutputError, match="in use"), Staging() as staging:
+            staging.reserve_raster(path).write_bytes(b"new")
     a_later_run(path.parent)
     assert contents(tmp_path) == before
 

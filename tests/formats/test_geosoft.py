@@ -37,6 +37,7 @@ from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.driver import DriverError, load_driver
 from lithocluster.core.formats.geosoft import GeosoftReader, is_geosoft
 from lithocluster.core.grid import Window
+from lithocluster.core.pipeline.run import Outputs, Run
 from lithocluster.core.rasters.export import import_geosoft
 from lithocluster.tests.support.geosoft_grids import RAMP, grd
 from lithocluster.tests.support.rendering import legend_rows, render
@@ -105,7 +106,8 @@ def stored(path, window=None):
 
 def imported(path, driver="gdal", feedback=None, crs=""):
     output = path.with_suffix(".tif")
-    import_geosoft(path, output, load_driver(driver), feedback or Feedback(), crs)
+    with Run(Outputs({"output": output}), feedback) as run:
+        import_geosoft(path, crs, load_driver(driver), run)
     return output
 
 

@@ -25,7 +25,8 @@ from lithocluster.core.interpret.similarity import (
     pick_cells,
     targets_in,
 )
-from lithocluster.core.rasters.source import RasterJob
+from lithocluster.core.pipeline.run import Outputs, Run
+from lithocluster.core.rasters.source import RasterDataset
 from lithocluster.tests.support.rendering import legend_rows
 from lithocluster.tests.support.surveys import (
     CRS,
@@ -152,11 +153,11 @@ def test_one_spike_matches_another_of_a_different_height(similar):
 def test_arrays_and_hundreds_of_points_work_without_qgis(driver):
     layers, truth = units()
     points = np.vstack([np.argwhere(truth == 1)[:900, ::-1], [[80, 5]]]) + 0.5
-    job = RasterJob(
-        [Layer(values, name) for name, values in layers.items()], load_driver(driver), keep=True
+    job = RasterDataset(
+        [Layer(values, name) for name, values in layers.items()], load_driver(driver)
     )
     ranks = map_similarity(
-        job, targets_in(points), SimilaritySettings(), TransformSettings()
+        job, targets_in(points), SimilaritySettings(), TransformSettings(), Run(Outputs(keep=True))
     ).similarity
     assert ranks[truth == 2].max() < np.quantile(ranks[truth == 3], 0.01)
 
@@ -166,8 +167,8 @@ def test_the_edges_of_a_large_target_bend_in_the_crs_of_the_map(tmp_path, driver
     path = write(tmp_path / "K.tif", np.ones((100, 400), "float32"), transform=cells_2km)
     strip = [(137.5, -27.6), (144.5, -27.6), (144.5, -27.7), (137.5, -27.7), (137.5, -27.6)]
     targets = targets_in({"type": "Polygon", "coordinates": [strip]}, "EPSG:4326")
-    job = RasterJob([Layer(str(path))], load_driver(driver))
-    with job.opened() as survey:
+    job = RasterDataset([Layer(str(path))], load_driver(driver))
+    with job.open(Run()) as survey:
         (picked,) = pick_cells(
             targets, survey.source(TransformSettings())[0], job.driver, Feedback()
         )

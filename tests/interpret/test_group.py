@@ -21,7 +21,7 @@ import lithocluster
 from lithocluster.core.errors import ModelError, SettingError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.interpret.group import ClassGroup, group_text, read_groups
-from lithocluster.core.methods.kmeans import cut_tree, ward_merges
+from lithocluster.core.methods.centres import cut_tree, ward_merges
 from lithocluster.core.model.storage import read_model
 from lithocluster.tests.support.rendering import legend_rows
 from lithocluster.tests.support.surveys import (

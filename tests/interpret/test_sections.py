@@ -4,11 +4,11 @@ import rasterio
 from rasterio.warp import transform
 
 from lithocluster.core.errors import InputError, OutputError, SettingError
-from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.driver import load_driver
 from lithocluster.core.interpret.sections import SectionSettings, section_model
 from lithocluster.core.interpret.slices import BodySettings, SliceSettings, map_body, slice_model
 from lithocluster.core.mesh import Mesh
+from lithocluster.core.pipeline.run import Outputs, Run
 from lithocluster.tests.support.level_models import (
     COLOURS,
     UTM,
@@ -46,7 +46,8 @@ def sliced(model, out, log):
     """The classes along the northern row of a slice."""
 
     def sliced(mesh, classes, dem=None, driver=GDAL, **settings):
-        slice_model(model(mesh, classes), out, SliceSettings(**settings), dem, driver, log.feedback)
+        with Run(Outputs({"output": out}), log.feedback) as run:
+            slice_model(model(mesh, classes), SliceSettings(**settings), dem, driver, run)
         return sampled(out, mapped(mesh, *NORTH_ROW))
 
     return sliced
@@ -56,7 +57,8 @@ def sliced(model, out, log):
 def section(model, out, log):
     def section(mesh, line, crs="", dem=None, driver=GDAL, **settings):
         layer, settings = model(mesh, numbered()), SectionSettings(**settings)
-        return section_model(layer, line, crs, out, settings, dem, driver, log.feedback)
+        with Run(Outputs({"output": out}), log.feedback) as run:
+            return section_model(layer, line, crs, settings, dem, driver, run)
 
     return section
 
@@ -68,7 +70,8 @@ def body(model, tmp_path):
     def body(mesh, classes, dem=None):
         paths = {name: tmp_path / f"{name}.tif" for name in ("top", "base", "thickness")}
         settings = BodySettings(classes=classes)
-        volume = map_body(model(mesh, hill()), paths, settings, dem, GDAL, Feedback())
+        with Run(Outputs(paths)) as run:
+            volume = map_body(model(mesh, hill()), settings, dem, GDAL, run)
         points = mapped(mesh, (15, 15), (85, 55), (45, 15))
         return 1e9 * volume, np.array([sampled(path, points) for path in paths.values()])
 
@@ -129,7 +132,9 @@ def test_a_dem_that_covers_part_of_the_model_is_reported(sliced, dem, log):
 def test_a_slice_cannot_replace_its_model(model, tmp_path):
     layer = model(uneven(), hill())
     with pytest.raises(OutputError, match="overwrite the input"):
-        slice_model(layer, tmp_path / "model.tif", SliceSettings(), None, GDAL, Feedback())
+        slice_model(
+            layer, SliceSettings(), None, GDAL, Run(Outputs({"output": tmp_path / "model.tif"}))
+        )
 
 
 @pytest.mark.parametrize(("angle", "crs"), [(0, UTM), (30, UTM), (30, "EPSG:4326")])
@@ -288,19 +293,21 @@ def test_a_random_model_of_several_tiles_gives_its_own_section_and_body(tmp_path
     classes = np.random.default_rng(0).integers(0, 6, (6, 300, 300)).astype("uint8")
     levels, edges = np.array([0.0, -1, -2, -3, -5, -8, -11]), np.arange(301.0)
     model = written(tmp_path / "m.tif", Mesh(levels, -edges, edges, unit=1.0), classes)
-    rest = None, load_driver(driver), Feedback()
+    rest = None, load_driver(driver)
     cut, maps = (
         tmp_path / "cut.tif",
         {n: tmp_path / f"{n}.tif" for n in ("top", "base", "thickness")},
     )
 
-    section_model(model, [(0, -300), (300, 0)], "", cut, SectionSettings(), *rest)
+    with Run(Outputs({"output": cut})) as run:
+        section_model(model, [(0, -300), (300, 0)], "", SectionSettings(), *rest, run)
     middles, steps = (levels[:-1] + levels[1:]) / 2, np.arange(300)
     for level, z in enumerate(middles):
         found = sampled(cut, [((step + 0.5) * 2**0.5, z) for step in steps])
         assert found == classes[level, 299 - steps, steps].tolist()
 
-    map_body(model, maps, BodySettings(classes="1, 3-4"), *rest)
+    with Run(Outputs(maps)) as run:
+        map_body(model, BodySettings(classes="1, 3-4"), *rest, run)
     inside = np.isin(classes, [1, 3, 4])
     expected = {
         "top": levels[inside.argmax(axis=0)],

@@ -125,7 +125,7 @@ def test_a_saved_mixture_gives_the_same_and_a_damaged_one_is_refused(tmp_path):
         lithocluster.apply(layers, path)
     del document["mixture"]
     path.write_text(json.dumps(document))
-    with pytest.raises(OutputError, match="Only a Gaussian mixture"):
+    with pytest.raises(OutputError, match="needs a Gaussian mixture"):
         lithocluster.apply(layers, path, entropy=tmp_path / "entropy.tif")
 
 

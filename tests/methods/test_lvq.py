@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import dataclass
 from xml.etree import ElementTree
 
 import numpy as np
@@ -28,11 +29,11 @@ from lithocluster.core.methods.lvq import (
 )
 from lithocluster.core.model.model import character_names, character_shares
 from lithocluster.core.model.storage import read_model, write_model
-from lithocluster.core.pipeline.dataset import MatchSettings, outputs_of
-from lithocluster.core.pipeline.run import apply_model, classify_with_labels
-from lithocluster.core.rasters.source import RASTER_OUTPUTS, RasterJob
+from lithocluster.core.pipeline.clustering import MatchSettings, apply_model, cluster
+from lithocluster.core.pipeline.run import Outputs, Run
+from lithocluster.core.rasters.source import RasterDataset
 from lithocluster.core.tables.records import field_values, read_records
-from lithocluster.core.tables.source import PRESETS, TableJob
+from lithocluster.core.tables.source import PRESETS, TableDataset
 from lithocluster.tests.support.surveys import read, real, units, write_all
 
 ELEMENTS = PRESETS["basalt-elements"].split()
@@ -43,17 +44,31 @@ def labelled(values, classes, groups=None, names="ABCDEF"):
     return TrainingLabels(values, nowhere, classes, tuple(names[: classes.max() + 1]), groups)
 
 
-def table(values, fields=None, **job):
+@dataclass(frozen=True)
+class LabelledTable(TableDataset):
+    labels: TrainingLabels | None = None
+
+    def training_labels(self, source, seed, feedback):
+        return self.labels
+
+
+@dataclass(frozen=True)
+class LabelledRasters(RasterDataset):
+    labels: TrainingLabels | None = None
+
+    def training_labels(self, source, seed, feedback):
+        return self.labels
+
+
+def table(values, fields=None, labels=None):
     fields = fields or [f"v{row}" for row in range(len(values))]
     records = read_records(dict(zip(fields, values, strict=True)), Feedback())
-    return TableJob(records, fields, keep=True, **job)
+    return LabelledTable(records, fields, labels=labels)
 
 
 def trained(samples, values=None, feedback=None, fields=None, **method):
-    job = table(
-        samples.values if values is None else values, fields, feedback=feedback or Feedback()
-    )
-    return classify_with_labels(job, Lvq(**method), TransformSettings(), lambda *_: samples)
+    dataset = table(samples.values if values is None else values, fields, samples)
+    return cluster(dataset, Lvq(**method), TransformSettings(), Run(feedback=feedback))
 
 
 def clouds(sizes, gap=6.0, seed=0):
@@ -197,7 +212,7 @@ def test_a_saved_model_gives_the_same_results_and_a_damaged_one_is_refused(tmp_p
     values[0, ::3] = np.nan
     first, path = trained(labelled(values, classes)), tmp_path / "model.json"
     write_model(first.model, path)
-    again = apply_model(table(values), path, MatchSettings())
+    again = apply_model(table(values), path, MatchSettings(), Run())
     for name in ("classes", "confidence", "characters", "opacity"):
         np.testing.assert_array_equal(getattr(again, name), getattr(first, name))
     document = json.loads(path.read_text("utf-8"))
@@ -213,8 +228,9 @@ def test_rasters_get_styled_confidence_and_characters(tmp_path, driver):
     samples = labelled(values, truth[::3].ravel() - 1)
     inputs = [Layer(str(path)) for path in write_all(tmp_path, layers)]
     outputs = {name: tmp_path / f"{name}.tif" for name in ("output", "confidence", "characters")}
-    job = RasterJob(inputs, load_driver(driver), outputs=outputs, keep=True)
-    result = classify_with_labels(job, Lvq(epochs=3), TransformSettings(), lambda *_: samples)
+    dataset = LabelledRasters(inputs, load_driver(driver), labels=samples)
+    with Run(Outputs(outputs, keep=True)) as run:
+        result = cluster(dataset, Lvq(epochs=3), TransformSettings(), run)
     np.testing.assert_array_equal(read(outputs["output"]), truth)
     np.testing.assert_array_equal(read(outputs["confidence"]), result.confidence)
     assert np.mean(read(outputs["characters"]) == 1 + 2 ** (truth - 1)) > 0.9
@@ -222,12 +238,10 @@ def test_rasters_get_styled_confidence_and_characters(tmp_path, driver):
     rows = {each.get("value"): each.get("label").split(" · ")[0] for each in entries}
     assert rows == {"1": "none", "2": "A", "3": "B", "5": "C"}
     assert "confidence" in result.model.heading
-    assert "characters" not in outputs_of(RASTER_OUTPUTS, Gmm)
-    job = RasterJob(
-        inputs, load_driver(driver), outputs={"silhouette": tmp_path / "silhouette.tif"}
-    )
-    with pytest.raises(OutputError, match="LVQ model has no silhouette"):
-        apply_model(job, result.model, MatchSettings())
+    assert "characters" not in RasterDataset.output_names(Gmm)
+    run = Run(Outputs({"silhouette": tmp_path / "silhouette.tif"}))
+    with pytest.raises(OutputError, match="model has no silhouette, which needs K-means"), run:
+        apply_model(dataset, result.model, MatchSettings(), run)
 
 
 def test_a_table_is_classified_without_loading_scikit_learn():

@@ -138,13 +138,11 @@ def test_a_model_passes_the_chosen_number_on(processing, survey):
     assert read(processing.run(model, {name: "TEMPORARY_OUTPUT"})[name]).max() == 5
 
 
-@pytest.mark.parametrize("fault", ["crash", "no folder", "is an input"])
+@pytest.mark.parametrize("fault", ["crash", "no folder"])
 def test_the_layers_are_delivered_when_the_report_fails(
     tmp_path, survey, kmeans, log, monkeypatch, fault
 ):
     report = tmp_path / ("x/r.html" if fault == "no folder" else "r.html")
-    if fault == "is an input":
-        report.symlink_to(survey[0])
     if fault == "crash":
         monkeypatch.setattr(page, "write_report", lambda *_: 1 / 0)
     before = report.exists() and report.read_bytes()
@@ -152,6 +150,13 @@ def test_the_layers_are_delivered_when_the_report_fails(
     assert read(tmp_path / "out.tif").max() == 3
     assert log.mentions("The report failed")
     assert (report.exists() and report.read_bytes()) == before
+
+
+def test_a_report_that_would_replace_an_input_is_refused_before_any_work(tmp_path, survey, kmeans):
+    (tmp_path / "r.html").symlink_to(survey[0])
+    with pytest.raises(lithocluster.LithoClusterError, match=r'overwrite the input "K\.tif"'):
+        kmeans(survey, output=tmp_path / "out.tif", report=tmp_path / "r.html")
+    assert not (tmp_path / "out.tif").exists()
 
 
 def test_new_layers_are_not_left_beside_an_earlier_report(tmp_path, survey, kmeans, monkeypatch):

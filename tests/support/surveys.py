@@ -89,7 +89,9 @@ def cells(layers, mask):
 
 def features(model, table):
     """(cells, layers) in the space where the model measures distance."""
-    return model.scaling.apply(model.transforms.tame(model.transforms.apply(table.T, None))).T
+    return model.scaling.apply(
+        model.transforms.clip_spikes(model.transforms.apply(table.T, None))
+    ).T
 
 
 def sphered(table):

@@ -8,9 +8,10 @@ import lithocluster
 from lithocluster.core.features.recipe import TransformSettings
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.driver import Layer, load_driver
+from lithocluster.core.pipeline.run import Run
 from lithocluster.core.threads import workers
 from lithocluster.core.volumes.opening import VolumeFiles
-from lithocluster.core.volumes.source import VolumeJob
+from lithocluster.core.volumes.source import VolumeDataset
 
 CENTRES = np.arange(-75, 90, 30), np.arange(-165, 180, 30)
 NODES = np.arange(-90, 91, 30), np.arange(-180, 181, 30)
@@ -48,8 +49,10 @@ def test_classes_and_bodies_have_the_volumes_of_their_shells(processing, tmp_pat
 
 
 def test_the_fit_draws_fewer_of_the_deep_cells(tmp_path):
-    job = VolumeJob(VolumeFiles([Layer(mantle(tmp_path / "m.nc", *CENTRES))]), load_driver("gdal"))
-    with job.opened() as survey, workers(1) as pool:
+    job = VolumeDataset(
+        VolumeFiles([Layer(mantle(tmp_path / "m.nc", *CENTRES))]), load_driver("gdal")
+    )
+    with job.open(Run()) as survey, workers(1) as pool:
         volume, _ = survey.source(TransformSettings())
         speeds = volume.sample(1000, 0, pool, Feedback()).values
     assert (speeds > 6).mean() == pytest.approx(shell(1400, 2800) / shell(0, 2800), abs=0.002)

@@ -14,9 +14,9 @@ from ...errors import InputError
 from ...feedback import Feedback
 from ...formats.driver import Driver, Layer
 from ...formats.geotiff import create_geotiff, float_layout
-from ...formats.staging import deliver
 from ...grid import TILE, Window
 from ...interpret.sections import AxisLine
+from ...pipeline.run import Run
 from ...style.aux_xml import write_qml
 from ...style.qml import span_qml
 from ...threads import workers
@@ -40,15 +40,14 @@ class AttributeSection:
 
 def attribute_section(
     layers: Sequence[Layer],
-    output: Path,
     windows: WindowSettings,
     geometry: GeometrySettings,
     crs: str,
     driver: Driver,
-    feedback: Feedback,
-    threads: int = 0,
+    run: Run,
 ) -> AttributeSection:
     """Write the four `BANDS` with no CRS. `crs` is that of the traces' coordinates, or empty."""
+    feedback = run.feedback
     if not layers:
         raise InputError("There are no lines. Choose a SEG-Y file or a raster section.")
     with driver.session(), ExitStack() as stack:
@@ -56,13 +55,11 @@ def attribute_section(
         lines = [opener.open(layer) for layer in layers]
         sheet = lay_out(lines, geometry, windows.step_out)
         _describe(sheet, windows, feedback)
-        with deliver([output], [], [file for line in lines for file in line.files]) as drafts:
-            blocks = AttributeBlocks(
-                sheet, [measure_gain(line) for line in lines], windows, feedback
-            )
-            energies = _write(blocks, drafts[output], driver, threads)
-            ends = np.quantile(energies, [0.02, 0.98]).astype(float).round()
-            write_qml(drafts[output], span_qml(ends, "dB"))
+        draft = run.reserve_rasters(file for line in lines for file in line.files)["output"]
+        blocks = AttributeBlocks(sheet, [measure_gain(line) for line in lines], windows, feedback)
+        energies = _write(blocks, draft, driver, run.threads)
+        ends = np.quantile(energies, [0.02, 0.98]).astype(float).round()
+        write_qml(draft, span_qml(ends, "dB"))
     origins = [panel.start * sheet.spacing for panel in sheet.panels]
     return AttributeSection(origins, sheet_axes(sheet), _courses(lines, feedback))
 

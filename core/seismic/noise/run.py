@@ -13,14 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .... import __version__
 from ...errors import InputError
 from ...feedback import Feedback
-from ...formats.output_checks import CSV, require_ending
 from ...formats.sidecars import file_identity
-from ...formats.staging import deliver, refuse_outputs, together, writing
-from ...pipeline.run import deliver_report
-from ...report.data import RunRecord
+from ...pipeline.run import Run
+from ...report.data import GRID, RunRecord
 from ...tables.records import Records
 from ...threads import Workers, workers
 from ...wording import counted, listed
@@ -48,31 +45,26 @@ HELP = {
 _HOURS_HELD = 8
 
 
-@dataclass(frozen=True, kw_only=True)
-class NoiseJob:
-    """`paths` are files and folders of records."""
+@dataclass(frozen=True)
+class RecordFiles:
+    """Files and folders of seismic records, and how they are read."""
 
     paths: Sequence[Path]
     reading: RecordSettings = field(default_factory=RecordSettings)
-    report_path: Path | None = None
-    threads: int = 0
-    feedback: Feedback = field(default_factory=Feedback)
 
 
-@together()
 def train_noise(
-    job: NoiseJob,
+    records: RecordFiles,
     settings: FingerprintSettings,
     drawing: DrawSettings,
-    model_path: Path | None = None,
+    run: Run,
     labels: Records | None = None,
     events: Sequence[Path] = (),
 ) -> Fingerprint:
-    """Learn what each class sounds like, and test it on held-out windows."""
-    notes: list[str] = []
-    feedback = job.feedback.keeping(notes)
-    holdings = scan(job.paths, job.reading, feedback.stage(0, 0.04))
-    shocks = scan(events, job.reading, feedback.stage(0.04, 0.05)) if events else []
+    """Learn what each class sounds like, test it on held-out windows, and write the outputs."""
+    feedback = run.feedback
+    holdings = scan(records.paths, records.reading, feedback.stage(0, 0.04))
+    shocks = scan(events, records.reading, feedback.stage(0.04, 0.05)) if events else []
     apart = {file_identity(each.path) for each in shocks}
     holdings = [each for each in holdings if file_identity(each.path) not in apart]
     if not holdings:
@@ -82,16 +74,16 @@ def train_noise(
     elif drawing.class_by == "station":
         periods = by_station(holdings)
     else:
-        periods = by_folder(holdings, job.paths, alone=bool(shocks))
-    inputs = [*_files([*holdings, *shocks]), *(labels.files if labels is not None else ())]
-    outputs = list(filter(None, [model_path]))
-    refuse_outputs([], [*outputs, *filter(None, [job.report_path])], inputs)
+        periods = by_folder(holdings, records.paths, alone=bool(shocks))
+    run.protect([*_files([*holdings, *shocks]), *(labels.files if labels is not None else ())])
     draw = BalancedReservoir(drawing.max_windows)
     taken = (
-        add_event_windows(draw, shocks, job.reading, feedback.stage(0.05, 0.1)) if shocks else []
+        add_event_windows(draw, shocks, records.reading, feedback.stage(0.05, 0.1))
+        if shocks
+        else []
     )
     tallies = add_noise_windows(
-        draw, holdings, periods, taken, job.reading, feedback.stage(0.1, 0.3)
+        draw, holdings, periods, taken, records.reading, feedback.stage(0.1, 0.3)
     )
     log_read_stats(tallies, feedback)
     examples, offered = draw.examples(), draw.offered.total()
@@ -101,45 +93,39 @@ def train_noise(
         f"Training on {len(examples.classes):,} of {offered:,} labelled windows: "
         f"{listed([f'{name} {size:,}' for name, size in sizes], 15)}."
     )
-    model = train_fingerprint(examples, settings, job.threads, feedback.stage(0.3, 1))
+    model = train_fingerprint(examples, settings, run.threads, feedback.stage(0.3, 1))
     score, kind = model.validation.accuracy, model.validation.kind
     feedback.note(f"Accuracy {score.value:.1%} ± {score.spread:.1%}, with folds {kind}.")
-    with deliver([], outputs, inputs) as drafts:
-        for path in outputs:
-            with writing(path):
-                write_fingerprint(model, drafts[path])
-    run = _run(TRAIN_TITLE, job, [*holdings, *shocks], asdict(settings) | asdict(drawing), notes)
-    deliver_report(
-        job.report_path, partial(write_training_report, model, tallies, run), inputs, job.feedback
-    )
+    run.write(run.outputs.model, partial(write_fingerprint, model))
+    used = asdict(settings) | asdict(drawing) | asdict(records.reading)
+    record = _record(run, TRAIN_TITLE, [*holdings, *shocks], used)
+    run.write_report(partial(write_training_report, model, tallies, record))
     return model
 
 
-@together()
 def classify_noise(
-    job: NoiseJob,
+    records: RecordFiles,
     saved: Fingerprint | Path,
+    run: Run,
     stations: Records | None = None,
-    table_path: Path | None = None,
-    claimed: Path | None = None,
     write: Callable[[NoiseResult], None] = lambda result: None,
 ) -> NoiseResult:
-    """Give each window a class and a novelty. `table_path` is a CSV file, and `claimed` is one
-    that `write` will write, which must not be an input either. The report comes last."""
-    notes: list[str] = []
-    feedback = job.feedback.keeping(notes)
+    """Give each window a class and a novelty, and write the outputs.
+
+    `write` is for an interface that writes the table itself. It is called before the report.
+    """
+    feedback = run.feedback
     model = saved if isinstance(saved, Fingerprint) else read_fingerprint(saved)
-    holdings = scan(job.paths, job.reading, feedback.stage(0, 0.05))
+    holdings = scan(records.paths, records.reading, feedback.stage(0, 0.05))
     inputs = [*_files(holdings), *(stations.files if stations is not None else ())]
-    inputs += [str(saved)] * isinstance(saved, Path)
-    if table_path:
-        require_ending(table_path, CSV)
-    refuse_outputs([], list(filter(None, [table_path, claimed, job.report_path])), inputs)
+    if isinstance(saved, Path):
+        inputs.append(str(saved))
+    run.reserve_tables(inputs)
     holdings = _within_band(holdings, model, feedback)
     places = locate(holdings, stations, feedback)
     tallies: dict[str, ReadStats] = {}
-    batches = windows_of(holdings, job.reading, tallies, feedback.stage(0.05, 1))
-    with workers(job.threads, ["scipy.fft"]) as pool:
+    batches = windows_of(holdings, records.reading, tallies, feedback.stage(0.05, 1))
+    with workers(run.threads, ["scipy.fft"]) as pool:
         tracks = _tracks(batches, model, pool, feedback.quiet())
     log_read_stats(tallies, feedback)
     if not tracks:
@@ -148,15 +134,12 @@ def classify_noise(
         )
     result = NoiseResult(model.names, tracks, places, tallies)
     _log(result, feedback)
-    if table_path:
-        with deliver([], [table_path], inputs) as drafts, writing(table_path):
-            result.table.write_csv(drafts[table_path])
+    if path := run.outputs.paths.get("output"):
+        run.write_table(path, result.table)
     write(result)
     used = {"model": saved.name if isinstance(saved, Path) else "", **asdict(model.settings)}
-    run = _run(CLASSIFY_TITLE, job, holdings, used, notes)
-    deliver_report(
-        job.report_path, partial(write_timeline_report, result, run), inputs, job.feedback
-    )
+    record = _record(run, CLASSIFY_TITLE, holdings, used | asdict(records.reading))
+    run.write_report(partial(write_timeline_report, result, record))
     return result
 
 
@@ -206,17 +189,12 @@ def _files(holdings: Sequence[TraceIndexEntry]) -> list[str]:
     return list(dict.fromkeys(str(each.path) for each in holdings))
 
 
-def _run(
-    title: str,
-    job: NoiseJob,
-    holdings: Sequence[TraceIndexEntry],
-    used: dict[str, Any],
-    notes: list[str],
+def _record(
+    run: Run, title: str, holdings: Sequence[TraceIndexEntry], parameters: dict[str, Any]
 ) -> RunRecord:
     ordered = sorted(holdings, key=lambda each: (each.channel, each.start))
     inputs = tuple(
         (channel_name(channel), listed(list(dict.fromkeys(each.path.name for each in own)), 2))
         for channel, own in groupby(ordered, lambda each: each.channel)
     )
-    run = RunRecord(title, __version__, inputs, used | asdict(job.reading), tuple(notes))
-    return replace(run, terms=replace(run.terms, layer="channel"))
+    return run.record(title, inputs, parameters, replace(GRID, layer="channel"))

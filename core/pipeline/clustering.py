@@ -1,0 +1,218 @@
+"""The jobs that every kind of data has: cluster it, apply a saved model, or choose k.
+
+Each reads from top to bottom: open the dataset, draw a sample, get a model, classify every cell.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..cells import Sample, SampleSettings, Source, draw_sample, require_room_to_keep
+from ..errors import ModelError, OutputError, SettingError
+from ..features.recipe import TransformSettings
+from ..feedback import Feedback
+from ..methods import METHODS, Method
+from ..methods.sweep import Sweep
+from ..model.measures import MEASURES
+from ..model.model import Model
+from ..model.predict import LabelledSample
+from ..model.storage import read_model, write_model
+from ..model.summary import class_table, summarise
+from ..names import find_layers
+from ..report.data import GRID, TABLE, ReportData, RunRecord
+from ..settings import Settings, setting
+from ..threads import Workers, workers
+from ..validity.choose_k import Choice, choice_table
+from ..wording import quoted
+from .blocks import label_blocks
+from .dataset import Dataset, OpenDataset, Result
+from .provenance import Provenance, write_provenance
+from .run import Run
+from .transfer import warn_if_foreign, with_local_trends
+
+# Makes a new model from a saved one, given a sample of the layers.
+Revision = Callable[[Model, Sample, Workers, Feedback], Model]
+# How far the progress bar is once the sample is drawn, and once the model is fitted
+_SAMPLED, _FITTED = 0.18, 0.45
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchSettings(Settings):
+    """How the layers of a dataset are matched to those of a saved model."""
+
+    by_order: bool = setting(
+        False,
+        "Match layers by order instead of name",
+        "For layers that are named differently in the new area. Give them in the model's order.",
+    )
+
+
+def cluster(dataset: Dataset, method: Method, transforms: TransformSettings, run: Run) -> Result:
+    """Fit a method to a sample of the dataset, classify every cell, and write the outputs."""
+    with dataset.open(run) as data:
+        source, recipe = data.source(transforms)
+        sample = _draw_sample(source, method, run)
+        feedback = run.feedback.stage(_SAMPLED, _FITTED)
+        with workers(run.threads, method.modules) as pool:
+            labels = dataset.training_labels(source, method.seed, feedback)
+            model = method.fit_model(sample, recipe, labels, pool, feedback)
+        model = replace(
+            model,
+            settings=model.settings | asdict(transforms),
+            reading=data.provenance(source).reading,
+        )
+        return _classify(data, source, sample, model, method.title, run)
+
+
+def apply_model(
+    dataset: Dataset,
+    model: Model | Path,
+    matching: MatchSettings,
+    run: Run,
+    revise: Revision | None = None,
+    modules: Sequence[str] = (),
+) -> Result:
+    """Classify every cell with a model that was fitted before, and write the outputs.
+
+    `revise` first changes the model's classes, and `modules` are those that it imports.
+    """
+    if not isinstance(model, Model):
+        run.staging.protect([str(model)])
+        model = read_model(model)
+    if revise and model.supervised:
+        raise ModelError(
+            "The classes of an LVQ model come from its training labels, so they cannot be grouped "
+            "or subdivided. Change the labels and train again."
+        )
+    with dataset.open(run) as data:
+        source = data.source_like(model, _match_layers(data, model, matching, run.feedback))
+        sample = _draw_sample(source, _sample_settings(model), run)
+        model = with_local_trends(model, sample, run.feedback)
+        warn_if_foreign(model, sample, run.feedback)
+        if revise:
+            with workers(run.threads, modules) as pool:
+                model = revise(model, sample, pool, run.feedback.stage(_SAMPLED, _FITTED))
+        title = METHODS[model.method].title if model.method in METHODS else model.method
+        return _classify(data, source, sample, model, f"{title}, from a saved model", run)
+
+
+def choose_k(dataset: Dataset, sweep: Sweep, transforms: TransformSettings, run: Run) -> Choice:
+    """Recommend a number of clusters for the dataset, and write the indices and the report."""
+    with dataset.open(run) as data:
+        source, recipe = data.source(transforms)
+        sample = draw_sample(source, sweep, run.threads, run.feedback.stage(0, 0.3))
+        with workers(run.threads, sweep.partition.modules) as pool:
+            choice = sweep.choose(sample, recipe, pool, run.feedback.stage(0.3, 1))
+        run.write_table(run.outputs.summary, choice_table(choice))
+        settings = asdict(sweep) | asdict(transforms)
+        record = _record(run, sweep.title, data.provenance(source), sample, settings)
+        run.write_report(partial(_write_page, ReportData(record, choice)))
+        return choice
+
+
+def _classify(
+    data: OpenDataset[Any], source: Source, sample: Sample, model: Model, title: str, run: Run
+) -> Result:
+    """Classify every cell of the source, and write all of the run's outputs."""
+    _require_measures(run, model)
+    writer = data.writer(source, model)
+    with writer.open():
+        legend, labelled = label_blocks(
+            source,
+            sample,
+            model,
+            writer.measures,
+            writer.write,
+            run.threads,
+            run.feedback.stage(_FITTED, 1),
+            data.executor(source),
+        )
+    model = replace(model, classes=legend.classes)
+    rows = writer.add_to_summary(summarise(labelled, model, legend), legend)
+    summary = class_table(rows, model.layers)
+    writer.finish(legend, summary)
+    run.write_table(run.outputs.summary, summary)
+    run.write(run.outputs.model, partial(write_model, model))
+
+    provenance = data.provenance(source)
+    if provenance.files and (raster := run.outputs.paths.get("output")):
+        model_names = dict(zip(source.names, model.layers, strict=True))
+        stored = replace(provenance, names=[model_names.get(n, n) for n in provenance.names])
+        run.write(raster, lambda draft: write_provenance(draft, model, stored))
+
+    def write_report(path: Path, feedback: Feedback) -> None:
+        record = _record(run, title, provenance, sample, model.settings)
+        report = ReportData(record, _stored_choice(model), model, labelled, rows)
+        report = replace(report, rivals=_rivals(model, labelled, run.threads, feedback))
+        _write_page(writer.add_to_report(report), path, feedback)
+
+    run.write_report(write_report)
+    return Result(model, legend, summary, writer.arrays, writer.mesh)
+
+
+def _draw_sample(source: Source, settings: SampleSettings, run: Run) -> Sample:
+    if run.outputs.keep:
+        require_room_to_keep(source)
+    return draw_sample(source, settings, run.threads, run.feedback.stage(0, _SAMPLED))
+
+
+def _sample_settings(model: Model) -> SampleSettings:
+    """Return those of the model's fit, so that the same input gives the same statistics."""
+    try:
+        return SampleSettings.within(model.settings)
+    except SettingError:
+        return SampleSettings()
+
+
+def _match_layers(
+    data: OpenDataset[Any], model: Model, matching: MatchSettings, feedback: Feedback
+) -> list[int]:
+    """Return the index among the dataset's layers of each of the model's."""
+    indices = find_layers(model.layers, data.names, data.ambiguous, matching.by_order)
+    if matching.by_order:
+        pairs = zip(data.names, model.layers, strict=True)
+        feedback.note("Using " + ", ".join(f'"{a}" as "{b}"' for a, b in pairs) + ".")
+    if unused := [name for index, name in enumerate(data.names) if index not in indices]:
+        feedback.note(f"The model does not use {quoted(unused)}.")
+    return indices
+
+
+def _require_measures(run: Run, model: Model) -> None:
+    for name in run.outputs.paths:
+        if name in MEASURES and MEASURES[name] not in model.measures:
+            raise OutputError(
+                f"This model has no {name}, which needs {MEASURES[name].needs}. "
+                "Leave that output out."
+            )
+
+
+def _record(
+    run: Run, title: str, provenance: Provenance, sample: Sample, settings: dict[str, Any]
+) -> RunRecord:
+    terms = GRID if len(sample.cells) else TABLE
+    return run.record(title, provenance.file_names, {**settings, **provenance.parameters}, terms)
+
+
+def _stored_choice(model: Model) -> Choice | None:
+    """Return the fit's search for k, unless the classes have been regrouped since."""
+    if model.revised or "choice" not in model.diagnostics:
+        return None
+    return Choice.from_json(model.diagnostics["choice"])
+
+
+def _rivals(
+    model: Model, labelled: LabelledSample, threads: int, feedback: Feedback
+) -> tuple[float, ...]:
+    if model.revised or model.method not in METHODS:
+        return ()
+    return METHODS[model.method].rival_scores(model, labelled, threads, feedback)
+
+
+def _write_page(report: ReportData, path: Path, feedback: Feedback) -> None:
+    from ..report.page import write_report  # its many charts are only loaded for a report
+
+    write_report(report, path, feedback)
