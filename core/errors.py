@@ -58,3 +58,14 @@ def import_extra(name: str) -> Any:
         raise PackageError(
             f'This needs the Python package {name}: {error}. Add it with "pip install {name}".'
         ) from error
+
+
+def import_table_package(name: str) -> Any:
+    """Import pandas or openpyxl, which only the tools that read or write tables need."""
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise PackageError(
+            f'Tables need the Python package {name}. In QGIS, run "Install required packages" '
+            f'under LithoCluster in the toolbox; elsewhere, "pip install {name}".'
+        ) from error

@@ -115,7 +115,10 @@ def find_field(name: str, columns: Collection[str]) -> str:
 
 
 def _matches(name: str, columns: Collection[str]) -> list[str]:
-    for key in (str, lambda text: name_key(text.strip()), _bare):
+    keys = [str, lambda text: name_key(text.strip()), _bare]
+    if "\ufffd" in name:  # a dialog offers the fields of a Windows file without their accents
+        keys.append(lambda text: re.sub(r"[^\x00-\x7f]+", "\ufffd", text))
+    for key in keys:
         if found := [column for column in columns if key(column) == key(name)]:
             # Two units are two quantities.
             return [each for each in found if not _other_unit(each, name)]

@@ -186,4 +186,6 @@ def _new_folder(parent: Path, stem: str) -> Path:
 
 
 def _lacks_packages() -> bool:
-    return any(name not in packages.FOR_REPORTS for name in packages.missing())
+    return any(
+        name not in (*packages.FOR_REPORTS, *packages.FOR_TABLES) for name in packages.missing()
+    )

@@ -10,10 +10,11 @@ from qgis.core import Qgis, QgsProcessingContext, QgsProcessingParameterFeatureS
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
+from ...core.formats.delimited import read_rows
 from ...core.formats.driver import Driver
 from ...core.interpret.class_raster import ClassRaster
 from ...core.interpret.rock_properties import rank_units, ranking_lines, ranking_table
-from ...core.interpret.rock_table import read_rock_units, text_rows
+from ...core.interpret.rock_table import read_rock_units
 from ..inputs import required_source, source_layer
 from ..tool import Parameters
 from .evidence import table_rows, whole_text_file
@@ -65,7 +66,7 @@ class NameClasses(NamingTool):
                 "LithoCluster, and keep its .aux.xml file beside it."
             )
         table, layers = self._table, raster.layers
-        rows = text_rows(table, layers) if isinstance(table, Path) else table
+        rows = read_rows(table) if isinstance(table, Path) else table
         units = read_rock_units(rows, layers, feedback)
         medians = np.array([each.medians for each in raster.classes], float)
         rankings = rank_units(medians, layers, units, feedback)

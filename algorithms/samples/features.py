@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress, repeat
 from operator import setitem
 from typing import Any
@@ -24,23 +25,31 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
+from ...core.formats.delimited import open_table
+from ...core.formats.table import csv_cell
+from ...core.names import one_line
 from ...core.redaction import public_layer_name
-from ...core.tables.csv_output import csv_cell
-from ...core.tables.records import Records, free_names
-from ...core.tables.values import share_decimal_mark
+from ...core.tables.records import Records, field_names, free_names, read_file_records
+from ...core.tables.values import usual_marks
+from .. import packages
 from ..inputs import all_features, layer_file, required_source, source_layer
 from ..sinks import Sink, in_batches
 from ..tool import Parameters
 from .stored_columns import stored_columns, stored_table
-from .text_layers import refuse_misread, refuse_thousands
+from .text_layers import refuse_misread, refuse_thousands, table_file
 
 _SHAPEFILE_NAME = 10
+_BATCH = 2**10
 _KINDS = {"f": QMetaType.Type.Double, "i": QMetaType.Type.Int, "u": QMetaType.Type.Int}
 
 
 class Features:
     """A feature source parameter, with its selection, filters and unsaved edits. It is made on
-    the main thread. `ids` are those of the features, in the order in which they were read."""
+    the main thread. `ids` are those of the features, in the order in which they were read.
+
+    A plain table in a text file or a workbook is read by core, as the command reads it. `file` is
+    then that table, `fields` are its columns, and `records` its cells, once they have been read.
+    """
 
     def __init__(
         self,
@@ -49,8 +58,15 @@ class Features:
         parameters: Parameters,
         context: QgsProcessingContext,
     ) -> None:
-        self.source = required_source(tool, name, parameters, context)
         layer = source_layer(parameters.get(name), context)
+        stored_at = None if layer is None else table_file(layer, parameters.get(name))
+        self.file = open_table(stored_at[0], sheet=stored_at[1]) if stored_at else None
+        self.records: Records | None = None
+        if self.file:
+            packages.require(tables=True)
+            self.source = tool.parameterAsSource(parameters, name, context)
+        else:
+            self.source = required_source(tool, name, parameters, context)
         self.name = public_layer_name(
             self.source.sourceName(), "" if layer is None else layer.source()
         )
@@ -63,11 +79,14 @@ class Features:
         self.key = self.fields[keys[0]].name() if stored else ""
         whole = layer is not None and isinstance(parameters.get(name), str | QgsVectorLayer)
         self.table = stored_table(layer) if whole else None
+        if self.file:
+            self.fields = _text_fields(field_names(self.file.layout.names))
+            return
         for file in self.files:
             refuse_misread(file, self.fields.names())
 
     def batches(self, request: QgsFeatureRequest, feedback: Feedback) -> Iterator[list[QgsFeature]]:
-        """Reports progress, and leaves stopping to the caller."""
+        """Yield the features in lists. Report progress, and leave stopping to the caller."""
         features = all_features(self.source, request)
         done, total = 0, max(len(self.ids), self.source.featureCount(), 1)
         for batch in in_batches(features):
@@ -77,7 +96,11 @@ class Features:
 
 
 def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> Records:
-    """The fields of exactly those names."""
+    """Read the fields of exactly those names."""
+    if source.file:
+        records = source.records = source.records or read_file_records(source.file, feedback)
+        columns = {name: records.columns[name] for name in names if name in records.columns}
+        return replace(records, name=source.name, columns=columns)
     places = [source.fields.indexOf(name) for name in names]
     numeric = [source.fields[place].isNumeric() for place in places]
     for file in source.files:
@@ -87,10 +110,16 @@ def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> 
     bulk = stored_columns(*source.table, names, feedback) if source.table and plain else []
     source.ids, *cells = bulk or _read_singly(source, places, numeric, feedback)
     columns = dict(zip(names, cells, strict=True))
-    if not all(numeric):  # the other fields may show what the point in 1.234 means
-        marked = share_decimal_mark(_opening_texts(source) | columns)
-        columns = {name: marked[name] for name in names}
-    return Records(source.name, columns, source.files)
+    # The other fields may show what the point in 1.234 means.
+    marks = "" if all(numeric) else usual_marks((_opening_texts(source) | columns).values())
+    return Records(source.name, columns, source.files, marks)
+
+
+def _text_fields(names: Iterable[str]) -> QgsFields:
+    fields = QgsFields()
+    for name in names:
+        fields.append(QgsField(name, QMetaType.Type.QString))
+    return fields
 
 
 def _read_singly(
@@ -113,7 +142,7 @@ def _read_singly(
 
 def _opening_texts(source: Features) -> dict[str, NDArray[Any]]:
     request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry).setLimit(500)
-    rows = [each.attributes() for each in all_features(source.source, request)]
+    rows = [feature.attributes() for feature in all_features(source.source, request)]
     return {
         field.name(): _column(cells, False)
         for field, cells in zip(source.fields, zip(*rows, strict=True), strict=True)
@@ -126,16 +155,22 @@ def write_features(
 ) -> tuple[str, dict[str, str]]:
     """Copy the features that were read, each with its row of `added`, in which a mask or NaN
     means NULL. Gives the new layer's source, and the name that each added field got."""
-    names = _names_for(list(added), source.fields.names(), sink.driver)
-    fields = QgsFields(source.fields)
+    columns, for_csv = list(added.values()), sink.driver == "CSV"
+    if source.records and not _layer_agrees(source, source.records):
+        fields = _text_fields(free_names(source.records.columns, []))
+        batches = _new_features([*source.records.columns.values(), *columns], for_csv, feedback)
+    else:
+        fields = QgsFields(source.source.fields())
+        batches = _extended(source, columns, for_csv, feedback)
+    names = _names_for(list(added), fields.names(), sink.driver)
     for name, values in zip(names, added.values(), strict=True):
         fields.append(QgsField(name, _KINDS.get(values.dtype.kind, QMetaType.Type.QString)))
-    if sink.driver == "CSV":
+    if for_csv:
         for place, name in enumerate(fields.names()):
             fields.rename(place, csv_cell(name))
     written = sink.write(
         fields,
-        _extended(source, list(added.values()), sink.driver == "CSV", feedback),
+        batches,
         source.source.wkbType(),
         source.source.sourceCrs(),
         "" if source.edited else source.key,
@@ -144,26 +179,58 @@ def write_features(
     return written, dict(zip(added, names, strict=True))
 
 
+def _layer_agrees(source: Features, records: Records) -> bool:
+    """Whether QGIS finds the same fields, rows and numbers in a file as core does. Its features
+    are then the ones to copy, as they have the types that the user sees."""
+    assert source.file is not None
+    fields, layout = source.source.fields(), source.file.layout
+    return (
+        source.file.encoding in ("", "utf_8_sig", "ascii")
+        and list(map(one_line, fields.names())) == list(records.columns)
+        and (layout.start == 1 and source.source.featureCount() == len(records))
+        and not ("," in records.marks and any(field.isNumeric() for field in fields))
+        # QGIS takes a quote after a space for a character, and splits the cell that it opens.
+        and bool(source.file.text or b' "' not in source.file.path.read_bytes())
+    )
+
+
+def _new_features(
+    columns: list[NDArray[Any]], for_csv: bool, feedback: Feedback
+) -> Iterator[list[QgsFeature]]:
+    count = len(columns[0])
+    for start in range(0, count, _BATCH):
+        cells = [_cells(column[start : start + _BATCH], for_csv) for column in columns]
+        batch = [QgsFeature() for _ in cells[0]]
+        for feature, row in zip(batch, zip(*cells, strict=True), strict=True):
+            feature.setAttributes([None if cell == "" else cell for cell in row])
+        yield batch
+        feedback.progress((start + len(batch)) / count)
+
+
 def _names_for(wanted: list[str], taken: list[str], driver: str) -> list[str]:
     if driver != "ESRI Shapefile":
         return free_names(wanted, taken)
     names: list[str] = []
     for name in wanted:
-        cut = [each[:_SHAPEFILE_NAME] for each in (*taken, *names)]
+        cut = [other[:_SHAPEFILE_NAME] for other in (*taken, *names)]
         shorter = (free_names([name[:size]], cut)[0] for size in range(_SHAPEFILE_NAME, 0, -1))
-        names.append(next(each for each in shorter if len(each) <= _SHAPEFILE_NAME))
+        names.append(next(short for short in shorter if len(short) <= _SHAPEFILE_NAME))
     return names
 
 
 def _extended(
     source: Features, columns: list[NDArray[Any]], for_csv: bool, feedback: Feedback
 ) -> Iterator[list[QgsFeature]]:
-    order, start, first = source.ids.argsort(), 0, len(source.fields)
+    fields, count = source.source.fields(), len(columns[0])
+    order, start, first = source.ids.argsort(), 0, len(fields)
     key = source.fields.indexOf(source.key) if source.edited else -1
-    texts = [n for n, field in enumerate(source.fields) if for_csv and not field.isNumeric()]
+    texts = [n for n, field in enumerate(fields) if for_csv and not field.isNumeric()]
     for batch in source.batches(QgsFeatureRequest(), feedback):
         ids, rows = list(map(QgsFeature.id, batch)), np.arange(start, start + len(batch))
-        if source.ids[start : start + len(batch)].tolist() != ids:  # a database keeps no order
+        if start + len(batch) > count:
+            break
+        # A file keeps its order, but a database need not.
+        if not source.file and source.ids[start : start + len(batch)].tolist() != ids:
             rows = order.take(source.ids.searchsorted(ids, sorter=order), mode="clip")
             if source.ids[rows].tolist() != ids:
                 break
@@ -179,7 +246,7 @@ def _extended(
                 feature.setAttribute(key, None)
         yield batch
     else:
-        if start == len(source.ids):
+        if start == count:
             return
     raise InputError(f'"{source.name}" changed while it was being classified. Run the tool again.')
 

@@ -1,29 +1,30 @@
-"""Columns of a GeoPackage or CSV file in bulk, which is far faster than feature by feature."""
+"""Columns of a GeoPackage in bulk, which is far faster than feature by feature."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from osgeo import gdal, ogr
+from osgeo import gdal
 from qgis.core import Qgis, QgsProviderRegistry, QgsVectorLayer
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
-from ...core.formats.delimited_records import read_cells
-from ...core.formats.packed_text import WIDTH, is_packed, joined, packed
+
+
+def shows_its_file(layer: QgsVectorLayer) -> bool:
+    """Whether the layer has just what is stored: no filter, edits, joins or virtual fields."""
+    fields = layer.fields()
+    origins = {fields.fieldOrigin(index) for index in range(len(fields))}
+    unchanged = not (layer.isModified() or layer.subsetString())
+    return unchanged and origins <= {Qgis.FieldOrigin.Provider}
 
 
 def stored_table(layer: QgsVectorLayer) -> tuple[str, str] | None:
-    """The file and the table's name, if any, where the layer shows just what is stored."""
-    if layer.storageType() not in ("GPKG", "CSV") or layer.isEditable() or layer.subsetString():
-        return None
-    fields = layer.fields()
-    if any(fields.fieldOrigin(n) != Qgis.FieldOrigin.Provider for n in range(len(fields))):
+    """Return the file and the table's name, if the layer shows a whole table of a GeoPackage."""
+    if layer.storageType() != "GPKG" or layer.isEditable() or not shows_its_file(layer):
         return None
     parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
     parts = {name: part for name, part in parts.items() if part}
@@ -35,72 +36,25 @@ def stored_table(layer: QgsVectorLayer) -> tuple[str, str] | None:
 def stored_columns(
     path: str, table: str, names: Sequence[str], feedback: Feedback
 ) -> list[NDArray[Any]]:
-    """The features' ids, then each field as float64 or as text. Empty unless they come just as
-    QGIS would give them."""
-    with suppress(RuntimeError, ImportError, AttributeError, KeyError, ValueError, OSError):
-        file = gdal.OpenEx(path, gdal.OF_VECTOR)
-        if file and (table or file.GetLayerCount() == 1) and (layer := file.GetLayer(table or 0)):
-            kinds = {field.name: (field.type, field.GetSubType()) for field in layer.schema}
-            texts = {name for name in names if kinds.get(name) == (ogr.OFTString, ogr.OFSTNone)}
-            columns = []
-            if file.GetDriver().ShortName == "CSV":
-                if len(texts) < len(names) or len(kinds) < len(layer.schema):
-                    return []
-                columns = _split(Path(path), list(kinds), names, feedback)
-            columns = columns or _streamed(layer, names, texts, feedback)
-            if columns and len(columns[0]) == layer.GetFeatureCount():
-                return columns
-    return []
-
-
-def _streamed(
-    layer: ogr.Layer, names: Sequence[str], texts: set[str], feedback: Feedback
-) -> list[NDArray[Any]]:
+    """Return the features' ids, then each field as float64 or as text. The list is empty if
+    there are no features, or if the file has several tables and none is named."""
+    file = gdal.OpenEx(path, gdal.OF_VECTOR)
+    if file is None:
+        raise InputError(f'"{path}" cannot be opened.')
+    if not (table or file.GetLayerCount() == 1):
+        return []
+    layer = file.GetLayer(table or 0)
     unused = [field.name for field in layer.schema if field.name not in names]
     layer.SetIgnoredFields([*unused, "OGR_GEOMETRY"])
     key, parts = layer.GetFIDColumn() or "OGC_FID", []
     for batch in layer.GetArrowStreamAsNumPy():
         feedback.check()
-        values = ((_texts if name in texts else _numbers)(batch[name]) for name in names)
-        parts.append([np.array(batch[key]), *values])
-    return [joined(column) for column in zip(*parts, strict=True)]
+        parts.append([np.array(batch[key]), *(_column(batch[name]) for name in names)])
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
-def _split(
-    path: Path, fields: list[str], names: Sequence[str], feedback: Feedback
-) -> list[NDArray[Any]]:
-    """Core splits a CSV file several times sooner than GDAL. Its rows are the features only if
-    it finds the same headings, and a row on each line below them."""
-    if not (rows := _lines_below_header(path)):
-        return []
-    try:
-        headings, cells = read_cells(path, feedback.quiet())
-    except InputError:
-        return []
-    if headings != [" ".join(field.split()) for field in fields] or len(cells[0]) != rows:
-        return []
-    columns = [_ascii(cells[fields.index(name)]) for name in names]
-    return [np.arange(1, rows + 1, dtype=np.int64), *columns]
-
-
-def _lines_below_header(path: Path) -> int:
-    """0 if a quote follows a space: there core starts a quoted cell, and GDAL does not."""
-    text = path.read_bytes() if path.is_file() else b""
-    return 0 if b' "' in text else text.count(b"\n", 0, -1)
-
-
-def _numbers(cells: NDArray[Any]) -> NDArray[Any]:
-    return np.ma.filled(cells.astype(float), np.nan)
-
-
-def _texts(cells: NDArray[Any]) -> NDArray[Any]:
-    if is_packed(cells) and cells.itemsize < WIDTH:
-        return _ascii(np.ma.filled(cells, b"").copy())
-    return _ascii(packed([cell.decode() if cell else "" for cell in cells.tolist()]))
-
-
-def _ascii(cells: NDArray[Any]) -> NDArray[Any]:
-    """What other characters mean depends on the layer's encoding, which QGIS must apply."""
-    if not (cells.tobytes() if is_packed(cells) else "".join(cells)).isascii():
-        raise UnicodeError
-    return cells
+def _column(cells: NDArray[Any]) -> NDArray[Any]:
+    if cells.dtype.kind in "biuf":
+        return np.ma.filled(cells.astype(float), np.nan)
+    texts = (cell.decode(errors="replace") if cell else "" for cell in cells.tolist())
+    return np.fromiter(texts, object, len(cells))

@@ -16,9 +16,9 @@ from qgis.core import (
     QgsProcessingParameterField,
 )
 
+from ...core.formats.table import csv_cell
 from ...core.methods import Method
 from ...core.pipeline.dataset import Result
-from ...core.tables.csv_output import csv_cell
 from ...core.tables.records import Records, columns_needed
 from ...core.tables.source import (
     RowSettings,

@@ -1,24 +1,62 @@
-"""Text files that QGIS has split into the wrong fields, or whose numbers it has misread."""
+"""Layers of text files and workbooks: which of them core reads, and what QGIS misreads."""
 
 from __future__ import annotations
 
 import re
 from pathlib import Path
 
+from qgis.core import (
+    QgsProcessingFeatureSourceDefinition,
+    QgsProviderRegistry,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QUrl, QUrlQuery
+
 from ...core.errors import InputError
 from ...core.feedback import Feedback
+from ...core.formats.columns import distinct_texts
 from ...core.formats.numbers import is_ambiguous
-from ...core.tables.forms import forms_of
+from ...core.formats.workbook import is_workbook
 from ...core.tables.records import read_records
-from ...core.tables.values import notation_of, short_cells, table_marks
+from ...core.tables.values import column_notation
+from .stored_columns import shows_its_file
 
 _AGAIN = "Add it again with Layer ▸ Add Layer ▸ Add Delimited Text Layer, and "
 _TEXT = (".csv", ".tsv", ".txt")
 _DECIMAL_COMMA = re.compile(rb"[;\t\n]-?\d+,\d+[;\t\r\n]")
 
 
+def table_file(layer: QgsVectorLayer, given: object) -> tuple[Path, str] | None:
+    """Return the file and any sheet of a plain table, which core then reads as the command does.
+
+    Return None where QGIS must say what the rows are: if the layer has geometry, a filter, a
+    selection or edits, or if the user has told QGIS how to read it. `given` is the parameter.
+    """
+    if isinstance(given, QgsProcessingFeatureSourceDefinition) and (
+        given.selectedFeaturesOnly or given.filterExpression or given.featureLimit >= 0
+    ):
+        return None
+    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    path = Path(parts.get("path") or "")
+    if layer.isSpatial() or not shows_its_file(layer) or not path.is_file():
+        return None
+    if layer.providerType() == "delimitedtext":
+        query = dict(QUrlQuery(QUrl(layer.source())).queryItems())
+        encoding = query.get("encoding", "")
+        told = query.get("skipLines", "0") != "0" or query.get("type") == "regexp"
+        told |= query.get("useHeader", "yes").lower() in ("no", "n", "false")
+    elif layer.storageType() in ("CSV", "XLSX"):
+        encoding = "" if is_workbook(path) else layer.dataProvider().encoding()
+        told = any(parts.get(key) for key in ("openOptions", "vsiPrefix", "layerId"))
+    else:
+        return None
+    if told or encoding.upper() not in ("", "UTF-8", "SYSTEM"):
+        return None
+    return path, parts.get("layerName") or ""
+
+
 def refuse_misread(file: str, names: list[str]) -> None:
-    """`names` are the fields that QGIS found in the file."""
+    """Refuse a file that QGIS has split into the wrong fields, whose `names` are given."""
     path = Path(file)
     if path.suffix.lower() not in _TEXT or not names:
         return
@@ -40,21 +78,19 @@ def refuse_misread(file: str, names: list[str]) -> None:
 
 
 def refuse_thousands(file: str, numeric: list[str], feedback: Feedback) -> None:
-    """QGIS reads 1.234 as a little over one, even in a file of decimal commas. `numeric` are the
-    fields that it took for numbers."""
+    """Refuse a file of decimal commas in which QGIS reads 1.234 as a little over one. `numeric`
+    are the fields that it took for numbers."""
     path = Path(file)
     if path.suffix.lower() not in _TEXT or not path.is_file() or not numeric:
         return
     with path.open("rb") as lines:
         if not _DECIMAL_COMMA.search(lines.read(1 << 20)):
             return
-    columns = read_records(path, feedback.quiet()).columns
-    for name in filter(columns.__contains__, numeric):
-        cells = short_cells(columns[name])[0]
-        forms, codes = forms_of(cells)
-        doubtful = [n for n, form in enumerate(forms) if "." in form and is_ambiguous(form.strip())]
-        if doubtful and notation_of(forms, table_marks(columns[name])).mark == ",":
-            cell = cells[codes == doubtful[0]][0].decode().strip()
+    records = read_records(path, feedback.quiet())
+    for name in filter(records.columns.__contains__, numeric):
+        texts = [text.strip() for text in distinct_texts(records.columns[name])[0]]
+        cell = next((text for text in texts if "." in text and is_ambiguous(text)), "")
+        if cell and column_notation(texts, records.marks).mark == ",":
             raise InputError(
                 f'"{path.name}" has decimal commas, but QGIS reads the point of {cell} in '
                 f'"{name}" as decimal too. {_AGAIN}untick "Detect field types".'

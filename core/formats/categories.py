@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from ..arrays import Integers
 from ..names import one_line, unjoined
-from .numbers import is_number
-from .packed_text import distinct_texts, is_empty
+from .columns import distinct_texts
+from .numbers import is_missing_class, is_number
 
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][-+]\d\d", re.ASCII)
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+", re.ASCII)
@@ -40,7 +40,7 @@ def number_units(values: Sequence[object]) -> tuple[tuple[str, ...], Integers]:
 
 
 def categories(
-    column: NDArray[Any], is_blank: Callable[[str], bool] = is_empty
+    column: NDArray[Any], is_blank: Callable[[str], bool] = is_missing_class
 ) -> tuple[Integers, tuple[str, ...]]:
     """Each row's class, or -1, and the classes in natural order under their commonest spelling."""
     texts, rows = distinct_texts(column)

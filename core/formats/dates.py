@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, SettingError
 from ..names import one_line
+from .columns import distinct_texts
 from .numbers import is_missing
-from .packed_text import distinct_texts
 
 ORDERS = ("auto", "dmy", "mdy")
 

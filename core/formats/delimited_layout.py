@@ -1,13 +1,14 @@
-"""How a delimited table is laid out, judged from its opening lines."""
+"""How a table is laid out: its delimiter, its headings and units, and which lines are rows."""
 
 from __future__ import annotations
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..names import one_line
@@ -16,154 +17,363 @@ from .numbers import Notation, is_missing, is_number
 COMMENTS = ("#", "/", "!", "%")
 # A space stands for any run of blanks. The first wins a tie.
 DELIMITERS = "\t;,| "
-_ERROR_CELL = re.compile(r'"?#(N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)')
-_OPEN_QUOTE = re.compile(r'(^|[\t;,|]) *"[^"]*$')
-_CLOSING_QUOTE = re.compile(r'[^"]*"([\t;,|]|$)')
+TOTALS = ("total", "totals", "sum")
+# In a Geosoft XYZ file, "Line 10" starts the rows of a survey line.
+SURVEY_LINES = ("line", "tie", "trend", "test", "base", "random")
+
+_ROWS_JUDGED = 200
+_ERROR_CELL = re.compile(r"#(N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)")
+_LIMIT = re.compile(r"[<>]|^b\.?d", re.I)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|k?m|ft|feet|(kilo)?met(re|er)s?|deg(rees)?|pp[mb]|(wt\.? ?)?%|pct|psu|°C|"
     r"[mµμuk]?g/\w+",
     re.I,
 )
 
+IsHeading = Callable[[str], bool]
+
+
+class Row(NamedTuple):
+    """The cells of a row, and the numbers of its first and last lines, counted from 1."""
+
+    line: int
+    end: int
+    cells: list[str]
+
 
 @dataclass(frozen=True)
-class TextLayout:
-    """`names` has one entry per column, empty where there is no heading, with any units row in
-    brackets. `start` lines precede the data. `marker` is what makes the header a comment."""
+class Layout:
+    """What `find_layout` makes of a table's opening lines."""
 
     delimiter: str
+    names: tuple[str, ...]  # with any units in brackets; empty for a column without a heading
+    header: tuple[str, ...]  # the heading row as written, to know it if it is repeated
+    marker: str  # the comment marker before the headings, if any
+    start: int  # the number of lines above the data
+    width: int  # the cells in a usual row, with any empty ones beyond the last column
+    shortest: int  # a row with fewer cells is damaged
+    numeric: tuple[int, ...]  # the columns that hold mostly numbers
     notation: Notation
-    names: tuple[str, ...]
-    numeric: tuple[int, ...]
-    start: int
-    marker: str = ""
 
     def label(self, column: int) -> str:
+        """Return the column's heading in quotes, or else its number, for a message."""
         return f'"{self.names[column]}"' if self.names[column] else str(column + 1)
 
-
-def split(line: str, delimiter: str) -> list[str]:
-    """The cells of one line, without their quotes and padding."""
-    if '"' not in line:
-        return line.split() if delimiter == " " else [c.strip() for c in line.split(delimiter)]
-    line = " ".join(line.split()) if delimiter == " " else line
-    return [c.strip() for c in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-
-
-def in_quotes(cell: str, delimiter: str) -> str:
-    """The cell as it is written: in quotes, if it needs them."""
-    if delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell:
-        return '"' + cell.replace('"', '""') + '"'
-    return cell
-
-
-def rejoined(lines: Sequence[str]) -> list[str]:
-    """Quoted cells that span lines, on their first. Blank lines keep the numbering."""
-    whole = list(lines)
-    odd = [n for n, line in enumerate(lines) if line.count('"') % 2 and not is_comment(line)]
-    for first, last in pairwise(odd):
-        opens = _OPEN_QUOTE.search(whole[first].replace('""', ""))
-        if opens and _CLOSING_QUOTE.match(whole[last].replace('""', "")):
-            joined = " ".join(line.rstrip("\n") for line in whole[first : last + 1])
-            whole[first : last + 1] = [joined, *[""] * (last - first)]
-    return whole
+    def is_aside(self, cells: Sequence[str]) -> bool:
+        """Whether a line below the headings is no data: a comment, a footnote, totals, the start
+        of a survey line, or the headings again."""
+        cells, numbered = _stripped(cells), 0 in self.numeric
+        if tuple(cells) == self.header or cells[0].lower() in TOTALS:
+            return True
+        if is_comment(cells, self.width, numbered):
+            return True
+        if len(cells) == 1:
+            return len(self.names) > 1 and not is_number(cells[0])
+        if self.shortest <= len(cells) <= self.width:
+            return numbered and _is_survey_line(cells)
+        is_prose = (numbered or self.delimiter == " ") and not any(map(is_number, cells))
+        return is_prose or _is_survey_line(cells)
 
 
-def is_comment(line: str) -> bool:
-    return line.lstrip(' \t"').startswith(COMMENTS) and not _ERROR_CELL.match(line)
+def split_rows(
+    name: str, lines: Iterable[str], delimiter: str, first_line: int = 1
+) -> Iterator[Row]:
+    """Yield the rows of lines that end in newlines. A quoted cell may span several lines."""
+    exhausted = False
+
+    def source() -> Iterator[str]:
+        nonlocal exhausted
+        yield from map(single_spaced, lines) if delimiter == " " else lines
+        exhausted = True
+
+    reader = csv.reader(source(), delimiter=delimiter, skipinitialspace=True)
+    line = first_line
+    with suppress(csv.Error):  # an open quote outgrows the module's limit for a cell
+        for cells in reader:
+            if exhausted:
+                break
+            yield Row(line, first_line + reader.line_num - 1, cells)
+            line = first_line + reader.line_num
+        else:
+            return
+    raise InputError(f'Line {line:,} of "{name}" opens a quote (") that is never closed.')
 
 
-def find_layout(name: str, lines: Sequence[str], known: Callable[[str], bool]) -> TextLayout:
-    """`known` recognises a heading, which tells a header from a title of as many words."""
-    lines = rejoined(lines)
-    body = {n: line for n, line in enumerate(lines) if line.strip() and not is_comment(line)}
-    ending = list(body.values())[-50:]
-    delimiter = max(
-        DELIMITERS, key=lambda d: sum(is_number(c) for line in ending for c in split(line, d))
-    )
-    rows = {n: split(line, delimiter) for n, line in body.items()}
-    counts = {n: sum(map(is_number, cells)) for n, cells in rows.items()}
-    most = max(counts.values(), default=0)
-    if not most:
-        raise InputError(f'"{name}" is not a table of numbers, or has no rows.')
-    full = [rows[n] for n in rows if 2 * counts[n] > most]
-    width = Counter(map(len, reversed(full))).most_common(1)[0][0]
-    full = [cells for cells in full if len(cells) == width]
-    numeric = [i for i, column in enumerate(zip(*full, strict=True)) if _holds_numbers(column)]
-    start = next((n for n in rows if _is_data(rows[n], numeric, width, delimiter)), None)
-    if start is None:
-        raise InputError(f'"{name}" is not a table: no column holds numbers throughout.')
-    # A slip in the first cell of the first rows must be reported, not taken for a title.
-    for n in reversed([n for n in rows if n < start]):
-        if len(rows[n]) != width or counts[n] < max(len(numeric) - 1, 3):
-            break
-        start = n
-    filled = max(i + 1 for cells in full for i, cell in enumerate(cells) if cell)
-    names, marker = _header(name, lines[:start], delimiter, range(filled, width + 1), known)
+def single_spaced(line: str) -> str:
+    """Return the line with one space for each run of blanks, and none at its ends."""
+    return " ".join(line.split()) + "\n"
+
+
+def is_blank(cells: Sequence[str]) -> bool:
+    """Whether a row holds nothing, or only the Ctrl-Z that ends a DOS file."""
+    return "".join(cells).strip() in ("", "\x1a")
+
+
+def is_comment(cells: Sequence[str], width: int, numbered: bool) -> bool:
+    """Whether a row is a comment, in a table of `width` cells. Unless the first column is
+    `numbered`, a whole row may start with a marker, as sample "#1" or the file "/data/a" does."""
+    if not _is_marked(cells):
+        return False
+    first = cells[0]
+    if numbered or len(cells) != width or not any(cells[1:]) or not first.strip("".join(COMMENTS)):
+        return True
+    return first[1] == " " and not any(map(is_number, cells))
+
+
+def find_delimiter(lines: Sequence[str], delimiters: str = DELIMITERS) -> str:
+    """Return the delimiter that best splits the lines into rows of one width."""
+    samples = {delimiter: _unmarked(_opening_rows(lines, delimiter)) for delimiter in delimiters}
+    numbers = {
+        delimiter: sum(is_number(cell) for row in rows[-50:] for cell in row.cells)
+        for delimiter, rows in samples.items()
+    }
+
+    def merit(delimiter: str) -> tuple[bool, bool, float]:
+        rows = [row.cells for row in samples[delimiter]]
+        body = rows[-_ROWS_JUDGED:]
+        widths = Counter(len(cells) for cells in reversed(body) if len(cells) > 1)
+        if not widths:
+            return False, False, 0
+        width, count = widths.most_common(1)[0]
+        share = count / len(body)
+        if 2 * widths.total() <= len(body):
+            return False, False, share / 10
+        last = [cells for cells in body[len(body) // 2 :] if len(cells) == width]
+        all_numbers = bool(last) and all(
+            is_number(cell) or is_missing(cell) for cells in last for cell in cells
+        )
+        headed = any(len(cells) >= width - 1 and _is_worded(cells) for cells in rows)
+        # Blanks and commas also occur within cells, so tabs and semicolons count for more.
+        if delimiter == " " and any(numbers[d] >= numbers[" "] for d in delimiters if d != " "):
+            return False, False, share - 0.8
+        return all_numbers, headed, share + (0.5 if delimiter in "\t;" else 0)
+
+    return max(delimiters, key=merit)
+
+
+def find_layout(
+    name: str, lines: Sequence[str], is_heading: IsHeading | None = None, delimiter: str = ""
+) -> Layout:
+    """Judge a table from its opening lines. The delimiter is found too, unless it is given.
+
+    A table that may lack headings is given `is_heading`, which recognises its usual ones. A
+    comment, or a row with numbers in it, is then the heading row only if it is recognised.
+    """
+    delimiter = delimiter or find_delimiter(lines)
+    rows = _opening_rows(lines, delimiter)
+    if not rows:
+        raise InputError(f'"{name}" is empty, or is not a table of text: it has no rows.')
+    usual = [row.cells for row in _unmarked(rows)[-_ROWS_JUDGED:]]
+    usual = [cells for cells in usual if len(cells) > 1] or usual
+    width = Counter(map(len, reversed(usual))).most_common(1)[0][0]
+    usual = [cells for cells in usual if len(cells) == width]
+    usual = [cells for cells in usual if any(map(is_number, cells))] or usual
+    numeric = [i for i, column in enumerate(zip(*usual, strict=True)) if _holds_numbers(column)]
+    filled = max(i + 1 for cells in usual for i, cell in enumerate(cells) if cell)
+    full = sorted(map(_count_filled, usual))[len(usual) * 3 // 4]
+
+    body = [row for row in rows if not is_comment(row.cells, width, 0 in numeric)]
+    body = [row for row in body if not (_is_survey_line(row.cells) and width > 2)] or rows
+    wide = [row for row in body if 2 * _count_filled(row.cells) > full] or body
+    # Between blanks, a short line of numbers is a title or a count of cells.
+    whole = [row for row in wide if delimiter != " " or len(row.cells) >= width] or wide
+    data = next((row for row in whole if _is_data(row.cells, numeric)), None)
+    above = [row for row in rows if row.line < data.line] if data else whole[:1]
+    if data and not _is_like(data.cells, [row.cells for row in whole if row.line > data.line]):
+        above.append(data)  # its numbers may be headings, such as years or wavelengths
+
+    shape = _Shape(delimiter, filled, width, max(len(row.cells) for row in rows[-len(usual) :]))
+    header, marker, names = _find_header(name, above, lines, shape, full, is_heading)
+    start = header.end if header else (data or whole[0]).line - 1
+    below = [row for row in body if row.line > start]
+    if header and below and _holds_units(below[0].cells, [row.cells for row in below[1:]]):
+        names, start = _with_units(names, below[0].cells), below.pop(0).end
+    elif marker:
+        following = next((row for row in above if row.line > start), None)
+        units = _comment_cells(lines[following.line - 1], shape) if following else []
+        if following and _are_units(units):
+            names, start = _with_units(names, units), following.end
     names = names or [""] * filled
+    named = max((i + 1 for i, heading in enumerate(names) if heading), default=filled)
+    # Some programs leave out the empty cells that end a row. Otherwise a short row is damage.
+    short = sum(1 < len(row.cells) < named for row in below[:_ROWS_JUDGED])
     numeric = [i for i in numeric if i < len(names)]
-    notation = Notation.of(cells[i] for cells in full for i in numeric)
-    return TextLayout(delimiter, notation, tuple(names), tuple(numeric), start, marker)
+    return Layout(
+        delimiter,
+        tuple(names),
+        tuple(header.cells) if header else (),
+        marker,
+        start,
+        max(width, len(names)),
+        1 if short > 1 and delimiter != " " else named,
+        tuple(numeric),
+        Notation.of(row.cells[i] for row in below for i in numeric if i < len(row.cells)),
+    )
+
+
+class _Shape(NamedTuple):
+    """Of the rows of data: the cells up to the last filled, in a usual row, and in the longest."""
+
+    delimiter: str
+    filled: int
+    width: int
+    longest: int
+
+    def fits(self, headings: Sequence[str]) -> bool:
+        return self.filled <= len(headings) and not any(headings[max(self.width, self.longest) :])
+
+
+def _find_header(
+    name: str,
+    rows: Sequence[Row],
+    lines: Sequence[str],
+    shape: _Shape,
+    full: int,
+    is_heading: IsHeading | None,
+) -> tuple[Row | None, str, list[str]]:
+    """Choose the heading row among those above the data, whose rows have `full` filled cells.
+    Return it, its comment marker and its headings."""
+    spaced = shape.delimiter == " "
+    candidates: list[tuple[tuple[int, ...], Row, str, list[str]]] = []
+    misfits = []
+    for row in rows:
+        headings, marker = list(map(one_line, row.cells)), ""
+        # "% Cu" is a heading, unless blanks would make two of it.
+        is_percentage = headings[0][:1] == "%" and not spaced and shape.fits(headings)
+        if _is_marked(headings) and not is_percentage:
+            headings, marker = _comment_cells(lines[row.line - 1], shape), headings[0][0]
+        elif spaced and not shape.fits(headings):
+            headings = _spaced_headings(" ".join(headings))
+        words = [cell for cell in headings if re.search(r"[^\W\d]", cell) and not is_number(cell)]
+        if not words or 2 * _count_filled(headings) <= full:
+            continue
+        score = sum(map(is_heading, headings)) if is_heading else 0
+        has_numbers = any(map(is_number, headings))
+        if is_heading and score < 2 and (marker or has_numbers or not all(headings[1:])):
+            continue
+        # Without a check of the headings, columns that are empty throughout may be left off.
+        too_long = len(headings) > shape.filled and not (spaced or is_heading or marker)
+        if not (shape.fits(headings) or too_long):
+            if not marker and (score > 2 or not is_heading):
+                misfits.append((row, headings))
+            continue
+        # Between blanks, a title may have as many words as there are columns: take the last.
+        is_last = spaced or bool(marker) or is_percentage
+        rank = (
+            score,
+            not marker and not is_percentage,
+            not _are_units(headings) or not candidates,
+            _count_filled(headings) >= full - 1,
+            not (is_last and (has_numbers or any(map(_LIMIT.search, headings)))),
+            row.line if is_last else -row.line,
+        )
+        candidates.append((rank, row, marker, headings))
+    best = max(candidates, default=None)
+    if misfits and (best is None or (is_heading and not best[0][0])):
+        row, headings = misfits[-1]
+        raise InputError(
+            f'Line {row.line} of "{name}" has {len(headings)} headings, but the rows have '
+            f"{shape.filled} cells. Give each column one heading, and put quotes around any "
+            "heading or number that holds a space or a comma."
+        )
+    if best is None:
+        return None, "", []
+    _, row, marker, headings = best
+    while is_heading and len(headings) > shape.filled and not headings[-1]:
+        headings.pop()
+    return row, marker, headings
+
+
+def _comment_cells(line: str, shape: _Shape) -> list[str]:
+    """Split a comment, which may have commas or blanks whatever the rows have."""
+    text = re.sub(r"(?i)^ *(columns|fields) *[:=]", "", line.lstrip(" " + "".join(COMMENTS)))
+    for delimiter in (shape.delimiter, ",", " "):
+        rows = _opening_rows([text], delimiter)
+        cells = list(map(one_line, rows[0].cells)) if rows else []
+        if delimiter == " " and not shape.fits(cells):
+            cells = _spaced_headings(text)
+        if len(cells) >= shape.filled:
+            break
+    return cells
+
+
+def _spaced_headings(text: str) -> list[str]:
+    """Split at blanks, but keep a unit in brackets with the word before it."""
+    return re.findall(r"\S+(?: [(\[].*?[)\]])?", one_line(text))
+
+
+def _opening_rows(lines: Sequence[str], delimiter: str) -> list[Row]:
+    rows = []
+    with suppress(InputError):  # the opening may end within quotes
+        for row in split_rows("", lines, delimiter):
+            if not is_blank(row.cells):
+                rows.append(row._replace(cells=_stripped(row.cells)))
+            if len(rows) > 5 * _ROWS_JUDGED and not _is_marked(row.cells or [""]):
+                break
+    return rows
+
+
+def _unmarked(rows: list[Row]) -> list[Row]:
+    """Return the rows that are surely no comments, or all of them if hardly any is."""
+    unmarked = [row for row in rows if not _is_marked(row.cells)]
+    plain = [row for row in unmarked if not _is_survey_line(row.cells)]
+    has_data = len(plain) > 1 or any(is_number(cell) for row in plain for cell in row.cells)
+    return plain if has_data else rows
+
+
+def _stripped(cells: Sequence[str]) -> list[str]:
+    return [cell.strip() for cell in cells]
+
+
+def _count_filled(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _is_marked(cells: Sequence[str]) -> bool:
+    return cells[0].startswith(COMMENTS) and not _ERROR_CELL.match(cells[0])
+
+
+def _is_survey_line(cells: Sequence[str]) -> bool:
+    words = " ".join(cells).split()
+    return len(cells) <= 2 and len(words) == 2 and words[0].lower() in SURVEY_LINES
+
+
+def _is_worded(cells: Sequence[str]) -> bool:
+    return _count_filled(cells) > 1 and not any(map(is_number, cells))
 
 
 def _holds_numbers(cells: Sequence[str]) -> bool:
-    return 2 * sum(map(is_number, cells)) >= sum(not is_missing(cell) for cell in cells)
+    numbers = sum(map(is_number, cells))
+    return 2 * numbers >= sum(not is_missing(cell) for cell in cells)
 
 
-def _is_data(cells: list[str], numeric: list[int], width: int, delimiter: str) -> bool:
-    # Between blanks, a short line of numbers is a title or a count of cells.
-    if delimiter == " " and len(cells) < width:
+def _is_data(cells: Sequence[str], numeric: Sequence[int]) -> bool:
+    """Whether at least half of the row's values in the columns of numbers are numbers."""
+    values = [cells[i] for i in numeric if i < len(cells) and not is_missing(cells[i])]
+    return bool(values) and 2 * sum(map(is_number, values)) >= len(values)
+
+
+def _is_like(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether a row has numbers wherever the first of those below it has."""
+    pairs = zip(cells, rows[0] if rows else (), strict=False)
+    return all(is_number(cell) for cell, below in pairs if cell and is_number(below))
+
+
+def _holds_units(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether a row has no numbers, but known units, or words over columns of numbers alone."""
+    if any(map(is_number, cells)):
         return False
-    own = [is_number(cells[i]) for i in numeric if i < len(cells) and not is_missing(cells[i])]
-    return bool(own) and own[0] and sum(own) >= max(len(own) / 2, min(2, len(numeric)))
+    numeric = {i for row in rows[:_ROWS_JUDGED] for i, cell in enumerate(row) if is_number(cell)}
+    filled = {i for i, cell in enumerate(cells) if not is_missing(cell)}
+    worded = not any(map(_LIMIT.search, cells))
+    dashes = {cell.strip("-") for cell in cells} == {""}
+    return dashes or _are_units(cells) or (worded and len(filled) > 1 and filled <= numeric)
 
 
-def _header(
-    name: str, lines: Sequence[str], delimiter: str, widths: range, known: Callable[[str], bool]
-) -> tuple[list[str], str]:
-    """The headings, if there are any, and the comment marker before them."""
-    rows = []
-    for number, line in enumerate(lines, 1):
-        marker = line.lstrip()[:1] if line.lstrip().startswith(COMMENTS) else ""
-        text = re.sub(r"(?i)^ *(columns|fields) *[:=]", "", line.lstrip(" " + marker))
-        for d in (delimiter, ",", " ") if marker else (delimiter,):
-            cells = [one_line(cell) for cell in split(text, d)]
-            units = cells[:]
-            if d == " " and len(cells) not in widths:
-                cells = re.findall(r"\S+(?: [(\[].*?[)\]])?", one_line(text))
-            while cells and not cells[-1] and len(cells) > widths[0]:
-                cells.pop()
-            if len(cells) >= widths[0]:
-                break
-        if any(map(str.isalpha, text)):
-            rows.append((number, marker, cells, units))
-    scores = {}
-    for index, (_, marker, cells, _) in enumerate(rows):
-        score = sum(map(known, cells))
-        if len(cells) in widths and (score > 1 or (not marker and all(cells[1:]))):
-            scores[index] = (score, not are_units(cells), index)
-    if not scores or not max(scores.values())[0]:
-        for number, marker, cells, _ in rows:
-            if not marker and sum(map(known, cells)) > 2:
-                raise InputError(
-                    f'Line {number} of "{name}" has {len(cells)} headings, but the rows have '
-                    f"{widths[0]} cells. Give each column one heading, and put quotes around any "
-                    "heading or number that holds a space or a comma."
-                )
-    if not scores:
-        return [], ""
-    index = max(scores.values())[2]
-    _, marker, names, _ = rows[index]
-    for *_, units in rows[index + 1 : index + 2]:
-        if are_units(units):
-            names = with_units(names, units)
-    return names, marker
-
-
-def with_units(names: Sequence[str], units: Sequence[str]) -> list[str]:
-    units = [unit.strip("()[]-") for unit in units] + [""] * len(names)
-    return [f"{n} ({u})" if u else n for n, u in zip(names, units, strict=False)]
-
-
-def are_units(cells: Sequence[str]) -> bool:
+def _are_units(cells: Sequence[str]) -> bool:
     return sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > 1
+
+
+def _with_units(names: Sequence[str], units: Sequence[str]) -> list[str]:
+    units = [one_line(unit).strip("()[]-=") for unit in units] + [""] * len(names)
+    return [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=False)]

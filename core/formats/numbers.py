@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-_MISSING = {"", "*", "-", "--", "–", "—", ".", "?", "na", "n/a", "#n/a", "nan", "-nan", "null"}
-_MISSING |= {"none", "nd", "n.a.", "nodata", "inf", "-inf", "+inf", "#div/0!", "#value!", "#num!"}
-_MISSING |= {"#ref!", "#name?"}
+import numpy as np
+
+from ..arrays import Floats, Mask
+
+# Words for a missing value, in any case
+MISSING_WORDS = {"", "*", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nd", "nan", "-nan"}
+MISSING_WORDS |= {"null", "none", "nodata", "inf", "-inf", "+inf"}
+MISSING_WORDS |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+# "Na" may be sodium and "None" a kind of alteration, so fewer words leave a class empty.
+_NO_CLASS = {"", "-", "--", "–", "—", "NA", "N/A", "n/a", "n.a.", "NULL", "null", "NaN", "nan"}
 _SPELLING = str.maketrans("dD−", "ee-", " '’\xa0\u202f")
 _PLAIN = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eEdD][-+]?\d+)?", re.ASCII)
 _EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
@@ -23,7 +31,13 @@ _GROUPED = {
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING or not cell.strip("*")
+    """Whether the cell is a word for a missing value, or Fortran's row of stars."""
+    return cell.lower() in MISSING_WORDS or not cell.strip("*")
+
+
+def is_missing_class(label: str) -> bool:
+    """Whether a cell in a column of names is empty, by a narrower rule than for numbers."""
+    return label in _NO_CLASS or (label.startswith("#") and is_missing(label))
 
 
 def is_number(cell: str) -> bool:
@@ -39,7 +53,7 @@ def is_ambiguous(cell: str) -> bool:
 
 
 def shown_marks(cells: Iterable[str]) -> set[str]:
-    """The decimal marks of the cells that can be read in only one way: 2,61 but not 1,295."""
+    """Return the decimal marks of the cells that have only one reading: 2,61 but not 1,295."""
     marked = (cell for cell in cells if "." in cell or "," in cell)
     return {Notation.of([c]).mark for c in marked if not is_ambiguous(c) and is_number(c)}
 
@@ -53,7 +67,7 @@ class Notation:
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> Notation:
-        """What the cells that can be read in only one way show."""
+        """Return the notation of the cells that can be read in only one way."""
         marks, grouped = set(), False
         for cell in cells:
             if _PLAIN.fullmatch(cell):
@@ -66,10 +80,37 @@ class Notation:
 
     @property
     def other(self) -> str:
+        """The mark that is not the decimal one."""
         return "," if self.mark == "." else "."
 
+    def read_plain(self, cells: Sequence[str]) -> tuple[Floats, Mask]:
+        """Read many cells quickly. Return their values, and a mask of those that are left as NaN
+        because they are not plainly numbers."""
+        mark, other, is_grouped = self.mark, self.other, _GROUPED[self.mark].fullmatch
+
+        joined = "\0".join(cells)
+        if other not in joined and "_" not in joined:  # Python would read 1_2 as 12
+            with suppress(ValueError):  # unless every cell is plain
+                pointed = joined.replace(",", ".").split("\0")
+                values = np.array(pointed, np.float64).reshape(len(cells))
+                return values, np.isnan(values)
+
+        def read_one(cell: str) -> float:
+            if other in cell:
+                if not (is_grouped(cell) and (self.grouped or mark in cell)):
+                    return math.nan
+                cell = cell.replace(other, "")
+            try:
+                return math.nan if "_" in cell else float(cell.replace(",", "."))
+            except ValueError:
+                return math.nan
+
+        values = np.fromiter(map(read_one, cells), float, len(cells))
+        return values, np.isnan(values)
+
     def read(self, cell: str) -> float:
-        """NaN for a missing value. The `ValueError` ends a sentence that starts with the cell."""
+        """Return the cell's value, or NaN if it is missing. The message of a `ValueError` ends a
+        sentence that starts with the cell."""
         cell = cell.strip()
         if is_missing(cell):
             return math.nan

@@ -86,7 +86,7 @@ class FileFormat:
 
 
 GEOTIFF = FileFormat("a GeoTIFF", (".tif", ".tiff"))
-CSV = FileFormat("CSV", (".csv", ".tsv", ".tab", ".txt", ""))
+CSV = FileFormat("CSV", (".csv", ".tsv", ".tab", ".txt", ".xlsx", ""))
 HTML = FileFormat("HTML", (".html", ".htm", ""))
 JSON = FileFormat("JSON", (".json",), loose=True)
 VTK = FileFormat("legacy VTK", (".vtk", ""))

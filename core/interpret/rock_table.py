@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import math
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.categories import unit_name
-from ..formats.text import read_text
 from ..wording import quoted
 from .rock_properties import Range, RockUnit, Unreadable, decimal_marks, read_range
 
@@ -35,19 +31,6 @@ class _Column:
     heading: str
     layer: str
     end: str
-
-
-def text_rows(path: Path, layers: Sequence[str]) -> TextRows:
-    """The cells of a delimited file, split in the way that gives the most headings of layers."""
-    try:
-        text = read_text(path)
-        splits = [
-            list(csv.reader(io.StringIO(text, newline=""), delimiter=d, skipinitialspace=True))
-            for d in "\t;,|"
-        ]
-    except (OSError, csv.Error) as error:
-        raise InputError(f'"{path.name}" cannot be read as a table: {error}') from error
-    return max(splits, key=lambda rows: len(_header(rows, layers)[2]))
 
 
 def read_rock_units(

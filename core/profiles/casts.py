@@ -19,7 +19,6 @@ from ..limits import MAX_CLUSTERS
 from ..names import find_field
 from ..settings import Settings, setting
 from ..tables.records import Records
-from ..tables.values import numbers
 from ..validity.choose_k import MOST_CLUSTERS
 from ..wording import quoted
 
@@ -193,7 +192,7 @@ def read_casts(
         raise InputError(f'No row of "{records.name}" has both a depth and a {campaigns.noun}.')
     if not placed.all():
         feedback.warn(f"Rows left out for lack of a depth, date or name: {(~placed).sum():,}.")
-    values = np.array([numbers(name, columns[name], feedback)[placed] for name in variables])
+    values = np.array([records.numbers(name, feedback)[placed] for name in variables])
     where = campaign[placed], station[placed], top[placed], base[placed]
     return Casts(campaigns, stations, variables, *where, values)
 
@@ -255,7 +254,7 @@ def _depths(
 
 
 def _downwards(name: str, records: Records, feedback: Feedback) -> Floats:
-    depths = numbers(name, records.columns[name], feedback)
+    depths = records.numbers(name, feedback)
     if (depths < 0).sum() <= (depths > 0).sum():
         return depths
     feedback.note(f'"{name}" is negative downwards, so its sign is reversed.')

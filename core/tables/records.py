@@ -1,10 +1,10 @@
-"""A table as it was read, and its fields by the names that people give them."""
+"""A table of samples: reading it, finding its fields, and writing it with its results."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats
-from ..errors import InputError, SettingError
+from ..errors import InputError, SettingError, import_table_package
 from ..feedback import Feedback
-from ..formats.delimited_records import read_cells
+from ..formats.columns import cell_texts
+from ..formats.delimited import TableFile, open_table, read_texts
+from ..formats.numbers import Notation
+from ..formats.output_checks import delimiter_for
+from ..formats.table import TextColumns, write_table
 from ..limits import MAX_LAYERS
 from ..names import _bare, _matches, find_field, name_key
 from ..redaction import file_name, is_address
 from ..wording import quoted
-from .values import looks_numeric, numbers, share_decimal_mark
+from .values import holds_only_text, looks_numeric, numbers, usual_marks
 
 # Identifiers, positions, and what an earlier run appended
 _NOT_MEASURED = re.compile(
@@ -30,50 +34,110 @@ _NOT_MEASURED = re.compile(
     r"(cluster|class|silhouette|confidence|entropy|distance|n_used|opacity)(_\d+)?"
 )
 _PROBABILITY = re.compile(r"p_\d+(_\d+)?")
+_CELLS_WRITTEN = 2**16
 
 
 @dataclass(frozen=True)
 class Records:
-    """Columns of equal length: numbers with NaN for empty cells, packed text, or objects, each
-    of which is text, a number, a date or None. `cells.cell_texts` reads any of them. `files`
-    is everything on disk that was read."""
+    """Columns of equal length: numbers with NaN for empty cells, or objects, each of which is
+    text, a number, a date or None. `files` is everything on disk that was read, and `marks` are
+    the table's `usual_marks`."""
 
     name: str
     columns: Mapping[str, NDArray[Any]]
     files: tuple[str, ...] = ()
+    marks: str = ""
 
     def __len__(self) -> int:
         return max(map(len, self.columns.values()), default=0)
 
+    def numbers(self, field: str, feedback: Feedback) -> Floats:
+        """Return the field of exactly that name as float64, with NaN where a value is missing."""
+        return numbers(field, self.columns[field], feedback, self.marks)
+
 
 def read_records(table: Any, feedback: Feedback) -> Records:
-    """From the path of a delimited file, whose cells stay text, a mapping of columns, or a
-    DataFrame."""
+    """Read a mapping of columns, a DataFrame, or the path of a delimited file or a workbook, whose
+    cells stay text."""
     if isinstance(table, Records):
         return table
     if isinstance(table, (str, os.PathLike)):
-        return _from_file(Path(table), feedback)
+        if is_address(str(path := Path(table))):
+            name = file_name(str(path))
+            raise InputError(f'The table "{name}" is not on disk. Download it first.')
+        return read_file_records(open_table(path), feedback)
     if not hasattr(table, "items"):
         raise InputError("A table is the path of a CSV file, a mapping of columns or a DataFrame.")
     pairs = list(table.items())
-    names = _field_names([str(name) for name, _ in pairs])
+    names = field_names([str(name) for name, _ in pairs])
     columns = {name: _column(name, cells) for name, (_, cells) in zip(names, pairs, strict=True)}
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f'"{name}" has {len(cells):,}' for name, cells in columns.items())
         raise InputError(f"The table's columns must have the same number of rows, but {lengths}.")
-    return Records("table", share_decimal_mark(columns))
+    return Records("table", columns, marks=usual_marks(columns.values()))
 
 
-def _from_file(path: Path, feedback: Feedback) -> Records:
-    if is_address(str(path)):
-        raise InputError(f'The table "{file_name(str(path))}" is not on disk. Download it first.')
-    headings, cells = read_cells(path, feedback)
-    columns = dict(zip(_field_names(headings), cells, strict=True))
-    return Records(path.name, share_decimal_mark(columns), (str(path),))
+def read_file_records(table: TableFile, feedback: Feedback) -> Records:
+    """Read all of a file's columns, but for those with neither a heading nor a value."""
+    path, headings = table.path, table.layout.names
+    if not any(headings):
+        raise InputError(
+            f'"{path.name}" has no headings. Name each column in its first row, with words and not '
+            "numbers alone."
+        )
+    columns = {
+        name: cells
+        for name, heading, cells in zip(
+            field_names(headings), headings, read_texts(table, feedback), strict=True
+        )
+        if heading or any(map(str.strip, cells))
+    }
+    return Records(path.name, columns, (str(path),), usual_marks(columns.values()))
 
 
-def _field_names(headings: list[str]) -> list[str]:
-    """As QGIS names them, except that headings may differ in case alone, like Co and CO."""
+def write_records(path: Path, records: Records, added: Mapping[str, NDArray[Any]]) -> None:
+    """Write every row and field, then the `added` fields, which are empty where masked or NaN.
+
+    A table that came with decimal commas keeps them, between semicolons, as its owner's
+    spreadsheet expects.
+    """
+    mark = "," if records.marks == "," else "."
+    names = [*records.columns, *free_names(added, records.columns)]
+    step = _CELLS_WRITTEN // len(names) + 1
+
+    def chunks() -> Iterator[TextColumns]:
+        for start in range(0, len(records), step):
+            rows = slice(start, start + step)
+            inputs = [_input_texts(column[rows]) for column in records.columns.values()]
+            yield inputs + [_result_texts(column[rows], mark) for column in added.values()]
+
+    delimiter = delimiter_for(path, ";" if mark == "," else ",")
+    write_table(path, names, chunks(), len(records), delimiter, Notation(mark))
+
+
+def _input_texts(column: NDArray[Any]) -> list[str]:
+    texts = column.tolist() if holds_only_text(column) else cell_texts(column)
+    return [text.removesuffix(".0") for text in texts] if column.dtype.kind == "f" else texts
+
+
+def _result_texts(column: NDArray[Any], mark: str) -> list[str]:
+    """Spell numbers to the seven digits that results are computed with."""
+    if column.dtype.kind in "iu":
+        codes, distinct = import_table_package("pandas").factorize(np.ma.getdata(column))
+        texts = np.array([*map(str, distinct.tolist()), ""], object)
+        return list(texts[np.where(np.ma.getmaskarray(column), -1, codes)].tolist())
+    if column.dtype.kind != "f":
+        return cell_texts(column)
+    values = np.ma.filled(column, np.nan).astype(np.float64)
+    text = "%.7g " * len(values) % tuple(values.tolist())
+    cells = text.replace("nan", "").replace(".", mark).split(" ")[:-1]
+    for row in np.flatnonzero(abs(values) > 9e6).tolist():  # in full, and not as 1.2e+07
+        cells[row] = str(float(f"{values[row]:.7g}")).removesuffix(".0").replace(".", mark)
+    return cells
+
+
+def field_names(headings: Sequence[str]) -> list[str]:
+    """Name each column as QGIS would, except that names may differ in case, like Co and CO."""
     names: dict[str, None] = {}
     for place, heading in enumerate(headings, 1):
         name = heading or f"field_{place}"
@@ -99,7 +163,7 @@ def _column(name: str, cells: Any) -> NDArray[Any]:
 
 
 def parts_of(name: str, columns: Collection[str]) -> list[str]:
-    """The field, or the two whose ratio it is. A field's own name may hold a slash."""
+    """Return the field, or the two whose ratio it is. A field's own name may hold a slash."""
     if not _matches(name, columns):
         for slash in re.finditer("/", name):
             parts = name[: slash.start()], name[slash.end() :]
@@ -109,13 +173,13 @@ def parts_of(name: str, columns: Collection[str]) -> list[str]:
 
 
 def columns_needed(fields: Sequence[str], available: Collection[str]) -> list[str]:
-    """Those that must be read for these fields and ratios. With none named, any might be."""
+    """Return the columns that these fields and ratios need, or all if none is named."""
     needed = (column for name in fields for column in parts_of(name, available))
     return list(dict.fromkeys(needed)) or list(available)
 
 
 def measured_fields(records: Records, feedback: Feedback) -> list[str]:
-    """Every numeric field but identifiers and positions."""
+    """Return every numeric field but identifiers and positions."""
     numeric = [name for name, column in records.columns.items() if looks_numeric(column)]
     chosen = [name for name in numeric if not _NOT_MEASURED.fullmatch(_bare(name))]
     if "entropy" in records.columns:  # without a mixture's results, p_1 may be phosphorus
@@ -132,13 +196,13 @@ def measured_fields(records: Records, feedback: Feedback) -> list[str]:
 
 
 def field_values(records: Records, fields: Sequence[str], feedback: Feedback) -> Floats:
-    """(fields, rows), NaN where a value is missing or a ratio has nothing to divide by."""
+    """Return (fields, rows), NaN where a value is missing or a ratio has nothing to divide by."""
     if len(fields) > MAX_LAYERS:
         raise SettingError(f"{len(fields):,} fields were chosen. The limit is {MAX_LAYERS}.")
     read = {}
     for name in columns_needed(fields, records.columns):
         feedback.check()
-        read[name] = numbers(name, records.columns[name], feedback)
+        read[name] = records.numbers(name, feedback)
     values = np.empty((len(fields), len(records)))
     for row, name in zip(values, fields, strict=True):
         first, *under = (read[part] for part in parts_of(name, records.columns))
@@ -149,7 +213,7 @@ def field_values(records: Records, fields: Sequence[str], feedback: Feedback) ->
 
 
 def free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
-    """The names, with "_2", "_3"… on any that is taken. Most formats ignore case."""
+    """Return the names, with "_2", "_3"… on any that is taken. Most formats ignore case."""
     used, names = {name.casefold() for name in taken}, []
     for name in wanted:
         free, count = name, 1

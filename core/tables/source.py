@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..features.labels import TrainingLabels, class_codes
 from ..features.recipe import Recipe, TransformSettings, read_recipe
 from ..feedback import Feedback
-from ..formats.packed_text import cell_texts
+from ..formats.columns import cell_texts
 from ..formats.table import Table
 from ..model.classes import Legend
 from ..model.measures import MEASURES
@@ -28,8 +28,7 @@ from ..pipeline.run import Run
 from ..settings import Settings, setting
 from ..threads import Workers
 from ..wording import quoted
-from .csv_output import write_records
-from .records import Records, field_values, measured_fields, parts_of
+from .records import Records, field_values, measured_fields, parts_of, write_records
 
 # name: (label, help)
 TABLE_OUTPUTS = {"output": ("Classes", "Every row and field of the input, with the results added.")}

@@ -1,26 +1,23 @@
-"""A field's cells as numbers or as classes, however they were typed."""
+"""A field's cells as numbers, however they were typed: decimal marks, limits and fills."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Integers, Mask
-from ..errors import InputError
+from ..arrays import Floats
+from ..errors import InputError, import_table_package
 from ..feedback import Feedback
+from ..formats.columns import cell_texts
 from ..formats.numbers import Notation, is_ambiguous, is_missing, is_number, shown_marks
-from ..formats.packed_text import cell_texts, fitting, is_packed, packed
 from ..names import one_line
-from .forms import digits_of, divisor, forms_of
 
 _CELLS_JUDGED = 2000
 _FLOATS = (float, np.floating, Decimal)
@@ -34,6 +31,7 @@ _BELOW = re.compile(
 _ABSENT = re.compile(r"na|ns|nr|nm|is|ins|nss|lnr|missing|nodata|not(analy[sz]ed|sampled|measured)")
 _UNDECIDED = ("nd", "notdetermined")
 _ROWS_JUDGED = 500
+_ONES = str.maketrans("23456789", "11111111")
 
 _FILL = re.compile(r"-99+(\.9+|\.25)?|-3276[78]|-214748364[78]|99999+(\.9+)?")
 _HUGE = 1e20
@@ -54,69 +52,48 @@ _SIGNED = re.compile(
 )
 
 
-def numbers(name: str, column: NDArray[Any], feedback: Feedback) -> Floats:
-    """A new float64 array, NaN where missing. `limits` has the rule for censored values."""
+def numbers(name: str, column: NDArray[Any], feedback: Feedback, marks: str = "") -> Floats:
+    """Return a field as a new float64 array, with NaN where a value is missing.
+
+    `marks` are its table's `usual_marks`. `apply_limits` has the rule for censored values.
+    """
     if column.dtype.kind in "biuf":
         return apply_limits(name, np.ma.filled(column.astype(np.float64), np.nan), {}, feedback)
     feedback.check()
-    cells, singly = short_cells(column)
-    forms, codes = forms_of(cells)
-    notation = notation_of([*forms, *cell_texts(column[singly])], table_marks(column))
-    if notation.mark == "," and not is_packed(column):
-        singly |= np.array([isinstance(cell, _FLOATS) for cell in column.tolist()], bool)
-    values, kinds, unread = _by_form(cells, forms, codes, notation)
-    singly |= unread
-    marked = {
-        kind: np.flatnonzero((np.array(kinds) == kind)[codes] & ~singly).tolist()
-        for kind in set(kinds) - {""}
-    }
-    rows, reading = np.flatnonzero(singly), cache(_reading)
-    for row, cell, text in zip(rows.tolist(), column[rows], cell_texts(column[rows]), strict=True):
+    is_text = holds_only_text(column)
+    # A float is one whatever the notation of the text around it.
+    floats = np.zeros(len(column), bool)
+    if not is_text:
+        floats = np.array([isinstance(cell, _FLOATS) for cell in column.tolist()], bool)
+    cells = column if is_text else np.where(floats, "", np.array(cell_texts(column), object))
+    codes, uniques = import_table_package("pandas").factorize(cells)
+    texts = uniques.tolist()
+    notation = column_notation(texts, marks)
+    distinct, unread = notation.read_plain(texts)
+    kinds: dict[str, list[int]] = {}
+    for code in np.flatnonzero(unread).tolist():
         feedback.check()
-        # A float is one whatever the notation of the text around it.
-        own = Notation() if isinstance(cell, _FLOATS) else notation
         try:
-            values[row], kind = reading(text, own)
+            distinct[code], kind = read_cell(texts[code], notation)
         except ValueError as error:
-            raise InputError(
-                f'Field "{name}", row {row + 1:,}: "{one_line(text[:40])}" {error}.'
-            ) from None
-        marked.setdefault(kind, []).append(row)
+            row, text = np.argmax(codes == code) + 1, one_line(texts[code][:40])
+            raise InputError(f'Field "{name}", row {row:,}: "{text}" {error}.') from None
+        kinds.setdefault(kind, []).append(code)
+    values = distinct[codes]
+    values[floats] = column[floats]
+    marked = {
+        kind: np.flatnonzero(np.isin(codes, of_kind)).tolist()
+        for kind, of_kind in kinds.items()
+        if kind
+    }
     return apply_limits(name, values, marked, feedback)
 
 
-def _by_form(
-    cells: NDArray[Any], forms: list[str], codes: Integers, notation: Notation
-) -> tuple[Floats, list[str], Mask]:
-    """Each cell's value, each form's kind of limit, and the cells that their form leaves unread."""
-    divisors, kinds = np.full(len(forms), np.nan), [""] * len(forms)
-    settled, bare = np.zeros((2, len(forms)), bool)
-    for place, form in enumerate(forms):
-        with suppress(ValueError):  # the message is for a cell, not for its form
-            value, kinds[place] = _reading(form, notation)
-            divisors[place] = by = divisor(form, value)
-            settled[place] = math.isnan(value) or not math.isnan(by)
-            bare[place] = not settled[place] and form.isascii() and _is_bare(form, notation)
-    values = digits_of(cells) / divisors.take(codes)
-    if bare.any():  # with an exponent, or very many digits
-        rows = np.flatnonzero(bare[codes])
-        values[rows] = np.frombuffer(cells[rows].tobytes().replace(b",", b"."), cells.dtype)
-    return values, kinds, ~(settled | bare).take(codes)
-
-
-def _reading(text: str, notation: Notation) -> CellValue:
-    if _is_bare(text, notation):
-        return float(text.replace(",", ".")), ""
-    return read_cell(text, notation)
-
-
-def _is_bare(text: str, notation: Notation) -> bool:
-    """Whether Python's own parser takes the text, once its decimal mark is a point."""
-    try:
-        float(text.replace(",", "."))
-    except ValueError:
-        return False
-    return notation.other not in text and "_" not in text
+def holds_only_text(column: NDArray[Any]) -> bool:
+    """Whether every cell is a `str` object, as in a column that was read from a file."""
+    infer_dtype = import_table_package("pandas").api.types.infer_dtype
+    is_plain = column.dtype.kind == "O" and not np.ma.isMaskedArray(column)
+    return is_plain and infer_dtype(column, skipna=False) == "string"
 
 
 def looks_numeric(column: NDArray[Any]) -> bool:
@@ -124,59 +101,33 @@ def looks_numeric(column: NDArray[Any]) -> bool:
     if column.dtype.kind in "biuf":
         return bool(np.isfinite(column).any())
     for step in (len(column) // _CELLS_JUDGED + 1, 1):
-        cells, unfit = short_cells(column[::step])
-        forms, codes = forms_of(cells)
-        counts = Counter(cell_texts(column[::step][unfit]))
-        counts.update(dict(zip(forms, np.bincount(codes).tolist(), strict=True)))
         filled = numeric = 0
-        for text, count in counts.items():
+        for text, count in Counter(cell_texts(column[::step])).items():
             if cell := without_limit(text):
                 filled += count
-                numeric += count * (is_number(cell.strip("()-")) or _is_bare(cell, Notation()))
+                if is_number(cell.strip("()-")) or not Notation().read_plain([cell])[1][0]:
+                    numeric += count
         if filled:
             return numeric > 0.8 * filled
     return False
 
 
-def short_cells(column: NDArray[Any]) -> tuple[NDArray[Any], Mask]:
-    """Any column packed, and the cells that do not fit, which are left empty."""
-    unfit = np.zeros(len(column), bool)
-    cells = column if is_packed(column) else packed(cell_texts(column))
-    if not is_packed(cells):
-        unfit = ~np.fromiter(map(fitting, cells), bool, len(cells))
-        cells = packed(np.where(unfit, "", cells).tolist())
-    return cells, unfit
-
-
-def share_decimal_mark(columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """The same cells. Columns of text carry the table's usual decimal marks in their dtype: just
-    one settles any column that holds only the likes of 2,345."""
-    texts = {name: column for name, column in columns.items() if column.dtype.kind in "OS"}
-    samples = [short_cells(each[:: len(each) // _ROWS_JUDGED + 1])[0] for each in texts.values()]
-    metadata = {"marks": _usual_marks(np.concatenate(samples)) if samples else ""}
-    for name, column in texts.items():
-        texts[name] = column.view(np.dtype(column.dtype.str, metadata=metadata))
-    return {**columns, **texts}
-
-
-def _usual_marks(cells: NDArray[Any]) -> str:
-    """Those that the cells show, but for one that is at most half as common as the other."""
-    forms, codes = forms_of(cells)
+def usual_marks(columns: Iterable[NDArray[Any]]) -> str:
+    """Return the decimal marks that a table's text shows: "", ".", "," or ".,". One that is at
+    most half as common as the other is left out. A single mark settles any column that holds only
+    the likes of 2,345."""
     counts = {".": 0, ",": 0}
-    for form, count in zip(forms, np.bincount(codes).tolist(), strict=True):
-        for mark in shown_marks(_with_marks([form])):
-            counts[mark] += count
+    for column in columns:
+        if column.dtype.kind == "O":
+            sample = cell_texts(column[:: len(column) // _ROWS_JUDGED + 1])
+            for text, count in Counter(text.translate(_ONES) for text in sample).items():
+                for mark in shown_marks(_with_marks([text])):
+                    counts[mark] += count
     return "".join(mark for mark, count in counts.items() if 2 * count > max(counts.values()))
 
 
-def table_marks(column: NDArray[Any]) -> str:
-    """The usual decimal marks of the column's table: none, one or both."""
-    metadata: Mapping[str, Any] = column.dtype.metadata or {}
-    return str(metadata.get("marks", ""))
-
-
 def without_limit(text: str) -> str:
-    """The cell without any "<" or ">". Nothing, if it is a word for an absent value."""
+    """Return the cell without any "<" or ">", or "" if it is a word for an absent value."""
     text = _tidy(text)
     return "" if _word(text) is not None else text.lstrip("<>≤≥=").strip()
 
@@ -193,8 +144,14 @@ def _with_marks(texts: Sequence[str]) -> list[str]:
     return [without_limit(text) for text in texts if "." in text or "," in text]
 
 
-def notation_of(texts: Sequence[str], usual: str) -> Notation:
-    """The column's own notation or, where it shows none, that of its table's `usual` marks."""
+def column_notation(texts: Sequence[str], usual: str) -> Notation:
+    """Return a column's notation or, where it shows none, that of its table's `usual` marks."""
+    joined = "\0".join(texts)
+    if "," not in joined + usual:
+        return Notation()
+    # Only a leading zero tells anything, so with 1 for other digits few cells are left to judge.
+    texts = list(set(joined.translate(_ONES).split("\0")))
+    texts = list({re.sub(r"(?<=\d)0", "1", text) for text in texts})
     cells = _with_marks(texts)
     shown = shown_marks(cells)
     if not shown and len(usual) > 1:
@@ -210,14 +167,14 @@ def notation_of(texts: Sequence[str], usual: str) -> Notation:
 
 
 def read_cell(text: str, notation: Notation) -> CellValue:
-    """The `ValueError` ends a sentence that starts with the cell."""
+    """Return one cell's value and its kind of limit. The message of a `ValueError` ends a sentence
+    that starts with the cell."""
     text = _tidy(text)
     if (word := _word(text)) is not None:
         return math.nan, word
     kind = "<" if text[0] in "<≤" else ">" if text[0] in ">≥" else ""
     cell = re.sub(r"^[-−–] *", "-", text.lstrip("<>≤≥=").strip()).replace("\u2009", " ")
-    own = notation if is_ambiguous(cell) else Notation.of([cell])
-    return own.read(cell), kind
+    return (notation if is_ambiguous(cell) else Notation.of([cell])).read(cell), kind
 
 
 def _word(text: str) -> str | None:
@@ -235,8 +192,9 @@ def _word(text: str) -> str | None:
 def apply_limits(
     name: str, values: Floats, marked: Mapping[str, Sequence[int]], feedback: Feedback
 ) -> Floats:
-    """`values`, changed in place. `marked` has the rows written as "<", ">", "bdl" and "nd".
+    """Replace fills and censored values in place, and return `values`.
 
+    `marked` has the rows written as "<", ">", "bdl" and "nd".
     Below a limit x, the value is x/2. Above one, it is x. Without a stated limit, x is the field's
     least limit or else its least positive value.
     """
@@ -310,7 +268,7 @@ def _has_codes(name: str, values: Floats) -> bool:
     # A signed quantity passes through zero, where a concentration stops at its limit.
     return bool(
         counts.min() > 1
-        and all(len(each) == 1 or each == "25" for each in digits)
+        and all(len(figures) == 1 or figures == "25" for figures in digits)
         and not (values == 0).any()
         and positive.min() >= limits[0] * (1 - 1e-6)
         and len(np.unique(positive)) > 2 * len(limits) + 2

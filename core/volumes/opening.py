@@ -19,6 +19,7 @@ from ..formats.driver import Driver, DriverError, Layer
 from ..formats.text import open_text
 from ..formats.voxels import block_model, gocad, modem, netcdf, ubc
 from ..formats.voxels.base import NativeWriter, Voxels, VoxelSettings
+from ..formats.workbook import is_workbook
 from ..grid import crs_name
 from ..lengths import UNITS
 from ..limits import MAX_LAYERS
@@ -169,6 +170,8 @@ def _format_of(layer: Layer) -> str:
         if source.startswith("/vsi") or ":" in source[2:]:
             return "raster"
         raise InputError(f'"{source}" is not a file. Check its name and folder.')
+    if is_workbook(Path(source)):
+        return "table"
     with _reading(path := Path(source)):
         with path.open("rb") as file:
             if netcdf.recognises(file.read(1024)):

@@ -37,6 +37,11 @@ def run(processing):
     return run
 
 
+def first_rows(source):
+    """With a limit, as with a filter or a selection, it is QGIS that says what the rows are."""
+    return QgsProcessingFeatureSourceDefinition(source, featureLimit=100)
+
+
 def classes(layer, field="cluster_2"):
     return [feature[field] or None for feature in layer.getFeatures()]
 
@@ -82,7 +87,7 @@ def test_a_geopackage_is_read_with_its_nulls_selection_and_unsaved_rows(run, pro
 @pytest.mark.parametrize("ending", ["csv", "gpkg"])
 @pytest.mark.parametrize(
     ("odd", "rows"),
-    [("", []), ("\n", []), (",,\n", [None]), ("Total,,\n", [None]), ("é,–,\n", [None])],
+    [("", []), ("\n", []), (",,\n", []), ("Total,,\n", []), ("é,–,\n", [None])],
 )
 def test_a_stored_layer_of_text_keeps_each_class_with_its_row(run, tmp_path, ending, odd, rows):
     lines = [f'"s, {n}",{100 + 200 * (n % 2) + n % 7},{["<5", 35][n % 2]}\n' for n in range(40)]
@@ -122,15 +127,16 @@ def test_cancelling_while_writing_leaves_the_earlier_file(run, tmp_path):
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
 
 
-def test_semicolons_and_decimal_commas_are_read_and_a_title_is_named(run, tmp_path):
+def test_semicolons_and_decimal_commas_are_read_and_a_title_is_passed_over(run, tmp_path):
     rows = [f"{100 + 200 * (n % 2)},{n % 7};{5 + 30 * (n % 2)},{n % 5}" for n in range(40)]
     text = "\n".join(["Zr;Nb", *rows, "n.a.;"])
     (tmp_path / "plain.csv").write_text(text)
     assert two_rocks(classes(run(str(tmp_path / "plain.csv")), "cluster"))
     for n, title in enumerate(["Assays", "Assays;"]):
         (tmp_path / f"{n}.csv").write_text(f"{title}\n{text}")
+        assert two_rocks(classes(run(str(tmp_path / f"{n}.csv")), "cluster"))
         with pytest.raises(QgsProcessingException, match="start with a title"):
-            run(str(tmp_path / f"{n}.csv"), FIELDS=None)
+            run(first_rows(str(tmp_path / f"{n}.csv")), FIELDS=None)
 
 
 def test_a_table_within_a_geopackage_keeps_a_repeated_fid(run, tmp_path):
@@ -145,14 +151,16 @@ def test_thousands_that_qgis_takes_for_decimals_are_never_clustered(processing, 
     (tmp_path / "assays.csv").write_text("\n".join(["K2O;Ba", *rows]))
     address = f"{(tmp_path / 'assays.csv').as_uri()}?delimiter=;&geomType=none{comma}"
 
-    def summary(types):
+    def summary(types, subset=""):
         layer = QgsVectorLayer(f"{address}&detectTypes={types}", "assays", "delimitedtext")
+        layer.setSubsetString(subset)
         given = {"INPUT": layer, "FIELDS": ["Ba"], "CLUSTERS": 2, "OUTPUT": "memory:"}
         return processing.run("lithocluster:kmeanstable", given | {"SUMMARY": "memory:"})["SUMMARY"]
 
     with pytest.raises(QgsProcessingException, match=r'1\.234 in "Ba".*Detect field types'):
-        summary("yes")
-    assert sorted(row["Median Ba"] for row in summary("no").getFeatures()) == [850, 1234]
+        summary("yes", "Ba IS NOT NULL")
+    for table in (summary("yes"), summary("no"), summary("no", "Ba IS NOT NULL")):
+        assert sorted(row["Median Ba"] for row in table.getFeatures()) == [850, 1234]
 
 
 def test_a_field_that_shows_its_own_decimal_points_is_not_taken_for_thousands(run, tmp_path):
@@ -163,26 +171,26 @@ def test_a_field_that_shows_its_own_decimal_points_is_not_taken_for_thousands(ru
     assert len({(row["Density"], row["cluster"]) for row in layer.getFeatures()}) == 2
 
 
-def test_a_csv_layer_is_clustered_on_the_cells_that_qgis_shows(run, tmp_path):
+def test_a_csv_layer_is_written_with_the_cells_that_were_clustered(run, tmp_path):
     """After a space, QGIS takes a quote for a character, so the comma within it parts two cells."""
-    rows = [f'{n}, "{n % 3},{100 + 200 * (n % 2)},5"' for n in range(40)]
-    (tmp_path / "in.csv").write_text("\n".join(["id,note,Zr,Nb", *(f"{r},1,2" for r in rows)]))
+    rows = [f'{n}, "{n % 3},7,5",{100 + 200 * (n % 2)},2' for n in range(40)]
+    (tmp_path / "in.csv").write_text("\n".join(["id,note,Zr,Nb", *rows]))
     layer = run(str(tmp_path / "in.csv"), FIELDS=["Zr"])
     assert len({(row["Zr"], row["cluster"]) for row in layer.getFeatures()}) == 2
     assert len(set(classes(layer, "cluster"))) == 2
 
 
-def test_excels_accents_survive_or_the_layer_is_refused(run, tmp_path):
+def test_excels_accents_survive(run, tmp_path):
     path = tmp_path / "assays.csv"
     rows = [f"São João,{n % 2 * 50 + n % 3}" for n in range(40)]
     path.write_bytes("\r\n".join(["Estação,Cu µg/g", *rows]).encode("cp1252"))
     address = f"{path.as_uri()}?geomType=none"
     told = QgsVectorLayer(f"{address}&encoding=windows-1252", "assays", "delimitedtext")
-    for given in (str(path), told):
-        result = run(given, FIELDS=["Cu µg/g"])
-        assert {row["Estação"] for row in result.getFeatures()} == {"São João"}
-    for garbled in (QgsVectorLayer(str(path)), QgsVectorLayer(address, "assays", "delimitedtext")):
-        with pytest.raises(QgsProcessingException, match=r"not in UTF-8.*windows-1252"):
-            run(garbled, FIELDS=None)
-    with pytest.raises(QgsProcessingException, match="not in UTF-8"):
-        run(str(path), FIELDS=["Cu \ufffdg/g"])
+    garbled = QgsVectorLayer(str(path)), QgsVectorLayer(address, "assays", "delimitedtext")
+    for given in (str(path), told, *garbled):
+        for field in ("Cu µg/g", "Cu \ufffdg/g"):
+            result = run(given, FIELDS=[field])
+            assert {row["Estação"] for row in result.getFeatures()} == {"São João"}
+    garbled[1].setSubsetString("$id > 5")
+    with pytest.raises(QgsProcessingException, match=r"not in UTF-8.*windows-1252"):
+        run(garbled[1], FIELDS=None)

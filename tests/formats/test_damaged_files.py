@@ -16,12 +16,13 @@ from qgis.core import QgsProcessingException
 import lithocluster
 from lithocluster import Feedback, LithoClusterError
 from lithocluster.core.formats.dates import dates
+from lithocluster.core.formats.delimited import read_rows
 from lithocluster.core.formats.driver import load_driver
 from lithocluster.core.formats.voxels import netcdf
 from lithocluster.core.formats.voxels.base import VoxelSettings
 from lithocluster.core.interpret.explore import open_result
 from lithocluster.core.interpret.group import read_groups
-from lithocluster.core.interpret.rock_table import read_rock_units, text_rows
+from lithocluster.core.interpret.rock_table import read_rock_units
 from lithocluster.core.model.storage import read_model
 from lithocluster.core.profiles.model import read_profile_model
 from lithocluster.core.seismic.noise.files import read_plain
@@ -185,7 +186,7 @@ def test_tables_of_rock_properties(tmp_path):
     text += "Basalt , 1 ± 0.5 , 0 , 4 , < 1"
 
     def read(path):
-        read_rock_units(text_rows(path, LAYERS), LAYERS)
+        read_rock_units(read_rows(path), LAYERS)
 
     assert survives(damaged(text.encode(), 600), tmp_path / "units.csv", read)
 

@@ -5,14 +5,14 @@ import pytest
 
 from lithocluster.core.errors import Cancelled, InputError
 from lithocluster.core.feedback import Feedback
-from lithocluster.core.formats.delimited import read_chunks, read_layout, read_table
+from lithocluster.core.formats.delimited import open_table, read_numbers, read_texts
 
 
 def table(tmp_path, text, feedback=None):
     path = tmp_path / "table.csv"
     path.write_text(text, encoding="utf-8")
-    layout = read_layout(path, lambda heading: heading in ("a", "b"))
-    return read_table(path, layout, feedback or Feedback())
+    file = open_table(path, lambda heading: heading in ("a", "b"))
+    return read_numbers(file, feedback or Feedback())
 
 
 @pytest.mark.parametrize(
@@ -34,10 +34,9 @@ def test_every_dialect_gives_the_same_table(tmp_path, text):
 def test_text_stays_text_and_a_units_row_joins_the_headings(tmp_path):
     path = tmp_path / "table.csv"
     path.write_text('id,a,b\n,m,ppm\n007,1,2\n"DH, 2",3,4\n')
-    layout = read_layout(path, lambda heading: heading in ("a", "b"))
-    assert layout.names == ("id", "a (m)", "b (ppm)")
-    (chunk,) = read_chunks(path, layout, Feedback(), [1, 2], [0])
-    assert list(chunk[0]) == ["007", "DH, 2"]
+    file = open_table(path, lambda heading: heading in ("a", "b"))
+    assert file.layout.names == ("id", "a (m)", "b (ppm)")
+    assert list(read_texts(file, Feedback())[0]) == ["007", "DH, 2"]
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,10 @@ from hypothesis import strategies as st
 
 from lithocluster.core.errors import InputError
 from lithocluster.core.feedback import Feedback
-from lithocluster.core.formats.delimited import read_layout, read_table
-from lithocluster.core.formats.packed_text import cell_texts
+from lithocluster.core.formats.columns import cell_texts
+from lithocluster.core.formats.delimited import open_table, read_numbers
 from lithocluster.core.formats.text import read_text
-from lithocluster.core.tables.csv_output import write_records
-from lithocluster.core.tables.records import free_names, read_records
-from lithocluster.core.tables.values import numbers
+from lithocluster.core.tables.records import free_names, read_records, write_records
 
 
 def read(tmp_path, text, encoding="utf-8"):
@@ -42,9 +40,10 @@ def written(tmp_path, records, added, delimiter=","):
     ],
 )
 def test_every_dialect_gives_the_same_records(tmp_path, text, encoding):
-    columns = dict(read(tmp_path, text, encoding).columns)
+    records = read(tmp_path, text, encoding)
+    columns = dict(records.columns)
     assert cell_texts(columns.pop("id")) == ["#1", "b"]
-    values = {name: numbers(name, column, Feedback()).tolist() for name, column in columns.items()}
+    values = {name: records.numbers(name, Feedback()).tolist() for name in columns}
     assert values == {"Ti": [1.5, 2], "Sr": [850, 1234], "D": [2.345, 2.871]}
 
 
@@ -85,17 +84,17 @@ def test_a_table_with_decimal_commas_keeps_them(tmp_path):
 
 
 def test_a_few_decimal_points_among_commas_do_not_turn_thousands_into_decimals(tmp_path):
-    columns = read(tmp_path, "Zr;Nb;Ba\n192,3;<0.5;2.329\n80,2;4;654\n").columns
-    values = [numbers(name, column, Feedback()).tolist() for name, column in columns.items()]
+    records = read(tmp_path, "Zr;Nb;Ba\n192,3;<0.5;2.329\n80,2;4;654\n")
+    values = [records.numbers(name, Feedback()).tolist() for name in records.columns]
     assert values == [[192.3, 80.2], [0.25, 4], [2329, 654]]
 
 
 @pytest.mark.parametrize("doubtful", ["2.329", "2,329"])
 def test_a_table_with_as_many_points_as_commas_settles_no_thousands(tmp_path, doubtful):
-    columns = read(tmp_path, f"X;Zr;Ba\n5120.5;192,3;654\n5170.5;80,2;{doubtful}\n").columns
-    assert numbers("Zr", columns["Zr"], Feedback()).tolist() == [192.3, 80.2]
+    records = read(tmp_path, f"X;Zr;Ba\n5120.5;192,3;654\n5170.5;80,2;{doubtful}\n")
+    assert records.numbers("Zr", Feedback()).tolist() == [192.3, 80.2]
     with pytest.raises(InputError, match=f'row 2: "{doubtful}" could have decimals or thousands'):
-        numbers("Ba", columns["Ba"], Feedback())
+        records.numbers("Ba", Feedback())
 
 
 def test_columns_in_memory_must_be_of_one_length():
@@ -112,20 +111,20 @@ def test_a_slip_in_the_first_cell_of_a_block_model_does_not_lose_the_row(tmp_pat
     path = tmp_path / "model.csv"
     path.write_text("X,Y,Z,D\nabout 1,2,3,4\n2,2,3,5\n3,2,3,6\n")
     with pytest.raises(InputError, match=r'Line 2 .* "about 1"'):
-        read_table(path, read_layout(path), Feedback())
+        read_numbers(open_table(path), Feedback())
 
 
 def test_a_spreadsheet_error_that_starts_a_row_is_not_a_comment(tmp_path):
     path = tmp_path / "model.csv"
     path.write_text("D,X,Y,Z\n4,1,2,3\n#DIV/0!,2,2,3\n6,3,2,3\n")
-    table = read_table(path, read_layout(path), Feedback())
+    table = read_numbers(open_table(path), Feedback())
     np.testing.assert_array_equal(table.numbers[0], [4, np.nan, 6])
 
 
 def test_a_block_model_may_have_cells_that_span_lines(tmp_path):
     path = tmp_path / "model.csv"
     path.write_text('X,Rock,Y,"Z\n(m)"\n1,"dyke,\n2 m",2,3\n2,6" core,2,4\n3,6" core,2,5\n')
-    table = read_table(path, read_layout(path), Feedback())
+    table = read_numbers(open_table(path), Feedback())
     assert (table.layout.names[3], table.numbers[3].tolist()) == ("Z (m)", [3, 4, 5])
 
 
@@ -142,7 +141,7 @@ def test_a_block_model_may_have_cells_that_span_lines(tmp_path):
         (",1,2", [["", "1", "2"]]),
         ('"a, ""b""", "1",2', [['a, "b"', "1", "2"]]),
         ("é" * 40 + ",1,2", [["é" * 40, "1", "2"]]),
-        ("a,1\0,2", [["a", "1\0", "2"]]),
+        ("a,1\0,2", [["a", "1␀", "2"]]),
     ],
 )
 def test_an_odd_line_deep_in_a_long_file_is_read_as_near_the_top(tmp_path, odd, kept):
@@ -157,11 +156,6 @@ def test_cells_that_span_lines_do_not_upset_the_count_of_lines(tmp_path):
     assert rows_of(read(tmp_path, text)) == [["a", "1", "x\ny\nz"]] * 30_000
     with pytest.raises(InputError, match=r"Line 90,003 .* has 2 cells"):
         read(tmp_path, text + "a,1\n")
-
-
-def test_one_long_cell_does_not_widen_the_rest_of_its_column(tmp_path):
-    records = read(tmp_path, "id,Ti,note\n" + "a,1,x\n" * 50_000 + "a,1," + "y" * 5000)
-    assert sum(column.nbytes for column in records.columns.values()) < 20 * len(records)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -19,10 +19,10 @@ from ...grid import GEOGRAPHIC
 from ...lengths import SPELLINGS, UNITS, metres_in
 from ...mesh import Mesh, Vertical, require_sound
 from ...names import one_line
-from ..delimited import NumericTable, read_chunks, read_layout, read_table
-from ..delimited_layout import TextLayout, in_quotes
+from ..delimited import NumericTable, TableFile, open_table, read_numbers
+from ..delimited_layout import Layout
 from ..driver import Driver
-from ..table import spreadsheet_safe
+from ..table import TextColumns, write_table
 from .base import IF_WRONG, MEANINGS, Voxels, VoxelSettings
 from .block_mesh import PointLattice, find_degrees, find_lattice, place_on_map
 
@@ -59,9 +59,9 @@ _ROLES = {
 def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback) -> Voxels:
     """Lengths are in the file's unit, unless latitudes and longitudes put the mesh in metres."""
     name, version = path.name, stamp(path)
-    layout = read_layout(path, lambda heading: bool(role_of(heading)))
-    table = read_table(path, layout, feedback.stage(0, 0.8))
-    numbers = table.numbers
+    file = open_table(path, lambda heading: bool(role_of(heading)))
+    table = read_numbers(file, feedback.stage(0, 0.8))
+    layout, numbers = table.layout, table.numbers
     roles = find_roles(name, layout, reading.coordinates, _counted(table))
     _require_positions(name, table, [*roles.plan], [*roles.sizes.values()])
     plan = np.array([numbers[column] for column in roles.plan])
@@ -111,7 +111,7 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
         feedback.check()
         properties[title] = _cells(name, lattice, numbers[column], plan)
     feedback.advance(1)
-    native = BlockTable(path, version, layout, tuple(sorted(kept)), lattice.middles)
+    native = BlockTable(file, version, tuple(sorted(kept)), lattice.middles, table.wordy_lines)
     return Voxels(require_sound(name, mesh), properties, (str(path),), native)
 
 
@@ -214,7 +214,7 @@ def unit_of(heading: str) -> float:
     return UNITS["m"] if word in _METRES_FROM_DATUM else metres_in(word)
 
 
-def find_roles(name: str, layout: TextLayout, coordinates: str, counted: bool) -> ColumnRoles:
+def find_roles(name: str, layout: Layout, coordinates: str, counted: bool) -> ColumnRoles:
     """`counted` says that the first column only numbers the rows."""
     roles = {i: role_of(layout.names[i]) for i in layout.numeric}
     # Beside better candidates, "Alt" is alteration. Alone, "Dy" is dysprosium.
@@ -261,7 +261,7 @@ def find_roles(name: str, layout: TextLayout, coordinates: str, counted: bool) -
     )
 
 
-def _require_numbers(name: str, layout: TextLayout) -> None:
+def _require_numbers(name: str, layout: Layout) -> None:
     for i, heading in enumerate(layout.names):
         if i not in layout.numeric and role_of(heading) not in ("", "index"):
             raise InputError(
@@ -270,7 +270,7 @@ def _require_numbers(name: str, layout: TextLayout) -> None:
             )
 
 
-def _chosen(name: str, layout: TextLayout, coordinates: str) -> list[int]:
+def _chosen(name: str, layout: Layout, coordinates: str) -> list[int]:
     spellings = {str(i + 1): i for i in layout.numeric}
     spellings |= {_key(layout.names[i]): i for i in reversed(layout.numeric) if layout.names[i]}
     spellings |= {layout.names[i].lower(): i for i in layout.numeric if layout.names[i]}
@@ -357,47 +357,49 @@ def stamp(path: Path) -> tuple[int, int] | None:
 class BlockTable:
     """The `kept` columns are copied from the source as text. `cells` has each row's flat index."""
 
-    source: Path
+    source: TableFile
     stamp: tuple[int, int] | None
-    layout: TextLayout
     kept: tuple[int, ...]
     cells: Integers
+    wordy_lines: Sequence[int]
+
+    @property
+    def layout(self) -> Layout:
+        """The layout of the source, which outputs follow."""
+        return self.source.layout
 
     @property
     def suffix(self) -> str:
-        return self.source.suffix or ".txt"
+        """The ending of the source, for outputs in its format."""
+        return self.source.path.suffix.replace(".xlsm", ".xlsx") or ".txt"
 
     def companions(self, path: Path) -> list[Path]:
+        """Return the files that are written beside `path`: none."""
         return []
 
     def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
-        if stamp(self.source) != self.stamp:
-            raise InputError(f'"{self.source.name}" has changed since it was read. Run again.')
-        layout, done, flat = self.layout, 0, values.ravel()
-        join = layout.delimiter.join
-        with path.open("w", encoding="utf-8") as file:
-            if any(layout.names):
-                names = [*(layout.names[i] for i in self.kept), one_line(name)]
-                names = list(map(spreadsheet_safe, names))
-                file.write(f"{layout.marker} ".lstrip() + join(self._quoted(names)) + "\n")
-            for chunk in read_chunks(self.source, layout, Feedback(), (), self.kept):
-                columns = [chunk[i].tolist() for i in self.kept]
-                results = self._spelled(flat[self.cells[done : done + len(columns[0])]])
-                rows = zip(*map(self._quoted, [*columns, results]), strict=True)
-                file.write("\n".join(map(join, rows)) + "\n")
-                done += len(results)
+        """Write the source's rows, with the value of each one's cell in the column `name`."""
+        source, layout = self.source.path, self.source.layout
+        if stamp(source) != self.stamp:
+            raise InputError(f'"{source.name}" has changed since it was read. Run again.')
+        names = [layout.names[i] for i in self.kept]
+        names.append(one_line(name) if any(layout.names) else "")
+        chunks, count = self._chunks(values.ravel()), len(self.cells)
+        write_table(path, names, chunks, count, layout.delimiter, layout.notation, layout.marker)
 
-    def _spelled(self, values: NDArray[Any]) -> list[str]:
+    def _chunks(self, values: NDArray[Any]) -> Iterator[TextColumns]:
+        done = 0
+        for chunk in self.source.chunks(Feedback(), self.kept):
+            rows = ~np.isin(chunk.lines, self.wordy_lines)
+            columns = [list(map(str.strip, chunk.columns[i][rows].tolist())) for i in self.kept]
+            yield [*columns, self._spell(values[self.cells[done : done + len(columns[0])]])]
+            done += len(columns[0])
+
+    def _spell(self, values: NDArray[Any]) -> list[str]:
         distinct, index = np.unique(values, return_inverse=True)
         missing = "*" if self.layout.marker == "/" else "NaN"
         mark = self.layout.notation.mark
         words = [missing if w == "nan" else w.replace(".", mark) for w in map(str, distinct)]
         if mark == ",":  # "1,234" could be a thousand and more
-            words = [word + "0" * (word[-4:-3] == ",") for word in words]
-        return list(np.array(words, object)[index])
-
-    def _quoted(self, cells: list[str]) -> Iterable[str]:
-        delimiter, whole = self.layout.delimiter, "".join(cells)
-        if delimiter not in whole and '"' not in whole:
-            return cells
-        return [in_quotes(cell, delimiter) for cell in cells]
+            words = [f"{word}0" if word[-4:-3] == "," else word for word in words]
+        return list(np.array(words, object)[index].tolist())

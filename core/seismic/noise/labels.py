@@ -16,11 +16,10 @@ from ...arrays import Integers
 from ...errors import InputError
 from ...feedback import Feedback
 from ...formats.categories import categories
+from ...formats.columns import cell_texts
 from ...formats.dates import dates
-from ...formats.packed_text import cell_texts
 from ...names import one_line
 from ...tables.records import Records
-from ...tables.values import numbers
 from ...wording import counted, listed, quoted
 from .files import SECOND, TraceIndexEntry, channel_name
 from .windows import SECONDS, Windows
@@ -261,7 +260,7 @@ def _listed_places(table: Records, feedback: Feedback) -> dict[str, list[Station
         required_column(table, each)
         for each in (("longitude", "lon", "long", "lng", "x"), ("latitude", "lat", "y"))
     ]
-    east, north = (numbers(field, table.columns[field], feedback).tolist() for field in fields)
+    east, north = (table.numbers(field, feedback).tolist() for field in fields)
     places = defaultdict(list)
     for name, x, y in zip(names, east, north, strict=True):
         if abs(x) > 360 or abs(y) > 90:
