@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import rasterio
@@ -150,12 +150,25 @@ def _write_shapes(name: str, kind: str, shapes: Sequence[tuple[Any, str]]) -> No
     Path(name).write_text(json.dumps(collection))
 
 
-# Each family's writer, the unit of its size, and its small and large sizes
-FAMILIES: dict[str, tuple[Callable[[int, int], None], str, int, int]] = {
-    "rasters": (_rasters, "cells a side, in 6 layers", 100, 2400),
-    "volumes": (_volumes, "cells a side, in 100 levels of 2 models", 12, 100),
-    "tables": (_tables, "squared rows of 10 fields", 32, 200),
-    "profiles": (_profiles, "campaigns of 240 rows", 30, 600),
-    "line": (_line, "traces of 1,000 samples", 100, 1800),
-    "noise": (_noise, "hours at 100 Hz for each of 2 classes, and 6 times that to classify", 1, 3),
+class Family(NamedTuple):
+    """A kind of input: its writer, the unit of its size, and its usual small and large sizes."""
+
+    write: Callable[[int, int], None]
+    unit: str
+    small: int
+    large: int
+
+
+FAMILIES = {
+    "rasters": Family(_rasters, "² cells × 6", 100, 6500),
+    "volumes": Family(_volumes, "² × 100 cells × 2", 12, 170),
+    "tables": Family(_tables, "² rows × 10", 32, 900),
+    "profiles": Family(_profiles, " campaigns", 30, 5000),
+    "line": Family(_line, " traces", 100, 2000),
+    "noise": Family(_noise, " hours a class", 1, 36),
+}
+# The tools whose baselines reach three seconds at another size than their family's
+LARGE_SIZES = {
+    **dict.fromkeys(("gmm", "prepare", "compare"), 3400),
+    **dict.fromkeys(("apply", "group", "anomalies", "nameclasses", "importgeosoft"), 10_000),
 }

@@ -1,4 +1,7 @@
-"""Time every tool through each interface, beside its peer, on a small and a large generated input.
+"""Time every tool through each interface, on generated inputs.
+
+A large input is one at which a user would wait: its baseline takes three seconds or more, unless
+no input that users bring gets it there. On a small one only our own warm time counts.
 
 The command is a whole process, beside the peer's whole process. Processing and the API run warm in
 this process, and so does the peer, unless it is a program. Linux only.
@@ -9,6 +12,7 @@ from __future__ import annotations
 import argparse
 import gc
 import json
+import math
 import os
 import resource
 import secrets
@@ -18,7 +22,8 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -27,13 +32,12 @@ from typing import Any
 from ...scripts.headless import start_qgis
 from ..speed import available, measure
 from ..suite import Contender
-from .inputs import FAMILIES, section_line
+from .inputs import FAMILIES, LARGE_SIZES, section_line
 from .tools import TOOLS, Peer, Tool
 
 INTERFACES = ("Processing", "command", "API")
-SIZES = ("small", "large")
-# Each time is the median of three runs, or of five if three take less than this many seconds.
-_ENOUGH = 0.3
+# Runs are repeated, up to three times, until they have taken this many seconds.
+_ENOUGH = 2.0
 # Loaded beforehand, so that no warm run pays for them
 _LIBRARIES = (
     "sklearn.cluster sklearn.mixture sklearn.neural_network scipy.cluster.hierarchy scipy.signal "
@@ -41,8 +45,8 @@ _LIBRARIES = (
 )
 
 Run = Callable[[], object]
-# Our seconds and the peer's, by tool, size and interface
-Times = dict[tuple[str, str, str], tuple[float, float]]
+# Our seconds and the fastest peer's, by tool and interface
+Times = dict[tuple[str, str], tuple[float, float]]
 
 
 def processor_seconds() -> float:
@@ -83,6 +87,9 @@ def through_command(tool: Tool) -> Run:
     return _process(tool.name, words)
 
 
+_OURS = {"Processing": through_processing, "command": through_command, "API": through_api}
+
+
 def peer_run(peer: Peer, whole: bool) -> Run:
     if isinstance(peer, Contender):
         return partial(measure, peer, Path.cwd())
@@ -101,7 +108,7 @@ def _process(name: str, words: Sequence[str]) -> Run:
 
 def seconds(name: str, run: Run, clock: Callable[[], float]) -> float:
     taken: list[float] = []
-    while len(taken) < (5 if sum(taken[:3]) < _ENOUGH else 3):
+    while len(taken) < 3 and sum(taken) < _ENOUGH:
         for stale in Path().glob("out.*"):
             stale.unlink()
         gc.collect()
@@ -113,11 +120,14 @@ def seconds(name: str, run: Run, clock: Callable[[], float]) -> float:
     return statistics.median(taken)
 
 
-def race(
-    tools: Sequence[Tool], size: str, interfaces: Sequence[str], clock: Callable[[], float]
-) -> Times:
-    """On the inputs in the working folder."""
-    ours = {"Processing": through_processing, "command": through_command, "API": through_api}
+def warm_seconds(tool: Tool, interfaces: Sequence[str], clock: Callable[[], float]) -> float:
+    """Return our time through the slower of Processing and the API, on the working folder."""
+    warm = [name for name in tool.interfaces if name in interfaces and name != "command"]
+    return max((seconds(tool.name, _OURS[name](tool), clock) for name in warm), default=math.nan)
+
+
+def race(tools: Sequence[Tool], interfaces: Sequence[str], clock: Callable[[], float]) -> Times:
+    """Time the tools beside their peers, on the inputs in the working folder."""
     peer_seconds: dict[tuple[Peer, bool], float] = {}
 
     def of_peer(peer: Peer, whole: bool) -> float:
@@ -132,28 +142,38 @@ def race(
         for interface in (each for each in tool.interfaces if present and each in interfaces):
             whole = interface == "command"
             peers = [tool.layer_peer] if tool.layer_peer and interface == "Processing" else present
-            own = seconds(tool.name, ours[interface](tool), clock)
+            own = seconds(tool.name, _OURS[interface](tool), clock)
             best = min(of_peer(peer, whole) for peer in peers)
-            times[tool.name, size, interface] = own, best
-            print(
-                f"{tool.name}, {size}, {interface}: {own:.3f} s, peer {best:.3f}", file=sys.stderr
-            )
+            times[tool.name, interface] = own, best
+            print(f"{tool.name}, {interface}: {own:.3f} s, peer {best:.3f}", file=sys.stderr)
     return times
 
 
-def print_table(tools: Sequence[Tool], times: Times) -> None:
-    def ratio(*key: str) -> str:
-        if (pair := times.get((key[0], key[1], key[2]))) is None:
-            return "–"
-        speed = pair[1] / pair[0]
-        return f"{speed:.{(speed < 10) + (speed < 1)}f}"
+def large_size(tool: Tool) -> int:
+    return LARGE_SIZES.get(tool.name, FAMILIES[tool.family].large)
 
-    print("| Tool | Baseline | Small | Large | Our seconds, large |\n|---|---|--:|--:|--:|")
+
+def print_table(tools: Sequence[Tool], small: dict[str, float], large: Times) -> None:
+    print(f"| Tool | Baseline | Large input | Its seconds | {' | '.join(INTERFACES)} | Small, s |")
+    print("|---|---|---|--:|--:|--:|--:|--:|")
     for tool in tools:
-        ratios = [" / ".join(ratio(tool.name, size, each) for each in INTERFACES) for size in SIZES]
-        large = [times.get((tool.name, "large", each)) for each in INTERFACES]
-        own = " / ".join(f"{pair[0]:.2f}" if pair else "–" for pair in large)
-        print(f"| `{tool.name}` | {tool.baseline} | {' | '.join(ratios)} | {own} |")
+        pairs = [large.get((tool.name, interface)) for interface in INTERFACES]
+        ratios = [f"{pair[1] / pair[0]:.1f}×" if pair else "–" for pair in pairs]
+        baseline = min((pair[1] for pair in pairs if pair), default=math.nan)
+        size = f"{large_size(tool):,}{FAMILIES[tool.family].unit}"
+        cells = [tool.baseline, size, f"{baseline:.1f}", *ratios, f"{small[tool.name]:.2f}"]
+        print(f"| `{tool.name}` | {' | '.join(cells)} |")
+
+
+@contextmanager
+def in_folder_of_inputs(family: str, size: int, seed: int) -> Iterator[None]:
+    home = Path.cwd()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        FAMILIES[family].write(size, seed)
+        os.sync()
+        yield
+        os.chdir(home)
 
 
 def main(argv: Sequence[str]) -> None:
@@ -166,24 +186,17 @@ def main(argv: Sequence[str]) -> None:
     tools = [tool for tool in TOOLS if not options.only or tool.name in options.only]
     clock = processor_seconds if options.cpu else time.perf_counter
     warnings.simplefilter("ignore", DeprecationWarning)  # the peers' libraries would fill the log
-    _running, home = start_qgis(), Path.cwd()
+    _running = start_qgis()
     for library in _LIBRARIES.split():
         import_module(library)
-    times: Times = {}
-    inputs = []
-    for family, (write, unit, *sides) in FAMILIES.items():
-        if not (own := [tool for tool in tools if tool.family == family]):
-            continue
-        inputs.append(f"{family}, {sides[0]:,} and {sides[1]:,} {unit}")
-        for size, side in zip(SIZES, sides, strict=True):
-            with tempfile.TemporaryDirectory() as folder:
-                os.chdir(folder)
-                write(side, options.seed)
-                times |= race(own, size, options.through, clock)
-                os.chdir(home)
-    print(
-        f"Each entry is {' / '.join(INTERFACES)}. Small and Large are the baseline's "
-        f"{'processor ' * options.cpu}time over ours, so above 1 we are faster. "
-        f"Seed {options.seed}. Inputs: {'; '.join(inputs)}.\n"
-    )
-    print_table(tools, times)
+    small: dict[str, float] = {}
+    large: Times = {}
+    for family in dict.fromkeys(tool.family for tool in tools):
+        members = [tool for tool in tools if tool.family == family]
+        with in_folder_of_inputs(family, FAMILIES[family].small, options.seed):
+            small |= {tool.name: warm_seconds(tool, options.through, clock) for tool in members}
+        for size in sorted(set(map(large_size, members))):
+            with in_folder_of_inputs(family, size, options.seed):
+                large |= race([t for t in members if large_size(t) == size], options.through, clock)
+    print(f"Seed {options.seed}. Above 1×, we are faster.\n")
+    print_table(tools, small, large)
