@@ -31,7 +31,7 @@ from qgis.PyQt.QtGui import QColor
 from ..core.errors import InputError
 from ..core.formats.driver import Edits, Layer
 from ..core.formats.geojson import polygons_in
-from ..core.model.classes import name_in
+from ..core.model.classes import name_from_label
 from ..core.names import one_line
 from ..core.rasters.alignment import Region
 from ..core.redaction import public_layer_name
@@ -115,7 +115,7 @@ def _edits(layer: QgsRasterLayer) -> Edits:
             if label.startswith(f"{n} · ")
         ]
     return {
-        int(value): (one_line(name_in(label)), colour.getRgb()[:3])
+        int(value): (one_line(name_from_label(label)), colour.getRgb()[:3])
         for value, label, colour in rows
         if isinstance(value, int | float) and float(value).is_integer()
     }

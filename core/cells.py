@@ -216,9 +216,9 @@ def sample_grid(
     )
 
     def read(box: Box) -> Block:
-        return source.read(Window.of(box))
+        return source.read(Window.from_slices(box))
 
-    cells = source.grid.positions_of(locations)[::-1].astype(np.intp)
+    cells = source.grid.to_positions(locations)[::-1].astype(np.intp)
     return Sample(source.names, values, neighbours, locations, round(found * stride), cells, read)
 
 

@@ -31,7 +31,7 @@ class Window:
     width: int
 
     @classmethod
-    def of(cls, slices: tuple[slice, ...]) -> Window:
+    def from_slices(cls, slices: tuple[slice, ...]) -> Window:
         rows, columns = slices
         return cls(rows.start, columns.start, rows.stop - rows.start, columns.stop - columns.start)
 
@@ -116,7 +116,7 @@ class Grid:
         """(2, n) of (column, row) from the corner → eastings and northings."""
         return self.matrix[:2, :2] @ positions + self.matrix[:2, 2:]
 
-    def positions_of(self, points: Floats) -> Floats:
+    def to_positions(self, points: Floats) -> Floats:
         """The reverse of `locate`."""
         return np.linalg.solve(self.matrix[:2, :2], points - self.matrix[:2, 2:])
 

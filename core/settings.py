@@ -61,7 +61,7 @@ class Settings:
         return [replace(each.metadata["setting"], name=each.name) for each in fields(cls)]
 
     @classmethod
-    def within(cls: type[SettingsT], stored: Mapping[str, Any]) -> SettingsT:
+    def from_mapping(cls: type[SettingsT], stored: Mapping[str, Any]) -> SettingsT:
         """The group from those of its settings that a mapping holds, and defaults."""
         return cls(**{s.name: stored[s.name] for s in cls.declared() if s.name in stored})
 

@@ -75,10 +75,10 @@ class Recipe:
     instructions: tuple[Instruction, ...] = ()
     keep_spikes: bool = False
 
-    def marked(self, *words: str) -> set[str]:
+    def layers_with(self, *words: str) -> set[str]:
         return {name for each in self.instructions if each.word in words for name in each.layers}
 
-    def unskipped(self, names: Sequence[str]) -> list[str]:
+    def layers_to_use(self, names: Sequence[str]) -> list[str]:
         """The last word on a layer counts, so `*: skip; K: use` leaves only K."""
         skipped: set[str] = set()
         for each in self.instructions:

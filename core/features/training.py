@@ -63,7 +63,7 @@ def fit_transforms(
     names = sample.names + tuple(sample.names[row] for row, _ in circles)
 
     kept = np.isfinite(values).any(axis=0)
-    untouched = recipe.marked("none", "angle", "normal")
+    untouched = recipe.layers_with("none", "angle", "normal")
     for row, name in enumerate(names):
         if recipe.keep_spikes or name in untouched:
             continue
@@ -111,7 +111,7 @@ def _patch(
 
 
 def _automatic(sample: Sample, recipe: Recipe, feedback: Feedback) -> list[Instruction]:
-    decided = recipe.marked("none", "log", "asinh", "normal", "angle", "clr", "detrend")
+    decided = recipe.layers_with("none", "log", "asinh", "normal", "angle", "clr", "detrend")
     layers = zip(sample.names, sample.values, sample.neighbours, strict=True)
     alone = np.isnan(sample.neighbours).all()
     wide = [

@@ -31,7 +31,7 @@ from ..rasters.shapes import (
     polygons_on_grid,
 )
 from ..style.aux_xml import described_classes
-from ..validity.agreement import Agreement, agreement_of, check_unit_count, contingency
+from ..validity.agreement import Agreement, check_unit_count, contingency, score_agreement
 from ..volumes.levels import LevelRaster
 from ..wording import percent
 from .class_raster import ClassRaster, require_flat
@@ -176,7 +176,7 @@ class KnownRaster:
         counts = np.zeros((len(raster.classes), len(units) + 1), np.int64)
         for code, tally in zip(codes, tallies.values(), strict=True):
             counts[:, code] += tally
-        return agreement_of(counts[:, 1:], units, feedback)
+        return score_agreement(counts[:, 1:], units, feedback)
 
 
 def _tallies(
@@ -234,7 +234,7 @@ class KnownPoints(LabelledPoints):
         else:
             classes = self._at_surface(raster, driver, feedback)
         counts = contingency(classes, codes, len(raster.classes), len(units))
-        return agreement_of(counts, units, feedback)
+        return score_agreement(counts, units, feedback)
 
     def _at_surface(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Integers:
         if self.heights and self.heights.kind != "Z" and not raster.solid:
@@ -281,7 +281,7 @@ class KnownPolygons(LabelledPolygons):
             overlaps += disputed
         if overlaps:
             feedback.note(f"Units overlap on {overlaps:,} cells, where the smaller polygon counts.")
-        return agreement_of(counts, units, feedback)
+        return score_agreement(counts, units, feedback)
 
 
 def _units(
@@ -321,4 +321,6 @@ def compare_labels(classes: ArrayLike, known: ArrayLike) -> Agreement:
         units, codes = number_units(distinct.tolist())
         codes = codes[inverse]
     check_unit_count(len(units))
-    return agreement_of(contingency(numbers, codes, int(numbers.max(initial=0)), len(units)), units)
+    return score_agreement(
+        contingency(numbers, codes, int(numbers.max(initial=0)), len(units)), units
+    )

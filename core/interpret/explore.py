@@ -25,9 +25,9 @@ from ..formats.voxels.base import VoxelSettings
 from ..grid import Grid, Window
 from ..methods.som import Lattice
 from ..model.characters import min_by_class
-from ..model.classes import Fade, MapClass, level_of, rank_offsets
+from ..model.classes import Fade, MapClass, level_name, rank_offsets
 from ..model.model import Model
-from ..model.predict import Labeller, features_of, label_with_halo
+from ..model.predict import Labeller, label_with_halo, scaled_features
 from ..model.summary import ClassRow, Quartiles
 from ..names import find_layers, name_key
 from ..pipeline.dataset import NameSettings, OpenDataset
@@ -142,7 +142,7 @@ def _rows(
         name, known = layers[index], cells[index][np.isfinite(cells[index])]
         level = record.get(f"Level {name}")
         if not isinstance(level, str):
-            level = level_of(rank_offsets(np.array([median]), known)[0]) if len(known) else ""
+            level = level_name(rank_offsets(np.array([median]), known)[0]) if len(known) else ""
         return Quartiles(
             _number(record, f"Q1 {name}"), median, _number(record, f"Q3 {name}"), level
         )
@@ -276,7 +276,7 @@ class Inspector:
         with dataset.open(Run(feedback=self._feedback)) as data:
             stack = _source(data, model)
             row, column = map(int, _cell_at(stack.grid, *point[:, 0]))
-            return stack.read(Window.of(_box(model, row, column)))
+            return stack.read(Window.from_slices(_box(model, row, column)))
 
     def _read_volume(self, model: Model) -> Volume:
         options = self._result.made.options
@@ -287,8 +287,8 @@ class Inspector:
         dataset = VolumeDataset(
             VolumeFiles(self.inputs(), meshes, str(options.get("crs", ""))),
             self._driver,
-            VoxelSettings.within(options),
-            SelectionSettings.within(options),
+            VoxelSettings.from_mapping(options),
+            SelectionSettings.from_mapping(options),
             Bounds(next(iter(self.inputs("dem")), None), next(iter(sensitivity), None)),
             NameSettings(names=self._result.names),
         )
@@ -299,7 +299,7 @@ class Inspector:
 
 def _cell_at(grid: Grid, x: float, y: float) -> tuple[float, float]:
     """Its row and column: whole numbers, unless the point is not finite."""
-    column, row = np.floor(grid.positions_of(np.array([[x], [y]]))[:, 0])
+    column, row = np.floor(grid.to_positions(np.array([[x], [y]]))[:, 0])
     return row, column
 
 
@@ -323,7 +323,7 @@ def _classified(cell: InspectedCell, model: Model, block: Block) -> InspectedCel
         labels = labeller.label(block, Counter())
     values = middle.values.reshape(-1, 1)
     transformed = model.transforms.apply(values, middle.locations)
-    table = _class_costs(model, append_norms(features_of(model, transformed)))
+    table = _class_costs(model, append_norms(scaled_features(model, transformed)))
     # With gaps, the costs rest on guessed values, which could name the wrong runner-up.
     whole = bool(np.isfinite(values).all())
     order = [int(index) + 1 for index in table.argsort(kind="stable")] if whole else []

@@ -156,7 +156,7 @@ def _automatic(
     hits = np.bincount(cells.classes, minlength=count)
     centres = group_sums(cells.features, cells.classes, count) / hits.clip(1)[:, None]
     for index in np.flatnonzero(hits == 0):
-        if len(own := model.prototypes_of(int(index))):
+        if len(own := model.class_prototypes(int(index))):
             centres[index] = model.all_prototypes[own].mean(axis=0)
     merges = ward_merges(centres, np.maximum(hits, _UNHIT), feedback)
 
@@ -170,7 +170,7 @@ def _automatic(
         tried = range(2, min(MOST_CLUSTERS, count - 1) + 1)
         merits = dict(zip(tried, workers.map(merit, tried, feedback), strict=True))
         for groups, (_, score) in merits.items():
-            feedback.note(f"  {groups} groups: mean silhouette {score:.3f}")
+            feedback.table_row(f"{groups} groups: mean silhouette {score:.3f}")
         wanted = max(merits, key=merits.__getitem__)
         feedback.note(f"Chose {wanted} groups, by mean silhouette.")
     return [
@@ -199,7 +199,7 @@ def _note(groups: list[ClassGroup], model: Model, feedback: Feedback) -> None:
     feedback.note("The new classes, in order:")
     for group, each in zip(groups, model.classes, strict=True):
         if len(group.members) > 1 or group.name or len(groups) <= 2 * MOST_CLUSTERS:
-            feedback.note(f"  {group_text(replace(group, name=each.character))}")
+            feedback.table_row(f"{group_text(replace(group, name=each.character))}")
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ def subdivide_model(
     first, *others = _described(model, model.classes[parent], own, len(centres))
     model = replace(
         model,
-        splits=(*model.splits, Split(model.prototypes_of(parent), centres, numbers)),
+        splits=(*model.splits, Split(model.class_prototypes(parent), centres, numbers)),
         classes=(*model.classes[:parent], first, *model.classes[parent + 1 :], *others),
     )
     feedback.note(f"Class {parent + 1} is now classes {', '.join(map(str, numbers + 1))}.")

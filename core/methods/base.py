@@ -22,7 +22,7 @@ from ..feedback import Feedback
 from ..limits import MAX_CLUSTERS
 from ..model.classes import Fade, class_colours, class_order, undescribed_classes
 from ..model.measures import DISTANCE, SILHOUETTE, Measure
-from ..model.mixture import Mixture, winners_among
+from ..model.mixture import Mixture, assign_components
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..model.silhouette import METRICS, Silhouette, fit_silhouette
@@ -117,7 +117,7 @@ class Clustering(Method):
         feedback.note(f"Fitting on {cells:,} {cell}s of {len(sample.names)} {layer}(s).")
         fit = self.fit(training, workers, feedback)
         lifted = append_norms(fit.scaling.apply(training.values))
-        winners = winners_among(fit.prototypes, fit.mixture, lifted)
+        winners = assign_components(fit.prototypes, fit.mixture, lifted)
         model = Model(
             method=self.name,
             layers=sample.names,
@@ -133,7 +133,7 @@ class Clustering(Method):
             diagnostics=fit.diagnostics,
             mixture=fit.mixture,
         ).with_balanced_distance(lifted, winners)
-        return model.measured_on(lifted, winners, training.values)
+        return model.with_usual_distances(lifted, winners, training.values)
 
 
 def scaling_setting() -> Any:
@@ -267,7 +267,7 @@ class Partition(Clustering):
     ) -> Fit:
         """Number the classes from low to high, and fit their silhouette."""
         features = scaling.apply(training.values)
-        classes = winners_among(centres, mixture, append_norms(features))
+        classes = assign_components(centres, mixture, append_norms(features))
         sizes = np.bincount(classes, minlength=len(centres))
         used = np.flatnonzero(sizes)
         if len(used) < len(centres):

@@ -23,7 +23,7 @@ from ..model.model import USUAL_SHARES, Model
 from ..prototypes import chunks
 from ..settings import setting
 from ..threads import Workers
-from ..validity.agreement import Scores, confusions_of
+from ..validity.agreement import Scores, confusion_matrices
 from ..wording import quoted
 from .base import Figure, Method
 from .codebook import FIRST_RATE, Codebook, Metric, fit_metric, mean_present
@@ -366,7 +366,7 @@ def validation_scores(held: HeldOut, labelled: TrainingLabels) -> dict[str, Any]
 
 
 def _scores(known: Integers, predicted: Integers, count: int) -> dict[str, Any]:
-    scores = Scores(confusions_of([(known, predicted)], count))
+    scores = Scores(confusion_matrices([(known, predicted)], count))
     recall = [each.value for each in scores.recall]
     return {
         "accuracy": scores.accuracy.value,
@@ -389,8 +389,8 @@ def log_scores(scores: dict[str, Any], grouping: str, feedback: Feedback) -> Non
     names = scores["classes"]
     for index, name in enumerate(names):
         taken = zip(scores["confusion"][index], names, strict=True)
-        feedback.note(
-            f"  {name}: precision {scores['precision'][index]:.0%}, recall "
+        feedback.table_row(
+            f"{name}: precision {scores['precision'][index]:.0%}, recall "
             f"{scores['recall'][index]:.0%}, F1 {scores['f1'][index]:.2f}; classified as "
             + ", ".join(f"{other} {count:,}" for count, other in taken if count)
         )

@@ -14,7 +14,7 @@ from ..feedback import Feedback
 from ..model.classes import class_order
 from ..model.mixture import Mixture, whitening
 from ..model.model import Model
-from ..model.predict import features_of, label_sample
+from ..model.predict import label_sample, scaled_features
 from ..model.silhouette import fit_silhouette
 from ..model.spatial import (
     Smoothing,
@@ -136,7 +136,7 @@ def add_spatial_context(
         context=context,
     )
     values = np.where(np.isfinite(values), values, model.scaling.centre[:, None])
-    return model.measured_on(own.lifted.take(drawn, axis=1), classes, values)
+    return model.with_usual_distances(own.lifted.take(drawn, axis=1), classes, values)
 
 
 def _best(
@@ -319,7 +319,7 @@ def draw_patches(
     parts = zip(*workers.map(read, list(squares.T), feedback), strict=True)
     values, present, weights = (np.concatenate(each, axis=1) for each in parts)
     flat = np.where(present, values, np.nan).reshape(len(values), -1)
-    features = features_of(model, flat).reshape(values.shape)
+    features = scaled_features(model, flat).reshape(values.shape)
     present = present[0] & np.isfinite(flat).any(axis=0).reshape(present.shape[1:])
     values = model.transforms.clip_spikes(flat).reshape(values.shape)
     return PatchMosaic(values, features, present, weights[0] * present, side, margin)

@@ -75,7 +75,7 @@ class Legend:
     def labels(self) -> list[str]:
         """Rows such as "3 · high K, low MDT · 12%"."""
         rows = enumerate(zip(self.classes, self.shares, strict=True), 1)
-        return [label_of(n, each.character, share) for n, (each, share) in rows]
+        return [legend_label(n, each.character, share) for n, (each, share) in rows]
 
     def summary(self) -> list[str]:
         """The rows with area and medians."""
@@ -157,7 +157,7 @@ def rank_offsets(values: Floats, among: Floats) -> list[float]:
     return list((ranks / max(2 * len(known), 1) - 0.5).tolist())
 
 
-def level_of(offset: float) -> str:
+def level_name(offset: float) -> str:
     if abs(offset) < _NOTABLE:
         return "medium"
     return ("very " if abs(offset) >= _EXTREME else "") + ("high" if offset > 0 else "low")
@@ -179,7 +179,7 @@ def _levels(
     ):
         medians.append([None if math.isnan(median) else median for median in own.tolist()])
         offsets = np.where(np.isnan(own), 0, rank_offsets(own, row)).tolist()
-        traits.append([(abs(offset), f"{level_of(offset)} {name}") for offset in offsets])
+        traits.append([(abs(offset), f"{level_name(offset)} {name}") for offset in offsets])
     return medians, traits
 
 
@@ -196,11 +196,11 @@ def inert(text: str) -> str:
     return text.replace("[%", _INERT)
 
 
-def label_of(number: int, name: str, share: float) -> str:
+def legend_label(number: int, name: str, share: float) -> str:
     return f"{number} · {inert(name)} · {percent(share)}"
 
 
-def name_in(label: str) -> str:
+def name_from_label(label: str) -> str:
     """A class's name, from its row in a legend, less any number and share."""
     return _AROUND_NAME.sub("", label).replace(_INERT, "[%")
 

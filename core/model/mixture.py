@@ -72,12 +72,12 @@ class Mixture:
         table += self.offsets[:, None]
         return table
 
-    def seen_through(self, projection: Floats, noise: Floats) -> Mixture:
+    def project(self, projection: Floats, noise: Floats) -> Mixture:
         """The mixture of projection @ features, plus independent noise of that covariance."""
         return Mixture(projection @ self.covariances @ projection.T + noise, self.weights)
 
 
-def winners_among(means: Floats, mixture: Mixture | None, lifted: Floats) -> Integers:
+def assign_components(means: Floats, mixture: Mixture | None, lifted: Floats) -> Integers:
     """Each lifted cell's likeliest component or, with no mixture, its nearest mean."""
     if not mixture:
         return nearest(means, lifted)

@@ -146,7 +146,7 @@ class Model:
     def all_class_of(self) -> Integers:
         return np.concatenate([self.class_of, *(split.class_of for split in self.splits)])
 
-    def prototypes_of(self, index: int) -> Integers:
+    def class_prototypes(self, index: int) -> Integers:
         """Which of `all_prototypes` a cell of that class, counted from 0, can end at."""
         own = self.all_class_of == index
         for split in self.splits:
@@ -213,7 +213,7 @@ class Model:
         left_out = scaling.left_out * np.sqrt(scatter / kept)
         return replace(self, scaling=replace(scaling, left_out=left_out))
 
-    def measured_on(self, lifted: Floats, winners: Integers, values: Floats) -> Model:
+    def with_usual_distances(self, lifted: Floats, winners: Integers, values: Floats) -> Model:
         """With the `usual_distances` of those cells."""
         usual = quantiles(self.distances(lifted, winners, values), USUAL_SHARES)
         return replace(self, usual_distances=usual)
@@ -241,8 +241,8 @@ class Model:
         noise = unseen @ self.scaling.covariance @ unseen.T
         return replace(
             self,
-            mixture=self.mixture and self.mixture.seen_through(projection, noise),
-            context=self.context and self.context.seen_through(projection, noise),
+            mixture=self.mixture and self.mixture.project(projection, noise),
+            context=self.context and self.context.project(projection, noise),
             scaling=replace(self.scaling, matrix=matrix, left_out=left_out),
             prototypes=self.prototypes @ projection.T,
             silhouette=silhouette,

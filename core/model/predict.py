@@ -188,7 +188,7 @@ def _fill_probabilities(table: Floats, classes: Integers, out: Mapping[str, NDAr
         out["entropy"][:] = entropy(shares)
 
 
-def features_of(model: Model, values: Floats, marginal: _Marginal | None = None) -> Floats:
+def scaled_features(model: Model, values: Floats, marginal: _Marginal | None = None) -> Floats:
     """From transformed values, which may have gaps. A cell with no value at all gets zeros."""
     values = model.transforms.clip_spikes(values)
     present = np.isfinite(values)
@@ -247,7 +247,7 @@ def _label(labeller: Labeller, context: SpatialContext, block: Block) -> Labels:
     if not block.mask.all():
         values = np.where(block.mask.ravel(), values, np.nan)
     present = np.isfinite(values).any(axis=0).reshape(shape) if block.gaps else block.mask
-    features = features_of(model, values, labeller.marginal)
+    features = scaled_features(model, values, labeller.marginal)
     smoothed = context.smoothing.apply(features.reshape(-1, *shape), present)
     own, wide = append_norms(features), append_norms(smoothed.reshape(features.shape))
     costs = context.costs(model.prototypes, own, wide)

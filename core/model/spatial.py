@@ -70,7 +70,7 @@ class SpatialContext:
             table += wide.clip(max=_OVERRULED, out=wide)
         return table
 
-    def seen_through(self, projection: Floats, noise: Floats) -> SpatialContext:
+    def project(self, projection: Floats, noise: Floats) -> SpatialContext:
         """For projection @ features, plus independent noise of that covariance."""
         own, smoothed = (projection @ s @ projection.T + noise for s in (self.own, self.smoothed))
         return replace(self, own=own, smoothed=smoothed)

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, group_quantiles, quantiles
 from ..formats.table import Table
 from ..prototypes import group_members
-from .classes import Legend, hex_colour, level_of, rank_offsets
+from .classes import Legend, hex_colour, level_name, rank_offsets
 from .model import Model
 from .predict import LabelledSample
 
@@ -94,7 +94,7 @@ def summarise(examined: LabelledSample, model: Model, legend: Legend) -> tuple[C
 def _spreads(medians: Floats, quartiles: Floats, values: Floats) -> list[Quartiles | None]:
     """From a layer's medians and (2, classes) of quartiles, and all its values."""
     return [
-        None if np.isnan(median) else Quartiles(low, median, high, level_of(offset))
+        None if np.isnan(median) else Quartiles(low, median, high, level_name(offset))
         for median, low, high, offset in zip(
             medians.tolist(), *quartiles.tolist(), rank_offsets(medians, values), strict=True
         )

@@ -207,7 +207,7 @@ def label_blocks(
     feedback.note(f"Classified {cells[1:].sum():,} {sample.nouns[0]}s.")
     if len(legend.classes) <= _LOGGED_CLASSES:
         for line in legend.summary():
-            feedback.note(f"  {line}")
+            feedback.table_row(line)
     if "characters" in examined.measures:
         shares = character_shares(examined.measures["characters"], model)[:_LOGGED_CLASSES]
         feedback.note(f"Characters: {'; '.join(f'{percent(s)} {name}' for name, s in shares)}.")

@@ -163,7 +163,7 @@ def _draw_sample(source: Source, settings: SampleSettings, run: Run) -> Sample:
 def _sample_settings(model: Model) -> SampleSettings:
     """Return those of the model's fit, so that the same input gives the same statistics."""
     try:
-        return SampleSettings.within(model.settings)
+        return SampleSettings.from_mapping(model.settings)
     except SettingError:
         return SampleSettings()
 

@@ -30,7 +30,7 @@ from ..formats.documents import (
 )
 from ..limits import MAX_CLUSTERS
 from ..methods.centres import best_refined, distinct_cells, kmeans_search, ranked_starts
-from ..model.classes import level_of
+from ..model.classes import level_name
 from ..prototypes import group_members
 from ..threads import Workers
 from ..validity.choose_k import MOST_CLUSTERS, Choice, choose_clusters
@@ -109,7 +109,7 @@ class ProfileModel:
 
         def words(own: Floats) -> str:
             # The legend's levels are in ranks, which a normal distribution ties to scores.
-            levels = [level_of(offset) for offset in np.tanh(0.85 * own) / 2]
+            levels = [level_name(offset) for offset in np.tanh(0.85 * own) / 2]
             telling = sorted(np.argsort(-np.abs(own))[:3])
             return ", ".join(f"{levels[each]} {self.layout.variables[each]}" for each in telling)
 

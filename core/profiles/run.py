@@ -140,6 +140,6 @@ def _log(result: ProfileResult, least: float, feedback: Feedback) -> None:
         means = zip(model.layout.variables, model.means[index], strict=True)
         parts = [str(index + 1), character, ", ".join(f"{n} {number(v)}" for n, v in means)]
         parts += [f"{noun}s: {np.count_nonzero(verdicts.classes == index + 1):,}", season(months)]
-        feedback.note("  " + " · ".join(filter(None, parts)))
+        feedback.table_row(" · ".join(filter(None, parts)))
     if odd := [result.campaigns.names[each] for each in np.flatnonzero(verdicts.fits_none)]:
         (feedback.note if result.fitted else feedback.warn)(f"Fitting no state: {listed(odd, 8)}.")

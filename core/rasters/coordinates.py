@@ -83,7 +83,7 @@ class Coordinates:
         if turn := self.turn(grid.crs):
             middle = grid.locate(grid.middle) * [[1], [0]]
             points = middle + short_way(points - middle, turn)
-        return grid.positions_of(points)
+        return grid.to_positions(points)
 
     def differs(self, crs: str, grid: Grid) -> bool:
         return bool(crs and grid.crs and crs != grid.crs) and not self.driver.same_crs(
@@ -157,7 +157,7 @@ class Boxes:
         if not self._period:
             return bounds(coordinates.between(grid.lattice(_LATTICE), grid, base))
         points = coordinates.converted(grid.locate(grid.lattice(_LATTICE)), grid.crs, base)
-        positions = base.positions_of(points)
+        positions = base.to_positions(points)
         box = bounds(positions)
         if coordinates.differs(grid.crs, base) and box.any():
             box[:, 0] = self._columns_covered(positions.reshape(2, _LATTICE, _LATTICE))
@@ -225,7 +225,7 @@ class Boxes:
             return np.empty((2, 0))
         poles = np.array([[0, 0], [1, -1]]) * coordinates.turn(base.crs) / 4
         held = grid.holds(coordinates.on_grid(poles, base.crs, grid))
-        return np.array([[column, column], base.positions_of(poles)[1]])[:, held]
+        return np.array([[column, column], base.to_positions(poles)[1]])[:, held]
 
 
 def _intersection(first: Floats, second: Floats) -> Floats:

@@ -130,7 +130,9 @@ class _OpenStack:
         feedback = Feedback(cancelled=stopped)
         with self._driver.session(), ExitStack() as cleanup:
             self._stack = stack = plan.open(self._driver, feedback, cleanup)
-            self._work = task.function(stack, lambda box: stack.read(Window.of(box)), feedback)
+            self._work = task.function(
+                stack, lambda box: stack.read(Window.from_slices(box)), feedback
+            )
             weakref.finalize(self, cleanup.pop_all().close)
 
     def classify(self, place: Window) -> tuple[ClassifiedBlock, FillDecisions]:

@@ -141,7 +141,7 @@ def polygons_on_grid(
             for shift in _shifts(whole[0], west, east, turn):
                 copies.append((index, [ring + np.array([shift, 0]) for ring in whole]))
     rings = [ring for _, polygon in copies for ring in polygon]
-    positions = grid.positions_of(np.vstack(rings).T).T
+    positions = grid.to_positions(np.vstack(rings).T).T
     moved = iter(np.split(positions, np.cumsum([len(ring) for ring in rings])[:-1]))
     sources = np.array([index for index, _ in copies])
     return [[next(moved) for _ in polygon] for _, polygon in copies], sources

@@ -111,9 +111,9 @@ class OpenRasters(OpenDataset[RasterStack]):
         # The bands are chosen first, so that one that is left out has no say in the grid.
         feedback = self._run.feedback
         recipe = read_recipe(transforms, self.names)
-        wanted = recipe.unskipped(self.names)
+        wanted = recipe.layers_to_use(self.names)
         bands = [band for band in self._bands if band.name in wanted]
-        bands = measurements_among(bands, recipe.marked("use", "angle"), feedback)
+        bands = measurements_among(bands, recipe.layers_with("use", "angle"), feedback)
         recipe = recipe.among([band.name for band in bands])
         return self._stack(bands, recipe.periods, self._dataset.alignment, feedback), recipe
 
@@ -121,7 +121,7 @@ class OpenRasters(OpenDataset[RasterStack]):
         # Wherever nothing else is asked, the model's own alignment is used.
         bands, asked = [self._bands[index] for index in layers], self._dataset.alignment
         try:
-            stored = AlignmentSettings.within(model.reading)
+            stored = AlignmentSettings.from_mapping(model.reading)
         except SettingError as error:
             raise ModelError(f"The model is damaged. {error}") from error
         periods = {bands[row].name: period for row, period in model.transforms.periods.items()}

@@ -17,7 +17,7 @@ from ..formats.driver import Edits
 from ..formats.sidecars import aux_beside, qml_beside
 from ..formats.staging import writing
 from ..formats.table import Table
-from ..model.classes import Legend, MapClass, class_colours, name_in
+from ..model.classes import Legend, MapClass, class_colours, name_from_label
 from .qml import xml_bytes
 
 # GDALRATFieldType and GDALRATFieldUsage
@@ -141,7 +141,7 @@ def read_classes(path: Path) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
             classes.append(
                 MapClass(
                     (int(row["Red"]), int(row["Green"]), int(row["Blue"])),
-                    name_in(str(row["Class"])),
+                    name_from_label(str(row["Class"])),
                     tuple(None if math.isnan(median) else median for median in medians),
                 )
             )

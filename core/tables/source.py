@@ -130,7 +130,7 @@ class OpenTable(OpenDataset["TableSource"]):
 
     def source(self, transforms: TransformSettings) -> tuple[TableSource, Recipe]:
         recipe = read_recipe(transforms, self.names)
-        names = recipe.unskipped(self.names)
+        names = recipe.layers_to_use(self.names)
         values = self._values(names)
         has_values = np.isfinite(values).any(axis=1)
         if has_values.any() and not has_values.all():

@@ -64,7 +64,7 @@ def contingency(classes: Integers, units: Integers, rows: int, columns: int) -> 
     return np.bincount(pairs, minlength=(rows + 1) * (columns + 1)).reshape(rows + 1, -1)[1:, 1:]
 
 
-def agreement_of(
+def score_agreement(
     counts: ArrayLike, units: Sequence[str], feedback: Feedback | None = None
 ) -> Agreement:
     """From (classes, units) counts. Units that meet no class are dropped."""
@@ -158,7 +158,7 @@ class Score:
     spread: float
 
 
-def confusions_of(folds: Sequence[tuple[Integers, Integers]], classes: int) -> Integers:
+def confusion_matrices(folds: Sequence[tuple[Integers, Integers]], classes: int) -> Integers:
     """From each fold's true and given classes, which count from 0."""
     return np.array([contingency(true + 1, given + 1, classes, classes) for true, given in folds])
 

@@ -122,16 +122,18 @@ class Choice:
     def recommended(self) -> KCandidate:
         return next(each for each in self.candidates if each.clusters == self.clusters)
 
-    def notes(self) -> list[str]:
-        table = [
-            f"  k = {each.clusters}: inertia {each.inertia:.4g}, silhouette {each.silhouette:.3f}, "
-            f"Caliński-Harabasz {each.calinski_harabasz:,.0f}, "
-            f"Davies-Bouldin {each.davies_bouldin:.3f}, stability {each.stability:.2f}"
-            + ("" if each.icl is None else f", completed likelihood {each.icl:.3f}")
-            for each in self.candidates
-        ]
+    def log(self, feedback: Feedback) -> None:
+        """Log every candidate's indices, the best by each index, and the recommendation."""
+        for row in self.candidates:
+            feedback.table_row(
+                f"k = {row.clusters}: inertia {row.inertia:.4g}, silhouette {row.silhouette:.3f}, "
+                f"Caliński-Harabasz {row.calinski_harabasz:,.0f}, "
+                f"Davies-Bouldin {row.davies_bouldin:.3f}, stability {row.stability:.2f}"
+                + ("" if row.icl is None else f", completed likelihood {row.icl:.3f}")
+            )
         best = (f"{INDICES[i]} {', '.join(map(str, ks))}" for i, ks in self.best.items() if ks)
-        return [*table, f"Best k by each index: {'; '.join(best)}.", self.reason]
+        feedback.note(f"Best k by each index: {'; '.join(best)}.")
+        feedback.note(self.reason)
 
 
 def choose_clusters(
@@ -174,8 +176,7 @@ def choose_clusters(
         ranked = sorted(candidates, key=lambda each: -each.merit(index))
         best[index] = [each.clusters for each in ranked[:3]]
     choice = Choice(tuple(candidates), best, *_recommend(candidates, search.index))
-    for note in choice.notes():
-        feedback.note(note)
+    choice.log(feedback)
     return choice
 
 

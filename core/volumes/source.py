@@ -152,14 +152,16 @@ class OpenVolumes(OpenDataset[Volume]):
 
     def source(self, transforms: TransformSettings) -> tuple[Volume, Recipe]:
         recipe = read_recipe(transforms, self.names)
-        wanted, forced = recipe.unskipped(self.names), recipe.marked("use", "angle")
+        wanted, forced = recipe.layers_to_use(self.names), recipe.layers_with("use", "angle")
         chosen = [prop for prop in self._properties if prop.name in wanted]
         coded = [prop.name for prop in chosen if prop.coded and prop.name not in forced]
         names = without_codes(wanted, coded, self._run.feedback)
         chosen = [prop for prop in chosen if prop.name in names]
         recipe = recipe.among(names)
         if self._dataset.selection.remove_depth_trend:
-            level = tuple(name for name in names if name not in recipe.marked("depth", "angle"))
+            level = tuple(
+                name for name in names if name not in recipe.layers_with("depth", "angle")
+            )
             recipe = replace(
                 recipe, instructions=(*recipe.instructions, Instruction("depth", (), level))
             ).among(names)

@@ -37,7 +37,7 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 import lithocluster
 from lithocluster.core.interpret.compare import compare_labels
 from lithocluster.core.style.aux_xml import read_classes
-from lithocluster.core.validity.agreement import agreement_of
+from lithocluster.core.validity.agreement import score_agreement
 from lithocluster.tests.support.rendering import legend_rows, render
 from lithocluster.tests.support.surveys import (
     CRS,
@@ -114,13 +114,13 @@ def test_the_indices_are_those_of_scikit_learn(size, classes, known):
 
 
 def test_billions_of_cells_do_not_overflow():
-    found = agreement_of(np.array([[3, 1], [1, 3]]) * 10**9, ["a", "b"])
+    found = score_agreement(np.array([[3, 1], [1, 3]]) * 10**9, ["a", "b"])
     assert found.ari == pytest.approx(0.25)
     assert found.ami == pytest.approx(1 + 0.75 * np.log2(0.75) + 0.25 * np.log2(0.25))
 
 
 def test_the_best_match_is_not_the_greedy_one_and_ties_are_shown():
-    found = agreement_of([[5, 4], [4, 0], [1, 1], [0, 0]], ["a", "b"])
+    found = score_agreement([[5, 4], [4, 0], [1, 1], [0, 0]], ["a", "b"])
     assert found.matches == ("b", "a", None, None)
     assert found.dominant == ("a", "a", "a or b", "")
     assert found.accuracy == 8 / 15

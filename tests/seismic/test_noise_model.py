@@ -22,7 +22,7 @@ from lithocluster.core.seismic.noise.networks import Learner
 from lithocluster.core.seismic.noise.settings import FingerprintSettings
 from lithocluster.core.seismic.noise.training_set import LabelledWindows, make_folds, site_effect
 from lithocluster.core.seismic.noise.windows import band_limit, band_of
-from lithocluster.core.validity.agreement import confusions_of
+from lithocluster.core.validity.agreement import confusion_matrices
 from lithocluster.tests.support import surveys
 from lithocluster.tests.support.fuzzing import mutations
 
@@ -175,7 +175,7 @@ def test_the_site_effect_is_the_spread_of_stations_within_a_class():
 
 def test_scores_agree_with_scikit_learn():
     folds = np.random.default_rng(0).integers(3, size=(4, 2, 50))
-    validation = Validation(confusions_of(folds, 3), "shuffled")
+    validation = Validation(confusion_matrices(folds, 3), "shuffled")
     true, given = np.hstack(folds)
     assert np.array_equal(validation.confusion, metrics.confusion_matrix(true, given))
     assert validation.accuracy.value == pytest.approx(metrics.accuracy_score(true, given))

@@ -24,7 +24,7 @@ from qgis.PyQt.QtXml import QDomDocument
 
 from ...core.formats.sidecars import qml_beside
 from ...core.interpret.explore import OpenResult
-from ...core.model.classes import Legend, MapClass, label_of, name_in
+from ...core.model.classes import Legend, MapClass, legend_label, name_from_label
 from ...core.names import one_line
 from ...core.style.qml import classes_qml
 from ...core.volumes.levels import LevelBands, levels_qml
@@ -96,14 +96,14 @@ class Display(QObject):
         entries = self._palette()
         for number in self._rows.keys() - self._shown.keys():
             entry = entries[number]
-            name, hidden = name_in(entry.label), not entry.colour.alpha()
+            name, hidden = name_from_label(entry.label), not entry.colour.alpha()
             self._shown[number] = Shown(number, name, _with_alpha(entry, 255), hidden)
         return [self._shown[number] for number in self._rows]
 
     def rename(self, number: int, name: str) -> None:
         """An empty name brings back the one that the class was made with."""
         row = self._rows[number]
-        label = label_of(number, one_line(name) or row.character, row.share)
+        label = legend_label(number, one_line(name) or row.character, row.share)
         self._edit({number: replace(self._palette()[number], label=label)})
 
     def recolour(self, number: int, colour: QColor) -> None:
@@ -186,7 +186,9 @@ class Display(QObject):
             for number in self._rows.keys() - self._entries.keys():
                 row = self._rows[number]
                 colour = QColor(*row.colour, 0 if self._styled else 255)
-                self._entries[number] = Entry(colour, label_of(number, row.character, row.share))
+                self._entries[number] = Entry(
+                    colour, legend_label(number, row.character, row.share)
+                )
         return self._entries
 
     def _hide(self, hidden: dict[int, bool]) -> None:

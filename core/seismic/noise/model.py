@@ -21,7 +21,7 @@ from ...formats.documents import (
     write_document,
 )
 from ...threads import workers
-from ...validity.agreement import Scores, confusions_of
+from ...validity.agreement import Scores, confusion_matrices
 from .features import (
     FEATURES,
     STEP,
@@ -161,7 +161,7 @@ def train_fingerprint(
             )
         (network, _), *tested = pool.map(fit, range(len(folds) + 1), feedback.stage(0.1, 1))
     pairs = [(classes[fold.held], given) for fold, (_, given) in zip(folds, tested, strict=True)]
-    validation = Validation(confusions_of(pairs, len(examples.names)), settings.folds_by)
+    validation = Validation(confusion_matrices(pairs, len(examples.names)), settings.folds_by)
     spectra = Spectra.of(densities, classes)
     return Fingerprint(
         tuple(examples.names), band, settings, network, familiar, validation, spectra
@@ -213,7 +213,7 @@ def _model(document: dict[str, Any]) -> Fingerprint:
     band = float(numbers_at(document, "band", (), LOWEST_BAND, HIGHEST_BAND))
     require((2 * band).is_integer(), "band")
     require(isinstance(document["settings"], dict), "settings")
-    settings = FingerprintSettings.within(document["settings"])
+    settings = FingerprintSettings.from_mapping(document["settings"])
     return Fingerprint(
         names,
         band,
