@@ -30,7 +30,7 @@ from qgis.PyQt.QtGui import QColor
 
 from ..core.errors import InputError
 from ..core.formats.driver import Edits, Layer
-from ..core.formats.geojson import polygons_in
+from ..core.formats.geojson import mask_polygons
 from ..core.model.classes import name_from_label
 from ..core.names import one_line
 from ..core.rasters.alignment import Region
@@ -130,7 +130,7 @@ def plain_region(
     return Region(
         None if reference is None else plain_layer(reference),
         *plain_extent(tool, parameters, context),
-        [] if mask is None else polygons_in(plain_shapes(mask)),
+        [] if mask is None else mask_polygons(plain_shapes(mask)),
         "" if mask is None else wkt(mask.sourceCrs()),
     )
 

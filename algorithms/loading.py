@@ -15,7 +15,7 @@ from qgis.core import (
     QgsProcessingLayerPostProcessorInterface,
 )
 
-from ..core.formats.sidecars import qml_beside
+from ..core.formats.sidecars import qml_path
 
 _Style = Callable[[QgsMapLayer], None]
 
@@ -93,4 +93,4 @@ def _showing(path: str, context: QgsProcessingContext) -> list[QgsMapLayer]:
 
 
 def _load_qml(layer: QgsMapLayer) -> None:
-    layer.loadNamedStyle(str(qml_beside(Path(layer.source()))))
+    layer.loadNamedStyle(str(qml_path(Path(layer.source()))))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..core.errors import SettingError
 from ..core.features.recipe import TransformSettings
 from ..core.formats.driver import Layer
-from ..core.formats.geojson import polygons_in
+from ..core.formats.geojson import mask_polygons
 from ..core.methods import Gmm, IWKMeans, KMeans, Som
 from ..core.model.model import Model
 from ..core.pipeline.clustering import MatchSettings
@@ -129,7 +129,7 @@ def raster_job(layers: Inputs, options: Options) -> RasterDataset:
     region = Region(
         reference=None if reference is None else _layers(reference)[0],
         extent=options.extent(),
-        polygons=[] if mask is None else polygons_in(mask),
+        polygons=[] if mask is None else mask_polygons(mask),
     )
     return RasterDataset(
         _layers(layers),

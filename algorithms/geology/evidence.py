@@ -18,7 +18,7 @@ from qgis.core import (
 )
 
 from ...core.errors import InputError
-from ...core.formats.geojson import polygons_in
+from ...core.formats.geojson import mask_polygons
 from ...core.interpret.compare import Heights, KnownPoints, KnownPolygons, KnownRaster
 from ...core.interpret.rock_table import TextRows
 from ...core.wording import quoted
@@ -52,7 +52,7 @@ def known_shapes(
                 point_labels.append(label)
         elif geometry.type() == Qgis.GeometryType.Polygon:
             geometry.convertToStraightSegment()
-            for rings in polygons_in(json.loads(geometry.asJson())):
+            for rings in mask_polygons(json.loads(geometry.asJson())):
                 polygons.append(rings)
                 polygon_labels.append(label)
     if points and polygons:

@@ -16,7 +16,7 @@ from ...core.feedback import Feedback
 from ...core.formats.driver import Driver, Layer, load_driver
 from ...core.model.classes import MapClass
 from ...core.rasters.layer import OpenLayer
-from ...core.rasters.patches import find_contacts, with_dykes
+from ...core.rasters.patches import find_contacts, restore_dykes
 from ...core.style.aux_xml import described_classes
 from .ground import Ground
 from .rasters import open_whole, read_class_map, read_opacity, read_values
@@ -102,7 +102,7 @@ class UnitMap:
         while min_area is None and np.count_nonzero(classes != original) > most:
             min_cells //= 2
             classes, patches = sieve(original, min_cells, feedback.stage(0.8, 0.8))
-        classes, patches = with_dykes(original, classes, patches, min_cells, feedback)
+        classes, patches = restore_dykes(original, classes, patches, min_cells, feedback)
         self._patches = patches = replace(patches, cell_areas=ground.cell_areas)
         minimum = f"{min_cells * cell:.6g} {ground.area_unit} ({min_cells:,} cells)"
         if patches.count > MAX_POLYGONS:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProcessingFeedback, QgsVectorLayer
 
-from ...core.formats.sidecars import TABLE_ENDINGS, is_raster_style, namesakes, qml_beside
+from ...core.formats.sidecars import TABLE_ENDINGS, is_raster_style, layers_sharing_stem, qml_path
 from ..loading import project_layers, restyle
 
 Style = Callable[[QgsVectorLayer], None]
@@ -47,7 +47,7 @@ def _save(source: str, path: Path, style: Style) -> str:
         if hasattr(layer, "saveStyleToDatabaseV2"):  # QGIS 4
             return layer.saveStyleToDatabaseV2("LithoCluster", "", True, "")[1]
         return layer.saveStyleToDatabase("LithoCluster", "", True, "") or ""
-    qml, mark = qml_beside(path), _MARK % path.suffix.lower().encode()
+    qml, mark = qml_path(path), _MARK % path.suffix.lower().encode()
     if owner := _other_owner(path, mark):
         return f'"{qml.name}" belongs to {owner}. Choose another name, or a GeoPackage'
     message, saved = layer.saveNamedStyle(str(qml))
@@ -60,12 +60,12 @@ def _save(source: str, path: Path, style: Style) -> str:
 def _other_owner(path: Path, mark: bytes) -> str:
     """The layer that has the .qml beside a result as its style, or would take it up. Most tables
     have no style, so one counts only if there is a .qml already."""
-    qml = qml_beside(path)
+    qml = qml_path(path)
     if is_raster_style(qml):
         return "a raster"
     if qml.is_file() and qml.read_bytes().endswith(mark):
         return ""
-    for layer in namesakes(path):
+    for layer in layers_sharing_stem(path):
         if qml.is_file() or layer.suffix.lower() not in TABLE_ENDINGS:
             return f'"{layer.name}"'
     return ""

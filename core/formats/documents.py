@@ -69,7 +69,7 @@ def read_document(path: Path, kind: str, build: Callable[[dict[str, Any]], Built
         raise ModelError(f'"{path.name}" is damaged: {str(error).rstrip(".")}.') from error
 
 
-def numbers_at(
+def require_array(
     parent: dict[str, Any],
     key: str,
     shape: tuple[int | None, ...],
@@ -87,12 +87,12 @@ def numbers_at(
     return array.astype(np.float64)
 
 
-def list_at(parent: dict[str, Any], key: str, longest: int) -> list[Any]:
+def require_list(parent: dict[str, Any], key: str, longest: int) -> list[Any]:
     require(isinstance(parent[key], list) and 0 < len(parent[key]) <= longest, key)
     return list(parent[key])
 
 
-def checked_text(value: Any, key: str) -> str:
+def require_text(value: Any, key: str) -> str:
     require(isinstance(value, str), key)
     return one_line(value)
 

@@ -26,7 +26,7 @@ def points_and_polygons(shapes: Any) -> tuple[Floats, list[list[Floats]]]:
     return points.reshape(len(points), 2), polygons
 
 
-def polygons_in(shapes: Any) -> list[list[Floats]]:
+def mask_polygons(shapes: Any) -> list[list[Floats]]:
     """The polygons of a mask."""
     try:
         polygons = points_and_polygons(shapes)[1]

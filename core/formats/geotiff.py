@@ -18,7 +18,7 @@ from ..threads import core_count
 from .driver import Driver, DriverError, RasterLayout, RasterWriter
 from .staging import writing
 
-GEOTIFF = {
+CREATION_OPTIONS = {
     "TILED": "YES",
     "BLOCKXSIZE": str(TILE),
     "BLOCKYSIZE": str(TILE),
@@ -39,13 +39,15 @@ _PROCESS = os.getpid()
 
 def float_layout(grid: Grid, descriptions: Sequence[str], dtype: str = "float32") -> RasterLayout:
     """Floating-point bands with NaN for no data."""
-    return RasterLayout(grid, dtype, tuple(descriptions), np.nan, GEOTIFF | {"PREDICTOR": "3"})
+    return RasterLayout(
+        grid, dtype, tuple(descriptions), np.nan, CREATION_OPTIONS | {"PREDICTOR": "3"}
+    )
 
 
 def class_layout(grid: Grid, heading: str, colours: Sequence[tuple[int, int, int]]) -> RasterLayout:
     """Classes from 1 with their colour table, and a band of opacity."""
     kind = np.min_scalar_type(len(colours)).name
-    options = GEOTIFF | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"}
+    options = CREATION_OPTIONS | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"}
     return RasterLayout(grid, kind, (heading, OPACITY), 0, options, [(255, 255, 255), *colours])
 
 

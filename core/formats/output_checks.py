@@ -11,11 +11,11 @@ from .sidecars import (
     RASTER_ENDINGS,
     SHAPEFILE_PARTS,
     VECTOR_ENDINGS,
+    dataset_sidecars,
     file_identity,
     is_raster_style,
-    namesakes,
-    qml_beside,
-    sidecars_of,
+    layers_sharing_stem,
+    qml_path,
     source_files,
 )
 
@@ -34,9 +34,9 @@ def refuse_clashes(outputs: Sequence[Sequence[Path]], inputs: Iterable[str]) -> 
             raise OutputError(f'"{output}" is a folder. Give the name of a file.')
         of_namesakes = {
             file_identity(file): layer
-            for layer in namesakes(output)
+            for layer in layers_sharing_stem(output)
             if file_identity(layer) not in named
-            for file in sidecars_of(layer)
+            for file in dataset_sidecars(layer)
         }
         for file in (output, *companions):
             identity = file_identity(file)
@@ -62,7 +62,9 @@ def _input_files(inputs: Iterable[str], written: Sequence[Path]) -> Mapping[obje
     where the name starts like that of a file to be written."""
     starts = set(map(_start, written))
     files = source_files(inputs)
-    files += [sidecar for file in files if _start(file) in starts for sidecar in sidecars_of(file)]
+    files += [
+        sidecar for file in files if _start(file) in starts for sidecar in dataset_sidecars(file)
+    ]
     return {file_identity(file): file for file in files}
 
 
@@ -72,7 +74,7 @@ def _start(file: Path) -> str:
 
 def _is_earlier_style(file: Path, raster: Path) -> bool:
     """Whether it is the style of the raster that is being replaced."""
-    return file == qml_beside(raster) and raster.exists() and is_raster_style(file)
+    return file == qml_path(raster) and raster.exists() and is_raster_style(file)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ _PARTS = {
 _VRT_SOURCES = ("SourceFilename", "SourceDataset", "SrcDataSource")
 
 
-def qml_beside(layer: Path) -> Path:
+def qml_path(layer: Path) -> Path:
     return layer.with_suffix(".qml")
 
 
@@ -57,19 +57,19 @@ def source_files(sources: Iterable[str]) -> list[Path]:
     return list(files.values())
 
 
-def sidecars_of(file: Path) -> list[Path]:
+def dataset_sidecars(file: Path) -> list[Path]:
     """The existing files that belong to a dataset's main file."""
     ending = file.suffix.lower()
     parts = {".qml", ".qmd", *_PARTS.get(ending, ())}
     if ending not in SHAPEFILE_PARTS and _with_endings(file, [".shp"]):
         parts.discard(".prj")  # which is the shapefile's
-    if ending in (*VECTOR_ENDINGS, *TABLE_ENDINGS) and is_raster_style(qml_beside(file)):
+    if ending in (*VECTOR_ENDINGS, *TABLE_ENDINGS) and is_raster_style(qml_path(file)):
         parts.discard(".qml")
     appended = (Path(f"{file}{ending}") for ending in _APPENDED)
     return [*_with_endings(file, sorted(parts)), *filter(os.path.isfile, appended)]
 
 
-def namesakes(file: Path) -> list[Path]:
+def layers_sharing_stem(file: Path) -> list[Path]:
     """The layers whose names differ from a file's only in the ending, and so share its sidecars."""
     layers = _with_endings(file, (*RASTER_ENDINGS, *VECTOR_ENDINGS, *TABLE_ENDINGS))
     return [layer for layer in layers if file_identity(layer) != file_identity(file)]
@@ -113,12 +113,12 @@ def raster_sidecars(raster: Path) -> list[Path]:
     """Files that describe a raster, and would mislead if they outlived it."""
     endings = (".ovr", ".msk", ".vat.dbf")
     others = (raster.with_name(raster.name + ending) for ending in endings)
-    return [qml_beside(raster), model_beside(raster), aux_beside(raster), *others]
+    return [qml_path(raster), model_sidecar_path(raster), aux_xml_path(raster), *others]
 
 
-def aux_beside(raster: str | Path) -> Path:
+def aux_xml_path(raster: str | Path) -> Path:
     return Path(f"{raster}.aux.xml")
 
 
-def model_beside(raster: Path) -> Path:
+def model_sidecar_path(raster: Path) -> Path:
     return raster.with_name(f"{raster.name}.model.json")

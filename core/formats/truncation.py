@@ -10,7 +10,7 @@ import numpy as np
 
 from .driver import RasterInfo
 
-MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
+NETCDF_MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
 _TYPE_BYTES = dict(enumerate((1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8), 1))
 
 
@@ -20,7 +20,11 @@ def is_truncated(raster: RasterInfo) -> bool:
         return False
     path = Path(raster.files[0])
     try:
-        return _envi_is_cut_short(path, raster) if raster.format == "ENVI" else is_cut_short(path)
+        return (
+            _envi_is_cut_short(path, raster)
+            if raster.format == "ENVI"
+            else is_truncated_netcdf(path)
+        )
     except OSError:  # inside an archive
         return False
 
@@ -32,13 +36,13 @@ def _envi_is_cut_short(path: Path, raster: RasterInfo) -> bool:
     return not gzipped and path.stat().st_size < cell_bytes * raster.grid.height * raster.grid.width
 
 
-def is_cut_short(path: Path) -> bool:
+def is_truncated_netcdf(path: Path) -> bool:
     """Also true of a header too damaged to follow. False for a file that is not classic."""
     length = path.stat().st_size
     with path.open("rb") as file:
         magic = file.read(4)
         try:
-            return magic in MAGIC and _Header(file, magic[3], length).end_of_data() > length
+            return magic in NETCDF_MAGIC and _Header(file, magic[3], length).end_of_data() > length
         except (EOFError, LookupError):
             return True
 

@@ -14,7 +14,7 @@ from ..errors import InputError, ModelError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.geotiff import OPACITY, class_layout, create_geotiff
-from ..formats.sidecars import aux_beside
+from ..formats.sidecars import aux_xml_path
 from ..formats.staging import writing
 from ..formats.table import Table
 from ..grid import TILE, Grid, Window
@@ -26,7 +26,7 @@ from ..rasters.coordinates import Coordinates
 from ..rasters.layer import OpenLayer
 from ..style.aux_xml import band_statistics, described_classes, read_attributes, write_class_style
 from ..style.qml import classes_qml
-from ..volumes.levels import LevelRaster, level_bands_of, level_layout, levels_in, levels_qml
+from ..volumes.levels import LevelRaster, find_levels, level_layout, levels_qml, read_level_bands
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def open_classes(
 ) -> Iterator[ClassRaster]:
     """Call it within the driver's session."""
     with closing(OpenLayer(layer, driver, feedback)) as opened:
-        if allow_3d and (model := levels_in(opened, driver)):
+        if allow_3d and (model := find_levels(opened, driver)):
             yield ClassRaster(opened, model.layers, model.classes, model)
             return
         require_flat(opened)
@@ -81,7 +81,7 @@ def open_classes(
 
 def require_flat(layer: OpenLayer) -> None:
     """Band 1 of a 3D model is only its highest level, and mostly air."""
-    if level_bands_of(layer):
+    if read_level_bands(layer):
         raise InputError(
             f'"{layer.name}" is a 3D model, and this tool takes a map. Slice it '
             "first, at an elevation or a depth, and give the slice."
@@ -164,5 +164,5 @@ def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
 
 
 def _attributes(files: Sequence[str], classes: int) -> Table | None:
-    table = read_attributes(aux_beside(files[0]))
+    table = read_attributes(aux_xml_path(files[0]))
     return table if len(table.rows) == classes and ("Cells", float) in table.columns else None

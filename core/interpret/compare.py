@@ -26,8 +26,8 @@ from ..rasters.resampling import NearestResampler
 from ..rasters.shapes import (
     LabelledPoints,
     LabelledPolygons,
-    burn,
-    place_polygons,
+    burn_polygons,
+    finite_polygons,
     polygons_on_grid,
 )
 from ..style.aux_xml import described_classes
@@ -115,7 +115,7 @@ class Heights:
             f"{length_unit_name(unit)}."
         )
         columns = model.under(points, crs)
-        classes = model.in_columns(columns, up)[0].astype(np.intp)
+        classes = model.read_at(columns, up)[0].astype(np.intp)
         low, high = np.sort(model.levels[[0, -1]] * (-1 if model.draped else 1) * model.unit / unit)
         span = f"whose {what}s run from {low + 0:,.6g} to {high + 0:,.6g} {length_unit_name(unit)}"
         reasons = {
@@ -270,11 +270,11 @@ class KnownPolygons(LabelledPolygons):
             self.polygons, self.crs, raster.grid, Coordinates(driver)
         )
         codes = codes[sources]
-        found = place_polygons(polygons)
+        found = finite_polygons(polygons)
         if lost := np.count_nonzero(~found):
             feedback.note(f"Left out {lost:,} polygons that reach beyond the CRS of the classes.")
         counts, overlaps = np.zeros((len(raster.classes), len(units)), np.int64), 0
-        for place, known, disputed in burn(
+        for place, known, disputed in burn_polygons(
             polygons, codes * found, codes, raster.places(), driver, feedback
         ):
             counts += contingency(raster.read(place), known, *counts.shape)

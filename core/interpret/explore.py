@@ -20,7 +20,7 @@ from ..errors import InputError, LithoClusterError, ModelError
 from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError, Layer
 from ..formats.geotiff import OPACITY
-from ..formats.sidecars import aux_beside, model_beside
+from ..formats.sidecars import aux_xml_path, model_sidecar_path
 from ..formats.voxels.base import VoxelSettings
 from ..grid import Grid, Window
 from ..methods.som import Lattice
@@ -37,7 +37,7 @@ from ..prototypes import append_norms, costs, distance_rows
 from ..rasters.alignment import AlignmentSettings, Region
 from ..rasters.source import RasterDataset
 from ..style.aux_xml import read_attributes, read_classes
-from ..volumes.levels import LevelBands, read_bands
+from ..volumes.levels import LevelBands, parse_level_bands
 from ..volumes.opening import VolumeFiles
 from ..volumes.selection import Bounds, SelectionSettings
 from ..volumes.source import VolumeDataset
@@ -69,7 +69,7 @@ class OpenResult:
 
     @property
     def model_path(self) -> Path | None:
-        return model_beside(self.path) if self.model else None
+        return model_sidecar_path(self.path) if self.model else None
 
     @property
     def alignment(self) -> AlignmentSettings:
@@ -87,7 +87,7 @@ class OpenResult:
 
 def open_result(path: Path, driver: Driver) -> OpenResult | None:
     """None unless it is a class raster of ours, with its .aux.xml."""
-    sidecar = aux_beside(path)
+    sidecar = aux_xml_path(path)
     layers, classes = read_classes(sidecar)
     if not classes or not all(0 <= part <= 255 for each in classes for part in each.colour):
         return None
@@ -97,7 +97,7 @@ def open_result(path: Path, driver: Driver) -> OpenResult | None:
     except DriverError:
         return None
     descriptions = [band.description for band in raster.bands]
-    levels = read_bands(descriptions)
+    levels = parse_level_bands(descriptions)
     if not levels and descriptions[1:] != [OPACITY]:
         return None
     result = OpenResult(path, raster.grid, layers, _rows(sidecar, layers, classes), levels=levels)
@@ -241,7 +241,7 @@ class Inspector:
     def _stored(self, place: Window, level: int | None) -> tuple[int, int, int]:
         """Class, opacity and level."""
         bands = self._result.levels
-        numbers = [bands.shown(each) for each in range(bands.count)] if bands else [1, 2]
+        numbers = [bands.display_band(each) for each in range(bands.count)] if bands else [1, 2]
         values = np.empty((len(numbers), 1, 1), np.float32)
         try:
             with closing(self._driver.open_raster(str(self._result.path))) as reader:
@@ -254,7 +254,7 @@ class Inspector:
         level = int((codes > 0).argmax()) if level is None else level
         if not 0 <= level < bands.count:
             return 0, 0, level
-        classes, opacity = bands.decoded(codes)
+        classes, opacity = bands.decode(codes)
         return int(classes[level]), int(opacity[level]), level
 
     def _block(self, model: Model, point: Floats, level: int) -> Block:

@@ -31,8 +31,8 @@ from ..model.measures import Stop
 from ..pipeline.blocks import map_blocks
 from ..pipeline.run import Run
 from ..prototypes import append_norms, nearest, squared_distances
-from ..rasters.coordinates import Coordinates, Polygons, by_tile
-from ..rasters.shapes import place_polygons, polygons_on_grid
+from ..rasters.coordinates import Coordinates, Polygons, group_by_tile
+from ..rasters.shapes import finite_polygons, polygons_on_grid
 from ..rasters.source import RasterDataset
 from ..rasters.stack import RasterStack
 from ..style.aux_xml import write_qml
@@ -330,7 +330,7 @@ def _under_points(positions: Floats, stack: RasterStack, feedback: Feedback) -> 
     inside = ((positions >= 0) & (positions < [grid.width, grid.height])).all(axis=1)
     column, row = positions[inside].astype(int).T
     picked = []
-    for own in by_tile(column, row):
+    for own in group_by_tile(column, row):
         feedback.check()
         place = Window.around(column[own], row[own])
         found = _read(stack, place, place.indices(column[own], row[own]))
@@ -345,7 +345,7 @@ def _within(
     """An even sample of a polygon's cells, from its copies on either side of a seam. One that
     holds no cell's centre counts as a point."""
     parts = [TargetCells(np.empty((len(stack.names), 0), stack.dtype), np.empty((2, 0)))]
-    if not place_polygons(copies).all():
+    if not finite_polygons(copies).all():
         return parts[0]
     outlines = np.array([rings[0] for rings in copies])
     box = Window.around(*np.vstack(list(outlines)).T).clipped(stack.grid.height, stack.grid.width)

@@ -24,7 +24,7 @@ from ..style.aux_xml import write_class_style, write_qml
 from ..style.qml import classes_qml, span_qml
 from ..volumes.ground import DemSettings, ground_map, input_files
 from ..volumes.levels import Faded, LevelRaster, open_levels
-from ..volumes.volume import footprints, level_volumes
+from ..volumes.volume import column_areas, level_volumes
 from .group import read_spans
 
 # The label and help of each output
@@ -87,7 +87,7 @@ def _cut_at(model: LevelRaster, elevations: Floats) -> Faded:
     if not elevations.ndim and (level := int(cell_at(model.levels, elevations))) >= 0:
         return model.read(level)
     columns = np.arange(model.grid.height * model.grid.width).reshape(model.grid.window.shape)
-    return model.in_columns(columns, elevations)
+    return model.read_at(columns, elevations)
 
 
 def _at_depth(
@@ -209,7 +209,7 @@ def _measure(model: LevelRaster, chosen: Mask, feedback: Feedback) -> tuple[Floa
     changes = np.append(~same, True)
     from_first, last, alike = np.zeros((3, *shape), np.min_scalar_type(len(widths)))
     thickness, volume = np.zeros(shape), 0.0
-    for level, classes in enumerate(model.each_level()):
+    for level, classes in enumerate(model.iter_levels()):
         feedback.advance(level / len(widths))
         inside = np.zeros(shape, bool)
         for before, end in spans:
@@ -236,7 +236,7 @@ def _cell_sizes(model: LevelRaster) -> tuple[Floats, Floats]:
     if grid.crs and not driver.crs_unit(grid.crs).angular:
         row_areas = np.reshape(Coordinates(driver).cell_areas(grid), (-1, 1))
         return np.broadcast_to(1e6 * row_areas, grid.window.shape), level_volumes(mesh, driver)
-    return footprints(mesh, driver), level_volumes(mesh, driver)
+    return column_areas(mesh, driver), level_volumes(mesh, driver)
 
 
 @dataclass(frozen=True)
@@ -262,7 +262,7 @@ class Cut:
     def _legend(self, model: LevelRaster) -> Legend:
         count = len(model.classes)
         cell_areas = Coordinates(model.driver).cell_areas(self.grid)
-        found = replace(Patches.of(self.classes), count=count)
+        found = replace(Patches.from_numbers(self.classes), count=count)
         cells = found.areas()[:count].astype(int).tolist()
         areas = replace(found, cell_areas=cell_areas).areas()[:count].tolist()
         known = tuple(areas) if self.grid.crs else ()

@@ -13,11 +13,11 @@ from ..features.scaling import Scaling
 from ..features.transforms import Step, Transforms
 from ..formats.documents import (
     FORMAT,
-    checked_text,
-    list_at,
-    numbers_at,
     read_document,
     require,
+    require_array,
+    require_list,
+    require_text,
     write_document,
 )
 from ..limits import MAX_CLUSTERS, MAX_LAYERS, MAX_LVQ_CLASSES, MAX_SOM_SIDE
@@ -113,33 +113,37 @@ def model_to_json(model: Model) -> dict[str, Any]:
 
 
 def model_from_json(document: dict[str, Any]) -> Model:
-    layers = tuple(checked_text(name, "layers") for name in list_at(document, "layers", MAX_LAYERS))
+    layers = tuple(
+        require_text(name, "layers") for name in require_list(document, "layers", MAX_LAYERS)
+    )
     require(len(set(layers)) == len(layers), "layers")
     transforms = _transforms(document["transforms"], len(layers))
     width = len(layers) + len(transforms.angles)
-    classes = tuple(_class(each, len(layers)) for each in list_at(document, "classes", MAX_CLASSES))
-    prototypes = numbers_at(document, "prototypes", (None, width))
-    class_of = numbers_at(document, "class_of", (len(prototypes),), 0, len(classes) - 1)
+    classes = tuple(
+        _class(each, len(layers)) for each in require_list(document, "classes", MAX_CLASSES)
+    )
+    prototypes = require_array(document, "prototypes", (None, width))
+    class_of = require_array(document, "class_of", (len(prototypes),), 0, len(classes) - 1)
     scaling, fade = document["scaling"], document["fade"]
     return Model(
-        method=checked_text(document["method"], "method"),
+        method=require_text(document["method"], "method"),
         layers=layers,
         transforms=transforms,
         scaling=Scaling(
-            numbers_at(scaling, "centre", (width,)),
-            numbers_at(scaling, "matrix", (width, width)),
-            numbers_at(scaling, "covariance", (width, width), -1e300, 1e300),
-            numbers_at(scaling, "left_out", (width, width)) if scaling.get("left_out") else None,
+            require_array(scaling, "centre", (width,)),
+            require_array(scaling, "matrix", (width, width)),
+            require_array(scaling, "covariance", (width, width), -1e300, 1e300),
+            require_array(scaling, "left_out", (width, width)) if scaling.get("left_out") else None,
         ),
         prototypes=prototypes,
         class_of=class_of.astype(np.intp),
         classes=classes,
         silhouette=_silhouette(document["silhouette"], len(classes), width),
         fade=Fade(
-            float(numbers_at(fade, "min_opacity", (), 0, 100)),
-            float(numbers_at(fade, "solid_from", (), 0.01, 1)),
+            float(require_array(fade, "min_opacity", (), 0, 100)),
+            float(require_array(fade, "solid_from", (), 0.01, 1)),
         ),
-        usual_distances=numbers_at(document, "usual_distances", (3,), 0),
+        usual_distances=require_array(document, "usual_distances", (3,), 0),
         settings=_record(document, "settings"),
         diagnostics=_record(document, "diagnostics"),
         reading=_reading(_record(document, "reading")),
@@ -158,36 +162,38 @@ def _characters(
     count = len(document["classes"])
     alone = not any(document.get(key) for key in ("splits", "mixture", "context"))
     require(alone and 1 < count == len(set(class_of)) <= MAX_LVQ_CLASSES, "characters")
-    covariance = numbers_at(entry, "covariance", (width, width), -1e300, 1e300)
+    covariance = require_array(entry, "covariance", (width, width), -1e300, 1e300)
     require(bool((covariance.diagonal() >= 0).all()), "covariance")
-    limits, reaches = (numbers_at(entry, key, (count,), 0, 1e300) for key in ("limits", "reaches"))
+    limits, reaches = (
+        require_array(entry, key, (count,), 0, 1e300) for key in ("limits", "reaches")
+    )
     return characters.Characters(limits, reaches, covariance)
 
 
 def _context(entry: dict[str, Any] | None, count: int, width: int) -> SpatialContext | None:
     if entry is None:
         return None
-    own, smoothed = (numbers_at(entry, key, (None, width, width)) for key in ("own", "smoothed"))
+    own, smoothed = (require_array(entry, key, (None, width, width)) for key in ("own", "smoothed"))
     for each in (own, smoothed):
         require(len(each) in (1, count) and Mixture(each, np.ones(len(each))).is_sound(), "context")
     stored = entry["smoothing"]
-    rounds = numbers_at(stored, "rounds", (width,), 0, MOST_ROUNDS).astype(int)
+    rounds = require_array(stored, "rounds", (width,), 0, MOST_ROUNDS).astype(int)
     require(bool((np.diff(rounds) <= 0).all()), "rounds")
     smoothing = Smoothing(
-        numbers_at(stored, "basis", (width, width)),
+        require_array(stored, "basis", (width, width)),
         rounds,
-        float(numbers_at(stored, "contact", (), 1)),
+        float(require_array(stored, "contact", (), 1)),
     )
     return SpatialContext(
-        float(numbers_at(entry, "strength", (), 0, MOST_STRENGTH)), smoothing, own, smoothed
+        float(require_array(entry, "strength", (), 0, MOST_STRENGTH)), smoothing, own, smoothed
     )
 
 
 def _mixture(entry: dict[str, Any] | None, count: int, width: int) -> Mixture | None:
     if entry is None:
         return None
-    covariances = numbers_at(entry, "covariances", (count, width, width))
-    mixture = Mixture(covariances, numbers_at(entry, "weights", (count,), 1e-300, 1))
+    covariances = require_array(entry, "covariances", (count, width, width))
+    mixture = Mixture(covariances, require_array(entry, "weights", (count,), 1e-300, 1))
     require(mixture.is_sound(), "covariances")
     return mixture
 
@@ -196,16 +202,16 @@ def _splits(entries: Any, earlier: int, classes: int, width: int) -> tuple[Split
     require(isinstance(entries, list) and len(entries) <= MAX_CLUSTERS, "splits")
     splits = []
     for entry in entries:
-        parents = numbers_at(entry, "parents", (None,), 0, earlier - 1)
-        prototypes = numbers_at(entry, "prototypes", (None, width))
-        class_of = numbers_at(entry, "class_of", (len(prototypes),), 0, classes - 1)
+        parents = require_array(entry, "parents", (None,), 0, earlier - 1)
+        prototypes = require_array(entry, "prototypes", (None, width))
+        class_of = require_array(entry, "class_of", (len(prototypes),), 0, classes - 1)
         splits.append(Split(parents.astype(np.intp), prototypes, class_of.astype(np.intp)))
         earlier += len(prototypes)
     return tuple(splits)
 
 
 def _reading(entry: dict[str, Any]) -> dict[str, Any]:
-    checked_text(entry["unit"], "unit")
+    require_text(entry["unit"], "unit")
     return entry
 
 
@@ -221,27 +227,29 @@ def _record(parent: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _transforms(entry: dict[str, Any], layers: int) -> Transforms:
     steps = tuple(_step(each, layers) for each in entry["steps"])
-    limits = numbers_at(entry, "spike_limits", (None, 3)).tolist() if entry["spike_limits"] else []
+    limits = (
+        require_array(entry, "spike_limits", (None, 3)).tolist() if entry["spike_limits"] else []
+    )
     require(all(0 <= row < layers and low <= high for row, low, high in limits), "spike_limits")
     return Transforms(steps, tuple((int(row), low, high) for row, low, high in limits))
 
 
 def _step(entry: dict[str, Any], layers: int) -> Step:
-    rows = numbers_at(entry, "rows", (None,), 0, layers - 1).astype(int).tolist()
-    numbers = numbers_at(entry, "numbers", (None,))
-    typical = numbers_at(entry, "typical", (None,)).tolist() if entry.get("typical") else []
+    rows = require_array(entry, "rows", (None,), 0, layers - 1).astype(int).tolist()
+    numbers = require_array(entry, "numbers", (None,))
+    typical = require_array(entry, "typical", (None,)).tolist() if entry.get("typical") else []
     step = Step(entry["kind"], tuple(rows), tuple(numbers.tolist()), tuple(typical))
     require(step.is_sound(), "steps")
     return step
 
 
 def _class(entry: dict[str, Any], width: int) -> MapClass:
-    red, green, blue = numbers_at(entry, "colour", (3,), 0, 255).astype(int).tolist()
+    red, green, blue = require_array(entry, "colour", (3,), 0, 255).astype(int).tolist()
     medians = [None if each is None else float(each) for each in entry["medians"]]
     finite = all(each is None or np.isfinite(each) for each in medians)
     require(finite and len(medians) == width, "medians")
     return MapClass(
-        (red, green, blue), checked_text(entry["character"], "character"), tuple(medians)
+        (red, green, blue), require_text(entry["character"], "character"), tuple(medians)
     )
 
 
@@ -249,11 +257,11 @@ def _silhouette(entry: dict[str, Any] | None, classes: int, width: int) -> Silho
     if entry is None:
         return None
     require(entry["metric"] in METRICS and classes > 1, "silhouette")
-    centres = numbers_at(entry, "centres", (classes, None, width))
+    centres = require_array(entry, "centres", (classes, None, width))
     return Silhouette(
         entry["metric"],
         centres,
-        numbers_at(entry, "spreads", centres.shape[:2], 0),
-        numbers_at(entry, "weights", centres.shape[:2], 0),
-        numbers_at(entry, "sizes", (classes,), 0),
+        require_array(entry, "spreads", centres.shape[:2], 0),
+        require_array(entry, "weights", centres.shape[:2], 0),
+        require_array(entry, "sizes", (classes,), 0),
     )

@@ -24,7 +24,7 @@ import numpy as np
 from ..arrays import Floats
 from ..formats.documents import FORMAT, read_document, write_document
 from ..formats.driver import Layer
-from ..formats.sidecars import model_beside
+from ..formats.sidecars import model_sidecar_path
 from ..formats.staging import destination_folder
 from ..model.model import Model
 from ..model.storage import model_from_json, model_to_json
@@ -96,7 +96,7 @@ def write_provenance(raster: Path, model: Model, made: Provenance) -> None:
     if made.mask:
         polygons = [[_packed(ring) for ring in rings] for rings in made.mask]
         inputs["mask"] = {"crs": made.mask_crs, "polygons": polygons}
-    write_document(FORMAT, model_to_json(model) | {"inputs": inputs}, model_beside(raster))
+    write_document(FORMAT, model_to_json(model) | {"inputs": inputs}, model_sidecar_path(raster))
 
 
 def read_provenance(raster: Path) -> tuple[Model, Provenance]:
@@ -116,7 +116,7 @@ def read_provenance(raster: Path) -> tuple[Model, Provenance]:
             made = replace(made, mask=polygons, mask_crs=str(mask["crs"]))
         return model_from_json(document), made
 
-    return read_document(model_beside(raster), FORMAT, build)
+    return read_document(model_sidecar_path(raster), FORMAT, build)
 
 
 def _packed(ring: Floats) -> str:

@@ -21,11 +21,11 @@ from ..features.outliers import is_skewed
 from ..feedback import Feedback
 from ..formats.documents import (
     PROFILE_FORMAT,
-    checked_text,
-    list_at,
-    numbers_at,
     read_document,
     require,
+    require_array,
+    require_list,
+    require_text,
     write_document,
 )
 from ..limits import MAX_CLUSTERS
@@ -391,17 +391,17 @@ def read_profile_model(path: Path) -> ProfileModel:
 
 def _model(document: dict[str, Any]) -> ProfileModel:
     layout = _layout(document["layout"])
-    centroids = numbers_at(document, "centroids", (None, len(layout.bin)))
+    centroids = require_array(document, "centroids", (None, len(layout.bin)))
     require(2 <= len(centroids) <= MAX_CLUSTERS, "centroids")
-    members = np.array(list_at(document, "members", MAX_CAMPAIGNS), float)
+    members = np.array(require_list(document, "members", MAX_CAMPAIGNS), float)
     require(members.shape[1:] == layout.bin.shape and not (abs(members) > 3e38).any(), "members")
-    class_of = numbers_at(document, "class_of", (len(members),), 0, len(centroids) - 1)
+    class_of = require_array(document, "class_of", (len(members),), 0, len(centroids) - 1)
     require(np.array_equal(np.unique(class_of), np.arange(len(centroids))), "class_of")
     seen = np.isfinite(members)
     require(bool(seen.any(axis=0).all() and seen.any(axis=1).all()), "members")
-    floors = numbers_at(document, "floors", (len(layout.variables),), 0)
+    floors = require_array(document, "floors", (len(layout.variables),), 0)
     require(isinstance(document["settings"], dict), "settings")
-    scales = numbers_at(document, "scales", (len(layout.variables),), 1e-100)
+    scales = require_array(document, "scales", (len(layout.variables),), 1e-100)
     return ProfileModel(
         layout, floors, scales, centroids, members, class_of.astype(int), document["settings"]
     )
@@ -409,14 +409,17 @@ def _model(document: dict[str, Any]) -> ProfileModel:
 
 def _layout(entry: dict[str, Any]) -> BinLayout:
     variables, stations = (
-        tuple(checked_text(name, key) for name in list_at(entry, key, MAX_VALUES))
+        tuple(require_text(name, key) for name in require_list(entry, key, MAX_VALUES))
         for key in ("variables", "stations")
     )
-    bins = numbers_at(entry, "bin", (None,), 0, MAX_BINS - 1).astype(np.int64)
-    variable = numbers_at(entry, "variable", bins.shape, 0, len(variables) - 1).astype(np.int64)
-    station = numbers_at(entry, "station", bins.shape, 0, len(stations) - 1).astype(np.int64)
+    bins = require_array(entry, "bin", (None,), 0, MAX_BINS - 1).astype(np.int64)
+    variable = require_array(entry, "variable", bins.shape, 0, len(variables) - 1).astype(np.int64)
+    station = require_array(entry, "station", bins.shape, 0, len(stations) - 1).astype(np.int64)
     require(len(np.unique(variable)) == len(set(variables)) == len(variables), "variables")
     keys = (variable * len(stations) + station) * MAX_BINS + bins
     require(bool((np.diff(keys) > 0).all()), "bin")
-    top, size = float(numbers_at(entry, "top", (), 0)), float(numbers_at(entry, "size", (), 1e-100))
+    top, size = (
+        float(require_array(entry, "top", (), 0)),
+        float(require_array(entry, "size", (), 1e-100)),
+    )
     return BinLayout(variables, stations, top, size, variable, station, bins)

@@ -16,7 +16,7 @@ from ..grid import NO_TRANSFORM, Grid
 from ..limits import MAX_CELLS
 from ..settings import Settings, setting
 from ..wording import quoted
-from .coordinates import Boxes, Coordinates, bounds, cell_count, whole_cells
+from .coordinates import Boxes, Coordinates, bounding_box, cell_count, whole_cells
 from .layer import OpenLayer
 from .shapes import polygons_on_grid
 
@@ -170,20 +170,20 @@ def _footprint(grid: Grid, base: Grid, whole: bool, coordinates: Coordinates) ->
     if not whole and grid.crs != base.crs:
         margin = coordinates.between(base.lattice(9, margin=1), base, grid)
         if grid.holds(margin).all():
-            return on_base.union([bounds(base.lattice(2, margin=1))])
+            return on_base.union([bounding_box(base.lattice(2, margin=1))])
     return on_base.footprint(grid)
 
 
 def _limits(region: Region, base: Grid, coordinates: Coordinates) -> dict[str, Floats]:
     limits, on_base = {}, Boxes(base, coordinates)
     if region.reference:
-        limits["reference layer"] = bounds(base.lattice(2))
+        limits["reference layer"] = bounding_box(base.lattice(2))
     if region.polygons:
         polygons, sources = polygons_on_grid(
             region.polygons, region.polygons_crs, base, coordinates
         )
         firsts = np.unique(sources, return_index=True)[1]
-        limits["mask"] = bounds(np.vstack([polygons[index][0] for index in firsts]).T)
+        limits["mask"] = bounding_box(np.vstack([polygons[index][0] for index in firsts]).T)
     if region.extent:
         west, south, east, north = region.extent
         crs = region.extent_crs or base.crs

@@ -63,7 +63,7 @@ def open_bands(
         ]
 
 
-def measurements_among(
+def drop_coded_bands(
     columns: Sequence[InputBand], wanted: Collection[str], feedback: Feedback
 ) -> list[InputBand]:
     """The columns less those that hold class codes, unless they are `wanted` or all there is."""
@@ -76,11 +76,11 @@ def measurements_among(
                 "a grid, cluster the grid itself."
             )
     coded = [c.name for c in columns if c.name not in wanted and _holds_codes(c)]
-    kept = without_codes([column.name for column in columns], coded, feedback)
+    kept = drop_coded_names([column.name for column in columns], coded, feedback)
     return [column for column in columns if column.name in kept]
 
 
-def without_codes(names: Sequence[str], coded: Sequence[str], feedback: Feedback) -> list[str]:
+def drop_coded_names(names: Sequence[str], coded: Sequence[str], feedback: Feedback) -> list[str]:
     if len(coded) == len(names):
         feedback.note(f"{quoted(coded)}: these look like class codes rather than measurements.")
         return list(names)

@@ -24,7 +24,7 @@ Polygons = Sequence[Sequence[Floats]]
 _LATTICE = 41
 
 
-def by_tile(columns: Floats | Integers, rows: Floats | Integers) -> list[Integers]:
+def group_by_tile(columns: Floats | Integers, rows: Floats | Integers) -> list[Integers]:
     """The indices of the positions in each tile that holds any, row by row."""
     tiles = rows // TILE * (columns.max(initial=0) + 1) + columns // TILE
     order = np.argsort(tiles, kind="stable")
@@ -130,7 +130,7 @@ class Coordinates:
         return np.where(np.isfinite(areas), areas, 0)
 
 
-def bounds(positions: Floats) -> Floats:
+def bounding_box(positions: Floats) -> Floats:
     finite = positions[:, np.isfinite(positions).all(axis=0)]
     return np.array([finite.min(axis=1), finite.max(axis=1)]) if finite.size else np.zeros((2, 2))
 
@@ -155,20 +155,20 @@ class Boxes:
         """The box around another grid."""
         base, coordinates = self._base, self._coordinates
         if not self._period:
-            return bounds(coordinates.between(grid.lattice(_LATTICE), grid, base))
+            return bounding_box(coordinates.between(grid.lattice(_LATTICE), grid, base))
         points = coordinates.converted(grid.locate(grid.lattice(_LATTICE)), grid.crs, base)
         positions = base.to_positions(points)
-        box = bounds(positions)
+        box = bounding_box(positions)
         if coordinates.differs(grid.crs, base) and box.any():
             box[:, 0] = self._columns_covered(positions.reshape(2, _LATTICE, _LATTICE))
             if self._goes_round(box) and not coordinates.turn(grid.crs):
-                box = bounds(np.hstack([box.T, self._poles_in(grid, box[0, 0])]))
-        return self.union([self._beside(box, bounds(base.lattice(2)))])
+                box = bounding_box(np.hstack([box.T, self._poles_in(grid, box[0, 0])]))
+        return self.union([self._beside(box, bounding_box(base.lattice(2)))])
 
     def union(self, boxes: Iterable[Floats]) -> Floats:
         """The box around them. One that goes round the globe does so once, where `base` does."""
         corners = np.array(list(boxes))
-        box = bounds(corners.reshape(-1, 2).T)
+        box = bounding_box(corners.reshape(-1, 2).T)
         if self._goes_round(box):
             # A grid may hold its first meridian again as its last column.
             own = self._base.width
@@ -190,7 +190,7 @@ class Boxes:
             copies = (box + np.array([turns * self._period, 0]) for turns in (-1, 0, 1))
             parts = [part for copy in copies if cell_count(part := _intersection(copy, limit))]
             if parts:
-                return bounds(np.vstack(parts).T)
+                return bounding_box(np.vstack(parts).T)
         return _intersection(box, limit)
 
     def _goes_round(self, box: Floats) -> bool:

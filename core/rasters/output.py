@@ -15,7 +15,7 @@ import numpy as np
 from ..cells import Labels
 from ..errors import OutputError
 from ..formats.driver import Driver, RasterLayout, RasterWriter
-from ..formats.geotiff import GEOTIFF, class_layout, create_geotiff, float_layout
+from ..formats.geotiff import CREATION_OPTIONS, class_layout, create_geotiff, float_layout
 from ..formats.table import Table
 from ..grid import Grid, Window
 from ..model.characters import MAX_RASTER_CLASSES
@@ -63,7 +63,7 @@ def _rgb_raster(model: Model, grid: Grid) -> RasterKind:
             colours = model.fade.to_white(colours, labels.measures[model.certainty.name])
         return [*colours, (labels.classes > 0) * np.uint8(255)]
 
-    options = GEOTIFF | {"PHOTOMETRIC": "RGB", "ALPHA": "YES"}
+    options = CREATION_OPTIONS | {"PHOTOMETRIC": "RGB", "ALPHA": "YES"}
     layout = RasterLayout(grid, "uint8", ("Red", "Green", "Blue", "Alpha"), None, options)
     return RasterKind(layout, bands, lambda legend: qml.picture_qml(), model.certainty)
 
@@ -82,7 +82,9 @@ def _characters_raster(model: Model, grid: Grid) -> RasterKind:
         cells_by_code.update(dict(zip(codes.tolist(), counts.tolist(), strict=True)))
         return [labels.measures[CHARACTERS.name]]
 
-    layout = RasterLayout(grid, np.min_scalar_type(2**count).name, (CHARACTERS.band,), 0, GEOTIFF)
+    layout = RasterLayout(
+        grid, np.min_scalar_type(2**count).name, (CHARACTERS.band,), 0, CREATION_OPTIONS
+    )
     return RasterKind(
         layout, bands, lambda legend: characters_qml(cells_by_code, model), CHARACTERS
     )

@@ -41,7 +41,7 @@ class Patches:
     cell_areas: Floats | float = 1.0
 
     @classmethod
-    def of(cls, numbers: Integers) -> Patches:
+    def from_numbers(cls, numbers: Integers) -> Patches:
         """Those of a map that is numbered already."""
         starts = np.flatnonzero(_run_starts(numbers))
         owners = numbers.take(starts)
@@ -191,7 +191,7 @@ def _edges_between_rows(numbers: Integers) -> tuple[Integers, Integers]:
     return np.sort(sides[new], axis=1), ends.astype(np.int32).reshape(-1, 2, 2)
 
 
-def with_dykes(
+def restore_dykes(
     original: Integers, sieved: Integers, patches: Patches, min_cells: int, feedback: Feedback
 ) -> tuple[Integers, Patches]:
     """A sieved map and its `patches`, with each dyke of `min_cells` put back as one patch.

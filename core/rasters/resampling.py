@@ -189,7 +189,7 @@ class Resampler:
         return values
 
     def _within(self, x: Floats, y: Floats) -> Floats:
-        margin = reach(self.box)
+        margin = box_margin(self.box)
         window = Window.around(x, y, margin)
         count = len(self._columns)
         if (
@@ -231,7 +231,7 @@ class NearestResampler(Resampler):
         return self._read_cells(column.layer, [column.band], window, cells)
 
 
-def reach(box: SourceBox) -> int:
+def box_margin(box: SourceBox) -> int:
     return max(box) // 2 + 2
 
 

@@ -44,12 +44,12 @@ class LabelledPolygons:
     crs: str = ""
 
 
-def place_polygons(polygons: Polygons) -> Mask:
+def finite_polygons(polygons: Polygons) -> Mask:
     """Those whose every vertex has a position."""
     return np.array([all(np.isfinite(ring).all() for ring in each) for each in polygons], bool)
 
 
-def burn(
+def burn_polygons(
     polygons: Polygons,
     marks: Integers,
     units: Integers,

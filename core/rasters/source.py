@@ -22,7 +22,7 @@ from ..pipeline.dataset import Dataset, NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
 from .alignment import AlignmentSettings, Region
-from .bands import InputBand, measurements_among, open_bands
+from .bands import InputBand, drop_coded_bands, open_bands
 from .output import RasterOutput
 from .shapes import LabelledPoints, LabelledPolygons
 from .stack import RasterStack
@@ -113,7 +113,7 @@ class OpenRasters(OpenDataset[RasterStack]):
         recipe = read_recipe(transforms, self.names)
         wanted = recipe.layers_to_use(self.names)
         bands = [band for band in self._bands if band.name in wanted]
-        bands = measurements_among(bands, recipe.layers_with("use", "angle"), feedback)
+        bands = drop_coded_bands(bands, recipe.layers_with("use", "angle"), feedback)
         recipe = recipe.among([band.name for band in bands])
         return self._stack(bands, recipe.periods, self._dataset.alignment, feedback), recipe
 

@@ -19,8 +19,14 @@ from ..formats.geojson import MALFORMED, points_and_polygons
 from ..formats.text import read_text
 from ..grid import GEOGRAPHIC, TILE, Grid, Window
 from ..names import find_field
-from .coordinates import Coordinates, Polygons, by_tile
-from .shapes import LabelledPoints, LabelledPolygons, burn, place_polygons, polygons_on_grid
+from .coordinates import Coordinates, Polygons, group_by_tile
+from .shapes import (
+    LabelledPoints,
+    LabelledPolygons,
+    burn_polygons,
+    finite_polygons,
+    polygons_on_grid,
+)
 from .stack import RasterStack
 
 CELLS_PER_CLASS = 2000
@@ -127,7 +133,7 @@ def _under_points(positions: Floats, codes: Integers, grid: Grid) -> Iterator[Cl
     inside = ((positions >= 0) & (positions < [[grid.width], [grid.height]])).all(axis=0)
     shapes = np.flatnonzero(inside & (codes >= 0))
     column, row = positions[:, shapes].astype(np.intp)
-    for here in by_tile(column, row):
+    for here in group_by_tile(column, row):
         top, left = (int(each[here[0]]) // TILE * TILE for each in (row, column))
         tile = Window(top, left, TILE, TILE).clipped(grid.height, grid.width)
         yield tile, tile.indices(column[here], row[here]), shapes[here]
@@ -143,10 +149,12 @@ def _under_polygons(
 ) -> Iterator[Claim]:
     """A cell goes to the smallest polygon over its centre. One smaller than a cell is a point."""
     codes = codes[sources]
-    marks = (sources + 1) * (place_polygons(polygons) & (codes >= 0))
+    marks = (sources + 1) * (finite_polygons(polygons) & (codes >= 0))
     tiles, disputed = list(grid.window.split(TILE, TILE)), 0
     quiet = feedback.quiet()
-    for tile, owners, count in burn(polygons, marks, codes, tiles, driver, quiet, keep_tiny=True):
+    for tile, owners, count in burn_polygons(
+        polygons, marks, codes, tiles, driver, quiet, keep_tiny=True
+    ):
         disputed += count
         cells = np.flatnonzero(owners)
         yield tile, cells, owners.take(cells).astype(np.intp) - 1

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Integers
 from ..formats.documents import read_xml
 from ..formats.driver import Edits
-from ..formats.sidecars import aux_beside, qml_beside
+from ..formats.sidecars import aux_xml_path, qml_path
 from ..formats.staging import writing
 from ..formats.table import Table
 from ..model.classes import Legend, MapClass, class_colours, name_from_label
@@ -155,7 +155,7 @@ def described_classes(
 ) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
     """The layers and at least `count` classes of the raster in `files`, with the user's edits.
     Those that its sidecar lacks are called "class 1" and so on."""
-    layers, known = read_classes(aux_beside(files[0])) if files else ((), ())
+    layers, known = read_classes(aux_xml_path(files[0])) if files else ((), ())
     colours = class_colours(count).tolist() if count > len(known) else []
     classes = list(known) + [
         MapClass(tuple(colours[index]), f"class {index + 1}", (None,) * len(layers))
@@ -170,7 +170,7 @@ def described_classes(
 
 def write_qml(raster: Path, style: bytes) -> None:
     with writing(raster):
-        qml_beside(raster).write_bytes(style)
+        qml_path(raster).write_bytes(style)
 
 
 def write_class_style(
@@ -183,4 +183,4 @@ def write_class_style(
     """The style for QGIS, and the class names and attribute table for any reader of GDAL's."""
     write_qml(raster, style)
     with writing(raster):
-        aux_beside(raster).write_bytes(classes_aux_xml(legend, summary, bands))
+        aux_xml_path(raster).write_bytes(classes_aux_xml(legend, summary, bands))

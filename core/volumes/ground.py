@@ -13,9 +13,9 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..grid import Window
 from ..lengths import UNITS, length_unit_name
-from ..rasters.coordinates import Coordinates, by_tile
+from ..rasters.coordinates import Coordinates, group_by_tile
 from ..rasters.layer import OpenLayer
-from ..rasters.resampling import reach, resample
+from ..rasters.resampling import box_margin, resample
 from ..settings import Settings, setting
 from .levels import LevelRaster
 
@@ -37,10 +37,10 @@ def ground_heights(
     model: LevelRaster, dem: Layer, settings: DemSettings, points: Floats, feedback: Feedback
 ) -> Floats:
     """At (2, n) eastings and northings in the model's CRS; NaN where the DEM has no value."""
-    return heights_in(model.unit, dem, settings, points, model.grid.crs, model.driver, feedback)
+    return dem_heights(model.unit, dem, settings, points, model.grid.crs, model.driver, feedback)
 
 
-def heights_in(
+def dem_heights(
     unit: float,
     dem: Layer,
     settings: DemSettings,
@@ -56,7 +56,7 @@ def heights_in(
             f"The DEM's heights are read as {length_unit_name(own)}; "
             f"the model is in {length_unit_name(unit)}."
         )
-    return heights(dem, points, crs, driver, feedback) * (own / unit)
+    return sample_dem(dem, points, crs, driver, feedback) * (own / unit)
 
 
 def ground_map(model: LevelRaster, dem: Layer, settings: DemSettings, feedback: Feedback) -> Floats:
@@ -88,7 +88,7 @@ def _unit_of_crs(dem: Layer, driver: Driver) -> float:
     return 1.0 if unit.angular else unit.size
 
 
-def heights(dem: Layer, points: Floats, crs: str, driver: Driver, feedback: Feedback) -> Floats:
+def sample_dem(dem: Layer, points: Floats, crs: str, driver: Driver, feedback: Feedback) -> Floats:
     """The first band, interpolated at (2, n) eastings and northings; NaN where it has no value.
 
     An empty `crs` is the DEM's own. Only the tiles that hold a point are read.
@@ -98,7 +98,7 @@ def heights(dem: Layer, points: Floats, crs: str, driver: Driver, feedback: Feed
         x, y = Coordinates(driver).on_grid(points, crs, grid)
         inside = np.flatnonzero((x >= 0) & (x <= grid.width) & (y >= 0) & (y <= grid.height))
         values = np.full(len(x), np.nan)
-        for group in by_tile(x[inside], y[inside]):
+        for group in group_by_tile(x[inside], y[inside]):
             own = inside[group]
             values[own] = _interpolated(layer, x[own], y[own])
         if np.isnan(values).all():
@@ -112,7 +112,7 @@ def heights(dem: Layer, points: Floats, crs: str, driver: Driver, feedback: Feed
 def _interpolated(layer: OpenLayer, x: Floats, y: Floats) -> Floats:
     # A point on the far edge belongs to the last cell.
     x, y = np.minimum(x, layer.grid.width - 1e-6), np.minimum(y, layer.grid.height - 1e-6)
-    window = Window.around(x, y, reach(_BILINEAR))
+    window = Window.around(x, y, box_margin(_BILINEAR))
     source = np.empty((1, *window.shape))
     layer.read([min(layer.bands)], window, source)
     return resample(source, x - window.column, y - window.row, _BILINEAR, False)[0]

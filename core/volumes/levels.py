@@ -24,14 +24,14 @@ from ..arrays import Floats, Integers, Mask
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer, RasterLayout
-from ..formats.geotiff import GEOTIFF, create_geotiff
+from ..formats.geotiff import CREATION_OPTIONS, create_geotiff
 from ..formats.table import Table
 from ..grid import Grid, Window
 from ..lengths import UNITS, length_unit_name
 from ..mesh import Mesh, cell_at
 from ..model.classes import Legend, MapClass, hex_colour
 from ..prototypes import group_members
-from ..rasters.coordinates import Coordinates, by_tile
+from ..rasters.coordinates import Coordinates, group_by_tile
 from ..rasters.layer import OpenLayer
 from ..style.aux_xml import band_statistics, described_classes, write_class_style
 from ..style.qml import shaded_style, xml_bytes
@@ -62,7 +62,7 @@ _MAX_DIVISOR = 50
 
 def level_layout(grid: Grid, bands: LevelBands) -> RasterLayout:
     # Or GDAL would take three or four bands for a picture.
-    options = GEOTIFF | {"PHOTOMETRIC": "MINISBLACK"}
+    options = CREATION_OPTIONS | {"PHOTOMETRIC": "MINISBLACK"}
     return RasterLayout(grid, bands.dtype, bands.descriptions(), 0, options)
 
 
@@ -103,7 +103,7 @@ def write_levels(
             if opacity is not None:
                 level *= bands.steps
                 level[:-1] += (step_of.take(opacity[index]) * rock[index]).ravel()
-                write(bands.shown(index), level)
+                write(bands.display_band(index), level)
             np.copyto(top, level, where=top == 0)
         write(bands.top, top)
     write_class_style(path, levels_qml(bands, legend), legend, summary, statistics)
@@ -139,9 +139,9 @@ class LevelRaster:
         return self.bands.unit
 
     def read(self, level: int) -> Faded:
-        return self._faded(self.bands.shown(level), self.grid.window)
+        return self._faded(self.bands.display_band(level), self.grid.window)
 
-    def each_level(self) -> Iterator[Integers]:
+    def iter_levels(self) -> Iterator[Integers]:
         """The classes of every level, from the top."""
         return self._bands(range(1, self.bands.count + 1), self.grid.window)
 
@@ -153,7 +153,7 @@ class LevelRaster:
         """(height, width): the top of each column's top rock cell; NaN where it has none."""
         tops = np.full(self.grid.window.shape, np.nan)
         waiting = self.top()[0] > 0
-        for level, classes in enumerate(self.each_level()):
+        for level, classes in enumerate(self.iter_levels()):
             if not waiting.any():
                 break
             found = waiting & (classes > 0)
@@ -171,7 +171,7 @@ class LevelRaster:
         )
         return np.where((row < 0) | (column < 0), -1, row * grid.width + column)
 
-    def in_columns(self, columns: Integers, elevations: Floats) -> Faded:
+    def read_at(self, columns: Integers, elevations: Floats) -> Faded:
         """At flat indices from `under`, and elevations that broadcast with them."""
         columns, levels = np.broadcast_arrays(columns, cell_at(self.levels, elevations))
         inside = np.flatnonzero((columns >= 0) & (levels >= 0))
@@ -181,26 +181,28 @@ class LevelRaster:
             row, column = np.divmod(flat[inside], self.grid.width)
             place = Window.around(column, row)
             groups = group_members(levels.ravel()[inside], self.bands.count)
-            used = {self.bands.shown(level): own for level, own in enumerate(groups) if len(own)}
+            used = {
+                self.bands.display_band(level): own for level, own in enumerate(groups) if len(own)
+            }
             for own, band in zip(used.values(), self._bands(list(used), place), strict=True):
                 codes[inside[own]] = band[row[own] - place.row, column[own] - place.column]
-        return self.bands.decoded(codes.reshape(columns.shape))
+        return self.bands.decode(codes.reshape(columns.shape))
 
     def curtain(self, columns: Integers) -> Faded:
         """(levels, n) at n flat indices from `under`. Only the tiles that hold one are read."""
         codes = np.zeros((self.bands.count, len(columns)), self.bands.dtype)
-        numbers = range(self.bands.shown(0), self.bands.top)
+        numbers = range(self.bands.display_band(0), self.bands.top)
         inside = np.flatnonzero(columns >= 0)
         row, column = np.divmod(columns[inside], self.grid.width)
-        for own in by_tile(column, row):
+        for own in group_by_tile(column, row):
             place = Window.around(column[own], row[own])
             cells = place.indices(column[own], row[own])
             parts = [self.layer.read_cells(some, place, cells) for some in _batches(numbers, place)]
             codes[:, inside[own]] = self._codes(np.vstack(parts))
-        return self.bands.decoded(codes)
+        return self.bands.decode(codes)
 
     def _faded(self, number: int, place: Window) -> Faded:
-        return self.bands.decoded(next(self._bands([number], place)))
+        return self.bands.decode(next(self._bands([number], place)))
 
     def _bands(self, numbers: Sequence[int], place: Window) -> Iterator[Integers]:
         for some in _batches(numbers, place):
@@ -223,7 +225,7 @@ def _batches(numbers: Sequence[int], place: Window) -> list[Sequence[int]]:
 def open_levels(layer: Layer, driver: Driver, feedback: Feedback) -> Iterator[LevelRaster]:
     """Call it within the driver's session."""
     with closing(OpenLayer(layer, driver, feedback)) as opened:
-        model = levels_in(opened, driver)
+        model = find_levels(opened, driver)
         if model is None:
             raise InputError(
                 f'"{opened.name}" is not a 3D model of classes. Choose the raster of levels that '
@@ -232,17 +234,17 @@ def open_levels(layer: Layer, driver: Driver, feedback: Feedback) -> Iterator[Le
         yield model
 
 
-def levels_in(layer: OpenLayer, driver: Driver) -> LevelRaster | None:
+def find_levels(layer: OpenLayer, driver: Driver) -> LevelRaster | None:
     """None for any other raster."""
-    bands = level_bands_of(layer)
+    bands = read_level_bands(layer)
     if bands is None:
         return None
     described = described_classes(layer.files, bands.classes, layer.edits)
     return LevelRaster(layer, bands, *described, driver)
 
 
-def level_bands_of(layer: OpenLayer) -> LevelBands | None:
-    return read_bands([band.description for band in layer.bands.values()])
+def read_level_bands(layer: OpenLayer) -> LevelBands | None:
+    return parse_level_bands([band.description for band in layer.bands.values()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -283,16 +285,16 @@ class LevelBands:
         word = "depths" if self.draped else "elevations"
         return f"{word} {top:.10g} to {base:.10g} {length_unit_name(self.unit)}"
 
-    def shown(self, level: int) -> int:
+    def display_band(self, level: int) -> int:
         """The number of the band that draws a level, counted from 0."""
         return level + 1 + (0 if self.faintest is None else self.count)
 
     @property
     def top(self) -> int:
         """The number of the last band."""
-        return self.shown(self.count)
+        return self.display_band(self.count)
 
-    def decoded(self, codes: Integers) -> tuple[Integers, Integers]:
+    def decode(self, codes: Integers) -> tuple[Integers, Integers]:
         """Classes and opacity, both 0 where there is no class."""
         classes = codes // self.steps
         return classes, self.opacities.take(codes - classes * self.steps) * (classes > 0)
@@ -310,7 +312,7 @@ class LevelBands:
         return (*levels, f"{self.heading}, top rock cell ({self.classes} classes{coding})")
 
 
-def read_bands(descriptions: Sequence[str]) -> LevelBands | None:
+def parse_level_bands(descriptions: Sequence[str]) -> LevelBands | None:
     """None unless they are those of a whole raster of levels."""
     top = _TOP.fullmatch(descriptions[-1]) if descriptions else None
     found = [level for level in map(_LEVEL.fullmatch, descriptions) if level]
@@ -405,6 +407,11 @@ def levels_qml(bands: LevelBands, legend: Legend) -> bytes:
         # As in a slice, an elevation between two levels belongs to the lower.
         ends = {"includeUpper": "1", "includeLower": str(int(level == bands.count - 1))}
         SubElement(
-            ranges, "range", ends, band=str(bands.shown(level)), lower=str(base), upper=str(top)
+            ranges,
+            "range",
+            ends,
+            band=str(bands.display_band(level)),
+            lower=str(base),
+            upper=str(top),
         )
     return xml_bytes(root)

@@ -27,7 +27,7 @@ from ..mesh import Mesh, cell_at, require_sound
 from ..names import chosen_names, unique_names
 from ..threads import workers
 from . import slice_stack
-from .volume import footprints
+from .volume import column_areas
 
 # Rasters that are text, or have a header that is; any other raster is binary.
 _TEXT_RASTERS = (".asc", ".grd", ".ers", ".vrt", ".gxf", ".zmap")
@@ -228,19 +228,19 @@ def _settled(
     return require_sound(name, replace(mesh, crs=crs, unit=wanted))
 
 
-def finest(properties: Sequence[Property], driver: Driver) -> Property:
+def finest_property(properties: Sequence[Property], driver: Driver) -> Property:
     """The first of the properties whose usual cell is about the smallest.
 
     Cells in degrees are compared at the surface: a mesh is no finer for reaching deeper.
     """
     sizes = [
-        np.median(footprints(each.mesh, driver)) * np.median(each.mesh.widths[0]) * each.mesh.unit
+        np.median(column_areas(each.mesh, driver)) * np.median(each.mesh.widths[0]) * each.mesh.unit
         for each in properties
     ]
     return properties[int(np.argmax(np.array(sizes) <= _AS_FINE * min(sizes)))]
 
 
-def in_crs(points: Floats, own: str, wanted: str, driver: Driver) -> Floats:
+def transform_points(points: Floats, own: str, wanted: str, driver: Driver) -> Floats:
     """(2, n) eastings and northings in another CRS. Where either is unknown, they are the same."""
     if not (own and wanted) or own == wanted:
         return points
@@ -262,7 +262,7 @@ def regrid(each: Property, target: Mesh, terrain: Floats | None, driver: Driver)
     along every contact. `terrain` is the ground's elevation over each of the target's columns.
     """
     own = each.mesh
-    points = in_crs(target.plan(), target.crs, own.crs, driver)
+    points = transform_points(target.plan(), target.crs, own.crs, driver)
     if own.crs and (unit := driver.crs_unit(own.crs)).angular:
         # Longitudes may run from −180 or from 0.
         west = own.to_map(np.array([own.columns[:1], own.rows[:1]]))[0]

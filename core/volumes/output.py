@@ -17,8 +17,8 @@ from ..formats.staging import writing
 from ..formats.table import Table
 from ..formats.voxels.base import NativeWriter
 from ..formats.voxels.block_model import BlockTable
-from ..formats.voxels.modem import WsModel
-from ..formats.voxels.ubc import UbcModel
+from ..formats.voxels.modem import WsWriter
+from ..formats.voxels.ubc import UbcWriter
 from ..formats.voxels.vtk import write_vtk
 from ..mesh import cell_at
 from ..model.classes import Legend
@@ -40,8 +40,8 @@ def native_format(native: NativeWriter) -> output_checks.FileFormat:
         written = output_checks.BLOCK_MODEL
         usual = (*by_delimiter.get(native.layout.delimiter, ()), *written.endings)
         return replace(written, endings=(ending, *usual))
-    if isinstance(native, UbcModel | WsModel):
-        written = output_checks.UBC if isinstance(native, UbcModel) else output_checks.MODEM
+    if isinstance(native, UbcWriter | WsWriter):
+        written = output_checks.UBC if isinstance(native, UbcWriter) else output_checks.MODEM
         return replace(written, endings=(ending, *written.endings))
     return {".tif": output_checks.GEOTIFF, ".nc": output_checks.NETCDF, ".vo": output_checks.GOCAD}[
         ending

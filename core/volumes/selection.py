@@ -17,7 +17,7 @@ from ..mesh import Mesh
 from ..rasters.coordinates import Coordinates
 from ..settings import setting
 from .ground import DemSettings
-from .opening import in_crs
+from .opening import transform_points
 
 _RESOLVED_SHARE = 0.01
 
@@ -98,7 +98,7 @@ class Bounds:
 
 
 def blank_padding(name: str, values: Floats, mesh: Mesh, feedback: Feedback) -> None:
-    core = core_of(mesh)
+    core = mesh_core(mesh)
     if values[core].size == values.size:
         return
     for axis, kept in enumerate(core):
@@ -111,7 +111,7 @@ def blank_padding(name: str, values: Floats, mesh: Mesh, feedback: Feedback) -> 
     )
 
 
-def ground_of(
+def find_ground(
     mesh: Mesh, layers: Sequence[Floats], air: Mask, terrain: Floats | None, feedback: Feedback
 ) -> Floats:
     """(rows, columns): the level from which depth counts."""
@@ -136,7 +136,7 @@ def outside_extent(mesh: Mesh, bounds: Bounds, driver: Driver) -> Mask:
     """(rows, columns)."""
     if bounds.extent is None:
         return np.zeros(mesh.shape[1:], bool)
-    points = in_crs(mesh.plan(), mesh.crs, bounds.extent_crs, driver)
+    points = transform_points(mesh.plan(), mesh.crs, bounds.extent_crs, driver)
     west, south, east, north = bounds.extent
     across = (points[0] >= min(west, east)) & (points[0] <= max(west, east))
     if turn := Coordinates(driver).turn(mesh.crs and (bounds.extent_crs or mesh.crs)):
@@ -151,7 +151,7 @@ def outside_extent(mesh: Mesh, bounds: Bounds, driver: Driver) -> Mask:
     return outside.reshape(mesh.shape[1:])
 
 
-def unresolved(
+def unresolved_cells(
     name: str, sensitivity: Floats, selection: SelectionSettings, feedback: Feedback
 ) -> Mask:
     greatest = float(np.fmax.reduce(sensitivity, axis=None))
@@ -222,7 +222,7 @@ def _hanging(hits: Mask, values: Floats) -> Mask:
     return hanging
 
 
-def core_of(mesh: Mesh) -> tuple[slice, slice, slice]:
+def mesh_core(mesh: Mesh) -> tuple[slice, slice, slice]:
     """The cells that are not padding. A mesh that is merely uneven is core throughout."""
     levels, *across = mesh.widths
     cores = [_core(widths) for widths in across]

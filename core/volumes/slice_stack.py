@@ -17,7 +17,7 @@ from ..arrays import Floats
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer, RasterLayout
-from ..formats.geotiff import GEOTIFF, create_geotiff, float_layout
+from ..formats.geotiff import CREATION_OPTIONS, create_geotiff, float_layout
 from ..formats.voxels.base import IF_WRONG, MEANINGS, Voxels, VoxelSettings
 from ..grid import NO_TRANSFORM, Grid
 from ..lengths import UNITS, metres_in
@@ -60,7 +60,7 @@ def read(
     layers: Sequence[Layer], reading: VoxelSettings, driver: Driver, feedback: Feedback
 ) -> list[Voxels]:
     """A grid per property, followed by any lone maps on the levels of the first."""
-    typed = typed_depths(reading.levels)
+    typed = parse_depths(reading.levels)
     with open_bands(layers, "", driver, feedback) as columns:
         found = _properties(columns, bool(typed))
         stacks = [each for each in found if len(each.columns) > 1] or found
@@ -88,12 +88,12 @@ def _properties(columns: Sequence[InputBand], numbered: bool) -> list[_Property]
     for column in columns:
         layer = column.layer
         if len(layer.bands) > 1:
-            rest, depth = depth_in(layer.bands[column.band].description)
+            rest, depth = split_depth(layer.bands[column.band].description)
             groups[layer, _key(rest) if depth else ""].append((rest, column, depth))
             continue
-        rest, depth = depth_in(layer.name)
+        rest, depth = split_depth(layer.name)
         for other in (layer.own_name, layer.bands[column.band].description):
-            depth = depth or depth_in(other)[1]
+            depth = depth or split_depth(other)[1]
         if numbered and rest == layer.name:
             rest = re.sub(r"[\s_-]*\d+(?=\D*$)", "", rest)
         groups[None, _key(rest)].append((rest, column, depth))
@@ -155,7 +155,7 @@ def _with_typed(
 
 def _ranks(depths: Sequence[Depth]) -> list[int]:
     """The order of the slices, from whichever end comes first."""
-    order = np.argsort([(d.first + d.last) * (d.unit or 1) for d in with_units(depths)]).tolist()
+    order = np.argsort([(d.first + d.last) * (d.unit or 1) for d in spread_unit(depths)]).tolist()
     return min(order, order[::-1])
 
 
@@ -192,14 +192,14 @@ def _voxels(each: _Property, vertical: Vertical, driver: Driver, feedback: Feedb
         driver,
         feedback if len({c.layer.grid for c in each.columns}) > 1 else _quiet(feedback),
     )
-    grid, depths = stack.grid, with_units(each.depths)
+    grid, depths = stack.grid, spread_unit(each.depths)
     system = driver.crs_unit(grid.crs) if grid.crs else None
     unit = system.size if system and not system.angular else min(depths[0].unit, UNITS["m"])
     heights = np.array([[d.first, d.last] for d in depths])
     heights *= np.array([[d.unit / unit if d.unit else 1] for d in depths])
     if vertical == "depth" or (vertical == "draped" and heights.max() > 0):
         heights = 0 - heights
-    edges, levels = levels_of(each.name, heights, vertical == "draped")
+    edges, levels = slice_levels(each.name, heights, vertical == "draped")
     require_size(each.name, len(edges) - 1, grid.height, grid.width)
     if len(edges) - 1 > len(levels) == len(each.columns):
         feedback.warn(f'The slices of "{each.name}" leave gaps in depth, which stay empty.')
@@ -238,7 +238,7 @@ class _Native:
     def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
         if values.dtype.kind == "u":
             # Three or four bands of bytes would otherwise be taken for a picture.
-            options = GEOTIFF | {"PHOTOMETRIC": "MINISBLACK"}
+            options = CREATION_OPTIONS | {"PHOTOMETRIC": "MINISBLACK"}
             layout = RasterLayout(self.grid, values.dtype.name, tuple(self.labels), 0, options)
         else:
             layout = float_layout(self.grid, self.labels)
@@ -270,7 +270,7 @@ class Depth:
         return f"{'Elevation' if vertical == 'elevation' else 'Depth'} {numbers}{unit}{datum}"
 
 
-def depth_in(name: str) -> tuple[str, Depth | None]:
+def split_depth(name: str) -> tuple[str, Depth | None]:
     """The name without its depth, and the depth. A number alone, as in "band 2", is not one."""
 
     def evidence(match: re.Match[str]) -> tuple[bool, ...]:
@@ -294,7 +294,7 @@ def depth_in(name: str) -> tuple[str, Depth | None]:
     return "_".join(filter(None, rest)), Depth(first, last, unit, kind)
 
 
-def typed_depths(text: str) -> list[Depth]:
+def parse_depths(text: str) -> list[Depth]:
     """Intervals or single depths between commas, semicolons or spaces."""
     plain = re.sub("[−–—]", "-", " ".join(text.lower().split())).strip("[]() ")
     plain = re.sub(r" ?to ?| - ", "~", plain)
@@ -323,13 +323,13 @@ def fit_depths(typed: Sequence[Depth], count: int) -> list[Depth] | None:
     return list(typed) if len(typed) == count else None
 
 
-def with_units(depths: Sequence[Depth]) -> list[Depth]:
+def spread_unit(depths: Sequence[Depth]) -> list[Depth]:
     """A unit that is given once, as in "5, 10, 20 m", holds for all."""
     unit = next((depth.unit for depth in reversed(depths) if depth.unit), 0.0)
     return [replace(depth, unit=depth.unit or unit) for depth in depths]
 
 
-def levels_of(name: str, heights: Floats, draped: bool) -> tuple[Floats, list[int]]:
+def slice_levels(name: str, heights: Floats, draped: bool) -> tuple[Floats, list[int]]:
     """From the (slices, 2) ends of slices, positive up: falling edges, and each slice's level.
 
     A gap between intervals becomes a level that no slice has.

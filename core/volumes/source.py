@@ -23,19 +23,27 @@ from ..model.model import Model
 from ..pipeline.dataset import Dataset, NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
-from ..rasters.bands import without_codes
+from ..rasters.bands import drop_coded_names
 from ..wording import quoted
-from .ground import heights_in
-from .opening import Property, VolumeFiles, finest, read_properties, regrid, same_cells, ubc_meshes
+from .ground import dem_heights
+from .opening import (
+    Property,
+    VolumeFiles,
+    finest_property,
+    read_properties,
+    regrid,
+    same_cells,
+    ubc_meshes,
+)
 from .output import VolumeOutput, class_files, native_format
 from .selection import (
     Bounds,
     SelectionSettings,
     blank_air,
     blank_padding,
-    ground_of,
+    find_ground,
     outside_extent,
-    unresolved,
+    unresolved_cells,
 )
 from .volume import Volume
 
@@ -155,7 +163,7 @@ class OpenVolumes(OpenDataset[Volume]):
         wanted, forced = recipe.layers_to_use(self.names), recipe.layers_with("use", "angle")
         chosen = [prop for prop in self._properties if prop.name in wanted]
         coded = [prop.name for prop in chosen if prop.coded and prop.name not in forced]
-        names = without_codes(wanted, coded, self._run.feedback)
+        names = drop_coded_names(wanted, coded, self._run.feedback)
         chosen = [prop for prop in chosen if prop.name in names]
         recipe = recipe.among(names)
         if self._dataset.selection.remove_depth_trend:
@@ -203,7 +211,7 @@ class OpenVolumes(OpenDataset[Volume]):
 
     def _volume(self, properties: list[Property], partial: bool) -> Volume:
         dataset, feedback = self._dataset, self._run.feedback
-        base = finest(properties, dataset.driver)
+        base = finest_property(properties, dataset.driver)
         for name, path in self._run.outputs.paths.items():
             if name not in ("output", "vtk", *dataset.temporary):
                 require_ending(path, native_format(base.native))
@@ -219,7 +227,7 @@ class OpenVolumes(OpenDataset[Volume]):
         present = [
             prop.values for prop in properties if same_cells(prop.mesh, mesh, dataset.driver)
         ]
-        ground = ground_of(mesh, present, air, terrain, feedback)
+        ground = find_ground(mesh, present, air, terrain, feedback)
         layers = {}
         for prop in properties:
             feedback.check()
@@ -241,7 +249,7 @@ class OpenVolumes(OpenDataset[Volume]):
         dataset = self._dataset
         if dataset.bounds.dem is None:
             return None
-        found = heights_in(
+        found = dem_heights(
             mesh.unit,
             dataset.bounds.dem,
             dataset.selection,
@@ -274,7 +282,7 @@ class OpenVolumes(OpenDataset[Volume]):
                 names = quoted([prop.name for prop in (first, *more)])
                 raise InputError(f'"{path.name}" holds {names}. Give the sensitivity on its own.')
             blank_air(first.name, first.values, self._run.feedback)
-            doubtful = unresolved(
+            doubtful = unresolved_cells(
                 first.name, self._on(mesh, first, terrain), selection, self._run.feedback
             )
         for level, middle in enumerate(mesh.centres[0]):

@@ -46,7 +46,7 @@ class Volume:
         self.partial = partial
         self.native = native
         self.terrain = terrain
-        self._footprints = footprints(mesh, driver)
+        self._footprints = column_areas(mesh, driver)
         self._level_volumes = level_volumes(mesh, driver)
         self._plan = mesh.plan().reshape(2, *ground.shape)
 
@@ -157,7 +157,7 @@ class Volume:
         return f"{cause} within the limits. Check the depths, extent, DEM and sensitivity."
 
 
-def footprints(mesh: Mesh, driver: Driver) -> Floats:
+def column_areas(mesh: Mesh, driver: Driver) -> Floats:
     """(rows, columns): each column's area in m², at an elevation of zero."""
     _, rows, columns = mesh.widths
     scale = abs(np.linalg.det(mesh.matrix[:, :2]))

@@ -30,7 +30,7 @@ from lithocluster.algorithms.mapping import unit_map
 from lithocluster.algorithms.mapping.tracing import sieve
 from lithocluster.core.errors import Cancelled
 from lithocluster.core.feedback import Feedback
-from lithocluster.core.rasters.patches import find_patches, with_dykes
+from lithocluster.core.rasters.patches import find_patches, restore_dykes
 from lithocluster.tests.support.surveys import read, units, write, write_all
 
 TOOL = "lithocluster:polygons"
@@ -365,7 +365,7 @@ def test_the_search_for_dykes_can_be_cancelled():
     classes = dyke_in_speckle((45, 0.8))[0]
     sieved = sieve(classes, 25, Feedback())
     with pytest.raises(Cancelled):
-        with_dykes(classes, *sieved, 25, Feedback(cancelled=lambda: True))
+        restore_dykes(classes, *sieved, 25, Feedback(cancelled=lambda: True))
 
 
 def test_masked_cells_are_no_data():

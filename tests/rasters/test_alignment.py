@@ -10,7 +10,7 @@ from scipy import ndimage
 import lithocluster
 from lithocluster.core.errors import InputError
 from lithocluster.core.rasters import resampling, stack
-from lithocluster.core.rasters.resampling import reach, resample
+from lithocluster.core.rasters.resampling import box_margin, resample
 from lithocluster.tests.support.surveys import (
     CRS,
     TRANSFORM,
@@ -123,7 +123,7 @@ def test_resampling_never_smears_a_fill_value(tmp_path, prepared, survey, profil
 def test_a_box_mean_weights_cells_by_the_area_covered(width, height, seed):
     random = np.random.default_rng(seed)
     source = np.where(random.random((20, 20)) < 0.2, np.nan, random.random((20, 20)))
-    margin = reach((width, height))
+    margin = box_margin((width, height))
     x, y = random.uniform(margin, 20 - margin, (2, 30))
 
     def cover(middle, size):

@@ -6,7 +6,7 @@ import pytest
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.driver import load_driver
 from lithocluster.core.grid import Window
-from lithocluster.core.rasters.shapes import burn
+from lithocluster.core.rasters.shapes import burn_polygons
 
 
 def rectangle(left, top, width, height):
@@ -18,7 +18,7 @@ def burnt(polygons, marks, units, driver, **options):
     whole, disputed = np.zeros((50, 50), int), 0
     places, driver = list(Window(0, 0, 50, 50).split(16, 32)), load_driver(driver)
     with driver.session():
-        for place, cells, count in burn(
+        for place, cells, count in burn_polygons(
             polygons, marks, units, places, driver, Feedback(), **options
         ):
             whole[place.slices] = cells

@@ -12,7 +12,7 @@ from lithocluster.core.errors import InputError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.driver import Layer, load_driver
 from lithocluster.core.mesh import Mesh
-from lithocluster.core.volumes.ground import heights
+from lithocluster.core.volumes.ground import sample_dem
 from lithocluster.core.volumes.levels import level_grid, open_levels
 from lithocluster.tests.support.level_models import (
     COLOURS,
@@ -49,11 +49,11 @@ def test_every_cell_is_at_its_place_in_its_band(tmp_path, driver, angle):
         for level, z in enumerate([95, 80, 55, 15]):
             expected = numbered()[level].ravel().tolist()
             assert sampled(layer.source, points, level + 1) == expected
-            classes, faded = model.in_columns(model.under(np.array(points).T), np.array(z))
+            classes, faded = model.read_at(model.under(np.array(points).T), np.array(z))
             assert classes.tolist() == expected
             assert faded == pytest.approx(opacity[level].ravel().astype(int), abs=11)
         outside = np.array([(*points[0], 101), (*points[0], np.nan), (0, 0, 50)]).T
-        assert not np.any(model.in_columns(model.under(outside[:2]), outside[2]))
+        assert not np.any(model.read_at(model.under(outside[:2]), outside[2]))
 
 
 def test_an_even_mesh_keeps_its_cells_and_an_uneven_one_loses_its_padding(tmp_path):
@@ -62,7 +62,7 @@ def test_an_even_mesh_keeps_its_cells_and_an_uneven_one_loses_its_padding(tmp_pa
     even = uneven(rows=NORTH - 20 * np.arange(4.0), columns=WEST + 25 * np.arange(5.0))
     with opened(written(tmp_path / "even.tif", even, classes)) as model:
         assert model.grid.transform == (WEST, 25, 0, NORTH, 0, -20)
-        assert (np.array(list(model.each_level())) == classes).all()
+        assert (np.array(list(model.iter_levels())) == classes).all()
     with opened(written(tmp_path / "uneven.tif", uneven(), classes)) as model:
         assert model.grid.transform == (WEST + 20, 10, 0, NORTH - 30, 0, -10)
         assert model.grid.window.shape == (3, 4)
@@ -125,16 +125,16 @@ def test_a_dem_is_interpolated_in_any_crs(tmp_path, driver):
     east, north = WEST + np.array([1.0, 33, 900]), np.full(3, NORTH)
     degrees = np.array(transform(UTM, "EPSG:4326", east, north))
     for points, crs in ((np.array([east, north]), ""), (degrees, "EPSG:4326")):
-        found = heights(dem, points, crs, driver, Feedback())
+        found = sample_dem(dem, points, crs, driver, Feedback())
         assert found == pytest.approx([100.5, 116.5, np.nan], abs=1e-4, nan_ok=True)
     with pytest.raises(InputError, match='DEM "dem" has no heights'):
-        heights(dem, degrees, "", driver, Feedback())
+        sample_dem(dem, degrees, "", driver, Feedback())
 
 
 def test_a_dem_has_no_seams_between_its_tiles():
     dem = Layer(np.add.outer(3.0 * np.arange(600), np.arange(600)))
     x, y = points = np.random.default_rng(0).uniform(1, 599, (2, 5000))
-    found = heights(dem, points, "", load_driver("gdal"), Feedback())
+    found = sample_dem(dem, points, "", load_driver("gdal"), Feedback())
     assert found == pytest.approx(3 * (y - 0.5) + x - 0.5)
 
 

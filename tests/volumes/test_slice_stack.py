@@ -10,7 +10,7 @@ from lithocluster.core.errors import InputError, SettingError
 from lithocluster.core.formats.driver import Layer, load_driver
 from lithocluster.core.formats.voxels.base import VoxelSettings
 from lithocluster.core.volumes import slice_stack
-from lithocluster.core.volumes.slice_stack import depth_in
+from lithocluster.core.volumes.slice_stack import split_depth
 from lithocluster.tests.support.surveys import load, real, write
 
 VALUES = np.arange(1, 61, dtype="float32").reshape(3, 4, 5)
@@ -87,7 +87,7 @@ def test_one_typed_list_serves_every_property(tmp_path, read, levels):
     [("res_log10_100m", (100, 100)), ("res_01_0_5m", (0, 5)), ("res_100m_2019", (100, 100))],
 )
 def test_other_numbers_in_a_name_are_not_depths(name, ends):
-    _, depth = depth_in(name)
+    _, depth = split_depth(name)
     assert (depth.first, depth.last) == ends
 
 

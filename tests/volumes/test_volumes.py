@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import lithocluster
 from lithocluster import LithoClusterError, cli
 from lithocluster.core.mesh import Mesh
-from lithocluster.core.volumes.selection import core_of
+from lithocluster.core.volumes.selection import mesh_core
 from lithocluster.tests.support import surveys
 from lithocluster.tests.support.models3d import (
     bodies,
@@ -145,13 +145,13 @@ def test_the_core_of_any_geometric_padding_is_found(extra, factor, pads):
     grow = list(10 * factor ** np.arange(1, pads + 1))
     levels, rows, columns = (4 + each for each in extra)
     across = ([*grow[::-1], *[10] * count, *grow] for count in (rows, columns))
-    core = core_of(mesh_of([10] * levels + grow, *across))
+    core = mesh_core(mesh_of([10] * levels + grow, *across))
     assert core == (slice(0, levels), slice(pads, pads + rows), slice(pads, pads + columns))
 
 
 @pytest.mark.parametrize("widths", [[10, 20, 30, 40], [10, 10, 10, 20, 40], [30, 10, 20, 15, 40]])
 def test_cells_that_are_merely_uneven_are_not_padding(widths):
-    assert core_of(mesh_of(widths, widths, widths)) == (slice(0, len(widths)),) * 3
+    assert mesh_core(mesh_of(widths, widths, widths)) == (slice(0, len(widths)),) * 3
 
 
 def test_a_depth_range_limits_the_cells(run):

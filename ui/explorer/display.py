@@ -22,7 +22,7 @@ from qgis.PyQt.QtCore import QIODevice, QObject, QSaveFile, QTimer, pyqtSignal, 
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtXml import QDomDocument
 
-from ...core.formats.sidecars import qml_beside
+from ...core.formats.sidecars import qml_path
 from ...core.interpret.explore import OpenResult
 from ...core.model.classes import Legend, MapClass, legend_label, name_from_label
 from ...core.names import one_line
@@ -153,7 +153,7 @@ class Display(QObject):
         level = None if level is None else min(max(level, 0), bands.count - 1)
         with self._edited():
             renderer = self._layer.renderer().clone()
-            renderer.setInputBand(bands.top if level is None else bands.shown(level))
+            renderer.setInputBand(bands.top if level is None else bands.display_band(level))
             self._layer.setRenderer(renderer)
             if self._canvas is not None:
                 move_slider(self._layer, bands, self._canvas, level)
@@ -276,7 +276,7 @@ def drawn_level(
         band = layer.elevationProperties().bandForElevationRange(layer, canvas.zRange())
     else:
         band = layer.renderer().inputBand() if layer.renderer() else bands.top
-    level = int(band) - bands.shown(0)
+    level = int(band) - bands.display_band(0)
     return level if 0 <= level < bands.count else None
 
 
@@ -320,7 +320,7 @@ def write_style(layer: QgsRasterLayer, result: OpenResult) -> None:
         return
     if result.levels:  # the file opens on its top rock cells, whichever level is in view
         renderer.setAttribute("band", str(result.levels.top))
-    file = QSaveFile(str(qml_beside(result.path)))
+    file = QSaveFile(str(qml_path(result.path)))
     if file.open(QIODevice.OpenModeFlag.WriteOnly):
         file.write(document.toByteArray(2))
         file.commit()

@@ -32,7 +32,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...algorithms.text import tr
 from ...core.formats.driver import Layer, load_driver
-from ...core.formats.sidecars import qml_beside
+from ...core.formats.sidecars import qml_path
 from ...core.interpret.explore import OpenResult, open_result
 from ...core.interpret.group import ClassGroup, group_text
 from ...core.names import one_line
@@ -209,7 +209,7 @@ class FaciesMaker(QObject):
 def _unused_path(som: Path) -> Path:
     folder = som.parent if os.access(som.parent, os.W_OK) else Path(QgsProcessingUtils.tempFolder())
     paths = (folder / f"{som.stem}_facies_{number}.tif" for number in count(1))
-    return next(path for path in paths if not (path.exists() or qml_beside(path).exists()))
+    return next(path for path in paths if not (path.exists() or qml_path(path).exists()))
 
 
 def _raster(plain: Layer) -> QgsRasterLayer:

@@ -53,7 +53,7 @@ def find_lattice(
 ) -> PointLattice:
     """From (2, n) map positions, heights that rise upwards, and any sizes along x, y and z."""
     noise = level_tolerance(heights, plan)
-    levels = gather(heights, noise)[1]
+    levels = group_into_nodes(heights, noise)[1]
     steps = neighbours(plan, levels)
     if not steps.size:
         steps = neighbours(plan, np.zeros_like(levels))
@@ -112,7 +112,7 @@ def _no_grid(name: str) -> InputError:
 def _axis(centres: Floats, sizes: Floats | None, tolerance: float, lone: float) -> _Axis | None:
     """Nothing, if the coordinates do not fall on distinct planes."""
     if sizes is None:
-        nodes, index, spread = gather(centres, tolerance)
+        nodes, index, spread = group_into_nodes(centres, tolerance)
         full, places = complete_planes(nodes)
         axis = _Axis(
             edges_around(full, lone), places[index], np.ones_like(index), len(full) - len(nodes)
@@ -120,7 +120,7 @@ def _axis(centres: Floats, sizes: Floats | None, tolerance: float, lone: float) 
         return axis if spread <= 2 * tolerance else None
     tolerance = SLACK * float(sizes.min())
     faces = np.concatenate([centres - sizes / 2, centres + sizes / 2])
-    edges, index, spread = gather(faces, tolerance)
+    edges, index, spread = group_into_nodes(faces, tolerance)
     first, last = index.reshape(2, -1)
     if spread > 2 * tolerance or (last <= first).any():
         return None
@@ -175,7 +175,7 @@ def _fill(name: str, mesh: Mesh, axes: tuple[_Axis, ...]) -> PointLattice:
     return PointLattice(mesh, flat(*places), rows, middles)
 
 
-def gather(values: Floats, tolerance: float) -> tuple[Floats, Integers, float]:
+def group_into_nodes(values: Floats, tolerance: float) -> tuple[Floats, Integers, float]:
     """Rising nodes, each value's node, and the widest spread of the values at one node."""
     distinct = np.unique(values)
     starts = np.flatnonzero(np.diff(distinct, prepend=-np.inf) > tolerance)
@@ -191,7 +191,7 @@ def level_tolerance(heights: Floats, plan: Floats) -> float:
     distinct = np.unique(heights)
     gaps = np.unique(np.diff(distinct))
     for step in np.flatnonzero(gaps[1:] > 8 * gaps[:-1])[::-1]:
-        spread = gather(distinct, gaps[step])[2]
+        spread = group_into_nodes(distinct, gaps[step])[2]
         if spread < gaps[step + 1] / 8:
             # Thin layers are not noise: they lie above one another.
             order = np.lexsort((heights, *plan))
@@ -240,7 +240,7 @@ def find_angle(points: Floats, steps: Floats, tolerance: float) -> float:
         angle += _correction(rotate(points[:, :count], angle), tolerance)
     angle = (angle - _LEAST_ANGLE) % (np.pi / 2) + _LEAST_ANGLE
     askew, straight = (
-        max(gather(axis, tolerance)[2] for axis in rotate(points, a)) for a in (angle, 0)
+        max(group_into_nodes(axis, tolerance)[2] for axis in rotate(points, a)) for a in (angle, 0)
     )
     drift = abs(angle) * np.ptp(points, axis=1).max()
     return 0.0 if max(drift, straight) <= 2 * askew + tolerance / 1000 else float(angle)
@@ -250,7 +250,7 @@ def _correction(local: Floats, tolerance: float) -> float:
     """The further turn that best straightens the rows and columns, by least squares."""
     moment = weight = 0.0
     for sign, (across, along) in ((-1, local), (1, local[::-1])):
-        nodes, line, _ = gather(across, tolerance)
+        nodes, line, _ = group_into_nodes(across, tolerance)
         arm = along - (np.bincount(line, along) / np.bincount(line))[line]
         moment += sign * arm @ (across - nodes[line])
         weight += arm @ arm

@@ -50,7 +50,7 @@ def read(path: Path, feedback: Feedback) -> Voxels:
 
 def _read(path: Path, lines: Iterator[str], feedback: Feedback) -> Voxels:
     header = read_header(path.name, lines)
-    mesh, order = mesh_of(header)
+    mesh, order = voxet_mesh(header)
     described = list(header.properties.values())
     count = math.prod(header.counts)
     files = [path]
@@ -325,7 +325,7 @@ def read_header(name: str, lines: Iterable[str]) -> VoxetHeader:
     raise InputError(f'"{name}" is cut short or is no GOCAD voxet: it has no END. Copy it again.')
 
 
-def mesh_of(header: VoxetHeader) -> tuple[Mesh, StoredOrder]:
+def voxet_mesh(header: VoxetHeader) -> tuple[Mesh, StoredOrder]:
     """Cells centred on the nodes, and the order of an array of (W, V, U)."""
     name, counts = header.name, header.counts
     if set(header.grid.get("AXIS_TYPE", "").lower().replace('"', "").split()) - {"even"}:

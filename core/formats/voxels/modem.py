@@ -49,7 +49,7 @@ _LONGEST_LINE = 1000
 
 
 @dataclass(frozen=True)
-class WsModel:
+class WsWriter:
     """Writes a linear model. `widths` run north, east and down; `placing` is the file's ending."""
 
     suffix: str
@@ -122,7 +122,7 @@ def read(path: Path, feedback: Feedback, rotation: float | None = None) -> Voxel
         )
     cells = values.reshape(down, east, north).transpose(0, 2, 1).copy()
 
-    placement, data_files = find_placement(path, mesh, feedback)
+    placement, data_files = find_site_fit(path, mesh, feedback)
     if rotation is None and angle % 180 and not (placement and placement.shows_turn):
         raise SettingError(
             f'"{path.name}" is turned by {angle:g}°, but programs differ on which way that is. Put '
@@ -133,7 +133,7 @@ def read(path: Path, feedback: Feedback, rotation: float | None = None) -> Voxel
         mesh = placement.apply(mesh, feedback)
     elif mesh.rotated:
         feedback.note(f'"{path.name}" is taken as turned {angle:g}° clockwise from north.')
-    native = WsModel(path.suffix or ".rho", widths, placing)
+    native = WsWriter(path.suffix or ".rho", widths, placing)
     return Voxels(mesh, {path.stem: cells}, tuple(map(str, [path, *data_files])), native)
 
 
@@ -166,7 +166,7 @@ def _mesh(widths: list[Floats], corner: Floats, angle: float) -> Mesh:
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class SiteFit:
     """Where a data file puts a mesh: a point is at turn × point + shift from the origin.
 
     `sites` are on the mesh, and are known to within `tolerance` metres. `misfit` is how far they
@@ -187,7 +187,7 @@ class Placement:
         """Whether the sites are far enough apart to show which way the mesh is turned."""
         return _radius(self.sites) > self.tolerance
 
-    def agrees(self, other: Placement) -> bool:
+    def agrees(self, other: SiteFit) -> bool:
         """Whether the other puts these sites in the same place."""
         origin = _offsets(other.latitude, other.longitude, self.latitude, self.longitude)
         apart = origin + (other.turn - self.turn) * self.sites + other.shift - self.shift
@@ -215,9 +215,7 @@ def frame_of(turn: complex, shift: complex) -> Transform:
     return shift.real, turn.real, -turn.imag + 0.0, shift.imag, turn.imag + 0.0, turn.real
 
 
-def find_placement(
-    model: Path, mesh: Mesh, feedback: Feedback
-) -> tuple[Placement | None, list[Path]]:
+def find_site_fit(model: Path, mesh: Mesh, feedback: Feedback) -> tuple[SiteFit | None, list[Path]]:
     """The placement by the data file of the model's name, or else by those in its folder that
     match the mesh; and the files that it rests on."""
     named = model.with_suffix(".DAT" if model.suffix.isupper() else ".dat")
@@ -245,7 +243,7 @@ def find_placement(
     return first, [*used, first.data]
 
 
-def _matches(placement: Placement, mesh: Mesh) -> bool:
+def _matches(placement: SiteFit, mesh: Mesh) -> bool:
     """Whether the sites lie within the mesh, and are turned either way by any angle that it has."""
     sites = placement.sites
     inside = (cell_at(mesh.columns, sites.real) >= 0) & (cell_at(mesh.rows, sites.imag) >= 0)
@@ -253,9 +251,7 @@ def _matches(placement: Placement, mesh: Mesh) -> bool:
     return bool(len(sites) and inside.all() and (not stated or abs(shown - stated) < _CONVERGENCE))
 
 
-def _place(
-    mesh: Mesh, data: Path, feedback: Feedback, lines: int | None = None
-) -> Placement | None:
+def _place(mesh: Mesh, data: Path, feedback: Feedback, lines: int | None = None) -> SiteFit | None:
     """None unless the file gives an origin, and its sites bear that out."""
     origin, sites = _read(data, feedback, lines)
     if len(origin) < 2 or not any(origin[:2]) or not (abs(origin[0]) < 90 and abs(origin[1]) < 361):
@@ -282,7 +278,7 @@ def _place(
                     "and Y, so it cannot place the model."
                 )
                 return None
-    return Placement(data, latitude, longitude, turn, shift, local, tolerance, misfit)
+    return SiteFit(data, latitude, longitude, turn, shift, local, tolerance, misfit)
 
 
 def _turn_of(mesh: Mesh) -> complex:

@@ -25,7 +25,7 @@ from ...limits import require_memory
 from ...mesh import Mesh, Vertical, edges_around, require_size, require_sound
 from ..driver import Driver, DriverError, Variable, Variables
 from ..staging import writing
-from ..truncation import MAGIC, is_cut_short
+from ..truncation import NETCDF_MAGIC, is_truncated_netcdf
 from .base import MEANINGS, StoredOrder, Voxels, VoxelSettings, in_mesh_order
 
 # What the library leaves in cells that were never written, by type.
@@ -59,12 +59,12 @@ _DESCRIPTIVE = ("units", "axis", "standard_name", "long_name", "calendar")
 
 
 def recognises(opening: bytes) -> bool:
-    return opening.startswith((*MAGIC, b"\x89HDF\r\n\x1a\n"))
+    return opening.startswith((*NETCDF_MAGIC, b"\x89HDF\r\n\x1a\n"))
 
 
 def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback) -> Voxels:
     try:
-        if is_cut_short(path):
+        if is_truncated_netcdf(path):
             raise InputError(f'"{path.name}" is cut short or damaged. Copy it again.')
         with (
             _plainly_named(path) as plain,
@@ -102,7 +102,7 @@ def _read(
         raise InputError(f'"{path.name}" is too small to hold its {math.prod(shape):,} cells.')
 
     require_memory(f'"{path.name}"', 4 * (len(names) + 1) * math.prod(shape))
-    axes = [_axis(file, variables, coordinate_of(each, variables)) for each in dimensions]
+    axes = [_axis(file, variables, coordinate_variable(each, variables)) for each in dimensions]
     vertical = axes[0].vertical(path.name, reading.vertical, feedback)
     mapping = variables.get(str(first.attributes.get("grid_mapping", "")).partition(":")[0])
     mapping = mapping or variables.get("spatial_ref") or variables.get("crs")
@@ -122,9 +122,11 @@ def _read(
         lone = [axis for axis, each in enumerate(variable.dimensions) if each not in dimensions]
         stored = _values(file, name, variable, np.float32, limited=True).squeeze(tuple(lone))
         properties[name] = np.ascontiguousarray(order(variable).to_mesh(stored))
-    others = [coordinate_of(each, variables) for each in first.dimensions if each not in dimensions]
+    others = [
+        coordinate_variable(each, variables) for each in first.dimensions if each not in dimensions
+    ]
     axes += [_axis(file, variables, name) for name in others if name]
-    native = NetcdfNative(first, order(first), axes, vertical, mapping, crs)
+    native = NetcdfWriter(first, order(first), axes, vertical, mapping, crs)
     coded = frozenset(name for name in names if "flag_values" in variables[name].attributes)
     return Voxels(mesh, properties, (str(path),), native, coded)
 
@@ -168,8 +170,8 @@ def _spatial(variable: Variable, variables: Mapping[str, Variable]) -> tuple[str
     """Its dimensions along Z, Y and X; none unless they are known and all others are single."""
     roles = {}
     for dimension, size in zip(variable.dimensions, variable.shape, strict=True):
-        name = coordinate_of(dimension, variables)
-        role = role_of(name, variables[name]) if name else "T"
+        name = coordinate_variable(dimension, variables)
+        role = axis_role(name, variables[name]) if name else "T"
         if size != 1 or role in ("X", "Y", "Z"):
             roles[dimension] = role
     found = {role: dimension for dimension, role in roles.items()}
@@ -224,7 +226,7 @@ def _values(
             raise DriverError(f'the valid_range of "{name}" is not two numbers')
     if stored.dtype.kind == "f":  # these may be given more precisely than the values are stored
         markers, limits = markers.astype(stored.dtype), limits.astype(stored.dtype)
-    elif words(variable, "_Unsigned") == "true":
+    elif text_attribute(variable, "_Unsigned") == "true":
         stored = stored.view(stored.dtype.str.replace("i", "u"))
         markers %= 256**stored.itemsize
         limits[limits < 0] += 256**stored.itemsize
@@ -299,25 +301,27 @@ def _mesh(
     return require_sound(file, mesh), backwards
 
 
-def words(variable: Variable, key: str) -> str:
+def text_attribute(variable: Variable, key: str) -> str:
     return str(variable.attributes.get(key, "")).lower().replace("_", " ").strip()
 
 
-def role_of(name: str, variable: Variable) -> str:
+def axis_role(name: str, variable: Variable) -> str:
     """X, Y, Z or T, or nothing."""
     for source, role, pattern in _ROLES:
-        text = name.lower().replace("_", " ") if source == "name" else words(variable, source)
+        text = (
+            name.lower().replace("_", " ") if source == "name" else text_attribute(variable, source)
+        )
         if re.search(pattern, text):
             return role
     return ""
 
 
-def coordinate_of(dimension: str, variables: Mapping[str, Variable]) -> str:
+def coordinate_variable(dimension: str, variables: Mapping[str, Variable]) -> str:
     """The variable that holds positions along a dimension, or nothing."""
     along = [n for n, v in variables.items() if v.dimensions == (dimension,) and v.numeric]
     if dimension in along:
         return dimension
-    return next((name for name in along if role_of(name, variables[name])), "")
+    return next((name for name in along if axis_role(name, variables[name])), "")
 
 
 @dataclass(frozen=True)
@@ -331,11 +335,11 @@ class Axis:
 
     @property
     def unit(self) -> float:
-        return metres_in(words(self.variable, "units"))
+        return metres_in(text_attribute(self.variable, "units"))
 
     @property
     def angular(self) -> bool:
-        units = words(self.variable, "units")
+        units = text_attribute(self.variable, "units")
         return units.startswith("deg") or (not units and self.name.lower()[:3] in ("lon", "lat"))
 
     def edges(self, file: str, feedback: Feedback) -> Floats:
@@ -361,9 +365,12 @@ class Axis:
 
     def vertical(self, file: str, asked: str, feedback: Feedback) -> Vertical:
         """Which way is up. The log says why."""
-        positive = words(self.variable, "positive")
+        positive = text_attribute(self.variable, "positive")
         names = " ".join(
-            [self.name.lower(), *(words(self.variable, k) for k in ("standard_name", "long_name"))]
+            [
+                self.name.lower(),
+                *(text_attribute(self.variable, k) for k in ("standard_name", "long_name")),
+            ]
         )
         grounded = re.search(r"below (the )?(ground|land|topo|earth|surface)", names)
         down = "draped" if grounded and self.nodes.min() >= 0 else "depth"
@@ -387,7 +394,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class NetcdfNative:
+class NetcdfWriter:
     """`model` is a property that was read, `mapping` its grid mapping; `axes` begin with Z."""
 
     model: Variable

@@ -32,7 +32,7 @@ _COUNT = re.compile(r"\+?\d{1,30}", re.A)
 MeshLine = tuple[int, list[str]]
 
 
-class UbcModel:
+class UbcWriter:
     """Writes a model for the mesh that was read."""
 
     def __init__(self, suffix: str) -> None:
@@ -114,7 +114,7 @@ def read_model(path: Path, meshes: Mapping[Path, Mesh], feedback: Feedback) -> V
     for row, section in enumerate(values.reshape(rows, columns, levels)[::-1]):
         cells[:, row] = section.T
     files = str(path), str(source)
-    return Voxels(meshes[source], {path.stem: cells}, files, UbcModel(path.suffix or ".mod"))
+    return Voxels(meshes[source], {path.stem: cells}, files, UbcWriter(path.suffix or ".mod"))
 
 
 def _mesh_of(path: Path, count: int, meshes: Mapping[Path, Mesh]) -> Path:

@@ -13,11 +13,11 @@ from ...errors import InputError, import_extra
 from ...feedback import Feedback
 from ...formats.documents import (
     FINGERPRINT_FORMAT,
-    checked_text,
-    list_at,
-    numbers_at,
     read_document,
     require,
+    require_array,
+    require_list,
+    require_text,
     write_document,
 )
 from ...threads import workers
@@ -207,10 +207,10 @@ def read_fingerprint(path: Path) -> Fingerprint:
 
 def _model(document: dict[str, Any]) -> Fingerprint:
     names = tuple(
-        checked_text(name, "names") for name in list_at(document, "names", MAX_NOISE_CLASSES)
+        require_text(name, "names") for name in require_list(document, "names", MAX_NOISE_CLASSES)
     )
     require(len(set(names)) == len(names) > 1, "names")
-    band = float(numbers_at(document, "band", (), LOWEST_BAND, HIGHEST_BAND))
+    band = float(require_array(document, "band", (), LOWEST_BAND, HIGHEST_BAND))
     require((2 * band).is_integer(), "band")
     require(isinstance(document["settings"], dict), "settings")
     settings = FingerprintSettings.from_mapping(document["settings"])
@@ -232,13 +232,13 @@ def _network(entry: dict[str, Any], kind: str, classes: int) -> Network:
         inputs = [1, *(block[0] for block in BLOCKS)]
         shapes = [(filters, inputs[i], kernel) for i, (filters, kernel, _) in enumerate(BLOCKS)]
     shapes.append((classes, shapes[-1][0]))
-    stored = list_at(entry, "layers", len(shapes))
+    stored = require_list(entry, "layers", len(shapes))
     require(len(stored) == len(shapes), "layers")
     limits = -_LARGEST[kind], _LARGEST[kind]
     layers = (
         NetworkLayer(
-            numbers_at(each, "weights", shape, *limits),
-            numbers_at(each, "biases", shape[:1], *limits),
+            require_array(each, "weights", shape, *limits),
+            require_array(each, "biases", shape[:1], *limits),
         ).single()
         for each, shape in zip(stored, shapes, strict=True)
     )
@@ -246,13 +246,13 @@ def _network(entry: dict[str, Any], kind: str, classes: int) -> Network:
 
 
 def _familiar(entry: dict[str, Any], bands: int) -> NoveltyModel:
-    centres = numbers_at(entry, "centres", (None, bands))
+    centres = require_array(entry, "centres", (None, bands))
     require(len(centres) <= MAX_SOURCES, "centres")
-    return NoveltyModel(centres, numbers_at(entry, "whiteners", (len(centres), bands, bands)))
+    return NoveltyModel(centres, require_array(entry, "whiteners", (len(centres), bands, bands)))
 
 
 def _validation(entry: dict[str, Any], classes: int) -> Validation:
-    confusions = numbers_at(entry, "confusions", (None, classes, classes), 0, 1e12)
+    confusions = require_array(entry, "confusions", (None, classes, classes), 0, 1e12)
     require(len(confusions) <= MAX_FOLDS and not (confusions % 1).any(), "confusions")
     require(entry["folds_by"] in FOLDS, "folds_by")
     return Validation(confusions.astype(np.int64), entry["folds_by"])
@@ -260,6 +260,6 @@ def _validation(entry: dict[str, Any], classes: int) -> Validation:
 
 def _spectra(entry: dict[str, Any], classes: int, steps: int) -> Spectra:
     return Spectra(
-        numbers_at(entry, "frequencies", (steps,), 0, HIGHEST_BAND),
-        numbers_at(entry, "quartiles", (classes, 3, steps), -200, 200),
+        require_array(entry, "frequencies", (steps,), 0, HIGHEST_BAND),
+        require_array(entry, "quartiles", (classes, 3, steps), -200, 200),
     )
