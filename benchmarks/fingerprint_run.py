@@ -19,11 +19,14 @@ def filtered() -> Floats:
 def described() -> Floats:
     from ..core.feedback import Feedback
     from ..core.seismic.noise.features import window_features
-    from ..core.seismic.noise.windows import band_limit, band_of, read_windows
+    from ..core.seismic.noise.windows import band_limit, highest_usable_frequency, read_windows
 
     batches = read_windows([RECORD], Feedback())
     return np.concatenate(
-        [window_features(band_limit(each.samples, band_of(each.rate))) for each in batches]
+        [
+            window_features(band_limit(each.samples, highest_usable_frequency(each.rate)))
+            for each in batches
+        ]
     )
 
 

@@ -14,8 +14,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ..core.demo.survey import write_grid, write_survey
-from ..core.demo.volume import generate_volume, write_models
+from ..core.demo import generate_volume, write_grid, write_models, write_survey
 from .headless import draw_map, run_in_qgis
 
 

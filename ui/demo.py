@@ -25,7 +25,7 @@ from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 from ..algorithms import packages
 from ..algorithms.text import tr
 from ..api.rasters import kmeans
-from ..core.demo.survey import write_survey
+from ..core.demo import write_survey
 from ..core.feedback import Feedback
 from .install_offer import InstallOffer
 from .task import Task

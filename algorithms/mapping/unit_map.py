@@ -17,7 +17,7 @@ from ...core.formats.driver import Driver, Layer, load_driver
 from ...core.model.classes import MapClass
 from ...core.rasters.layer import OpenLayer
 from ...core.rasters.patches import find_contacts, restore_dykes
-from ...core.style.aux_xml import described_classes
+from ...core.style.aux_xml import read_edited_classes
 from .ground import Ground
 from .rasters import open_whole, read_class_map, read_opacity, read_values
 from .symbols import style_contacts, style_units
@@ -46,7 +46,7 @@ class UnitMap:
             self._ground = Ground(opened.grid, driver)
             self._find_patches(original, min_area, feedback)
             values = read_opacity(opened)
-        classes = described_classes(opened.files, int(original.max()), opened.edits)[1]
+        classes = read_edited_classes(opened.files, int(original.max()), opened.edits)[1]
         self.legend = {n: classes[n - 1] for n in np.unique(self._classes).tolist()}
 
         self._opacity = self._silhouette = np.full(self._patches.count, np.nan)

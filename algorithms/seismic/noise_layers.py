@@ -20,7 +20,7 @@ from qgis.PyQt.QtCore import QDateTime, Qt
 
 from ...core.feedback import Feedback
 from ...core.grid import GEOGRAPHIC
-from ...core.seismic.noise.files import station_of
+from ...core.seismic.noise.files import station_code
 from ...core.seismic.noise.labels import column_for
 from ...core.seismic.noise.result import NoiseResult
 from ...core.tables.records import Records
@@ -69,7 +69,7 @@ def write_windows(result: NoiseResult, sink: Sink, feedback: Feedback) -> str:
 def _rows(result: NoiseResult, feedback: Feedback) -> Iterator[tuple[QgsGeometry, list[Any]]]:
     for done, track in enumerate(result.tracks):
         feedback.progress(done / len(result.tracks))
-        place = result.places.get(station_of(track.channel))
+        place = result.places.get(station_code(track.channel))
         point = QgsGeometry.fromPointXY(QgsPointXY(*place)) if place else QgsGeometry()
         for start, end, *rest in result.rows(track):
             times = (QDateTime.fromString(t, Qt.DateFormat.ISODateWithMs) for t in (start, end))

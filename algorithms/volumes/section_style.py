@@ -19,7 +19,7 @@ from qgis.core import (
     QgsVectorLayerSimpleLabeling,
 )
 
-from ...core.interpret.sections import AxisLine
+from ...core.style.axes import AxisLine
 from ..mapping.vector_styles import Style
 from ..mapping.vector_tool import Shapes
 

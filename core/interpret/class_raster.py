@@ -24,7 +24,7 @@ from ..names import one_line
 from ..pipeline.provenance import read_provenance, write_provenance
 from ..rasters.coordinates import Coordinates
 from ..rasters.layer import OpenLayer
-from ..style.aux_xml import band_statistics, described_classes, read_attributes, write_class_style
+from ..style.aux_xml import band_statistics, read_attributes, read_edited_classes, write_class_style
 from ..style.qml import classes_qml
 from ..volumes.levels import LevelRaster, find_levels, level_layout, levels_qml, read_level_bands
 
@@ -76,7 +76,7 @@ def open_classes(
         require_flat(opened)
         raster = ClassRaster(opened, (), ())
         count = max(int(raster.read(place).max()) for place in raster.places())
-        yield ClassRaster(opened, *described_classes(opened.files, count, opened.edits))
+        yield ClassRaster(opened, *read_edited_classes(opened.files, count, opened.edits))
 
 
 def require_flat(layer: OpenLayer) -> None:

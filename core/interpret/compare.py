@@ -30,7 +30,7 @@ from ..rasters.shapes import (
     finite_polygons,
     polygons_on_grid,
 )
-from ..style.aux_xml import described_classes
+from ..style.aux_xml import read_edited_classes
 from ..validity.agreement import Agreement, check_unit_count, contingency, score_agreement
 from ..volumes.levels import LevelRaster
 from ..wording import percent
@@ -211,7 +211,7 @@ def _tallies(
 
 def _our_labels(known: OpenLayer) -> dict[float, str]:
     """The classes of one of our own maps, which stay apart even if they are described alike."""
-    layers, classes = described_classes(known.files, 0, known.edits)
+    layers, classes = read_edited_classes(known.files, 0, known.edits)
     uses = Counter(each.character for each in classes)
     return {
         value: each.character if uses[each.character] == 1 else f"{each.character} ({value})"

@@ -65,7 +65,7 @@ class OpenResult:
     lattice: Lattice | None = None
     u_matrix: Floats | None = None
     model: Model | None = None
-    made: Provenance = field(default_factory=Provenance)
+    provenance: Provenance = field(default_factory=Provenance)
 
     @property
     def model_path(self) -> Path | None:
@@ -74,7 +74,7 @@ class OpenResult:
     @property
     def alignment(self) -> AlignmentSettings:
         """What the run asked for, beyond its model's own. The grid gives the cell size."""
-        asked = self.made.options
+        asked = self.provenance.options
         return AlignmentSettings(
             smooth=asked.get("smooth") is True, partial=asked.get("partial") is True
         )
@@ -82,7 +82,7 @@ class OpenResult:
     @property
     def names(self) -> str:
         """The value of `NAMES` with which the inputs match the model."""
-        return ", ".join(f'"{name}"' if "," in name else name for name in self.made.names)
+        return ", ".join(f'"{name}"' if "," in name else name for name in self.provenance.names)
 
 
 def open_result(path: Path, driver: Driver) -> OpenResult | None:
@@ -106,9 +106,9 @@ def open_result(path: Path, driver: Driver) -> OpenResult | None:
         fades = fade.min_opacity < 100 and fade.solid_from > 0
         result = replace(result, fade=fade if fades else None, measure=caption[2])
     with suppress(ModelError):
-        model, made = read_provenance(path)
+        model, provenance = read_provenance(path)
         if len(model.classes) == len(classes) and model.layers == layers:
-            result = _with_lattice(replace(result, model=model, made=made), model)
+            result = _with_lattice(replace(result, model=model, provenance=provenance), model)
     return result
 
 
@@ -229,7 +229,7 @@ class Inspector:
         """Where they are now."""
         layers = [
             each if each.source else self._others.get(name_key(each.name), each)
-            for each in self._result.made.files.get(role, ())
+            for each in self._result.provenance.files.get(role, ())
         ]
         if role == "input" and not layers:
             raise InputError("The model beside this layer names no inputs, so no values.")
@@ -265,12 +265,12 @@ class Inspector:
             if row < 0 or level >= volume.mesh.shape[0]:
                 raise InputError(_CHANGED)
             return volume.read(_box(model, level, row, column))
-        made, reference = self._result.made, Layer(str(self._result.path))
+        provenance, reference = self._result.provenance, Layer(str(self._result.path))
         dataset = RasterDataset(
             self.inputs(),
             self._driver,
             self._result.alignment,
-            Region(reference, polygons=made.mask, polygons_crs=made.mask_crs),
+            Region(reference, polygons=provenance.mask, polygons_crs=provenance.mask_crs),
             naming=NameSettings(names=self._result.names),
         )
         with dataset.open(Run(feedback=self._feedback)) as data:
@@ -279,7 +279,7 @@ class Inspector:
             return stack.read(Window.from_slices(_box(model, row, column)))
 
     def _read_volume(self, model: Model) -> Volume:
-        options = self._result.made.options
+        options = self._result.provenance.options
         meshes, sensitivity = (
             [Path(str(each.source)) for each in self.inputs(role)]
             for role in ("mesh", "sensitivity")

@@ -28,7 +28,7 @@ from ..prototypes import group_members, group_sums
 from ..settings import Settings, setting
 from ..threads import Workers
 from ..validity.choose_k import MOST_CLUSTERS
-from .subdivide import RevisionSample, classify_for_revision, record_revision, refit_silhouette
+from .revision import RevisionSample, classify_for_revision, record_revision, refit_silhouette
 
 _PROBE_CELLS = 3000
 # A node that won no cell weighs this many, so it joins its neighbour without moving it.

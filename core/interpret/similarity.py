@@ -125,7 +125,7 @@ def _fit_likeness(
             )
             for each in picked
         ]
-        signatures = signatures_of(features, pool, run.feedback.stage(0.3, 0.4))
+        signatures = target_signatures(features, pool, run.feedback.stage(0.3, 0.4))
         likeness = Likeness(scaling, signatures, training.values, transforms.compositions)
     feedback.note(f"{len(picked):,} target(s) give {len(signatures):,} signature(s).")
     return transforms, likeness
@@ -178,7 +178,7 @@ def _stops(name: str, likeness: Likeness) -> list[Stop]:
     return sorted(stops)
 
 
-def signatures_of(targets: Sequence[Floats], workers: Workers, feedback: Feedback) -> Floats:
+def target_signatures(targets: Sequence[Floats], workers: Workers, feedback: Feedback) -> Floats:
     """(signatures, features) from each target's (features, cells).
 
     Targets are never averaged together, since the mean of two kinds of rock is like neither.

@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Mask
+from ..arrays import Floats, Integers
 from ..cells import Sample
 from ..errors import InputError, SettingError
-from ..features.missing import impute_nearest
-from ..features.training import TrainingData
 from ..feedback import Feedback
 from ..limits import MAX_CLUSTERS
 from ..methods import KMeans
-from ..model.classes import MapClass, class_colours, describe_classes
+from ..model.classes import MapClass, class_colours
 from ..model.model import Model, Split
-from ..model.predict import label_sample
-from ..model.silhouette import Silhouette, fit_silhouette
 from ..model.storage import MAX_CLASSES
 from ..pipeline.clustering import MatchSettings, apply_model
 from ..pipeline.dataset import Dataset, Result
@@ -30,10 +24,9 @@ from ..pipeline.run import Run
 from ..prototypes import append_norms, nearest
 from ..settings import Settings, setting
 from ..threads import Workers
+from .revision import RevisionSample, classify_for_revision, record_revision, refit_silhouette
 
 _CELLS_PER_PART = 5
-
-_STAND_INS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,91 +143,9 @@ def _comparative(character: str) -> str:
     return re.sub(r"(^|, )(?:very )?(high|low) ", r"\1\2er ", character)
 
 
-@dataclass(frozen=True)
-class RevisionSample:
-    """Sampled cells with their gaps filled in. `features` is (features, cells) in the model's
-    space, and `classes` counts from 0."""
-
-    training: TrainingData
-    features: Floats
-    classes: Integers
-
-    def described(self, model: Model, colours: Integers) -> tuple[MapClass, ...]:
-        """A class for each colour, named after these cells."""
-        field_values, values = self.training.field_values, self.training.values
-        return describe_classes(
-            model.layers, model.transforms, field_values, values, self.classes, colours
-        )
-
-    def among(self, chosen: Mask) -> RevisionSample:
-        whole = self.training
-        values = whole.values[:, chosen]
-        part = replace(
-            whole,
-            values=values,
-            neighbours=np.full_like(values, np.nan),
-            field_values=whole.field_values[:, chosen],
-            population=round(whole.population * chosen.mean()),
-        )
-        return RevisionSample(part, self.features[:, chosen], self.classes[chosen])
-
-
-def classify_for_revision(sample: Sample, model: Model, feedback: Feedback) -> RevisionSample:
-    examined = label_sample(sample, model, feedback)
-    values = impute_nearest(examined.transformed, model.transforms.compositions, feedback)
-    training = TrainingData(
-        model.layers + examined.names[len(model.layers) :],
-        values,
-        np.full_like(values, np.nan),
-        examined.values,
-        sample.population,
-        np.ones(len(values)),
-    )
-    return RevisionSample(
-        training, model.scaling.apply(values), examined.classes.astype(np.intp) - 1
-    )
-
-
-def refit_silhouette(
-    model: Model,
-    cells: RevisionSample,
-    kept: Mapping[int, int],
-    workers: Workers,
-    feedback: Feedback,
-) -> Silhouette:
-    """For a model whose classes are new and whose silhouette, if any, is still the old one.
-
-    `kept` maps the classes that did not change to their old indices; they keep their summaries.
-    """
-    old, features, classes = model.silhouette, [cells.features], [cells.classes]
-    rng = np.random.default_rng(0)
-    # Every class needs a summary, so one that the sample missed gets cells around its prototypes.
-    for index in np.flatnonzero(np.bincount(cells.classes, minlength=len(model.classes)) == 0):
-        centres = model.all_prototypes[model.all_class_of == index]
-        scatter = rng.normal(size=(centres.shape[1], _STAND_INS))
-        scatter *= model.usual_distances[0] / np.linalg.norm(scatter, axis=0)
-        features.append((rng.choice(centres, _STAND_INS).T + scatter).astype(np.float32))
-        classes.append(np.full(_STAND_INS, index))
-    metric, population = old.metric if old else "euclidean", cells.training.population
-    new = fit_silhouette(
-        np.hstack(features), np.concatenate(classes), population, metric, workers, feedback
-    )
-    if old and old.weights.shape[1] == new.weights.shape[1]:
-        for name in ("centres", "spreads", "weights", "sizes"):
-            getattr(new, name)[list(kept)] = getattr(old, name)[list(kept.values())]
-    return new
-
-
 def unused_colours(model: Model, count: int) -> Integers:
     """(count, 3): the first colours of the palette that none of the model's classes has."""
     taken = {each.colour for each in model.classes}
     palette = class_colours(len(taken) + count)
     used = [tuple(colour) in taken for colour in palette.tolist()]
     return palette[np.argsort(used, kind="stable")[:count]]
-
-
-def record_revision(model: Model, **revision: Any) -> Model:
-    """The model with one more entry in its record of revisions."""
-    earlier = model.diagnostics.get("revisions")
-    revisions = [*(earlier if isinstance(earlier, list) else []), revision]
-    return replace(model, diagnostics=model.diagnostics | {"revisions": revisions})

@@ -143,7 +143,7 @@ class ProfileModel:
         groups = group_members(self.class_of, len(self.centroids))
         return group_quantiles(self.members.T, groups, [0.25, 0.75]).transpose(2, 0, 1)
 
-    def judge(
+    def predict(
         self, vectors: Floats, least: float, feedback: Feedback, fitted: bool = False
     ) -> CampaignPredictions:
         """Classify those of (campaigns, features) that have the share `least` of the features.
@@ -152,7 +152,7 @@ class ProfileModel:
         classes = np.zeros(len(vectors), int)
         silhouette, distance, limit = np.full((3, len(vectors)), np.nan)
         members, centroids = (
-            MaskedVectors.of(self.scaled(v)) for v in (self.members, self.centroids)
+            MaskedVectors.from_nan(self.scaled(v)) for v in (self.members, self.centroids)
         )
         # Had a member been held out, its centroid would lie n / (n − 1) times as far away.
         sizes = self.sizes[self.class_of].astype(float)
@@ -163,7 +163,7 @@ class ProfileModel:
         for start in range(0, len(covered), _CHUNK):
             feedback.advance(start / len(covered))
             rows = covered[start : start + _CHUNK]
-            own = MaskedVectors.of(self.scaled(vectors[rows]))
+            own = MaskedVectors.from_nan(self.scaled(vectors[rows]))
             reach = own.distances(centroids)
             states = reach.argmin(axis=1)
             classes[rows], distance[rows] = states + 1, reach.min(axis=1)
@@ -217,7 +217,7 @@ def fit_states(
             "Ask for fewer states, or lower the least coverage (min_coverage)."
         )
     columns = [layout.variable == each for each in range(len(layout.variables))]
-    floors = np.array([floor_of(members[:, own]) * settings.log_skewed for own in columns])
+    floors = np.array([log_floor(members[:, own]) * settings.log_skewed for own in columns])
     if skewed := [name for name, floor in zip(layout.variables, floors, strict=True) if floor]:
         feedback.note(
             f"{quoted(skewed)}: skewed, so compared in logarithm, and centroids are geometric "
@@ -246,7 +246,7 @@ def fit_states(
     centres = _centres(whole, count, settings, workers, feedback.stage(0.5, 1))
     centres = centres[np.argsort(centres.sum(axis=1))]
     # Only measured values decide a campaign's state, here as when the model is applied.
-    reach = MaskedVectors.of(scaled).distances(MaskedVectors.of(centres))
+    reach = MaskedVectors.from_nan(scaled).distances(MaskedVectors.from_nan(centres))
     used, class_of = np.unique(reach.argmin(axis=1), return_inverse=True)
     if len(used) < count:
         raise InputError(
@@ -297,7 +297,7 @@ class MaskedVectors:
     pattern: Integers
 
     @classmethod
-    def of(cls, vectors: Floats) -> MaskedVectors:
+    def from_nan(cls, vectors: Floats) -> MaskedVectors:
         """From vectors with NaN gaps."""
         present = np.isfinite(vectors)
         patterns, pattern = number_missing_patterns(present)
@@ -344,7 +344,7 @@ def impute_pca(vectors: Floats, feedback: Feedback) -> Floats:
     return whole
 
 
-def floor_of(values: Floats) -> float:
+def log_floor(values: Floats) -> float:
     """For one variable's (campaigns, bins). It must be skewed within its bins too, or the long
     tail that a thermocline gives to temperature would count."""
     if not is_skewed(values):

@@ -45,7 +45,7 @@ _MOST_VARIABLES = 12
 def write_profile_report(
     result: ProfileResult, run: RunRecord, path: Path, feedback: Feedback
 ) -> None:
-    classes, layout = result.verdicts.classes, result.model.layout
+    classes, layout = result.predictions.classes, result.model.layout
     facts = [
         f"{len(result.model.centroids)} states",
         f"{np.count_nonzero(classes):,} of {len(classes):,} {result.campaigns.noun}s classified",
@@ -57,7 +57,7 @@ def write_profile_report(
 
 
 def _sections(result: ProfileResult, feedback: Feedback) -> Iterator[Section]:
-    classified = result.verdicts.classes.any()
+    classified = result.predictions.classes.any()
     passages = [_states(result)]
     if result.campaigns.dated and classified:
         passages += [timeline(result), calendar(result)]
@@ -77,7 +77,7 @@ def _states(result: ProfileResult) -> Passage:
         [
             HtmlCell(str(index + 1), swatch=colour),
             HtmlCell(model.characters[index], tone="strong"),
-            HtmlCell(f"{np.count_nonzero(result.verdicts.classes == index + 1):,}"),
+            HtmlCell(f"{np.count_nonzero(result.predictions.classes == index + 1):,}"),
             *[HtmlCell(season(result.months[index]))] * dated,
             *(HtmlCell(number(*each)) for each in zip(model.means[index], spreads, strict=True)),
         ]
@@ -92,20 +92,20 @@ def _states(result: ProfileResult) -> Passage:
 
 
 def _misfits(result: ProfileResult) -> Passage:
-    verdicts, noun = result.verdicts, result.campaigns.noun
-    odd = np.flatnonzero(verdicts.fits_none)
+    predictions, noun = result.predictions, result.campaigns.noun
+    odd = np.flatnonzero(predictions.fits_none)
     title = f"{noun.title()}s that fit no state"
     if not len(odd):
         return Passage(title, "None.")
     rows = [
         [
             HtmlCell(result.campaigns.names[each]),
-            HtmlCell(str(verdicts.classes[each])),
-            HtmlCell(number(verdicts.distance[each])),
-            HtmlCell(number(verdicts.limit[each])),
-            HtmlCell(f"{verdicts.coverage[each]:.0%}"),
+            HtmlCell(str(predictions.classes[each])),
+            HtmlCell(number(predictions.distance[each])),
+            HtmlCell(number(predictions.limit[each])),
+            HtmlCell(f"{predictions.coverage[each]:.0%}"),
         ]
-        for each in odd[np.argsort(verdicts.limit[odd] / verdicts.distance[odd])][:_LISTED]
+        for each in odd[np.argsort(predictions.limit[odd] / predictions.distance[odd])][:_LISTED]
     ]
     text = (
         "These lie much further from the nearest state than its own members do when held out. "
@@ -183,11 +183,11 @@ def _profiles(model: ProfileModel, features: Integers) -> list[Plotly]:
 def _points(result: ProfileResult, rows: Integers, size: float) -> Plotly:
     colours, classes = (
         [GREY, *class_hex_colours(len(result.model.centroids))],
-        result.verdicts.classes[rows],
+        result.predictions.classes[rows],
     )
     marker = {
         "color": [colours[each] for each in classes],
-        "symbol": np.where(result.verdicts.fits_none[rows], "x", "circle").tolist(),
+        "symbol": np.where(result.predictions.fits_none[rows], "x", "circle").tolist(),
         "size": size,
         "line": {"width": 0},
     }
@@ -198,7 +198,7 @@ def _points(result: ProfileResult, rows: Integers, size: float) -> Plotly:
 def timeline(result: ProfileResult) -> Passage:
     days = result.campaigns.days
     rows = np.flatnonzero(~np.isnat(days))
-    count, classes = len(result.model.centroids), result.verdicts.classes[rows]
+    count, classes = len(result.model.centroids), result.predictions.classes[rows]
     names = [f"State {each + 1}" for each in range(count)]
     names += ["Unclassified"] * (not classes.all())
     trace = {"x": list(map(str, days[rows])), "y": np.where(classes, classes - 1, count).tolist()}
@@ -225,10 +225,10 @@ def calendar(result: ProfileResult) -> Passage:
 
 def silhouettes(result: ProfileResult) -> Passage:
     """A bar for each campaign, since they are few."""
-    verdicts, noun = result.verdicts, result.campaigns.noun
-    rows = np.flatnonzero(verdicts.classes)
-    rows = rows[np.lexsort((-verdicts.silhouette[rows], verdicts.classes[rows]))]
-    scores, classes = verdicts.silhouette[rows], verdicts.classes[rows]
+    predictions, noun = result.predictions, result.campaigns.noun
+    rows = np.flatnonzero(predictions.classes)
+    rows = rows[np.lexsort((-predictions.silhouette[rows], predictions.classes[rows]))]
+    scores, classes = predictions.silhouette[rows], predictions.classes[rows]
     states, rank = np.unique(classes, return_inverse=True)
     places: Floats = np.arange(len(rows)) + rank * max(len(rows) / 50, 0.5)
     points = _points(result, rows, 0)
@@ -258,7 +258,7 @@ def cloud(result: ProfileResult, feedback: Feedback) -> list[Passage]:
     """The 3D view, if there are three dimensions. New campaigns are shown among the members."""
     from sklearn.decomposition import PCA
 
-    model, rows = result.model, np.flatnonzero(result.verdicts.classes)
+    model, rows = result.model, np.flatnonzero(result.predictions.classes)
     known = model.members[: 0 if result.fitted else None]
     whole = impute_pca(model.scaled(np.vstack([result.vectors[rows], known])), feedback)
     if min(whole.shape) < 3:

@@ -32,36 +32,36 @@ class ProfileResult:
     model: ProfileModel
     campaigns: Campaigns
     vectors: Floats
-    verdicts: CampaignPredictions
+    predictions: CampaignPredictions
     fitted: bool
     choice: Choice | None = None
 
     @property
     def output(self) -> Table:
-        campaigns, verdicts = self.campaigns, self.verdicts
-        states = verdicts.classes.tolist()
-        flags = zip(states, verdicts.fits_none.tolist(), strict=True)
+        campaigns, predictions = self.campaigns, self.predictions
+        states = predictions.classes.tolist()
+        flags = zip(states, predictions.fits_none.tolist(), strict=True)
         days = [day and str(day) for day in campaigns.days.tolist()]
         columns: list[tuple[str, type, list[Cell]]] = [
             (campaigns.noun, str, list(campaigns.names)),
             ("date", str, list(days)),
             ("cluster", int, [state or None for state in states]),
             ("character", str, [self.model.characters[s - 1] if s else None for s in states]),
-            ("silhouette", float, _cells(verdicts.silhouette)),
-            ("distance", float, _cells(verdicts.distance)),
-            ("limit", float, _cells(verdicts.limit)),
+            ("silhouette", float, _cells(predictions.silhouette)),
+            ("distance", float, _cells(predictions.distance)),
+            ("limit", float, _cells(predictions.limit)),
             ("fits_none", int, [int(flag) if state else None for state, flag in flags]),
-            ("coverage", float, _cells(100 * verdicts.coverage)),
+            ("coverage", float, _cells(100 * predictions.coverage)),
         ]
         return _table([each for each in columns if each[0] != "date" or campaigns.dated])
 
     @property
     def summary(self) -> Table:
-        model, verdicts = self.model, self.verdicts
+        model, predictions = self.model, self.predictions
         states = range(1, len(model.centroids) + 1)
-        groups = [verdicts.classes == state for state in states]
+        groups = [predictions.classes == state for state in states]
         counts = np.array([group.sum() for group in groups])
-        silhouettes = [verdicts.silhouette[g].mean() if g.any() else np.nan for g in groups]
+        silhouettes = [predictions.silhouette[g].mean() if g.any() else np.nan for g in groups]
         columns: list[tuple[str, type, list[Cell]]] = [
             ("Class", int, list(states)),
             ("Character", str, list(model.characters)),
@@ -95,7 +95,7 @@ class ProfileResult:
     @property
     def months(self) -> Integers:
         """(states, 12): how many campaigns began in each month."""
-        days, classes = self.campaigns.days, self.verdicts.classes
+        days, classes = self.campaigns.days, self.predictions.classes
         known = ~np.isnat(days) & (classes > 0)
         slots = 12 * (classes[known] - 1) + days[known].astype("datetime64[M]").astype(int) % 12
         return np.bincount(slots, minlength=12 * len(self.model.centroids)).reshape(-1, 12)

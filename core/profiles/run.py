@@ -70,8 +70,8 @@ def cluster_profiles(
         members = _covered(vectors, least)
         noun = casts.campaigns.noun
         model, choice = fit_states(members, layout, settings, noun, pool, feedback.stage(0.1, 0.9))
-        verdicts = model.judge(vectors, least, feedback.stage(0.9, 1), fitted=True)
-        result = ProfileResult(model, casts.campaigns, vectors, verdicts, True, choice)
+        predictions = model.predict(vectors, least, feedback.stage(0.9, 1), fitted=True)
+        result = ProfileResult(model, casts.campaigns, vectors, predictions, True, choice)
         _write_outputs(result, table, FIT_TITLE, run)
     return result
 
@@ -83,8 +83,8 @@ def apply_profiles(table: CastTable, model: ProfileModel, run: Run) -> ProfileRe
     with one_core():
         casts = _at_known_stations(table.casts(model.layout.variables, feedback), model, feedback)
         vectors = vectors_of(casts, model.layout, feedback)
-        verdicts = model.judge(vectors, table.min_coverage, feedback)
-        result = ProfileResult(model, casts.campaigns, vectors, verdicts, False)
+        predictions = model.predict(vectors, table.min_coverage, feedback)
+        result = ProfileResult(model, casts.campaigns, vectors, predictions, False)
         _write_outputs(result, table, APPLY_TITLE, run)
     return result
 
@@ -125,8 +125,8 @@ def _write_outputs(result: ProfileResult, table: CastTable, title: str, run: Run
 
 
 def _log(result: ProfileResult, least: float, feedback: Feedback) -> None:
-    model, verdicts, noun = result.model, result.verdicts, result.campaigns.noun
-    total, used = len(verdicts.classes), np.count_nonzero(verdicts.classes)
+    model, predictions, noun = result.model, result.predictions, result.campaigns.noun
+    total, used = len(predictions.classes), np.count_nonzero(predictions.classes)
     text = f"Classified {used:,} of {total:,} {noun}s."
     if used < total:
         text += (
@@ -139,7 +139,10 @@ def _log(result: ProfileResult, least: float, feedback: Feedback) -> None:
     for index, (character, months) in enumerate(zip(model.characters, result.months, strict=True)):
         means = zip(model.layout.variables, model.means[index], strict=True)
         parts = [str(index + 1), character, ", ".join(f"{n} {number(v)}" for n, v in means)]
-        parts += [f"{noun}s: {np.count_nonzero(verdicts.classes == index + 1):,}", season(months)]
+        parts += [
+            f"{noun}s: {np.count_nonzero(predictions.classes == index + 1):,}",
+            season(months),
+        ]
         feedback.table_row(" · ".join(filter(None, parts)))
-    if odd := [result.campaigns.names[each] for each in np.flatnonzero(verdicts.fits_none)]:
+    if odd := [result.campaigns.names[each] for each in np.flatnonzero(predictions.fits_none)]:
         (feedback.note if result.fitted else feedback.warn)(f"Fitting no state: {listed(odd, 8)}.")

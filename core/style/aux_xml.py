@@ -150,7 +150,7 @@ def read_classes(path: Path) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
     return layers, tuple(classes)
 
 
-def described_classes(
+def read_edited_classes(
     files: Sequence[str], count: int, edits: Edits
 ) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
     """The layers and at least `count` classes of the raster in `files`, with the user's edits.

@@ -33,7 +33,7 @@ from ..model.classes import Legend, MapClass, hex_colour
 from ..prototypes import group_members
 from ..rasters.coordinates import Coordinates, group_by_tile
 from ..rasters.layer import OpenLayer
-from ..style.aux_xml import band_statistics, described_classes, write_class_style
+from ..style.aux_xml import band_statistics, read_edited_classes, write_class_style
 from ..style.qml import shaded_style, xml_bytes
 
 _READ_VALUES = 2_000_000
@@ -239,7 +239,7 @@ def find_levels(layer: OpenLayer, driver: Driver) -> LevelRaster | None:
     bands = read_level_bands(layer)
     if bands is None:
         return None
-    described = described_classes(layer.files, bands.classes, layer.edits)
+    described = read_edited_classes(layer.files, bands.classes, layer.edits)
     return LevelRaster(layer, bands, *described, driver)
 
 

@@ -9,8 +9,7 @@ import rasterio
 from qgis.core import QgsProcessingModelAlgorithm
 from sklearn.metrics import adjusted_rand_score
 
-from lithocluster.core.demo.survey import generate_survey
-from lithocluster.core.demo.volume import generate_volume, write_models
+from lithocluster.core.demo import generate_survey, generate_volume, write_models
 from lithocluster.tests.support import surveys
 from lithocluster.tests.support.every_tool import run_in_background, to_load, write_shapes
 from lithocluster.tests.support.rendering import legend_rows, render

@@ -4,7 +4,7 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from lithocluster.core.demo.survey import generate_survey
+from lithocluster.core.demo import generate_survey
 from lithocluster.core.errors import SettingError
 
 

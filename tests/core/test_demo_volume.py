@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import lithocluster
-from lithocluster.core.demo.volume import generate_volume, write_models
+from lithocluster.core.demo import generate_volume, write_models
 from lithocluster.core.interpret.compare import compare_labels
 from lithocluster.core.mesh import cell_at
 

@@ -18,8 +18,7 @@ LAYERS = [
     ["core.pipeline"],
     ["core.rasters", "core.tables"],
     ["core.volumes"],
-    ["core.interpret", "core.profiles"],
-    ["core.seismic"],
+    ["core.interpret", "core.profiles", "core.seismic"],
     ["core.demo"],
     ["api", "algorithms"],
     ["cli", "ui"],
@@ -59,7 +58,7 @@ def part_of(module):
 
 def test_every_folder_of_core_has_its_place():
     folders = {f"core.{path.parent.name}" for path in ROOT.glob("core/*/__init__.py")}
-    assert folders == {part for part in LEVELS if part.startswith("core.")}
+    assert folders == {part for part in LEVELS if part.startswith("core.")} - {"core.demo"}
 
 
 def test_no_module_imports_from_a_later_or_a_parallel_part():

@@ -3,7 +3,7 @@ import pytest
 from sklearn.cluster import KMeans
 
 import lithocluster
-from lithocluster.core.demo.survey import generate_survey
+from lithocluster.core.demo import generate_survey
 from lithocluster.core.errors import InputError, SettingError
 from lithocluster.tests.support.surveys import (
     DIAMANTINA,

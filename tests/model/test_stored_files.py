@@ -40,7 +40,7 @@ def test_a_model_gives_the_map_that_it_gave(stored, name, driver):
 def test_a_profile_model_gives_the_states_that_it_gave(stored):
     roles = {"date": "date", "station": "stn", "depth": "depth"}
     result = lithocluster.applyprofiles(stored / "casts.csv", stored / "profiles.json", **roles)
-    assert result.verdicts.classes.tolist() == classes("profiles")
+    assert result.predictions.classes.tolist() == classes("profiles")
 
 
 def test_a_noise_model_gives_the_classes_that_it_gave(stored):
@@ -58,7 +58,7 @@ def test_a_result_opens_with_its_legend_its_model_and_its_inputs(stored, driver)
     assert [row.cells for row in result.rows] == [
         np.equal(classes("result"), number).sum() for number in (1, 2, 3, 4)
     ]
-    inputs = [Path(layer.source) for layer in result.made.files["input"]]
+    inputs = [Path(layer.source) for layer in result.provenance.files["input"]]
     assert inputs == [stored.resolve() / layer for layer in LAYERS]
     again = lithocluster.apply(inputs, result.model_path, driver=driver)
     assert again.classes.tolist() == classes("result")

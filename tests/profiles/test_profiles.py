@@ -64,14 +64,14 @@ def test_the_number_of_states_is_chosen():
     table, truth = casts()
     result = lc.profiles(table, FIELDS, **ROLES, replicates=5)
     assert result.choice.clusters == 3
-    assert adjusted_rand_score(truth, result.verdicts.classes) == 1
+    assert adjusted_rand_score(truth, result.predictions.classes) == 1
 
 
 def test_silhouettes_are_those_of_scikit_learn(fitted):
     table, truth = casts()
     parts = [table[name][table["depth"] > 2].reshape(45, -1) for name in FIELDS]
     expected = silhouette_samples(np.hstack([part / part.std() for part in parts]), truth)
-    assert fitted[0].verdicts.silhouette == pytest.approx(expected)
+    assert fitted[0].predictions.silhouette == pytest.approx(expected)
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)
@@ -81,7 +81,7 @@ def test_distances_across_gaps_are_those_of_scikit_learn(seed, missing):
     gaps = (random.random((5, 11)) < missing)[random.integers(5, size=20)]
     first, second = np.split(np.where(gaps, np.nan, random.normal(size=gaps.shape)), [7])
     expected = nan_euclidean_distances(first, second) / np.sqrt(11)
-    assert MaskedVectors.of(first).distances(MaskedVectors.of(second)) == pytest.approx(
+    assert MaskedVectors.from_nan(first).distances(MaskedVectors.from_nan(second)) == pytest.approx(
         expected, nan_ok=True
     )
 
@@ -93,7 +93,7 @@ def test_faint_states_in_many_bins_are_found():
     hole, depth = np.indices(values.shape).reshape(2, -1)
     table = {"hole": hole, "depth": depth, "density": values.ravel()}
     result = lc.profiles(table, "density", station="hole", depth="depth", clusters=6, bin_size=1)
-    assert adjusted_rand_score(truth, result.verdicts.classes) > 0.9
+    assert adjusted_rand_score(truth, result.predictions.classes) > 0.9
 
 
 def test_intervals_count_by_their_length_in_each_bin():
@@ -109,8 +109,8 @@ def test_missing_stations_do_not_drive_the_states():
     week = np.repeat(np.arange(90), 36)
     lost = np.array(["A", "<b>C", "", ""])[week // 3 % 4]
     result = lc.profiles(where(table, table["stn"] != lost), FIELDS, **ROLES, **QUICK)
-    assert adjusted_rand_score(truth, result.verdicts.classes) == 1
-    assert result.verdicts.fits_none.sum() <= 2
+    assert adjusted_rand_score(truth, result.predictions.classes) == 1
+    assert result.predictions.fits_none.sum() <= 2
 
 
 @settings(max_examples=4, deadline=None, derandomize=True)
@@ -120,13 +120,13 @@ def test_row_order_units_and_the_sign_of_depth_change_nothing(fitted, seed, sign
     table |= {"depth": sign * table["depth"], "sal": unit * table["sal"]}
     table = where(table, np.random.default_rng(seed).permutation(len(table["sal"])))
     result = lc.profiles(table, FIELDS, **ROLES, **QUICK)
-    assert result.verdicts.classes.tolist() == fitted[0].verdicts.classes.tolist()
+    assert result.predictions.classes.tolist() == fitted[0].predictions.classes.tolist()
 
 
 def test_dates_given_as_the_campaign_are_still_dates(fitted):
     result = lc.applyprofiles(casts()[0], fitted[1], campaign="date", station="stn", depth="depth")
     assert str(result.campaigns.days[1]) == "2020-01-08"
-    assert result.verdicts.distance == pytest.approx(fitted[0].verdicts.distance)
+    assert result.predictions.distance == pytest.approx(fitted[0].predictions.distance)
 
 
 def test_each_row_may_have_its_own_time_of_day(fitted):
@@ -145,16 +145,16 @@ def test_a_named_campaign_may_last_several_days(fitted):
     table["date"] = (table["date"].astype("datetime64[D]") + (table["stn"] == "B")).astype(str)
     result = lc.applyprofiles(table, fitted[1], campaign="cruise", **ROLES)
     assert result.output.rows[0][:2] == ("C99", "2020-01-01")
-    assert result.verdicts.classes.tolist() == fitted[0].verdicts.classes.tolist()
+    assert result.predictions.classes.tolist() == fitted[0].predictions.classes.tolist()
 
 
 def test_new_campaigns_fit_their_state_and_a_doctored_one_fits_none(fitted):
     table = casts(seed=5)[0]
     table["temp"][:36] += 0.8 * (table["depth"][:36] - 7)  # the same mean, in another shape
-    verdicts = lc.applyprofiles(table, fitted[1], **ROLES).verdicts
-    assert verdicts.classes.tolist() == fitted[0].verdicts.classes.tolist()
-    assert verdicts.fits_none[0]
-    assert verdicts.fits_none.sum() <= 2
+    predictions = lc.applyprofiles(table, fitted[1], **ROLES).predictions
+    assert predictions.classes.tolist() == fitted[0].predictions.classes.tolist()
+    assert predictions.fits_none[0]
+    assert predictions.fits_none.sum() <= 2
 
 
 def test_a_thin_campaign_keeps_its_row_and_can_be_classified_on_request(fitted, log):
@@ -164,17 +164,17 @@ def test_a_thin_campaign_keeps_its_row_and_can_be_classified_on_request(fitted, 
     result = lc.applyprofiles(table, fitted[1], **ROLES, feedback=feedback)
     assert [(row[2], round(row[-1])) for row in result.output.rows] == [(None, 33)] * 3
     assert log.mentions("does not know", "New")
-    verdicts = lc.applyprofiles(table, fitted[1], **ROLES, min_coverage=30).verdicts
-    assert verdicts.classes.tolist() == fitted[0].verdicts.classes[:3].tolist()
+    predictions = lc.applyprofiles(table, fitted[1], **ROLES, min_coverage=30).predictions
+    assert predictions.classes.tolist() == fitted[0].predictions.classes[:3].tolist()
 
 
 def test_drill_holes_are_grouped_by_the_depth_of_their_layer():
     table, truth = logs()
     roles = {"station": "hole", "depth": "from", "depth_to": "to"}
     result = lc.profiles(table, "density", **roles, replicates=5)
-    assert adjusted_rand_score(truth, result.verdicts.classes) == 1
+    assert adjusted_rand_score(truth, result.predictions.classes) == 1
     assert (result.model.layout.top, result.model.layout.size) == (0, 5)
-    first = result.model.characters[result.verdicts.classes[0] - 1]
+    first = result.model.characters[result.predictions.classes[0] - 1]
     depths = re.fullmatch(r"high density at (\d+)–(\d+)", first).groups()
     assert list(map(int, depths)) == pytest.approx([30, 130], abs=15)
 
@@ -184,7 +184,7 @@ def test_vectors_may_be_longer_than_any_stack():
     roles = {"station": "hole", "depth": "from", "depth_to": "to"}
     result = lc.profiles(table, "density", **roles, **QUICK, bin_size=0.25)
     assert result.vectors.shape[1] > 1500
-    assert adjusted_rand_score(truth, result.verdicts.classes) == 1
+    assert adjusted_rand_score(truth, result.predictions.classes) == 1
 
 
 HOLES = {"station": "hole", "depth": "from", "depth_to": "to"}
@@ -195,13 +195,13 @@ def test_nuggets_do_not_decide_the_states(tmp_path):
     noise = np.random.default_rng(0).lognormal(-4, 1.8, len(table["to"]))
     table["Au"] = noise * np.where(table["density"] > 2.9, 10, 1)
     result = lc.profiles(table, "Au", **HOLES, **QUICK, model=tmp_path / "m.json")
-    assert adjusted_rand_score(truth, result.verdicts.classes) == 1
-    depths = re.findall(r"\d+", result.model.characters[result.verdicts.classes[0] - 1])
+    assert adjusted_rand_score(truth, result.predictions.classes) == 1
+    depths = re.findall(r"\d+", result.model.characters[result.predictions.classes[0] - 1])
     assert list(map(int, depths)) == pytest.approx([30, 130], abs=15)
-    own = result.vectors[result.verdicts.classes == 1, 0]
+    own = result.vectors[result.predictions.classes == 1, 0]
     assert result.model.centroids[0, 0] == pytest.approx(np.exp(np.log(own).mean()), rel=1e-3)
     again = lc.applyprofiles(table, tmp_path / "m.json", **HOLES, report=tmp_path / "r.html")
-    assert again.verdicts.distance == pytest.approx(result.verdicts.distance)
+    assert again.predictions.distance == pytest.approx(result.predictions.distance)
     assert re.search(
         r'"type": ?"log"', (tmp_path / "r.html").read_text().split("centroids-0-0")[-1]
     )
@@ -235,7 +235,7 @@ def test_a_station_number_may_lose_its_zero():
     model = lc.profiles(table, FIELDS, **ROLES, **QUICK).model
     table["stn"] = table["stn"].astype(int)
     assert len(model.layout.stations) == 3
-    assert (lc.applyprofiles(table, model, **ROLES).verdicts.coverage == 1).all()
+    assert (lc.applyprofiles(table, model, **ROLES).predictions.coverage == 1).all()
 
 
 def test_odd_interval_ends_are_read_or_refused():
@@ -366,11 +366,11 @@ def test_later_bay_campaigns_fit_the_earlier_states_unless_doctored(bay, figure)
     late = np.array([int(day[-4:]) >= 2000 for day in table["date"]])
     model = lc.profiles(where(table, ~late), FIELDS, **ROLES, **QUICK).model
     table = where(table, late & (table["temp"] != ""))
-    verdicts = lc.applyprofiles(table, model, **ROLES).verdicts
-    assert figure(verdicts.fits_none[verdicts.classes > 0].mean(), "false alarms") < 0.05
+    predictions = lc.applyprofiles(table, model, **ROLES).predictions
+    assert figure(predictions.fits_none[predictions.classes > 0].mean(), "false alarms") < 0.05
     table["temp"] = table["temp"].astype(float) + 15
-    verdicts = lc.applyprofiles(table, model, **ROLES).verdicts
-    assert figure(verdicts.fits_none[verdicts.classes > 0].mean(), "15 °C warmer") > 0.9
+    predictions = lc.applyprofiles(table, model, **ROLES).predictions
+    assert figure(predictions.fits_none[predictions.classes > 0].mean(), "15 °C warmer") > 0.9
 
 
 def test_a_campaign_that_matches_two_states_has_no_silhouette():
@@ -381,4 +381,4 @@ def test_a_campaign_that_matches_two_states_has_no_silhouette():
         members = np.where(np.arange(12) % 2 == [[0], [1]], averaged, np.nan)
         centroids = np.nan_to_num(members)
         model = ProfileModel(layout, np.zeros(1), np.ones(1), centroids, members, np.arange(2), {})
-        assert model.judge(vector, 0.5, lc.Feedback()).silhouette == 0
+        assert model.predict(vector, 0.5, lc.Feedback()).silhouette == 0

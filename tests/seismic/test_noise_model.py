@@ -21,7 +21,7 @@ from lithocluster.core.seismic.noise.model import (
 from lithocluster.core.seismic.noise.networks import Learner
 from lithocluster.core.seismic.noise.settings import FingerprintSettings
 from lithocluster.core.seismic.noise.training_set import LabelledWindows, make_folds, site_effect
-from lithocluster.core.seismic.noise.windows import band_limit, band_of
+from lithocluster.core.seismic.noise.windows import band_limit, highest_usable_frequency
 from lithocluster.core.validity.agreement import confusion_matrices
 from lithocluster.tests.support import surveys
 from lithocluster.tests.support.fuzzing import mutations
@@ -94,7 +94,7 @@ def test_amplitudes_follow_a_burst_and_silence_has_features():
 
 @pytest.mark.parametrize(("rate", "band"), [(50, 20), (49.9999, 20), (40, 16), (200, 40)])
 def test_the_band_of_a_rate(rate, band):
-    assert band_of(rate) == band
+    assert highest_usable_frequency(rate) == band
 
 
 def test_neither_gain_nor_sampling_rate_gives_a_class_away():

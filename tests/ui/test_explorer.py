@@ -30,7 +30,7 @@ from qgis.PyQt.QtGui import QColor, QMouseEvent
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QLabel, QLineEdit, QMainWindow
 
-from lithocluster.core.demo.volume import generate_volume, write_models
+from lithocluster.core.demo import generate_volume, write_models
 from lithocluster.tests.support import surveys
 from lithocluster.tests.support.rendering import legend_rows, render
 from lithocluster.ui.explorer.class_list import zones

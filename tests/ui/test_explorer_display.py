@@ -417,7 +417,7 @@ def test_a_large_som_is_read_once_and_its_edits_are_kept(explore, folder, monkey
     path, reads = folder / "large.tif", []
     lithocluster.som(sorted((folder / "in").glob("*.tif")), columns=34, rows=30, output=path)
     monkeypatch.setattr(
-        "lithocluster.ui.explorer.palette.read_palette",
+        "lithocluster.ui.explorer.display.read_palette",
         lambda *given: reads.append(1) or read_palette(*given),
     )
     layer, display = explore(path)

@@ -107,7 +107,7 @@ def test_the_demo_layers_need_only_numpy_and_gdal(tmp_path):
     script = """
 import pathlib, sys
 sys.modules.update(dict.fromkeys(["sklearn", "scipy", "threadpoolctl", "minisom", "rasterio"]))
-from lithocluster.core.demo.survey import write_survey
+from lithocluster.core.demo import write_survey
 write_survey(pathlib.Path(sys.argv[1]))
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)

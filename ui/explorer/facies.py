@@ -231,11 +231,11 @@ def _raster(plain: Layer) -> QgsRasterLayer:
 
 def _mask(result: OpenResult) -> QgsVectorLayer | None:
     """The polygons that limited the SOM."""
-    if not result.made.mask:
+    if not result.provenance.mask:
         return None
     layer = QgsVectorLayer("Polygon", "mask", "memory")
-    layer.setCrs(QgsCoordinateReferenceSystem(result.made.mask_crs))
-    for rings in result.made.mask:
+    layer.setCrs(QgsCoordinateReferenceSystem(result.provenance.mask_crs))
+    for rings in result.provenance.mask:
         outer, *holes = (QgsLineString(*ring.T.tolist()) for ring in rings)
         polygon, feature = QgsPolygon(), QgsFeature()
         polygon.setExteriorRing(outer)

@@ -15,9 +15,9 @@ from ...feedback import Feedback
 from ...formats.driver import Driver, Layer
 from ...formats.geotiff import create_geotiff, float_layout
 from ...grid import TILE, Window
-from ...interpret.sections import AxisLine
 from ...pipeline.run import Run
 from ...style.aux_xml import write_qml
+from ...style.axes import AxisLine
 from ...style.qml import span_qml
 from ...threads import workers
 from . import measures

@@ -12,8 +12,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...arrays import Floats, Integers
 from ...errors import InputError
 from ...grid import Grid
-from ...interpret.sections import AxisLine, axis_line, round_values
-from ...wording import tick_label, vertical_scale
+from ...style.axes import AxisLine, SectionFrame, axis_line, length_label, round_values
+from ...wording import vertical_scale
 from .lines import GeometrySettings, Line
 
 MAX_ROWS = 70_000
@@ -121,32 +121,27 @@ def _readable(aspect: float) -> float:
 
 
 def sheet_axes(sheet: Sheet) -> list[AxisLine]:
-    grid, scale = sheet.grid, sheet.metres * sheet.exaggeration
-    (left, right), (top, base) = grid.locate(grid.lattice(2))[:, [0, -1]].tolist()
-    size = max(right - left, top - base)
-    tick, lines = size / 100, []
+    frame, scale = SectionFrame.around(sheet.grid), sheet.metres * sheet.exaggeration
+    left, top, base = frame.left, frame.top, frame.base
+    lines = []
     for panel in sheet.panels:
         origin, width = panel.start * sheet.spacing, len(panel.shown) * sheet.spacing
-        first, last = left + origin, left + origin + width
-        corners = (first, top), (last, top), (last, base), (first, base), (first, top)
-        lines.append(axis_line("frame", "", *corners))
-        lines.append(
-            axis_line("name", panel.line.name, (first, top), (first + width / 2, top + tick))
-        )
-        for distance in round_values(0, width + left, _TICKS * width / size):
-            x = origin + distance
-            lines.append(axis_line("distance", _label(distance, "m"), (x, base), (x, base - tick)))
+        first = left + origin
+        lines.append(frame.outline(first, first + width))
+        above_middle = first + width / 2, top + frame.tick
+        lines.append(axis_line("name", panel.line.name, (first, top), above_middle))
+        for distance in round_values(0, width + left, _TICKS * width / frame.size):
+            lines.append(frame.distance_tick(origin + distance, length_label(distance, "m")))
+
     # Only the left frame has room for labels, but each has the ticks.
     unit, sign = ("ms", 1) if sheet.timed else ("m", -1 if _above_datum(sheet) else 1)
-    for level in round_values(-top / scale, -base / scale, 1.5 * _TICKS * (top - base) / size):
+    count = 1.5 * _TICKS * (top - base) / frame.size
+    for level in round_values(-top / scale, -base / scale, count):
         for panel in sheet.panels:
             x, y = left + panel.start * sheet.spacing, -level * scale
-            label = "" if panel.start else _label(sign * level, unit)
-            lines.append(axis_line("elevation", label, (x, y), (x - tick, y)))
-    # The title's line is not drawn. It spans a margin, so that Zoom to Layer shows the labels.
-    below = base - 5 * tick
-    margin = (right + 3 * tick, top + 5 * tick), (left - 10 * tick, below - 3 * tick)
-    return [*lines, axis_line("title", sheet_title(sheet), *margin, ((left + right) / 2, below))]
+            label = "" if panel.start else length_label(sign * level, unit)
+            lines.append(frame.elevation_tick(x, y, label))
+    return [*lines, frame.title(sheet_title(sheet), left_margin=10, top_margin=5)]
 
 
 def sheet_title(sheet: Sheet) -> str:
@@ -157,7 +152,3 @@ def sheet_title(sheet: Sheet) -> str:
 
 def _above_datum(sheet: Sheet) -> bool:
     return sheet.top < -sheet.interval
-
-
-def _label(value: float, unit: str) -> str:
-    return f"{tick_label(value)} {unit}"

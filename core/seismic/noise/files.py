@@ -88,7 +88,7 @@ class TraceIndexEntry:
 
     @property
     def station(self) -> str:
-        return station_of(self.channel)
+        return station_code(self.channel)
 
 
 def channel_of_file(path: Path) -> str:
@@ -101,7 +101,7 @@ def channel_name(channel: str) -> str:
     return channel.strip(".")
 
 
-def station_of(channel: str) -> str:
+def station_code(channel: str) -> str:
     """NET.STA, or STA where there is no network."""
     return channel.rsplit(".", 2)[0].removeprefix(".")
 

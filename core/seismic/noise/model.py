@@ -53,7 +53,7 @@ from .training_set import (
     make_folds,
     site_effect,
 )
-from .windows import band_limit, band_of, check_windows, common_band
+from .windows import band_limit, check_windows, common_band, highest_usable_frequency
 
 _KINDS = {"time": "by time block", "station": "by station", "shuffled": "shuffled (optimistic)"}
 
@@ -86,7 +86,7 @@ class Fingerprint:
 
     def covers(self, rate: float) -> bool:
         """Whether a record sampled at `rate` Hz has the whole band."""
-        return band_of(rate) >= self.band
+        return highest_usable_frequency(rate) >= self.band
 
     def classify(self, samples: Floats, rate: float, feedback: Feedback) -> WindowPredictions:
         """`samples` are (n, 2400) at 100 Hz, from a record whose own rate was `rate`."""
@@ -94,7 +94,8 @@ class Fingerprint:
             raise InputError(
                 f"A record sampled at {rate:g} Hz lacks part of the model's band, which reaches "
                 f"{self.band:g} Hz. Use records of {self.band / USABLE:g} Hz or more, or train "
-                f"again with a highest frequency (highest_frequency) of {band_of(rate):g} Hz."
+                "again with a highest frequency (highest_frequency) of "
+                f"{highest_usable_frequency(rate):g} Hz."
             )
         check_windows(samples)
         probabilities, novelty = np.empty((len(self.names), len(samples))), np.empty(len(samples))

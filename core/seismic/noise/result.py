@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...arrays import Floats, Integers, Mask
 from ...formats.table import Cell, Table
-from .files import channel_name, station_of
+from .files import channel_name, station_code
 from .labels import StationPosition
 from .windows import SECONDS, STEP, ReadStats
 
@@ -106,7 +106,7 @@ class NoiseResult:
         return Table(self.columns, [row for track in self.tracks for row in self.rows(track)])
 
     def rows(self, track: Track) -> Iterator[list[Cell]]:
-        station = station_of(track.channel)
+        station = station_code(track.channel)
         place = self.places.get(station, (None, None)) if self.places else ()
         for start, end, code, probability, novelty, novel in zip(
             _iso(track.starts),

@@ -21,14 +21,14 @@ from ...report.data import GRID, RunRecord
 from ...tables.records import Records
 from ...threads import Workers, workers
 from ...wording import counted, listed
-from .files import TraceIndexEntry, channel_name, scan, station_of
+from .files import TraceIndexEntry, channel_name, scan, station_code
 from .labels import by_folder, by_station, by_table, locate
 from .model import Fingerprint, read_fingerprint, train_fingerprint, write_fingerprint
 from .report import write_timeline_report, write_training_report
 from .result import NoiseResult, Track, clock
 from .settings import DrawSettings, FingerprintSettings, RecordSettings
 from .training_set import BalancedReservoir, add_event_windows, add_noise_windows
-from .windows import SECONDS, ReadStats, Windows, log_read_stats, windows_of
+from .windows import SECONDS, ReadStats, Windows, log_read_stats, stream_windows
 
 TRAIN_TITLE, CLASSIFY_TITLE = "Train a noise fingerprint", "Classify seismic noise"
 HELP = {
@@ -124,7 +124,7 @@ def classify_noise(
     holdings = _within_band(holdings, model, feedback)
     places = locate(holdings, stations, feedback)
     tallies: dict[str, ReadStats] = {}
-    batches = windows_of(holdings, records.reading, tallies, feedback.stage(0.05, 1))
+    batches = stream_windows(holdings, records.reading, tallies, feedback.stage(0.05, 1))
     with workers(run.threads, ["scipy.fft"]) as pool:
         tracks = _tracks(batches, model, pool, feedback.quiet())
     log_read_stats(tallies, feedback)
@@ -171,7 +171,9 @@ def _tracks(
             parts[windows.channel].append(part)
     codes = {name: code for code, name in enumerate(model.names)}
     return tuple(
-        Track(channel, codes.get(station_of(channel)), *map(np.concatenate, zip(*own, strict=True)))
+        Track(
+            channel, codes.get(station_code(channel)), *map(np.concatenate, zip(*own, strict=True))
+        )
         for channel, own in parts.items()
     )
 

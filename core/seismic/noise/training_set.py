@@ -20,10 +20,10 @@ from ...errors import InputError
 from ...feedback import Feedback
 from ...prototypes import group_members
 from ...wording import counted, listed
-from .files import SECOND, TraceIndexEntry, station_of
+from .files import SECOND, TraceIndexEntry, station_code
 from .labels import DISPUTED, UNLABELLED, Period, PeriodLabels
 from .settings import FingerprintSettings, RecordSettings
-from .windows import SECONDS, ReadStats, Windows, check_windows, windows_of
+from .windows import SECONDS, ReadStats, Windows, check_windows, stream_windows
 
 MAX_NOISE_CLASSES = 200
 MAX_SOURCES = 1000
@@ -95,7 +95,7 @@ def add_event_windows(
     the noise before and after the event."""
     tallies: dict[str, ReadStats] = {}
     periods = []
-    for windows in windows_of(holdings, reading, tallies, feedback):
+    for windows in stream_windows(holdings, reading, tallies, feedback):
         peaks = np.abs(windows.samples).max(axis=1)
         loud = windows.only(peaks >= peaks.max() / 2)
         draw.offer(EVENT, loud)
@@ -133,7 +133,7 @@ def add_noise_windows(
         feedback.warn(f"Left out {counted(len(rest), 'file')} with no class: {listed(rest)}.")
     tallies: dict[str, ReadStats] = {}
     lost: dict[int, int] = defaultdict(int)
-    for windows in windows_of(wanted, reading, tallies, feedback):
+    for windows in stream_windows(wanted, reading, tallies, feedback):
         classes = labels.of(windows)
         if windows.channel in taken.periods:
             classes[taken.of(windows) >= 0] = UNLABELLED
@@ -180,7 +180,7 @@ class BalancedReservoir:
             samples=np.concatenate([each.samples for _, each in parts]),
             classes=np.repeat([names.index(name) for name, _ in parts], sizes),
             names=tuple(names),
-            stations=np.repeat([station_of(each.channel) for _, each in parts], sizes),
+            stations=np.repeat([station_code(each.channel) for _, each in parts], sizes),
             starts=np.concatenate([each.starts for _, each in parts]),
             rates=np.repeat([each.rate for _, each in parts], sizes),
         )

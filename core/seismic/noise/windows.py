@@ -42,11 +42,11 @@ def read_windows(
     """The windows in these files and folders, by channel and then in order of time."""
     reading, tallies = reading or RecordSettings(), dict[str, ReadStats]()
     holdings = scan([Path(each) for each in paths], reading, feedback.stage(0, 0.05))
-    yield from windows_of(holdings, reading, tallies, feedback.stage(0.05, 1))
+    yield from stream_windows(holdings, reading, tallies, feedback.stage(0.05, 1))
     log_read_stats(tallies, feedback)
 
 
-def windows_of(
+def stream_windows(
     holdings: Sequence[TraceIndexEntry],
     reading: RecordSettings,
     tallies: dict[str, ReadStats],
@@ -261,7 +261,7 @@ def log_read_stats(tallies: dict[str, ReadStats], feedback: Feedback) -> None:
         feedback.warn(f"Mostly dead or clipped: {listed(poor, 8)}.")
 
 
-def band_of(rate: float) -> float:
+def highest_usable_frequency(rate: float) -> float:
     """The highest sound frequency of a record, in whole half hertz so that a second holds a whole
     number of samples. A clock that runs slightly slow does not lower it."""
     return math.floor(2 * USABLE * min(rate, RATE) + 0.05) / 2
@@ -270,7 +270,7 @@ def band_of(rate: float) -> float:
 def common_band(rates: Floats, wanted: float) -> float:
     """The top of the band in Hz: `wanted`, or with 0 the highest that all `rates` have."""
     slowest = float(rates.min())
-    common = band_of(slowest)
+    common = highest_usable_frequency(slowest)
     if common < LOWEST_BAND:
         raise InputError(
             f"A record is sampled at {slowest:g} Hz, and a fingerprint needs at least "

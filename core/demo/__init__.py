@@ -1,1 +1,0 @@
-"""Invented data over known geology, for the demo and for tests."""

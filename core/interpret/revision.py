@@ -1,0 +1,105 @@
+"""What grouping and subdividing share: the sample, silhouette and record of a revised model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Integers, Mask
+from ..cells import Sample
+from ..features.missing import impute_nearest
+from ..features.training import TrainingData
+from ..feedback import Feedback
+from ..model.classes import MapClass, describe_classes
+from ..model.model import Model
+from ..model.predict import label_sample
+from ..model.silhouette import Silhouette, fit_silhouette
+from ..threads import Workers
+
+# Cells invented for a class that the sample missed
+_STAND_INS = 20
+
+
+@dataclass(frozen=True)
+class RevisionSample:
+    """Sampled cells with their gaps filled in. `features` is (features, cells) in the model's
+    space, and `classes` counts from 0."""
+
+    training: TrainingData
+    features: Floats
+    classes: Integers
+
+    def described(self, model: Model, colours: Integers) -> tuple[MapClass, ...]:
+        """A class for each colour, named after these cells."""
+        field_values, values = self.training.field_values, self.training.values
+        return describe_classes(
+            model.layers, model.transforms, field_values, values, self.classes, colours
+        )
+
+    def among(self, chosen: Mask) -> RevisionSample:
+        whole = self.training
+        values = whole.values[:, chosen]
+        part = replace(
+            whole,
+            values=values,
+            neighbours=np.full_like(values, np.nan),
+            field_values=whole.field_values[:, chosen],
+            population=round(whole.population * chosen.mean()),
+        )
+        return RevisionSample(part, self.features[:, chosen], self.classes[chosen])
+
+
+def classify_for_revision(sample: Sample, model: Model, feedback: Feedback) -> RevisionSample:
+    examined = label_sample(sample, model, feedback)
+    values = impute_nearest(examined.transformed, model.transforms.compositions, feedback)
+    training = TrainingData(
+        model.layers + examined.names[len(model.layers) :],
+        values,
+        np.full_like(values, np.nan),
+        examined.values,
+        sample.population,
+        np.ones(len(values)),
+    )
+    return RevisionSample(
+        training, model.scaling.apply(values), examined.classes.astype(np.intp) - 1
+    )
+
+
+def refit_silhouette(
+    model: Model,
+    cells: RevisionSample,
+    kept: Mapping[int, int],
+    workers: Workers,
+    feedback: Feedback,
+) -> Silhouette:
+    """For a model whose classes are new and whose silhouette, if any, is still the old one.
+
+    `kept` maps the classes that did not change to their old indices; they keep their summaries.
+    """
+    old, features, classes = model.silhouette, [cells.features], [cells.classes]
+    rng = np.random.default_rng(0)
+    # Every class needs a summary, so one that the sample missed gets cells around its prototypes.
+    for index in np.flatnonzero(np.bincount(cells.classes, minlength=len(model.classes)) == 0):
+        centres = model.all_prototypes[model.all_class_of == index]
+        scatter = rng.normal(size=(centres.shape[1], _STAND_INS))
+        scatter *= model.usual_distances[0] / np.linalg.norm(scatter, axis=0)
+        features.append((rng.choice(centres, _STAND_INS).T + scatter).astype(np.float32))
+        classes.append(np.full(_STAND_INS, index))
+    metric, population = old.metric if old else "euclidean", cells.training.population
+    new = fit_silhouette(
+        np.hstack(features), np.concatenate(classes), population, metric, workers, feedback
+    )
+    if old and old.weights.shape[1] == new.weights.shape[1]:
+        for name in ("centres", "spreads", "weights", "sizes"):
+            getattr(new, name)[list(kept)] = getattr(old, name)[list(kept.values())]
+    return new
+
+
+def record_revision(model: Model, **revision: Any) -> Model:
+    """The model with one more entry in its record of revisions."""
+    earlier = model.diagnostics.get("revisions")
+    revisions = [*(earlier if isinstance(earlier, list) else []), revision]
+    return replace(model, diagnostics=model.diagnostics | {"revisions": revisions})
