@@ -21,16 +21,16 @@ _UNIT = re.compile(r"[\s_]*[(\[].*[)\]]$|[\s_]+(pp[mbt]|wt[\s_.]*(%|pct)|pct|g/t
 def unique_names(
     options: Sequence[Sequence[str]], origins: Sequence[object]
 ) -> tuple[list[str], set[str]]:
-    """For each layer, the first of its options that tells it apart, or else a numbered name. Those
-    that had to be numbered though their origins differ are given again."""
-    options = [[one_line(name) or "layer" for name in each] for each in options]
-    names = [each[0] for each in options]
+    """Return for each layer the first of its options that tells it apart, or else a numbered name.
+    Also return the names that had to be numbered although their origins differ."""
+    options = [[one_line(name) or "layer" for name in choices] for choices in options]
+    names = [choices[0] for choices in options]
     for level in range(1, len(options[0])):
         uses = Counter(map(name_key, names))
-        longer_uses = Counter(name_key(each[level]) for each in options)
+        longer_uses = Counter(name_key(choices[level]) for choices in options)
         names = [
-            each[level] if longer_uses[name_key(each[level])] < uses[name_key(name)] else name
-            for name, each in zip(names, options, strict=True)
+            choices[level] if longer_uses[name_key(choices[level])] < uses[name_key(name)] else name
+            for name, choices in zip(names, options, strict=True)
         ]
     sharers: dict[str, set[object]] = defaultdict(set)
     for name, origin in zip(names, origins, strict=True):
@@ -39,7 +39,7 @@ def unique_names(
     ambiguous = set()
     for name in names:
         numbered = (name if copy == 1 else f"{name} ({copy})" for copy in count(1))
-        free = next(each for each in numbered if name_key(each) not in unique)
+        free = next(option for option in numbered if name_key(option) not in unique)
         unique[name_key(free)] = free
         if len(sharers[name_key(name)]) > 1:
             ambiguous.add(free)
@@ -49,7 +49,7 @@ def unique_names(
 def find_layers(
     wanted: Sequence[str], names: Sequence[str], ambiguous: Collection[str], by_order: bool
 ) -> list[int]:
-    """The index among `names` of each layer of a model. Case does not matter."""
+    """Return the index among `names` of each layer of a model. Case does not matter."""
     if by_order:
         if len(wanted) != len(names):
             raise ModelError(
@@ -63,14 +63,14 @@ def find_layers(
         raise ModelError(
             f"The model needs {quoted(absent)}, but the layers given are {quoted(names)}. {remedy}"
         )
-    found = [index[name_key(name)] for name in wanted]
-    if tied := [names[position] for position in found if names[position] in ambiguous]:
+    matches = [index[name_key(name)] for name in wanted]
+    if tied := [names[position] for position in matches if names[position] in ambiguous]:
         raise ModelError(f'Several layers are called "{tied[0]}". {remedy}')
-    return found
+    return matches
 
 
 def given_names(text: str, unique: bool = True) -> list[str]:
-    """Names between commas. One that holds a comma is put in double quotes."""
+    """Split names at commas. One that holds a comma is put in double quotes."""
     parts = re.findall(r'(?:"[^"]*"|[^,])+', text)
     names = [name for part in parts if (name := one_line(part.strip().strip('"')))]
     if unique and len(set(map(name_key, names))) < len(names):
@@ -78,20 +78,28 @@ def given_names(text: str, unique: bool = True) -> list[str]:
     return names
 
 
-def chosen_names(own: Sequence[str], text: str) -> list[str]:
-    """The names that the user gave for these, if any."""
+def chosen_names(defaults: Sequence[str], text: str) -> list[str]:
+    """Return the names that the user gave in place of the `defaults`, if any."""
     chosen = given_names(text)
-    if chosen and len(chosen) != len(own):
-        raise SettingError(f"{len(chosen)} names were given for {len(own)} bands ({quoted(own)}).")
+    if chosen and len(chosen) != len(defaults):
+        raise SettingError(
+            f"{len(chosen)} names were given for {len(defaults)} bands ({quoted(defaults)})."
+        )
     return chosen
 
 
 def name_key(name: str) -> str:
+    """Return the key by which names match: the same whatever their case or Unicode form."""
     return unicodedata.normalize("NFC", unjoined(name)).casefold()
 
 
+def heading_key(heading: str) -> str:
+    """Return the looser key by which headings are recognised: their letters and digits alone."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", heading).casefold()))
+
+
 def one_line(text: str) -> str:
-    """The text with single spaces, and without the characters that XML cannot hold or that
+    """Return the text with single spaces, and without the characters that XML cannot hold or that
     cannot be seen. A joiner stays, unless it has strayed into ASCII."""
     if not text.isprintable():
         text = "".join(
@@ -101,31 +109,33 @@ def one_line(text: str) -> str:
 
 
 def unjoined(text: str) -> str:
-    """With spaces for joiners, as many type them, so that names can be compared."""
+    """Replace joiners by spaces, as many type them, so that names can be compared."""
     return text if text.isascii() else re.sub(_JOINER, " ", text)
 
 
 def find_field(name: str, columns: Collection[str]) -> str:
-    """The field of that name, or else the only one that differs just in case, spaces or a unit."""
-    if found := _matches(name, columns):
-        if len(found) > 1:
-            raise InputError(f'"{name}" could be any of {quoted(found)}. Give its full name.')
-        return found[0]
+    """Return the one field among `matching_fields`, or raise an error that lists the choices."""
+    if matches := matching_fields(name, columns):
+        if len(matches) > 1:
+            raise InputError(f'"{name}" could be any of {quoted(matches)}. Give its full name.')
+        return matches[0]
     raise InputError(f'There is no field "{name}". The fields are {quoted(list(columns))}.')
 
 
-def _matches(name: str, columns: Collection[str]) -> list[str]:
-    keys = [str, lambda text: name_key(text.strip()), _bare]
+def matching_fields(name: str, columns: Collection[str]) -> list[str]:
+    """Return the field of that name, or else those that differ just in case, spaces or a unit."""
+    keys = [str, lambda text: name_key(text.strip()), without_unit]
     if "\ufffd" in name:  # a dialog offers the fields of a Windows file without their accents
         keys.append(lambda text: re.sub(r"[^\x00-\x7f]+", "\ufffd", text))
     for key in keys:
-        if found := [column for column in columns if key(column) == key(name)]:
+        if matches := [column for column in columns if key(column) == key(name)]:
             # Two units are two quantities.
-            return [each for each in found if not _other_unit(each, name)]
+            return [match for match in matches if not _other_unit(match, name)]
     return []
 
 
-def _bare(name: str) -> str:
+def without_unit(name: str) -> str:
+    """Return a field's name in lower case, without a unit such as "(ppm)", "_pct" or "%"."""
     return _UNIT.sub("", " ".join(unicodedata.normalize("NFKC", name).casefold().split()))
 
 

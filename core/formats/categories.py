@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Integers
-from ..names import one_line, unjoined
+from ..names import name_key, one_line, unjoined
 from .columns import distinct_texts
 from .numbers import is_missing_class, is_number
 
@@ -23,14 +23,14 @@ _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+", re.ASCII)
 
 
 def unit_name(value: object) -> str:
-    """An attribute as a name: empty if it is missing, and "3" for 3.0."""
+    """Return an attribute as a name: empty if it is missing, and "3" for 3.0."""
     if isinstance(value, float | np.floating):
         return f"{value:.15g}" if np.isfinite(value) else ""
     return "" if value is None else one_line(str(value))
 
 
 def number_units(values: Sequence[object]) -> tuple[tuple[str, ...], Integers]:
-    """The units in order of name, and each value's unit from 1, or 0 if it is blank.
+    """Return the units in order of name, and each value's unit from 1, or 0 if it is blank.
 
     Spellings are merged as a table's classes are, but "NA" may be a unit's symbol on a map.
     """
@@ -42,7 +42,7 @@ def number_units(values: Sequence[object]) -> tuple[tuple[str, ...], Integers]:
 def categories(
     column: NDArray[Any], is_blank: Callable[[str], bool] = is_missing_class
 ) -> tuple[Integers, tuple[str, ...]]:
-    """Each row's class, or -1, and the classes in natural order under their commonest spelling."""
+    """Return each row's class, or -1, and the classes' commonest spellings, in natural order."""
     texts, rows = distinct_texts(column)
     names: dict[str, Counter[str]] = {}
     keys = {}
@@ -67,8 +67,7 @@ def _label(text: str) -> str:
 
 def _key(label: str) -> str:
     return (
-        _label(unicodedata.normalize("NFKC", unjoined(label)))
-        .casefold()
+        name_key(_label(unicodedata.normalize("NFKC", unjoined(label))))
         .replace(" ", "")
         .rstrip(".")
     )

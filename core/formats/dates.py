@@ -59,13 +59,13 @@ def dates(name: str, column: NDArray[Any], order: str = "auto") -> NDArray[np.da
         if day is not None:
             firsts.setdefault(day, text)
     readings = {text: _readings(day) for day, text in firsts.items()}
-    chosen = np.array(list(_settled(name, readings, order, where)), "datetime64[s]")
+    chosen = np.array(list(_choose_dates(name, readings, order, where)), "datetime64[s]")
     places = {day: place for place, day in enumerate([*firsts, None])}
     days = np.append(chosen, np.datetime64("NaT", "s"))[[places[day] for day, _ in split]]
     return np.asarray(days + np.array([time for _, time in split], "timedelta64[s]"))[rows]
 
 
-def _settled(
+def _choose_dates(
     name: str, readings: dict[str, dict[str, date]], order: str, where: Callable[[str], str]
 ) -> Iterator[date]:
     """Each text's one date, in the `order` of day and month or else in that which they show."""
@@ -86,16 +86,16 @@ def _settled(
         )
     order = next(iter(shown)) if order == "auto" and len(shown) == 1 else order
     for text, options in readings.items():
-        found = {options[order]} if order in options else set(options.values())
-        if len(found) > 1:
-            mixed = " and ".join(f'"{one_line(each)}"' for each in shown.values())
+        candidates = {options[order]} if order in options else set(options.values())
+        if len(candidates) > 1:
+            mixed = " and ".join(f'"{one_line(example)}"' for example in shown.values())
             raise InputError(
                 f'Field "{name}", {where(text)} could have the day or the month first'
                 + (f", as the field has both {mixed}. Write" if shown else "")
                 + ("" if shown else ". Set the order of dates (dmy or mdy), or write")
                 + " the dates as 2024-03-31."
             )
-        yield found.pop()
+        yield candidates.pop()
 
 
 def _day_and_time(text: str) -> tuple[str | None, int]:
@@ -123,13 +123,13 @@ def _day_and_time(text: str) -> tuple[str | None, int]:
 def _readings(text: str) -> dict[str, date]:
     """The days that the words could mean, under "dmy" and "mdy" where the order matters."""
     parts = _PART.findall(_FILLER.sub(" ", text.removesuffix(".0")))
-    found = {}
+    readings = {}
     for order, (year, month, day) in _arrangements(parts).items():
         with suppress(ValueError, OverflowError):
             century = 0 if len(year) == 4 else 2000 if int(year) < _PIVOT else 1900
             if len(year) in (2, 4):
-                found[order] = date(century + int(year), int(month), int(day))
-    return found
+                readings[order] = date(century + int(year), int(month), int(day))
+    return readings
 
 
 def _arrangements(parts: list[str]) -> dict[str, tuple[str, str, str]]:
@@ -138,7 +138,7 @@ def _arrangements(parts: list[str]) -> dict[str, tuple[str, str, str]]:
     figures = [part for part in parts if part.isdigit()]
     if words:
         months = [str(i) for i, start in enumerate(_MONTHS, 1) if re.match(start, words[0])]
-        figures = ["1", *figures] if [len(each) for each in figures] == [4] else figures
+        figures = ["1", *figures] if [len(figure) for figure in figures] == [4] else figures
         if len(words) > 1 or not months or len(figures) != 2:
             return {}
         day, year = figures[::-1] if len(figures[0]) == 4 else figures

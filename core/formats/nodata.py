@@ -55,8 +55,8 @@ class FillValues:
                     ordinary = values[(np.abs(values) < _HUGE) & ~np.isin(values, _SENTINELS)]
                     sides = ordinary < sentinel + margin, ordinary > sentinel - margin
                     counts += [
-                        np.count_nonzero(each)
-                        for each in (values == sentinel, *sides, sides[0] & sides[1])
+                        np.count_nonzero(mask)
+                        for mask in (values == sentinel, *sides, sides[0] & sides[1])
                     ]
                 equal, below, above, near = counts
                 # A sensor that saturates has values running all the way up to its ceiling.

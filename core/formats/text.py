@@ -1,4 +1,4 @@
-"""Users' text."""
+"""Decoding users' text files."""
 
 from pathlib import Path
 from typing import TextIO
@@ -8,29 +8,34 @@ _OPENING_BYTES = 2**18
 _ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "latin_1"]
 
 
-def text_encoding(path: Path, size: int = -1) -> str:
-    """The first of `_ENCODINGS` that can decode the file, or its first `size` bytes."""
-    from charset_normalizer import from_bytes
-
-    with path.open("rb") as file:
-        # With no chunks to score, the library goes by validity alone. Its scores are made for
-        # prose, and mislead in a table of numbers with a few accents.
-        match = from_bytes(
-            file.read(size),
-            steps=1,
-            chunk_size=0,
-            cp_isolation=_ENCODINGS,
-            preemptive_behaviour=False,
-        )[0]
-    return match.encoding.replace("utf_8", "utf_8_sig")  # a byte-order mark is not text
+def text_encoding(path: Path) -> str:
+    """Return the first of `_ENCODINGS` that can decode the whole file."""
+    return _encoding(path.read_bytes())
 
 
 def read_text(path: Path) -> str:
-    return path.read_bytes().decode(text_encoding(path))
+    """Return a whole file as text."""
+    data = path.read_bytes()
+    return data.decode(_encoding(data))
 
 
-def open_text(path: Path, whole: bool = False) -> TextIO:
-    """Open a file in the encoding of its opening, which suits a heading followed by numbers, or
-    in that of the `whole` file, for words that may come anywhere."""
-    encoding = text_encoding(path, -1 if whole else _OPENING_BYTES)
-    return path.open(encoding=encoding, errors="replace")
+def open_text(path: Path) -> TextIO:
+    """Open a file in the encoding of its opening, which suits a heading followed by numbers."""
+    with path.open("rb") as file:
+        opening = file.read(_OPENING_BYTES)
+    if len(opening) == _OPENING_BYTES:
+        # End on an ASCII byte, as half a character is not UTF-8, and on a whole unit of UTF-32.
+        ends = (end for end in range(_OPENING_BYTES, 0, -4) if opening[end - 1] < 0x80)
+        opening = opening[: next(ends, None)]
+    return path.open(encoding=_encoding(opening), errors="replace")
+
+
+def _encoding(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # With no chunks to score, the library goes by validity alone. Its scores are made for prose,
+    # and mislead in a table of numbers with a few accents.
+    match = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )[0]
+    return match.encoding.replace("utf_8", "utf_8_sig")  # a byte-order mark is not text

@@ -58,10 +58,12 @@ class Ranking:
 
     @property
     def fitting(self) -> list[str]:
-        return [each.unit for each in self.candidates if not each.outside]
+        """The units whose ranges hold all of the class's medians."""
+        return [match.unit for match in self.candidates if not match.outside]
 
     @property
     def verdict(self) -> str:
+        """The fitting units, or why there is none, as a name for the class."""
         if not self.candidates:
             return "no values to judge"
         return " or ".join(self.fitting) or "no unit fits"
@@ -73,7 +75,7 @@ def rank_units(
     units: Sequence[RockUnit],
     feedback: Feedback | None = None,
 ) -> tuple[Ranking, ...]:
-    """A ranking per row of `medians`, which is (classes, layers) with NaN where unknown.
+    """Return a ranking per row of `medians`, which is (classes, layers) with NaN where unknown.
 
     Units that fit tie for first place: ranges say nothing of what is likely within them. The rest
     follow by the root of the summed squares of their misfits. A unit listed twice takes its better
@@ -97,9 +99,9 @@ def rank_units(
     if not codes.all():
         raise InputError("Every unit needs a name.")
     rankings = []
-    for own in misfits:
+    for class_misfits in misfits:
         feedback.check()
-        rankings.append(_ranking(own, [names[code - 1] for code in codes], layers))
+        rankings.append(_ranking(class_misfits, [names[code - 1] for code in codes], layers))
     return tuple(rankings)
 
 
@@ -165,18 +167,18 @@ def _ranking(misfits: Floats, names: Sequence[str], layers: Sequence[str]) -> Ra
 
 
 def ranking_table(rankings: Sequence[Ranking], names: Sequence[str]) -> Table:
-    """A row per class and candidate."""
+    """Return a row per class and candidate."""
     columns: dict[str, type] = {"class": int, "class_name": str, "verdict": str, "rank": int}
     columns |= {"unit": str, "fits": str, "tied": str, "misfit": float}
     columns |= {"judged": int, "outside": str}
     rows: list[list[Cell]] = []
     for number, (ranking, name) in enumerate(zip(rankings, names, strict=True), 1):
         start: list[Cell] = [number, name, ranking.verdict]
-        for each in ranking.candidates:
-            fits, tied = "no" if each.outside else "yes", "yes" if each.tied else "no"
-            outside = ", ".join(each.outside) or None
+        for match in ranking.candidates:
+            fits, tied = "no" if match.outside else "yes", "yes" if match.tied else "no"
+            outside = ", ".join(match.outside) or None
             rows.append(
-                [*start, each.rank, each.unit, fits, tied, each.misfit, each.judged, outside]
+                [*start, match.rank, match.unit, fits, tied, match.misfit, match.judged, outside]
             )
         if not ranking.candidates:
             rows.append([*start, *[None] * 7])
@@ -184,7 +186,7 @@ def ranking_table(rankings: Sequence[Ranking], names: Sequence[str]) -> Table:
 
 
 def ranking_lines(units: Sequence[RockUnit], rankings: Sequence[Ranking]) -> Iterator[str]:
-    """The ranges as they were understood, then each class's verdict."""
+    """Yield the ranges as they were understood, then each class's verdict."""
     for unit in units:
         spans = (f"{name} {low:.10g} to {high:.10g}" for name, (low, high) in unit.ranges.items())
         yield f"Read {unit.name}: {'; '.join(spans)}"
@@ -193,9 +195,9 @@ def ranking_lines(units: Sequence[RockUnit], rankings: Sequence[Ranking]) -> Ite
         if len(ranking.fitting) > 1:
             line += " (a tie)"
         elif ranking.candidates and not ranking.fitting:
-            nearest = (each for each in ranking.candidates if each.rank == 1)
+            nearest = (match for match in ranking.candidates if match.rank == 1)
             line += ". Nearest: " + " or ".join(
-                f"{each.unit} ({', '.join(each.outside)})" for each in nearest
+                f"{match.unit} ({', '.join(match.outside)})" for match in nearest
             )
         yield f"{line}."
 
@@ -205,13 +207,13 @@ class Unreadable(ValueError):
 
 
 def decimal_marks(cells: Iterable[object]) -> set[str]:
-    """The marks that these cells prove to be decimal: "2,61" does, "1,295" does not."""
+    """Return the marks that these cells prove to be decimal: "2,61" does, "1,295" does not."""
     text = _plain(" ; ".join(cell for cell in cells if isinstance(cell, str)))
     return shown_marks(re.findall(r"\d+(?:[.,]\d+)+", text))
 
 
 def read_range(cell: object, marks: set[str], end: str = "") -> Range | None:
-    """(low, high), infinite at an open end, or None for a blank.
+    """Return (low, high), infinite at an open end, or None for a blank.
 
     `marks` are the decimal marks in use nearby. `end` is "min" or "max" for a cell that gives
     only that end.
@@ -221,23 +223,23 @@ def read_range(cell: object, marks: set[str], end: str = "") -> Range | None:
     text = _plain("" if cell is None else str(cell))
     if text in _BLANKS or (end and text.lstrip("+-") in ("inf", "infinity", "∞")):
         return None
-    if found := re.fullmatch(rf"(?:>=?|≥|over|above) ?{_NUMBER}|{_NUMBER} ?\+", text):
-        low = _number(found[1] or found[2], marks)
+    if match := re.fullmatch(rf"(?:>=?|≥|over|above) ?{_NUMBER}|{_NUMBER} ?\+", text):
+        low = _number(match[1] or match[2], marks)
         return (-math.inf, math.inf) if end == "max" else (low, math.inf)
-    if found := re.fullmatch(rf"(?:<=?|≤|under|below|up to) ?{_NUMBER}", text):
-        high = _number(found[1], marks)
+    if match := re.fullmatch(rf"(?:<=?|≤|under|below|up to) ?{_NUMBER}", text):
+        high = _number(match[1], marks)
         return (-math.inf, math.inf) if end == "min" else (-math.inf, high)
     if not end and re.fullmatch(r"\d{1,3} [1-9]\d\d", text):
         raise Unreadable("could be one number or two. Remove the space, or put a dash in it")
-    if found := re.fullmatch(rf"[~≈]? ?{_NUMBER}", text):
-        return _single(_number(found[1], marks), end)
+    if match := re.fullmatch(rf"[~≈]? ?{_NUMBER}", text):
+        return _single(_number(match[1], marks), end)
     if end:
         raise Unreadable("is not a number. Write one, or leave the cell blank")
-    if found := re.fullmatch(rf"{_NUMBER} ?(?:±|\+/?-) ?{_NUMBER}", text):
-        middle, spread = _number(found[1], marks), abs(_number(found[2], marks))
+    if match := re.fullmatch(rf"{_NUMBER} ?(?:±|\+/?-) ?{_NUMBER}", text):
+        middle, spread = _number(match[1], marks), abs(_number(match[2], marks))
         return middle - spread, middle + spread
-    if found := re.fullmatch(rf"{_NUMBER} ?(?:-|to|a|à|bis|\.\.\.?|…|~) ?{_NUMBER}", text):
-        low, high = _number(found[1], marks), _number(found[2], marks)
+    if match := re.fullmatch(rf"{_NUMBER} ?(?:-|to|a|à|bis|\.\.\.?|…|~) ?{_NUMBER}", text):
+        low, high = _number(match[1], marks), _number(match[2], marks)
         if low > high and low >= 0:  # "-2 to -5" is usual, but "428-95" is shorthand or a slip
             raise Unreadable("runs from high to low. Write both ends in full, the lower first")
         return min(low, high), max(low, high)
@@ -258,13 +260,13 @@ def _single(value: float, end: str) -> Range:
 def _number(text: str, marks: set[str]) -> float:
     notation = Notation.of([text])
     if is_ambiguous(text):
-        own, bare = marks or set(text) & {"."}, text.lstrip("+-")
-        if len(own) != 1:
+        candidates, bare = marks or set(text) & {"."}, text.lstrip("+-")
+        if len(candidates) != 1:
             raise Unreadable(
                 f"is ambiguous, as {bare} could have decimals or thousands. "
                 f"Write {re.sub('[.,]', '', bare)} or {bare}0"
             )
-        notation = Notation(min(own), grouped=True)
+        notation = Notation(min(candidates), grouped=True)
     try:
         return notation.read(text)
     except ValueError:

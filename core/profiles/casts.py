@@ -16,7 +16,7 @@ from ..feedback import Feedback
 from ..formats.categories import categories
 from ..formats.dates import dates
 from ..limits import MAX_CLUSTERS
-from ..names import find_field
+from ..names import find_field, name_key
 from ..settings import Settings, setting
 from ..tables.records import Records
 from ..validity.choose_k import MOST_CLUSTERS
@@ -137,6 +137,7 @@ class Campaigns:
 
     @property
     def dated(self) -> bool:
+        """Whether any campaign has a date."""
         return not np.isnat(self.days).all()
 
 
@@ -198,8 +199,8 @@ def read_casts(
 
 
 def station_key(name: str) -> str:
-    """The same for "St 21" and "st21", and for "03" and the 3 that a spreadsheet makes of it."""
-    return re.sub(r"^0+(?=\d+$)", "", "".join(name.casefold().split()))
+    """Return one key for "St 21" and "st21", and for "03" and a spreadsheet's 3."""
+    return re.sub(r"^0+(?=\d+$)", "", "".join(name_key(name).split()))
 
 
 def _stations(column: NDArray[Any]) -> tuple[Integers, tuple[str, ...]]:
@@ -207,7 +208,7 @@ def _stations(column: NDArray[Any]) -> tuple[Integers, tuple[str, ...]]:
     first: dict[str, int] = {}
     same = [first.setdefault(station_key(name), code) for code, name in enumerate(names)]
     kept, merged = np.unique(np.array(same, int), return_inverse=True)
-    return np.append(merged, -1)[codes], tuple(names[each] for each in kept)
+    return np.append(merged, -1)[codes], tuple(names[index] for index in kept)
 
 
 def _campaigns(
@@ -230,7 +231,7 @@ def _campaigns(
     np.fmin.at(first, codes[known & (codes >= 0)], days[known & (codes >= 0)])
     ranked = np.argsort(first, kind="stable")
     noun = "campaign" if roles.campaign else "hole"
-    campaigns = Campaigns(noun, tuple(names[each] for each in ranked), first[ranked])
+    campaigns = Campaigns(noun, tuple(names[index] for index in ranked), first[ranked])
     return np.append(np.argsort(ranked), -1)[codes], campaigns
 
 
@@ -276,25 +277,30 @@ class BinLayout:
 
     @property
     def tops(self) -> Floats:
+        """The depth of the top of each feature's bin."""
         return self.top + self.bin * self.size
 
 
 def lay_out(casts: Casts, settings: ProfileSettings, least: float, feedback: Feedback) -> BinLayout:
-    """The bins that the share `least` of the campaigns have a value in."""
+    """Return the bins that the share `least` of the campaigns have a value in."""
     noun = casts.campaigns.noun
     top = settings.skip_top if settings.skip_top >= 0 else _usual_top(casts)
     size = settings.bin_size or _bin_size(casts)
     row, place, _ = _pieces(casts, top, size)
     count, campaign = len(casts.campaigns.names), casts.campaign[row]
     keys = place * count + campaign
-    found, measured = [], np.zeros(count, bool)
+    counts_by_variable, measured = [], np.zeros(count, bool)
     for values in casts.values:
         feedback.check()
         present = np.isfinite(values)[row]
         measured[campaign[present]] = True
-        own = np.sort(keys[present])
-        found.append(np.unique(own[np.diff(own, prepend=-1) > 0] // count, return_counts=True))
-    kept = [places[counts >= least * measured.sum()] for places, counts in found]
+        sorted_keys = np.sort(keys[present])
+        counts_by_variable.append(
+            np.unique(
+                sorted_keys[np.diff(sorted_keys, prepend=-1) > 0] // count, return_counts=True
+            )
+        )
+    kept = [places[counts >= least * measured.sum()] for places, counts in counts_by_variable]
     if not measured.any():
         raise InputError(
             f"Nothing was measured below a depth of {top:g}. Check the variables, or lower the "
@@ -307,7 +313,7 @@ def lay_out(casts: Casts, settings: ProfileSettings, least: float, feedback: Fee
             "larger bins (bin_size) or lower the least coverage (min_coverage)."
         )
     above = np.count_nonzero((casts.top < top) & (casts.base <= top))
-    total, used = sum(len(places) for places, _ in found), sum(map(len, kept))
+    total, used = sum(len(places) for places, _ in counts_by_variable), sum(map(len, kept))
     feedback.note(
         f"Bins are {size:g} deep, starting at {top:g}, and {above:,} rows lie above them. "
         f"Kept {used:,} of {total:,} bins, counting each station and variable; the other "
@@ -321,8 +327,8 @@ def lay_out(casts: Casts, settings: ProfileSettings, least: float, feedback: Fee
 
 
 def vectors_of(casts: Casts, layout: BinLayout, feedback: Feedback) -> Floats:
-    """(campaigns, features) in field units, with NaN gaps. `casts` has the layout's variables,
-    in its order."""
+    """Return (campaigns, features) in field units, with NaN gaps. `casts` has the layout's
+    variables, in its order."""
     shape = len(casts.campaigns.names), len(layout.bin)
     if shape[0] * shape[1] > MAX_VALUES:
         raise InputError(
@@ -339,11 +345,13 @@ def vectors_of(casts: Casts, layout: BinLayout, feedback: Feedback) -> Floats:
     vectors = np.empty(shape)
     for index, values in enumerate(casts.values):
         feedback.check()
-        own = values[row]
-        used = hit & np.isfinite(own)
+        variable = values[row]
+        used = hit & np.isfinite(variable)
         sums, lengths = (
-            np.bincount(slot, np.where(used, each, 0), shape[0] * len(wanted)).reshape(shape[0], -1)
-            for each in (weights * own, weights)
+            np.bincount(slot, np.where(used, summand, 0), shape[0] * len(wanted)).reshape(
+                shape[0], -1
+            )
+            for summand in (weights * variable, weights)
         )
         features = layout.variable == index
         with np.errstate(invalid="ignore"):  # an empty bin is 0 / 0
@@ -352,7 +360,7 @@ def vectors_of(casts: Casts, layout: BinLayout, feedback: Feedback) -> Floats:
 
 
 def narrow_layout(layout: BinLayout, kept: Mask, feedback: Feedback) -> BinLayout:
-    """With only those features."""
+    """Return the layout with only the `kept` features."""
     variables, variable = _in_use(layout.variables, layout.variable[kept], feedback)
     stations, station = _in_use(layout.stations, layout.station[kept], feedback)
     return BinLayout(
@@ -372,7 +380,7 @@ def _in_use(
     used, indices = np.unique(indices, return_inverse=True)
     if unused := np.delete(np.array(names, object), used).tolist():
         feedback.warn(f"Too seldom measured to be used: {quoted(unused)}.")
-    return tuple(names[each] for each in used), indices
+    return tuple(names[index] for index in used), indices
 
 
 def _bin_size(casts: Casts) -> float:
@@ -394,7 +402,7 @@ def _bin_size(casts: Casts) -> float:
 def _pieces(casts: Casts, top: float, size: float) -> tuple[Integers, Integers, Floats]:
     """The rows cut at the edges of the bins. For each piece: its row, its place (station ×
     MAX_BINS + bin) and its weight, which is 1 for a point and else its length in bins."""
-    start, end = (((each - top) / size).clip(-1, MAX_BINS) for each in (casts.top, casts.base))
+    start, end = (((depth - top) / size).clip(-1, MAX_BINS) for depth in (casts.top, casts.base))
     first = np.floor(start + _SLACK).astype(np.int64)
     last = np.maximum(np.ceil(end - _SLACK).astype(np.int64) - 1, first)
     first = first.clip(0)

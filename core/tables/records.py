@@ -21,7 +21,7 @@ from ..formats.numbers import Notation
 from ..formats.output_checks import delimiter_for
 from ..formats.table import TextColumns, write_table
 from ..limits import MAX_LAYERS
-from ..names import _bare, _matches, find_field, name_key
+from ..names import find_field, matching_fields, name_key, without_unit
 from ..redaction import file_name, is_address
 from ..wording import quoted
 from .values import holds_only_text, looks_numeric, numbers, usual_marks
@@ -164,10 +164,10 @@ def _column(name: str, cells: Any) -> NDArray[Any]:
 
 def parts_of(name: str, columns: Collection[str]) -> list[str]:
     """Return the field, or the two whose ratio it is. A field's own name may hold a slash."""
-    if not _matches(name, columns):
+    if not matching_fields(name, columns):
         for slash in re.finditer("/", name):
             parts = name[: slash.start()], name[slash.end() :]
-            if name.count("/") == 1 or all(_matches(part, columns) for part in parts):
+            if name.count("/") == 1 or all(matching_fields(part, columns) for part in parts):
                 return [find_field(part.strip(), columns) for part in parts]
     return [find_field(name, columns)]
 
@@ -181,10 +181,10 @@ def columns_needed(fields: Sequence[str], available: Collection[str]) -> list[st
 def measured_fields(records: Records, feedback: Feedback) -> list[str]:
     """Return every numeric field but identifiers and positions."""
     numeric = [name for name, column in records.columns.items() if looks_numeric(column)]
-    chosen = [name for name in numeric if not _NOT_MEASURED.fullmatch(_bare(name))]
+    chosen = [name for name in numeric if not _NOT_MEASURED.fullmatch(without_unit(name))]
     if "entropy" in records.columns:  # without a mixture's results, p_1 may be phosphorus
         chosen = [name for name in chosen if not _PROBABILITY.fullmatch(name)]
-    if "x" in map(_bare, numeric):  # without an X, Y is yttrium
+    if "x" in map(without_unit, numeric):  # without an X, Y is yttrium
         chosen = [name for name in chosen if name_key(name.strip()) not in ("y", "y (m)")]
     if not chosen:
         raise InputError(

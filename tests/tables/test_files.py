@@ -9,7 +9,7 @@ from lithocluster.core.errors import InputError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.columns import cell_texts
 from lithocluster.core.formats.delimited import open_table, read_numbers
-from lithocluster.core.formats.text import read_text
+from lithocluster.core.formats.text import open_text, read_text
 from lithocluster.core.tables.records import free_names, read_records, write_records
 
 
@@ -202,3 +202,11 @@ def test_any_bytes_can_be_decoded(tmp_path_factory, mark, body):
     path = tmp_path_factory.getbasetemp() / "bytes.txt"
     path.write_bytes(mark + body)
     assert len(read_text(path)) <= len(mark + body)
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_character_that_the_opening_cuts_in_two_does_not_hide_utf_8(tmp_path, shift):
+    text = "x" * shift + "µ深 " * 100_000
+    (tmp_path / "long.txt").write_text(text, "utf-8")
+    with open_text(tmp_path / "long.txt") as file:
+        assert file.read() == text

@@ -14,7 +14,7 @@ from lithocluster import cli
 from lithocluster.core.errors import InputError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.delimited import open_table, read_numbers, read_rows
-from lithocluster.core.formats.voxels.block_model import role_of
+from lithocluster.core.formats.voxels.block_model import heading_role
 from lithocluster.core.tables.records import read_records
 
 NAMES = ["X", "Y", "Z", "Zr"]
@@ -56,7 +56,7 @@ def test_samples_and_block_models_are_read_alike(path):
     records = read_records(path, Feedback())
     assert list(records.columns) == NAMES
     np.testing.assert_equal([records.numbers(n, Feedback()) for n in NAMES], np.transpose(ROWS))
-    blocks = read_numbers(open_table(path, lambda heading: bool(role_of(heading))), Feedback())
+    blocks = read_numbers(open_table(path, lambda heading: bool(heading_role(heading))), Feedback())
     assert list(blocks.layout.names) == NAMES
     np.testing.assert_equal(list(blocks.numbers.values()), np.transpose(ROWS))
 

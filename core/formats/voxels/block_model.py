@@ -18,7 +18,7 @@ from ...feedback import Feedback
 from ...grid import GEOGRAPHIC
 from ...lengths import SPELLINGS, UNITS, metres_in
 from ...mesh import Mesh, Vertical, require_sound
-from ...names import one_line
+from ...names import heading_key, one_line
 from ..delimited import NumericTable, TableFile, open_table, read_numbers
 from ..delimited_layout import Layout
 from ..driver import Driver
@@ -57,21 +57,21 @@ _ROLES = {
 
 
 def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback) -> Voxels:
-    """Lengths are in the file's unit, unless latitudes and longitudes put the mesh in metres."""
+    """Read a block model. Lengths are in the file's unit, or in metres if degrees place it."""
     name, version = path.name, stamp(path)
-    file = open_table(path, lambda heading: bool(role_of(heading)))
+    file = open_table(path, lambda heading: bool(heading_role(heading)))
     table = read_numbers(file, feedback.stage(0, 0.8))
     layout, numbers = table.layout, table.numbers
-    roles = find_roles(name, layout, reading.coordinates, _counted(table))
+    roles = find_roles(name, layout, reading.coordinates, _has_row_numbers(table))
     _require_positions(name, table, [*roles.plan], [*roles.sizes.values()])
     plan = np.array([numbers[column] for column in roles.plan])
     # A second kind of height may have gaps. The one that is used may not.
-    thirds = {role: i for role, i in roles.thirds.items() if _sound(numbers[i]).all()}
+    thirds = {role: i for role, i in roles.thirds.items() if _is_coordinate(numbers[i]).all()}
     _require_positions(name, table, [] if thirds else [*roles.thirds.values()], [])
     third, vertical, heights = find_vertical(name, table, thirds, plan, reading.vertical, feedback)
     geographic = roles.plan == roles.degrees
     if geographic:
-        plan = _unwrapped(name, plan)
+        plan = _unwrap_longitudes(name, plan)
     kept = {*roles.plan, *roles.thirds.values(), *roles.sizes.values(), *(roles.degrees or ())}
     columns = [i for i in numbers if i not in kept | roles.ignored]
     unnamed = [i for i in columns if not layout.names[i]]
@@ -87,10 +87,10 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
     east, north = map(layout.label, roles.plan)
     feedback.note(f'Columns {east} and {north} of "{name}" are read as easting and northing.')
 
-    units = [unit_of(layout.names[i]) for i in (*roles.plan, third)]
+    units = [heading_unit(layout.names[i]) for i in (*roles.plan, third)]
     # Beside degrees, a block's width could be in degrees or in metres.
     sizes = {
-        axis: numbers[i] * ((unit_of(layout.names[i]) or units[axis]) / units[axis])
+        axis: numbers[i] * ((heading_unit(layout.names[i]) or units[axis]) / units[axis])
         if units[axis]
         else numbers[i]
         for axis, i in roles.sizes.items()
@@ -115,22 +115,24 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
     return Voxels(require_sound(name, mesh), properties, (str(path),), native)
 
 
-def _counted(table: NumericTable) -> bool:
+def _has_row_numbers(table: NumericTable) -> bool:
     """Whether the first column has no heading, and only numbers the rows."""
     first = table.numbers.get(0)
     if first is None or table.layout.names[0] or len(table.numbers) < 5:
         return False
-    return any(table.layout.names) or bool(_sound(first).all() and (np.diff(first) == 1).all())
+    return any(table.layout.names) or bool(
+        _is_coordinate(first).all() and (np.diff(first) == 1).all()
+    )
 
 
-def _sound(values: Floats) -> Mask:
+def _is_coordinate(values: Floats) -> Mask:
     return np.abs(values) < 1e11
 
 
 def _require_positions(name: str, table: NumericTable, places: list[int], sizes: list[int]) -> None:
     for column in places + sizes:
         values = table.numbers[column]
-        good = _sound(values) & ((values > 0) | (column in places))
+        good = _is_coordinate(values) & ((values > 0) | (column in places))
         if not good.all():
             raise InputError(
                 f'Row {good.argmin() + 1:,} of the data in "{name}" has no usable '
@@ -139,7 +141,7 @@ def _require_positions(name: str, table: NumericTable, places: list[int], sizes:
             )
 
 
-def _unwrapped(name: str, plan: Floats) -> Floats:
+def _unwrap_longitudes(name: str, plan: Floats) -> Floats:
     """Longitudes that do not jump within the grid, and lie within ±180° if they can."""
     lon, lat = plan
     if np.abs(lon).max() > 360 or np.abs(lat).max() > 90:
@@ -198,25 +200,25 @@ class ColumnRoles:
 
 
 def _key(heading: str) -> str:
-    bare = _UNIT.sub("", re.sub(r"[(\[].*?[)\]]", "", heading.lower()))
-    return "".join(filter(str.isalnum, bare))
+    return heading_key(_UNIT.sub("", re.sub(r"[(\[].*?[)\]]", "", heading.lower())))
 
 
-def role_of(heading: str) -> str:
+def heading_role(heading: str) -> str:
+    """Return what the heading says a column is: a key of `_ROLES`, or "" for a property."""
     key = _key(heading[:100])
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, key)), "")
 
 
-def unit_of(heading: str) -> float:
-    """The metres in the heading's unit of length, or 0."""
-    found = _UNIT.search(heading.lower())
-    word = found[1] if found else ""
+def heading_unit(heading: str) -> float:
+    """Return the metres in the heading's unit of length, or 0."""
+    match = _UNIT.search(heading.lower())
+    word = match[1] if match else ""
     return UNITS["m"] if word in _METRES_FROM_DATUM else metres_in(word)
 
 
 def find_roles(name: str, layout: Layout, coordinates: str, counted: bool) -> ColumnRoles:
-    """`counted` says that the first column only numbers the rows."""
-    roles = {i: role_of(layout.names[i]) for i in layout.numeric}
+    """Find the columns of coordinates and sizes. `counted` says that the first column only numbers the rows."""
+    roles = {i: heading_role(layout.names[i]) for i in layout.numeric}
     # Beside better candidates, "Alt" is alteration. Alone, "Dy" is dysprosium.
     heights = [i for i in roles if roles[i] in ("z", "elevation", "depth")]
     roles |= {i: "" for i in heights if len(heights) > 1 and _key(layout.names[i]) == "alt"}
@@ -233,7 +235,7 @@ def find_roles(name: str, layout: Layout, coordinates: str, counted: bool) -> Co
     ]
     thirds: dict[str, int] = {r: first[r] for r in ("z", "elevation", "depth") if r in first}
     if coordinates.strip():
-        east, north, third = _chosen(name, layout, coordinates)
+        east, north, third = _chosen_columns(name, layout, coordinates)
     elif pairs and thirds:
         (east, north), third = pairs[0], None
     else:
@@ -263,14 +265,14 @@ def find_roles(name: str, layout: Layout, coordinates: str, counted: bool) -> Co
 
 def _require_numbers(name: str, layout: Layout) -> None:
     for i, heading in enumerate(layout.names):
-        if i not in layout.numeric and role_of(heading) not in ("", "index"):
+        if i not in layout.numeric and heading_role(heading) not in ("", "index"):
             raise InputError(
                 f'Column "{heading}" of "{name}" does not hold plain numbers, such as -12.5. '
                 "Remove any units, brackets or other marks from its cells."
             )
 
 
-def _chosen(name: str, layout: Layout, coordinates: str) -> list[int]:
+def _chosen_columns(name: str, layout: Layout, coordinates: str) -> list[int]:
     spellings = {str(i + 1): i for i in layout.numeric}
     spellings |= {_key(layout.names[i]): i for i in reversed(layout.numeric) if layout.names[i]}
     spellings |= {layout.names[i].lower(): i for i in layout.numeric if layout.names[i]}
@@ -292,7 +294,7 @@ def find_vertical(
     given: str,
     feedback: Feedback,
 ) -> tuple[int, Vertical, Floats]:
-    """The column, what it is, and its values as heights that rise upwards."""
+    """Return the third coordinate's column, its kind, and heights that rise upwards."""
     role, draped = _choose(table, thirds, plan, given)
     column = thirds[role]
     values, heading = table.numbers[column], table.layout.names[column].lower()
@@ -349,7 +351,7 @@ def _deepens(nodes: Floats) -> bool:
 
 
 def stamp(path: Path) -> tuple[int, int] | None:
-    """Changes when the file does."""
+    """Return the file's size and time, which change when it does."""
     return (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None
 
 

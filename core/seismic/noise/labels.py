@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,7 +17,7 @@ from ...feedback import Feedback
 from ...formats.categories import categories
 from ...formats.columns import cell_texts
 from ...formats.dates import dates
-from ...names import one_line
+from ...names import heading_key, name_key, one_line
 from ...tables.records import Records
 from ...wording import counted, listed, quoted
 from .files import SECOND, TraceIndexEntry, channel_name
@@ -37,6 +36,8 @@ StationPosition = tuple[float, float]
 
 
 class Period(NamedTuple):
+    """A stretch of one channel that belongs to the class `name`, in nanoseconds since 1970."""
+
     channel: str
     name: str
     start: int
@@ -48,26 +49,27 @@ class PeriodLabels:
 
     def __init__(self, periods: Iterable[Period]) -> None:
         merged: list[Period] = []
-        for each in sorted(periods):
-            if merged and merged[-1][:2] == each[:2] and each.start <= merged[-1].end + SECOND:
-                merged[-1] = merged[-1]._replace(end=max(merged[-1].end, each.end))
+        for period in sorted(periods):
+            if merged and merged[-1][:2] == period[:2] and period.start <= merged[-1].end + SECOND:
+                merged[-1] = merged[-1]._replace(end=max(merged[-1].end, period.end))
             else:
-                merged.append(each)
-        self.names = sorted({each.name for each in merged})
+                merged.append(period)
+        self.names = sorted({period.name for period in merged})
         codes, rows = {name: code for code, name in enumerate(self.names)}, defaultdict(list)
-        for each in sorted(merged, key=lambda each: each.end - each.start):
-            rows[each.channel].append((codes[each.name], each.start, each.end))
-        self.periods = {channel: np.array(own, np.int64) for channel, own in rows.items()}
+        for period in sorted(merged, key=lambda period: period.end - period.start):
+            rows[period.channel].append((codes[period.name], period.start, period.end))
+        self.periods = {channel: np.array(periods, np.int64) for channel, periods in rows.items()}
 
     def touches(self, holding: TraceIndexEntry) -> bool:
-        own = self.periods.get(holding.channel, np.empty((0, 3), np.int64))
-        return bool(((own[:, 1] < holding.end) & (own[:, 2] > holding.start)).any())
+        """Whether any period overlaps the trace."""
+        periods = self.periods.get(holding.channel, np.empty((0, 3), np.int64))
+        return bool(((periods[:, 1] < holding.end) & (periods[:, 2] > holding.start)).any())
 
     def of(self, windows: Windows) -> Integers:
-        """Each window's class. It must hold half of the period, or lie half within it."""
+        """Return each window's class. It must hold half of the period, or lie half within it."""
         firsts = windows.starts.astype("datetime64[ns]").astype(np.int64)[:, None]
-        lasts, own = firsts + SECONDS * SECOND, self.periods[windows.channel]
-        code, start, end = own[(own[:, 1] < lasts.max()) & (own[:, 2] > firsts.min())].T
+        lasts, periods = firsts + SECONDS * SECOND, self.periods[windows.channel]
+        code, start, end = periods[(periods[:, 1] < lasts.max()) & (periods[:, 2] > firsts.min())].T
         if not len(code):
             return np.full(len(windows), UNLABELLED)
         shared = np.minimum(lasts, end) - np.maximum(firsts, start)
@@ -79,7 +81,10 @@ class PeriodLabels:
 
 
 def by_station(holdings: Sequence[TraceIndexEntry]) -> list[Period]:
-    return [Period(each.channel, each.station, each.start, each.end) for each in holdings]
+    """Return a period for each trace, whose class is its station."""
+    return [
+        Period(holding.channel, holding.station, holding.start, holding.end) for holding in holdings
+    ]
 
 
 def by_folder(
@@ -88,29 +93,29 @@ def by_folder(
     """The classes are the folders given or, if there is only one, the folders within it.
     `alone` is whether a single class will do."""
     tops = sorted({_whole(path if path.is_dir() else path.parent) for path in given}, reverse=True)
-    folders = [_whole(each.path.parent) for each in holdings]
+    folders = [_whole(holding.path.parent) for holding in holdings]
     if len({top.name for top in tops}) > 1:
-        names = [next(top.name for top in tops if each.is_relative_to(top)) for each in folders]
+        names = [next(top.name for top in tops if folder.is_relative_to(top)) for folder in folders]
     else:
         root = Path(os.path.commonpath(folders)) if len({f.anchor for f in folders}) == 1 else None
-        inner = [each.relative_to(root).parts if root else each.parts for each in folders]
+        inner = [folder.relative_to(root).parts if root else folder.parts for folder in folders]
         names = [parts[0] if parts else "" for parts in inner]
-    archived = [_SDS.fullmatch(each.as_posix()) for each in folders]
+    archived = [_SDS.fullmatch(folder.as_posix()) for folder in folders]
     if all(sds and name in sds.groups() for sds, name in zip(archived, names, strict=True)):
         raise InputError(
             "The records are an SDS archive, whose folders are years and channels, not classes. "
             "Take one class for each station (class_by), or give a table of labels."
         )
     if alone and not any(names):
-        names = [each.name for each in folders]
+        names = [folder.name for folder in folders]
     if not any(names):
         raise InputError(
             "The records are all in one folder, which makes one class. Put each class in a folder "
             "of its own, take one class for each station (class_by), or give a table of labels."
         )
     return [
-        Period(each.channel, one_line(name), each.start, each.end)
-        for each, name in zip(holdings, names, strict=True)
+        Period(holding.channel, one_line(name), holding.start, holding.end)
+        for holding, name in zip(holdings, names, strict=True)
         if name
     ]
 
@@ -129,12 +134,12 @@ def by_table(
     starts = _times(table, ("start", "starttime", "from", "begin"))
     ends = _times(table, ("end", "endtime", "to", "stop"))
     known = defaultdict(list)
-    for each in holdings:
-        parts = _whole(each.path).parts
+    for holding in holdings:
+        parts = _whole(holding.path).parts
         paths = ["/".join(parts[first:]).replace("//", "/") for first in range(len(parts))]
-        others = [each.path.stem, channel_name(each.channel), *spellings(each.station)]
+        others = [holding.path.stem, channel_name(holding.channel), *spellings(holding.station)]
         for key in set(map(_key, [*paths, *others])):
-            known[key].append(each)
+            known[key].append(holding)
     periods, unknown = [], []
     texts = cell_texts(table.columns[field])
     if field == column_for(table, STATION):
@@ -148,11 +153,13 @@ def by_table(
             raise InputError(f'"{table.name}", row {row:,}: the end must come after the start.')
         if code < 0:
             continue
-        unknown += [one_line(text)] * (_key(text) not in known)
-        for each in known.get(_key(text), ()):
-            first = each.start if start is None else max(start, each.start)
-            last = each.end if end is None else min(end, each.end)
-            periods += [Period(each.channel, names[code], first, last)] * (first < last)
+        if _key(text) not in known:
+            unknown.append(one_line(text))
+        for holding in known.get(_key(text), ()):
+            first = holding.start if start is None else max(start, holding.start)
+            last = holding.end if end is None else min(end, holding.end)
+            if first < last:
+                periods.append(Period(holding.channel, names[code], first, last))
     if not periods:
         raise InputError(
             f'No row of "{table.name}" matches a record. Check its field "{field}", and that any '
@@ -167,9 +174,7 @@ def by_table(
 
 
 def _key(text: str) -> str:
-    return (
-        unicodedata.normalize("NFC", one_line(text)).replace("\\", "/").removeprefix("./").lower()
-    )
+    return name_key(one_line(text)).replace("\\", "/").removeprefix("./")
 
 
 def _times(table: Records, names: Sequence[str]) -> list[int | None]:
@@ -196,15 +201,15 @@ def _ahead(zone: re.Match[str] | None) -> int:
 
 
 def column_for(table: Records, names: Sequence[str]) -> str:
-    """The field with the first of these names, whatever its case, spaces or unit, or nothing."""
-    fields = {re.sub(r"\(.*\)|utc|[\W_]", "", each.lower()): each for each in table.columns}
+    """Return the field with the first of these names, whatever its case, spaces or unit, or ""."""
+    fields = {heading_key(re.sub(r"(?i)\(.*\)|utc", "", field)): field for field in table.columns}
     return next((fields[name] for name in names if name in fields), "")
 
 
 def station_codes(table: Records, field: str) -> list[str]:
-    """Each row's code, as NET.STA if the table gives its network."""
+    """Return each row's code, as NET.STA if the table gives its network."""
     texts = cell_texts(table.columns[field])
-    codes = [re.sub(r"^(\d+)[.,]0*$", r"\1", each.strip()) for each in texts]
+    codes = [re.sub(r"^(\d+)[.,]0*$", r"\1", text.strip()) for text in texts]
     if not (network := column_for(table, ("network", "net"))):
         return codes
     pairs = zip(map(str.strip, cell_texts(table.columns[network])), codes, strict=True)
@@ -214,11 +219,12 @@ def station_codes(table: Records, field: str) -> list[str]:
 def spellings(station: str) -> list[str]:
     """How a table may name NET.STA, the most exact first. Spreadsheets turn 001 into 1."""
     network, dot, code = station.rpartition(".")
-    codes = [code, *[code.lstrip("0") or "0"] * code.isdigit()]
-    return [*(network + dot + each for each in codes), *codes]
+    codes = [code, code.lstrip("0") or "0"] if code.isdigit() else [code]
+    return [*(network + dot + text for text in codes), *codes]
 
 
 def required_column(table: Records, names: Sequence[str]) -> str:
+    """Return the field that `column_for` finds, or raise an error that lists the names."""
     if field := column_for(table, names):
         return field
     raise InputError(
@@ -230,26 +236,31 @@ def required_column(table: Records, names: Sequence[str]) -> str:
 def locate(
     holdings: Sequence[TraceIndexEntry], table: Records | None, feedback: Feedback
 ) -> dict[str, StationPosition]:
-    """By station: from the table, or else from SAC headers."""
-    places = {each.station: each.place for each in holdings if each.place}
-    stations = sorted({each.station for each in holdings})
+    """Return each station's longitude and latitude: from the table, or else from SAC headers."""
+    places = {holding.station: holding.place for holding in holdings if holding.place}
+    stations = sorted({holding.station for holding in holdings})
     if table is not None:
         rows = _listed_places(table, feedback)
         for station in stations:
-            found = next((rows[key] for key in spellings(station.upper()) if key in rows), [])
-            if not found and "." not in station:
+            positions = next((rows[key] for key in spellings(station.upper()) if key in rows), [])
+            if not positions and "." not in station:
                 ends = tuple(f".{key}" for key in spellings(station.upper()))
-                found = [place for key, own in rows.items() if key.endswith(ends) for place in own]
+                positions = [
+                    place
+                    for key, listed_at in rows.items()
+                    if key.endswith(ends)
+                    for place in listed_at
+                ]
             # A station has a row for each channel or epoch, and those lie close together.
-            if found and np.ptp(found, axis=0).max() > 0.01:
+            if positions and np.ptp(positions, axis=0).max() > 0.01:
                 raise InputError(
                     f'"{table.name}" puts {station} in several places. Keep one row for it, or add '
                     'a field "network".'
                 )
-            places |= {station: found[-1]} if found else {}
+            places |= {station: positions[-1]} if positions else {}
         if not places:
             raise InputError(f'"{table.name}" locates none of the stations: {listed(stations, 8)}.')
-    if places and (lost := [each for each in stations if each not in places]):
+    if places and (lost := [station for station in stations if station not in places]):
         feedback.warn(f"Without coordinates, and so not on the map: {listed(lost, 8)}.")
     return places
 
@@ -257,8 +268,8 @@ def locate(
 def _listed_places(table: Records, feedback: Feedback) -> dict[str, list[StationPosition]]:
     names = station_codes(table, required_column(table, (*STATION, "name", "id")))
     fields = [
-        required_column(table, each)
-        for each in (("longitude", "lon", "long", "lng", "x"), ("latitude", "lat", "y"))
+        required_column(table, headings)
+        for headings in (("longitude", "lon", "long", "lng", "x"), ("latitude", "lat", "y"))
     ]
     east, north = (table.numbers(field, feedback).tolist() for field in fields)
     places = defaultdict(list)
