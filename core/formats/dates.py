@@ -28,6 +28,9 @@ _TIME = re.compile(
     r"(?:t|\b)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.? ?m\.?)?"
     r" ?(?:z|utc|gmt)?(?:[-+]\d\d(?::?\d\d)?)?$"
 )
+_ZONE = re.compile(
+    r"(.*\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?) ?(?:UTC|GMT)? ?([-+−])(\d\d?)(?::?(\d\d))?", re.IGNORECASE
+)
 _FILLER = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(of|del?|at)\b"
 )
@@ -40,9 +43,15 @@ _DAY = 86_400
 _PIVOT = 50
 
 
-def dates(name: str, column: NDArray[Any], order: str = "auto") -> NDArray[np.datetime64]:
-    """Dates to the second, NaT where empty. Clock times are kept as written, whatever the zone."""
-    if order not in ORDERS:
+def dates(
+    name: str, column: NDArray[Any], order: str | None = None, utc: bool = False
+) -> NDArray[np.datetime64]:
+    """Return the field's dates and times to the second, with NaT where a cell is empty.
+
+    `order` is the user's setting, one of `ORDERS`, or None for a tool that has no such setting.
+    With `utc`, a time that states its offset is converted. Otherwise it is kept as written.
+    """
+    if order not in (*ORDERS, None):
         raise SettingError(f'The order of dates must be auto, dmy or mdy, not "{order}".')
     if column.dtype.kind == "M":
         return column.astype("datetime64[s]")
@@ -53,7 +62,7 @@ def dates(name: str, column: NDArray[Any], order: str = "auto") -> NDArray[np.da
         return f'row {row + 1:,}: "{one_line(text[:40])}"'
 
     # Where every row has its own time of day, the days are still few.
-    split = list(map(_day_and_time, texts))
+    split = list(map(_day_and_utc_time if utc else _day_and_time, texts))
     firsts: dict[str, str] = {}
     for text, (day, _) in zip(texts, split, strict=True):
         if day is not None:
@@ -66,9 +75,11 @@ def dates(name: str, column: NDArray[Any], order: str = "auto") -> NDArray[np.da
 
 
 def _choose_dates(
-    name: str, readings: dict[str, dict[str, date]], order: str, where: Callable[[str], str]
+    name: str, readings: dict[str, dict[str, date]], order: str | None, where: Callable[[str], str]
 ) -> Iterator[date]:
     """Each text's one date, in the `order` of day and month or else in that which they show."""
+    remedy = ". Set the order of dates (dmy or mdy), or write" if order else ". Write"
+    order = order or "auto"
     shown: dict[str, str] = {}
     for text, options in readings.items():
         if not options:
@@ -91,11 +102,18 @@ def _choose_dates(
             mixed = " and ".join(f'"{one_line(example)}"' for example in shown.values())
             raise InputError(
                 f'Field "{name}", {where(text)} could have the day or the month first'
-                + (f", as the field has both {mixed}. Write" if shown else "")
-                + ("" if shown else ". Set the order of dates (dmy or mdy), or write")
+                + (f", as the field has both {mixed}. Write" if shown else remedy)
                 + " the dates as 2024-03-31."
             )
         yield candidates.pop()
+
+
+def _day_and_utc_time(text: str) -> tuple[str | None, int]:
+    if not (zone := _ZONE.fullmatch(text.strip())):
+        return _day_and_time(text)
+    day, seconds = _day_and_time(zone[1])
+    offset = 3600 * int(zone[3]) + 60 * int(zone[4] or 0)
+    return day, seconds - offset if zone[2] == "+" else seconds + offset
 
 
 def _day_and_time(text: str) -> tuple[str | None, int]:

@@ -140,6 +140,12 @@ def test_times_are_kept_and_empty_dates_are_unknown():
     assert dates("date", column).tolist() == [datetime(1985, 1, 23, 18)] * 3 + [None] * 2
 
 
+def test_an_offset_is_applied_only_where_utc_is_asked_for():
+    column = cells("2020-01-01 01:30+02:00", "31/12/2019 6:30 pm UTC-5", "2019-12-31T23:30Z")
+    assert dates("start", column, utc=True).tolist() == [datetime(2019, 12, 31, 23, 30)] * 3
+    assert dates("start", column[:1]).tolist() == [datetime(2020, 1, 1, 1, 30)]
+
+
 def test_the_order_of_day_and_month_comes_from_other_rows_or_the_setting():
     assert dates("date", cells("3/4/2020", "23/4/2020"))[0] == np.datetime64("2020-04-03")
     assert dates("date", cells("3/4/2020"), "mdy")[0] == np.datetime64("2020-03-04")

@@ -10,9 +10,8 @@ import zlib
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timezone
 from fnmatch import fnmatchcase
 from functools import cache
 from gzip import GzipFile
@@ -27,7 +26,8 @@ from numpy.typing import NDArray
 
 from ...errors import InputError, SettingError, import_extra
 from ...feedback import Feedback
-from ...formats.numbers import is_missing
+from ...formats.dates import dates
+from ...formats.numbers import Notation, is_missing, is_number
 from ...formats.sidecars import file_identity
 from ...formats.text import open_text
 from ...names import one_line
@@ -356,24 +356,26 @@ def given_start(reading: RecordSettings) -> int:
 
 
 def _time(text: str) -> int | None:
-    if not (found := _TIME.search(text)):
+    """Return the first ISO time in the text, in nanoseconds since 1970 UTC."""
+    if not (match := _TIME.search(text)):
         return None
     try:
-        time = datetime.fromisoformat(found[1] + (found[3] or ""))
-    except ValueError:
+        (time,) = dates("start", np.array([match[1] + (match[3] or "")], object), utc=True)
+    except InputError:
         return None
-    seconds = int(time.replace(tzinfo=time.tzinfo or timezone.utc).timestamp())
-    return seconds * SECOND + round(float(found[2] or 0) * SECOND) if abs(seconds) < 9e9 else None
+    seconds = int(time.astype(np.int64))
+    return seconds * SECOND + round(float(match[2] or 0) * SECOND) if abs(seconds) < 9e9 else None
 
 
 def _value(line: str) -> float | None:
-    try:
+    """Return the number that is alone on the line, in which a comma can only be decimal."""
+    with suppress(ValueError):
         return float(line)
-    except ValueError:
-        try:
-            return float(line.strip().strip('";,').replace(",", ".").replace("−", "-"))
-        except ValueError:
-            return None
+    cell = line.strip().strip('";,').strip()
+    with suppress(ValueError):
+        if is_number(cell) and " " not in cell:  # "1 234" is a counter beside a value
+            return Notation("," if "," in cell else ".").read(cell)
+    return None
 
 
 def _first_value(opening: list[str]) -> int | None:

@@ -24,9 +24,6 @@ from .files import SECOND, TraceIndexEntry, channel_name
 from .windows import SECONDS, Windows
 
 UNLABELLED, DISPUTED = -1, -2
-_OFFSET = re.compile(
-    r"(.*\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?) ?(?:UTC|GMT)? ?([-+−])(\d\d?)(?::?(\d\d))?", re.IGNORECASE
-)
 # The folders of an SDS archive: year, network, station, and channel with its type.
 _SDS = re.compile(r"(?:.*/)?(\d{4})/[^/]+/[^/]+/(\w{3}\.[A-Z])")
 
@@ -180,24 +177,8 @@ def _key(text: str) -> str:
 def _times(table: Records, names: Sequence[str]) -> list[int | None]:
     if not (field := column_for(table, names)):
         return [None] * len(table)
-    texts = cell_texts(table.columns[field])
-    zones = [_OFFSET.fullmatch(text.strip()) for text in texts]
-    clocks = [zone[1] if zone else text for zone, text in zip(zones, texts, strict=True)]
-    try:
-        times = dates(field, np.array(clocks, object))
-    except InputError as error:  # there is no setting here for the order of dates
-        raise InputError(re.sub(r"Set the order .*, or write", "Write", str(error))) from error
-    return [
-        None if np.isnat(time) else (int(time.astype(np.int64)) - _ahead(zone)) * SECOND
-        for time, zone in zip(times, zones, strict=True)
-    ]
-
-
-def _ahead(zone: re.Match[str] | None) -> int:
-    """Seconds ahead of UTC."""
-    if not zone:
-        return 0
-    return (int(zone[3]) * 3600 + int(zone[4] or 0) * 60) * (1 if zone[2] == "+" else -1)
+    times = dates(field, table.columns[field], utc=True)
+    return [None if np.isnat(time) else int(time.astype(np.int64)) * SECOND for time in times]
 
 
 def column_for(table: Records, names: Sequence[str]) -> str:
