@@ -16,6 +16,10 @@ from ..arrays import Floats, Mask
 MISSING_WORDS = {"", "*", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nd", "nan", "-nan"}
 MISSING_WORDS |= {"null", "none", "nodata", "inf", "-inf", "+inf"}
 MISSING_WORDS |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+# What laboratories write, here without its dots, slashes and spaces: "n.s.", "I/S", "not analysed"
+_NOT_MEASURED = re.compile(
+    r"n[adsrm]|ins|is|nss|lnr|missing|nodata|not(analy[sz]ed|sampled|measured|determined)"
+)
 # "Na" may be sodium and "None" a kind of alteration, so fewer words leave a class empty.
 _NO_CLASS = {"", "-", "--", "–", "—", "NA", "N/A", "n/a", "n.a.", "NULL", "null", "NaN", "nan"}
 _SPELLING = str.maketrans("dD−", "ee-", " '’\xa0\u202f")
@@ -32,7 +36,10 @@ _GROUPED = {
 
 def is_missing(cell: str) -> bool:
     """Whether the cell is a word for a missing value, or Fortran's row of stars."""
-    return cell.lower() in MISSING_WORDS or not cell.strip("*")
+    word = cell.lower()
+    if word in MISSING_WORDS or not word.strip("*"):
+        return True
+    return not word[-1].isdigit() and bool(_NOT_MEASURED.fullmatch(re.sub(r"[\s./]", "", word)))
 
 
 def is_missing_class(label: str) -> bool:

@@ -14,7 +14,7 @@ from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.categories import number_units
-from ..formats.numbers import Notation, is_ambiguous, shown_marks
+from ..formats.numbers import Notation, is_ambiguous, is_missing, shown_marks
 from ..formats.table import Cell, Table
 from ..wording import quoted
 
@@ -23,7 +23,6 @@ _ROUNDING = 2e-7
 
 Range = tuple[float, float]
 
-_BLANKS = {"", "-", "--", "?", "na", "n/a", "n.a.", "nd", "n.d.", "null", "nan", "#n/a", "any"}
 _DIGITS = r"(?:\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|[.,]\d+)"
 _NUMBER = rf"([-+]?{_DIGITS}(?:e[-+]?\d+)?)"
 _MEASURE = r"%|pp[mb]|g/cm[3³]|g/cc|[kt]g?/m[3³]|(?:ohm|ω)[ .·-]?m|m?s/m|km/s|nt|mgal|si|cps"
@@ -221,7 +220,7 @@ def read_range(cell: object, marks: set[str], end: str = "") -> Range | None:
     if isinstance(cell, int | float):
         return None if math.isnan(cell) else _single(float(cell), end)
     text = _plain("" if cell is None else str(cell))
-    if text in _BLANKS or (end and text.lstrip("+-") in ("inf", "infinity", "∞")):
+    if is_missing(text) or text == "any" or (end and text.lstrip("+-") in ("inf", "infinity", "∞")):
         return None
     if match := re.fullmatch(rf"(?:>=?|≥|over|above) ?{_NUMBER}|{_NUMBER} ?\+", text):
         low = _number(match[1] or match[2], marks)

@@ -28,7 +28,6 @@ CellValue = tuple[float, str]
 _BELOW = re.compile(
     r"<?(b?dl|bd|bld|b?lod|b?loq|lld|mdl|bql)|<|tr|trace|notdetected|belowdetection(limit)?"
 )
-_ABSENT = re.compile(r"na|ns|nr|nm|is|ins|nss|lnr|missing|nodata|not(analy[sz]ed|sampled|measured)")
 _UNDECIDED = ("nd", "notdetermined")
 _ROWS_JUDGED = 500
 _ONES = str.maketrans("23456789", "11111111")
@@ -186,7 +185,7 @@ def _word(text: str) -> str | None:
         return "nd"
     if _BELOW.fullmatch(key):
         return "bdl"
-    return "" if is_missing(text) or _ABSENT.fullmatch(key) else None
+    return "" if is_missing(text) else None
 
 
 def apply_limits(

@@ -15,6 +15,7 @@ from lithocluster.core.errors import InputError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.delimited import open_table, read_numbers, read_rows
 from lithocluster.core.formats.voxels.block_model import heading_role
+from lithocluster.core.interpret.rock_properties import read_range
 from lithocluster.core.tables.records import read_records
 
 NAMES = ["X", "Y", "Z", "Zr"]
@@ -144,3 +145,14 @@ lithocluster.kmeans(layers, clusters=2, summary=sys.argv[1])
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "summary.csv"], check=True)
     assert len((tmp_path / "summary.csv").read_text("utf-8-sig").splitlines()) == 3
+
+
+@pytest.mark.parametrize("word", ["n.d.", "n.s.", "not analysed", "None", "#DIV/0!", "***"])
+def test_a_word_for_a_missing_value_is_one_to_every_reader(tmp_path, word):
+    path = tmp_path / "in.csv"
+    path.write_text(f"X,Zr\n1,5\n2,{word}\n3,7\n")
+    np.testing.assert_equal(
+        read_records(path, Feedback()).numbers("Zr", Feedback()), [5, np.nan, 7]
+    )
+    np.testing.assert_equal(read_numbers(open_table(path), Feedback()).numbers[1], [5, np.nan, 7])
+    assert read_range(word, set()) is None
