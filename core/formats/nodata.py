@@ -1,4 +1,4 @@
-"""Numbers that stand for "no data" in a band, although no tag says so."""
+"""Numbers that stand for "no data" in a band or a field, although no tag says so."""
 
 from __future__ import annotations
 
@@ -9,13 +9,26 @@ import numpy as np
 
 from ..arrays import Floats
 
-# No measurement is this large: it covers −1e32, 1.70141e38 and every rounding of ±3.4e38.
-_HUGE = 0.99e30
-_WHOLE = (-(2**31), -9999999, -999999, -99999, -32768, -32767, -9999, -999)
-_INEXACT = (-1e10, -9999.9, -999.9, -999.25)
-_SENTINELS = sorted(
-    {*_WHOLE, *_INEXACT, *np.array(_INEXACT, "f4").tolist(), 9999, 32767, 65535, 99999, 999999}
+# No measurement is this large: it covers 1e20, −1e32, 1.70141e38 and every rounding of ±3.4e38.
+HUGE = 0.99e20
+_NINES = [10**digits - 1 for digits in range(2, 11)]
+_LISTED = [
+    *(-nines for nines in _NINES),
+    *(nines for nines in _NINES if nines >= 9999),
+    *(-99.9, -99.99, -99.999, -999.9, -999.99, -999.999, -9999.9, -9999.99, -9999.999),
+    *(-99999.9, -99999.99, -999999.9, 99999.9, 99999.99, 999999.9),
+    *(-999.25, -9999.25, -1e10),
+    *(-(2**31), 1 - 2**31, -32768, -32767, 32767, 65535),  # the ends of the integer types
+]
+# The one list, for every source, with each value also as float32 holds it, unless that makes it
+# a round number. A value is fill only where it stands apart from the data. The tests that fix this
+# are in tests/tables/test_values.py.
+FILL_VALUES = sorted(
+    {*_LISTED, *(single for single in np.array(_LISTED, "f4").tolist() if single % 10)}
 )
+# Sea-Bird marks a bad scan with this, which lies among the values rather than beyond them.
+BAD_SCAN = -9.99e-29
+# Ordinary cells within 2% of a value are near it, and 20 of them show a sensor at its ceiling.
 _RUN_UP = 20
 _NEAR = 0.02
 
@@ -34,16 +47,16 @@ class FillValues:
         low = np.fmin.reduce(values, axis=None, initial=np.inf)
         high = np.fmax.reduce(values, axis=None, initial=-np.inf)
         for extreme in (float(low), float(high)):
-            if _HUGE <= abs(extreme) < np.inf:
+            if HUGE <= abs(extreme) < np.inf:
                 self.found.add(float(f"{extreme:.6g}"))
-        if low <= -_HUGE or high >= _HUGE:
-            values[np.abs(values) >= _HUGE] = np.nan
-        for sentinel in _SENTINELS:
+        if low <= -HUGE or high >= HUGE:
+            values[np.abs(values) >= HUGE] = np.nan
+        for sentinel in FILL_VALUES:
             if low <= sentinel <= high:
                 hits = values == sentinel
                 if hits.any() and self._is_fill(sentinel):
                     values[hits] = np.nan
-                    self.found.add(round(sentinel, 2))
+                    self.found.add(min(_LISTED, key=lambda listed: abs(listed - sentinel)))
 
     def _is_fill(self, sentinel: float) -> bool:
         """Judged once, on the whole band: fill outnumbers the ordinary cells near or beyond it."""
@@ -52,7 +65,7 @@ class FillValues:
                 counts = np.zeros(4)
                 margin = _NEAR * abs(sentinel)
                 for values in self._scan():
-                    ordinary = values[(np.abs(values) < _HUGE) & ~np.isin(values, _SENTINELS)]
+                    ordinary = values[(np.abs(values) < HUGE) & ~np.isin(values, FILL_VALUES)]
                     sides = ordinary < sentinel + margin, ordinary > sentinel - margin
                     counts += [
                         np.count_nonzero(mask)

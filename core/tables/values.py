@@ -16,6 +16,7 @@ from ..arrays import Floats
 from ..errors import InputError, import_table_package
 from ..feedback import Feedback
 from ..formats.columns import cell_texts
+from ..formats.nodata import BAD_SCAN, FILL_VALUES, HUGE
 from ..formats.numbers import Notation, is_ambiguous, is_missing, is_number, shown_marks
 from ..names import one_line
 
@@ -32,10 +33,7 @@ _UNDECIDED = ("nd", "notdetermined")
 _ROWS_JUDGED = 500
 _ONES = str.maketrans("23456789", "11111111")
 
-_FILL = re.compile(r"-99+(\.9+|\.25)?|-3276[78]|-214748364[78]|99999+(\.9+)?")
-_HUGE = 1e20
-# Sea-Bird marks a bad scan with this, which lies among the values rather than beyond them.
-_BAD_SCAN = -9.99e-29
+# A field with more different negative values than this is a signed quantity.
 _MOST_CODES = 6
 _ELEMENTS = (
     "Li|Be|B|C|F|Na|Mg|Al|Si|P|S|Cl|K|Ca|Sc|Ti|V|Cr|Mn|Fe|Co|Ni|Cu|Zn|Ga|Ge|As|Se|Br|Rb|Sr|Y|Zr|Nb|"
@@ -230,14 +228,14 @@ def _ends(values: Floats) -> tuple[float, float]:
 def _clear_fills(values: Floats) -> list[tuple[float, int]]:
     """Each fill and its count. A fill stands far from the rest: -999 m may be the sea floor."""
     cleared: list[tuple[float, int]] = []
-    if (rows := np.abs(values - _BAD_SCAN) < 1e-34).any():
+    if (rows := np.abs(values - BAD_SCAN) < 1e-34).any():
         values[rows] = np.nan
-        cleared.append((_BAD_SCAN, int(rows.sum())))
+        cleared.append((BAD_SCAN, int(rows.sum())))
     for _ in range(_MOST_CODES):
         before = len(cleared)
         for end in _ends(values):
-            huge = abs(end) >= _HUGE
-            if not (huge or _FILL.fullmatch(f"{end:.7g}") or _FILL.fullmatch(f"{end:.10g}")):
+            huge = abs(end) >= HUGE
+            if not (huge or end in FILL_VALUES or float(f"{end:.7g}") in FILL_VALUES):
                 continue
             rows = values == end
             low, high = _ends(values[~rows])

@@ -9,6 +9,7 @@ from lithocluster.core.errors import InputError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.categories import categories
 from lithocluster.core.formats.dates import dates
+from lithocluster.core.formats.nodata import FillValues
 from lithocluster.core.tables.values import looks_numeric, numbers
 
 NAN = np.nan
@@ -79,6 +80,17 @@ def test_a_quantity_that_passes_through_zero_keeps_its_sign():
 )
 def test_a_fill_is_missing_only_if_it_stands_apart(column, first):
     np.testing.assert_equal(numbers("Elevation", np.array(column), Feedback())[0], first)
+
+
+@pytest.mark.parametrize("fill", [-99, -99.99, -999.25, -9999, -32768, -1e10, 9999, 65535, 1e20])
+@pytest.mark.parametrize("stored", ["f4", "f8"])
+def test_a_fill_is_the_same_in_a_table_and_in_a_band(fill, stored):
+    values = np.array([fill, fill, 2.5, 3, 4], stored).astype(float)
+    expected = [NAN, NAN, 2.5, 3, 4]
+    np.testing.assert_equal(numbers("Elevation", values, Feedback()), expected)
+    band = values.copy()
+    FillValues(lambda: [values]).blank(band)
+    np.testing.assert_equal(band, expected)
 
 
 def test_the_bad_scan_flag_of_a_ctd_is_missing_and_zero_is_not():
