@@ -1,5 +1,6 @@
 """Decoding users' text files."""
 
+from itertools import takewhile
 from pathlib import Path
 from typing import TextIO
 
@@ -23,10 +24,10 @@ def open_text(path: Path) -> TextIO:
     """Open a file in the encoding of its opening, which suits a heading followed by numbers."""
     with path.open("rb") as file:
         opening = file.read(_OPENING_BYTES)
-    if len(opening) == _OPENING_BYTES:
-        # End on an ASCII byte, as half a character is not UTF-8, and on a whole unit of UTF-32.
-        ends = (end for end in range(_OPENING_BYTES, 0, -4) if opening[end - 1] < 0x80)
-        opening = opening[: next(ends, None)]
+        # Half a character is not UTF-8, so take the rest of the last one. UTF-16 and UTF-32, which
+        # start with a byte-order mark, must keep their even length.
+        if not opening.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0")):
+            opening += bytes(takewhile(lambda byte: 0x80 <= byte < 0xC0, file.read(3)))
     return path.open(encoding=_encoding(opening), errors="replace")
 
 

@@ -168,8 +168,9 @@ def _refuse_repeats(columns: Sequence[_Column]) -> None:
     for layer in dict.fromkeys(column.layer for column in columns):
         same = [column for column in columns if column.layer == layer]
         if len(same) > 1 and sorted(column.end for column in same) != ["max", "min"]:
+            headings = [column.heading for column in same]
             raise InputError(
-                f'The columns {quoted([column.heading for column in same])} all describe "{layer}". '
+                f'The columns {quoted(headings)} all describe "{layer}". '
                 "Keep one column of ranges, or one minimum and one maximum."
             )
 

@@ -217,7 +217,7 @@ def heading_unit(heading: str) -> float:
 
 
 def find_roles(name: str, layout: Layout, coordinates: str, counted: bool) -> ColumnRoles:
-    """Find the columns of coordinates and sizes. `counted` says that the first column only numbers the rows."""
+    """Find the columns of coordinates and sizes. If `counted`, the first only numbers the rows."""
     roles = {i: heading_role(layout.names[i]) for i in layout.numeric}
     # Beside better candidates, "Alt" is alteration. Alone, "Dy" is dysprosium.
     heights = [i for i in roles if roles[i] in ("z", "elevation", "depth")]
