@@ -35,7 +35,7 @@ from ..core.model.classes import name_from_label
 from ..core.names import one_line
 from ..core.rasters.alignment import Region
 from ..core.redaction import public_layer_name
-from .text_encoding import match_encoding
+from .text_encoding import decoded_source
 from .tool import Parameters
 
 
@@ -81,7 +81,8 @@ def optional_source(
     tool: QgsProcessingAlgorithm, name: str, parameters: Parameters, context: QgsProcessingContext
 ) -> QgsProcessingFeatureSource | None:
     if (layer := source_layer(parameters.get(name), context)) is not None:
-        match_encoding(layer, Path(layer_file(layer)), parameters, context)
+        source = decoded_source(layer, Path(layer_file(layer)), name, parameters, context)
+        parameters = {**parameters, name: source}
     return tool.parameterAsSource(parameters, name, context)
 
 

@@ -191,6 +191,24 @@ def test_excels_accents_survive(run, tmp_path):
         for field in ("Cu µg/g", "Cu \ufffdg/g"):
             result = run(given, FIELDS=[field])
             assert {row["Estação"] for row in result.getFeatures()} == {"São João"}
-    garbled[1].setSubsetString("$id > 5")
+
+
+@pytest.mark.parametrize("provider", ["ogr", "delimitedtext"])
+def test_accents_survive_a_filter_and_a_selection(run, project, tmp_path, provider):
+    path = tmp_path / "assays.csv"
+    rows = [f"São João,{n},0,{n % 2 * 50 + n % 3}" for n in range(40)]
+    path.write_bytes("\r\n".join(["Estação,x,y,Cu", *rows]).encode("cp1252"))
+    points = f"{path.as_uri()}?xField=x&yField=y&crs=EPSG:32633"
+    layer = project.addMapLayer(
+        QgsVectorLayer(str(path) if provider == "ogr" else points, "assays", provider)
+    )
+    assert layer.setSubsetString("x <> '3'")
+    layer.selectByExpression("to_int(x) < 10")
+    for given, kept in ((layer, 40), (QgsProcessingFeatureSourceDefinition(layer.id(), True), 10)):
+        result = run(given, FIELDS=["Cu"])
+        assert result.isSpatial() == layer.isSpatial()
+        cells = sorted((int(row["x"]), row["Estação"]) for row in result.getFeatures())
+        assert cells == [(n, "São João") for n in range(kept) if n != 3]
+    assert layer.fields().names()[0] != "Estação"
     with pytest.raises(QgsProcessingException, match=r"not in UTF-8.*windows-1252"):
-        run(garbled[1], FIELDS=None)
+        run(layer, FIELDS=layer.fields().names()[:1])
