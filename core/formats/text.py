@@ -1,6 +1,6 @@
 """Decoding users' text files."""
 
-from itertools import takewhile
+import re
 from pathlib import Path
 from typing import TextIO
 
@@ -27,7 +27,7 @@ def open_text(path: Path) -> TextIO:
         # Half a character is not UTF-8, so take the rest of the last one. UTF-16 and UTF-32, which
         # start with a byte-order mark, must keep their even length.
         if not opening.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0")):
-            opening += bytes(takewhile(lambda byte: 0x80 <= byte < 0xC0, file.read(3)))
+            opening += re.split(rb"[^\x80-\xbf]", file.read(3))[0]
     return path.open(encoding=_encoding(opening), errors="replace")
 
 
