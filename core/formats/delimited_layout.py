@@ -168,7 +168,9 @@ def find_layout(
     width = Counter(map(len, reversed(usual))).most_common(1)[0][0]
     usual = [cells for cells in usual if len(cells) == width]
     usual = [cells for cells in usual if any(map(is_number, cells))] or usual
-    numeric = [i for i, column in enumerate(zip(*usual, strict=True)) if _holds_numbers(column)]
+    sample = [row.cells for row in _unmarked(rows) if len(row.cells) == width]
+    sample = [cells for cells in sample if any(map(is_number, cells))] or usual
+    numeric = [i for i, column in enumerate(zip(*sample, strict=True)) if _holds_numbers(column)]
     filled = max(i + 1 for cells in usual for i, cell in enumerate(cells) if cell)
     full = sorted(map(_count_filled, usual))[len(usual) * 3 // 4]
 
@@ -286,7 +288,8 @@ def _find_header(
 
 def _comment_cells(line: str, shape: _Shape) -> list[str]:
     """Split a comment, which may have commas or blanks whatever the rows have."""
-    text = re.sub(r"(?i)^ *(columns|fields) *[:=]", "", line.lstrip(" " + "".join(COMMENTS)))
+    text = re.sub(rf'^ *("?)[ {"".join(COMMENTS)}]+', r"\1", line)
+    text = re.sub(r"(?i)^(columns|fields) *[:=]", "", text)
     for delimiter in (shape.delimiter, ",", " "):
         rows = _opening_rows([text], delimiter)
         cells = list(map(one_line, rows[0].cells)) if rows else []

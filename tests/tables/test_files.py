@@ -210,3 +210,13 @@ def test_a_character_that_the_opening_cuts_in_two_does_not_hide_utf_8(tmp_path, 
     (tmp_path / "long.txt").write_text(text, "utf-8")
     with open_text(tmp_path / "long.txt") as file:
         assert file.read() == text
+
+
+def test_headings_in_quotes_lose_their_comment_marker(tmp_path):
+    assert list(read(tmp_path, '"# id","Zr"\n"a",1\n"b",2\n').columns) == ["id", "Zr"]
+
+
+def test_names_that_are_sometimes_numbers_are_not_a_column_of_numbers(tmp_path):
+    names = [f"DH{n}" for n in range(500)] + [str(n) for n in range(200)]
+    (tmp_path / "in.csv").write_text("hole,Zr\n" + "".join(f"{name},5\n" for name in names))
+    assert list(read_numbers(open_table(tmp_path / "in.csv"), Feedback()).numbers) == [1]
