@@ -28,7 +28,8 @@ def file_on_disk(source: str) -> str | None:
     /vsizip/file/member."""
     inner = re.sub(r"^(/vsi\w+/)+", "", source)
     archives = [inner[: slash.start()] for slash in re.finditer("/", inner)]
-    for part in (source, inner, *archives, *source.split('"'), *source.split(":")):
+    on_drives = re.findall(r"\b[A-Za-z]:[\\/][^:]+", source)  # as in NETCDF:C:/a.nc:K
+    for part in (source, inner, *archives, *source.split('"'), *on_drives, *source.split(":")):
         if os.path.isfile(part):  # noqa: PTH113 (Path raises if the text is too long for a name)
             return part
     return source if os.path.isdir(source) else None  # noqa: PTH112

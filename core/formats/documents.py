@@ -30,7 +30,7 @@ Built = TypeVar("Built")
 
 
 def write_document(kind: str, content: dict[str, Any], path: Path) -> None:
-    """One line per top-level key. Numbers are written in full, so they read back exactly."""
+    """Write a model as JSON, with a line per top-level key. Numbers read back exactly."""
     document = {"format": kind, "version": VERSION, **content}
     lines = [
         f' "{key}": '
@@ -41,7 +41,10 @@ def write_document(kind: str, content: dict[str, Any], path: Path) -> None:
 
 
 def read_document(path: Path, kind: str, build: Callable[[dict[str, Any]], Built]) -> Built:
-    """A model in the format `kind`. Whatever `build` trips over is reported as damage."""
+    """Read a model of the format `kind`, and return what `build` makes of its JSON.
+
+    Raises `ModelError`, also for any missing or wrong value that `build` meets.
+    """
     if is_address(str(path)):
         raise ModelError(f'The model "{file_name(str(path))}" is not on disk. Download it first.')
     try:
@@ -76,7 +79,10 @@ def require_array(
     low: float = -3e38,
     high: float = 3e38,
 ) -> Floats:
-    """An array within bounds, whose shape must match wherever that is not None."""
+    """Return `parent[key]` as floats from `low` to `high`, or raise `ValueError`.
+
+    Its shape must match `shape` wherever that is not None.
+    """
     try:
         array = np.array(parent[key])
     except ValueError:
@@ -88,16 +94,19 @@ def require_array(
 
 
 def require_list(parent: dict[str, Any], key: str, longest: int) -> list[Any]:
+    """Return `parent[key]` if it is a list of 1 to `longest` items, or raise `ValueError`."""
     require(isinstance(parent[key], list) and 0 < len(parent[key]) <= longest, key)
     return list(parent[key])
 
 
 def require_text(value: Any, key: str) -> str:
+    """Return text on one line, or raise `ValueError` about `key` if the value is not text."""
     require(isinstance(value, str), key)
     return one_line(value)
 
 
 def require(holds: bool, key: str) -> None:
+    """Raise `ValueError` about `key` unless a condition holds."""
     if not holds:
         raise ValueError(f"'{key}' has the wrong size, type or range")
 
@@ -109,7 +118,7 @@ class _Builder(ElementTree.TreeBuilder):
 
 
 def read_xml(path: Path) -> ElementTree.Element:
-    """The root. Raises OSError, or ValueError for what is not plain XML."""
+    """Return the root of an XML file. Raises `OSError`, or `ValueError` if it is not plain XML."""
     parser = ElementTree.XMLParser(target=_Builder())  # nosec B314 # a DOCTYPE is refused
     try:
         parser.feed(path.read_bytes())

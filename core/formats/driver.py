@@ -33,13 +33,43 @@ Edits = Mapping[int, tuple[str, tuple[int, int, int]]]
 
 
 class DriverError(Exception):
-    """The library's own words for a failure. Callers say which file it concerns."""
+    """A failure in the library's own words. Callers say which file it concerns."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A file, any other source that GDAL opens, or an array.
+
+    The rest is what a user can set on a QGIS layer: a CRS as WKT, further ranges of missing
+    values by band, the bands whose declared nodata value is to count as data, GDAL's options,
+    and the look of its classes. A name that was made from an address loses its secrets.
+    """
+
+    source: str | NDArray[Any]
+    name: str = ""
+    crs: str = ""
+    missing_ranges: Mapping[int, Sequence[tuple[float, float]]] = field(default_factory=dict)
+    ignore_nodata: frozenset[int] = frozenset()
+    open_options: Mapping[str, str] = field(default_factory=dict)
+    edits: Edits = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.source, str):
+            object.__setattr__(self, "name", public_layer_name(self.name, self.source))
+
+    @property
+    def file_name(self) -> str:
+        """The name of the source's file, without its folder or any secret."""
+        return file_name(self.source) if isinstance(self.source, str) else "array"
 
 
 @dataclass(frozen=True)
 class Band:
-    """`colour` is GDAL's interpretation in lower case; `masked` means a mask or alpha band.
-    Stored numbers outside `valid_range` are missing."""
+    """The description of one band.
+
+    `colour` is GDAL's interpretation in lower case; `masked` means a mask or alpha band. Stored
+    numbers outside `valid_range` are missing.
+    """
 
     dtype: str
     description: str = ""
@@ -53,8 +83,11 @@ class Band:
 
 @dataclass(frozen=True)
 class RasterInfo:
-    """`files` is everything on disk that the raster is read from. A `striped` one is stored
-    in whole rows, of which the library decodes `strip_rows` at a time, if that is known."""
+    """The description of a raster.
+
+    `files` is everything on disk that the raster is read from. A `striped` one is stored in whole
+    rows, of which the library decodes `strip_rows` at a time, if that is known.
+    """
 
     grid: Grid
     bands: tuple[Band, ...]
@@ -100,64 +133,78 @@ class Variable:
 class Variables(Protocol):
     """The root group of an open NetCDF file."""
 
-    def describe(self) -> dict[str, Variable]: ...
+    def describe(self) -> dict[str, Variable]:
+        """Return every variable's description, by name."""
 
     def read(self, name: str) -> NDArray[Any]:
-        """The stored numbers in the stored order, neither masked nor scaled."""
+        """Return the stored numbers in the stored order, neither masked nor scaled."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the file."""
 
 
 class RasterReader(Protocol):
     """An open raster, for one thread at a time. Bands count from 1."""
 
-    def describe(self) -> RasterInfo: ...
+    def describe(self) -> RasterInfo:
+        """Return the raster's grid, bands and files."""
 
     def read(self, bands: Sequence[int], window: Window, out: Floats) -> None:
         """Fill (bands, height, width) with the stored numbers, unscaled."""
 
     def read_mask(self, band: int, window: Window) -> Mask:
-        """True where a masked band has data."""
+        """Return (height, width), true where a masked band has data."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the raster."""
 
 
 class RasterWriter(Protocol):
-    def write(self, band: int, window: Window, values: NDArray[Any]) -> None: ...
+    """A raster that is being written. Bands count from 1."""
 
-    def close(self) -> None: ...
+    def write(self, band: int, window: Window, values: NDArray[Any]) -> None:
+        """Write (height, width) values to a window of one band."""
+
+    def close(self) -> None:
+        """Finish the file."""
 
 
 class Driver(Protocol):
-    """Implemented by a module."""
+    """What a raster library must do. `gdal_driver` and `rasterio_driver` implement it."""
 
     def session(self) -> AbstractContextManager[Any]:
-        """Surrounds a whole run."""
+        """Return the context in which a whole run takes place."""
 
-    def open_raster(
-        self, source: str, options: Mapping[str, str] | None = None
-    ) -> RasterReader: ...
+    def open_raster(self, source: str, options: Mapping[str, str] | None = None) -> RasterReader:
+        """Open a path or other GDAL source for reading, with GDAL's open options."""
 
-    def create_raster(self, path: Path, layout: RasterLayout) -> RasterWriter: ...
+    def create_raster(self, path: Path, layout: RasterLayout) -> RasterWriter:
+        """Create a GeoTIFF."""
 
     def add_overviews(self, path: Path, factors: Sequence[int], stop: Callable[[], bool]) -> None:
-        """Internal ones, of the nearest cell. If `stop` turns true, the file is left spoilt."""
+        """Add internal overviews of the nearest cell. If `stop` turns true, the file is spoilt."""
 
-    def open_netcdf(self, path: Path) -> Variables: ...
+    def open_netcdf(self, path: Path) -> Variables:
+        """Open a NetCDF file, to read arrays of any number of dimensions."""
 
-    def same_crs(self, first: str, second: str) -> bool: ...
+    def same_crs(self, first: str, second: str) -> bool:
+        """Return whether two texts describe the same CRS."""
 
-    def crs_unit(self, crs: str) -> CrsUnit: ...
+    def crs_unit(self, crs: str) -> CrsUnit:
+        """Return the unit of a CRS's coordinates."""
 
     def transform(self, points: Floats, source: str, target: str) -> Floats:
-        """(2, n) eastings and northings in another CRS; not finite where there is no answer."""
+        """Convert (2, n) eastings and northings between CRSs; not finite where that fails."""
 
     def rasterize(self, polygons: Sequence[Sequence[Floats]], window: Window) -> Mask:
-        """The cells whose centres lie in any polygon. Rings are (n, 2) of column and row."""
+        """Return a mask of the cells whose centres lie in any polygon.
+
+        Rings are (n, 2) of column and row.
+        """
 
 
 def float_type(bands: Collection[Band]) -> np.dtype[Any]:
-    """The smallest floating type that holds the bands' values in field units without loss."""
+    """Return the smallest floating type that holds the bands' scaled values without loss."""
     scaled = any((band.scale, band.offset) != (1, 0) for band in bands)
     return np.result_type(np.float64 if scaled else np.float32, *{band.dtype for band in bands})
 
@@ -165,8 +212,11 @@ def float_type(bands: Collection[Band]) -> np.dtype[Any]:
 def valid_range(
     format: str, dtype: str, metadata: Mapping[str, str], options: Mapping[str, str]
 ) -> tuple[float, float] | None:
-    """CF's limits on a NetCDF band's stored numbers. GDAL applies them only if both are given.
-    A copy in another format keeps the metadata, but its numbers may have been unpacked."""
+    """Return the CF conventions' limits on a NetCDF band's stored numbers, or None.
+
+    GDAL applies them only if both are given. A copy in another format keeps the metadata, but its
+    numbers may have been unpacked.
+    """
     honoured = options.get("HONOUR_VALID_RANGE", "").upper() not in ("NO", "FALSE", "OFF", "0")
     if format != "netCDF" or not honoured or not any(key.startswith("valid_") for key in metadata):
         return None
@@ -185,13 +235,16 @@ def valid_range(
 
 
 def attribute_value(value: Any) -> str | tuple[Any, ...]:
-    """A library's value of an attribute, as `Variable` holds it."""
+    """Convert a library's value of an attribute to text or a tuple, as `Variable` holds it."""
     items = np.ravel(() if value is None else value).tolist()
     return " ".join(items) if items and isinstance(items[0], str) else tuple(items)
 
 
 def on_lasting_thread(transform: Transformer) -> Transformer:
-    """GDAL 3.10 keeps transformations, and can crash on one whose thread has ended."""
+    """Wrap a driver's `transform` so that it always runs on one thread, which never ends.
+
+    GDAL 3.10 keeps transformations, and can crash on one whose thread has ended.
+    """
 
     @cache
     def thread(process: int) -> ThreadPoolExecutor:  # a forked process inherits no threads
@@ -212,7 +265,7 @@ def load_driver(name: str) -> Driver:
 
 
 class ArrayReader:
-    """Reads (rows, columns) or (bands, rows, columns). A masked array's mask is honoured."""
+    """A `RasterReader` of (rows, columns) or (bands, rows, columns). It honours an array's mask."""
 
     def __init__(self, array: NDArray[Any]) -> None:
         if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
@@ -223,42 +276,19 @@ class ArrayReader:
         self._array = array if array.ndim == 3 else array[None]
 
     def describe(self) -> RasterInfo:
+        """Return a grid without coordinates, and the bands."""
         count, height, width = self._array.shape
         band = Band(self._array.dtype.name, masked=np.ma.isMaskedArray(self._array))
         return RasterInfo(Grid(height, width), (band,) * count)
 
     def read(self, bands: Sequence[int], window: Window, out: Floats) -> None:
+        """Fill (bands, height, width) with the array's numbers."""
         for band, target in zip(bands, out, strict=True):
             target[:] = np.ma.getdata(self._array[band - 1][window.slices])
 
     def read_mask(self, band: int, window: Window) -> Mask:
+        """Return (height, width), true where the array is not masked."""
         return ~np.ma.getmaskarray(self._array[band - 1][window.slices])
 
     def close(self) -> None:
-        pass
-
-
-@dataclass(frozen=True)
-class Layer:
-    """A file, any other source that GDAL opens, or an array.
-
-    The rest is what a user can set on a QGIS layer: a CRS as WKT, further ranges of missing
-    values by band, the bands whose declared nodata value is to count as data, GDAL's options,
-    and the look of its classes. A name that was made from an address loses its secrets.
-    """
-
-    source: str | NDArray[Any]
-    name: str = ""
-    crs: str = ""
-    missing_ranges: Mapping[int, Sequence[tuple[float, float]]] = field(default_factory=dict)
-    ignore_nodata: frozenset[int] = frozenset()
-    open_options: Mapping[str, str] = field(default_factory=dict)
-    edits: Edits = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if isinstance(self.source, str):
-            object.__setattr__(self, "name", public_layer_name(self.name, self.source))
-
-    @property
-    def file_name(self) -> str:
-        return file_name(self.source) if isinstance(self.source, str) else "array"
+        """Do nothing, as no file is open."""

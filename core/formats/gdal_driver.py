@@ -1,4 +1,4 @@
-"""Raster I/O through `osgeo`: inside QGIS, the GDAL that QGIS itself uses."""
+"""The `Driver` on `osgeo`: inside QGIS, the GDAL that QGIS itself uses."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from .driver import (
 
 
 @contextmanager
-def _checked() -> Iterator[None]:
+def _as_driver_error() -> Iterator[None]:
     """Raise GDAL's failures in either exception mode, which is process-wide and not ours to set."""
     failures = []
 
@@ -50,7 +50,7 @@ def _checked() -> Iterator[None]:
         raise DriverError(failures[0])
 
 
-class _Reader:
+class _GdalReader:
     def __init__(self, dataset: Any, options: Mapping[str, str]) -> None:
         self._dataset, self._options = dataset, options
 
@@ -78,7 +78,7 @@ class _Reader:
                 dataset.GetGeoTransform(can_return_null=True) or NO_TRANSFORM,
                 dataset.GetProjection(),
             ),
-            tuple(_described(band, format, self._options) for band in bands),
+            tuple(_describe_band(band, format, self._options) for band in bands),
             tuple(dataset.GetFileList() or ()),
             tuple(name for name, _ in dataset.GetSubDatasets()),
             bool(strips),
@@ -89,14 +89,14 @@ class _Reader:
         )
 
     def read(self, bands: Sequence[int], window: Window, out: Floats) -> None:
-        with _checked():
+        with _as_driver_error():
             target = out if len(bands) > 1 else out[0]
             self._dataset.ReadAsArray(*_box(window), buf_obj=target, band_list=list(bands))
             # The block cache is shared with QGIS, so drop our blocks instead of capping it.
             self._dataset.FlushCache()
 
     def read_mask(self, band: int, window: Window) -> Mask:
-        with _checked():
+        with _as_driver_error():
             mask = self._dataset.GetRasterBand(band).GetMaskBand()
             values = mask.ReadAsArray(*_box(window))
             mask.FlushCache()
@@ -106,12 +106,12 @@ class _Reader:
         self._dataset = None
 
 
-class _Writer:
+class _GdalWriter:
     def __init__(self, dataset: Any) -> None:
         self._dataset, self.bands = dataset, _bands(dataset)
 
     def write(self, band: int, window: Window, values: NDArray[Any]) -> None:
-        with _checked():
+        with _as_driver_error():
             self.bands[band - 1].WriteArray(values, window.column, window.row)
             self.bands[band - 1].FlushCache()
 
@@ -119,17 +119,17 @@ class _Writer:
         dataset, self._dataset, self.bands = self._dataset, None, []
         if dataset is not None:
             # Were Close to raise, GDAL 3.10 would free the dataset twice and crash.
-            with _checked(), _no_exceptions(gdal):
+            with _as_driver_error(), _no_exceptions(gdal):
                 getattr(dataset, "Close", dataset.FlushCache)()  # Close is new in GDAL 3.8
 
 
-class _Variables:
+class _GdalVariables:
     def __init__(self, dataset: Any) -> None:
         self._root = dataset.GetRootGroup()
 
     def describe(self) -> dict[str, Variable]:
         everything = ["SHOW_ALL=YES"]
-        with _checked():
+        with _as_driver_error():
             arrays = {
                 n: self._root.OpenMDArray(n) for n in self._root.GetMDArrayNames(everything) or ()
             }
@@ -148,7 +148,7 @@ class _Variables:
             }
 
     def read(self, name: str) -> NDArray[Any]:
-        with _checked():
+        with _as_driver_error():
             values = self._root.OpenMDArray(name).ReadAsArray()
         if values is None:
             raise DriverError(f"{name} cannot be read")
@@ -159,37 +159,42 @@ class _Variables:
 
 
 def session() -> AbstractContextManager[None]:
+    """Return the context of a run. The block cache is QGIS's, and is left alone."""
     return within_memory()
 
 
-def open_raster(source: str, options: Mapping[str, str] | None = None) -> _Reader:
+def open_raster(source: str, options: Mapping[str, str] | None = None) -> _GdalReader:
+    """Open a path or other GDAL source for reading."""
     try:
-        with _checked():
+        with _as_driver_error():
             dataset = None
             dataset = gdal.OpenEx(
-                source, gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR, open_options=_listed(options or {})
+                source,
+                gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR,
+                open_options=_option_list(options or {}),
             )
     except DriverError:
         # GDAL also reports failures, such as an unknown CRS, in files that it opens well.
         if dataset is None:
             raise
-    return _Reader(dataset, options or {})
+    return _GdalReader(dataset, options or {})
 
 
-def create_raster(path: Path, layout: RasterLayout) -> _Writer:
+def create_raster(path: Path, layout: RasterLayout) -> _GdalWriter:
+    """Create a GeoTIFF."""
     grid = layout.grid
     kind = gdal_array.NumericTypeCodeToGDALTypeCode(np.dtype(layout.dtype))
-    options = _listed(layout.options)
-    with _checked():
+    options = _option_list(layout.options)
+    with _as_driver_error():
         dataset = gdal.GetDriverByName("GTiff").Create(
             str(path), grid.width, grid.height, len(layout.descriptions), kind, options
         )
-    with _checked():
-        writer = _Writer(dataset)
+    with _as_driver_error():
+        writer = _GdalWriter(dataset)
         if grid.transform != NO_TRANSFORM:
             dataset.SetGeoTransform(grid.transform)
         if grid.crs:
-            dataset.SetSpatialRef(_crs(grid.crs))
+            dataset.SetSpatialRef(_spatial_reference(grid.crs))
         for band, description in zip(writer.bands, layout.descriptions, strict=True):
             band.SetDescription(description)
             if layout.nodata is not None:
@@ -203,54 +208,62 @@ def create_raster(path: Path, layout: RasterLayout) -> _Writer:
 
 
 def add_overviews(path: Path, factors: Sequence[int], stop: Callable[[], bool]) -> None:
-    with _checked():
+    """Add internal overviews of the nearest cell, unless `stop` turns true."""
+    with _as_driver_error():
         dataset = gdal.OpenEx(str(path), gdal.OF_RASTER | gdal.OF_UPDATE | gdal.OF_VERBOSE_ERROR)
-    writer = _Writer(dataset)
+    writer = _GdalWriter(dataset)
 
     def proceed(*progress: Any) -> bool:
         for band in writer.bands:  # or the whole raster would pass into QGIS's block cache
             band.FlushCache()
         return not stop()
 
-    with closing(writer), _checked():
+    with closing(writer), _as_driver_error():
         # With GDAL's exceptions on, the calls in `proceed` wipe its record of a failure.
         if dataset.BuildOverviews("NEAREST", list(factors), proceed):
             raise DriverError("its overviews could not be added")
 
 
-def open_netcdf(path: Path) -> _Variables:
-    with _checked():
+def open_netcdf(path: Path) -> _GdalVariables:
+    """Open a NetCDF file through GDAL's multidimensional API."""
+    with _as_driver_error():
         flags = gdal.OF_MULTIDIM_RASTER | gdal.OF_VERBOSE_ERROR
         # Without the prefix, GDAL gives NetCDF-4 files of other endings to its HDF5 driver.
         dataset = gdal.OpenEx(f"NETCDF:{path}", flags, ["netCDF"])
     if dataset is None:
         raise DriverError(f"{path.name} is not a NetCDF file")
-    return _Variables(dataset)
+    return _GdalVariables(dataset)
 
 
 def same_crs(first: str, second: str) -> bool:
-    return bool(_crs(first).IsSame(_crs(second)))
+    """Return whether two texts describe the same CRS."""
+    return bool(_spatial_reference(first).IsSame(_spatial_reference(second)))
 
 
 def crs_unit(crs: str) -> CrsUnit:
-    system = _crs(crs)
+    """Return the unit of a CRS's coordinates."""
+    system = _spatial_reference(crs)
     angular = bool(system.IsGeographic())
     return CrsUnit(angular, system.GetAngularUnits() if angular else system.GetLinearUnits())
 
 
 @on_lasting_thread
 def transform(points: Floats, source: str, target: str) -> Floats:
-    with _checked():
-        transformation = osr.CreateCoordinateTransformation(_crs(source), _crs(target))
+    """Convert (2, n) eastings and northings between CRSs; not finite where that fails."""
+    with _as_driver_error():
+        transformation = osr.CreateCoordinateTransformation(
+            _spatial_reference(source), _spatial_reference(target)
+        )
     moved = np.full(points.shape, np.nan)
     # GDAL calls it a failure when some points have no answer; those come back as infinity.
-    with suppress(DriverError), _checked(), _no_exceptions(osr):
+    with suppress(DriverError), _as_driver_error(), _no_exceptions(osr):
         moved = np.array(transformation.TransformPoints(points.T.tolist())).T[:2]
     return moved
 
 
 def rasterize(polygons: Sequence[Sequence[Floats]], window: Window) -> Mask:
-    with _checked():
+    """Return a mask of the window's cells whose centres lie in any polygon."""
+    with _as_driver_error():
         raster = gdal.GetDriverByName("MEM").Create("", window.width, window.height)
         raster.SetGeoTransform((window.column, 1, 0, window.row, 0, 1))
         store = (ogr.GetDriverByName("Memory") or ogr.GetDriverByName("MEM")).CreateDataSource("")
@@ -263,7 +276,7 @@ def rasterize(polygons: Sequence[Sequence[Floats]], window: Window) -> Mask:
 
 
 def _multipolygon(polygons: Sequence[Sequence[Floats]]) -> bytes:
-    """As WKB. GDAL draws each part alone, so they may overlap."""
+    """Encode polygons as WKB. GDAL draws each part alone, so they may overlap."""
     pieces = [struct.pack("<BII", 1, ogr.wkbMultiPolygon, len(polygons))]
     for rings in polygons:
         pieces.append(struct.pack("<BII", 1, ogr.wkbPolygon, len(rings)))
@@ -275,7 +288,7 @@ def _bands(dataset: Any) -> list[Any]:
     return [dataset.GetRasterBand(number + 1) for number in range(dataset.RasterCount)]
 
 
-def _described(band: Any, format: str, options: Mapping[str, str]) -> Band:
+def _describe_band(band: Any, format: str, options: Mapping[str, str]) -> Band:
     scale = band.GetScale()
     return Band(
         _type_name(band.DataType),
@@ -300,16 +313,16 @@ def _no_exceptions(module: Any) -> AbstractContextManager[Any]:
     return manager(useExceptions=False) if manager else nullcontext()
 
 
-def _crs(text: str) -> Any:
+def _spatial_reference(text: str) -> Any:
     crs = osr.SpatialReference()
-    with _checked():
+    with _as_driver_error():
         if crs.SetFromUserInput(text):
             raise DriverError(f"{text[:80]} is not a known CRS")
     crs.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
     return crs
 
 
-def _listed(options: Mapping[str, str]) -> list[str]:
+def _option_list(options: Mapping[str, str]) -> list[str]:
     return [f"{name}={value}" for name, value in options.items()]
 
 

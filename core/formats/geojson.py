@@ -14,20 +14,23 @@ MALFORMED = (KeyError, IndexError, TypeError, ValueError)
 
 
 def points_and_polygons(shapes: Any) -> tuple[Floats, list[list[Floats]]]:
-    """(n, 2) points, and polygons as (n, 2) rings, from a geometry, feature, collection, pair of
-    coordinates or list. Anything else raises one of `MALFORMED`."""
-    found = [(kind, each) for kind, each in _walk(shapes) if each]
-    points = np.array([each[:2] for kind, each in found if kind == "Point"], float)
+    """Return the (n, 2) points, and the polygons as lists of (n, 2) rings, in GeoJSON-like shapes.
+
+    `shapes` is a geometry, feature, collection, pair of coordinates or list of those. Anything else
+    raises one of `MALFORMED`.
+    """
+    parts = [(kind, coordinates) for kind, coordinates in _walk(shapes) if coordinates]
+    points = np.array([coordinates[:2] for kind, coordinates in parts if kind == "Point"], float)
     polygons = [
         [np.array(ring, float)[:, :2] for ring in rings]
-        for kind, rings in found
+        for kind, rings in parts
         if kind == "Polygon"
     ]
     return points.reshape(len(points), 2), polygons
 
 
 def mask_polygons(shapes: Any) -> list[list[Floats]]:
-    """The polygons of a mask."""
+    """Return the polygons in GeoJSON-like shapes. Raise `InputError` if there are none."""
     try:
         polygons = points_and_polygons(shapes)[1]
     except MALFORMED as error:
@@ -44,14 +47,14 @@ def _walk(shape: Any) -> Iterator[tuple[str, Any]]:
         if shape and np.isscalar(shape[0]):
             yield "Point", shape
         else:
-            for each in shape:
-                yield from _walk(each)
+            for part in shape:
+                yield from _walk(part)
     elif not isinstance(shape, Mapping):
         raise TypeError(shape)
     elif shape["type"] in ("Point", "Polygon"):
         yield shape["type"], shape["coordinates"]
     elif shape["type"] in ("MultiPoint", "MultiPolygon"):
-        yield from ((shape["type"].removeprefix("Multi"), each) for each in shape["coordinates"])
+        yield from ((shape["type"].removeprefix("Multi"), part) for part in shape["coordinates"])
     elif shape["type"] == "Feature":
         yield from _walk(shape["geometry"] or [])
     else:

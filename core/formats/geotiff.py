@@ -38,21 +38,21 @@ _PROCESS = os.getpid()
 
 
 def float_layout(grid: Grid, descriptions: Sequence[str], dtype: str = "float32") -> RasterLayout:
-    """Floating-point bands with NaN for no data."""
+    """Return the layout of floating-point bands with NaN for no data."""
     return RasterLayout(
         grid, dtype, tuple(descriptions), np.nan, CREATION_OPTIONS | {"PREDICTOR": "3"}
     )
 
 
 def class_layout(grid: Grid, heading: str, colours: Sequence[tuple[int, int, int]]) -> RasterLayout:
-    """Classes from 1 with their colour table, and a band of opacity."""
+    """Return the layout of classes from 1 with their colour table, and a band of opacity."""
     kind = np.min_scalar_type(len(colours)).name
     options = CREATION_OPTIONS | {"PHOTOMETRIC": "PALETTE", "ALPHA": "YES"}
     return RasterLayout(grid, kind, (heading, OPACITY), 0, options, [(255, 255, 255), *colours])
 
 
 def overview_factors(grid: Grid) -> list[int]:
-    """How many cells a side each overview takes as one, down to a level that fits in a tile."""
+    """Return the reduction factor of each overview, down to one that fits in a tile."""
     if grid.height * grid.width <= OVERVIEWS_ABOVE:
         return []
     factors = [_FIRST_FACTOR]
@@ -85,9 +85,10 @@ def create_geotiff(
     feedback: Feedback | None = None,
     threads: int = 1,
 ) -> Iterator[RasterWriter]:
-    """A new file, open for writing within this block. `feedback` can cancel its overviews.
+    """Create a GeoTIFF and yield its writer. On leaving, close it, check it and add overviews.
 
-    So many `threads`, or with 0 one per core, compress it. The bytes are the same with any number.
+    `threads` compress it, or one per core if that is 0, and the bytes are the same with any number.
+    `feedback` can cancel the overviews.
     """
     if threads != 1 and os.getpid() == _PROCESS:
         layout = replace(

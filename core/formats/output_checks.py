@@ -21,10 +21,11 @@ from .sidecars import (
 
 
 def refuse_clashes(outputs: Sequence[Sequence[Path]], inputs: Iterable[str]) -> None:
-    """Each output is its own file, followed by those that are written or removed with it.
+    """Raise `OutputError` if an output would overwrite a file that is not its own.
 
-    None of these may be a file of an input, of another output, or of a layer that has the
-    output's name with another ending. `inputs` are paths or GDAL sources.
+    Each of `outputs` is a file, followed by those that are written or removed with it. None of
+    these may be a file of an input, of another output, or of a layer that has the output's name
+    with another ending. `inputs` are paths or GDAL sources.
     """
     of_inputs = _input_files(inputs, [file for files in outputs for file in files])
     named = {file_identity(files[0]) for files in outputs}
@@ -58,17 +59,23 @@ def refuse_clashes(outputs: Sequence[Sequence[Path]], inputs: Iterable[str]) -> 
 
 
 def _input_files(inputs: Iterable[str], written: Sequence[Path]) -> Mapping[object, Path]:
-    """By their identities. There may be thousands of inputs, so sidecars are only looked for
-    where the name starts like that of a file to be written."""
-    starts = set(map(_start, written))
+    """Return the inputs' files by their identities.
+
+    There may be thousands, so sidecars are only looked for where the name starts like that of a
+    file to be written.
+    """
+    starts = set(map(_first_stem, written))
     files = source_files(inputs)
     files += [
-        sidecar for file in files if _start(file) in starts for sidecar in dataset_sidecars(file)
+        sidecar
+        for file in files
+        if _first_stem(file) in starts
+        for sidecar in dataset_sidecars(file)
     ]
     return {file_identity(file): file for file in files}
 
 
-def _start(file: Path) -> str:
+def _first_stem(file: Path) -> str:
     return file.name.partition(".")[0].casefold()
 
 
@@ -79,8 +86,11 @@ def _is_earlier_style(file: Path, raster: Path) -> bool:
 
 @dataclass(frozen=True)
 class FileFormat:
-    """`endings` has "" if a name may lack one. Files of a `loose` format go by many endings, so
-    it also takes any that is no other format's."""
+    """A format that is written, and the endings that its files may have.
+
+    `endings` has "" if a name may lack one. Files of a `loose` format go by many endings, so it
+    also takes any that is no other format's.
+    """
 
     name: str
     endings: tuple[str, ...]
@@ -114,6 +124,7 @@ _TAKEN = {
 
 
 def require_ending(path: Path, written: FileFormat) -> None:
+    """Raise `OutputError` if the path's ending promises another format than is written."""
     ending = path.suffix.lower()
     if ending in written.endings or (written.loose and ending not in _TAKEN):
         return
@@ -123,5 +134,5 @@ def require_ending(path: Path, written: FileFormat) -> None:
 
 
 def delimiter_for(path: Path, usual: str = ",") -> str:
-    """That of a `CSV` output."""
+    """Return the delimiter of a `CSV` output: a tab if its ending says so, or else `usual`."""
     return "\t" if path.suffix.lower() in (".tsv", ".tab") else usual

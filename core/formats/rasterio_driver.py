@@ -1,4 +1,4 @@
-"""Raster I/O through rasterio, for the command and the API. Never imported inside QGIS."""
+"""The `Driver` on rasterio, for the command and the API. It is never imported inside QGIS."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _CACHE_BYTES = 32 * 2**20
 
 
 @contextmanager
-def _checked() -> Iterator[None]:
+def _as_driver_error() -> Iterator[None]:
     try:
         # Each thread needs an environment, or GDAL prints its errors as well.
         with rasterio.Env():
@@ -49,7 +49,7 @@ def _checked() -> Iterator[None]:
         raise DriverError(str(cause)) from error
 
 
-class _Reader:
+class _RasterioReader:
     def __init__(self, dataset: Any) -> None:
         self._dataset = dataset
 
@@ -85,45 +85,45 @@ class _Reader:
         )
 
     def read(self, bands: Sequence[int], window: Window, out: Floats) -> None:
-        with _checked():
+        with _as_driver_error():
             self._dataset.read(list(bands), window=_box(window), out=out)
 
     def read_mask(self, band: int, window: Window) -> Mask:
-        with _checked():
+        with _as_driver_error():
             return self._dataset.read_masks(band, window=_box(window)) > 0
 
     def close(self) -> None:
         self._dataset.close()
 
 
-class _Writer:
+class _RasterioWriter:
     def __init__(self, dataset: Any) -> None:
         self._dataset = dataset
 
     def write(self, band: int, window: Window, values: NDArray[Any]) -> None:
-        with _checked():
+        with _as_driver_error():
             self._dataset.write(values[None], [band], window=_box(window))
 
     def close(self) -> None:
-        with _checked():
+        with _as_driver_error():
             self._dataset.close()
 
 
 @contextmanager
-def _netcdf_checked() -> Iterator[None]:
+def _netcdf_as_driver_error() -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError, AttributeError, UnicodeError) as error:  # netCDF4 raises each
         raise DriverError(getattr(error, "strerror", None) or str(error)) from error
 
 
-class _Variables:
+class _Netcdf4Variables:
     def __init__(self, dataset: Any) -> None:
         self._dataset = dataset
         dataset.set_auto_maskandscale(False)
 
     def describe(self) -> dict[str, Variable]:
-        with _netcdf_checked():
+        with _netcdf_as_driver_error():
             return {
                 name: Variable(
                     array.dimensions,
@@ -135,7 +135,7 @@ class _Variables:
             }
 
     def read(self, name: str) -> NDArray[Any]:
-        with _netcdf_checked():
+        with _netcdf_as_driver_error():
             return np.asarray(self._dataset.variables[name][...])
 
     def close(self) -> None:
@@ -151,15 +151,17 @@ def session() -> Iterator[None]:
         yield
 
 
-def open_raster(source: str, options: Mapping[str, str] | None = None) -> _Reader:
-    with _checked():
-        return _Reader(rasterio.open(source, **(options or {})))
+def open_raster(source: str, options: Mapping[str, str] | None = None) -> _RasterioReader:
+    """Open a path or other GDAL source for reading."""
+    with _as_driver_error():
+        return _RasterioReader(rasterio.open(source, **(options or {})))
 
 
-def create_raster(path: Path, layout: RasterLayout) -> _Writer:
+def create_raster(path: Path, layout: RasterLayout) -> _RasterioWriter:
+    """Create a GeoTIFF."""
     grid = layout.grid
     located = grid.transform != NO_TRANSFORM
-    with _checked():
+    with _as_driver_error():
         dataset = rasterio.open(
             path,
             "w",
@@ -176,11 +178,14 @@ def create_raster(path: Path, layout: RasterLayout) -> _Writer:
         dataset.descriptions = layout.descriptions
         if layout.palette:
             dataset.write_colormap(1, dict(enumerate(layout.palette)))
-    return _Writer(dataset)
+    return _RasterioWriter(dataset)
 
 
 def add_overviews(path: Path, factors: Sequence[int], stop: Callable[[], bool]) -> None:
-    """rasterio takes no callback here, so GDAL is stopped through the file that it reads."""
+    """Add internal overviews of the nearest cell, unless `stop` turns true.
+
+    rasterio takes no callback here, so GDAL is stopped through the file that it reads.
+    """
     failures: list[BaseException] = []
 
     class File(io.FileIO):
@@ -205,54 +210,58 @@ def add_overviews(path: Path, factors: Sequence[int], stop: Callable[[], bool]) 
         return File(name, mode)
 
     try:
-        with _checked(), rasterio.open(str(path), "r+", opener=opener) as dataset:
+        with _as_driver_error(), rasterio.open(str(path), "r+", opener=opener) as dataset:
             dataset.build_overviews(list(factors), Resampling.nearest)
     finally:
         if failures:
             raise failures[0]
 
 
-def open_netcdf(path: Path) -> _Variables:
-    """Through netCDF4, as rasterio has no access to arrays of more than two dimensions."""
+def open_netcdf(path: Path) -> _Netcdf4Variables:
+    """Open a NetCDF file through netCDF4, as rasterio reads no arrays of over two dimensions."""
     import netCDF4
 
-    with _netcdf_checked():
-        return _Variables(netCDF4.Dataset(path.absolute()))
+    with _netcdf_as_driver_error():
+        return _Netcdf4Variables(netCDF4.Dataset(path.absolute()))
 
 
 def same_crs(first: str, second: str) -> bool:
-    with _checked():
+    """Return whether two texts describe the same CRS."""
+    with _as_driver_error():
         return bool(CRS.from_user_input(first) == CRS.from_user_input(second))
 
 
 def crs_unit(crs: str) -> CrsUnit:
-    with _checked():
+    """Return the unit of a CRS's coordinates."""
+    with _as_driver_error():
         system = CRS.from_user_input(crs)
         return CrsUnit(system.is_geographic, system.units_factor[1])
 
 
 @on_lasting_thread
 def transform(points: Floats, source: str, target: str) -> Floats:
+    """Convert (2, n) eastings and northings between CRSs; not finite where that fails."""
     from rasterio import warp
 
-    def moved(some: Floats) -> Floats:
+    def convert(some: Floats) -> Floats:
         try:
             return np.array(warp.transform(source, target, *some))
         except CPLE_AppDefinedError:  # one point without an answer fails them all
             if some.shape[1] == 1:
                 return np.full((2, 1), np.nan)
-        return np.hstack([moved(half) for half in np.array_split(some, 2, 1)])
+        return np.hstack([convert(half) for half in np.array_split(some, 2, 1)])
 
-    with _checked():
-        return moved(points)
+    with _as_driver_error():
+        return convert(points)
 
 
 def rasterize(polygons: Sequence[Sequence[Floats]], window: Window) -> Mask:
+    """Return a mask of the window's cells whose centres lie in any polygon."""
     from rasterio import features
 
     origin = rasterio.Affine.translation(window.column, window.row)
-    shapes = [{"type": "Polygon", "coordinates": [r.tolist() for r in each]} for each in polygons]
-    with _checked():
+    shapes = [{"type": "Polygon", "coordinates": [r.tolist() for r in rings]} for rings in polygons]
+    with _as_driver_error():
         return features.geometry_mask(shapes, window.shape, origin, invert=True)
 
 

@@ -1,9 +1,8 @@
 """SEG-Y files, through segyio: their headers as arrays, and their traces from any thread.
 
-The parts of SEG-Y that segyio cannot step over, and a copy of a file without them.
-
-They are an open-ended run of text headers and, from revision 2, further headers on each trace, a
-stated offset of the first trace, and trailers.
+segyio cannot step over an open-ended run of text headers or, from revision 2, further headers on
+each trace, a stated offset of the first trace, and trailers. A file that has any is read from a
+temporary copy without them.
 """
 
 from __future__ import annotations
@@ -25,6 +24,7 @@ from ..errors import InputError
 
 _IBM, _IEEE = 1, 5
 _FLOAT_NAMES = {_IBM: "IBM", _IEEE: "IEEE"}
+# IBM and IEEE floats are told apart on this many traces, if they hold this many distinct values.
 _SAMPLED_TRACES, _FEWEST_VALUES = 32, 200
 # Fields of the trace header, by their first byte
 _KIND, _OFFSET, _SCALAR, _UNITS, _DELAY, _INTERVAL, _TIME_SCALAR = 29, 37, 71, 89, 109, 117, 215
@@ -45,21 +45,25 @@ _MOST_TEXT_HEADERS = 2**15
 
 
 def is_segy(source: str) -> bool:
+    """Return whether a source has the ending of a SEG-Y file."""
     return Path(source).suffix.lower() in (".sgy", ".segy", ".seg")
 
 
 class Segy:
-    """An open file. `interval` is as stored: microseconds, or millimetres, or 0 if unknown.
-    `true_floats` is "IBM" or "IEEE" if the header names the other, and else empty."""
+    """An open SEG-Y file.
+
+    `interval` is as stored: microseconds, or millimetres, or 0 if unknown. `true_floats` is "IBM"
+    or "IEEE" if the header names the other, and else empty.
+    """
 
     def __init__(self, path: Path) -> None:
         segyio = errors.import_extra("segyio")
         self.name, self._path = path.stem, path
         self._lock = threading.Lock()
-        with self._reading(), path.open("rb") as file:
+        with self._as_input_error(), path.open("rb") as file:
             head = file.read(HEADER_BYTES)
         order = self._byte_order(head)
-        with self._reading(), ExitStack() as cleanup:
+        with self._as_input_error(), ExitStack() as cleanup:
             if layout := extended_layout(path, head, order):
                 self._path = Path(cleanup.enter_context(TemporaryDirectory()), "plain.sgy")
                 write_plain(path, head, layout, self._path)
@@ -85,28 +89,31 @@ class Segy:
         self.true_floats = _FLOAT_NAMES[self._format] if self._format != labelled else ""
 
     def read(self, traces: Integers) -> Floats:
-        """(samples, traces) of amplitudes."""
+        """Return (samples, traces) of amplitudes."""
         if self.true_floats:
             stored = self._words(traces).view(np.float32)
             return np.asarray(errors.import_extra("segyio").tools.native(stored, self._format)).T
         values = np.empty((len(traces), self.samples), np.float32)
-        with self._lock, self._reading(), np.errstate(over="ignore"):
+        with self._lock, self._as_input_error(), np.errstate(over="ignore"):
             for row, trace in enumerate(traces.tolist()):
                 values[row] = self._file.trace.raw[trace]
         return values.T
 
     def dead(self) -> Integers:
-        """The traces that are marked as dead or as dummies."""
+        """Return the indices of the traces that are marked as dead or as dummies."""
         return np.flatnonzero(np.isin(self._field(_KIND), _DEAD_KINDS))
 
     def delays(self) -> Floats:
-        """The time in ms, or the depth, of each trace's first sample."""
+        """Return the time in ms, or the depth, of each trace's first sample."""
         delays = self._field(_DELAY).astype(float)
-        return delays * _factors(self._field(_TIME_SCALAR)) if self._revised else delays
+        return delays * _scalar_factors(self._field(_TIME_SCALAR)) if self._revised else delays
 
     def coordinates(self) -> tuple[Floats, Floats, bool] | None:
-        """(2, traces) with NaN where a trace has none, the step that each is rounded to, and
-        whether they are longitude and latitude. None unless they change along the line."""
+        """Return the traces' coordinates, their rounding steps, and whether they are in degrees.
+
+        Coordinates are (2, traces), with NaN where a trace has none. Returns None unless they
+        change along the line.
+        """
         for byte in (_CDP_X, _SOURCE_X, _GROUP_X):
             stored = np.array([self._field(byte), self._field(byte + 4)], float)
             known = stored.any(axis=0)
@@ -114,7 +121,10 @@ class Segy:
                 break
         else:
             return None
-        step, unit = _factors(self._field(_SCALAR)), int(np.median(self._field(_UNITS)[known]))
+        step, unit = (
+            _scalar_factors(self._field(_SCALAR)),
+            int(np.median(self._field(_UNITS)[known])),
+        )
         points = np.where(known, stored * step, np.nan)
         if unit == _SEXAGESIMAL:
             degrees, rest = np.divmod(np.abs(points), 10_000)
@@ -124,11 +134,12 @@ class Segy:
         # Projected coordinates are often marked as angles by mistake.
         angular = unit in (_ARC_SECONDS, _DEGREES, _SEXAGESIMAL)
         if angular and (np.nanmax(np.abs(points), axis=1) > (360, 90)).any():
-            step, angular = _factors(self._field(_SCALAR)), False
+            step, angular = _scalar_factors(self._field(_SCALAR)), False
             points = np.where(known, stored * step, np.nan)
         return points, step, angular
 
     def refuse_unless_line(self) -> None:
+        """Raise `InputError` if the file holds gathers or a 3D volume."""
         offsets, midpoints = self._field(_OFFSET), self._field(_CDP)
         # Gathers repeat their offsets, or their midpoints, many times over.
         if len(np.unique(offsets)) > 2 and 1 < len(np.unique(midpoints)) <= self.count / 2:
@@ -146,10 +157,11 @@ class Segy:
             )
 
     def close(self) -> None:
+        """Close the file, and remove any temporary copy."""
         self._cleanup.close()
 
     def _field(self, byte: int) -> Integers:
-        with self._lock, self._reading():
+        with self._lock, self._as_input_error():
             return np.asarray(self._file.attributes(byte)[:])
 
     def _words(self, traces: Integers) -> Integers:
@@ -157,7 +169,7 @@ class Segy:
         first = HEADER_BYTES + TEXT_BYTES * self._file.ext_headers + TRACE_HEADER_BYTES
         size = self._word.itemsize * self.samples
         words = np.empty((len(traces), self.samples), ">u4")
-        with self._reading(), self._path.open("rb") as file:
+        with self._as_input_error(), self._path.open("rb") as file:
             for row, trace in enumerate(traces.tolist()):
                 file.seek(first + trace * (TRACE_HEADER_BYTES + size))
                 words[row] = np.frombuffer(file.read(size), self._word)
@@ -175,7 +187,7 @@ class Segy:
         )
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _as_input_error(self) -> Iterator[None]:
         try:
             yield
         except (RuntimeError, IndexError, ValueError, OSError) as error:
@@ -200,7 +212,7 @@ def _float_format(words: Integers) -> int | None:
     return _IEEE if 0.02 < share < 0.25 else None
 
 
-def _factors(scalars: Integers) -> Floats:
+def _scalar_factors(scalars: Integers) -> Floats:
     """A negative scalar divides, a positive one multiplies, and 0 is 1."""
     size = np.maximum(np.abs(scalars.astype(float)), 1)
     return np.where(scalars < 0, 1 / size, size)
@@ -208,8 +220,11 @@ def _factors(scalars: Integers) -> Floats:
 
 @dataclass(frozen=True)
 class TraceLayout:
-    """`count` traces from the offset `start`. Each has a standard header, `extension_bytes` of
-    further headers, and `data_bytes` of samples."""
+    """Where a file's traces lie.
+
+    `count` traces from the offset `start`. Each has a standard header, `extension_bytes` of further
+    headers, and `data_bytes` of samples.
+    """
 
     start: int
     count: int
@@ -218,7 +233,10 @@ class TraceLayout:
 
 
 def extended_layout(path: Path, head: bytes, order: Literal["big", "little"]) -> TraceLayout | None:
-    """None if the file has no such parts, or if its size belies them."""
+    """Return the layout of a file with parts that segyio cannot step over, or else None.
+
+    Parts that the header states, but the file's size rules out, are ignored.
+    """
 
     def field(byte: int, size: int, signed: bool = True) -> int:
         return int.from_bytes(head[byte - 1 : byte - 1 + size], order, signed=signed)
@@ -252,7 +270,7 @@ def extended_layout(path: Path, head: bytes, order: Literal["big", "little"]) ->
 
 
 def write_plain(path: Path, head: bytes, layout: TraceLayout, copy: Path) -> None:
-    """Copy the standard headers and the samples."""
+    """Write a copy of a file with only its standard headers and its samples."""
     with path.open("rb") as source, copy.open("wb") as target:
         # The fields from byte 3505 on describe what is left out.
         target.write(head[:3504].ljust(HEADER_BYTES, b"\0"))

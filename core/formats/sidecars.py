@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ..redaction import file_on_disk
 from .documents import read_xml
 
 RASTER_ENDINGS = (
@@ -37,28 +37,34 @@ _VRT_SOURCES = ("SourceFilename", "SourceDataset", "SrcDataSource")
 
 
 def qml_path(layer: Path) -> Path:
+    """Return the path of a layer's QGIS style."""
     return layer.with_suffix(".qml")
 
 
+def aux_xml_path(raster: str | Path) -> Path:
+    """Return the path of the file in which GDAL keeps a raster's further metadata."""
+    return Path(f"{raster}.aux.xml")
+
+
+def model_sidecar_path(raster: Path) -> Path:
+    """Return the path of the model that is saved beside a class raster."""
+    return raster.with_name(f"{raster.name}.model.json")
+
+
+def raster_sidecars(raster: Path) -> list[Path]:
+    """Return the paths of files that describe a raster, and would mislead if they outlived it."""
+    endings = (".ovr", ".msk", ".vat.dbf")
+    others = (raster.with_name(raster.name + ending) for ending in endings)
+    return [qml_path(raster), model_sidecar_path(raster), aux_xml_path(raster), *others]
+
+
 def is_raster_style(qml: Path) -> bool:
+    """Return whether a .qml file exists and styles a raster."""
     return qml.is_file() and b"<rasterrenderer" in qml.read_bytes()
 
 
-def source_files(sources: Iterable[str]) -> list[Path]:
-    """The files that GDAL sources name, and those that any VRT among them reads."""
-    files: dict[str, Path] = {}
-    waiting = list(sources)
-    while waiting:
-        file = _file_in(waiting.pop())
-        if file and (key := os.path.realpath(file)) not in files:
-            files[key] = file
-            if file.suffix.lower() == ".vrt":
-                waiting += _vrt_sources(file)
-    return list(files.values())
-
-
 def dataset_sidecars(file: Path) -> list[Path]:
-    """The existing files that belong to a dataset's main file."""
+    """Return the existing files that belong to a dataset's main file."""
     ending = file.suffix.lower()
     parts = {".qml", ".qmd", *_PARTS.get(ending, ())}
     if ending not in SHAPEFILE_PARTS and _with_endings(file, [".shp"]):
@@ -70,13 +76,18 @@ def dataset_sidecars(file: Path) -> list[Path]:
 
 
 def layers_sharing_stem(file: Path) -> list[Path]:
-    """The layers whose names differ from a file's only in the ending, and so share its sidecars."""
+    """Return the layers that differ from a file only in their ending, and so share sidecars."""
     layers = _with_endings(file, (*RASTER_ENDINGS, *VECTOR_ENDINGS, *TABLE_ENDINGS))
     return [layer for layer in layers if file_identity(layer) != file_identity(file)]
 
 
+def _with_endings(file: Path, endings: Iterable[str]) -> list[Path]:
+    spellings = dict.fromkeys(case for ending in endings for case in (ending, ending.upper()))
+    return list(filter(os.path.isfile, map(file.with_suffix, spellings)))
+
+
 def file_identity(path: Path) -> object:
-    """The same for every spelling of a path and, where the disk numbers files, for every link."""
+    """Return a key that is the same for every spelling of a path and, if possible, every link."""
     try:
         status = path.stat()
     except OSError:
@@ -86,17 +97,19 @@ def file_identity(path: Path) -> object:
     return os.path.normcase(os.path.realpath(path))
 
 
-def _with_endings(file: Path, endings: Iterable[str]) -> list[Path]:
-    spellings = dict.fromkeys(case for ending in endings for case in (ending, ending.upper()))
-    return list(filter(os.path.isfile, map(file.with_suffix, spellings)))
-
-
-def _file_in(source: str) -> Path | None:
-    """From a path, or one grid or table of a file, as in NETCDF:"a.nc":K or a.gpkg|layername=b."""
-    parts = re.findall(r'(?:\b[A-Za-z]:[\\/])?[^:|"]+', source)  # each may start with a drive
-    names = (source, *(part for part in parts if Path(part).suffix))
-    # Unlike `Path.is_file`, `isfile` copes with sources that are not paths.
-    return next(map(Path, filter(os.path.isfile, names)), None)
+def source_files(sources: Iterable[str]) -> list[Path]:
+    """Return the files that GDAL sources name, and those that any VRT among them reads."""
+    files: dict[str, Path] = {}
+    waiting = list(sources)
+    while waiting:
+        source = waiting.pop()
+        # QGIS's options follow a bar, as in a.gpkg|layername=b.
+        name = file_on_disk(source) or file_on_disk(source.partition("|")[0])
+        if name and Path(name).is_file() and (key := os.path.realpath(name)) not in files:
+            files[key] = file = Path(name)
+            if file.suffix.lower() == ".vrt":
+                waiting += _vrt_sources(file)
+    return list(files.values())
 
 
 def _vrt_sources(vrt: Path) -> Iterator[str]:
@@ -107,18 +120,3 @@ def _vrt_sources(vrt: Path) -> Iterator[str]:
     for element in root.iter():
         if element.tag in _VRT_SOURCES and element.text:
             yield from (element.text, str(vrt.resolve().parent / element.text))
-
-
-def raster_sidecars(raster: Path) -> list[Path]:
-    """Files that describe a raster, and would mislead if they outlived it."""
-    endings = (".ovr", ".msk", ".vat.dbf")
-    others = (raster.with_name(raster.name + ending) for ending in endings)
-    return [qml_path(raster), model_sidecar_path(raster), aux_xml_path(raster), *others]
-
-
-def aux_xml_path(raster: str | Path) -> Path:
-    return Path(f"{raster}.aux.xml")
-
-
-def model_sidecar_path(raster: Path) -> Path:
-    return raster.with_name(f"{raster.name}.model.json")

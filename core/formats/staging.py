@@ -1,17 +1,48 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all. Each is drafted in a hidden folder beside it:
+
+    .lithocluster-MACHINE-…/
+        lock        held for as long as its run lives
+        draft/      the new files
+        earlier/    the files that they replace, during the exchange
+        plan        during the exchange: all the folders that take part, and this one's new files
+
+No system renames several files in one step. So all earlier files leave before any new one comes,
+and the two are never seen together. The exchange counts once the first folder's plan is gone. Until
+then it is undone: by its own run after an error, or by a later run after a kill.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import json
+import os
+import platform
+import shutil
+import sys
+import tempfile
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
 
 from ..errors import OutputError
-from .drafts import clear_abandoned, commit_drafts, hidden_folder
 from .driver import DriverError
 from .output_checks import GEOTIFF, refuse_clashes, require_ending
 from .sidecars import file_identity, raster_sidecars
+
+_PREFIX = ".lithocluster-"
+_CONTENTS = ("lock", "draft", "earlier", "plan")
+_OURS = f"{_PREFIX}{zlib.crc32(os.fsencode(platform.node())):08x}-"
+# Seconds without a change before a folder counts as left, where its lock cannot be trusted.
+_BEING_MADE = 60
+_ON_ANOTHER_MACHINE = 7 * 24 * 3600
+
+_COMMIT_LOCK = threading.Lock()
+# Seconds. A commit is a few renames, so whoever keeps a folder for longer is another program.
+_PATIENCE = 5
+
 
 # Returns the files that are written or removed together with an output.
 Companions = Callable[[Path], Sequence[Path]]
@@ -122,3 +153,163 @@ def writing(path: Path) -> Iterator[None]:
             f'"{path.name}" cannot be written: {reason}. Check that its folder exists and is '
             "writable, that the disk has room, and that no program has the file open."
         ) from error
+
+
+@contextmanager
+def hidden_folder(beside: Path) -> Iterator[Path]:
+    """Yield a new hidden folder for drafts beside a file, and remove it afterwards."""
+    with ExitStack() as cleanup:
+        folder = Path(tempfile.mkdtemp(prefix=_OURS, dir=beside.parent))
+        cleanup.callback(_remove_folder, folder)
+        held = cleanup.enter_context((folder / "lock").open("wb"))
+        with suppress(OSError):  # on a disk without locks, no other run can take it either
+            lock(held.fileno())
+        (folder / "earlier").mkdir()
+        (folder / "draft").mkdir()
+        yield folder
+
+
+def commit_drafts(
+    groups: Mapping[Path, Sequence[Path]], writing: Callable[[Path], AbstractContextManager[None]]
+) -> None:
+    """Put each hidden folder's drafts in place of its files, or change nothing.
+
+    A file without a draft is removed. The first of a group is the output itself, which leaves first
+    and comes last. `writing` surrounds each step, and is told which file it concerns.
+    """
+    folders = list(groups)
+    moves = [(folder, file) for folder, files in groups.items() for file in files]
+    with lock_folders(folder.parent for folder in folders):
+        for parent in {folder.parent for folder in folders}:
+            _clear_folder(parent)
+        try:
+            for folder in reversed(folders):
+                with writing(groups[folder][0]):
+                    _write_plan(folder, folders)
+            for folder, file in moves:
+                with writing(file):
+                    _move(file, folder / "earlier" / file.name)
+            for folder, file in reversed(moves):
+                with writing(file):
+                    _move(folder / "draft" / file.name, file)
+            with writing(moves[0][1]):
+                (folders[0] / "plan").unlink()
+        finally:
+            # If even undoing fails, the plans stay, and keep the earlier files for a later run.
+            with suppress(OSError):
+                _undo_unless_finished(folders)
+
+
+def clear_abandoned(parent: Path) -> None:
+    """Remove what killed runs left in a folder, and put back whatever they had moved."""
+    with lock_folders([parent]):
+        _clear_folder(parent)
+
+
+def _clear_folder(parent: Path) -> None:
+    with suppress(OSError):
+        for folder in list(parent.glob(f"{_PREFIX}*")):
+            with suppress(OSError):
+                if _is_abandoned(folder):
+                    _undo_unless_finished(_read_plan(folder)[0])
+                    _remove_folder(folder)
+
+
+def _is_abandoned(folder: Path) -> bool:
+    """Return whether a hidden folder's run is gone. Raises `OSError` if it still holds the lock."""
+    if folder.is_symlink() or any(entry.name not in _CONTENTS for entry in folder.iterdir()):
+        return False
+    idle = time.time() - max(entry.stat().st_mtime for entry in (folder, *folder.glob("draft/*")))
+    if not folder.name.startswith(_OURS) and idle < _ON_ANOTHER_MACHINE:
+        return False
+    if not (folder / "draft").exists() and idle < _BEING_MADE:
+        return False
+    with suppress(FileNotFoundError), (folder / "lock").open("r+b") as held:
+        lock(held.fileno())
+    return True
+
+
+def _write_plan(folder: Path, folders: Sequence[Path]) -> None:
+    # A neighbour goes by its name alone, so that their folder may be moved.
+    names = [
+        other.name if other.parent == folder.parent else str(other.resolve()) for other in folders
+    ]
+    stamps = {file.name: _stamp(file) for file in (folder / "draft").iterdir()}
+    (folder / "plan").write_text(json.dumps([names, stamps]), encoding="ascii")
+
+
+def _read_plan(folder: Path) -> tuple[list[Path], dict[str, list[int]]]:
+    """A plan that was cut short names no other folder, as nothing had been moved by then."""
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        names, stamps = json.loads((folder / "plan").read_bytes())
+        folders, files = [folder.parent / name for name in names], dict(stamps)
+        plain = all(Path(name).name == name for name in files)
+        if folders and plain and all(other.name.startswith(_PREFIX) for other in folders):
+            return folders, files
+    return [folder], {}
+
+
+def _undo_unless_finished(folders: Sequence[Path]) -> None:
+    """Undo the exchange unless it was finished, and drop its plans. Safe to repeat."""
+    if (folders[0] / "plan").exists() or not folders[0].parent.is_dir():
+        for folder in folders:
+            for name, stamp in _read_plan(folder)[1].items():
+                file, draft = folder.parent / name, folder / "draft" / name
+                # A file that someone has made or changed since is theirs.
+                if not draft.exists() and file.is_file() and _stamp(file) == stamp:
+                    _move(file, draft)
+        for folder in folders:
+            for file in list(folder.glob("earlier/*")):
+                if not (folder.parent / file.name).exists():
+                    _move(file, folder.parent / file.name)
+    for folder in folders:
+        (folder / "plan").unlink(missing_ok=True)
+
+
+def _remove_folder(folder: Path) -> None:
+    if not (folder / "plan").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _stamp(file: Path) -> list[int]:
+    status = file.stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+def _move(source: Path, target: Path) -> None:
+    if source.is_file():
+        source.replace(target)
+
+
+def lock(descriptor: int) -> None:
+    """Hold an open file until it is closed. Raises `OSError` if it is held, or cannot be."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+@contextmanager
+def lock_folders(folders: Iterable[Path]) -> Iterator[None]:
+    """Keep other threads waiting, and other processes too where a folder can be locked."""
+    with _COMMIT_LOCK, ExitStack() as held:
+        deadline = time.monotonic() + _PATIENCE
+        for folder in sorted({os.path.realpath(path) for path in folders}):
+            with suppress(OSError):
+                descriptor = os.open(folder, os.O_RDONLY)
+                held.callback(os.close, descriptor)
+                while _is_taken(descriptor) and time.monotonic() < deadline:
+                    time.sleep(0.005)
+        yield
+
+
+def _is_taken(descriptor: int) -> bool:
+    try:
+        lock(descriptor)
+    except BlockingIOError:
+        return True
+    return False

@@ -15,13 +15,13 @@ _TYPE_BYTES = dict(enumerate((1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8), 1))
 
 
 def is_truncated(raster: RasterInfo) -> bool:
-    """For ENVI and classic netCDF. The drivers report the other formats themselves."""
+    """Return whether an ENVI or classic NetCDF raster is cut short. Drivers report the others."""
     if raster.format not in ("ENVI", "netCDF") or not raster.files:
         return False
     path = Path(raster.files[0])
     try:
         return (
-            _envi_is_cut_short(path, raster)
+            _is_truncated_envi(path, raster)
             if raster.format == "ENVI"
             else is_truncated_netcdf(path)
         )
@@ -29,7 +29,7 @@ def is_truncated(raster: RasterInfo) -> bool:
         return False
 
 
-def _envi_is_cut_short(path: Path, raster: RasterInfo) -> bool:
+def _is_truncated_envi(path: Path, raster: RasterInfo) -> bool:
     with path.open("rb") as file:
         gzipped = file.read(2) == b"\x1f\x8b"
     cell_bytes = sum(np.dtype(band.dtype).itemsize for band in raster.bands)
@@ -37,17 +37,20 @@ def _envi_is_cut_short(path: Path, raster: RasterInfo) -> bool:
 
 
 def is_truncated_netcdf(path: Path) -> bool:
-    """Also true of a header too damaged to follow. False for a file that is not classic."""
+    """Return whether a classic NetCDF file is cut short or has a damaged header; else False."""
     length = path.stat().st_size
     with path.open("rb") as file:
         magic = file.read(4)
         try:
-            return magic in NETCDF_MAGIC and _Header(file, magic[3], length).end_of_data() > length
+            return (
+                magic in NETCDF_MAGIC
+                and _NetcdfHeader(file, magic[3], length).end_of_data() > length
+            )
         except (EOFError, LookupError):
             return True
 
 
-class _Header:
+class _NetcdfHeader:
     """Follows the grammar of Unidata's file format specification, for CDF-1, -2 and -5."""
 
     def __init__(self, file: BinaryIO, version: int, length: int) -> None:

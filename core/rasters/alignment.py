@@ -26,6 +26,8 @@ _AS_FINE = 1.25
 
 @dataclass(frozen=True, kw_only=True)
 class AlignmentSettings(Settings):
+    """How layers with different cells and extents are put on one grid."""
+
     cell_size: float = setting(
         0.0,
         "Cell size (0 keeps the finest)",
@@ -55,8 +57,11 @@ REGION = {
 
 @dataclass(frozen=True)
 class Region:
-    """Where to map. `extent` is (west, south, east, north); each polygon is a list of (n, 2)
-    rings, the outer one first. An empty CRS means that of the result."""
+    """The area to map.
+
+    `extent` is (west, south, east, north). Each polygon is a list of (n, 2) rings, the outer one
+    first. An empty CRS means that of the result.
+    """
 
     reference: Layer | None = None
     extent: tuple[float, float, float, float] | None = None
@@ -66,7 +71,11 @@ class Region:
 
 
 def native_grids(layers: Sequence[OpenLayer], coordinates: Coordinates) -> dict[OpenLayer, Grid]:
-    """Each layer's grid, such that the same CRS or cells are equal however they were written."""
+    """Return each layer's grid.
+
+    Grids with the same CRS and cells compare equal, however their files wrote them. A layer with no
+    CRS takes that of a grid which it coincides with.
+    """
     located = [layer for layer in layers if layer.grid.crs]
     grids: dict[OpenLayer, Grid] = {}
     for layer in located + [layer for layer in layers if not layer.grid.crs]:
@@ -95,7 +104,10 @@ def native_grids(layers: Sequence[OpenLayer], coordinates: Coordinates) -> dict[
 
 
 def finest_grid(grids: Sequence[Grid], coordinates: Coordinates) -> Grid:
-    """Of those about as fine as any, the one that spares the most layers from resampling."""
+    """Return the finest grid, turned north up.
+
+    Among grids that are about as fine, it is the one that spares the most layers from resampling.
+    """
     votes = Counter(grid.north_up() for grid in grids)
     sizes = {grid: coordinates.resolution(grid) for grid in votes}
     best = min(
@@ -112,7 +124,7 @@ def finest_grid(grids: Sequence[Grid], coordinates: Coordinates) -> Grid:
         return best
     east, north = best.locate(best.lattice(2))
     side = min(best.cell_size)
-    height, width = (int(np.ceil(np.ptp(each) / side)) for each in (north, east))
+    height, width = (int(np.ceil(np.ptp(axis) / side)) for axis in (north, east))
     return Grid(height, width, (east.min(), side, 0, north.max(), 0, -side), best.crs)
 
 
@@ -124,7 +136,10 @@ def target_grid(
     coordinates: Coordinates,
     feedback: Feedback,
 ) -> Grid:
-    """The cells of `base`, at the size asked for, over the named grids and within the region."""
+    """Return the result's grid: `base` at the cell size asked for, cut to the layers and region.
+
+    `names` holds the names of the bands on each native grid, for messages.
+    """
     if alignment.cell_size:
         base = base.resized(alignment.cell_size)
     on_base = Boxes(base, coordinates)
@@ -151,7 +166,7 @@ def target_grid(
                 f"{quoted(names[grid])} covers {covered / total:.0%} of the "
                 f"layers' extent, which costs up to {total - covered:,} cells."
             )
-    for what, limit in _limits(region, base, coordinates).items():
+    for what, limit in _region_boxes(region, base, coordinates).items():
         # Only the result's edges keep out what lies beyond the extent, so it is applied last.
         box = on_base.within(box, limit) if what == "extent" else on_base.overlap(box, limit)
         if not cell_count(box):
@@ -174,7 +189,8 @@ def _footprint(grid: Grid, base: Grid, whole: bool, coordinates: Coordinates) ->
     return on_base.footprint(grid)
 
 
-def _limits(region: Region, base: Grid, coordinates: Coordinates) -> dict[str, Floats]:
+def _region_boxes(region: Region, base: Grid, coordinates: Coordinates) -> dict[str, Floats]:
+    """Return the box on `base` of each limit in the region, by the name that messages give it."""
     limits, on_base = {}, Boxes(base, coordinates)
     if region.reference:
         limits["reference layer"] = bounding_box(base.lattice(2))

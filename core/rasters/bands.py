@@ -1,4 +1,4 @@
-"""The bands of the input rasters as named columns, and which of them are measurements."""
+"""The named bands of the input rasters, and which of them hold measurements and not class codes."""
 
 from __future__ import annotations
 
@@ -19,9 +19,13 @@ from ..names import chosen_names, unique_names
 from ..wording import quoted
 from .layer import OpenLayer
 
+# A band is tested for class codes on at most this many tiles, drawn at random.
 _PROBED_TILES = 40
+# A band with more distinct values than this holds measurements.
 _MOST_CODES = 64
+# With no more values than this, lying in patches is enough to count as codes.
 _FEW_CODES = 8
+# The least share of neighbouring cells that are equal in a band of codes.
 _PATCHY = 0.75
 # Measurements change between neighbours by less than this share of what they do at random.
 _GRADED = 0.5
@@ -32,11 +36,15 @@ _TEMPORARY = re.compile("[0-9a-f]{32}")
 
 @dataclass(frozen=True)
 class InputBand:
-    """An `ambiguous` name differs from another's only by a number that depends on the order."""
+    """One band of an open layer, under the name that the run uses.
+
+    `number` counts from 1. An `ambiguous` name differs from another's only by a number that depends
+    on the order of the layers.
+    """
 
     name: str
     layer: OpenLayer
-    band: int
+    number: int
     ambiguous: bool = False
 
 
@@ -44,30 +52,33 @@ class InputBand:
 def open_bands(
     layers: Sequence[Layer], names: str, driver: Driver, feedback: Feedback
 ) -> Iterator[list[InputBand]]:
-    """Every band of the layers, under its own name or else the next of the comma-separated ones."""
+    """Open the layers and yield all their bands.
+
+    `names` is a comma-separated list that replaces the default names, or is empty.
+    """
     if not layers:
         raise InputError("No layers were given. Choose at least one raster.")
     with ExitStack() as cleanup:
-        opened: list[OpenLayer] = []
+        open_layers: list[OpenLayer] = []
         for layer in layers:
-            opened.append(OpenLayer(layer, driver, feedback))
-            cleanup.callback(opened[-1].close)
-            if sum(len(each.bands) for each in opened) > MAX_LAYERS:
+            open_layers.append(OpenLayer(layer, driver, feedback))
+            cleanup.callback(open_layers[-1].close)
+            if sum(len(open_layer.bands) for open_layer in open_layers) > MAX_LAYERS:
                 raise InputError(f"The layers hold more than {MAX_LAYERS} bands, the limit.")
-        bands = [(layer, band) for layer in opened for band in layer.bands]
-        own, ambiguous = band_names(opened)
-        chosen = chosen_names(own, names)
+        bands = [(layer, band) for layer in open_layers for band in layer.bands]
+        defaults, ambiguous = band_names(open_layers)
+        chosen = chosen_names(defaults, names)
         yield [
             InputBand(name, *band, not chosen and name in ambiguous)
-            for name, band in zip(chosen or own, bands, strict=True)
+            for name, band in zip(chosen or defaults, bands, strict=True)
         ]
 
 
 def drop_coded_bands(
-    columns: Sequence[InputBand], wanted: Collection[str], feedback: Feedback
+    bands: Sequence[InputBand], wanted: Collection[str], feedback: Feedback
 ) -> list[InputBand]:
-    """The columns less those that hold class codes, unless they are `wanted` or all there is."""
-    for layer in dict.fromkeys(column.layer for column in columns):
+    """Return the bands without those of class codes, unless they are `wanted` or all there is."""
+    for layer in dict.fromkeys(band.layer for band in bands):
         if [(b.colour, b.dtype) for b in layer.bands.values()] == [
             (colour, "uint8") for colour in ("red", "green", "blue")
         ]:
@@ -75,12 +86,13 @@ def drop_coded_bands(
                 f'"{layer.name}" is an RGB picture. Its colours are not measurements: if it shows '
                 "a grid, cluster the grid itself."
             )
-    coded = [c.name for c in columns if c.name not in wanted and _holds_codes(c)]
-    kept = drop_coded_names([column.name for column in columns], coded, feedback)
-    return [column for column in columns if column.name in kept]
+    coded = [band.name for band in bands if band.name not in wanted and _holds_codes(band)]
+    kept = drop_coded_names([band.name for band in bands], coded, feedback)
+    return [band for band in bands if band.name in kept]
 
 
 def drop_coded_names(names: Sequence[str], coded: Sequence[str], feedback: Feedback) -> list[str]:
+    """Return `names` without the `coded` ones, or all if none would be left. Log the choice."""
     if len(coded) == len(names):
         feedback.note(f"{quoted(coded)}: these look like class codes rather than measurements.")
         return list(names)
@@ -92,10 +104,13 @@ def drop_coded_names(names: Sequence[str], coded: Sequence[str], feedback: Feedb
     return [name for name in names if name not in coded]
 
 
-def _holds_codes(column: InputBand) -> bool:
-    """A colour table, or a few whole numbers that lie in patches and do not grade step by step."""
-    layer = column.layer
-    if layer.bands[column.band].colour == "palette":
+def _holds_codes(band: InputBand) -> bool:
+    """Return whether a band has a colour table, or a few whole numbers that lie in patches.
+
+    Numbers that rise step by step from patch to patch are rounded measurements.
+    """
+    layer = band.layer
+    if layer.bands[band.number].colour == "palette":
         return True
     # The grid's size has not been checked yet, so its tiles are counted but never listed.
     down, across = (-(-side // TILE) for side in layer.grid.window.shape)
@@ -108,7 +123,7 @@ def _holds_codes(column: InputBand) -> bool:
         tile = Window(index // across * TILE, index % across * TILE, TILE, TILE)
         tile = tile.clipped(layer.grid.height, layer.grid.width)
         values = np.empty((1, *tile.shape), layer.dtype)
-        layer.read([column.band], tile, values)
+        layer.read([band.number], tile, values)
         present = values[np.isfinite(values)]
         if (present != np.rint(present)).any():
             return False
@@ -128,7 +143,7 @@ def _holds_codes(column: InputBand) -> bool:
 
 
 def band_names(layers: Sequence[OpenLayer]) -> tuple[list[str], set[str]]:
-    """A name per band, as short as uniqueness allows, and those that only order tells apart.
+    """Return a unique name for each band, and the set of names that only order tells apart.
 
     A single band takes its layer's name, and one of several its description. The bands of a lone
     file are not named after it, so that a model carries over to the next area's file.
@@ -138,10 +153,10 @@ def band_names(layers: Sequence[OpenLayer]) -> tuple[list[str], set[str]]:
         path = PurePath(layer.files[0] if layer.files else "")
         folder = "" if _TEMPORARY.fullmatch(path.parent.name) else path.parent.name
         for number, band in layer.bands.items():
-            own = (band.description or f"band {number}") if len(layer.bands) > 1 else ""
-            full = f"{layer.name} {own}"
-            short = own if own and (band.description or len(layers) == 1) else full
-            longer = [full, f"{layer.own_name} {own}", f"{folder} {full}"]
+            label = (band.description or f"band {number}") if len(layer.bands) > 1 else ""
+            full = f"{layer.name} {label}"
+            short = label if label and (band.description or len(layers) == 1) else full
+            longer = [full, f"{layer.own_name} {label}", f"{folder} {full}"]
             options.append([short, *longer])
             origins.append(layer.identity)
     return unique_names(options, origins)

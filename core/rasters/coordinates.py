@@ -1,7 +1,8 @@
 """Moving points and rectangles between grids and coordinate systems.
 
-Moving between grids and coordinate systems. A *position* is (column, row) from a grid's corner,
-so the centre of the first cell is (0.5, 0.5).
+A *position* is (column, row) from a grid's corner, so the centre of the first cell is (0.5, 0.5). A
+*box* is a (2, 2) array of the least and the greatest position. A *turn* is the easting after which
+places repeat round the globe, such as 360°.
 """
 
 from __future__ import annotations
@@ -21,86 +22,77 @@ _EQUAL_AREA = "EPSG:6933"
 # Each is a list of (n, 2) rings, the outer one first: of column and row, once on a grid.
 Polygons = Sequence[Sequence[Floats]]
 
+# The points along each side of a grid that are transformed to find its footprint.
 _LATTICE = 41
 
 
 def group_by_tile(columns: Floats | Integers, rows: Floats | Integers) -> list[Integers]:
-    """The indices of the positions in each tile that holds any, row by row."""
+    """Return the indices of the positions in each tile that holds any, row by row."""
     tiles = rows // TILE * (columns.max(initial=0) + 1) + columns // TILE
     order = np.argsort(tiles, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else []
 
 
 def short_way(steps: Floats, turn: float) -> Floats:
-    """(2, n) steps, each taken the shorter way round a globe that is `turn` wide, if not 0."""
+    """Return (2, n) steps, each the shorter way round a globe that is `turn` wide, if not 0."""
     if not turn:
         return steps
     # A step of just half a turn keeps its direction.
     return np.array([steps[0] - turn * np.rint(steps[0] / turn * (1 - 1e-9)), steps[1]])
 
 
-@lru_cache(maxsize=64)
-def _turn(coordinates: Coordinates, crs: str) -> float:
-    driver = coordinates.driver
-    unit = driver.crs_unit(crs)
-    if unit.angular:
-        return round(2 * np.pi / unit.size, 6)
-    # A cylindrical projection, such as Mercator's, spaces meridians alike at every latitude.
-    points = np.array(np.meshgrid([-135.0, -45, 45, 135], [0.0, 40])).reshape(2, -1)
-    try:
-        eastings = driver.transform(points, GEOGRAPHIC, crs)[0].reshape(2, 4)
-    except DriverError:  # a local CRS, which has no place on the globe
-        return 0
-    if not np.isfinite(eastings).all():
-        return 0
-    quarters = np.diff(np.sort(eastings))
-    return 4 * float(quarters.mean()) if np.allclose(quarters, quarters.mean()) else 0
-
-
 @dataclass(frozen=True)
 class Coordinates:
+    """Conversions between coordinate systems, and the sizes of cells, through a driver."""
+
     driver: Driver
 
     def turn(self, crs: str) -> float:
-        """The easting after which places repeat: 360 in degrees, and 0 if they never do."""
-        return _turn(self, crs) if crs else 0
+        """Return the easting after which places repeat: 360 in degrees, and 0 if they never do."""
+        return _measure_turn(self, crs) if crs else 0
 
     def columns_per_turn(self, grid: Grid) -> float:
-        """The columns after which places repeat, or 0."""
+        """Return the number of columns after which places repeat, or 0 if they never do."""
         return 0 if grid.rotated else self.turn(grid.crs) / grid.cell_size[0]
 
-    def converted(self, points: Floats, crs: str, grid: Grid) -> Floats:
-        """(2, n) eastings and northings in `crs`, in the grid's; NaN where there is no answer."""
+    def reproject(self, points: Floats, crs: str, grid: Grid) -> Floats:
+        """Convert (2, n) eastings and northings from `crs` to the grid's CRS; NaN if impossible."""
         if not self.differs(crs, grid):
             return points
         points = self.driver.transform(points, crs, grid.crs)
         return np.where(np.isfinite(points).all(axis=0), points, np.nan)
 
     def on_grid(self, points: Floats, crs: str, grid: Grid) -> Floats:
-        """(2, n) eastings and northings in `crs` as positions, each at the turn of the globe
-        nearest the grid; NaN where there is no answer."""
-        points = self.converted(points, crs, grid)
+        """Convert (2, n) eastings and northings in `crs` to positions on the grid.
+
+        Each is taken at the turn of the globe nearest the grid, and is NaN if it cannot be
+        converted.
+        """
+        points = self.reproject(points, crs, grid)
         if turn := self.turn(grid.crs):
             middle = grid.locate(grid.middle) * [[1], [0]]
             points = middle + short_way(points - middle, turn)
         return grid.to_positions(points)
 
     def differs(self, crs: str, grid: Grid) -> bool:
+        """Return whether `crs` and the grid's CRS are both known, and are not the same."""
         return bool(crs and grid.crs and crs != grid.crs) and not self.driver.same_crs(
             crs, grid.crs
         )
 
     def between(self, positions: Floats, source: Grid, target: Grid) -> Floats:
+        """Convert (2, n) positions on `source` to positions on `target`."""
         return self.on_grid(source.locate(positions), source.crs, target)
 
     def unit_name(self, grid: Grid) -> str:
+        """Return the unit of the grid's coordinates as messages name it, such as "m"."""
         if not grid.crs:
             return "map units"
         unit = self.driver.crs_unit(grid.crs)
         return "degrees" if unit.angular else "m" if unit.size == 1 else f"× {unit.size:.4g} m"
 
     def resolution(self, grid: Grid) -> float:
-        """The side of a square as large as a cell: in metres, near enough, if there is a CRS."""
+        """Return the side of a square as large as a cell: roughly in metres, if there is a CRS."""
         side = float(np.sqrt(abs(np.linalg.det(grid.matrix))))
         if not grid.crs:
             return side
@@ -111,7 +103,7 @@ class Coordinates:
         return side * unit.size * EARTH_RADIUS * float(np.sqrt(shrinkage))
 
     def cell_areas(self, grid: Grid) -> Floats | float:
-        """In km²: one per row where they vary with latitude, else one for all, NaN if unknown."""
+        """Return cell areas in km²: one per row if they vary with latitude, else one, or NaN."""
         if not grid.crs:
             return np.nan
         mercator = "mercator" in grid.crs.lower() and "transverse" not in grid.crs.lower()
@@ -130,17 +122,37 @@ class Coordinates:
         return np.where(np.isfinite(areas), areas, 0)
 
 
+@lru_cache(maxsize=64)
+def _measure_turn(coordinates: Coordinates, crs: str) -> float:
+    driver = coordinates.driver
+    unit = driver.crs_unit(crs)
+    if unit.angular:
+        return round(2 * np.pi / unit.size, 6)
+    # A cylindrical projection, such as Mercator's, spaces meridians alike at every latitude.
+    points = np.array(np.meshgrid([-135.0, -45, 45, 135], [0.0, 40])).reshape(2, -1)
+    try:
+        eastings = driver.transform(points, GEOGRAPHIC, crs)[0].reshape(2, 4)
+    except DriverError:  # a local CRS, which has no place on the globe
+        return 0
+    if not np.isfinite(eastings).all():
+        return 0
+    quarters = np.diff(np.sort(eastings))
+    return 4 * float(quarters.mean()) if np.allclose(quarters, quarters.mean()) else 0
+
+
 def bounding_box(positions: Floats) -> Floats:
+    """Return the box around the finite ones of (2, n) positions, or zeros if there are none."""
     finite = positions[:, np.isfinite(positions).all(axis=0)]
     return np.array([finite.min(axis=1), finite.max(axis=1)]) if finite.size else np.zeros((2, 2))
 
 
 def whole_cells(box: Floats) -> Floats:
-    """The edges of the cells whose centres lie in the box."""
+    """Return the edges of the cells whose centres lie in the box."""
     return np.ceil(box.round(6) - 0.5)
 
 
 def cell_count(box: Floats) -> int:
+    """Return the number of cells whose centres lie in the box."""
     return int(np.diff(whole_cells(box), axis=0).clip(0).prod())
 
 
@@ -152,41 +164,41 @@ class Boxes:
         self._period = coordinates.columns_per_turn(base)
 
     def footprint(self, grid: Grid) -> Floats:
-        """The box around another grid."""
+        """Return the box around another grid."""
         base, coordinates = self._base, self._coordinates
         if not self._period:
             return bounding_box(coordinates.between(grid.lattice(_LATTICE), grid, base))
-        points = coordinates.converted(grid.locate(grid.lattice(_LATTICE)), grid.crs, base)
+        points = coordinates.reproject(grid.locate(grid.lattice(_LATTICE)), grid.crs, base)
         positions = base.to_positions(points)
         box = bounding_box(positions)
         if coordinates.differs(grid.crs, base) and box.any():
             box[:, 0] = self._columns_covered(positions.reshape(2, _LATTICE, _LATTICE))
             if self._goes_round(box) and not coordinates.turn(grid.crs):
                 box = bounding_box(np.hstack([box.T, self._poles_in(grid, box[0, 0])]))
-        return self.union([self._beside(box, bounding_box(base.lattice(2)))])
+        return self.union([self._shift_towards(box, bounding_box(base.lattice(2)))])
 
     def union(self, boxes: Iterable[Floats]) -> Floats:
-        """The box around them. One that goes round the globe does so once, where `base` does."""
+        """Return the box around all boxes. It circles the globe at most once, where `base` does."""
         corners = np.array(list(boxes))
         box = bounding_box(corners.reshape(-1, 2).T)
         if self._goes_round(box):
             # A grid may hold its first meridian again as its last column.
-            own = self._base.width
-            width = max(self._period, min(np.ptp(corners[:, :, 0], axis=1).max(), own))
-            box[:, 0] = np.array([0, width]) + min((own - self._period) // 2 + 1, 0)
+            base_width = self._base.width
+            width = max(self._period, min(np.ptp(corners[:, :, 0], axis=1).max(), base_width))
+            box[:, 0] = np.array([0, width]) + min((base_width - self._period) // 2 + 1, 0)
         return box
 
     def overlap(self, first: Floats, second: Floats) -> Floats:
-        """The narrowest box around what both cover, which round a globe may be two pieces."""
+        """Return the narrowest box around what both cover, which on a globe may be two pieces."""
         one, other = self.within(first, second), self.within(second, first)
         return other if np.ptp(other[:, 0]) < np.ptp(one[:, 0]) - 1 else one
 
     def within(self, box: Floats, limit: Floats) -> Floats:
-        """The part of `limit` that `box` covers, with any gap where it covers both of its ends."""
+        """Return the part of `limit` that `box` covers, with any gap between two pieces."""
         if self._goes_round(limit):
             limit = np.column_stack([box[:, 0], limit[:, 1]])
         elif self._period:
-            limit = self._beside(limit, box)
+            limit = self._shift_towards(limit, box)
             copies = (box + np.array([turns * self._period, 0]) for turns in (-1, 0, 1))
             parts = [part for copy in copies if cell_count(part := _intersection(copy, limit))]
             if parts:
@@ -196,7 +208,7 @@ class Boxes:
     def _goes_round(self, box: Floats) -> bool:
         return bool(self._period and box[1, 0] - box[0, 0] > self._period - 0.5)
 
-    def _beside(self, box: Floats, other: Floats) -> Floats:
+    def _shift_towards(self, box: Floats, other: Floats) -> Floats:
         """The box where it is if it meets the other's columns, else at the turn nearest them."""
         if min(box[1, 0], other[1, 0]) - max(box[0, 0], other[0, 0]) > 0.5:
             return box

@@ -24,7 +24,7 @@ from .stack import RasterStack
 # In seconds: for the scheduler to answer, for a worker to appear, and between looks at a cancel.
 _ANSWER = 10.0
 _PATIENCE = 30.0
-_GLANCE = 0.2
+_POLL_SECONDS = 0.2
 # Finished blocks wait in the client's memory for their turn to be written.
 _AHEAD_PER_THREAD = 3
 _MOST_AHEAD = 256
@@ -36,11 +36,11 @@ _LOST = (
 
 @contextmanager
 def connect(scheduler: Any, feedback: Feedback) -> Iterator[DaskCluster]:
-    """From an address or a `Client`. The user's own client is left open."""
+    """Yield the cluster at an address or behind a `Client`. The user's own client is left open."""
     distributed = import_extra("distributed")
     with ExitStack() as cleanup:
         if isinstance(scheduler, str):
-            client = _connect(distributed, scheduler, feedback)
+            client = _open_client(distributed, scheduler, feedback)
             cleanup.callback(_close, client)
         elif isinstance(scheduler, distributed.Client) and not scheduler.asynchronous:
             client = scheduler
@@ -54,9 +54,12 @@ def connect(scheduler: Any, feedback: Feedback) -> Iterator[DaskCluster]:
         yield cluster
 
 
-def _connect(distributed: Any, address: str, feedback: Feedback) -> Any:
-    """On a thread that we can leave behind: Dask's timeout does not cover its handshake, so it
-    would wait for ever on a port that is open and silent."""
+def _open_client(distributed: Any, address: str, feedback: Feedback) -> Any:
+    """Connect on a thread that can be left behind.
+
+    Dask's timeout does not cover its handshake, so it would wait for ever on a port that is open
+    and silent.
+    """
     attempt: Future[Any] = Future()
 
     def connect() -> None:
@@ -71,7 +74,7 @@ def _connect(distributed: Any, address: str, feedback: Feedback) -> Any:
 
     threading.Thread(target=connect, name="lithocluster-connect", daemon=True).start()
     deadline = time.monotonic() + _ANSWER + 1
-    while not wait([attempt], _GLANCE).done:
+    while not wait([attempt], _POLL_SECONDS).done:
         if feedback.cancelled() or time.monotonic() > deadline:
             attempt.add_done_callback(close_late)
             feedback.check()
@@ -90,13 +93,17 @@ def _connect(distributed: Any, address: str, feedback: Feedback) -> Any:
 
 
 class DaskCluster:
-    """Calls run on the client's event loop, so that we can watch and cancel while they wait."""
+    """A Dask cluster that classifies the blocks of a stack.
+
+    Calls run on the client's event loop, so that we can watch and cancel while they wait.
+    """
 
     def __init__(self, client: Any) -> None:
         self._client = client
         self._threads = 1
 
     def check_versions(self, feedback: Feedback) -> None:
+        """Raise `ClusterError` unless every worker has this version of LithoCluster."""
         package = __name__.rsplit(".", 2)[0]
 
         def version() -> str:  # nested, so that it is sent whole, and runs without our package
@@ -105,15 +112,15 @@ class DaskCluster:
             except ImportError:
                 return "missing"
 
-        with _explained():
+        with _as_cluster_errors():
             asking = self._start(lambda: self._client.run(version, on_error="ignore"))
-            for theirs in self._result(asking, feedback).values():
-                dask_worker.require_version(__version__, theirs)
+            for worker_version in self._result(asking, feedback).values():
+                dask_worker.require_version(__version__, worker_version)
 
     def classify(
         self, stack: RasterStack, plan: dask_worker.StackPlan, task: BlockTask, feedback: Feedback
     ) -> closing[Generator[ClassifiedBlock, None, None]]:
-        """A context that yields the blocks in order, as `Workers.stream` does."""
+        """Return a context that yields the blocks in order, as `Workers.stream` does."""
         return closing(self._blocks(stack, dask_worker.WorkOrder(plan, task), feedback))
 
     def _blocks(
@@ -123,9 +130,9 @@ class DaskCluster:
         pending: deque[tuple[Any, Future[Any]]] = deque()
         shared = None
         try:
-            with _explained():
+            with _as_cluster_errors():
                 # As a task's result it is sent once, and outlives any worker that holds it.
-                shared = client.submit(_same, order, key=f"order-{name}")
+                shared = client.submit(_identity, order, key=f"order-{name}")
                 counted = -_PATIENCE
                 for done in range(len(places)):
                     if time.monotonic() - counted > 1:  # workers come and go
@@ -140,8 +147,8 @@ class DaskCluster:
                         pending.append((block, self._start(block.result)))
                     classified, fills = self._result(pending[0][1], feedback)
                     pending.popleft()[0].release()
-                    for column, found in zip(stack.columns, fills, strict=True):
-                        column.layer.fills[column.band].found.update(found)
+                    for band, fill_values in zip(stack.bands, fills, strict=True):
+                        band.layer.fills[band.number].found.update(fill_values)
                     feedback.advance((done + 1) / len(places))
                     yield classified
         finally:
@@ -158,7 +165,7 @@ class DaskCluster:
                 closed.cancel()
 
     def _start(self, call: Callable[[], Awaitable[Any]]) -> Future[Any]:
-        """On its own loop, a client's methods give awaitables."""
+        """Start a client's method on the client's event loop, where it gives an awaitable."""
 
         async def awaited() -> Any:
             return await call()
@@ -169,7 +176,7 @@ class DaskCluster:
     def _result(self, call: Future[Any], feedback: Feedback) -> Any:
         """Dask would wait for ever for a worker, so count them meanwhile."""
         staffed = time.monotonic()
-        while not wait([call], _GLANCE).done:
+        while not wait([call], _POLL_SECONDS).done:
             if self._count_threads(feedback):
                 staffed = time.monotonic()
             elif time.monotonic() - staffed > _PATIENCE:
@@ -182,7 +189,7 @@ class DaskCluster:
     def _count_threads(self, feedback: Feedback) -> int:
         feedback.check()
         asking, asked = self._start(self._client.nthreads), time.monotonic()
-        while not wait([asking], _GLANCE).done:
+        while not wait([asking], _POLL_SECONDS).done:
             feedback.check()
             self._require_scheduler(time.monotonic() - asked < _PATIENCE)
         threads = sum(asking.result().values())
@@ -194,12 +201,12 @@ class DaskCluster:
             raise ClusterError(_LOST)
 
 
-def _same(order: dask_worker.WorkOrder) -> dask_worker.WorkOrder:
+def _identity(order: dask_worker.WorkOrder) -> dask_worker.WorkOrder:
     return order
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_cluster_errors() -> Iterator[None]:
     try:
         yield
     except LithoClusterError:

@@ -27,6 +27,7 @@ from .bands import InputBand
 from .layer import OpenLayer
 from .stack import RasterStack
 
+# A file's digest is taken from this many pieces of this size.
 _PIECES = 16
 _PIECE_BYTES = 4096
 # A run that has been silent for so many seconds has lost its client.
@@ -35,11 +36,12 @@ _SAME_FILES = "Every worker needs the same files at the same paths, with the sam
 
 # A file's size, time of change in whole seconds, and a digest of pieces spread through it
 _Stamp = tuple[int, int, str]
-# For each column of a stack, the fill values that were met
+# For each band of a stack, the fill values that were met
 FillDecisions = list[set[float]]
 
 
 def require_files(layers: Sequence[Layer], region: Region) -> None:
+    """Raise `SettingError` if a layer is an array, which workers cannot open."""
     if not all(isinstance(layer.source, str) for layer in (*layers, region.reference) if layer):
         raise SettingError(
             "Dask workers read the layers from files, and cannot see an array. "
@@ -47,76 +49,85 @@ def require_files(layers: Sequence[Layer], region: Region) -> None:
         )
 
 
-def require_version(clients: str, workers: str) -> None:
-    if clients != workers:
+def require_version(client_version: str, worker_version: str) -> None:
+    """Raise `ClusterError` unless the two versions are the same."""
+    if client_version != worker_version:
         raise ClusterError(
-            f"A Dask worker has LithoCluster {workers}, and this is {clients}. "
+            f"A Dask worker has LithoCluster {worker_version}, and this is {client_version}. "
             "Install the same version on the scheduler and every worker."
         )
 
 
 @dataclass(frozen=True)
 class StackPlan:
-    """A stack as plain data, with absolute paths.
+    """A stack as plain data, with absolute paths, from which a worker opens it again.
 
-    A column is its name, an index into `layers`, a band and the verdicts on its fill values, each
-    of which cost a pass over the band. `likeness` is what a worker must find when it opens them.
+    Each of `bands` is a name, an index into `layers`, a band number and the verdicts on its fill
+    values, which cost a pass over the band. A worker's files and grid must match `signature`.
     """
 
     layers: Sequence[Layer]
-    columns: Sequence[tuple[str, int, int, Mapping[float, bool]]]
+    bands: Sequence[tuple[str, int, int, Mapping[float, bool]]]
     periods: Mapping[str, float]
     alignment: AlignmentSettings
     region: Region
     driver: str
-    likeness: Mapping[str, Any]
+    signature: Mapping[str, Any]
 
     @classmethod
-    def of(
+    def from_stack(
         cls, stack: RasterStack, given: Mapping[OpenLayer, Layer], region: Region, driver: Any
     ) -> StackPlan:
-        used = list(dict.fromkeys(column.layer for column in stack.columns))
+        """Describe an open stack. `given` maps each open layer to the layer as the user gave it."""
+        used = list(dict.fromkeys(band.layer for band in stack.bands))
         return cls(
             [_absolute(given[layer]) for layer in used],
             [
-                (c.name, used.index(c.layer), c.band, dict(c.layer.fills[c.band].verdicts))
-                for c in stack.columns
+                (
+                    band.name,
+                    used.index(band.layer),
+                    band.number,
+                    dict(band.layer.fills[band.number].verdicts),
+                )
+                for band in stack.bands
             ],
             stack.periods,
             stack.alignment,
             replace(region, reference=region.reference and _absolute(region.reference)),
             driver.__name__,
-            _likeness(stack),
+            _signature(stack),
         )
 
     def open(self, driver: Driver, feedback: Feedback, cleanup: ExitStack) -> RasterStack:
+        """Open the stack, and check that it is the client's. `cleanup` closes its layers."""
         try:
             layers = [
                 cleanup.enter_context(closing(OpenLayer(layer, driver, feedback)))
                 for layer in self.layers
             ]
-            columns = []
-            for name, index, band, verdicts in self.columns:
-                if band not in layers[index].bands:
-                    raise InputError(f'"{layers[index].name}" has no band {band}.')
-                layers[index].fills[band].verdicts.update(verdicts)
-                columns.append(InputBand(name, layers[index], band))
-            stack = RasterStack(
-                columns, self.periods, self.alignment, self.region, driver, feedback
-            )
+            bands = []
+            for name, index, number, verdicts in self.bands:
+                if number not in layers[index].bands:
+                    raise InputError(f'"{layers[index].name}" has no band {number}.')
+                layers[index].fills[number].verdicts.update(verdicts)
+                bands.append(InputBand(name, layers[index], number))
+            stack = RasterStack(bands, self.periods, self.alignment, self.region, driver, feedback)
         except InputError as error:
             raise ClusterError(
                 f"A Dask worker cannot open the layers. {str(error).rstrip('.')}. {_SAME_FILES}"
             ) from error
-        found = _likeness(stack)
-        for what in {**self.likeness, **found}:
-            if found.get(what) != self.likeness.get(what):
+        signature = _signature(stack)
+        for what in {**self.signature, **signature}:
+            if signature.get(what) != self.signature.get(what):
                 raise ClusterError(f"On a Dask worker, {what} is not as it is here. {_SAME_FILES}")
         return stack
 
 
 class WorkOrder:
-    """What a worker is sent once. Dask would search a tuple or a dataclass for its own objects."""
+    """The plan and task that a worker is sent once.
+
+    It is a plain class, as Dask would search a tuple or a dataclass for its own objects.
+    """
 
     def __init__(self, plan: StackPlan, task: BlockTask) -> None:
         self.plan, self.task = plan, task
@@ -138,7 +149,7 @@ class _OpenStack:
     def classify(self, place: Window) -> tuple[ClassifiedBlock, FillDecisions]:
         with self._driver.session(), one_core():
             block = self._work(place)
-        return block, [c.layer.fills[c.band].found.copy() for c in self._stack.columns]
+        return block, [band.layer.fills[band.number].found.copy() for band in self._stack.bands]
 
 
 @dataclass
@@ -156,9 +167,9 @@ _LOCK = threading.Lock()
 def classify_on_worker(
     name: str, version: str, order: WorkOrder, place: Window
 ) -> tuple[ClassifiedBlock, FillDecisions]:
-    """One block of the named run, whose stack is opened once in each process."""
+    """Classify one block of the named run, whose stack is opened once in each process."""
     require_version(version, __version__)  # a worker may have joined since the client asked
-    run = _run(name)
+    run = _find_or_start_run(name)
     with run.opening:
         Feedback(cancelled=run.over.is_set).check()
         run.stack = stack = run.stack or _OpenStack(order.plan, order.task, run.over.is_set)
@@ -172,21 +183,21 @@ def classify_on_worker(
 
 def finish_on_worker(name: str) -> None:
     """Stop the run's blocks and close its files. The name is kept a while, for stragglers."""
-    run = _run(name)
+    run = _find_or_start_run(name)
     run.over.set()
     run.stack = None
 
 
-def _run(name: str) -> _Run:
+def _find_or_start_run(name: str) -> _Run:
     with _LOCK:
         if name not in _RUNS:
             _RUNS[name] = _Run()
-            threading.Thread(target=_forget, args=[name], name=name, daemon=True).start()
+            threading.Thread(target=_forget_when_idle, args=[name], name=name, daemon=True).start()
         _RUNS[name].used = time.monotonic()
         return _RUNS[name]
 
 
-def _forget(name: str) -> None:
+def _forget_when_idle(name: str) -> None:
     """Let go of a run, and so of its files, once it has fallen silent."""
     while True:
         with _LOCK:
@@ -204,8 +215,9 @@ def _absolute(layer: Layer) -> Layer:
     return replace(layer, source=source)
 
 
-def _likeness(stack: RasterStack) -> dict[str, Any]:
-    layers = dict.fromkeys(column.layer for column in stack.columns)
+def _signature(stack: RasterStack) -> dict[str, Any]:
+    """Return the stamps of the stack's files and its grid, by the names that messages give them."""
+    layers = dict.fromkeys(band.layer for band in stack.bands)
     files = [file_on_disk(file) for layer in layers for file in layer.files]
     paths = [Path(file).resolve() for file in files if file]
     stamps: dict[str, list[_Stamp]] = {f'"{path.name}"': [] for path in paths}
@@ -213,7 +225,10 @@ def _likeness(stack: RasterStack) -> dict[str, Any]:
         stamps[f'"{path.name}"'].append(_stamp(path))
     grid = stack.grid
     cells = grid.height, grid.width, [f"{number:.12g}" for number in grid.transform]
-    return {**{name: sorted(each) for name, each in stamps.items()}, "the grid": cells}
+    return {
+        **{name: sorted(file_stamps) for name, file_stamps in stamps.items()},
+        "the grid": cells,
+    }
 
 
 def _stamp(path: Path) -> _Stamp:

@@ -30,11 +30,14 @@ from .source import RasterDataset
 from .stack import RasterStack
 
 _BLOCK_WIDTH = 64 * TILE
+# About this many values set the ends of an imported grid's colour ramp.
 _RAMP_SAMPLE = 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class StackSettings(SampleSettings):
+    """The settings of a prepared stack."""
+
     scaling: str = setting(
         "keep",
         "Scaling",
@@ -94,7 +97,7 @@ def import_geosoft(source: Path, crs: str, driver: Driver, run: Run) -> None:
     A `crs` that is not empty replaces the one in the grid's .xml file.
     """
     feedback = run.feedback
-    with driver.session(), closing(_open(source)) as reader:
+    with driver.session(), closing(_open_geosoft(source)) as reader:
         raster = reader.describe()
         _note_grid(source.name, reader, feedback)
         grid = replace(raster.grid, crs=_choose_crs(reader, crs, driver, feedback))
@@ -102,7 +105,7 @@ def import_geosoft(source: Path, crs: str, driver: Driver, run: Run) -> None:
         draft = run.reserve_rasters(raster.files)["output"]
         with create_geotiff(draft, layout, driver, feedback, run.threads) as writer:
             try:
-                sample = _copy(reader, writer, layout, feedback)
+                sample = _copy_grid(reader, writer, layout, feedback)
             except DriverError as error:
                 raise _unreadable(source, error) from error
         if not sample.size:
@@ -110,7 +113,7 @@ def import_geosoft(source: Path, crs: str, driver: Driver, run: Run) -> None:
         write_qml(draft, stretch_qml(sample))
 
 
-def _open(source: Path) -> GeosoftReader:
+def _open_geosoft(source: Path) -> GeosoftReader:
     try:
         return GeosoftReader(str(source))
     except DriverError as error:
@@ -157,10 +160,10 @@ def _choose_crs(reader: GeosoftReader, chosen: str, driver: Driver, feedback: Fe
     return ""
 
 
-def _copy(
+def _copy_grid(
     reader: GeosoftReader, writer: RasterWriter, layout: RasterLayout, feedback: Feedback
 ) -> Floats:
-    """Gives a sample of the values, with some from every block that has any."""
+    """Copy the grid in field units. Return a sample of its values, with some from every block."""
     band, grid = reader.header.band, layout.grid
     step = math.ceil(grid.height * grid.width / _RAMP_SAMPLE)
     windows = list(grid.window.split(TILE, _BLOCK_WIDTH))
@@ -177,7 +180,7 @@ def _copy(
         values[~valid] = np.nan
         writer.write(1, window, values)
         # At random, since a regular step could follow one column.
-        found = values[valid]
-        samples.append(np.random.default_rng(done).choice(found, math.ceil(found.size / step)))
+        present = values[valid]
+        samples.append(np.random.default_rng(done).choice(present, math.ceil(present.size / step)))
         feedback.advance(done / len(windows))
     return np.concatenate(samples)

@@ -29,6 +29,7 @@ from ..style import qml
 from ..style.aux_xml import write_class_style, write_qml
 from ..style.qml import characters_qml
 
+# The most cells along a side of the map in a report.
 _OVERVIEW_SIDE = 1000
 
 
@@ -139,6 +140,7 @@ class RasterOutput(Writer):
 
     @contextmanager
     def open(self) -> Iterator[None]:
+        """Create the GeoTIFFs, and close them on leaving the context."""
         run = self._run
         with ExitStack() as cleanup:
             for name, path in self._drafts.items():
@@ -148,6 +150,7 @@ class RasterOutput(Writer):
             yield
 
     def write(self, place: Window, labels: Labels) -> None:
+        """Write one block to every raster, the overview and any kept arrays."""
         for name, writer in self._writers.items():
             for band, values in enumerate(self._kinds[name].bands(labels), 1):
                 writer.write(band, place, values)
@@ -170,6 +173,7 @@ class RasterOutput(Writer):
                 write_qml(path, style)
 
     def add_to_report(self, report: ReportData) -> ReportData:
+        """Return the report's data with the thinned map added."""
         east, north = self._grid.locate(self._grid.lattice(2)).tolist()
         bounds = min(east), min(north), max(east), max(north)
         return replace(

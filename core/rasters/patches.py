@@ -1,7 +1,7 @@
-"""The patches of a class map, their sizes and means, and the contacts between them.
+"""The patches of a class map: their sizes, means and contacts, and the dykes among them.
 
-Long thin bodies that run obliquely. Their cells hang together by corners, so a sieve takes
-them for speckle.
+A dyke is a long thin body that runs obliquely. Its cells touch only at corners, so a sieve takes it
+for speckle.
 """
 
 from __future__ import annotations
@@ -20,7 +20,8 @@ from ..feedback import Feedback
 from ..grid import TILE
 from ..prototypes import chunks
 
-# In cells. Speckle makes chains as long only where it is dense, and then they count as wider.
+# Of a dyke, in cells. Speckle makes chains as long only where it is dense, and then they count as
+# wider.
 LEAST_LENGTH, GREATEST_WIDTH = 20, 2
 # A width is the cells of a class in a square of this side, divided by the side.
 _SIDE = 7
@@ -30,9 +31,12 @@ _BESIDE = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]])
 
 @dataclass(frozen=True)
 class Patches:
-    """A map as runs along its rows: each begins at a flat index in `starts`, and lies in the patch
-    in `owners`, from 1, or 0 for none. `cell_areas` is one area for all cells or one per row.
-    Item i of each measure is for patch i + 1."""
+    """The patches of a map, stored as runs along its rows.
+
+    Each run begins at a flat index in `starts`, and lies in the patch in `owners`, counted from 1,
+    or 0 for none. `cell_areas` is one area for all cells or one per row. Item i of each measure is
+    for patch i + 1.
+    """
 
     shape: tuple[int, ...]
     starts: Integers
@@ -42,7 +46,7 @@ class Patches:
 
     @classmethod
     def from_numbers(cls, numbers: Integers) -> Patches:
-        """Those of a map that is numbered already."""
+        """Return the patches of a (rows, columns) map that already holds patch numbers."""
         starts = np.flatnonzero(_run_starts(numbers))
         owners = numbers.take(starts)
         return cls(numbers.shape, starts, owners, int(owners.max()))
@@ -50,24 +54,25 @@ class Patches:
     @cached_property
     def numbers(self) -> Integers:
         """The map of patch numbers."""
-        return self.owners.repeat(self._sizes).reshape(self.shape)
+        return self.owners.repeat(self._run_lengths).reshape(self.shape)
 
-    def map_of(self, chosen: Mask) -> Mask:
-        """The cells of the chosen patches."""
-        return np.append(False, chosen)[self.owners].repeat(self._sizes).reshape(self.shape)
+    def mask(self, chosen: Mask) -> Mask:
+        """Return a (rows, columns) mask of the cells in the `chosen` patches."""
+        return np.append(False, chosen)[self.owners].repeat(self._run_lengths).reshape(self.shape)
 
     def at(self, cells: Integers) -> Integers:
-        """The patch numbers at flat indices."""
+        """Return the patch numbers at flat indices."""
         return self.owners[self.starts.searchsorted(cells, "right") - 1]
 
     def areas(self) -> Floats:
-        return self._integrals(self._sizes)
+        """Return each patch's area, in the unit of `cell_areas`."""
+        return self._integrals(self._run_lengths)
 
     def means(self, values: Floats | Integers | Mask) -> Floats:
-        """Of a map of values, weighted by area. NaN for a patch in which all are missing."""
+        """Return each patch's mean of a map of values, weighted by area; NaN if all are missing."""
         if np.shape(values) != self.shape:
             raise InputError(f"The values are {np.shape(values)}, the map {self.shape}.")
-        counts, totals = self._sizes.copy(), np.empty(len(self.starts))
+        counts, totals = self._run_lengths.copy(), np.empty(len(self.starts))
         # Summing widens to 64 bits, so it is done a few rows at a time.
         for row in range(0, self.shape[0], TILE):
             cells, first = values[row : row + TILE].ravel(), row * self.shape[1]
@@ -81,16 +86,16 @@ class Patches:
         return np.divide(sums, areas, out=np.full(self.count, np.nan), where=areas > 0)
 
     def classes(self, classes: Integers) -> Integers:
-        """Each patch's value in a map that is uniform within patches."""
-        found = np.zeros(self.count + 1, classes.dtype)
-        found[self.owners] = classes.take(self.starts)
-        return found[1:]
+        """Return each patch's value in a map that is uniform within patches."""
+        values = np.zeros(self.count + 1, classes.dtype)
+        values[self.owners] = classes.take(self.starts)
+        return values[1:]
 
     def lengths(self) -> Floats:
-        """In cells, from corner to corner of each patch's bounding box."""
+        """Return the diagonal of each patch's bounding box, in cells."""
         row, column = np.divmod(self.starts, self.shape[1])
         sides = []
-        for first, size in (row, 1), (column, self._sizes):
+        for first, size in (row, 1), (column, self._run_lengths):
             least, most = np.full((2, self.count + 1), [[max(self.shape)], [0]])
             np.minimum.at(least, self.owners, first)
             np.maximum.at(most, self.owners, first + size)
@@ -98,11 +103,11 @@ class Patches:
         return np.hypot(*sides)
 
     @cached_property
-    def _sizes(self) -> Integers:
+    def _run_lengths(self) -> Integers:
         return np.diff(self.starts, append=math.prod(self.shape))
 
     def _integrals(self, totals: Floats | Integers) -> Floats:
-        """Over each patch's area, given the total of each run's cells."""
+        """Return each patch's sum of value × area, given the total of each run's cells."""
         areas = self.cell_areas
         if np.ndim(areas):
             areas = np.broadcast_to(areas, self.shape[0])[self.starts // self.shape[1]]
@@ -112,8 +117,10 @@ class Patches:
 def find_patches(
     classes: Integers, cell_areas: Floats | float = 1.0, corners: Mask | None = None
 ) -> Patches:
-    """Cells of one class that share a side make a patch. Class 0 or a mask is no data. Cells in
-    the map of `corners` also join those that they touch at a corner.
+    """Return the connected patches of a (rows, columns) map of classes.
+
+    Cells of one class that share a side make a patch. Class 0 or a mask is no data. Cells in the
+    map of `corners` also join those that they touch at a corner.
 
     >>> find_patches(np.array([[1, 2, 1], [1, 0, 2]])).areas().tolist()
     [2.0, 1.0, 1.0, 1.0]
@@ -134,7 +141,9 @@ def find_patches(
     above = np.flatnonzero((classes[1:] == classes[:-1]) & (new[1:] | new[:-1]))
     links = [(runs.at(above), runs.at(above + classes.shape[1]))]
     if corners is not None:
-        links += [(runs.at(own), runs.at(other)) for own, other in _corner_links(classes, corners)]
+        links += [
+            (runs.at(cells), runs.at(other)) for cells, other in _corner_links(classes, corners)
+        ]
     ends = tuple(np.hstack(links))
     graph = coo_matrix((np.ones(len(ends[0]), bool), ends), shape=(count + 1, count + 1))
     count, patch_of_run = connected_components(graph, directed=False)
@@ -156,16 +165,16 @@ def _corner_links(classes: Integers, corners: Mask) -> Iterator[tuple[Integers, 
         inner = cells[columns != edge]
         inner = inner[flat.take(inner) != flat.take(inner + across)]  # or sides join them already
         for step in across - width, across + width:
-            own = inner[slice(*inner.searchsorted([-step, len(flat) - step]))]
-            own = own[flat.take(own) == flat.take(own + step)]
-            yield own, own + step
+            linked = inner[slice(*inner.searchsorted([-step, len(flat) - step]))]
+            linked = linked[flat.take(linked) == flat.take(linked + step)]
+            yield linked, linked + step
 
 
 def find_contacts(patches: Patches) -> Iterator[tuple[int, int, Integers]]:
-    """For each pair of patches that touch: their numbers, the lower first, and their shared edges
-    as straight segments, (segments, 2 ends, 2) of column and row from the map's corner.
+    """Yield each pair of patches that touch: their numbers, the lower first, and their edges.
 
-    An edge against no data, or the edge of the map, is not a contact.
+    The shared edges are straight segments, (segments, 2 ends, 2) of column and row from the map's
+    corner. An edge against no data, or the edge of the map, is not a contact.
     """
     level_pairs, level = _edges_between_rows(patches.numbers)
     upright_pairs, upright = _edges_between_rows(patches.numbers.T)
@@ -173,10 +182,10 @@ def find_contacts(patches: Patches) -> Iterator[tuple[int, int, Integers]]:
     order = np.lexsort(pairs.T[::-1])
     pairs, segments = pairs[order], np.concatenate([level, upright[..., ::-1]])[order]
     firsts = np.flatnonzero(np.diff(pairs, axis=0, prepend=0).any(axis=1))
-    for (low, high), own in zip(
+    for (low, high), shared in zip(
         pairs[firsts].tolist(), np.split(segments, firsts[1:]), strict=False
     ):
-        yield low, high, own
+        yield low, high, shared
 
 
 def _edges_between_rows(numbers: Integers) -> tuple[Integers, Integers]:
@@ -194,19 +203,21 @@ def _edges_between_rows(numbers: Integers) -> tuple[Integers, Integers]:
 def restore_dykes(
     original: Integers, sieved: Integers, patches: Patches, min_cells: int, feedback: Feedback
 ) -> tuple[Integers, Patches]:
-    """A sieved map and its `patches`, with each dyke of `min_cells` put back as one patch.
-    Areas are in cells."""
+    """Return a sieved map and its patches, with each dyke put back as one patch.
+
+    Only dykes of at least `min_cells` come back. The areas of `patches` must be in cells.
+    """
     erased = sieved != original
     if not erased.any():
         return sieved, patches
     # The sieve can leave the longer steps of a dyke, which join up the rest.
-    pieces = erased | patches.map_of(patches.areas() <= GREATEST_WIDTH * patches.lengths())
+    pieces = erased | patches.mask(patches.areas() <= GREATEST_WIDTH * patches.lengths())
     chains = find_patches(original * pieces, corners=pieces)
     feedback.check()
     sizes, lengths = chains.areas(), chains.lengths()
-    cells = np.flatnonzero(chains.map_of((sizes >= min_cells) & (lengths >= LEAST_LENGTH)))
+    cells = np.flatnonzero(chains.mask((sizes >= min_cells) & (lengths >= LEAST_LENGTH)))
     owners = chains.at(cells) - 1
-    widths = _widths(original, cells, feedback)
+    widths = _dyke_widths(original, cells, feedback)
     thin = np.bincount(owners, widths, chains.count) <= GREATEST_WIDTH * sizes
     broken = np.bincount(owners, erased.take(cells), chains.count) > 0
     cells = cells[(thin & broken)[owners]]
@@ -230,7 +241,7 @@ def _join_slivers(classes: Integers, patches: Patches, min_cells: int) -> bool:
     areas = patches.areas()
     if areas.min() >= min_cells:
         return False
-    cells = np.flatnonzero(patches.map_of(areas < min_cells))
+    cells = np.flatnonzero(patches.mask(areas < min_cells))
     places = np.array(np.unravel_index(cells, classes.shape))[:, None] + _BESIDE[..., None]
     beside = np.ravel_multi_index(tuple(places), classes.shape, mode="clip").ravel()
     sizes, owners = np.append(0, areas)[patches.at(beside)], patches.at(cells)
@@ -242,8 +253,8 @@ def _join_slivers(classes: Integers, patches: Patches, min_cells: int) -> bool:
     return len(large) > 0
 
 
-def _widths(classes: Integers, cells: Integers, feedback: Feedback) -> Floats:
-    """At flat indices."""
+def _dyke_widths(classes: Integers, cells: Integers, feedback: Feedback) -> Floats:
+    """Return the width, in cells, of each cell's own class around it. `cells` are flat indices."""
     squares = sliding_window_view(np.pad(classes, _SIDE // 2), (_SIDE, _SIDE))
     widths = np.empty(len(cells))
     for run in chunks(len(cells), _SIDE**2):

@@ -1,9 +1,7 @@
 """Reading bands on the target grid. Missing cells take no part, so they never smear into data.
 
-Values of a grid between its cells. Missing cells take no part, so they never smear into data.
-
-`source` is (bands, rows, columns) with NaN where missing, and has a margin of `reach(box)` cells
-around the positions `x` and `y`. Results are (bands, positions).
+In the functions, `source` is (bands, rows, columns) with NaN where missing, and has a margin of
+`box_margin(box)` cells around the positions `x` and `y`. Results are (bands, positions).
 """
 
 from __future__ import annotations
@@ -24,6 +22,7 @@ from .layer import OpenLayer
 # would be out by more than the tolerance, in cells. Both are tied to the grid, not to blocks.
 _STEP = 32
 _TOLERANCE = 0.02
+# The most source values that are held at once.
 _SOURCE_VALUES = 2**22
 
 # (columns, rows) of source cells averaged at each position; (1, 1) is bilinear interpolation.
@@ -31,11 +30,14 @@ SourceBox = tuple[int, int]
 
 
 class Resampler:
-    """`columns` and `periods` (of those that are angles) are keyed by their row in the stack."""
+    """Reads the bands that share one native grid, on the target grid.
+
+    `bands`, and the `periods` of those that are angles, are keyed by their row in the stack.
+    """
 
     def __init__(
         self,
-        columns: Mapping[int, InputBand],
+        bands: Mapping[int, InputBand],
         periods: Mapping[int, float],
         native: Grid,
         target: Grid,
@@ -43,10 +45,10 @@ class Resampler:
         coordinates: Coordinates,
     ) -> None:
         """`blur` is the width, in native cells, to which the layers are to be smoothed."""
-        self._columns = columns
-        self._periods = [periods.get(row, 0) for row in columns]
+        self._bands = bands
+        self._periods = [periods.get(row, 0) for row in bands]
         self._native, self._target, self._coordinates = native, target, coordinates
-        self._dtype = np.result_type(*{column.layer.dtype for column in columns.values()})
+        self._dtype = np.result_type(*{band.layer.dtype for band in bands.values()})
         period = coordinates.columns_per_turn(native)
         # The columns after which the native cells repeat, if they fit round the globe
         self._repeat = round(period) if abs(period - round(period)) < 0.01 else 0
@@ -54,7 +56,7 @@ class Resampler:
         self.coarsening = bool(spans.max() >= 1.5)
         across, down = np.floor(np.maximum(spans, blur) + 0.5).astype(int).tolist()
         self.box = across, down
-        offsets = self._exact(target.lattice(3)) - target.lattice(3)
+        offsets = self._transform_exactly(target.lattice(3)) - target.lattice(3)
         shift = np.rint(offsets[:, 4:5])  # at the middle
         errors = short_way(offsets - shift, self._repeat)
         in_step = self.box == (1, 1) and bool(np.all(np.abs(errors) < 0.01))
@@ -62,40 +64,41 @@ class Resampler:
 
     @property
     def resampled(self) -> bool:
+        """Whether values are interpolated or averaged, and not copied cell for cell."""
         return self._shift is None
 
-    def read(self, place: Window, out: Floats) -> None:
-        """Fill these columns' rows of (columns of the stack, height, width)."""
+    def read(self, block: Window, out: Floats) -> None:
+        """Fill these bands' rows of `out`, which is (bands of the stack, height, width)."""
         if self._shift is None:
-            values = self._at(*self._positions(place, None))
-            out[list(self._columns)] = values.reshape(-1, *place.shape)
+            values = self._values_at(*self._positions(block, None))
+            out[list(self._bands)] = values.reshape(-1, *block.shape)
         else:
-            for layer, bands, rows in self._runs(list(self._columns)):
-                self._read(layer, bands, place.moved(*self._shift), out[rows])
+            for layer, bands, rows in self._band_runs(list(self._bands)):
+                self._read(layer, bands, block.moved(*self._shift), out[rows])
 
-    def read_cells(self, place: Window, cells: Integers, out: Floats) -> None:
-        """Fill these columns' rows of (columns of the stack, cells), for flat indices."""
+    def read_cells(self, block: Window, cells: Integers, out: Floats) -> None:
+        """Fill these bands' rows of `out`, of (bands of the stack, cells), at flat indices."""
         if self._shift is None:
-            out[list(self._columns)] = self._at(*self._positions(place, cells))
+            out[list(self._bands)] = self._values_at(*self._positions(block, cells))
         else:
-            for layer, bands, rows in self._runs(list(self._columns)):
-                out[rows] = self._read_cells(layer, bands, place.moved(*self._shift), cells)
+            for layer, bands, rows in self._band_runs(list(self._bands)):
+                out[rows] = self._read_cells(layer, bands, block.moved(*self._shift), cells)
 
     def _spans(self, period: float) -> Floats:
         """The native columns and rows that a target cell usually spans where the grids overlap.
         No one cell can tell: beside a pole it spans a quarter of all longitudes."""
         native, target = self._native, self._target
         points = target.lattice(8, margin=-1 / 16)
-        points = points[:, native.holds(self._exact(points))]
+        points = points[:, native.holds(self._transform_exactly(points))]
         if not points.size:
             points = self._coordinates.between(native.lattice(8, margin=-1 / 16), native, target)
         steps = np.hstack([points + np.array(step)[:, None] for step in ((0, 0), (1, 0), (0, 1))])
-        here, right, below = np.hsplit(self._exact(steps), 3)
+        here, right, below = np.hsplit(self._transform_exactly(steps), 3)
         spans = np.hypot(short_way(right - here, period), short_way(below - here, period))
         spans = spans[:, np.isfinite(spans).all(axis=0)]
         return np.median(spans, axis=1) if spans.size else np.ones(2)
 
-    def _pieces(self, window: Window) -> list[Window]:
+    def _split_at_seam(self, window: Window) -> list[Window]:
         """The window from left to right, in pieces: past the seam it goes on at the other side."""
         if not self._repeat:
             return [window]
@@ -108,7 +111,7 @@ class Resampler:
         return [Window(window.row, int(run[0]), window.height, len(run)) for run in runs]
 
     def _read(self, layer: OpenLayer, bands: list[int], window: Window, out: Floats) -> None:
-        pieces = self._pieces(window)
+        pieces = self._split_at_seam(window)
         if len(pieces) == 1:
             layer.read(bands, pieces[0], out)
             return
@@ -120,36 +123,36 @@ class Resampler:
     def _read_cells(
         self, layer: OpenLayer, bands: list[int], window: Window, cells: Integers
     ) -> Floats:
-        pieces = self._pieces(window)
+        pieces = self._split_at_seam(window)
         if len(pieces) == 1:
             return layer.read_cells(bands, pieces[0], cells)
         values = np.empty((len(bands), *window.shape), layer.dtype)
         self._read(layer, bands, window, values)
         return values.reshape(len(bands), -1).take(cells, axis=1)
 
-    def _runs(self, rows: list[int]) -> Iterator[tuple[OpenLayer, list[int], slice]]:
+    def _band_runs(self, rows: list[int]) -> Iterator[tuple[OpenLayer, list[int], slice]]:
         """Bands of one layer that go to consecutive rows, and so can be read in one call."""
-        items = list(enumerate(zip(rows, self._columns.values(), strict=True)))
+        items = list(enumerate(zip(rows, self._bands.values(), strict=True)))
         for (layer, _), run in groupby(
             items, lambda item: (item[1][1].layer, item[1][0] - item[0])
         ):
             pairs = [pair for _, pair in run]
-            yield layer, [column.band for _, column in pairs], slice(pairs[0][0], pairs[-1][0] + 1)
+            yield layer, [band.number for _, band in pairs], slice(pairs[0][0], pairs[-1][0] + 1)
 
-    def _exact(self, positions: Floats) -> Floats:
+    def _transform_exactly(self, positions: Floats) -> Floats:
         # Rounded, so that grids which share cell centres give back exactly the stored values.
         return self._coordinates.between(positions, self._target, self._native).round(6)
 
-    def _positions(self, place: Window, cells: Integers | None) -> tuple[Floats, Floats]:
-        """Where the centres of some or all of a place's cells lie on the native grid."""
-        top, left = place.row // _STEP, place.column // _STEP
-        band, down = np.divmod(np.arange(place.height) + place.row - top * _STEP, _STEP)
-        strip, across = np.divmod(np.arange(place.width) + place.column - left * _STEP, _STEP)
+    def _positions(self, block: Window, cells: Integers | None) -> tuple[Floats, Floats]:
+        """Return the native positions of the centres of some or all of a block's cells."""
+        top, left = block.row // _STEP, block.column // _STEP
+        band, down = np.divmod(np.arange(block.height) + block.row - top * _STEP, _STEP)
+        strip, across = np.divmod(np.arange(block.width) + block.column - left * _STEP, _STEP)
         corners = (
             np.mgrid[top : top + band[-1] + 2, left : left + strip[-1] + 2][::-1] * _STEP + 0.5
         )
         knots, middles = (
-            self._exact(points.reshape(2, -1)).reshape(points.shape)
+            self._transform_exactly(points.reshape(2, -1)).reshape(points.shape)
             for points in (corners, corners[:, :-1, :-1] + _STEP / 2)
         )
         guesses = (
@@ -165,33 +168,33 @@ class Resampler:
             positions += lines.take(strip, axis=2)
             positions = positions.reshape(2, -1)
         else:
-            row, column = np.divmod(cells, place.width)
+            row, column = np.divmod(cells, block.width)
             positions = (
                 slopes[:, row, strip[column]] * across[column] + lines[:, row, strip[column]]
             )
         if curved.any():
             row, column = np.divmod(
-                np.arange(positions.shape[1]) if cells is None else cells, place.width
+                np.arange(positions.shape[1]) if cells is None else cells, block.width
             )
             redo = curved[band[row], strip[column]]
             if redo.any():
-                centres = np.array([column[redo] + place.column, row[redo] + place.row]) + 0.5
-                positions[:, redo] = self._exact(centres)
+                centres = np.array([column[redo] + block.column, row[redo] + block.row]) + 0.5
+                positions[:, redo] = self._transform_exactly(centres)
         return positions[0], positions[1]
 
-    def _at(self, x: Floats, y: Floats) -> Floats:
+    def _values_at(self, x: Floats, y: Floats) -> Floats:
         inside = (x >= 0) & (x <= self._native.width) & (y >= 0) & (y <= self._native.height)
         if len(x) and inside.all():
-            return self._within(x, y)
-        values = np.full((len(self._columns), len(x)), np.nan, self._dtype)
+            return self._values_inside(x, y)
+        values = np.full((len(self._bands), len(x)), np.nan, self._dtype)
         if inside.any():
-            values[:, inside] = self._within(x[inside], y[inside])
+            values[:, inside] = self._values_inside(x[inside], y[inside])
         return values
 
-    def _within(self, x: Floats, y: Floats) -> Floats:
+    def _values_inside(self, x: Floats, y: Floats) -> Floats:
         margin = box_margin(self.box)
         window = Window.around(x, y, margin)
-        count = len(self._columns)
+        count = len(self._bands)
         if (
             window.height * window.width * count > _SOURCE_VALUES
             and max(window.shape) > 4 * margin + 256
@@ -201,15 +204,15 @@ class Resampler:
             first = along < (along.min() + along.max()) / 2
             values = np.empty((count, len(x)), self._dtype)
             for half in (first, ~first):
-                values[:, half] = self._within(x[half], y[half])
+                values[:, half] = self._values_inside(x[half], y[half])
             return values
         return self._from_window(window, x, y)
 
     def _from_window(self, window: Window, x: Floats, y: Floats) -> Floats:
-        """(columns, positions), from a window of the native grid that holds them all."""
-        count = len(self._columns)
+        """Return (bands, positions), from a window of the native grid that holds them all."""
+        count = len(self._bands)
         source = np.empty((count, *window.shape), self._dtype)
-        for layer, bands, rows in self._runs(list(range(count))):
+        for layer, bands, rows in self._band_runs(list(range(count))):
             self._read(layer, bands, window, source[rows])
         x, y = x - window.column, y - window.row
         values = resample(source, x, y, self.box, self.coarsening)
@@ -223,28 +226,29 @@ class Resampler:
 
 
 class NearestResampler(Resampler):
-    """For one column of codes, which cannot be averaged: a position takes the cell it lies in."""
+    """Reads one band of codes, which cannot be averaged: a position takes the cell it lies in."""
 
     def _from_window(self, window: Window, x: Floats, y: Floats) -> Floats:
-        (column,) = self._columns.values()
+        (band,) = self._bands.values()
         cells = window.indices(x.astype(np.intp), y.astype(np.intp))
-        return self._read_cells(column.layer, [column.band], window, cells)
+        return self._read_cells(band.layer, [band.number], window, cells)
 
 
 def box_margin(box: SourceBox) -> int:
+    """Return the number of source cells that `resample` needs on each side of a position."""
     return max(box) // 2 + 2
 
 
 def resample(source: Floats, x: Floats, y: Floats, box: SourceBox, coarsening: bool) -> Floats:
-    """The mean over a box around each position.
+    """Return the mean over a box around each position.
 
     A position has a value if its own cell has, or when `coarsening` if half of the box has.
     """
     if box == (1, 1):
         result = _bilinear(source, x - 0.5, y - 0.5)
         ragged = np.flatnonzero(np.isnan(result).any(axis=0))
-        own = _nearest(source, x[ragged], y[ragged])
-        ragged = ragged[(np.isnan(result[:, ragged]) & np.isfinite(own)).any(axis=0)]
+        nearest = _nearest(source, x[ragged], y[ragged])
+        ragged = ragged[(np.isnan(result[:, ragged]) & np.isfinite(nearest)).any(axis=0)]
         if len(ragged):
             mended = _mean_of_present(source, x[ragged], y[ragged], box, coarsening)
             result[:, ragged] = np.where(np.isnan(result[:, ragged]), mended, result[:, ragged])

@@ -38,7 +38,7 @@ RASTER_OUTPUTS = {
     "rgb": (
         "RGB picture",
         "The map in true colour, for other software. Doubtful classes fade to white, "
-        "as in the Solfatara paper.",
+        "as in Bernardinetti and Bruno (2019).",
     ),
 }
 
@@ -63,6 +63,7 @@ class RasterDataset(Dataset):
 
     @contextmanager
     def open(self, run: Run) -> Iterator[OpenRasters]:
+        """Open the layers, reserve the outputs, and connect to any Dask scheduler."""
         connection: AbstractContextManager[DaskCluster | None] = nullcontext()
         if self.scheduler:
             from .dask_cluster import connect  # asyncio is slow to import
@@ -83,6 +84,7 @@ class RasterDataset(Dataset):
     def training_labels(
         self, source: RasterStack, seed: int, feedback: Feedback
     ) -> TrainingLabels | None:
+        """Return the cells under the training shapes, or None if there are no shapes."""
         if self.training is None:
             return None
         return labels_from_shapes(self.training, source, self.driver, seed, feedback)
@@ -108,6 +110,7 @@ class OpenRasters(OpenDataset[RasterStack]):
         self._given = dict(zip(open_layers, dataset.layers, strict=True))
 
     def source(self, transforms: TransformSettings) -> tuple[RasterStack, Recipe]:
+        """Return the stack of the bands to cluster, and the recipe of their transforms."""
         # The bands are chosen first, so that one that is left out has no say in the grid.
         feedback = self._run.feedback
         recipe = read_recipe(transforms, self.names)
@@ -118,6 +121,7 @@ class OpenRasters(OpenDataset[RasterStack]):
         return self._stack(bands, recipe.periods, self._dataset.alignment, feedback), recipe
 
     def source_like(self, model: Model, layers: Sequence[int]) -> RasterStack:
+        """Return the stack of the bands at the indices `layers`, aligned as for the model's fit."""
         # Wherever nothing else is asked, the model's own alignment is used.
         bands, asked = [self._bands[index] for index in layers], self._dataset.alignment
         try:
@@ -138,6 +142,7 @@ class OpenRasters(OpenDataset[RasterStack]):
         return self._stack(bands, periods, alignment, self._run.feedback)
 
     def provenance(self, source: RasterStack) -> Provenance:
+        """Return the record of the files and settings that the stack was read with."""
         # Files go by name alone: a report is passed on, and folders can say more than is meant.
         dataset, region = self._dataset, self._dataset.region
         parameters = asdict(dataset.alignment) | asdict(dataset.naming)
@@ -149,7 +154,7 @@ class OpenRasters(OpenDataset[RasterStack]):
             parameters["mask"] = f"{len(region.polygons)} polygon(s)"
         if source.grid.crs:
             parameters["CRS"] = crs_name(source.grid.crs)
-        used = {band.layer for band in source.columns}
+        used = {band.layer for band in source.bands}
         return Provenance(
             files={"input": [given for layer, given in self._given.items() if layer in used]},
             names=[band.name for band in self._bands if band.layer in used],
@@ -158,20 +163,22 @@ class OpenRasters(OpenDataset[RasterStack]):
             mask=region.polygons,
             mask_crs=region.polygons_crs,
             reading=asdict(dataset.alignment) | {"unit": source.unit},
-            file_names=[(band.name, self._given[band.layer].file_name) for band in source.columns],
+            file_names=[(band.name, self._given[band.layer].file_name) for band in source.bands],
             parameters=parameters,
         )
 
     def writer(self, source: RasterStack, model: Model) -> RasterOutput:
+        """Return the writer of the run's rasters."""
         driver = self._dataset.driver
         return RasterOutput(model, source.grid, source.unit, self.drafts, driver, self._run)
 
     def executor(self, source: RasterStack) -> Executor | None:
+        """Return the Dask executor, or None to use threads."""
         if not self._cluster:
             return None
         from .dask_worker import StackPlan
 
-        plan = StackPlan.of(source, self._given, self._dataset.region, self._dataset.driver)
+        plan = StackPlan.from_stack(source, self._given, self._dataset.region, self._dataset.driver)
         return partial(self._cluster.classify, source, plan)
 
     def _stack(

@@ -23,27 +23,28 @@ from .layer import OpenLayer
 from .resampling import Resampler
 from .shapes import polygons_on_grid
 
+# A block is one row of tiles: as many as fit in these bytes, up to `_BLOCK_TILES`.
 _BLOCK_BYTES = 12 * 2**20
 _BLOCK_TILES = 8
 _STRIPED_WIDENING = 4
 
 
 class RasterStack:
-    """Columns on a common grid. `periods` names those that are angles, with their periods."""
+    """Bands on a common grid. `periods` holds the period of each that is an angle, by name."""
 
     def __init__(
         self,
-        columns: Sequence[InputBand],
+        bands: Sequence[InputBand],
         periods: Mapping[str, float],
         alignment: AlignmentSettings,
         region: Region,
         driver: Driver,
         feedback: Feedback,
     ) -> None:
-        self.names = tuple(column.name for column in columns)
+        self.names = tuple(band.name for band in bands)
         self.partial = alignment.partial
-        self.dtype = np.result_type(*{column.layer.dtype for column in columns})
-        self.columns, self.periods, self.alignment = columns, periods, alignment
+        self.dtype = np.result_type(*{band.layer.dtype for band in bands})
+        self.bands, self.periods, self.alignment = bands, periods, alignment
         self._driver = driver
         try:
             self._align(periods, alignment, region, Coordinates(driver), feedback)
@@ -61,7 +62,7 @@ class RasterStack:
         coordinates: Coordinates,
         feedback: Feedback,
     ) -> None:
-        layers = list(dict.fromkeys(column.layer for column in self.columns))
+        layers = list(dict.fromkeys(band.layer for band in self.bands))
         if region.reference:
             with closing(OpenLayer(region.reference, self._driver, feedback)) as reference:
                 grids = native_grids([*layers, reference], coordinates)
@@ -70,50 +71,50 @@ class RasterStack:
             grids = native_grids(layers, coordinates)
             base = finest_grid(list(grids.values()), coordinates)
         groups: dict[Grid, dict[int, InputBand]] = defaultdict(dict)
-        for row, column in enumerate(self.columns):
-            groups[grids[column.layer]][row] = column
-        names = {grid: [column.name for column in group.values()] for grid, group in groups.items()}
+        for row, band in enumerate(self.bands):
+            groups[grids[band.layer]][row] = band
+        names = {grid: [band.name for band in group.values()] for grid, group in groups.items()}
         self.grid = target_grid(base, names, alignment, region, coordinates, feedback)
         self.unit = coordinates.unit_name(self.grid)
         self.areas = coordinates.cell_areas(self.grid)
-        self._outline, _ = polygons_on_grid(
+        self._mask, _ = polygons_on_grid(
             region.polygons, region.polygons_crs, self.grid, coordinates
         )
-        self._outline_boxes = np.array(
-            [[r[0].min(axis=0), r[0].max(axis=0)] for r in self._outline]
-        )
+        self._mask_boxes = np.array([[r[0].min(axis=0), r[0].max(axis=0)] for r in self._mask])
 
         angles = {row: periods[name] for row, name in enumerate(self.names) if name in periods}
         coarsest = max(map(coordinates.resolution, groups))
-        self._placements = []
+        self._resamplers = []
         for grid, group in groups.items():
             blur = coarsest / coordinates.resolution(grid) if alignment.smooth else 1
-            placement = Resampler(group, angles, grid, self.grid, blur, coordinates)
-            self._placements.append(placement)
+            resampler = Resampler(group, angles, grid, self.grid, blur, coordinates)
+            self._resamplers.append(resampler)
             feedback.note(
                 f"{quoted(names[grid])}: cells of {grid.cell_text} {coordinates.unit_name(grid)}, "
-                f"{_treatment(placement, grid, self.grid)}."
+                f"{_describe_resampling(resampler, grid, self.grid)}."
             )
         feedback.note(f"The result has {self.grid}.")
 
     def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
+        """Draw about `size` cells, spread evenly over the data."""
         return sample_grid(self, size, seed, workers, feedback)
 
     def places(self) -> list[Window]:
+        """Return the windows of the blocks that cover the grid, row by row."""
         tiles = np.clip(_BLOCK_BYTES // (TILE**2 * 4 * len(self.names)), 1, _BLOCK_TILES)
-        striped = any(column.layer.striped for column in self.columns)
-        if striped and not any(placement.resampled for placement in self._placements):
+        striped = any(band.layer.striped for band in self.bands)
+        if striped and not any(resampler.resampled for resampler in self._resamplers):
             # Every block decodes its rows over the file's whole width, so take fewer, wider ones.
             tiles *= _STRIPED_WIDENING
         return list(self.grid.window.split(TILE, TILE * int(tiles)))
 
     def read(self, place: Window) -> Block:
-        """Any window can be read, so a block can be given a halo by asking for a larger one."""
+        """Read a block. Any window will do, so a larger one gives a block a halo."""
         values = np.empty((len(self.names), *place.shape), self.dtype)
-        for placement in self._placements:
-            placement.read(place, values)
-        if self._outline:
-            values[:, ~self._inside(place)] = np.nan
+        for resampler in self._resamplers:
+            resampler.read(place, values)
+        if self._mask:
+            values[:, ~self._in_mask(place)] = np.nan
         present = np.isfinite(values)
         areas = self.areas
         if isinstance(areas, np.ndarray):
@@ -127,40 +128,44 @@ class RasterStack:
         )
 
     def read_cells(self, place: Window, cells: Integers) -> Floats:
-        """(layers, cells) at flat indices into a place: much less work than the whole block."""
+        """Return (bands, cells) at flat indices into a window, for less work than a whole block."""
         values = np.empty((len(self.names), len(cells)), self.dtype)
-        for placement in self._placements:
-            placement.read_cells(place, cells, values)
-        if self._outline:
-            values[:, ~self._inside(place).take(cells)] = np.nan
+        for resampler in self._resamplers:
+            resampler.read_cells(place, cells, values)
+        if self._mask:
+            values[:, ~self._in_mask(place).take(cells)] = np.nan
         return values
 
     def box(self, place: Window) -> Box:
+        """Return a window's rows and columns as slices."""
         return place.slices
 
     def findings(self) -> list[str]:
+        """Return a sentence for each undeclared fill value that reading has met."""
         return [
-            f'"{column.name}" has cells of {value:.10g} with no nodata tag to match. '
+            f'"{band.name}" has cells of {value:.10g} with no nodata tag to match. '
             "They are taken as missing."
-            for column in self.columns
-            for value in sorted(column.layer.fills[column.band].found)
+            for band in self.bands
+            for value in sorted(band.layer.fills[band.number].found)
         ]
 
-    def _inside(self, place: Window) -> Mask:
+    def _in_mask(self, place: Window) -> Mask:
         first = np.array([place.column, place.row])
-        low, high = self._outline_boxes.transpose(1, 0, 2)
+        low, high = self._mask_boxes.transpose(1, 0, 2)
         near = np.flatnonzero(((high >= first) & (low <= first + place.shape[::-1])).all(axis=1))
         if not len(near):
             return np.zeros(place.shape, bool)
-        return self._driver.rasterize([self._outline[index] for index in near], place)
+        return self._driver.rasterize([self._mask[index] for index in near], place)
 
 
-def _treatment(placement: Resampler, native: Grid, target: Grid) -> str:
-    if not placement.resampled:
+def _describe_resampling(resampler: Resampler, native: Grid, target: Grid) -> str:
+    if not resampler.resampled:
         return "used as they are"
     how = (
         "interpolated"
-        if placement.box == (1, 1)
-        else "averaged over {} × {} cells".format(*placement.box)
+        if resampler.box == (1, 1)
+        else "averaged over {} × {} cells".format(*resampler.box)
     )
-    return f"resampled ({'reprojected and ' * (native.crs != target.crs)}{how})"
+    if native.crs != target.crs:
+        how = f"reprojected and {how}"
+    return f"resampled ({how})"

@@ -29,9 +29,11 @@ from .shapes import (
 )
 from .stack import RasterStack
 
+# The most training cells that a class gives, so that a large polygon cannot swamp the rest.
 CELLS_PER_CLASS = 2000
 # Folds go by polygon if every class has this many, and none holds over half of its class.
 _ENOUGH_POLYGONS = 5
+# Spatial folds aim for this many blocks, in all and per class, of at least this many cells a side.
 _BLOCKS, _BLOCKS_PER_CLASS, _LEAST_SIDE = 30, 5, 4
 
 # A tile, flat indices of cells in it, and the shape that labels each.
@@ -39,7 +41,7 @@ Claim = tuple[Window, Integers, Integers]
 
 
 @dataclass(frozen=True)
-class _Cells:
+class _TrainingCells:
     """`values` is (layers, n), and `positions` (2, n) of column and row."""
 
     values: Floats
@@ -47,12 +49,12 @@ class _Cells:
     shapes: Integers
     lots: Floats
 
-    def joined(self, other: _Cells) -> _Cells:
+    def concatenate(self, other: _TrainingCells) -> _TrainingCells:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return _Cells(*(np.concatenate(pair, axis=-1) for pair in pairs))
+        return _TrainingCells(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
-    def only(self, kept: Mask | Integers) -> _Cells:
-        return _Cells(*(each[..., kept] for each in vars(self).values()))
+    def select(self, kept: Mask | Integers) -> _TrainingCells:
+        return _TrainingCells(*(array[..., kept] for array in vars(self).values()))
 
 
 def labels_from_shapes(
@@ -62,7 +64,7 @@ def labels_from_shapes(
     seed: int,
     feedback: Feedback,
 ) -> TrainingLabels:
-    """Up to `CELLS_PER_CLASS` cells of each class, shared evenly among its shapes."""
+    """Return up to `CELLS_PER_CLASS` cells of each class, shared evenly among its shapes."""
     kind = "points" if isinstance(known, LabelledPoints) else "polygons"
     names, codes = class_codes(known.labels, f"training {kind}", feedback)
     try:
@@ -78,21 +80,22 @@ def labels_from_shapes(
         raise InputError(
             f"The training {kind} cannot be converted to the layers' CRS. Check the CRS of both."
         ) from error
-    cells, used = _drawn(claims, codes, stack, seed, feedback)
+    cells, used = _draw_cells(claims, codes, stack, seed, feedback)
     if not used.any():
         raise InputError(
             f"None of the training {kind} lies on the data. The map covers {stack.grid}. "
             "Check their CRS, and any extent or mask."
         )
     if lost := np.count_nonzero(~used & (codes >= 0)):
+        hidden = "under smaller polygons, " if kind == "polygons" else ""
         feedback.warn(
             f"Left out {lost:,} of {len(codes):,} training {kind}, which lie outside the data, "
-            f"{'under smaller polygons, ' * (kind == 'polygons')}or where a layer is missing."
+            f"{hidden}or where a layer is missing."
         )
     if kind == "points":
         # Points of one class in one cell are one measurement.
         keys = np.vstack([cells.positions, codes[cells.shapes]])
-        cells = cells.only(np.unique(keys, axis=1, return_index=True)[1])
+        cells = cells.select(np.unique(keys, axis=1, return_index=True)[1])
     classes = codes[cells.shapes]
     sizes = zip(names, np.bincount(classes, minlength=len(names)).tolist(), strict=True)
     feedback.note(
@@ -113,7 +116,7 @@ def labels_from_shapes(
 
 
 def spatial_blocks(positions: Integers, classes: int) -> tuple[Integers, int]:
-    """Each cell's square block, and their side: the largest that gives enough of them."""
+    """Return each cell's square block, and the blocks' side: the largest that gives enough."""
     offsets = positions - positions.min(axis=1, keepdims=True)
     side = int(offsets.max()) + 1
     while True:
@@ -126,7 +129,9 @@ def spatial_blocks(positions: Integers, classes: int) -> tuple[Integers, int]:
 
 def _enough_polygons(shapes: Integers, classes: Integers) -> bool:
     sizes = (np.unique(shapes[classes == c], return_counts=True)[1] for c in np.unique(classes))
-    return all(len(each) >= _ENOUGH_POLYGONS and 2 * each.max() <= each.sum() for each in sizes)
+    return all(
+        len(counts) >= _ENOUGH_POLYGONS and 2 * counts.max() <= counts.sum() for counts in sizes
+    )
 
 
 def _under_points(positions: Floats, codes: Integers, grid: Grid) -> Iterator[Claim]:
@@ -134,7 +139,7 @@ def _under_points(positions: Floats, codes: Integers, grid: Grid) -> Iterator[Cl
     shapes = np.flatnonzero(inside & (codes >= 0))
     column, row = positions[:, shapes].astype(np.intp)
     for here in group_by_tile(column, row):
-        top, left = (int(each[here[0]]) // TILE * TILE for each in (row, column))
+        top, left = (int(indices[here[0]]) // TILE * TILE for indices in (row, column))
         tile = Window(top, left, TILE, TILE).clipped(grid.height, grid.width)
         yield tile, tile.indices(column[here], row[here]), shapes[here]
 
@@ -162,16 +167,16 @@ def _under_polygons(
         feedback.note(f"Classes overlap on {disputed:,} cells, where the smaller polygon counts.")
 
 
-def _drawn(
+def _draw_cells(
     claims: Iterator[Claim], codes: Integers, stack: RasterStack, seed: int, feedback: Feedback
-) -> tuple[_Cells, Mask]:
+) -> tuple[_TrainingCells, Mask]:
     """The cells to train on, and which shapes have any data.
 
     Every cell draws a lot, and a class takes the lowest of each of its shapes in turn. Once a
     shape has lost a cell, those with higher lots need not be read.
     """
     values = np.empty((len(stack.names), 0), stack.dtype)
-    kept = _Cells(values, np.empty((2, 0), np.intp), np.empty(0, np.intp), np.empty(0))
+    kept = _TrainingCells(values, np.empty((2, 0), np.intp), np.empty(0, np.intp), np.empty(0))
     used, cutoffs = np.zeros(len(codes), bool), np.ones(len(codes))
     for tile, cells, shapes in claims:
         feedback.check()
@@ -183,19 +188,21 @@ def _drawn(
         positions = np.array([column + tile.column, row + tile.row])
         values = stack.read_cells(tile, cells[hopeful])
         present = np.isfinite(values)
-        found = _Cells(values, positions, shapes[hopeful], lots[hopeful])
-        found = found.only(present.any(axis=0) if stack.partial else present.all(axis=0))
-        used[found.shapes] = True
-        kept = kept.joined(found)
+        candidates = _TrainingCells(values, positions, shapes[hopeful], lots[hopeful])
+        candidates = candidates.select(
+            present.any(axis=0) if stack.partial else present.all(axis=0)
+        )
+        used[candidates.shapes] = True
+        kept = kept.concatenate(candidates)
         turns = ranks_within(kept.shapes, kept.lots)
         spare = ranks_within(codes[kept.shapes], turns + kept.lots) >= CELLS_PER_CLASS
         np.minimum.at(cutoffs, kept.shapes[spare], kept.lots[spare])
-        kept = kept.only(~spare)
+        kept = kept.select(~spare)
     return kept, used
 
 
 def read_shapes(path: Path, class_field: str, crs: str = "") -> LabelledPoints | LabelledPolygons:
-    """A file that names no CRS is in longitude and latitude, as the standard says."""
+    """Read labelled shapes from GeoJSON, which is in longitude and latitude if it names no CRS."""
     try:
         collection = json.loads(read_text(path))
     except OSError as error:
@@ -211,13 +218,17 @@ def read_shapes(path: Path, class_field: str, crs: str = "") -> LabelledPoints |
 def labelled_shapes(
     features: Any, class_field: str, crs: str = "", unstated: str = ""
 ) -> LabelledPoints | LabelledPolygons:
-    """From a GeoDataFrame, a feature collection or a list of features. Their CRS is `crs`, else
-    their own, else `unstated`; empty means that of the result."""
-    own = features.crs.to_wkt() if hasattr(getattr(features, "crs", None), "to_wkt") else ""
+    """Return the shapes of a GeoDataFrame, a feature collection or a list of features.
+
+    Their CRS is `crs`, else their own, else `unstated`. An empty one means that of the result.
+    """
+    stated = features.crs.to_wkt() if hasattr(getattr(features, "crs", None), "to_wkt") else ""
     features = getattr(features, "__geo_interface__", features)
     try:
         if not isinstance(features, list | tuple):
-            own = own or (features["crs"]["properties"]["name"] if features.get("crs") else "")
+            stated = stated or (
+                features["crs"]["properties"]["name"] if features.get("crs") else ""
+            )
             features = features["features"]
         properties = [dict(feature["properties"] or {}) for feature in features]
         shapes = [points_and_polygons(feature) for feature in features]
@@ -228,11 +239,16 @@ def labelled_shapes(
         ) from error
     if not any(len(points) or polygons for points, polygons in shapes):
         raise InputError("The training data have no points or polygons.")
-    field = find_field(class_field, dict.fromkeys(key for each in properties for key in each))
-    pairs = [(each.get(field), *shape) for each, shape in zip(properties, shapes, strict=True)]
+    field = find_field(
+        class_field, dict.fromkeys(key for attributes in properties for key in attributes)
+    )
+    pairs = [
+        (attributes.get(field), *shape)
+        for attributes, shape in zip(properties, shapes, strict=True)
+    ]
     points = np.vstack([points for _, points, _ in pairs]).T
     polygons = [rings for _, _, parts in pairs for rings in parts]
-    crs = crs or own or unstated
+    crs = crs or stated or unstated
     if not polygons:
         return LabelledPoints(points, [label for label, parts, _ in pairs for _ in parts], crs)
     if points.size:

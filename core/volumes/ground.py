@@ -24,6 +24,8 @@ _BILINEAR = (1, 1)
 
 @dataclass(frozen=True, kw_only=True)
 class DemSettings(Settings):
+    """How a DEM's heights are read."""
+
     dem_unit: str = setting(
         "auto",
         "Unit of the DEM's heights",
@@ -36,7 +38,7 @@ class DemSettings(Settings):
 def ground_heights(
     model: LevelRaster, dem: Layer, settings: DemSettings, points: Floats, feedback: Feedback
 ) -> Floats:
-    """At (2, n) eastings and northings in the model's CRS; NaN where the DEM has no value."""
+    """Return the ground's heights at (2, n) points in the model's CRS; NaN where there is none."""
     return dem_heights(model.unit, dem, settings, points, model.grid.crs, model.driver, feedback)
 
 
@@ -49,39 +51,39 @@ def dem_heights(
     driver: Driver,
     feedback: Feedback,
 ) -> Floats:
-    """The DEM's heights in a model's unit, which is that many metres."""
-    own = UNITS.get(settings.dem_unit) or _unit_of_crs(dem, driver) or unit
-    if not own == unit == 1:
+    """Return the DEM's heights at (2, n) points in `crs`, in units of `unit` metres."""
+    dem_unit = UNITS.get(settings.dem_unit) or _unit_of_crs(dem, driver) or unit
+    if not dem_unit == unit == 1:
         feedback.note(
-            f"The DEM's heights are read as {length_unit_name(own)}; "
+            f"The DEM's heights are read as {length_unit_name(dem_unit)}; "
             f"the model is in {length_unit_name(unit)}."
         )
-    return sample_dem(dem, points, crs, driver, feedback) * (own / unit)
+    return sample_dem(dem, points, crs, driver, feedback) * (dem_unit / unit)
 
 
 def ground_map(model: LevelRaster, dem: Layer, settings: DemSettings, feedback: Feedback) -> Floats:
-    """(height, width): the ground over each column that holds rock, and NaN elsewhere."""
+    """Return (height, width) of the ground over each column that holds rock, and NaN elsewhere."""
     grid = model.grid
     rock = np.flatnonzero(model.top()[0])
     ground = np.full(grid.window.shape, np.nan)
-    found = ground_heights(model, dem, settings, grid.centres(grid.window, rock), feedback)
-    ground.flat[rock] = found
-    if missing := np.isnan(found).mean():
+    heights = ground_heights(model, dem, settings, grid.centres(grid.window, rock), feedback)
+    ground.flat[rock] = heights
+    if missing := np.isnan(heights).mean():
         feedback.warn(f"The DEM has no heights over {100 * missing:.3g}% of the model.")
     return ground
 
 
 def input_files(model: LevelRaster, dem: Layer | None) -> list[str]:
-    """Those that no output may replace."""
+    """Return the files of the model and any DEM, which no output may replace."""
     if dem is None:
         return list(model.layer.files)
-    with closing(OpenLayer(dem, model.driver, Feedback())) as opened:
-        return [*model.layer.files, *opened.files]
+    with closing(OpenLayer(dem, model.driver, Feedback())) as layer:
+        return [*model.layer.files, *layer.files]
 
 
 def _unit_of_crs(dem: Layer, driver: Driver) -> float:
-    with closing(OpenLayer(dem, driver, Feedback())) as opened:
-        crs = opened.grid.crs
+    with closing(OpenLayer(dem, driver, Feedback())) as layer:
+        crs = layer.grid.crs
     if not crs:
         return 0
     unit = driver.crs_unit(crs)
@@ -89,9 +91,9 @@ def _unit_of_crs(dem: Layer, driver: Driver) -> float:
 
 
 def sample_dem(dem: Layer, points: Floats, crs: str, driver: Driver, feedback: Feedback) -> Floats:
-    """The first band, interpolated at (2, n) eastings and northings; NaN where it has no value.
+    """Return the DEM interpolated at (2, n) eastings and northings; NaN where it has no value.
 
-    An empty `crs` is the DEM's own. Only the tiles that hold a point are read.
+    An empty `crs` is the DEM's own. Only the first band's tiles that hold a point are read.
     """
     with closing(OpenLayer(dem, driver, feedback)) as layer:
         grid = layer.grid
@@ -99,8 +101,8 @@ def sample_dem(dem: Layer, points: Floats, crs: str, driver: Driver, feedback: F
         inside = np.flatnonzero((x >= 0) & (x <= grid.width) & (y >= 0) & (y <= grid.height))
         values = np.full(len(x), np.nan)
         for group in group_by_tile(x[inside], y[inside]):
-            own = inside[group]
-            values[own] = _interpolated(layer, x[own], y[own])
+            members = inside[group]
+            values[members] = _interpolate(layer, x[members], y[members])
         if np.isnan(values).all():
             raise InputError(
                 f'The DEM "{layer.name}" has no heights over the model. Check that it covers the '
@@ -109,7 +111,7 @@ def sample_dem(dem: Layer, points: Floats, crs: str, driver: Driver, feedback: F
     return values
 
 
-def _interpolated(layer: OpenLayer, x: Floats, y: Floats) -> Floats:
+def _interpolate(layer: OpenLayer, x: Floats, y: Floats) -> Floats:
     # A point on the far edge belongs to the last cell.
     x, y = np.minimum(x, layer.grid.width - 1e-6), np.minimum(y, layer.grid.height - 1e-6)
     window = Window.around(x, y, box_margin(_BILINEAR))

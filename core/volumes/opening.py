@@ -31,16 +31,20 @@ from .volume import column_areas
 
 # Rasters that are text, or have a header that is; any other raster is binary.
 _TEXT_RASTERS = (".asc", ".grd", ".ers", ".vrt", ".gxf", ".zmap")
+# A text file's format is told from this many lines that are not blank.
 _LINES = 50
 _LONGEST_LINE = 2**20
 
-# Such a mesh is not finer in any way that matters.
+# A mesh whose cells are within this factor of the smallest counts as equally fine.
 _AS_FINE = 1.25
 
 
 @dataclass(frozen=True)
 class VolumeFiles:
-    """UBC meshes may be among the `models` too. `crs` is for the files that have none."""
+    """The files of a 3D run.
+
+    UBC meshes may be among the `models` too. `crs` is for the files that have none.
+    """
 
     models: Sequence[Layer]
     meshes: Sequence[Path] = ()
@@ -49,7 +53,10 @@ class VolumeFiles:
 
 @dataclass(frozen=True, eq=False)
 class Property:
-    """`values` has the shape of the mesh, whose `unit` is known. `files` starts with its own."""
+    """One named property of a 3D model, on its own mesh.
+
+    `values` has the shape of the mesh, whose `unit` is known. `files` starts with its own.
+    """
 
     name: str
     values: Floats
@@ -68,23 +75,23 @@ def read_properties(
     threads: int,
     feedback: Feedback,
 ) -> list[Property]:
-    """Every property in the files, under its own name or else the next of those given."""
+    """Read every property in the files. `names` is a comma-separated list to rename them by."""
     if not files.models:
         raise InputError("No files were given. Choose at least one 3D model.")
-    read = [
-        replace(voxels, mesh=_settled(voxels, files.crs, reading, driver, feedback))
-        for voxels in _read(files, reading, driver, threads, feedback)
+    grids = [
+        replace(voxels, mesh=_mesh_in_crs(voxels, files.crs, reading, driver, feedback))
+        for voxels in _read_files(files, reading, driver, threads, feedback)
     ]
-    found = [(voxels, name) for voxels in read for name in voxels.properties]
-    if not found:
+    sources = [(voxels, name) for voxels in grids for name in voxels.properties]
+    if not sources:
         raise InputError("Only a mesh was given. Add the model files that go with it.")
-    if len(found) > MAX_LAYERS:
+    if len(sources) > MAX_LAYERS:
         raise InputError(f"The files hold more than {MAX_LAYERS} properties, the limit.")
-    paths = [Path(voxels.files[0]) for voxels, _ in found]
-    own, ambiguous = unique_names(
-        [_name_options(name, path) for (_, name), path in zip(found, paths, strict=True)], paths
+    paths = [Path(voxels.files[0]) for voxels, _ in sources]
+    defaults, ambiguous = unique_names(
+        [_name_options(name, path) for (_, name), path in zip(sources, paths, strict=True)], paths
     )
-    chosen = chosen_names(own, names)
+    chosen = chosen_names(defaults, names)
     return [
         Property(
             name,
@@ -95,13 +102,13 @@ def read_properties(
             key in voxels.coded,
             not chosen and name in ambiguous,
         )
-        for name, (voxels, key) in zip(chosen or own, found, strict=True)
+        for name, (voxels, key) in zip(chosen or defaults, sources, strict=True)
     ]
 
 
 def ubc_meshes(files: VolumeFiles) -> list[Path]:
-    """The meshes that were given as such, and those among the models."""
-    among = [Path(str(layer.source)) for layer in files.models if _format_of(layer) == "mesh"]
+    """Return the meshes that were given as such, and those among the models."""
+    among = [Path(str(layer.source)) for layer in files.models if _detect_format(layer) == "mesh"]
     return list(dict.fromkeys([*files.meshes, *among]))
 
 
@@ -110,12 +117,12 @@ def _name_options(name: str, path: Path) -> list[str]:
     return [name, f"{path.stem} {extra}", f"{path.name} {extra}", f"{path.parent.name} {name}"]
 
 
-def _read(
+def _read_files(
     files: VolumeFiles, reading: VoxelSettings, driver: Driver, threads: int, feedback: Feedback
 ) -> list[Voxels]:
     meshes = {}
     for path in ubc_meshes(files):
-        with _reading(path):
+        with _as_input_error(path):
             meshes[path] = ubc.read_mesh(path)
     # UBC models are the largest, and their reader has no notes to keep in order.
     silent = feedback.quiet()
@@ -127,12 +134,12 @@ def _read(
         "table": lambda path: block_model.read(path, reading, driver, feedback),
     }
 
-    def one(kind: str, layer: Layer) -> Voxels:
-        with _reading(path := Path(str(layer.source))):
-            return _named(readers[kind](path), layer.name)
+    def read_one(kind: str, layer: Layer) -> Voxels:
+        with _as_input_error(path := Path(str(layer.source))):
+            return _rename_lone_property(readers[kind](path), layer.name)
 
-    kinds = [_format_of(layer) for layer in files.models]
-    read: dict[int, list[Voxels]] = {}
+    kinds = [_detect_format(layer) for layer in files.models]
+    by_index: dict[int, list[Voxels]] = {}
     # Headers come first, so that their data files are not read again if they were given too.
     used: set[Path] = set()
     for kind in (*readers, "raster"):
@@ -143,27 +150,27 @@ def _read(
         }
         layers = list(wanted.values())
         if kind == "raster":
-            read |= (
+            by_index |= (
                 {min(wanted): slice_stack.read(layers, reading, driver, feedback)} if layers else {}
             )
             continue
         if kind == "ubc" and layers:
             with workers(threads) as pool:
-                found = pool.map(partial(one, kind), layers, feedback)
+                grids = pool.map(partial(read_one, kind), layers, feedback)
         else:
-            found = [one(kind, layer) for layer in layers]
-        read |= {index: [voxels] for index, voxels in zip(wanted, found, strict=True)}
-        used |= {Path(file).absolute() for voxels in found for file in voxels.files}
-    return [voxels for index in sorted(read) for voxels in read[index]]
+            grids = [read_one(kind, layer) for layer in layers]
+        by_index |= {index: [voxels] for index, voxels in zip(wanted, grids, strict=True)}
+        used |= {Path(file).absolute() for voxels in grids for file in voxels.files}
+    return [voxels for index in sorted(by_index) for voxels in by_index[index]]
 
 
-def _named(voxels: Voxels, name: str) -> Voxels:
+def _rename_lone_property(voxels: Voxels, name: str) -> Voxels:
     if not name or len(voxels.properties) != 1:
         return voxels
     return replace(voxels, properties=dict.fromkeys([name], *voxels.properties.values()))
 
 
-def _format_of(layer: Layer) -> str:
+def _detect_format(layer: Layer) -> str:
     source = str(layer.source)
     # `isfile` copes with sources that are not paths, such as one grid of several in a file.
     if not os.path.isfile(source):  # noqa: PTH113
@@ -172,7 +179,7 @@ def _format_of(layer: Layer) -> str:
         raise InputError(f'"{source}" is not a file. Check its name and folder.')
     if is_workbook(Path(source)):
         return "table"
-    with _reading(path := Path(source)):
+    with _as_input_error(path := Path(source)):
         with path.open("rb") as file:
             if netcdf.recognises(file.read(1024)):
                 return "netcdf"
@@ -193,14 +200,14 @@ def _format_of(layer: Layer) -> str:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _as_input_error(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise InputError(f'"{path}" cannot be read: {error.strerror}.') from error
 
 
-def _settled(
+def _mesh_in_crs(
     voxels: Voxels, crs: str, reading: VoxelSettings, driver: Driver, feedback: Feedback
 ) -> Mesh:
     """The mesh with its CRS, in that CRS's unit of length."""
@@ -215,10 +222,10 @@ def _settled(
             f'"{crs_name(crs)}" is not a CRS. Give one such as EPSG:32749.'
         ) from error
     projected = unit.size if unit and not unit.angular else 0
-    own = mesh.unit or UNITS.get(reading.unit) or projected or 1.0
-    wanted = projected or (1.0 if own > 1 else own)
+    file_unit = mesh.unit or UNITS.get(reading.unit) or projected or 1.0
+    wanted = projected or (1.0 if file_unit > 1 else file_unit)
     # A survey foot is two millionths longer than a foot, and files do not tell them apart.
-    factor = 1.0 if abs(own / wanted - 1) < 1e-4 else own / wanted
+    factor = 1.0 if abs(file_unit / wanted - 1) < 1e-4 else file_unit / wanted
     if unit and unit.angular and abs(mesh.centres[1]).max() * unit.size > 1.571:
         raise SettingError(
             f'{crs_name(crs)} is in degrees, but "{name}" has northings of '
@@ -229,68 +236,69 @@ def _settled(
 
 
 def finest_property(properties: Sequence[Property], driver: Driver) -> Property:
-    """The first of the properties whose usual cell is about the smallest.
+    """Return the first of the properties whose usual cell is about the smallest.
 
     Cells in degrees are compared at the surface: a mesh is no finer for reaching deeper.
     """
     sizes = [
-        np.median(column_areas(each.mesh, driver)) * np.median(each.mesh.widths[0]) * each.mesh.unit
-        for each in properties
+        np.median(column_areas(prop.mesh, driver)) * np.median(prop.mesh.widths[0]) * prop.mesh.unit
+        for prop in properties
     ]
     return properties[int(np.argmax(np.array(sizes) <= _AS_FINE * min(sizes)))]
 
 
-def transform_points(points: Floats, own: str, wanted: str, driver: Driver) -> Floats:
-    """(2, n) eastings and northings in another CRS. Where either is unknown, they are the same."""
-    if not (own and wanted) or own == wanted:
+def transform_points(points: Floats, source: str, target: str, driver: Driver) -> Floats:
+    """Convert (2, n) eastings and northings between CRSs. If either is unknown, nothing changes."""
+    if not (source and target) or source == target:
         return points
     try:
-        return np.nan_to_num(driver.transform(points, own, wanted), posinf=1e30, neginf=1e30)
+        return np.nan_to_num(driver.transform(points, source, target), posinf=1e30, neginf=1e30)
     except DriverError as error:
         raise InputError(f"The coordinate systems cannot be converted: {error}") from error
 
 
 def same_cells(first: Mesh, second: Mesh, driver: Driver) -> bool:
+    """Return whether two meshes have the same cells, in CRSs that are not known to differ."""
     crs = first.crs, second.crs
     return first is second or (first.coincides(second) and (not all(crs) or driver.same_crs(*crs)))
 
 
-def regrid(each: Property, target: Mesh, terrain: Floats | None, driver: Driver) -> Floats:
-    """The value of the cell in which each target cell's centre lies.
+def regrid(prop: Property, target: Mesh, terrain: Floats | None, driver: Driver) -> Floats:
+    """Return the value of the cell in which each target cell's centre lies.
 
-    An inversion's cells are uniform blocks, and interpolating between them would invent rocks
-    along every contact. `terrain` is the ground's elevation over each of the target's columns.
+    An inversion's cells are uniform blocks, and interpolating between them would invent rocks along
+    every contact. `terrain` is the ground's elevation over each of the target's columns.
     """
-    own = each.mesh
-    points = transform_points(target.plan(), target.crs, own.crs, driver)
-    if own.crs and (unit := driver.crs_unit(own.crs)).angular:
+    mesh = prop.mesh
+    points = transform_points(target.plan(), target.crs, mesh.crs, driver)
+    if mesh.crs and (unit := driver.crs_unit(mesh.crs)).angular:
         # Longitudes may run from −180 or from 0.
-        west = own.to_map(np.array([own.columns[:1], own.rows[:1]]))[0]
+        west = mesh.to_map(np.array([mesh.columns[:1], mesh.rows[:1]]))[0]
         points = np.array([west + (points[0] - west) % round(2 * np.pi / unit.size, 6), points[1]])
-    columns = own.under(points)
+    columns = mesh.under(points)
     lift: Floats = np.zeros(1)
-    if drape := (target.vertical == "draped") - (own.vertical == "draped"):
+    if drape := (target.vertical == "draped") - (mesh.vertical == "draped"):
         if terrain is None:
             raise InputError(
-                f'"{each.name}" and the other properties differ in that one is given by depth '
+                f'"{prop.name}" and the other properties differ in that one is given by depth '
                 "below the ground and another by elevation. Give a DEM, so that they can be joined."
             )
         lift = drape * terrain.ravel()
-    values, stored = np.empty(target.shape, np.float32), each.values.reshape(own.shape[0], -1)
+    values, stored = np.empty(target.shape, np.float32), prop.values.reshape(mesh.shape[0], -1)
     overlaps = False
     for level, middle in zip(values, target.centres[0], strict=True):
-        levels = cell_at(own.levels * own.unit, (middle + lift) * target.unit)
+        levels = cell_at(mesh.levels * mesh.unit, (middle + lift) * target.unit)
         inside = (levels >= 0) & (columns >= 0)
         level.flat = np.where(inside, stored[levels, columns], np.nan)
         overlaps |= bool(inside.any())
     if not overlaps:
         raise InputError(
-            f'"{each.name}" ({_span(own)}) does not overlap the other properties '
-            f"({_span(target)}). Check each one's CRS, origin and unit, and which way is up."
+            f'"{prop.name}" ({_extent_text(mesh)}) does not overlap the other properties '
+            f"({_extent_text(target)}). Check each one's CRS, origin and unit, and which way is up."
         )
     return values
 
 
-def _span(mesh: Mesh) -> str:
+def _extent_text(mesh: Mesh) -> str:
     east, north = mesh.plan().mean(axis=1)
     return f"around {east:.7g}, {north:.7g}, from {mesh.levels[0]:.6g} to {mesh.levels[-1]:.6g}"

@@ -33,7 +33,7 @@ from .volume import Volume
 
 
 def native_format(native: NativeWriter) -> output_checks.FileFormat:
-    """A text format also takes the input's own ending, whatever that is."""
+    """Return the format that a native writer writes. A text format takes its input's ending too."""
     ending = native.suffix.lower()
     if isinstance(native, BlockTable):
         by_delimiter = {",": (".csv",), ";": (".csv",), "\t": (".tsv", ".tab")}
@@ -49,18 +49,18 @@ def native_format(native: NativeWriter) -> output_checks.FileFormat:
 
 
 def class_file(path: Path, number: int) -> Path:
-    """Where the probability of one class goes."""
+    """Return the path for the probability of one class, beside the output at `path`."""
     return path.with_stem(f"{path.stem}_class{number}")
 
 
 def class_files(path: Path, draft: Path) -> list[Path]:
-    """Those that lie beside an output or its draft, named as beside the output."""
+    """Return the class files that exist beside an output or its draft, named as for the output."""
     numbers = takewhile(lambda n: any(class_file(p, n).is_file() for p in (path, draft)), count(1))
     return [class_file(path, number) for number in numbers]
 
 
 class VolumeOutput(Writer):
-    """Gathers whole arrays, since the formats differ in the order that they need cells in."""
+    """Writes the 3D outputs from whole arrays, since each format orders its cells differently."""
 
     def __init__(
         self,
@@ -81,21 +81,24 @@ class VolumeOutput(Writer):
         self.mesh = volume.mesh
 
     def write(self, place: Box, labels: Labels) -> None:
+        """Copy one block into the whole arrays."""
         labels.copy_into(self._whole, self._volume.mesh.shape, place)
 
     def add_to_summary(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
+        """Return the rows with each class's volume, and its ranges of depth and elevation."""
         mesh, ground = self._volume.mesh, self._volume.ground
-        depths = self._reach(ground, -1)
+        depths = self._class_ranges(ground, -1)
         if mesh.vertical != "depth":  # a cell may stand a little above a DEM
             depths = [(max(low, 0.0), high) for low, high in depths]
         datum = self._volume.terrain if mesh.vertical == "draped" else np.zeros_like(ground)
-        elevations = [None] * len(rows) if datum is None else self._reach(datum, 1)
+        elevations = [None] * len(rows) if datum is None else self._class_ranges(datum, 1)
         return tuple(
             replace(row, body=Body(volume, *(spans if row.cells else (None, None))))
             for row, volume, *spans in zip(rows, legend.volumes, depths, elevations, strict=True)
         )
 
     def finish(self, legend: Legend, summary: Table) -> None:
+        """Write every output."""
         mesh, whole = self._volume.mesh, self._whole
         for name, path in self._paths.items():
             self._feedback.check()
@@ -124,15 +127,15 @@ class VolumeOutput(Writer):
 
     def _write_probabilities(self, path: Path) -> None:
         """A file for each class, since most formats hold one property."""
-        own = np.full(self._volume.mesh.shape, np.nan, np.float32)
+        of_own_class = np.full(self._volume.mesh.shape, np.nan, np.float32)
         for number, values in enumerate(self._whole["probabilities"], 1):
             self._feedback.check()
             self._volume.native.write(class_file(path, number), f"probability_{number}", values)
-            np.copyto(own, values, where=self._whole["classes"] == number)
-        self._volume.native.write(path, "probability", own)
+            np.copyto(of_own_class, values, where=self._whole["classes"] == number)
+        self._volume.native.write(path, "probability", of_own_class)
 
     def add_to_report(self, report: ReportData) -> ReportData:
-        """Depths are binned like the levels under the highest ground."""
+        """Return the report's data with the model, binned by depth under the highest ground."""
         volume, classes, slots = self._volume, self._whole["classes"], len(self._model.classes) + 1
         edges = volume.ground[classes.any(axis=0)].max() - volume.mesh.levels
         sums = np.zeros((len(classes), slots))
@@ -148,14 +151,14 @@ class VolumeOutput(Writer):
         )
         return replace(report, solid=solid)
 
-    def _reach(self, datum: Floats, sign: int) -> list[tuple[float, float]]:
+    def _class_ranges(self, datum: Floats, sign: int) -> list[tuple[float, float]]:
         """For each class, the least and greatest of datum + sign × level over its cells' faces."""
         edges, slots = sign * self._volume.mesh.levels, len(self._model.classes) + 1
         low, high = np.full(slots, np.inf), np.full(slots, -np.inf)
         flat = np.ptp(datum) == 0
         heights = datum.flat[0] if flat else datum.ravel()
         for level, classes in enumerate(self._whole["classes"]):
-            own = np.flatnonzero(np.bincount(classes.ravel())) if flat else classes.ravel()
-            np.fmin.at(low, own, heights + edges[level : level + 2].min())
-            np.fmax.at(high, own, heights + edges[level : level + 2].max())
+            present = np.flatnonzero(np.bincount(classes.ravel())) if flat else classes.ravel()
+            np.fmin.at(low, present, heights + edges[level : level + 2].min())
+            np.fmax.at(high, present, heights + edges[level : level + 2].max())
         return list(zip(low[1:].tolist(), high[1:].tolist(), strict=True))

@@ -19,23 +19,28 @@ from ..settings import setting
 from .ground import DemSettings
 from .opening import transform_points
 
+# By default, a cell is resolved from this share of the greatest sensitivity.
 _RESOLVED_SHARE = 0.01
 
 # Ohm-m. No rock comes near it.
 _INSULATOR = 1e10
 # UBC's inactive cells, and air as a conductivity or resistivity and as their logarithms
-_MARKS = (-100, -99999, 1e-8, 1e8, -8, 8, np.log(1e-8), np.log(1e8), 12, np.log(1e12), 17)
+_AIR_MARKS = (-100, -99999, 1e-8, 1e8, -8, 8, np.log(1e-8), np.log(1e8), 12, np.log(1e12), 17)
 # Air in a model of susceptibility, which is otherwise never negative
 _MAGNETIC_AIR = -1.0
 # A property this small is in g/cm³ or SI, in which −100 is no rock's value.
 _SMALL = 20
 
-_SAME = 1.02
+# Cell widths within this factor are equal.
+_EQUAL_WIDTHS = 1.02
+# The fewest cells along an axis that make a core.
 _LEAST_CORE = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class SelectionSettings(DemSettings):
+    """Which cells of a 3D grid are classified."""
+
     remove_depth_trend: bool = setting(
         False,
         "Remove the trend with depth",
@@ -89,7 +94,10 @@ class SelectionSettings(DemSettings):
 
 @dataclass(frozen=True)
 class Bounds:
-    """`extent` is (west, south, east, north). An empty CRS means that of the result."""
+    """The inputs that limit which cells are classified.
+
+    `extent` is (west, south, east, north). An empty CRS means that of the result.
+    """
 
     dem: Layer | None = None
     sensitivity: Path | None = None
@@ -97,7 +105,65 @@ class Bounds:
     extent_crs: str = ""
 
 
+def blank_air(name: str, values: Floats, feedback: Feedback) -> Mask | None:
+    """Set air and fill values to NaN, in place. Return a mask of the air, or None if it has none.
+
+    A mark counts only if it is the property's extreme and is connected to the top of the model,
+    since −100 kg/m³ is also a density contrast, and 1e-8 a lower bound on susceptibility.
+    """
+    air = None
+    for mark in _air_marks(values):
+        hits = _equals_mark(values, mark)
+        connected = _connected_to_top(hits, values)
+        rest = np.abs(values[~hits])
+        if mark == -100 and np.fmax.reduce(rest, initial=0) < _SMALL:
+            blank = hits
+        elif connected.sum() >= 0.9 * hits.sum() or mark >= _INSULATOR:
+            blank = connected
+        else:
+            continue
+        if blank.any() and not blank.all():
+            values[blank] = np.nan
+            air = connected if air is None else air | connected
+            feedback.note(f'"{name}" has {blank.sum():,} air or inactive cells of {mark:.6g}.')
+    fills = FillValues(lambda: iter(values))
+    fills.blank(values)
+    for mark in sorted(fills.found):
+        feedback.note(f'"{name}" has cells of {mark:.10g}. They are taken as missing.')
+    return air
+
+
+def _air_marks(values: Floats) -> list[float]:
+    extremes = {float(f.reduce(values, axis=None)) for f in (np.fmin, np.fmax)}
+    marks = [
+        extreme
+        for extreme in sorted(extremes)
+        if _INSULATOR <= extreme < np.inf
+        or np.isclose(extreme, _AIR_MARKS, rtol=1e-5, atol=0).any()
+    ]
+    # Among other negative values, −1 is a bound on a density contrast, or a logarithm.
+    if min(extremes) == _MAGNETIC_AIR and (values[values < 0] == _MAGNETIC_AIR).all():
+        return [_MAGNETIC_AIR, *marks]
+    return marks
+
+
+def _equals_mark(values: Floats, mark: float) -> Mask:
+    return values >= _INSULATOR if mark >= _INSULATOR else values == np.float32(mark)
+
+
+def _connected_to_top(hits: Mask, values: Floats) -> Mask:
+    """The hits that have nothing above them but more hits, or no data."""
+    connected, open_above = np.zeros_like(hits), np.ones(hits.shape[1:], bool)
+    for level, level_hits, level_connected in zip(values, hits, connected, strict=True):
+        open_above &= level_hits | np.isnan(level)
+        if not open_above.any():
+            break
+        level_connected[:] = level_hits & open_above
+    return connected
+
+
 def blank_padding(name: str, values: Floats, mesh: Mesh, feedback: Feedback) -> None:
+    """Set a property's padding cells to NaN, in place."""
     core = mesh_core(mesh)
     if values[core].size == values.size:
         return
@@ -111,17 +177,66 @@ def blank_padding(name: str, values: Floats, mesh: Mesh, feedback: Feedback) -> 
     )
 
 
+def mesh_core(mesh: Mesh) -> tuple[slice, slice, slice]:
+    """Return the levels, rows and columns that are not padding. Uneven cells alone are not."""
+    levels, *across = mesh.widths
+    cores = [_axis_core(widths) for widths in across]
+    even = [widths.max() <= _EQUAL_WIDTHS * widths.min() for widths in across]
+    if not any(cores) or not all(core or flat for core, flat in zip(cores, even, strict=True)):
+        cores = [None, None]
+    rows, columns = (core or slice(0, len(w)) for core, w in zip(cores, across, strict=True))
+    side = max(widths[core].min() for core, widths in zip((rows, columns), across, strict=True))
+    return _core_levels(levels, float(side) if any(cores) else 0), rows, columns
+
+
+def _axis_core(widths: Floats) -> slice | None:
+    """The even middle of an axis whose cells grow to at least twice its size at both ends."""
+    first, last = _count_growing(widths[::-1]), _count_growing(widths)
+    middle = widths[first : len(widths) - last]
+    if not (first and last) or len(middle) < _LEAST_CORE:
+        return None
+    usual = np.median(middle)
+    if (np.abs(middle / usual - 1) < _EQUAL_WIDTHS - 1).mean() < 0.6:
+        return None
+    return slice(first, len(widths) - last) if min(widths[[0, -1]]) >= 2 * usual else None
+
+
+def _count_growing(widths: Floats) -> int:
+    """How many cells at the end lead up to it from the finest, never shrinking on the way."""
+    start = len(widths) - 1
+    while start and widths[start - 1] <= _EQUAL_WIDTHS * widths[start]:
+        start -= 1
+    run = widths[start:]
+    # The finest may be a local refinement, so the core is the longest stretch of equal cells.
+    stretch = np.cumsum(np.append(0, run[1:] > _EQUAL_WIDTHS * run[:-1]))
+    return int((stretch > np.bincount(stretch).argmax()).sum())
+
+
+def _core_levels(widths: Floats, side: float) -> slice:
+    """Levels thicken with depth in many models. They are padding after an even core, or else once
+    they are over twice as thick as the core's cells are wide (`side`; 0 without side padding)."""
+    top, bottom = _count_growing(widths[::-1]), _count_growing(widths)
+    usual = widths[len(widths) - bottom - 1]
+    even = (np.abs(widths / usual - 1) < _EQUAL_WIDTHS - 1).sum()
+    if even >= max(_LEAST_CORE, len(widths) * (0.34 if side else 0.5)):
+        least = (2 if side else 8) * usual
+        top = top * (widths[0] >= least and top + bottom < len(widths))
+        return slice(int(top), int(len(widths) - bottom * (widths[-1] >= least)))
+    fine = np.flatnonzero(widths <= 2 * side)
+    return slice(int(fine[0]), int(fine[-1]) + 1) if len(fine) else slice(0, len(widths))
+
+
 def find_ground(
     mesh: Mesh, layers: Sequence[Floats], air: Mask, terrain: Floats | None, feedback: Feedback
 ) -> Floats:
-    """(rows, columns): the level from which depth counts."""
+    """Return (rows, columns) of the elevation from which depth counts."""
     ground = np.zeros(mesh.shape[1:])
     if mesh.vertical == "elevation":
         ground[:] = np.nan
         for level, top in enumerate(mesh.levels[:-1]):
             if not (unseen := np.isnan(ground)).any():
                 break
-            rock = np.any([np.isfinite(each[level]) for each in layers], axis=0) & ~air[level]
+            rock = np.any([np.isfinite(values[level]) for values in layers], axis=0) & ~air[level]
             ground[unseen & rock] = top
         ground = np.nan_to_num(ground, nan=mesh.levels[0])
     if terrain is None or mesh.vertical == "draped":
@@ -133,7 +248,7 @@ def find_ground(
 
 
 def outside_extent(mesh: Mesh, bounds: Bounds, driver: Driver) -> Mask:
-    """(rows, columns)."""
+    """Return a (rows, columns) mask of the columns whose centres lie outside the extent."""
     if bounds.extent is None:
         return np.zeros(mesh.shape[1:], bool)
     points = transform_points(mesh.plan(), mesh.crs, bounds.extent_crs, driver)
@@ -154,6 +269,7 @@ def outside_extent(mesh: Mesh, bounds: Bounds, driver: Driver) -> Mask:
 def unresolved_cells(
     name: str, sensitivity: Floats, selection: SelectionSettings, feedback: Feedback
 ) -> Mask:
+    """Return a mask of the cells whose sensitivity is too low or missing."""
     greatest = float(np.fmax.reduce(sensitivity, axis=None))
     if not selection.resolved_from and not np.fmin.reduce(sensitivity, axis=None) >= 0:
         raise SettingError(
@@ -164,108 +280,3 @@ def unresolved_cells(
     cells = ~(sensitivity >= np.float32(least))
     feedback.note(f'"{name}" is under {least:.4g} in {cells.sum():,} cells, which are left out.')
     return cells
-
-
-def blank_air(name: str, values: Floats, feedback: Feedback) -> Mask | None:
-    """Set air and fill values to NaN. Gives the air, if there is any.
-
-    A mark counts only if it is the property's extreme and hangs from the top of the model, since
-    −100 kg/m³ is also a density contrast, and 1e-8 a lower bound on susceptibility.
-    """
-    air = None
-    for mark in _marks(values):
-        hits = _equal(values, mark)
-        hanging = _hanging(hits, values)
-        rest = np.abs(values[~hits])
-        if mark == -100 and np.fmax.reduce(rest, initial=0) < _SMALL:
-            blank = hits
-        elif hanging.sum() >= 0.9 * hits.sum() or mark >= _INSULATOR:
-            blank = hanging
-        else:
-            continue
-        if blank.any() and not blank.all():
-            values[blank] = np.nan
-            air = hanging if air is None else air | hanging
-            feedback.note(f'"{name}" has {blank.sum():,} air or inactive cells of {mark:.6g}.')
-    fills = FillValues(lambda: iter(values))
-    fills.blank(values)
-    for mark in sorted(fills.found):
-        feedback.note(f'"{name}" has cells of {mark:.10g}. They are taken as missing.')
-    return air
-
-
-def _marks(values: Floats) -> list[float]:
-    extremes = {float(f.reduce(values, axis=None)) for f in (np.fmin, np.fmax)}
-    marks = [
-        each
-        for each in sorted(extremes)
-        if _INSULATOR <= each < np.inf or np.isclose(each, _MARKS, rtol=1e-5, atol=0).any()
-    ]
-    # Among other negative values, −1 is a bound on a density contrast, or a logarithm.
-    if min(extremes) == _MAGNETIC_AIR and (values[values < 0] == _MAGNETIC_AIR).all():
-        return [_MAGNETIC_AIR, *marks]
-    return marks
-
-
-def _equal(values: Floats, mark: float) -> Mask:
-    return values >= _INSULATOR if mark >= _INSULATOR else values == np.float32(mark)
-
-
-def _hanging(hits: Mask, values: Floats) -> Mask:
-    """The hits that have nothing above them but more hits, or no data."""
-    hanging, open_above = np.zeros_like(hits), np.ones(hits.shape[1:], bool)
-    for level, own, found in zip(values, hits, hanging, strict=True):
-        open_above &= own | np.isnan(level)
-        if not open_above.any():
-            break
-        found[:] = own & open_above
-    return hanging
-
-
-def mesh_core(mesh: Mesh) -> tuple[slice, slice, slice]:
-    """The cells that are not padding. A mesh that is merely uneven is core throughout."""
-    levels, *across = mesh.widths
-    cores = [_core(widths) for widths in across]
-    even = [widths.max() <= _SAME * widths.min() for widths in across]
-    if not any(cores) or not all(core or flat for core, flat in zip(cores, even, strict=True)):
-        cores = [None, None]
-    rows, columns = (core or slice(0, len(w)) for core, w in zip(cores, across, strict=True))
-    side = max(widths[core].min() for core, widths in zip((rows, columns), across, strict=True))
-    return _core_levels(levels, float(side) if any(cores) else 0), rows, columns
-
-
-def _core(widths: Floats) -> slice | None:
-    """The even middle of an axis whose cells grow to at least twice its size at both ends."""
-    first, last = _growth(widths[::-1]), _growth(widths)
-    middle = widths[first : len(widths) - last]
-    if not (first and last) or len(middle) < _LEAST_CORE:
-        return None
-    usual = np.median(middle)
-    if (np.abs(middle / usual - 1) < _SAME - 1).mean() < 0.6:
-        return None
-    return slice(first, len(widths) - last) if min(widths[[0, -1]]) >= 2 * usual else None
-
-
-def _growth(widths: Floats) -> int:
-    """How many cells at the end lead up to it from the finest, never shrinking on the way."""
-    start = len(widths) - 1
-    while start and widths[start - 1] <= _SAME * widths[start]:
-        start -= 1
-    run = widths[start:]
-    # The finest may be a local refinement, so the core is the longest stretch of equal cells.
-    stretch = np.cumsum(np.append(0, run[1:] > _SAME * run[:-1]))
-    return int((stretch > np.bincount(stretch).argmax()).sum())
-
-
-def _core_levels(widths: Floats, side: float) -> slice:
-    """Levels thicken with depth in many models. They are padding after an even core, or else once
-    they are over twice as thick as the core's cells are wide (`side`; 0 without side padding)."""
-    top, bottom = _growth(widths[::-1]), _growth(widths)
-    usual = widths[len(widths) - bottom - 1]
-    even = (np.abs(widths / usual - 1) < _SAME - 1).sum()
-    if even >= max(_LEAST_CORE, len(widths) * (0.34 if side else 0.5)):
-        least = (2 if side else 8) * usual
-        top = top * (widths[0] >= least and top + bottom < len(widths))
-        return slice(int(top), int(len(widths) - bottom * (widths[-1] >= least)))
-    fine = np.flatnonzero(widths <= 2 * side)
-    return slice(int(fine[0]), int(fine[-1]) + 1) if len(fine) else slice(0, len(widths))

@@ -48,59 +48,85 @@ _TYPED = re.compile(rf"({_FIGURE})([a-z]*)(?:(?:-|~)({_FIGURE})([a-z]*))?")
 
 
 @dataclass(frozen=True)
-class _Property:
-    """Its slices in the order given, with a depth each as far as they are known."""
+class Depth:
+    """An interval of depth, or one depth if its ends are equal.
+
+    `unit` is in metres, or 0 if not given. `kind` is what the name says it is, if anything.
+    """
+
+    first: float
+    last: float
+    unit: float = 0.0
+    kind: str = ""
+
+    @property
+    def single(self) -> bool:
+        """Whether it is one depth, and not an interval."""
+        return self.first == self.last
+
+    def label(self, vertical: Vertical) -> str:
+        """Return a band description that `split_depth` reads back."""
+        ends = [self.first] if self.single else [self.first, self.last]
+        numbers = " to ".join(np.format_float_positional(end, trim="-") for end in ends)
+        unit = next((f" {u}" for u in ("m", "km", "ft") if metres_in(u) == self.unit), "")
+        datum = " below datum" if vertical == "depth" else ""
+        return f"{'Elevation' if vertical == 'elevation' else 'Depth'} {numbers}{unit}{datum}"
+
+
+@dataclass(frozen=True)
+class _Slices:
+    """One property's slices in the order given, with a depth each as far as they are known."""
 
     name: str
-    columns: list[InputBand]
+    bands: list[InputBand]
     depths: list[Depth]
 
 
 def read(
     layers: Sequence[Layer], reading: VoxelSettings, driver: Driver, feedback: Feedback
 ) -> list[Voxels]:
-    """A grid per property, followed by any lone maps on the levels of the first."""
+    """Read a 3D grid per property, followed by any lone maps on the levels of the first."""
     typed = parse_depths(reading.levels)
-    with open_bands(layers, "", driver, feedback) as columns:
-        found = _properties(columns, bool(typed))
-        stacks = [each for each in found if len(each.columns) > 1] or found
-        maps = [each for each in found if each not in stacks]
+    with open_bands(layers, "", driver, feedback) as bands:
+        properties = _group_slices(bands, bool(typed))
+        stacks = [slices for slices in properties if len(slices.bands) > 1] or properties
+        maps = [slices for slices in properties if slices not in stacks]
         if typed:
-            stacks = _with_typed(stacks, typed, feedback)
-        for each in stacks:
-            if len(each.depths) < len(each.columns):
-                raise InputError(f'The names in "{each.name}" do not tell its depths. {ASK}')
-        for each in maps:
-            say = feedback.warn if each.depths else feedback.note
-            say(f'"{each.columns[0].layer.name}" is a lone map, so it applies to every level.')
-        maps = [_Property(m.columns[0].layer.name, m.columns, stacks[0].depths) for m in maps]
-        kinds = [_vertical(each, reading.vertical, feedback) for each in stacks]
+            stacks = _assign_typed_depths(stacks, typed, feedback)
+        for slices in stacks:
+            if len(slices.depths) < len(slices.bands):
+                raise InputError(f'The names in "{slices.name}" do not tell its depths. {ASK}')
+        for slices in maps:
+            say = feedback.warn if slices.depths else feedback.note
+            say(f'"{slices.bands[0].layer.name}" is a lone map, so it applies to every level.')
+        maps = [_Slices(m.bands[0].layer.name, m.bands, stacks[0].depths) for m in maps]
+        kinds = [_choose_vertical(slices, reading.vertical, feedback) for slices in stacks]
         kinds += kinds[:1] * len(maps)
         return [
-            _voxels(each, kind, driver, feedback)
-            for each, kind in zip(stacks + maps, kinds, strict=True)
+            _read_slices(slices, kind, driver, feedback)
+            for slices, kind in zip(stacks + maps, kinds, strict=True)
         ]
 
 
-def _properties(columns: Sequence[InputBand], numbered: bool) -> list[_Property]:
+def _group_slices(bands: Sequence[InputBand], numbered: bool) -> list[_Slices]:
     """Slices that are merely `numbered` belong together too, as their depths are typed."""
     groups: dict[tuple[object, str], list[tuple[str, InputBand, Depth | None]]] = defaultdict(list)
-    for column in columns:
-        layer = column.layer
+    for band in bands:
+        layer = band.layer
         if len(layer.bands) > 1:
-            rest, depth = split_depth(layer.bands[column.band].description)
-            groups[layer, _key(rest) if depth else ""].append((rest, column, depth))
+            rest, depth = split_depth(layer.bands[band.number].description)
+            groups[layer, _group_key(rest) if depth else ""].append((rest, band, depth))
             continue
         rest, depth = split_depth(layer.name)
-        for other in (layer.own_name, layer.bands[column.band].description):
+        for other in (layer.own_name, layer.bands[band.number].description):
             depth = depth or split_depth(other)[1]
         if numbered and rest == layer.name:
             rest = re.sub(r"[\s_-]*\d+(?=\D*$)", "", rest)
-        groups[None, _key(rest)].append((rest, column, depth))
+        groups[None, _group_key(rest)].append((rest, band, depth))
     if numbered and all(len(members) == 1 for members in groups.values()):
         groups = {(None, ""): [("", *members[0][1:]) for members in groups.values()]}
 
-    found = []
+    properties = []
     for (owner, _), members in groups.items():
         name, first, _ = members[0]
         if owner:
@@ -109,47 +135,47 @@ def _properties(columns: Sequence[InputBand], numbered: bool) -> list[_Property]
                 raise InputError(f'The bands of "{first.layer.name}" do not tell its depths. {ASK}')
             name = name if several and name else first.layer.name
         # Where names repeat, or are nothing but depths, folders tell the properties apart.
-        split = not name or len({(c.layer.name, c.band) for _, c, _ in members}) < len(members)
+        split = not name or len({(c.layer.name, c.number) for _, c, _ in members}) < len(members)
         parts = defaultdict(list)
-        for _, column, depth in members:
-            folder = PurePath(*column.layer.files[:1]).parent
-            parts[folder if split else None].append((column, depth))
+        for _, band, depth in members:
+            folder = PurePath(*band.layer.files[:1]).parent
+            parts[folder if split else None].append((band, depth))
         for place, part in parts.items():
             title = f"{place.name if place else ''} {name}".strip() or "slices"
-            found.append(_Property(title, [c for c, _ in part], [d for _, d in part if d]))
-    return found
+            properties.append(_Slices(title, [c for c, _ in part], [d for _, d in part if d]))
+    return properties
 
 
-def _key(name: str) -> str:
+def _group_key(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", name_key(name))
 
 
-def _with_typed(
-    stacks: Sequence[_Property], typed: Sequence[Depth], feedback: Feedback
-) -> list[_Property]:
+def _assign_typed_depths(
+    stacks: Sequence[_Slices], typed: Sequence[Depth], feedback: Feedback
+) -> list[_Slices]:
     """One list may run through all the properties, or serve each of them."""
-    counts = [len(each.columns) for each in stacks]
+    counts = [len(slices.bands) for slices in stacks]
     starts = np.cumsum([0, *counts]).tolist()
     given = []
-    for each, start, count in zip(stacks, starts, counts, strict=False):
+    for slices, start, count in zip(stacks, starts, counts, strict=False):
         depths = fit_depths(
             typed[start : start + count] if len(typed) == sum(counts) else typed, count
         )
-        if depths is None and len(each.depths) == count and len(stacks) > 1:
-            feedback.warn(f'The depths given do not fit "{each.name}", which keeps its own.')
+        if depths is None and len(slices.depths) == count and len(stacks) > 1:
+            feedback.warn(f'The depths given do not fit "{slices.name}", which keeps its own.')
         elif depths is None:
             raise SettingError(
-                f'{len(typed)} depths were given, but "{each.name}" has {count} slices. {ASK}'
+                f'{len(typed)} depths were given, but "{slices.name}" has {count} slices. {ASK}'
             )
-        elif len(each.depths) == count:
-            if _ranks(depths) != _ranks(each.depths):
+        elif len(slices.depths) == count:
+            if _ranks(depths) != _ranks(slices.depths):
                 raise SettingError(
                     "The depths given are not in the order of the slices "
-                    f"({quoted([column.name for column in each.columns])}). Reorder them, or "
+                    f"({quoted([band.name for band in slices.bands])}). Reorder them, or "
                     "leave them out so that the names are used."
                 )
-            depths = [replace(depth, kind=each.depths[0].kind) for depth in depths]
-        given.append(replace(each, depths=depths or each.depths))
+            depths = [replace(depth, kind=slices.depths[0].kind) for depth in depths]
+        given.append(replace(slices, depths=depths or slices.depths))
     return given
 
 
@@ -159,7 +185,7 @@ def _ranks(depths: Sequence[Depth]) -> list[int]:
     return min(order, order[::-1])
 
 
-def _vertical(stack: _Property, asked: str, feedback: Feedback) -> Vertical:
+def _choose_vertical(stack: _Slices, asked: str, feedback: Feedback) -> Vertical:
     ends = [end for depth in stack.depths for end in (depth.first, depth.last)]
     kinds = {depth.kind for depth in stack.depths} - {""}
     say = feedback.note
@@ -182,40 +208,40 @@ def _vertical(stack: _Property, asked: str, feedback: Feedback) -> Vertical:
     return cast(Vertical, kind)
 
 
-def _voxels(each: _Property, vertical: Vertical, driver: Driver, feedback: Feedback) -> Voxels:
+def _read_slices(slices: _Slices, vertical: Vertical, driver: Driver, feedback: Feedback) -> Voxels:
     # Deep slices often cover less ground than shallow ones, and must not crop them.
     stack = RasterStack(
-        each.columns,
+        slices.bands,
         {},
         AlignmentSettings(partial=True),
         Region(),
         driver,
-        feedback if len({c.layer.grid for c in each.columns}) > 1 else _quiet(feedback),
+        feedback if len({c.layer.grid for c in slices.bands}) > 1 else _quiet(feedback),
     )
-    grid, depths = stack.grid, spread_unit(each.depths)
+    grid, depths = stack.grid, spread_unit(slices.depths)
     system = driver.crs_unit(grid.crs) if grid.crs else None
     unit = system.size if system and not system.angular else min(depths[0].unit, UNITS["m"])
     heights = np.array([[d.first, d.last] for d in depths])
     heights *= np.array([[d.unit / unit if d.unit else 1] for d in depths])
     if vertical == "depth" or (vertical == "draped" and heights.max() > 0):
         heights = 0 - heights
-    edges, levels = slice_levels(each.name, heights, vertical == "draped")
-    require_size(each.name, len(edges) - 1, grid.height, grid.width)
-    if len(edges) - 1 > len(levels) == len(each.columns):
-        feedback.warn(f'The slices of "{each.name}" leave gaps in depth, which stay empty.')
+    edges, levels = slice_levels(slices.name, heights, vertical == "draped")
+    require_size(slices.name, len(edges) - 1, grid.height, grid.width)
+    if len(edges) - 1 > len(levels) == len(slices.bands):
+        feedback.warn(f'The slices of "{slices.name}" leave gaps in depth, which stay empty.')
     west, across, _, north, _, down = grid.transform
     north = grid.height if grid.transform == NO_TRANSFORM else north
     rows = north - abs(down) * np.arange(grid.height + 1.0)
     columns = west + across * np.arange(grid.width + 1.0)
     mesh = Mesh(edges, rows, columns, crs=grid.crs, vertical=vertical, unit=unit)
-    values = np.full(require_sound(each.name, mesh).shape, np.nan, np.float32)
+    values = np.full(require_sound(slices.name, mesh).shape, np.nan, np.float32)
     for place in stack.places():
         values[(levels, *place.slices)] = stack.read(place).values
     for finding in stack.findings():
         feedback.note(finding)
-    files = tuple(dict.fromkeys(file for column in each.columns for file in column.layer.files))
-    native = _Native(grid, levels, [depth.label(vertical) for depth in depths], driver)
-    return Voxels(mesh, {each.name: values}, files, native)
+    files = tuple(dict.fromkeys(file for band in slices.bands for file in band.layer.files))
+    native = _SliceWriter(grid, levels, [depth.label(vertical) for depth in depths], driver)
+    return Voxels(mesh, {slices.name: values}, files, native)
 
 
 def _quiet(feedback: Feedback) -> Feedback:
@@ -223,7 +249,7 @@ def _quiet(feedback: Feedback) -> Feedback:
 
 
 @dataclass(frozen=True)
-class _Native:
+class _SliceWriter:
     """`levels` and `labels` are those of the bands, in the order that the slices were given."""
 
     grid: Grid
@@ -247,31 +273,8 @@ class _Native:
                 writer.write(band, self.grid.window, np.ascontiguousarray(values[level]))
 
 
-@dataclass(frozen=True)
-class Depth:
-    """An interval, or one depth if its ends are equal. `unit` is in metres, or 0 if not given;
-    `kind` is what the name says it is, if anything."""
-
-    first: float
-    last: float
-    unit: float = 0.0
-    kind: str = ""
-
-    @property
-    def single(self) -> bool:
-        return self.first == self.last
-
-    def label(self, vertical: Vertical) -> str:
-        """Words that `depth_in` reads back."""
-        ends = [self.first] if self.single else [self.first, self.last]
-        numbers = " to ".join(np.format_float_positional(end, trim="-") for end in ends)
-        unit = next((f" {u}" for u in ("m", "km", "ft") if metres_in(u) == self.unit), "")
-        datum = " below datum" if vertical == "depth" else ""
-        return f"{'Elevation' if vertical == 'elevation' else 'Depth'} {numbers}{unit}{datum}"
-
-
 def split_depth(name: str) -> tuple[str, Depth | None]:
-    """The name without its depth, and the depth. A number alone, as in "band 2", is not one."""
+    """Return a name without its depth, and the depth or None. A bare number is not a depth."""
 
     def evidence(match: re.Match[str]) -> tuple[bool, ...]:
         unit = match["unit"] or match["early"]
@@ -286,7 +289,9 @@ def split_depth(name: str) -> tuple[str, Depth | None]:
         kind = "depth"
     elif re.search(r"elev|\b(rl|asl|altitude)\b", words):
         kind = "elevation"
-    first, last = (_figure(text) for text in (match["first"], match["last"] or match["first"]))
+    first, last = (
+        _parse_number(text) for text in (match["first"], match["last"] or match["first"])
+    )
     unit = metres_in(match["unit"] or match["early"] or "")
     if unit and match["early"]:
         first *= metres_in(match["early"]) / unit
@@ -295,7 +300,7 @@ def split_depth(name: str) -> tuple[str, Depth | None]:
 
 
 def parse_depths(text: str) -> list[Depth]:
-    """Intervals or single depths between commas, semicolons or spaces."""
+    """Parse intervals or single depths between commas, semicolons or spaces."""
     plain = re.sub("[−–—]", "-", " ".join(text.lower().split())).strip("[]() ")
     plain = re.sub(r" ?to ?| - ", "~", plain)
     plain = re.sub(r"(?<=\d) (?=[a-z])", "", plain)
@@ -308,14 +313,14 @@ def parse_depths(text: str) -> list[Depth]:
         match = _TYPED.fullmatch(item)
         if not match or any(unit and not metres_in(unit) for unit in match.group(2, 4)):
             raise SettingError(f'"{item[:40]}" is not a depth or a range of depths. {ASK}')
-        first, unit = _figure(match[1]), metres_in(match[4] or match[2])
+        first, unit = _parse_number(match[1]), metres_in(match[4] or match[2])
         first *= metres_in(match[2]) / unit if match[2] else 1
-        depths.append(Depth(first, _figure(match[3]) if match[3] else first, unit))
+        depths.append(Depth(first, _parse_number(match[3]) if match[3] else first, unit))
     return depths
 
 
 def fit_depths(typed: Sequence[Depth], count: int) -> list[Depth] | None:
-    """A depth for each of so many slices, if the list gives that or their edges."""
+    """Return a depth for each of `count` slices, from that many or their edges; else None."""
     if len(typed) == count + 1 and all(depth.single for depth in typed):
         unit = next((depth.unit for depth in reversed(typed) if depth.unit), 0.0)
         ends = [depth.first * (depth.unit / unit if depth.unit else 1) for depth in typed]
@@ -324,15 +329,16 @@ def fit_depths(typed: Sequence[Depth], count: int) -> list[Depth] | None:
 
 
 def spread_unit(depths: Sequence[Depth]) -> list[Depth]:
-    """A unit that is given once, as in "5, 10, 20 m", holds for all."""
+    """Return the depths with a unit that is given once, as in "5, 10, 20 m", applied to all."""
     unit = next((depth.unit for depth in reversed(depths) if depth.unit), 0.0)
     return [replace(depth, unit=depth.unit or unit) for depth in depths]
 
 
 def slice_levels(name: str, heights: Floats, draped: bool) -> tuple[Floats, list[int]]:
-    """From the (slices, 2) ends of slices, positive up: falling edges, and each slice's level.
+    """Return the falling edges of the levels, and the level of each slice.
 
-    A gap between intervals becomes a level that no slice has.
+    `heights` is (slices, 2) of their ends, positive up. A gap between intervals becomes a level
+    that no slice has.
     """
     bottoms, tops = np.sort(heights, axis=1).T
     order = np.argsort(-tops, kind="stable")
@@ -356,5 +362,5 @@ def slice_levels(name: str, heights: Floats, draped: bool) -> tuple[Floats, list
     return np.array(edges), levels
 
 
-def _figure(text: str) -> float:
+def _parse_number(text: str) -> float:
     return float(re.sub("[,pP]", ".", text).replace("−", "-"))

@@ -103,6 +103,7 @@ class VolumeDataset(Dataset):
 
     @contextmanager
     def open(self, run: Run) -> Iterator[OpenVolumes]:
+        """Reserve the outputs, and read every property."""
         paths, bounds = run.outputs.paths, self.bounds
         layers = [*self.files.models, *filter(None, [bounds.dem])]
         files = [*self.files.meshes, *filter(None, [bounds.sensitivity])]
@@ -159,6 +160,7 @@ class OpenVolumes(OpenDataset[Volume]):
         self._dataset, self._properties, self._drafts, self._run = dataset, properties, drafts, run
 
     def source(self, transforms: TransformSettings) -> tuple[Volume, Recipe]:
+        """Return the volume of the properties to cluster, and the recipe of their transforms."""
         recipe = read_recipe(transforms, self.names)
         wanted, forced = recipe.layers_to_use(self.names), recipe.layers_with("use", "angle")
         chosen = [prop for prop in self._properties if prop.name in wanted]
@@ -173,13 +175,15 @@ class OpenVolumes(OpenDataset[Volume]):
             recipe = replace(
                 recipe, instructions=(*recipe.instructions, Instruction("depth", (), level))
             ).among(names)
-        return self._volume(chosen, self._dataset.selection.partial), recipe
+        return self._build_volume(chosen, self._dataset.selection.partial), recipe
 
     def source_like(self, model: Model, layers: Sequence[int]) -> Volume:
+        """Return the volume of the properties at the indices `layers`, for a saved model."""
         partial = self._dataset.selection.partial or bool(model.reading.get("partial"))
-        return self._volume([self._properties[index] for index in layers], partial)
+        return self._build_volume([self._properties[index] for index in layers], partial)
 
     def provenance(self, source: Volume) -> Provenance:
+        """Return the record of the files and settings that the volume was read with."""
         dataset, bounds = self._dataset, self._dataset.bounds
         parameters = asdict(dataset.reading) | asdict(dataset.selection) | asdict(dataset.naming)
         named = {
@@ -207,22 +211,26 @@ class OpenVolumes(OpenDataset[Volume]):
         )
 
     def writer(self, source: Volume, model: Model) -> VolumeOutput:
+        """Return the writer of the run's 3D outputs."""
         return VolumeOutput(source, model, self._drafts, self._dataset.driver, self._run)
 
-    def _volume(self, properties: list[Property], partial: bool) -> Volume:
+    def _build_volume(self, properties: list[Property], partial: bool) -> Volume:
         dataset, feedback = self._dataset, self._run.feedback
         base = finest_property(properties, dataset.driver)
         for name, path in self._run.outputs.paths.items():
             if name not in ("output", "vtk", *dataset.temporary):
                 require_ending(path, native_format(base.native))
         mesh = replace(base.mesh, crs=base.mesh.crs or max(prop.mesh.crs for prop in properties))
-        feedback.note(f'The result has the {mesh} of "{base.name}"; {_reach(mesh)}.')
+        feedback.note(f'The result has the {mesh} of "{base.name}"; {_describe_levels(mesh)}.')
         terrain = self._terrain(mesh)
         # One property's air is air in all, whatever the others hold there.
         air = np.zeros(mesh.shape, bool)
         for prop in properties:
-            if (own := blank_air(prop.name, prop.values, feedback)) is not None:
-                air |= self._on(mesh, replace(prop, values=own.astype(np.float32)), terrain) == 1
+            if (marked := blank_air(prop.name, prop.values, feedback)) is not None:
+                air |= (
+                    self._values_on(mesh, replace(prop, values=marked.astype(np.float32)), terrain)
+                    == 1
+                )
         # The ground may lie among padding cells, so it is found first.
         present = [
             prop.values for prop in properties if same_cells(prop.mesh, mesh, dataset.driver)
@@ -235,12 +243,12 @@ class OpenVolumes(OpenDataset[Volume]):
                 blank_padding(prop.name, prop.values, prop.mesh, feedback)
             if not same_cells(prop.mesh, mesh, dataset.driver):
                 feedback.note(f'"{prop.name}" is resampled from its own {prop.mesh}.')
-            layers[prop.name] = self._on(mesh, prop, terrain)
+            layers[prop.name] = self._values_on(mesh, prop, terrain)
             layers[prop.name][air] = np.nan
-        self._limit(mesh, list(layers.values()), ground, terrain)
+        self._apply_limits(mesh, list(layers.values()), ground, terrain)
         return Volume(mesh, layers, ground, dataset.driver, partial, base.native, terrain)
 
-    def _on(self, mesh: Mesh, prop: Property, terrain: Floats | None) -> Floats:
+    def _values_on(self, mesh: Mesh, prop: Property, terrain: Floats | None) -> Floats:
         if same_cells(prop.mesh, mesh, self._dataset.driver):
             return np.ascontiguousarray(prop.values)
         return regrid(prop, mesh, terrain, self._dataset.driver)
@@ -249,7 +257,7 @@ class OpenVolumes(OpenDataset[Volume]):
         dataset = self._dataset
         if dataset.bounds.dem is None:
             return None
-        found = dem_heights(
+        heights = dem_heights(
             mesh.unit,
             dataset.bounds.dem,
             dataset.selection,
@@ -258,9 +266,9 @@ class OpenVolumes(OpenDataset[Volume]):
             dataset.driver,
             self._run.feedback,
         )
-        return found.reshape(mesh.shape[1:])
+        return heights.reshape(mesh.shape[1:])
 
-    def _limit(
+    def _apply_limits(
         self, mesh: Mesh, layers: list[Floats], ground: Floats, terrain: Floats | None
     ) -> None:
         """Blank the cells beyond the user's limits."""
@@ -283,7 +291,7 @@ class OpenVolumes(OpenDataset[Volume]):
                 raise InputError(f'"{path.name}" holds {names}. Give the sensitivity on its own.')
             blank_air(first.name, first.values, self._run.feedback)
             doubtful = unresolved_cells(
-                first.name, self._on(mesh, first, terrain), selection, self._run.feedback
+                first.name, self._values_on(mesh, first, terrain), selection, self._run.feedback
             )
         for level, middle in enumerate(mesh.centres[0]):
             depths = ground - middle
@@ -293,7 +301,7 @@ class OpenVolumes(OpenDataset[Volume]):
                 values[level, out] = np.nan
 
 
-def _reach(mesh: Mesh) -> str:
+def _describe_levels(mesh: Mesh) -> str:
     # Adding 0 turns −0 into 0.
     top, base = mesh.levels[[0, -1]] + 0.0
     unit = length_unit_name(mesh.unit)

@@ -1,7 +1,7 @@
 """Properties on one mesh as a source of cells, and the sizes of those cells.
 
-The sizes of a mesh's cells. A cell's volume is its column's footprint times its level's volume
-per unit of footprint. A mesh in degrees lies on a sphere, and any other is flat.
+A cell's volume is its column's area times its level's volume per unit of area. A mesh in degrees
+lies on a sphere, and any other is flat.
 """
 
 from __future__ import annotations
@@ -22,12 +22,16 @@ from ..mesh import Mesh
 from ..threads import Workers
 from ..wording import quoted
 
+# About this many values make a block.
 _BLOCK_VALUES = 1_500_000
 
 
 class Volume:
-    """`layers` have the mesh's shape. `ground` and `terrain` are (rows, columns): the level from
-    which depth counts, and the elevations of any DEM."""
+    """Properties on one mesh, as a source of cells.
+
+    `layers` have the mesh's shape. `ground` and `terrain` are (rows, columns): the level from which
+    depth counts, and the elevations of any DEM.
+    """
 
     def __init__(
         self,
@@ -46,21 +50,21 @@ class Volume:
         self.partial = partial
         self.native = native
         self.terrain = terrain
-        self._footprints = column_areas(mesh, driver)
+        self._column_areas = column_areas(mesh, driver)
         self._level_volumes = level_volumes(mesh, driver)
         self._plan = mesh.plan().reshape(2, *ground.shape)
 
     def sizes(self, box: Box) -> Floats:
-        """The cells' km³."""
-        return self._level_volumes[box[0], None, None] * self._footprints[box[1:]]
+        """Return the volume of each cell in a box, in km³."""
+        return self._level_volumes[box[0], None, None] * self._column_areas[box[1:]]
 
     def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
-        """One cell in each equal share of the volume, so a large cell may be drawn many times."""
+        """Draw a cell in each equal share of the volume. A large cell may be drawn many times."""
         masks = workers.map(self._mask, range(self.mesh.shape[0]), feedback.stage(0, 0.5))
         if not any(mask.any() for mask in masks):
             raise InputError(self._why_empty())
         rng = np.random.default_rng(seed)
-        cells = rng.permutation(self._drawn(masks, size, rng, feedback.stage(0.5, 1)))
+        cells = rng.permutation(self._draw_cells(masks, size, rng, feedback.stage(0.5, 1)))
         here = np.array(np.unravel_index(cells, self.mesh.shape))
         axes = (
             np.flatnonzero(np.array(self.mesh.shape) > 1) if len(masks) * masks[0].size > 1 else [0]
@@ -68,17 +72,17 @@ class Volume:
         there = here + (rng.choice(axes, len(cells)) == np.arange(3)[:, None])
         beside = np.ravel_multi_index(tuple(there), self.mesh.shape, mode="clip")
         values, neighbours = (
-            np.array([layer.take(each) for layer in self.layers]) for each in (cells, beside)
+            np.array([layer.take(indices) for layer in self.layers]) for indices in (cells, beside)
         )
         neighbours[:, beside == cells] = np.nan
 
         population = sum(map(np.count_nonzero, masks))
         return Sample(
-            self.names, values, neighbours, self._located(here), int(population), here, self.read
+            self.names, values, neighbours, self._locate(here), int(population), here, self.read
         )
 
     def places(self) -> list[Box]:
-        """Blocks as near to cubes as the mesh allows, which keeps their halos small."""
+        """Return blocks as near to cubes as the mesh allows, which keeps their halos small."""
         shape, cells = self.mesh.shape, _BLOCK_VALUES / (len(self.names) + 2)
         steps = [0, 0, 0]
         for left, axis in zip((3, 2, 1), np.argsort(shape, kind="stable"), strict=True):
@@ -91,7 +95,7 @@ class Volume:
         return list(product(*runs))
 
     def read(self, place: Box) -> Block:
-        """Any box can be read. Cells beyond the mesh are missing."""
+        """Read any box as a block. Cells beyond the mesh are missing."""
         ends = list(zip(place, self.mesh.shape, strict=True))
         inner = tuple(slice(max(run.start, 0), min(run.stop, count)) for run, count in ends)
         margins = [(max(-run.start, 0), max(run.stop - count, 0)) for run, count in ends]
@@ -104,43 +108,45 @@ class Volume:
             values,
             present.any(axis=0) if self.partial else present.all(axis=0),
             self.partial and not present.all(),
-            lambda: self._located(
+            lambda: self._locate(
                 [np.arange(r.start, r.stop).clip(0, n - 1) for r, n in ends], True
             ),
             sizes,
         )
 
     def box(self, place: Box) -> Box:
+        """Return a block's levels, rows and columns as slices."""
         return place
 
     def findings(self) -> list[str]:
+        """Return no notes, as fill values are reported when the properties are read."""
         return []
 
     def _mask(self, level: int) -> Mask:
         present = np.array([np.isfinite(layer[level]) for layer in self.layers])
         return np.asarray(present.any(axis=0) if self.partial else present.all(axis=0))
 
-    def _drawn(
+    def _draw_cells(
         self, masks: list[Mask], size: int, rng: np.random.Generator, feedback: Feedback
     ) -> Integers:
         """Flat indices, in order."""
-        areas = np.array([self._footprints.sum(where=mask) for mask in masks])
-        least = np.array([self._footprints.min(where=mask, initial=np.inf) for mask in masks])
+        areas = np.array([self._column_areas.sum(where=mask) for mask in masks])
+        least = np.array([self._column_areas.min(where=mask, initial=np.inf) for mask in masks])
         starts = np.append(0, np.cumsum(areas * self._level_volumes))
         # With more draws than this, even the smallest cell would be drawn twice.
         count = round(min(size, starts[-1] / (least * self._level_volumes).min()))
         offsets = rng.random(count) if count == size else 0.5
         marks = (np.arange(count) + offsets) * starts[-1] / count
         drawn = []
-        for level, own in enumerate(np.split(marks, marks.searchsorted(starts[1:-1]))):
+        for level, level_marks in enumerate(np.split(marks, marks.searchsorted(starts[1:-1]))):
             feedback.advance(level / len(masks))
-            if len(own) and len(cells := np.flatnonzero(masks[level])):
-                ends = np.cumsum(self._footprints.take(cells)) * self._level_volumes[level]
-                picks = cells.take(ends.searchsorted(own - starts[level]), mode="clip")
+            if len(level_marks) and len(cells := np.flatnonzero(masks[level])):
+                ends = np.cumsum(self._column_areas.take(cells)) * self._level_volumes[level]
+                picks = cells.take(ends.searchsorted(level_marks - starts[level]), mode="clip")
                 drawn.append(picks + level * masks[level].size)
         return np.concatenate(drawn)
 
-    def _located(self, indices: Integers | Sequence[Integers], crossed: bool = False) -> Floats:
+    def _locate(self, indices: Integers | Sequence[Integers], crossed: bool = False) -> Floats:
         """(3, cells) of easting, northing and depth, for cells or for `crossed` runs of them."""
         level, row, column = np.ix_(*indices) if crossed else indices
         depth = self.ground[row, column] - self.mesh.centres[0][level]
@@ -158,7 +164,7 @@ class Volume:
 
 
 def column_areas(mesh: Mesh, driver: Driver) -> Floats:
-    """(rows, columns): each column's area in m², at an elevation of zero."""
+    """Return (rows, columns) of each column's area in m², at an elevation of zero."""
     _, rows, columns = mesh.widths
     scale = abs(np.linalg.det(mesh.matrix[:, :2]))
     if not (mesh.crs and (unit := driver.crs_unit(mesh.crs)).angular):
@@ -174,7 +180,7 @@ def column_areas(mesh: Mesh, driver: Driver) -> Floats:
 
 
 def level_volumes(mesh: Mesh, driver: Driver) -> Floats:
-    """Each level's km³ per m² of footprint. On a sphere, the columns narrow with depth."""
+    """Return each level's km³ per m² of footprint. On a sphere, the columns narrow with depth."""
     volumes = mesh.widths[0] * mesh.unit / 1e9
     if not (mesh.crs and driver.crs_unit(mesh.crs).angular):
         return volumes

@@ -160,13 +160,14 @@ def test_each_strip_is_decoded_once(tmp_path, library, monkeypatch, kind, virtua
     path = write(tmp_path / "a.tif", values, **options)
     if virtual:
         gdal.BuildVRT(str(path := tmp_path / "a.vrt"), [str(tmp_path / "a.tif")]).FlushCache()
-    decoded, read = np.zeros(shape[0]), library._Reader.read
+    with closing(library.open_raster(str(path))) as reader:
+        decoded, read = np.zeros(shape[0]), type(reader).read
 
     def counted(self, bands, window, out):
         decoded[window.slices[0]] += 1
         read(self, bands, window, out)
 
-    monkeypatch.setattr(library._Reader, "read", counted)
+    monkeypatch.setattr(type(reader), "read", counted)
     found = np.empty_like(values)
     with closing(OpenLayer(Layer(str(path)), library, Feedback())) as layer:
         for window in layer.grid.window.split(256, 256):

@@ -28,7 +28,7 @@ IF_WRONG = 'If that is wrong, set "Third coordinate is"'
 
 @dataclass(frozen=True, kw_only=True)
 class VoxelSettings(Settings):
-    """What a file may leave unsaid."""
+    """How to read what a 3D file leaves unsaid."""
 
     vertical: str = setting(
         "auto",
@@ -96,11 +96,14 @@ class NativeWriter(Protocol):
         """The usual ending of such a file, such as ".mod"."""
 
     def companions(self, path: Path) -> list[Path]:
-        """Any further files that writing `path` makes. They lie in its folder."""
+        """Return any further files that writing `path` makes. They lie in its folder."""
 
     def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
-        """One property in the mesh's shape: unsigned classes, with 0 for none written as 0; or
-        float32, with NaN written as the format's own mark for no data."""
+        """Write one property of the mesh's shape.
+
+        It is unsigned classes, with 0 for none written as 0; or float32, with NaN written as the
+        format's own mark for no data.
+        """
 
 
 @dataclass(frozen=True)
@@ -119,23 +122,28 @@ class Voxels:
 
 
 def in_mesh_order(edges: Sequence[Floats]) -> tuple[list[Floats], tuple[bool, ...]]:
-    """The edges of levels, rows and columns as a mesh runs them, and which ran backwards."""
+    """Return the edges of levels, rows and columns in a mesh's order, and which were reversed."""
     backwards = tuple(bool(s * (e[-1] - e[0]) < 0) for s, e in zip(SENSES, edges, strict=True))
     return [e[::-1] if turn else e for e, turn in zip(edges, backwards, strict=True)], backwards
 
 
 @dataclass(frozen=True)
 class StoredOrder:
-    """For levels, rows and columns: the axis of the stored array, and whether it runs backwards."""
+    """How a file orders its cells.
+
+    For levels, rows and columns: the axis of the stored array, and whether it runs backwards.
+    """
 
     axes: tuple[int, ...]
     backwards: tuple[bool, ...]
 
     def to_mesh(self, stored: NDArray[Any]) -> NDArray[Any]:
-        return self._flipped(stored.transpose(self.axes))
+        """Return a view of a stored array as (levels, rows, columns)."""
+        return self._flip(stored.transpose(self.axes))
 
     def to_file(self, values: NDArray[Any]) -> NDArray[Any]:
-        return self._flipped(values).transpose(np.argsort(self.axes))
+        """Return a view of (levels, rows, columns) in the stored order."""
+        return self._flip(values).transpose(np.argsort(self.axes))
 
-    def _flipped(self, values: NDArray[Any]) -> NDArray[Any]:
+    def _flip(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.flip(values, tuple(axis for axis in range(3) if self.backwards[axis]))

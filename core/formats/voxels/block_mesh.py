@@ -17,11 +17,13 @@ from ..driver import Driver
 
 # Coordinates this close, as a share of the distance between neighbours, differ only by rounding.
 SLACK = 0.25
+# The spacing and angle of a grid are taken from about this many points.
 _NEIGHBOURS_SOUGHT = 50_000
 # A quarter turn gives the same grid. The cut is where no one would put a grid on purpose.
 _LEAST_ANGLE = np.radians(-44.63)
 
 _METRES_PER_DEGREE = 111_200
+# At most about this many points are used to fit a local frame to latitudes and longitudes.
 _POINTS_FITTED = 5000
 # Coordinates further than this many metres from their origin are some projection's own.
 _LOCAL_REACH = 100_000
@@ -29,8 +31,11 @@ _LOCAL_REACH = 100_000
 
 @dataclass(frozen=True)
 class PointLattice:
-    """`cells` are flat indices that are filled, and `rows` the table's row for each of them.
-    `middles` has the cell at the middle of each row's block."""
+    """The mesh of a table of blocks, and the cells that its rows fill.
+
+    `cells` are flat indices that are filled, and `rows` the table's row for each of them. `middles`
+    has the cell at the middle of each row's block.
+    """
 
     mesh: Mesh
     cells: Integers
@@ -39,7 +44,7 @@ class PointLattice:
 
 
 @dataclass(frozen=True)
-class _Axis:
+class _LatticeAxis:
     """Rising edges, and each row's first cell and number of cells."""
 
     edges: Floats
@@ -51,7 +56,11 @@ class _Axis:
 def find_lattice(
     name: str, plan: Floats, heights: Floats, sizes: Mapping[int, Floats], feedback: Feedback
 ) -> PointLattice:
-    """From (2, n) map positions, heights that rise upwards, and any sizes along x, y and z."""
+    """Find the mesh that a table's points lie on, or raise `InputError`.
+
+    `plan` is (2, n) map coordinates and `heights` rise upwards. `sizes` holds any block sizes by
+    axis: 0, 1 and 2 for x, y and z.
+    """
     noise = level_tolerance(heights, plan)
     levels = group_into_nodes(heights, noise)[1]
     steps = neighbours(plan, levels)
@@ -60,7 +69,7 @@ def find_lattice(
     feedback.check()
     spacing = float(np.hypot(*steps).min()) if steps.size else 1.0
     tolerance, frame, angle = SLACK * spacing, NO_TRANSFORM, 0.0
-    if steps.size and not _plainly_aligned(plan, steps):
+    if steps.size and not _is_axis_aligned(plan, steps):
         distinct = np.unique(plan[0] + 1j * plan[1])
         points = np.array([distinct.real, distinct.imag])
         if angle := find_angle(points, steps, tolerance):
@@ -72,20 +81,20 @@ def find_lattice(
     # The file's own x may be either axis of a rotated grid. The wrong one splits the blocks.
     options = []
     for order in ((0, 1), (1, 0)) if angle and sizes.keys() & {0, 1} else ((0, 1),):
-        pair = [_axis(plan[i], sizes.get(j), tolerance, spacing) for i, j in enumerate(order)]
+        pair = [_fit_axis(plan[i], sizes.get(j), tolerance, spacing) for i, j in enumerate(order)]
         options += [[axis for axis in pair if axis]] if all(pair) else []
-    up = _axis(heights, sizes.get(2), noise, spacing)
+    up = _fit_axis(heights, sizes.get(2), noise, spacing)
     if not (options and up):
-        raise _no_grid(name)
+        raise _no_grid_error(name)
     east, north = min(options, key=lambda pair: sum(len(axis.edges) for axis in pair))
     mesh = Mesh(up.edges[::-1].copy(), north.edges[::-1].copy(), east.edges, frame)
     axes = (up, north, east)
-    if not _adjoin(axes, len(sizes) == 3):
-        raise _no_grid(name)
+    if not _blocks_adjoin(axes, len(sizes) == 3):
+        raise _no_grid_error(name)
     divided = any(axis.spans.max() > 1 for axis in axes)
     require_size(f"{name}, on the mesh of its smallest blocks" if divided else name, *mesh.shape)
     require_sound(name, mesh)
-    lattice = _fill(name, mesh, axes)
+    lattice = _fill_cells(name, mesh, axes)
     if angle:
         feedback.note(f'The grid of "{name}" is turned {np.degrees(angle):.2f}° anticlockwise.')
     if divided:
@@ -95,13 +104,13 @@ def find_lattice(
     return lattice
 
 
-def _plainly_aligned(plan: Floats, steps: Floats) -> bool:
+def _is_axis_aligned(plan: Floats, steps: Floats) -> bool:
     """Neighbours share a coordinate, and no two planes are so close as to be one askew."""
     gaps = np.concatenate([np.diff(np.unique(axis)) for axis in plan])
     return bool((steps == 0).any(axis=0).all() and gaps.min() > SLACK * np.hypot(*steps).min())
 
 
-def _no_grid(name: str) -> InputError:
+def _no_grid_error(name: str) -> InputError:
     return InputError(
         f'The points of "{name}" do not form a 3D grid. Check "Coordinate columns of a table". '
         "Scattered points must be gridded first. A sub-blocked model needs columns of block sizes "
@@ -109,12 +118,14 @@ def _no_grid(name: str) -> InputError:
     )
 
 
-def _axis(centres: Floats, sizes: Floats | None, tolerance: float, lone: float) -> _Axis | None:
-    """Nothing, if the coordinates do not fall on distinct planes."""
+def _fit_axis(
+    centres: Floats, sizes: Floats | None, tolerance: float, lone: float
+) -> _LatticeAxis | None:
+    """Return the axis of these centres, or None if they do not fall on distinct planes."""
     if sizes is None:
         nodes, index, spread = group_into_nodes(centres, tolerance)
         full, places = complete_planes(nodes)
-        axis = _Axis(
+        axis = _LatticeAxis(
             edges_around(full, lone), places[index], np.ones_like(index), len(full) - len(nodes)
         )
         return axis if spread <= 2 * tolerance else None
@@ -125,12 +136,12 @@ def _axis(centres: Floats, sizes: Floats | None, tolerance: float, lone: float) 
     if spread > 2 * tolerance or (last <= first).any():
         return None
     if np.ptp(sizes) > tolerance / 10:
-        return _Axis(edges, first, last - first)
+        return _LatticeAxis(edges, first, last - first)
     full, places = complete_planes(edges)
-    return _Axis(full, places[first], places[last] - places[first], len(full) - len(edges))
+    return _LatticeAxis(full, places[first], places[last] - places[first], len(full) - len(edges))
 
 
-def _adjoin(axes: tuple[_Axis, ...], sized: bool) -> bool:
+def _blocks_adjoin(axes: tuple[_LatticeAxis, ...], sized: bool) -> bool:
     """Whether blocks lie face to face as in a grid. Nothing of the mesh's size is allocated."""
     shape = [len(axis.edges) - 1 for axis in axes]
     count, cells = len(axes[0].first), float(np.prod(shape, dtype=float))
@@ -154,7 +165,7 @@ def _adjoin(axes: tuple[_Axis, ...], sized: bool) -> bool:
     return True
 
 
-def _fill(name: str, mesh: Mesh, axes: tuple[_Axis, ...]) -> PointLattice:
+def _fill_cells(name: str, mesh: Mesh, axes: tuple[_LatticeAxis, ...]) -> PointLattice:
     def flat(up: Integers, north: Integers, east: Integers) -> Integers:
         levels, rows, columns = mesh.shape
         return ((levels - 1 - up) * rows + rows - 1 - north) * columns + east
@@ -176,7 +187,7 @@ def _fill(name: str, mesh: Mesh, axes: tuple[_Axis, ...]) -> PointLattice:
 
 
 def group_into_nodes(values: Floats, tolerance: float) -> tuple[Floats, Integers, float]:
-    """Rising nodes, each value's node, and the widest spread of the values at one node."""
+    """Return rising nodes, each value's node, and the widest spread of the values at one node."""
     distinct = np.unique(values)
     starts = np.flatnonzero(np.diff(distinct, prepend=-np.inf) > tolerance)
     counts = np.diff(starts, append=len(distinct))
@@ -187,7 +198,7 @@ def group_into_nodes(values: Floats, tolerance: float) -> tuple[Floats, Integers
 
 
 def level_tolerance(heights: Floats, plan: Floats) -> float:
-    """The size of the rounding noise in the third coordinate, if there is any."""
+    """Return the size of the rounding noise in the third coordinate, if there is any."""
     distinct = np.unique(heights)
     gaps = np.unique(np.diff(distinct))
     for step in np.flatnonzero(gaps[1:] > 8 * gaps[:-1])[::-1]:
@@ -203,7 +214,7 @@ def level_tolerance(heights: Floats, plan: Floats) -> float:
 
 
 def neighbours(plan: Floats, levels: Integers) -> Floats:
-    """(2, m) steps from points to the nearest other point on the same level."""
+    """Return (2, m) steps from points to the nearest other point on the same level."""
     from scipy.spatial import KDTree
 
     apart = 4 * np.ptp(plan, axis=1).max() + 1
@@ -214,18 +225,18 @@ def neighbours(plan: Floats, levels: Integers) -> Floats:
     points = np.unique(np.column_stack([*plan[:, chosen], levels[chosen] * apart]), axis=0)
     asked = points[:: len(points) // (2 * _NEIGHBOURS_SOUGHT) + 1]
     distances, nearest = KDTree(points).query(asked, [2], distance_upper_bound=apart / 2)
-    found = np.isfinite(distances[:, 0])
-    return (points[nearest[found, 0], :2] - asked[found, :2]).T
+    has_neighbour = np.isfinite(distances[:, 0])
+    return (points[nearest[has_neighbour, 0], :2] - asked[has_neighbour, :2]).T
 
 
 def rotate(points: Floats, angle: float) -> Floats:
-    """(2, n) coordinates along axes that are turned anticlockwise by `angle` radians."""
+    """Return (2, n) coordinates along axes that are turned anticlockwise by `angle` radians."""
     cos, sin = np.cos(angle), np.sin(angle)
     return np.array([[cos, sin], [-sin, cos]]) @ points
 
 
 def find_angle(points: Floats, steps: Floats, tolerance: float) -> float:
-    """The grid's angle from distinct (2, n) points; exactly 0 if rounding could explain it."""
+    """Return the grid's angle in radians from distinct (2, n) points; 0 if within rounding."""
     # Four times the bearing is the same along rows and columns, in either direction.
     bearings = np.exp(4j * np.arctan2(steps[1], steps[0]))
     trials = bearings[:: len(bearings) // 50 + 1]
@@ -237,7 +248,7 @@ def find_angle(points: Floats, steps: Floats, tolerance: float) -> float:
     # It starts with points at several nodes, however many copies of each the noise has made.
     least = 16 * int(np.count_nonzero(np.hypot(*points) <= tolerance))
     for count in least * 2 ** np.arange((len(points[0]) // least).bit_length() + 1):
-        angle += _correction(rotate(points[:, :count], angle), tolerance)
+        angle += _angle_correction(rotate(points[:, :count], angle), tolerance)
     angle = (angle - _LEAST_ANGLE) % (np.pi / 2) + _LEAST_ANGLE
     askew, straight = (
         max(group_into_nodes(axis, tolerance)[2] for axis in rotate(points, a)) for a in (angle, 0)
@@ -246,7 +257,7 @@ def find_angle(points: Floats, steps: Floats, tolerance: float) -> float:
     return 0.0 if max(drift, straight) <= 2 * askew + tolerance / 1000 else float(angle)
 
 
-def _correction(local: Floats, tolerance: float) -> float:
+def _angle_correction(local: Floats, tolerance: float) -> float:
     """The further turn that best straightens the rows and columns, by least squares."""
     moment = weight = 0.0
     for sign, (across, along) in ((-1, local), (1, local[::-1])):
@@ -258,7 +269,7 @@ def _correction(local: Floats, tolerance: float) -> float:
 
 
 def complete_planes(nodes: Floats) -> tuple[Floats, Integers]:
-    """The nodes with any planes that a regular grid lacks, and where the given ones are in them."""
+    """Return the nodes with any planes that a regular grid lacks, and the given ones' indices."""
     places = np.arange(len(nodes))
     if len(nodes) < 3:
         return nodes, places
@@ -282,43 +293,43 @@ def complete_planes(nodes: Floats) -> tuple[Floats, Integers]:
 def find_degrees(
     plan: Floats, numbers: Mapping[int, Floats], pairs: Sequence[tuple[int, int]]
 ) -> tuple[tuple[int, int], float] | None:
-    """The pair that is the longitude and latitude of `plan`, and the metres in the plan's unit."""
-    some = _sample(plan)
-    found = []
+    """Return the two columns that are `plan` in degrees, and the metres in its unit; or None."""
+    some = _spread_rows(plan)
+    fits = []
     for pair in pairs:
         lon, lat = (numbers[column][some] for column in pair)
         if not ((np.abs(lon) <= 360).all() and (np.abs(lat) <= 90).all()):
             continue
         east = ((lon - lon[0] + 180) % 360 - 180) * np.cos(np.radians(lat.mean()))
         metres = np.array([east, lat - lat[0]]) * _METRES_PER_DEGREE
-        matrix, misfit = _fit(plan[:, some], metres)
+        matrix, misfit = _fit_affine(plan[:, some], metres)
         scales = np.linalg.svd(matrix[:, :2], compute_uv=False)
         for unit in (UNITS["m"], UNITS["km"], UNITS["ft"]):  # no fit tells two kinds of foot apart
             error = np.abs(scales / unit - 1).max()
             if error < 0.05 and misfit < 0.05 * np.ptp(metres, axis=1).max():
-                found.append((error, pair, unit))
-    return min(found)[1:] if found else None
+                fits.append((error, pair, unit))
+    return min(fits)[1:] if fits else None
 
 
 def place_on_map(
     name: str, mesh: Mesh, plan: Floats, degrees: Floats, driver: Driver, feedback: Feedback
 ) -> Mesh:
-    """A mesh of known `unit`, in metres in its UTM zone, unless it is otherwise projected."""
-    some = _sample(plan)
+    """Return a mesh of known `unit` in metres in its UTM zone, unless it is otherwise projected."""
+    some = _spread_rows(plan)
     lon, lat = degrees[:, some]
     middle = np.degrees(np.angle(np.exp(1j * np.radians(lon)).sum()))
     crs = f"EPSG:{(32601 if lat.mean() >= 0 else 32701) + int((middle + 180) // 6) % 60}"
     target = driver.transform(np.array([(lon + 180) % 360 - 180, lat]), GEOGRAPHIC, crs)
-    own = plan[:, some] * mesh.unit
+    local = plan[:, some] * mesh.unit
     if not np.isfinite(target).all():
         return mesh
     metric = replace(mesh.scaled(mesh.unit, mesh.unit), crs=crs, unit=1.0)
-    if np.abs(target - own).max() < 20:
+    if np.abs(target - local).max() < 20:
         feedback.note(f'The latitudes and longitudes of "{name}" show that it is in {crs}.')
         return metric
-    if np.abs(own).min(axis=1).max() > _LOCAL_REACH:
+    if np.abs(local).min(axis=1).max() > _LOCAL_REACH:
         return mesh
-    matrix, misfit = _fit(own, target)
+    matrix, misfit = _fit_affine(local, target)
     (a, b, east), (c, d, north) = (matrix @ np.vstack([metric.matrix, [0, 0, 1]])).tolist()
     feedback.note(
         f'"{name}" has a local frame in units of {mesh.unit:g} m. Its latitudes and longitudes '
@@ -327,13 +338,13 @@ def place_on_map(
     return replace(metric, frame=(east, a, b, north, c, d))
 
 
-def _sample(plan: Floats) -> Integers:
+def _spread_rows(plan: Floats) -> Integers:
     """One row for each of a spread of map positions, whatever the order of the rows."""
     rows = np.unique(plan[0] + 1j * plan[1], return_index=True)[1]
     return rows[:: len(rows) // _POINTS_FITTED + 1]
 
 
-def _fit(source: Floats, target: Floats) -> tuple[Floats, float]:
+def _fit_affine(source: Floats, target: Floats) -> tuple[Floats, float]:
     """The (2, 3) affine map between (2, n) points, and its largest miss."""
     start, end = source.mean(axis=1, keepdims=True), target.mean(axis=1, keepdims=True)
     linear = np.linalg.lstsq((source - start).T, (target - end).T, rcond=None)[0].T

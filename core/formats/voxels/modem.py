@@ -1,14 +1,10 @@
 """ModEM's resistivity models in the WS format, placed on Earth by their data files.
 
-ModEM's resistivity models, in the WS format.
+The format's x is north, y east and z down. Widths run from the south, the west and the top, but
+values run from the north fastest, then east, then down. The top south-west corner and a rotation
+may follow. Programs differ on the rotation's sign.
 
-Its x is north, y east and z down. Widths run from the south, the west and the top, but values run
-from the north fastest, then east, then down. The top south-west corner and a rotation may follow.
-Programs differ on the rotation's sign.
-
-Where on Earth a ModEM model lies, from its data file.
-
-Positions here are complex numbers, east + i north, so that a turn is a product.
+Map positions here are complex numbers, east + i north, so that a turn is a product.
 """
 
 from __future__ import annotations
@@ -48,39 +44,15 @@ _SEARCHED_LINES = 20_000
 _LONGEST_LINE = 1000
 
 
-@dataclass(frozen=True)
-class WsWriter:
-    """Writes a linear model. `widths` run north, east and down; `placing` is the file's ending."""
-
-    suffix: str
-    widths: list[Floats]
-    placing: Floats
-
-    def companions(self, path: Path) -> list[Path]:
-        return []
-
-    def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
-        def lines(*rows: Floats) -> bytes:
-            return "".join(" ".join(f"{n:.12g}" for n in row) + "\n" for row in rows).encode()
-
-        north, east, down = map(len, self.widths)
-        with path.open("wb") as file:
-            file.write(b"# 3D model written by LithoCluster in WS format\n")
-            file.write(f"{north} {east} {down} 0 LINEAR\n".encode() + lines(*self.widths))
-            for level in values:
-                file.write(b"\n" + as_text(level.T, "1.0E+12", per_line=north))
-            file.write(b"\n" + lines(self.placing[:3], self.placing[3:]))
-
-
 def recognises(lines: list[str]) -> bool:
-    """Whether a file's first lines are a title, the numbers of cells, and then widths."""
+    """Return whether a file's first lines are a title, the numbers of cells, and then widths."""
     rows = [row for line in lines if (row := bare(line).strip().upper())]
     for at, row in enumerate(rows[:2]):
         if sizes := _SIZES.fullmatch(row):
             if sizes[5]:
                 return sizes[5].split()[0] in (*_LOGARITHMS, "LINEAR")
             # With no scale named, only the lines that follow tell it from a table of four columns.
-            following = [each.split() for each in rows[at + 1 :]]
+            following = [text.split() for text in rows[at + 1 :]]
             return any(len(words) != 4 for words in following[:-1]) and all(
                 (parse_number(word) or 0) > 0 for word in following[0]
             )
@@ -88,27 +60,27 @@ def recognises(lines: list[str]) -> bool:
 
 
 def read(path: Path, feedback: Feedback, rotation: float | None = None) -> Voxels:
-    """`rotation`, in degrees clockwise from north, replaces the angle in the file."""
+    """Read a model. `rotation`, in degrees clockwise from north, replaces the file's angle."""
     with open_numbers(path) as file:
-        line, counts, scale = _header(file, path)
+        line, counts, scale = _read_header(file, path)
         north, east, down = counts
         numbers = NumberStream(file, path, feedback, line + 1)
         widths = [numbers.take(count, np.float64) for count in counts]
         values = numbers.take(north * east * down)
-        placing = numbers.take(4, np.float64)
-        found = len(values) + len(placing) + numbers.count_rest()
-    if found - north * east * down not in (0, 3, 4):
+        origin_and_angle = numbers.take(4, np.float64)
+        total = len(values) + len(origin_and_angle) + numbers.count_rest()
+    if total - north * east * down not in (0, 3, 4):
         raise InputError(
-            f'"{path.name}" has {found:,} numbers after its cell widths, but should have '
+            f'"{path.name}" has {total:,} numbers after its cell widths, but should have '
             f"{north * east * down:,}, and then perhaps an origin and a rotation. Check that the "
             "file is whole."
         )
-    if not len(placing):
+    if not len(origin_and_angle):
         feedback.note(f'"{path.name}" gives no origin, so it is centred, with its top at zero.')
-        placing = np.array([-widths[0].sum() / 2, -widths[1].sum() / 2, 0])
-    placing = np.append(placing, 0)[:4]
-    angle = float(placing[3]) if rotation is None else rotation
-    mesh = require_sound(path.name, _mesh(widths, placing[:3], angle))
+        origin_and_angle = np.array([-widths[0].sum() / 2, -widths[1].sum() / 2, 0])
+    origin_and_angle = np.append(origin_and_angle, 0)[:4]
+    angle = float(origin_and_angle[3]) if rotation is None else rotation
+    mesh = require_sound(path.name, _build_mesh(widths, origin_and_angle[:3], angle))
 
     if scale in _LOGARITHMS:
         with np.errstate(over="ignore", under="ignore"):
@@ -122,22 +94,22 @@ def read(path: Path, feedback: Feedback, rotation: float | None = None) -> Voxel
         )
     cells = values.reshape(down, east, north).transpose(0, 2, 1).copy()
 
-    placement, data_files = find_site_fit(path, mesh, feedback)
-    if rotation is None and angle % 180 and not (placement and placement.shows_turn):
+    site_fit, data_files = find_site_fit(path, mesh, feedback)
+    if rotation is None and angle % 180 and not (site_fit and site_fit.shows_turn):
         raise SettingError(
             f'"{path.name}" is turned by {angle:g}°, but programs differ on which way that is. Put '
             'its ModEM data file (.dat) in the same folder, or set "Rotation of a ModEM mesh" '
             f"(rotation) to the degrees clockwise from north: {-angle:g} if MTpy made the mesh."
         )
-    if placement:
-        mesh = placement.apply(mesh, feedback)
+    if site_fit:
+        mesh = site_fit.apply(mesh, feedback)
     elif mesh.rotated:
         feedback.note(f'"{path.name}" is taken as turned {angle:g}° clockwise from north.')
-    native = WsWriter(path.suffix or ".rho", widths, placing)
+    native = WsWriter(path.suffix or ".rho", widths, origin_and_angle)
     return Voxels(mesh, {path.stem: cells}, tuple(map(str, [path, *data_files])), native)
 
 
-def _header(file: TextIO, path: Path) -> tuple[int, list[int], str]:
+def _read_header(file: TextIO, path: Path) -> tuple[int, list[int], str]:
     """The number of the line with the sizes; the cells north, east and down; and the scale."""
     for line in range(1, 51):
         if sizes := _SIZES.fullmatch(bare(file.readline(10_000)).strip().upper()):
@@ -156,13 +128,13 @@ def _header(file: TextIO, path: Path) -> tuple[int, list[int], str]:
     )
 
 
-def _mesh(widths: list[Floats], corner: Floats, angle: float) -> Mesh:
+def _build_mesh(widths: list[Floats], corner: Floats, angle: float) -> Mesh:
     north, east, down = (
         start + np.append(0, sizes.cumsum()) for start, sizes in zip(corner, widths, strict=True)
     )
     mesh = Mesh(-down, north[::-1], east, unit=1.0)
     turn = np.exp(-1j * np.radians(angle % 360)) if np.isfinite(angle) else np.nan
-    return replace(mesh, frame=frame_of(complex(turn), 0j))
+    return replace(mesh, frame=_affine_frame(complex(turn), 0j))
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,13 +160,13 @@ class SiteFit:
         return _radius(self.sites) > self.tolerance
 
     def agrees(self, other: SiteFit) -> bool:
-        """Whether the other puts these sites in the same place."""
+        """Return whether the other puts these sites in the same place."""
         origin = _offsets(other.latitude, other.longitude, self.latitude, self.longitude)
         apart = origin + (other.turn - self.turn) * self.sites + other.shift - self.shift
         return bool(np.abs(apart).max() < self.tolerance + 0.02 * _radius(self.sites))
 
     def apply(self, mesh: Mesh, feedback: Feedback) -> Mesh:
-        """The mesh in a transverse Mercator about the origin."""
+        """Return the mesh in a transverse Mercator about the origin."""
         name, latitude, longitude = self.data.name, self.latitude, self.longitude
         if self.misfit is not None:
             feedback.note(
@@ -208,28 +180,30 @@ class SiteFit:
             f"{longitude:g}. Its CRS is a transverse Mercator about that point, on WGS 84."
         )
         crs = f"+proj=tmerc +lat_0={latitude:.8f} +lon_0={longitude:.8f} +k=1 +datum=WGS84 +units=m"
-        return replace(mesh, frame=frame_of(self.turn, self.shift), crs=crs)
+        return replace(mesh, frame=_affine_frame(self.turn, self.shift), crs=crs)
 
 
-def frame_of(turn: complex, shift: complex) -> Transform:
+def _affine_frame(turn: complex, shift: complex) -> Transform:
     return shift.real, turn.real, -turn.imag + 0.0, shift.imag, turn.imag + 0.0, turn.real
 
 
 def find_site_fit(model: Path, mesh: Mesh, feedback: Feedback) -> tuple[SiteFit | None, list[Path]]:
-    """The placement by the data file of the model's name, or else by those in its folder that
-    match the mesh; and the files that it rests on."""
+    """Return where a model's data file puts its mesh, or None, and the files that were used.
+
+    The data file is that of the model's name, or else any in its folder whose sites match the mesh.
+    """
     named = model.with_suffix(".DAT" if model.suffix.isupper() else ".dat")
     used = [named] if named != model and named.is_file() else []
-    if used and (placement := _place(mesh, named, feedback)):
-        return placement, used
+    if used and (site_fit := _fit_sites(mesh, named, feedback)):
+        return site_fit, used
     matching = []
     for data in sorted(model.parent.glob("*.[dD][aA][tT]")):
         if data not in (model, named) and data.is_file():
             feedback.check()
             with suppress(InputError):  # a file that cannot be read is not known to be the model's
-                placement = _place(mesh, data, feedback.quiet(), _SEARCHED_LINES)
-                if placement and _matches(placement, mesh):
-                    matching.append(placement)
+                site_fit = _fit_sites(mesh, data, feedback.quiet(), _SEARCHED_LINES)
+                if site_fit and _sites_match_mesh(site_fit, mesh):
+                    matching.append(site_fit)
     if not matching:
         return None, used
     first = matching[0]
@@ -243,22 +217,24 @@ def find_site_fit(model: Path, mesh: Mesh, feedback: Feedback) -> tuple[SiteFit 
     return first, [*used, first.data]
 
 
-def _matches(placement: SiteFit, mesh: Mesh) -> bool:
+def _sites_match_mesh(site_fit: SiteFit, mesh: Mesh) -> bool:
     """Whether the sites lie within the mesh, and are turned either way by any angle that it has."""
-    sites = placement.sites
+    sites = site_fit.sites
     inside = (cell_at(mesh.columns, sites.real) >= 0) & (cell_at(mesh.rows, sites.imag) >= 0)
-    stated, shown = np.abs(np.angle([_turn_of(mesh), placement.turn], deg=True))
+    stated, shown = np.abs(np.angle([_mesh_turn(mesh), site_fit.turn], deg=True))
     return bool(len(sites) and inside.all() and (not stated or abs(shown - stated) < _CONVERGENCE))
 
 
-def _place(mesh: Mesh, data: Path, feedback: Feedback, lines: int | None = None) -> SiteFit | None:
+def _fit_sites(
+    mesh: Mesh, data: Path, feedback: Feedback, lines: int | None = None
+) -> SiteFit | None:
     """None unless the file gives an origin, and its sites bear that out."""
-    origin, sites = _read(data, feedback, lines)
+    origin, sites = _read_sites(data, feedback, lines)
     if len(origin) < 2 or not any(origin[:2]) or not (abs(origin[0]) < 90 and abs(origin[1]) < 361):
         feedback.note(f'"{data.name}" gives no latitude and longitude for the model\'s origin.')
         return None
     latitude, longitude = origin[0], (origin[1] + 180) % 360 - 180
-    turn, shift, misfit = _turn_of(mesh), 0j, None
+    turn, shift, misfit = _mesh_turn(mesh), 0j, None
     local = sites[3] + 1j * sites[2]
     tolerance = max(_ROUNDING, float(np.concatenate(mesh.widths[1:]).min()) / 2)
     with np.errstate(all="ignore"):
@@ -281,7 +257,7 @@ def _place(mesh: Mesh, data: Path, feedback: Feedback, lines: int | None = None)
     return SiteFit(data, latitude, longitude, turn, shift, local, tolerance, misfit)
 
 
-def _turn_of(mesh: Mesh) -> complex:
+def _mesh_turn(mesh: Mesh) -> complex:
     return complex(mesh.frame[1], mesh.frame[4])
 
 
@@ -290,7 +266,7 @@ def _radius(points: NDArray[Any]) -> float:
     return float(np.abs(points - points.mean()).max()) if len(points) else 0.0
 
 
-def _read(data: Path, feedback: Feedback, lines: int | None) -> tuple[list[float], Floats]:
+def _read_sites(data: Path, feedback: Feedback, lines: int | None) -> tuple[list[float], Floats]:
     """From the first `lines`: the origin, and (4, sites) of latitude, longitude, X and Y."""
     header, listed = [], set()
     with open_numbers(data) as file:
@@ -328,3 +304,33 @@ def _project(latitude: Floats, from_meridian: Floats) -> NDArray[Any]:
     series = (n / 2 - 2 * n**2 / 3) * np.sin(2 * sphere) + 13 * n**2 / 48 * np.sin(4 * sphere)
     north_east = _RADIUS / (1 + n) * (1 + n**2 / 4) * (sphere + series)
     return north_east.imag + 1j * north_east.real
+
+
+@dataclass(frozen=True)
+class WsWriter:
+    """Writes a linear model on the mesh that was read.
+
+    `widths` run north, east and down. `origin_and_angle` is the four numbers that end the file.
+    """
+
+    suffix: str
+    widths: list[Floats]
+    origin_and_angle: Floats
+
+    def companions(self, path: Path) -> list[Path]:
+        """Return no files, as one holds everything."""
+        return []
+
+    def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
+        """Write one property of the mesh's shape, with air's resistivity for no data."""
+
+        def lines(*rows: Floats) -> bytes:
+            return "".join(" ".join(f"{n:.12g}" for n in row) + "\n" for row in rows).encode()
+
+        north, east, down = map(len, self.widths)
+        with path.open("wb") as file:
+            file.write(b"# 3D model written by LithoCluster in WS format\n")
+            file.write(f"{north} {east} {down} 0 LINEAR\n".encode() + lines(*self.widths))
+            for level in values:
+                file.write(b"\n" + as_text(level.T, "1.0E+12", per_line=north))
+            file.write(b"\n" + lines(self.origin_and_angle[:3], self.origin_and_angle[3:]))

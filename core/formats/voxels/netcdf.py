@@ -55,23 +55,121 @@ _ROLES = (
     ("name", "T", r"^(t|time|date)\b"),
 )
 
+# The attributes of a coordinate variable that are copied to results.
 _DESCRIPTIVE = ("units", "axis", "standard_name", "long_name", "calendar")
 
 
+@dataclass(frozen=True)
+class NetcdfAxis:
+    """A coordinate variable with its values, and its (n, 2) bounds if it has them."""
+
+    name: str
+    variable: Variable
+    nodes: Floats
+    bounds: Floats | None
+
+    @property
+    def unit(self) -> float:
+        """The metres in its unit, or 0 if that is no known length."""
+        return metres_in(text_attribute(self.variable, "units"))
+
+    @property
+    def angular(self) -> bool:
+        """Whether it is a longitude or a latitude."""
+        units = text_attribute(self.variable, "units")
+        return units.startswith("deg") or (not units and self.name.lower()[:3] in ("lon", "lat"))
+
+    def edges(self, file: str, feedback: Feedback) -> Floats:
+        """Return the cells' edges, in the stored order and unit."""
+        # Longitudes jump where a model crosses the 180th meridian.
+        nodes = np.unwrap(self.nodes, period=360) if self.angular else self.nodes
+        steps = np.diff(nodes)
+        if not np.isfinite(nodes).all() or not ((steps > 0).all() or (steps < 0).all()):
+            raise InputError(
+                f'The values of "{self.name}" in "{file}" must all rise or all fall. Sort the '
+                "model along it, and remove any that are repeated or missing."
+            )
+        if self.bounds is not None:
+            bounds = np.sort(self.bounds + (nodes - self.nodes)[:, None], axis=1)
+            first, last = bounds.T[::-1] if (steps < 0).any() else bounds.T
+            if (np.abs(first[1:] - last[:-1]) < 0.01 * np.abs(steps)).all():
+                return np.append(first, last[-1])
+            feedback.warn(
+                f'The bounds of "{self.name}" in "{file}" leave gaps or overlap, so its cells are '
+                "taken to meet halfway between their coordinates."
+            )
+        return edges_around(nodes)
+
+    def vertical(self, file: str, asked: str, feedback: Feedback) -> Vertical:
+        """Return whether the axis is elevation or a kind of depth, and log why."""
+        positive = text_attribute(self.variable, "positive")
+        names = " ".join(
+            [
+                self.name.lower(),
+                *(text_attribute(self.variable, k) for k in ("standard_name", "long_name")),
+            ]
+        )
+        grounded = re.search(r"below (the )?(ground|land|topo|earth|surface)", names)
+        down = "draped" if grounded and self.nodes.min() >= 0 else "depth"
+        if asked != "auto":
+            kind, why = asked, "as you set"
+        elif positive in ("up", "down"):
+            kind, why = down if positive == "down" else "elevation", 'as its "positive" says'
+        elif "depth" in names and self.nodes.max() > 0:
+            kind, why = down, "as its name says"
+        elif re.search(r"elev|altitude|height|\brl\b", names):
+            kind, why = "elevation", "as its name says"
+        else:
+            feedback.warn(
+                f'"{file}" does not say which way "{self.name}" runs ({self.nodes.min():g} to '
+                f"{self.nodes.max():g}). It is taken as {MEANINGS['elevation']}. If the model is "
+                'upside down, set "Third coordinate is".'
+            )
+            return "elevation"
+        feedback.note(f'"{self.name}" of "{file}" is {MEANINGS[kind]}, {why}.')
+        return cast(Vertical, kind)
+
+
+def text_attribute(variable: Variable, key: str) -> str:
+    """Return an attribute in lower case with spaces for underscores; empty if it is absent."""
+    return str(variable.attributes.get(key, "")).lower().replace("_", " ").strip()
+
+
+def axis_role(name: str, variable: Variable) -> str:
+    """Return the axis that a coordinate variable is: "X", "Y", "Z", "T", or "" if unknown."""
+    for source, role, pattern in _ROLES:
+        text = (
+            name.lower().replace("_", " ") if source == "name" else text_attribute(variable, source)
+        )
+        if re.search(pattern, text):
+            return role
+    return ""
+
+
+def coordinate_variable(dimension: str, variables: Mapping[str, Variable]) -> str:
+    """Return the name of the variable that holds positions along a dimension, or ""."""
+    along = [n for n, v in variables.items() if v.dimensions == (dimension,) and v.numeric]
+    if dimension in along:
+        return dimension
+    return next((name for name in along if axis_role(name, variables[name])), "")
+
+
 def recognises(opening: bytes) -> bool:
+    """Return whether a file's first bytes are those of classic NetCDF or of HDF5."""
     return opening.startswith((*NETCDF_MAGIC, b"\x89HDF\r\n\x1a\n"))
 
 
 def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback) -> Voxels:
+    """Read the properties on the 3D grid that most of a file's variables share."""
     try:
         if is_truncated_netcdf(path):
             raise InputError(f'"{path.name}" is cut short or damaged. Copy it again.')
         with (
-            _plainly_named(path) as plain,
+            _link_with_plain_name(path) as plain,
             closing(driver.open_netcdf(plain)) as file,
             np.errstate(all="ignore"),
         ):
-            return _read(path, file, reading, driver, feedback)
+            return _read_grid(path, file, reading, driver, feedback)
     except (DriverError, OSError) as error:
         raise InputError(
             f'"{path.name}" cannot be read as NetCDF ({error}). It may be cut short: copy it again.'
@@ -79,7 +177,7 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
 
 
 @contextmanager
-def _plainly_named(path: Path) -> Iterator[Path]:
+def _link_with_plain_name(path: Path) -> Iterator[Path]:
     """Some Unix builds of libnetcdf hand a file's name to a shell, unquoted."""
     if os.name == "nt":
         yield path
@@ -90,48 +188,59 @@ def _plainly_named(path: Path) -> Iterator[Path]:
         yield link
 
 
-def _read(
+def _read_grid(
     path: Path, file: Variables, reading: VoxelSettings, driver: Driver, feedback: Feedback
 ) -> Voxels:
     variables = file.describe()
-    dimensions, names = _model(path.name, variables, feedback)
+    dimensions, names = _main_grid(path.name, variables, feedback)
     first = variables[names[0]]
-    shape = [first.shape[first.dimensions.index(each)] for each in dimensions]
+    shape = [first.shape[first.dimensions.index(dimension)] for dimension in dimensions]
     require_size(path.name, *shape)
     if math.prod(shape) > _MOST_CELLS_PER_BYTE * path.stat().st_size:
         raise InputError(f'"{path.name}" is too small to hold its {math.prod(shape):,} cells.')
 
     require_memory(f'"{path.name}"', 4 * (len(names) + 1) * math.prod(shape))
-    axes = [_axis(file, variables, coordinate_variable(each, variables)) for each in dimensions]
+    axes = [
+        _read_axis(file, variables, coordinate_variable(dimension, variables))
+        for dimension in dimensions
+    ]
     vertical = axes[0].vertical(path.name, reading.vertical, feedback)
     mapping = variables.get(str(first.attributes.get("grid_mapping", "")).partition(":")[0])
     mapping = mapping or variables.get("spatial_ref") or variables.get("crs")
     crs = (
-        _crs(path, names[0], mapping.attributes, axes[2].unit, driver, feedback) if mapping else ""
+        _read_crs(path, names[0], mapping.attributes, axes[2].unit, driver, feedback)
+        if mapping
+        else ""
     )
-    mesh, backwards = _mesh(path.name, axes, vertical, crs, driver, feedback)
+    mesh, backwards = _build_mesh(path.name, axes, vertical, crs, driver, feedback)
 
     def order(variable: Variable) -> StoredOrder:
-        kept = [each for each in variable.dimensions if each in dimensions]
+        kept = [dimension for dimension in variable.dimensions if dimension in dimensions]
         return StoredOrder(tuple(map(kept.index, dimensions)), backwards)
 
     properties = {}
     for name in names:
         feedback.check()
         variable = variables[name]
-        lone = [axis for axis, each in enumerate(variable.dimensions) if each not in dimensions]
-        stored = _values(file, name, variable, np.float32, limited=True).squeeze(tuple(lone))
+        lone = [
+            axis
+            for axis, dimension in enumerate(variable.dimensions)
+            if dimension not in dimensions
+        ]
+        stored = _read_values(file, name, variable, np.float32, limited=True).squeeze(tuple(lone))
         properties[name] = np.ascontiguousarray(order(variable).to_mesh(stored))
     others = [
-        coordinate_variable(each, variables) for each in first.dimensions if each not in dimensions
+        coordinate_variable(dimension, variables)
+        for dimension in first.dimensions
+        if dimension not in dimensions
     ]
-    axes += [_axis(file, variables, name) for name in others if name]
+    axes += [_read_axis(file, variables, name) for name in others if name]
     native = NetcdfWriter(first, order(first), axes, vertical, mapping, crs)
     coded = frozenset(name for name in names if "flag_values" in variables[name].attributes)
     return Voxels(mesh, properties, (str(path),), native, coded)
 
 
-def _model(
+def _main_grid(
     file: str, variables: Mapping[str, Variable], feedback: Feedback
 ) -> tuple[tuple[str, ...], list[str]]:
     """The dimensions of levels, rows and columns that most variables share, and those variables."""
@@ -145,7 +254,7 @@ def _model(
     }
     for name, variable in variables.items():
         if variable.numeric and len(variable.shape) >= 3 and name not in auxiliary:
-            if dimensions := _spatial(variable, variables):
+            if dimensions := _spatial_dimensions(variable, variables):
                 groups[dimensions].append(name)
             else:
                 unplaced.append(name)
@@ -159,14 +268,14 @@ def _model(
         )
     if not groups:
         raise InputError(f'"{file}" has no variable of three dimensions, so it is no 3D grid.')
-    dimensions = max(groups, key=lambda each: len(groups[each]))
+    dimensions = max(groups, key=lambda group: len(groups[group]))
     names = groups.pop(dimensions)
     for name in unplaced + [name for group in groups.values() for name in group]:
         feedback.warn(f'"{name}" of "{file}" is left out: it is not on the grid of "{names[0]}".')
     return dimensions, names
 
 
-def _spatial(variable: Variable, variables: Mapping[str, Variable]) -> tuple[str, ...]:
+def _spatial_dimensions(variable: Variable, variables: Mapping[str, Variable]) -> tuple[str, ...]:
     """Its dimensions along Z, Y and X; none unless they are known and all others are single."""
     roles = {}
     for dimension, size in zip(variable.dimensions, variable.shape, strict=True):
@@ -174,31 +283,31 @@ def _spatial(variable: Variable, variables: Mapping[str, Variable]) -> tuple[str
         role = axis_role(name, variables[name]) if name else "T"
         if size != 1 or role in ("X", "Y", "Z"):
             roles[dimension] = role
-    found = {role: dimension for dimension, role in roles.items()}
-    if "" in found and "Z" not in found:
-        found["Z"] = found.pop("")
+    by_role = {role: dimension for dimension, role in roles.items()}
+    if "" in by_role and "Z" not in by_role:
+        by_role["Z"] = by_role.pop("")
     if (
         len(roles) != 3
-        or set(found) != {*"XYZ"}
+        or set(by_role) != {*"XYZ"}
         or len({*variable.dimensions}) < len(variable.shape)
     ):
         return ()
-    return found["Z"], found["Y"], found["X"]
+    return by_role["Z"], by_role["Y"], by_role["X"]
 
 
-def _axis(file: Variables, variables: Mapping[str, Variable], name: str) -> Axis:
+def _read_axis(file: Variables, variables: Mapping[str, Variable], name: str) -> NetcdfAxis:
     variable = variables[name]
     linked = str(variable.attributes.get("bounds", ""))
     bounds = None
     if linked in variables and variables[linked].numeric:
         if variables[linked].shape == (*variable.shape, 2):
-            bounds = _values(file, linked, variables[linked], np.float64)
+            bounds = _read_values(file, linked, variables[linked], np.float64)
         elif variables[linked].shape == (2, *variable.shape):
-            bounds = _values(file, linked, variables[linked], np.float64).T
-    return Axis(name, variable, _values(file, name, variable, np.float64), bounds)
+            bounds = _read_values(file, linked, variables[linked], np.float64).T
+    return NetcdfAxis(name, variable, _read_values(file, name, variable, np.float64), bounds)
 
 
-def _values(
+def _read_values(
     file: Variables, name: str, variable: Variable, dtype: type[Any], limited: bool = False
 ) -> Floats:
     """In field units, with NaN for no data and, if `limited`, for values outside the valid range.
@@ -211,7 +320,7 @@ def _values(
         if isinstance(given, str):
             given = given.replace(",", " ").split() or default
         try:
-            return [float(each) for each in given]
+            return [float(number) for number in given]
         except ValueError:
             raise DriverError(f'the {key} of "{name}" is not a number') from None
 
@@ -240,7 +349,7 @@ def _values(
     return values
 
 
-def _crs(
+def _read_crs(
     path: Path,
     name: str,
     mapping: Mapping[str, Any],
@@ -267,9 +376,9 @@ def _crs(
     return ""
 
 
-def _mesh(
+def _build_mesh(
     file: str,
-    axes: Sequence[Axis],
+    axes: Sequence[NetcdfAxis],
     vertical: Vertical,
     crs: str,
     driver: Driver,
@@ -301,114 +410,27 @@ def _mesh(
     return require_sound(file, mesh), backwards
 
 
-def text_attribute(variable: Variable, key: str) -> str:
-    return str(variable.attributes.get(key, "")).lower().replace("_", " ").strip()
-
-
-def axis_role(name: str, variable: Variable) -> str:
-    """X, Y, Z or T, or nothing."""
-    for source, role, pattern in _ROLES:
-        text = (
-            name.lower().replace("_", " ") if source == "name" else text_attribute(variable, source)
-        )
-        if re.search(pattern, text):
-            return role
-    return ""
-
-
-def coordinate_variable(dimension: str, variables: Mapping[str, Variable]) -> str:
-    """The variable that holds positions along a dimension, or nothing."""
-    along = [n for n, v in variables.items() if v.dimensions == (dimension,) and v.numeric]
-    if dimension in along:
-        return dimension
-    return next((name for name in along if axis_role(name, variables[name])), "")
-
-
-@dataclass(frozen=True)
-class Axis:
-    """A coordinate variable with its values, and its (n, 2) bounds if it has them."""
-
-    name: str
-    variable: Variable
-    nodes: Floats
-    bounds: Floats | None
-
-    @property
-    def unit(self) -> float:
-        return metres_in(text_attribute(self.variable, "units"))
-
-    @property
-    def angular(self) -> bool:
-        units = text_attribute(self.variable, "units")
-        return units.startswith("deg") or (not units and self.name.lower()[:3] in ("lon", "lat"))
-
-    def edges(self, file: str, feedback: Feedback) -> Floats:
-        """In the stored order and unit."""
-        # Longitudes jump where a model crosses the 180th meridian.
-        nodes = np.unwrap(self.nodes, period=360) if self.angular else self.nodes
-        steps = np.diff(nodes)
-        if not np.isfinite(nodes).all() or not ((steps > 0).all() or (steps < 0).all()):
-            raise InputError(
-                f'The values of "{self.name}" in "{file}" must all rise or all fall. Sort the '
-                "model along it, and remove any that are repeated or missing."
-            )
-        if self.bounds is not None:
-            bounds = np.sort(self.bounds + (nodes - self.nodes)[:, None], axis=1)
-            first, last = bounds.T[::-1] if (steps < 0).any() else bounds.T
-            if (np.abs(first[1:] - last[:-1]) < 0.01 * np.abs(steps)).all():
-                return np.append(first, last[-1])
-            feedback.warn(
-                f'The bounds of "{self.name}" in "{file}" leave gaps or overlap, so its cells are '
-                "taken to meet halfway between their coordinates."
-            )
-        return edges_around(nodes)
-
-    def vertical(self, file: str, asked: str, feedback: Feedback) -> Vertical:
-        """Which way is up. The log says why."""
-        positive = text_attribute(self.variable, "positive")
-        names = " ".join(
-            [
-                self.name.lower(),
-                *(text_attribute(self.variable, k) for k in ("standard_name", "long_name")),
-            ]
-        )
-        grounded = re.search(r"below (the )?(ground|land|topo|earth|surface)", names)
-        down = "draped" if grounded and self.nodes.min() >= 0 else "depth"
-        if asked != "auto":
-            kind, why = asked, "as you set"
-        elif positive in ("up", "down"):
-            kind, why = down if positive == "down" else "elevation", 'as its "positive" says'
-        elif "depth" in names and self.nodes.max() > 0:
-            kind, why = down, "as its name says"
-        elif re.search(r"elev|altitude|height|\brl\b", names):
-            kind, why = "elevation", "as its name says"
-        else:
-            feedback.warn(
-                f'"{file}" does not say which way "{self.name}" runs ({self.nodes.min():g} to '
-                f"{self.nodes.max():g}). It is taken as {MEANINGS['elevation']}. If the model is "
-                'upside down, set "Third coordinate is".'
-            )
-            return "elevation"
-        feedback.note(f'"{self.name}" of "{file}" is {MEANINGS[kind]}, {why}.')
-        return cast(Vertical, kind)
-
-
 @dataclass(frozen=True)
 class NetcdfWriter:
-    """`model` is a property that was read, `mapping` its grid mapping; `axes` begin with Z."""
+    """Writes results on the axes of the file that was read.
+
+    `model` is a property that was read, `mapping` its grid mapping; `axes` begin with Z.
+    """
 
     model: Variable
     order: StoredOrder
-    axes: Sequence[Axis]
+    axes: Sequence[NetcdfAxis]
     vertical: Vertical
     mapping: Variable | None
     crs: str
     suffix: str = ".nc"
 
     def companions(self, path: Path) -> list[Path]:
+        """Return no files, as one holds everything."""
         return []
 
     def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
+        """Write one property of the mesh's shape as classic NetCDF, by the CF conventions."""
         from scipy.io import netcdf_file
 
         stored = self.order.to_file(values).reshape(self.model.shape)
@@ -428,13 +450,15 @@ class NetcdfWriter:
             if self.mapping:
                 attributes["grid_mapping"] = "crs"
                 wkt = {"crs_wkt": self.crs} if "[" in self.crs else {}
-                _add(file, "crs", (), np.zeros((), np.int32), {**self.mapping.attributes, **wkt})
+                _add_variable(
+                    file, "crs", (), np.zeros((), np.int32), {**self.mapping.attributes, **wkt}
+                )
             word = re.sub(r"\W+", "_", name, flags=re.ASCII) or "values"
             while word in file.variables or word in self.model.dimensions:
                 word += "_"
-            _add(file, word, self.model.dimensions, stored, attributes)
+            _add_variable(file, word, self.model.dimensions, stored, attributes)
 
-    def _add_axis(self, file: Any, axis: Axis) -> None:
+    def _add_axis(self, file: Any, axis: NetcdfAxis) -> None:
         dimensions = axis.variable.dimensions
         attributes = {k: v for k, v in axis.variable.attributes.items() if k in _DESCRIPTIVE}
         if axis is self.axes[0]:
@@ -443,11 +467,11 @@ class NetcdfWriter:
                 attributes["long_name"] = "depth below the ground"
         if axis.bounds is not None:
             attributes["bounds"] = linked = str(axis.variable.attributes["bounds"])
-            _add(file, linked, (*dimensions, "bounds_ends"), axis.bounds, {})
-        _add(file, axis.name, dimensions, axis.nodes, attributes)
+            _add_variable(file, linked, (*dimensions, "bounds_ends"), axis.bounds, {})
+        _add_variable(file, axis.name, dimensions, axis.nodes, attributes)
 
 
-def _add(
+def _add_variable(
     file: Any,
     name: str,
     dimensions: Sequence[str],

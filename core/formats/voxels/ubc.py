@@ -32,24 +32,9 @@ _COUNT = re.compile(r"\+?\d{1,30}", re.A)
 MeshLine = tuple[int, list[str]]
 
 
-class UbcWriter:
-    """Writes a model for the mesh that was read."""
-
-    def __init__(self, suffix: str) -> None:
-        self.suffix = suffix
-
-    def companions(self, path: Path) -> list[Path]:
-        return []
-
-    def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
-        with path.open("wb") as file:
-            for section in values.transpose(1, 2, 0)[::-1]:
-                file.write(as_text(section, "-99999"))
-
-
 def is_mesh(lines: list[str]) -> bool:
-    """Whether a file's first lines are those of a mesh. An octree counts, to be refused by name."""
-    rows = [words for _, words in _lines(lines)]
+    """Return whether first lines are those of a mesh. An octree counts, to be refused by name."""
+    rows = [words for _, words in _split_lines(lines)]
     if len(rows) < 3 or not _are_counts(rows[0], 3) or len(rows[1]) not in range(3, 7):
         return False
     counts = [int(word) for word in rows[0]]
@@ -59,15 +44,16 @@ def is_mesh(lines: list[str]) -> bool:
 
 
 def is_model(lines: list[str]) -> bool:
-    """Whether a file's first lines are mostly lone numbers. The reader names any that is not."""
+    """Return whether first lines are mostly lone numbers. The reader names any that is not."""
     rows = [words for line in lines if (words := bare(line).split())]
     lone = sum(len(row) == 1 and parse_number(row[0].replace(",", ".")) is not None for row in rows)
     return 2 * lone > len(rows) and not is_mesh(lines)
 
 
 def read_mesh(path: Path) -> Mesh:
+    """Read a tensor mesh."""
     with open_numbers(path) as file:
-        lines = _lines(file)
+        lines = _split_lines(file)
         head = list(islice(lines, 5))
         if len(head) < 3 or not _are_counts(head[0][1], 3):
             raise InputError(
@@ -86,8 +72,8 @@ def read_mesh(path: Path) -> Mesh:
                 f'"{path.name}" claims {max(rows, columns):,} cells along one side. The limit is '
                 f"{_MAX_SIDE:,}. Check its first line."
             )
-        west, south, top = _corner(path, *head[1])
-        widths = _widths(path, chain(head[2:], lines), columns + rows + levels)
+        west, south, top = _parse_corner(path, *head[1])
+        widths = _parse_widths(path, chain(head[2:], lines), columns + rows + levels)
     with np.errstate(all="ignore"):
         east, north, down = (
             np.append(0, part.cumsum()) for part in np.split(widths, [columns, columns + rows])
@@ -96,7 +82,7 @@ def read_mesh(path: Path) -> Mesh:
 
 
 def read_model(path: Path, meshes: Mapping[Path, Mesh], feedback: Feedback) -> Voxels:
-    """The model, on whichever of `meshes` has as many cells as it has values."""
+    """Read a model, on whichever of `meshes` has as many cells as it has values."""
     if not meshes:
         raise InputError(
             f'"{path.name}" is a UBC model, which does not say where its cells are. Give its mesh '
@@ -107,7 +93,7 @@ def read_model(path: Path, meshes: Mapping[Path, Mesh], feedback: Feedback) -> V
     with open_numbers(path) as file:
         numbers = NumberStream(file, path, feedback)
         values = numbers.take(most)
-        source = _mesh_of(path, len(values) + numbers.count_rest(), meshes)
+        source = _match_mesh(path, len(values) + numbers.count_rest(), meshes)
     levels, rows, columns = meshes[source].shape
     cells = np.empty((levels, rows, columns), np.float32)
     # A section at a time stays in the processor's cache.
@@ -117,11 +103,13 @@ def read_model(path: Path, meshes: Mapping[Path, Mesh], feedback: Feedback) -> V
     return Voxels(meshes[source], {path.stem: cells}, files, UbcWriter(path.suffix or ".mod"))
 
 
-def _mesh_of(path: Path, count: int, meshes: Mapping[Path, Mesh]) -> Path:
+def _match_mesh(path: Path, count: int, meshes: Mapping[Path, Mesh]) -> Path:
     sizes = {source: math.prod(mesh.shape) for source, mesh in meshes.items()}
     fitting = [source for source, size in sizes.items() if size == count]
     if not fitting:
-        offers = " and ".join(f'"{each.name}" has {size:,} cells' for each, size in sizes.items())
+        offers = " and ".join(
+            f'"{source.name}" has {size:,} cells' for source, size in sizes.items()
+        )
         advice = "Give the mesh that it was made on, and check that the file is whole."
         if count in (3 * size for size in sizes.values()):
             advice = (
@@ -144,7 +132,7 @@ def _mesh_of(path: Path, count: int, meshes: Mapping[Path, Mesh]) -> Path:
     return first
 
 
-def _lines(lines: Iterable[str]) -> Iterator[MeshLine]:
+def _split_lines(lines: Iterable[str]) -> Iterator[MeshLine]:
     # Fortran takes commas as separators. A decimal comma then shows as a wrong count.
     for line, text in enumerate(lines, 1):
         if words := re.sub(r" ?\* ?", "*", bare(text)).replace(",", " ").split():
@@ -167,16 +155,16 @@ def _is_octree(rows: list[list[str]]) -> bool:
     )
 
 
-def _corner(path: Path, line: int, words: list[str]) -> list[float]:
+def _parse_corner(path: Path, line: int, words: list[str]) -> list[float]:
     if len(words) != 3:
         raise InputError(
             f'Line {line} of "{path.name}" should be the easting, northing and elevation of the '
             "top south-west corner: three numbers, with decimal points and not commas."
         )
-    return [_value(path, line, word) for word in words]
+    return [_parse_value(path, line, word) for word in words]
 
 
-def _widths(path: Path, lines: Iterable[MeshLine], expected: int) -> Floats:
+def _parse_widths(path: Path, lines: Iterable[MeshLine], expected: int) -> Floats:
     repeats, widths, count = [], [], 0
     for line, words in lines:
         for word in words:
@@ -184,7 +172,7 @@ def _widths(path: Path, lines: Iterable[MeshLine], expected: int) -> Floats:
             if star and not _COUNT.fullmatch(times):
                 raise not_a_number(path, line, word)
             repeats.append(int(times or 1))
-            widths.append(_value(path, line, width))
+            widths.append(_parse_value(path, line, width))
         count += sum(repeats[-len(words) :])
         if count > expected + _MAX_SIDE:
             break
@@ -196,7 +184,24 @@ def _widths(path: Path, lines: Iterable[MeshLine], expected: int) -> Floats:
     return np.repeat(widths, repeats)
 
 
-def _value(path: Path, line: int, word: str) -> float:
+def _parse_value(path: Path, line: int, word: str) -> float:
     if (value := parse_number(word)) is None:
         raise not_a_number(path, line, word)
     return value
+
+
+class UbcWriter:
+    """Writes a model for the mesh that was read."""
+
+    def __init__(self, suffix: str) -> None:
+        self.suffix = suffix
+
+    def companions(self, path: Path) -> list[Path]:
+        """Return no files, as the mesh is not written again."""
+        return []
+
+    def write(self, path: Path, name: str, values: NDArray[Any]) -> None:
+        """Write one property of the mesh's shape, with -99999 for no data."""
+        with path.open("wb") as file:
+            for section in values.transpose(1, 2, 0)[::-1]:
+                file.write(as_text(section, "-99999"))

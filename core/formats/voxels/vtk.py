@@ -25,7 +25,7 @@ _LONGEST_NAME = 240
 def write_vtk(
     path: Path, mesh: Mesh, fields: Mapping[str, NDArray[Any]], feedback: Feedback
 ) -> None:
-    """Fields in the mesh's shape, as cell data. The first is the one that a viewer shows."""
+    """Write fields of the mesh's shape as cell data. A viewer shows the first."""
     with path.open("wb") as file:
         file.write(b"# vtk DataFile Version 3.0\nWritten by LithoCluster\nBINARY\n")
         _write_grid(file, mesh, feedback)
@@ -36,10 +36,12 @@ def write_vtk(
             code, kind = (code, _TYPES[code]) if code in _TYPES else ("f8", "double")
             # Unless told otherwise, VTK reads only the first SCALARS but every array of a FIELD.
             if number == 0:
-                file.write(f"SCALARS {_name(name, 1)} {kind} 1\nLOOKUP_TABLE default\n".encode())
+                file.write(
+                    f"SCALARS {_escape_name(name, 1)} {kind} 1\nLOOKUP_TABLE default\n".encode()
+                )
             else:
                 opening = f"FIELD FieldData {len(fields) - 1}\n" if number == 1 else ""
-                file.write(f"{opening}{_name(name, number + 1)} 1 {count} {kind}\n".encode())
+                file.write(f"{opening}{_escape_name(name, number + 1)} 1 {count} {kind}\n".encode())
             for done, level in enumerate(values[::-1], 1):
                 file.write(level[::-1].astype(f">{code}").tobytes())
                 feedback.advance((number + done / len(values)) / len(fields))
@@ -65,7 +67,7 @@ def _write_grid(file: BinaryIO, mesh: Mesh, feedback: Feedback) -> None:
     file.write(b"\n")
 
 
-def _name(name: str, number: int) -> str:
+def _escape_name(name: str, number: int) -> str:
     """One word, with the escapes that VTK undoes. A name that is cut keeps its field's number."""
     whole = one_line(name)
     kept = whole[:_LONGEST_NAME]
