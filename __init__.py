@@ -5,20 +5,13 @@ Nothing is imported here, so that QGIS can load the plugin whatever is installed
 
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 __version__ = "1.0.0"
 
-# module: the public names in it
-_PUBLIC = {
-    "api.rasters": "kmeans iwkmeans gmm som choosek apply group subdivide similar prepare",
-    "api.volumes": "kmeans3d iwkmeans3d gmm3d som3d choosek3d apply3d",
-    "api.cuts": "slice3d section3d body3d",
-    "api.tables": "kmeanstable iwkmeanstable somtable gmmtable choosektable applytable",
-    "api.lvq": "lvq lvqtable",
-    "api.profiles": "profiles applyprofiles",
-    "api.attributes": "attributes",
-    "api.noise": "trainnoise classifynoise",
+# The public names that are not verbs, by their module. The modules of `api` declare the verbs.
+_CORE_NAMES = {
     "core.model.model": "Model",
     "core.pipeline.dataset": "Result",
     "core.feedback": "Feedback",
@@ -29,7 +22,6 @@ _PUBLIC = {
     "core.rasters.patches": "find_patches find_contacts",
     "core.interpret.anomalies": "find_anomalies AnomalySearch",
 }
-HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 
 
 def classFactory(iface: Any) -> Any:
@@ -46,10 +38,19 @@ def classFactory(iface: Any) -> Any:
 
 
 def __getattr__(name: str) -> Any:
-    if name in HOMES:
-        return getattr(import_module(f".{HOMES[name]}", __name__), name)
+    for module, names in _CORE_NAMES.items():
+        if name in names.split():
+            return getattr(import_module(f".{module}", __name__), name)
+    # `from lithocluster import cli` asks here first, and must not load the API.
+    if name.isidentifier() and not name.startswith("_") and not find_spec(f".{name}", __name__):
+        from .api import find_verb
+
+        if verb := find_verb(name):
+            return verb
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*HOMES, "__version__"]
+    from .api import verb_names
+
+    return [*verb_names(), *" ".join(_CORE_NAMES.values()).split(), "__version__"]

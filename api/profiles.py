@@ -6,44 +6,58 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.pipeline.run import Outputs, Run
+from ..core.pipeline.run import Outputs
 from ..core.profiles.casts import CastFieldSettings, ProfileSettings, ScreeningSettings
 from ..core.profiles.model import ProfileModel, read_profile_model
 from ..core.profiles.result import PROFILE_OUTPUTS, ProfileResult
 from ..core.profiles.run import CastTable, apply_profiles, cluster_profiles
 from ..core.tables.records import read_records
-from ..core.threads import ThreadSettings
-from .options import File, Options
+from .common import File, Keywords, check_options, new_run, read_feedback, read_path, read_paths
+
+__all__ = ["applyprofiles", "profiles"]
+
+# The files that both verbs can write
+_FILES = (*PROFILE_OUTPUTS, "report")
 
 
 def profiles(table: Any, fields: str | Sequence[str], **options: Any) -> ProfileResult:
-    """Cluster campaigns, or drill holes, by their depth profiles.
+    """Cluster campaigns, or drill holes, into states by their depth profiles.
 
     `table` is a path, a dict of columns or a DataFrame, with a row per depth, and `fields` are its
     variables. `options` are the fields, settings and outputs of `lithocluster profiles --help`.
+    The result has the tables `output`, `summary` and `centroids`, and the `model`.
     """
-    rest = Options(options)
-    settings = rest.take(ProfileSettings)
-    names = [fields] if isinstance(fields, str) else fields
-    casts, run = _job(table, rest, rest.path("model"))
-    with run:
-        return cluster_profiles(casts, names, settings, run)
+    check_options(options, ProfileSettings, CastFieldSettings, ScreeningSettings, *_FILES, "model")
+    settings = ProfileSettings.from_mapping(options)
+    variables = [fields] if isinstance(fields, str) else fields
+    casts = _read_casts(table, options)
+    with new_run(options, _read_outputs(options)) as run:
+        return cluster_profiles(casts, variables, settings, run)
 
 
 def applyprofiles(table: Any, model: ProfileModel | File, **options: Any) -> ProfileResult:
-    """Tell which of a model's states each campaign is in, and whether it fits none."""
-    casts, run = _job(table, Options(options), None)
-    with run:
+    """Tell which of a model's states each campaign is in, and whether it fits none.
+
+    `table` and the result are as in `profiles`. `model` is the `model` of an earlier result, or
+    the path of a saved one.
+    """
+    check_options(options, CastFieldSettings, ScreeningSettings, *_FILES)
+    casts = _read_casts(table, options)
+    with new_run(options, _read_outputs(options)) as run:
         if not isinstance(model, ProfileModel):
             run.staging.protect([str(model)])
             model = read_profile_model(Path(model))
         return apply_profiles(casts, model, run)
 
 
-def _job(table: Any, options: Options, model_path: Path | None) -> tuple[CastTable, Run]:
-    feedback = options.feedback()
-    roles, screening = options.take(CastFieldSettings), options.take(ScreeningSettings)
-    outputs = Outputs(options.paths(PROFILE_OUTPUTS), model_path, report=options.path("report"))
-    run = Run(outputs, feedback, options.take(ThreadSettings).threads)
-    options.refuse_rest()
-    return CastTable(read_records(table, feedback), roles, screening), run
+def _read_casts(table: Any, options: Keywords) -> CastTable:
+    roles, screening = (
+        CastFieldSettings.from_mapping(options),
+        ScreeningSettings.from_mapping(options),
+    )
+    return CastTable(read_records(table, read_feedback(options)), roles, screening)
+
+
+def _read_outputs(options: Keywords) -> Outputs:
+    tables = read_paths(options, PROFILE_OUTPUTS)
+    return Outputs(tables, read_path(options, "model"), report=read_path(options, "report"))

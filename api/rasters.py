@@ -1,10 +1,12 @@
-"""The verbs for rasters."""
+"""The verbs that cluster rasters."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,152 +15,202 @@ from ..core.errors import SettingError
 from ..core.features.recipe import TransformSettings
 from ..core.formats.driver import Layer
 from ..core.formats.geojson import mask_polygons
-from ..core.methods import Gmm, IWKMeans, KMeans, Som
+from ..core.methods import Gmm, IWKMeans, KMeans, Lvq, Som
 from ..core.model.model import Model
-from ..core.pipeline.clustering import MatchSettings
 from ..core.pipeline.dataset import NameSettings, Result
-from ..core.rasters.alignment import AlignmentSettings, Region
+from ..core.pipeline.run import Run
+from ..core.rasters.alignment import REGION, AlignmentSettings, Region
 from ..core.rasters.export import StackSettings, prepare_stack
-from ..core.rasters.source import RASTER_OUTPUTS, RasterDataset
-from ..core.settings import SettingsT
+from ..core.rasters.source import RasterDataset
+from ..core.rasters.training import labelled_shapes, read_shapes
 from ..core.validity.choose_k import Choice
-from .options import File, Options
-from .verbs import Verbs, saved
+from .common import (
+    Argument,
+    File,
+    Keywords,
+    Kind,
+    apply_saved,
+    check_options,
+    class_field_argument,
+    extent_argument,
+    fit_method,
+    new_run,
+    read_driver,
+    read_extent,
+    read_outputs,
+    recommend_k,
+)
 
-if TYPE_CHECKING:
-    from ..core.interpret.similarity import SimilarityResult
+__all__ = ["apply", "choosek", "gmm", "iwkmeans", "kmeans", "lvq", "prepare", "som"]
+SUFFIX = ""
 
-Input = File | NDArray[Any]
-Inputs = Input | Sequence[Input] | Mapping[str, Input]
+Raster = File | NDArray[Any]
+Rasters = Raster | Sequence[Raster] | Mapping[str, Raster]
 
 
-def kmeans(layers: Inputs, **options: Any) -> Result:
-    """Sphered K-means.
+def kmeans(layers: Rasters, **options: Any) -> Result:
+    """Cluster rasters by sphered K-means, and return the model, the legend and the map.
 
-    `layers` is a path or an array, a list of them, or a dict of them by name. `options` are the
-    settings and outputs of `lithocluster kmeans --help`, and `mask`, `driver` and `feedback`.
-    `scheduler` may also be a Dask `Client`. Without `output`, the result holds arrays.
+    `layers` is a path or an array, a list of them, or a dict of them by name. An array is
+    (rows, columns) or (bands, rows, columns), with NaN or a mask where data are missing.
+
+    `options` are the settings and outputs of `lithocluster kmeans --help`, such as `clusters=6`
+    and `output="classes.tif"`. Without `output`, the result holds the map as arrays. Python also
+    has `mask` (GeoJSON-like polygons), `driver` ("rasterio" or "gdal") and `feedback`, and
+    `scheduler` may be a Dask `Client`.
 
     >>> result = kmeans({"K": np.array([[0.1, 0.2, 3.0, 3.1]])}, clusters=2)
     >>> result.classes.tolist(), result.legend.labels()
     ([[1, 1, 2, 2]], ['1 · low K · 50%', '2 · high K · 50%'])
     """
-    return _VERBS.fit(KMeans, layers, options)
+    return fit_method(KIND, KMeans, layers, options)
 
 
-def iwkmeans(layers: Inputs, **options: Any) -> Result:
-    """IW k-means++, called like `kmeans`. The weights are in `result.model.diagnostics`."""
-    return _VERBS.fit(IWKMeans, layers, options)
+def iwkmeans(layers: Rasters, **options: Any) -> Result:
+    """Cluster rasters by IW k-means++, which learns how much each layer matters.
+
+    It is called like `kmeans`. The layers' weights are in `result.model.diagnostics`.
+    """
+    return fit_method(KIND, IWKMeans, layers, options)
 
 
-def gmm(layers: Inputs, **options: Any) -> Result:
-    """A Gaussian mixture, called like `kmeans`. It also gives `probabilities` and `entropy`."""
-    return _VERBS.fit(Gmm, layers, options)
+def gmm(layers: Rasters, **options: Any) -> Result:
+    """Cluster rasters by a Gaussian mixture, whose classes may be elongated.
+
+    It is called like `kmeans`. The result also has each cell's `probabilities` and `entropy`.
+    """
+    return fit_method(KIND, Gmm, layers, options)
 
 
-def som(layers: Inputs, **options: Any) -> Result:
-    """A self-organising map, called like `kmeans`."""
-    return _VERBS.fit(Som, layers, options)
+def som(layers: Rasters, **options: Any) -> Result:
+    """Cluster rasters by a self-organising map, with one class for each node of its lattice.
+
+    It is called like `kmeans`, but `columns` and `rows` take the place of `clusters`.
+    """
+    return fit_method(KIND, Som, layers, options)
 
 
-def apply(layers: Inputs, model: Model | File, **options: Any) -> Result:
-    """Classify layers with a model, or the path of a saved one. Layers are matched by name."""
-    return _VERBS.apply(layers, model, options)
+def lvq(layers: Rasters, training: Any, class_field: str, **options: Any) -> Result:
+    """Learn classes from labelled points or polygons, and map them over the rasters.
+
+    `layers` are as in `kmeans`. `training` is a GeoJSON file, a GeoDataFrame, or GeoJSON-like
+    features, whose `class_field` names the class. The option `training_crs` overrides their CRS.
+    If they have none, a file is in longitude and latitude, and anything else in the result's CRS.
+    The cross-validation is in `result.model.diagnostics["validation"]`.
+    """
+    options.update(training=training, class_field=class_field)
+    return fit_method(KIND, Lvq, layers, options)
 
 
-def group(layers: Inputs, model: Model | File, **options: Any) -> Result:
-    """Group a model's classes or nodes, as in `groups="1-4, 13-16: fluid"`, and map the groups."""
-    from ..core.interpret.group import GroupSettings, group_classes
+def apply(layers: Rasters, model: Model | File, **options: Any) -> Result:
+    """Classify rasters with an earlier result's `model`, or the path of a saved one.
 
-    return _revise(group_classes, GroupSettings, layers, model, options)
-
-
-def subdivide(layers: Inputs, model: Model | File, **options: Any) -> Result:
-    """Split the class `class_number` of a model, and leave the others as they are."""
-    from ..core.interpret.subdivide import SubdivideSettings, subdivide_class
-
-    return _revise(subdivide_class, SubdivideSettings, layers, model, options)
+    `layers` are as in `kmeans`. They are matched to the model's by name, unless `by_order=True`.
+    """
+    return apply_saved(KIND, layers, model, options)
 
 
-def similar(layers: Inputs, targets: Any, **options: Any) -> SimilarityResult:
-    """Rank cells by likeness to GeoJSON-like targets, or (easting, northing) pairs."""
-    from ..core.interpret.similarity import (
-        SIMILARITY_OUTPUTS,
-        SimilaritySettings,
-        map_similarity,
-        targets_in,
+def choosek(layers: Rasters, **options: Any) -> Choice:
+    """Recommend a number of classes for rasters, from `min_clusters` to `max_clusters`.
+
+    `layers` are as in `kmeans`. The choice has the number as `clusters`, whether the clusters are
+    `clear`, the `reason`, and the `candidates` that were tried.
+    """
+    refuse_scheduler("choosek", options)
+    return recommend_k(KIND, layers, options)
+
+
+def prepare(layers: Rasters, output: File, **options: Any) -> tuple[str, ...]:
+    """Write the aligned, transformed layers as one raster, and return the names of its bands.
+
+    `layers` are as in `kmeans`.
+    """
+    refuse_scheduler("prepare", options)
+    check_options(options, StackSettings, TransformSettings, *KIND.keywords)
+    settings, transforms = (
+        StackSettings.from_mapping(options),
+        TransformSettings.from_mapping(options),
     )
-
-    given = Options(_local("similar", options))
-    settings, preparation = given.take(SimilaritySettings), given.take(TransformSettings)
-    dataset = raster_job(layers, given)
-    with given.run(SIMILARITY_OUTPUTS, documents=False) as run:
-        return map_similarity(dataset, targets_in(targets), settings, preparation, run)
+    dataset = raster_dataset(layers, options)
+    with new_run(options, read_outputs({"output": output}, ["output"])) as run:
+        return prepare_stack(dataset, settings, transforms, run)
 
 
-def choosek(layers: Inputs, **options: Any) -> Choice:
-    """Recommend a number of classes: the choice's `clusters`, with its `reason`."""
-    return _VERBS.choose(layers, _local("choosek", options))
-
-
-def prepare(layers: Inputs, output: File, **options: Any) -> tuple[str, ...]:
-    """Write the aligned, transformed layers as one raster. Gives the names of its bands."""
-    given = Options(_local("prepare", options), output=output)
-    features, preparation = given.take(StackSettings), given.take(TransformSettings)
-    dataset = raster_job(layers, given)
-    with given.run(["output"], documents=False) as run:
-        return prepare_stack(dataset, features, preparation, run)
-
-
-def _revise(
-    revise: Callable[..., Result],
-    kind: type[SettingsT],
-    layers: Inputs,
-    model: Model | File,
-    options: dict[str, Any],
-) -> Result:
-    given = Options(options)
-    settings, matching = given.take(kind), given.take(MatchSettings)
-    dataset = raster_job(layers, given)
-    with given.run(RASTER_OUTPUTS, "output_model") as run:
-        return revise(dataset, saved(model), matching, settings, run)
-
-
-def raster_job(layers: Inputs, options: Options) -> RasterDataset:
-    reference, mask = options.pop("reference", None), options.pop("mask", None)
+def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
+    """Return the dataset that a verb's layers and options describe."""
+    reference, mask = options.get("reference"), options.get("mask")
     region = Region(
         reference=None if reference is None else _layers(reference)[0],
-        extent=options.extent(),
+        extent=read_extent(options),
         polygons=[] if mask is None else mask_polygons(mask),
     )
     return RasterDataset(
         _layers(layers),
-        options.driver(),
-        options.take(AlignmentSettings),
+        read_driver(options),
+        AlignmentSettings.from_mapping(options),
         region,
-        options.take(NameSettings),
-        options.pop("scheduler", None),
+        NameSettings.from_mapping(options),
+        options.get("scheduler"),
     )
 
 
-def _local(verb: str, options: dict[str, Any]) -> dict[str, Any]:
+def refuse_scheduler(verb: str, options: Keywords) -> None:
+    """Refuse a Dask scheduler, for a verb that has no work to give it."""
     if options.get("scheduler"):
         raise SettingError(f"Only maps of classes use a scheduler. Leave it out of {verb}.")
-    return options
 
 
-def _layers(layers: Inputs) -> list[Layer]:
-    def source(given: Input) -> str | NDArray[Any]:
-        return os.fspath(given) if isinstance(given, str | os.PathLike) else np.asanyarray(given)
+def _add_training(dataset: RasterDataset, options: Keywords, run: Run) -> RasterDataset:
+    training, class_field = options["training"], options["class_field"]
+    crs = options.get("training_crs") or ""
+    if isinstance(training, str | os.PathLike):
+        run.staging.protect([os.fspath(training)])
+        return replace(dataset, training=read_shapes(Path(training), class_field, crs))
+    return replace(dataset, training=labelled_shapes(training, class_field, crs))
+
+
+def _layers(layers: Rasters) -> list[Layer]:
+    def source(raster: Raster) -> str | NDArray[Any]:
+        return os.fspath(raster) if isinstance(raster, str | os.PathLike) else np.asanyarray(raster)
 
     if isinstance(layers, Mapping):
-        return [Layer(source(given), str(name)) for name, given in layers.items()]
+        return [Layer(source(raster), str(name)) for name, raster in layers.items()]
     if isinstance(layers, str | os.PathLike | np.ndarray):
         return [Layer(source(layers))]
     return [
-        Layer(source(given), f"layer {number}" if isinstance(given, np.ndarray) else "")
-        for number, given in enumerate(layers, 1)
+        Layer(source(raster), f"layer {number}" if isinstance(raster, np.ndarray) else "")
+        for number, raster in enumerate(layers, 1)
     ]
 
 
-_VERBS = Verbs(raster_job)
+KIND = Kind(
+    suffix=SUFFIX,
+    title_suffix="",
+    dataset=RasterDataset,
+    read=raster_dataset,
+    data=Argument("layers", "Every band is used.", "RASTER", nargs="+"),
+    options=[
+        AlignmentSettings,
+        NameSettings,
+        Argument("reference", REGION["reference"][1]),
+        extent_argument(REGION["extent"][1]),
+    ],
+    classify_options=[
+        Argument(
+            "scheduler",
+            "Classify the blocks on a Dask cluster that you trust, such as tcp://HOST:8786.",
+            "ADDRESS",
+        )
+    ],
+    python_options=["mask", "driver"],
+    add_training=_add_training,
+    training_options=[
+        Argument("training", "Labelled points or polygons, as GeoJSON.", required=True),
+        Argument(
+            "training_crs",
+            "Such as EPSG:32754. By default the file's own, or else longitude and latitude.",
+            "CRS",
+        ),
+        class_field_argument(),
+    ],
+)

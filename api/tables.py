@@ -1,70 +1,140 @@
-"""The verbs for tables of samples."""
+"""The verbs that cluster tables of samples."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
-from ..core.methods import Gmm, IWKMeans, KMeans, Som
+from ..core.methods import Gmm, IWKMeans, KMeans, Lvq, Som
 from ..core.model.model import Model
 from ..core.model.storage import read_model
 from ..core.names import given_names
 from ..core.pipeline.dataset import Result
+from ..core.pipeline.run import Run
 from ..core.tables.records import read_records
-from ..core.tables.source import RowSettings, TableDataset
+from ..core.tables.source import RowSettings, TableDataset, TrainingTable
 from ..core.validity.choose_k import Choice
-from .options import File, Options
-from .verbs import Verbs, saved
+from .common import (
+    Argument,
+    File,
+    Keywords,
+    Kind,
+    apply_saved,
+    class_field_argument,
+    fit_method,
+    model_or_path,
+    read_feedback,
+    recommend_k,
+)
+
+__all__ = [
+    "applytable",
+    "choosektable",
+    "gmmtable",
+    "iwkmeanstable",
+    "kmeanstable",
+    "lvqtable",
+    "somtable",
+]
+SUFFIX = "table"
 
 
 def kmeanstable(table: Any, **options: Any) -> Result:
-    """Sphered K-means on the rows of a table: a CSV file, a dict of columns or a DataFrame.
+    """Cluster the rows of a table by sphered K-means.
 
-    `options` are `fields`, and the settings and outputs of `lithocluster kmeanstable --help`. The
-    result holds an array for each row's `classes` (0 for none), `silhouette`, `distance` and the
-    count of values `used`.
+    `table` is a path, a dict of columns or a DataFrame. `options` are the settings and outputs of
+    `lithocluster kmeanstable --help`, and `fields` may be a list. The result holds an array for
+    each row's `classes` (0 for none), `silhouette`, `distance` and the count of values `used`.
 
     >>> kmeanstable({"Zr": [90, 95, "210", 205, None]}, clusters=2).classes.tolist()
     [1, 1, 2, 2, 0]
     """
-    return _VERBS.fit(KMeans, table, options)
+    return fit_method(KIND, KMeans, table, options)
 
 
 def iwkmeanstable(table: Any, **options: Any) -> Result:
-    """IW k-means++, called like `kmeanstable`."""
-    return _VERBS.fit(IWKMeans, table, options)
+    """Cluster the rows of a table by IW k-means++, which learns how much each field matters.
 
-
-def somtable(table: Any, **options: Any) -> Result:
-    """A self-organising map, called like `kmeanstable`."""
-    return _VERBS.fit(Som, table, options)
+    It is called like `kmeanstable`. The fields' weights are in `result.model.diagnostics`.
+    """
+    return fit_method(KIND, IWKMeans, table, options)
 
 
 def gmmtable(table: Any, **options: Any) -> Result:
-    """A Gaussian mixture, called like `kmeanstable`."""
-    return _VERBS.fit(Gmm, table, options)
+    """Cluster the rows of a table by a Gaussian mixture, whose classes may be elongated.
+
+    It is called like `kmeanstable`. The result also has each row's `probabilities` and `entropy`.
+    """
+    return fit_method(KIND, Gmm, table, options)
 
 
-def choosektable(table: Any, **options: Any) -> Choice:
-    """Recommend a number of classes for a table."""
-    return _VERBS.choose(table, options)
+def somtable(table: Any, **options: Any) -> Result:
+    """Cluster the rows of a table by a self-organising map, with one class for each node.
+
+    It is called like `kmeanstable`, but `columns` and `rows` give the size of the lattice.
+    """
+    return fit_method(KIND, Som, table, options)
+
+
+def lvqtable(table: Any, training: Any = None, *, class_field: str, **options: Any) -> Result:
+    """Learn classes from labelled rows, and classify the rows of a table.
+
+    `table` is as in `kmeanstable`. `training` is a table with the same fields, and a `class_field`
+    that names the class. Without it, the rows of `table` that have a class are the training data.
+    """
+    options.update(training=training, class_field=class_field)
+    return fit_method(KIND, Lvq, table, options)
 
 
 def applytable(table: Any, model: Model | File, **options: Any) -> Result:
-    """Classify a table with a model, or the path of a saved one. Fields are found by name."""
+    """Classify the rows of a table with an earlier result's `model`, or the path of a saved one.
+
+    `table` is as in `kmeanstable`. Without `fields`, the model's own are found by name.
+    """
     if not options.get("fields"):
-        given = saved(model)
-        options["fields"] = (given if isinstance(given, Model) else read_model(given)).layers
-    return _VERBS.apply(table, model, options)
+        saved = model_or_path(model)
+        options["fields"] = (saved if isinstance(saved, Model) else read_model(saved)).layers
+    return apply_saved(KIND, table, model, options)
 
 
-def table_job(table: Any, options: Options) -> TableDataset:
-    fields = options.pop("fields", None) or ()
-    options["feedback"] = feedback = options.feedback()
+def choosektable(table: Any, **options: Any) -> Choice:
+    """Recommend a number of classes for the rows of a table, as `choosek` does for rasters."""
+    return recommend_k(KIND, table, options)
+
+
+def _table_dataset(table: Any, options: Keywords) -> TableDataset:
+    fields = options.get("fields") or ()
     return TableDataset(
-        read_records(table, feedback),
+        read_records(table, read_feedback(options)),
         given_names(fields) if isinstance(fields, str) else list(fields),
-        options.take(RowSettings),
+        RowSettings.from_mapping(options),
     )
 
 
-_VERBS = Verbs(table_job)
+def _add_training(dataset: TableDataset, options: Keywords, run: Run) -> TableDataset:
+    table = options.get("training")
+    records = dataset.records if table is None else read_records(table, read_feedback(options))
+    return replace(dataset, training=TrainingTable(records, options["class_field"]))
+
+
+KIND = Kind(
+    suffix=SUFFIX,
+    title_suffix=", for a table",
+    dataset=TableDataset,
+    read=_table_dataset,
+    data=Argument("table", "A row for each sample.", "CSV"),
+    options=[
+        Argument(
+            "fields",
+            "Between commas. By default, every numeric field but identifiers and positions.",
+            "TEXT",
+        ),
+        RowSettings,
+    ],
+    add_training=_add_training,
+    training_options=[
+        Argument("training", "Labelled rows. By default, those of the table that have a class."),
+        class_field_argument(),
+    ],
+    gridded=False,
+)

@@ -1,9 +1,9 @@
-"""The verbs for 3D grids."""
+"""The verbs that cluster 3D grids."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ..core.formats.driver import Layer
@@ -14,63 +14,110 @@ from ..core.pipeline.dataset import NameSettings, Result
 from ..core.validity.choose_k import Choice
 from ..core.volumes.opening import VolumeFiles
 from ..core.volumes.selection import Bounds, SelectionSettings
-from ..core.volumes.source import VolumeDataset
-from .options import File, Options
-from .verbs import Verbs
+from ..core.volumes.source import VOLUME_INPUTS, VolumeDataset
+from .common import (
+    Argument,
+    File,
+    Files,
+    Keywords,
+    Kind,
+    apply_saved,
+    extent_argument,
+    file_list,
+    fit_method,
+    read_crs,
+    read_driver,
+    read_extent,
+    read_layer,
+    read_path,
+    recommend_k,
+)
 
-Models = File | Sequence[File] | Mapping[str, File]
+__all__ = ["apply3d", "choosek3d", "gmm3d", "iwkmeans3d", "kmeans3d", "som3d"]
+SUFFIX = "3d"
+
+Volumes = Files | Mapping[str, File]
 
 
-def kmeans3d(files: Models, **options: Any) -> Result:
-    """Sphered K-means on 3D grids.
+def kmeans3d(files: Volumes, **options: Any) -> Result:
+    """Cluster 3D grids, such as inverted models, by sphered K-means.
 
     `files` is a path, a list of them, or a dict of them by name. `options` are the settings and
     outputs of `lithocluster kmeans3d --help`. Without `output`, the result holds arrays of
     (levels, rows, columns), which start at the top north-west corner of its `mesh`.
     """
-    return _VERBS.fit(KMeans, files, options)
+    return fit_method(KIND, KMeans, files, options)
 
 
-def iwkmeans3d(files: Models, **options: Any) -> Result:
-    """IW k-means++, called like `kmeans3d`."""
-    return _VERBS.fit(IWKMeans, files, options)
+def iwkmeans3d(files: Volumes, **options: Any) -> Result:
+    """Cluster 3D grids by IW k-means++, which learns how much each property matters.
+
+    It is called like `kmeans3d`. The properties' weights are in `result.model.diagnostics`.
+    """
+    return fit_method(KIND, IWKMeans, files, options)
 
 
-def gmm3d(files: Models, **options: Any) -> Result:
-    """A Gaussian mixture, called like `kmeans3d`."""
-    return _VERBS.fit(Gmm, files, options)
+def gmm3d(files: Volumes, **options: Any) -> Result:
+    """Cluster 3D grids by a Gaussian mixture, whose classes may be elongated.
+
+    It is called like `kmeans3d`. The result also has each cell's `probabilities` and `entropy`.
+    """
+    return fit_method(KIND, Gmm, files, options)
 
 
-def som3d(files: Models, **options: Any) -> Result:
-    """A self-organising map, called like `kmeans3d`."""
-    return _VERBS.fit(Som, files, options)
+def som3d(files: Volumes, **options: Any) -> Result:
+    """Cluster 3D grids by a self-organising map, with one class for each node of its lattice.
+
+    It is called like `kmeans3d`, but `columns` and `rows` take the place of `clusters`.
+    """
+    return fit_method(KIND, Som, files, options)
 
 
-def choosek3d(files: Models, **options: Any) -> Choice:
-    """Recommend a number of classes for 3D grids."""
-    return _VERBS.choose(files, options)
+def apply3d(files: Volumes, model: Model | File, **options: Any) -> Result:
+    """Classify 3D grids with an earlier result's `model`, or the path of a saved one.
+
+    `files` are as in `kmeans3d`. They are matched to the model's by name, unless `by_order=True`.
+    """
+    return apply_saved(KIND, files, model, options)
 
 
-def apply3d(files: Models, model: Model | File, **options: Any) -> Result:
-    """Classify 3D grids with a model, or the path of a saved one."""
-    return _VERBS.apply(files, model, options)
+def choosek3d(files: Volumes, **options: Any) -> Choice:
+    """Recommend a number of classes for 3D grids, as `choosek` does for rasters."""
+    return recommend_k(KIND, files, options)
 
 
-def _job(files: Models, options: Options) -> VolumeDataset:
+def _volume_dataset(files: Volumes, options: Keywords) -> VolumeDataset:
     if isinstance(files, Mapping):
         layers = [Layer(os.fspath(path), str(name)) for name, path in files.items()]
     else:
-        paths = [files] if isinstance(files, str | os.PathLike) else files
-        layers = [Layer(os.fspath(path)) for path in paths]
-    mesh = options.path("mesh")
+        layers = [Layer(path) for path in file_list(files)]
+    mesh = read_path(options, "mesh")
     return VolumeDataset(
-        VolumeFiles(layers, [mesh] if mesh else [], str(options.pop("crs", None) or "")),
-        options.driver(),
-        options.take(VoxelSettings),
-        options.take(SelectionSettings),
-        Bounds(options.layer("dem"), options.path("sensitivity"), options.extent()),
-        options.take(NameSettings),
+        VolumeFiles(layers, [mesh] if mesh else [], read_crs(options)),
+        read_driver(options),
+        VoxelSettings.from_mapping(options),
+        SelectionSettings.from_mapping(options),
+        Bounds(read_layer(options, "dem"), read_path(options, "sensitivity"), read_extent(options)),
+        NameSettings.from_mapping(options),
     )
 
 
-_VERBS = Verbs(_job)
+KIND = Kind(
+    suffix=SUFFIX,
+    title_suffix=", for 3D grids",
+    dataset=VolumeDataset,
+    read=_volume_dataset,
+    data=Argument("files", VOLUME_INPUTS["input"][1], nargs="+"),
+    options=[
+        Argument("mesh", VOLUME_INPUTS["mesh"][1]),
+        Argument("dem", VOLUME_INPUTS["dem"][1]),
+        Argument("sensitivity", VOLUME_INPUTS["sensitivity"][1]),
+        Argument("crs", VOLUME_INPUTS["crs"][1], "EPSG:N"),
+        extent_argument(VOLUME_INPUTS["extent"][1]),
+        VoxelSettings,
+        SelectionSettings,
+        NameSettings,
+    ],
+    python_options=["driver"],
+    output_required=False,
+)

@@ -18,7 +18,7 @@ import rasterio
 import segyio
 from osgeo import gdal
 
-from ...api import noise, profiles, rasters, tables, volumes
+from ...api import profiles, rasters, seismic, tables, volumes
 from .. import fingerprint_input, stack, tables_input
 from ..volumes import write_models
 from . import peers, peers_records
@@ -127,7 +127,7 @@ def _noise(hours: int, seed: int) -> None:
         fingerprint_input.write(record, hours, seed + number, name[:4].upper(), 0.7 + number / 10)
     Path("new").mkdir()
     fingerprint_input.write(Path("new/record.mseed"), 6 * hours, seed + 2)
-    noise.trainnoise("volcanoes", model="noise.json", folds=2, epochs=2)
+    seismic.trainnoise("volcanoes", model="noise.json", folds=2, epochs=2)
     peers_records.trainnoise("noise.npz")
 
 

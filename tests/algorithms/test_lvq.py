@@ -13,9 +13,9 @@ from rasterio.warp import transform_geom
 
 import lithocluster
 from lithocluster import LithoClusterError, cli
-from lithocluster.api.options import Options
-from lithocluster.api.rasters import raster_job
+from lithocluster.api.rasters import raster_dataset
 from lithocluster.core.features.recipe import TransformSettings
+from lithocluster.core.pipeline.run import Run
 from lithocluster.core.rasters.training import labelled_shapes, labels_from_shapes
 from lithocluster.core.tables.records import read_records
 from lithocluster.core.tables.source import TableSource, labels_from_table
@@ -55,11 +55,11 @@ def picked(tmp_path, driver, log):
         row, column = np.indices((300, 300), "float32")
         row[:, 290:] = np.nan
         paths = write_all(tmp_path, {"column": column, "row": row})
-        job = raster_job(paths, Options(driver=driver))
-        with job.opened() as survey:
+        dataset = raster_dataset(paths, {"driver": driver})
+        with Run() as run, dataset.open(run) as survey:
             stack = survey.source(TransformSettings())[0]
             return labels_from_shapes(
-                labelled_shapes(features, "unit"), stack, job.driver, 0, log.feedback
+                labelled_shapes(features, "unit"), stack, dataset.driver, 0, log.feedback
             )
 
     return picked

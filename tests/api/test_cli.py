@@ -1,13 +1,18 @@
 import doctest
+import inspect
+import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import lithocluster
-from lithocluster import cli
+from lithocluster import api, cli
 from lithocluster.api import rasters
 from lithocluster.tests.support.surveys import read
 
@@ -77,7 +82,7 @@ def test_each_verb_has_help(verb, capsys):
 
 
 def test_the_api_and_its_settings_import_only_numpy():
-    script = "import lithocluster.cli as c, lithocluster.api.volumes, sys; c._parser(); "
+    script = "import lithocluster.cli as c, lithocluster.api.volumes, sys; c.build_parser(); "
     script += "print(*{name.split('.')[0] for name in sys.modules})"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "numpy" in loaded
@@ -90,3 +95,74 @@ def test_the_examples_in_the_api_run():
     result = doctest.testmod(rasters)
     assert result.attempted
     assert not result.failed
+
+
+def modules_after(script):
+    script += "; import sys; print(*sys.modules)"
+    return subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+
+def test_importing_the_package_or_the_command_loads_no_core_and_no_numpy():
+    loaded = modules_after("import lithocluster; from lithocluster import cli")
+    assert not [name for name in loaded if name.startswith(("numpy", "lithocluster.core"))]
+
+
+def test_a_raster_run_loads_no_other_kind_of_data(tmp_path, survey):
+    model = str(tmp_path / "model.json")
+    common = [*map(str, survey), "--output", str(tmp_path / "out.tif"), "--model", model]
+    runs = [["kmeans", *common, "--clusters", "3"], ["group", *common, "--clusters", "2"]]
+    loaded = modules_after(f"from lithocluster import cli; assert not any(map(cli.run, {runs}))")
+    parts = {name.split(".")[2] for name in loaded if re.match(r"lithocluster\.\w+\.", name)}
+    assert "rasters" in parts
+    assert not parts & {"tables", "volumes", "profiles", "seismic"}
+
+
+@pytest.mark.parametrize("name", sorted(api.verb_names()))
+def test_a_misspelt_option_is_refused_before_any_file_is_read(name):
+    verb = getattr(lithocluster, name)
+    parameters = inspect.signature(verb).parameters.values()
+    arguments = {item.name: "absent" for item in parameters if item.kind != item.VAR_KEYWORD}
+    if name == "applytable":
+        arguments["fields"] = ["Zr"]
+    with pytest.raises(lithocluster.LithoClusterError, match=r"^There is no option called 'sede'"):
+        verb(**arguments, sede=1)
+
+
+NEW_METHOD = """
+class Other(KMeans):
+    name, title = "other", "Another method"
+
+METHODS["other"] = Other
+"""
+NEW_KIND = """
+from dataclasses import replace
+from . import tables
+
+SUFFIX = "logs"
+KIND = replace(tables.KIND, suffix=SUFFIX, title_suffix=", for logs", add_training=None)
+"""
+
+
+def test_a_new_method_and_a_new_kind_of_data_get_their_verbs(tmp_path):
+    source, copy = Path(lithocluster.__file__).parent, tmp_path / "lithocluster"
+    for folder in ("core", "api"):
+        shutil.copytree(source / folder, copy / folder)
+    for file in ("__init__.py", "cli.py"):
+        shutil.copy(source / file, copy)
+    with (copy / "core/methods/__init__.py").open("a") as methods:
+        methods.write(NEW_METHOD)
+    (copy / "api/logs.py").write_text(NEW_KIND)
+    (tmp_path / "in.csv").write_text("Zr\n90\n95\n210\n205\n")
+    script = """
+import lithocluster
+from lithocluster import cli
+assert {"other", "other3d", "othertable", "kmeanslogs", "chooseklogs"} <= set(dir(lithocluster))
+assert not hasattr(lithocluster, "lvqlogs")
+assert cli.run("otherlogs in.csv --clusters 2 --output out.csv --model model.json".split()) == 0
+print(lithocluster.applylogs("in.csv", "model.json").classes.tolist())
+"""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
+    )
+    assert printed.strip() == "[1, 1, 2, 2]"
