@@ -14,7 +14,7 @@ Mask = NDArray[np.bool_]
 
 
 def quantiles(values: Floats, shares: Sequence[float]) -> Floats:
-    """(shares, *rows) along the last axis, of each row's finite values. NaN if it has none."""
+    """Return (shares, *rows) quantiles of the finite values along the last axis, or NaN if none."""
     finite = np.isfinite(values)
     if not values.shape[-1]:
         return np.full((len(shares), *values.shape[:-1]), np.nan)
@@ -28,5 +28,7 @@ def quantiles(values: Floats, shares: Sequence[float]) -> Floats:
 
 
 def group_quantiles(values: Floats, groups: Sequence[Integers], shares: Sequence[float]) -> Floats:
-    """(shares, layers, groups) from (layers, cells), and the cells of each group."""
-    return np.stack([quantiles(values.take(own, axis=1), shares) for own in groups], axis=-1)
+    """Return (shares, layers, groups) quantiles from (layers, cells) and each group's cells."""
+    return np.stack(
+        [quantiles(values.take(members, axis=1), shares) for members in groups], axis=-1
+    )

@@ -25,16 +25,20 @@ Box = tuple[slice, ...]
 _LEAST_KEPT_BYTES = 1 + 1 + 4
 
 # Positions tried per cell wanted, so that the usual ragged survey needs one pass.
-_SURPLUS = 1.5
-_EVEN = 0.9
+_OVERSAMPLING = 1.5
+# Cells count as equal in size if the smallest is at least this share of the largest.
+_EVEN_AREAS = 0.9
 
 
 def grow_box(box: Box, margin: int) -> Box:
+    """Return the box widened by `margin` cells on every side."""
     return tuple(slice(run.start - margin, run.stop + margin) for run in box)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SampleSettings(Settings):
+    """The size and the seed of a sample."""
+
     # What the work on the sample imports: it is loaded meanwhile, and its threads are limited.
     modules: ClassVar[tuple[str, ...]] = ()
 
@@ -78,7 +82,7 @@ class Sample:
         return ("cell", "layer") if len(self.cells) else ("row", "field")
 
     def patch(self, index: int, radius: int) -> Block:
-        """The block that reaches so many cells around one of the sample."""
+        """Return the block that reaches so many cells around one of the sample."""
         return self.read(
             grow_box(tuple(slice(at, at + 1) for at in self.cells[:, index].tolist()), radius)
         )
@@ -86,9 +90,12 @@ class Sample:
 
 @dataclass(frozen=True)
 class Block:
-    """`values` is (layers, *shape), NaN where missing. `mask` marks the cells to classify, which
+    """A rectangular piece of a source, as it was read.
+
+    `values` is (layers, *shape), NaN where missing. `mask` marks the cells to classify, which
     are complete unless the block has `gaps`. `locations` gives the cells' positions as in a
-    `Sample`. `sizes` broadcasts to the shape, and is in km², in 3D km³, or NaN."""
+    `Sample`. `sizes` broadcasts to the shape, and is in km², in 3D km³, or NaN.
+    """
 
     values: Floats
     mask: Mask
@@ -97,6 +104,8 @@ class Block:
     sizes: Floats | float
 
     def part(self, box: tuple[Any, ...]) -> Block:
+        """Return the cells in a box of slices, counted from the block's corner."""
+
         def locations() -> Floats:
             whole = self.locations()
             return whole.reshape(-1, *self.mask.shape)[(slice(None), *box)].reshape(len(whole), -1)
@@ -148,26 +157,27 @@ class Source(Protocol):
     """Named layers, offered as a seeded sample and as blocks."""
 
     @property
-    def names(self) -> tuple[str, ...]: ...
+    def names(self) -> tuple[str, ...]:
+        """The layers' names, in the order of the rows of values."""
 
     @property
     def partial(self) -> bool:
         """Whether cells that lack some layers are offered too."""
 
     def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
-        """Up to `size` cells, spread evenly and independent of how the data are stored."""
+        """Draw up to `size` cells, spread evenly and independent of how the data are stored."""
 
     def places(self) -> Sequence[Any]:
-        """Where the blocks are. Together they cover every cell once."""
+        """Return where the blocks are. Together they cover every cell once."""
 
     def read(self, place: Any) -> Block:
-        """The block at a place. Called from several threads at once."""
+        """Read the block at a place. Called from several threads at once."""
 
     def box(self, place: Any) -> Box:
-        """The cells of a place."""
+        """Return the cells of a place."""
 
     def findings(self) -> list[str]:
-        """Notes on what came to light while reading."""
+        """Return notes on what came to light while reading."""
 
 
 def require_room_to_keep(source: Source, cell_bytes: int = _LEAST_KEPT_BYTES) -> None:
@@ -181,58 +191,63 @@ class Gridded(Source, Protocol):
     """A source whose places are windows of whole tiles."""
 
     @property
-    def grid(self) -> Grid: ...
+    def grid(self) -> Grid:
+        """The grid that all the layers are read on."""
 
     @property
-    def areas(self) -> Floats | float: ...
+    def areas(self) -> Floats | float:
+        """The area of a cell in km²: one number, or one for each row."""
 
-    def read_cells(self, place: Window, cells: Integers) -> Floats: ...
+    def read_cells(self, place: Window, cells: Integers) -> Floats:
+        """Read (layers, cells) at flat indices into a window."""
 
 
 def sample_grid(
     source: Gridded, size: int, seed: int, workers: Workers, feedback: Feedback
 ) -> Sample:
-    """About `size` cells, or all there are."""
-    stride = max(source.grid.height * source.grid.width / (_SURPLUS * size), 1)
+    """Draw about `size` cells, or all there are, spread evenly over a grid."""
+    stride = max(source.grid.height * source.grid.width / (_OVERSAMPLING * size), 1)
     stage = feedback.stage(0, 0.8)
     while True:
-        values, neighbours, locations, present = _draw(source, stride, seed, workers, stage)
-        found = values.shape[1]
-        if stride == 1 or found >= size // 3:
+        values, neighbours, locations, present = _draw_cells(source, stride, seed, workers, stage)
+        count = values.shape[1]
+        if stride == 1 or count >= size // 3:
             break
         # The survey fills little of its extent: look again, more closely.
-        stride = max(stride * (found + 1) / size, 1)
+        stride = max(stride * (count + 1) / size, 1)
         stage = feedback.stage(0.8, 0.8)
     empty = [name for name, has in zip(source.names, present, strict=True) if not has]
-    if empty or not found:
+    if empty or not count:
         raise InputError(
             f"{quoted(empty)} holds no data here. Leave it out, or check its nodata value and CRS."
             if empty
             else f"No cell has a value in all of {quoted(source.names)}. Check that they overlap."
         )
-    order = np.random.default_rng(seed).permutation(found)[:size]
+    order = np.random.default_rng(seed).permutation(count)[:size]
     values, neighbours, locations = (
-        each.take(order, 1) for each in (values, neighbours, locations)
+        array.take(order, 1) for array in (values, neighbours, locations)
     )
 
     def read(box: Box) -> Block:
         return source.read(Window.from_slices(box))
 
     cells = source.grid.to_positions(locations)[::-1].astype(np.intp)
-    return Sample(source.names, values, neighbours, locations, round(found * stride), cells, read)
+    return Sample(source.names, values, neighbours, locations, round(count * stride), cells, read)
 
 
-def _draw(
+def _draw_cells(
     source: Gridded, stride: float, seed: int, workers: Workers, feedback: Feedback
 ) -> tuple[Floats, Floats, Floats, Mask]:
     """One cell in every `stride`, its neighbour and location; and which layers had any value."""
     # Cells are drawn in proportion to their size, where that varies enough to matter.
     areas = np.broadcast_to(source.areas, source.grid.height)
-    chances = areas / areas.max() if areas.min() < _EVEN * areas.max() else None
+    chances = areas / areas.max() if areas.min() < _EVEN_AREAS * areas.max() else None
 
     def gather(place: Window) -> tuple[Floats, Floats, Floats, Mask]:
         feedback.check()
-        picks = [_positions(tile, place, stride, chances, seed) for tile in place.split(TILE, TILE)]
+        picks = [
+            _draw_positions(tile, place, stride, chances, seed) for tile in place.split(TILE, TILE)
+        ]
         cells, beside = np.hstack(picks)
         here, there = np.hsplit(source.read_cells(place, np.hstack([cells, beside])), 2)
         there[:, beside == cells] = np.nan
@@ -246,7 +261,7 @@ def _draw(
     return values, neighbours, locations, np.any(present, axis=0)
 
 
-def _positions(
+def _draw_positions(
     tile: Window, block: Window, stride: float, chances: Floats | None, seed: int
 ) -> Integers:
     """(2, n): flat indices into the block of a random cell per stride, and of a neighbour."""
@@ -269,5 +284,6 @@ def _positions(
 def draw_sample(
     source: Source, sampling: SampleSettings, threads: int, feedback: Feedback
 ) -> Sample:
+    """Draw a sample on threads, while the modules that the fit will need are imported."""
     with workers(threads) as pool, preloading(sampling.modules, feedback):
         return source.sample(sampling.sample_size, sampling.seed, pool, feedback)

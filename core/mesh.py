@@ -39,10 +39,12 @@ class Mesh:
 
     @property
     def shape(self) -> tuple[int, int, int]:
+        """The numbers of levels, rows and columns."""
         return len(self.levels) - 1, len(self.rows) - 1, len(self.columns) - 1
 
     @property
     def edges(self) -> tuple[Floats, Floats, Floats]:
+        """The cells' edges along each axis of an array."""
         return self.levels, self.rows, self.columns
 
     @property
@@ -57,30 +59,33 @@ class Mesh:
 
     @property
     def matrix(self) -> Floats:
+        """(2, 3): takes (along columns, along rows, 1) to easting and northing."""
         east, a, b, north, c, d = self.frame
         return np.array([[a, b, east], [c, d, north]])
 
     @property
     def rotated(self) -> bool:
+        """Whether its own frame differs from that of the CRS."""
         return self.frame != NO_TRANSFORM
 
     def to_map(self, local: Floats) -> Floats:
-        """(2, n) of coordinates along `columns` and `rows` → eastings and northings."""
+        """Convert (2, n) coordinates along `columns` and `rows` to eastings and northings."""
         return self.matrix[:, :2] @ local + self.matrix[:, 2:]
 
     def plan(self) -> Floats:
-        """(2, rows × columns): the easting and northing of the middle of each column of cells."""
+        """Return (2, rows × columns): the easting and northing of each column of cells."""
         _, rows, columns = self.centres
         return self.to_map(np.array(np.meshgrid(columns, rows)).reshape(2, -1))
 
     def under(self, points: Floats) -> Integers:
-        """For (2, n) eastings and northings, flat indices into a level; −1 outside the mesh."""
+        """Return flat indices into a level for (2, n) eastings and northings; −1 outside."""
         across, along = np.linalg.solve(self.matrix[:, :2], points - self.matrix[:, 2:])
         row, column = cell_at(self.rows, along), cell_at(self.columns, across)
         return np.where((row < 0) | (column < 0), -1, row * self.shape[2] + column)
 
     def scaled(self, across: float, down: float) -> Mesh:
-        """The mesh in other units: horizontal lengths times `across`, vertical times `down`."""
+        """Return the mesh in other units: horizontal lengths times `across`, vertical times
+        `down`."""
         east, a, b, north, c, d = self.frame
         return replace(
             self,
@@ -91,7 +96,8 @@ class Mesh:
         )
 
     def coincides(self, other: Mesh) -> bool:
-        """Whether the cells are the same to within a hundredth of the smallest, CRS aside."""
+        """Return whether the cells are the same to within a hundredth of the smallest, CRS
+        aside."""
         if self.shape != other.shape or (self.vertical == "draped") != (other.vertical == "draped"):
             return False
         down, *across = (0.01 * widths.min() for widths in self.widths)
@@ -105,7 +111,8 @@ class Mesh:
 
 
 def cell_at(edges: Floats, positions: Floats) -> Integers:
-    """The cell that holds each position, between edges that rise or fall; −1 outside or for NaN.
+    """Return the cell that holds each position, between edges that rise or fall; −1 outside or for
+    NaN.
 
     A position on an edge belongs to the later cell, except on the last edge.
     """
@@ -115,7 +122,7 @@ def cell_at(edges: Floats, positions: Floats) -> Integers:
 
 
 def edges_around(nodes: Floats, lone: float = 1.0) -> Floats:
-    """Edges halfway between ordered nodes. A single node gets a cell `lone` wide, signed."""
+    """Return edges halfway between ordered nodes. A single node gets a cell `lone` wide, signed."""
     if len(nodes) == 1:
         return nodes[0] + np.array([-lone, lone]) / 2
     middles = (nodes[:-1] + nodes[1:]) / 2
@@ -137,7 +144,7 @@ def require_size(name: str, levels: int, rows: int, columns: int) -> None:
 
 
 def require_sound(name: str, mesh: Mesh) -> Mesh:
-    """The mesh, unless a damaged file gave it cells of no size, or of no finite size."""
+    """Return the mesh, unless a damaged file gave it cells of no size, or of no finite size."""
     with np.errstate(all="ignore"):
         sound = all(
             (np.abs(edges) < 1e12).all() and (sign * np.diff(edges) > 0).all()

@@ -24,7 +24,7 @@ _UNNAMED = "remote source"
 
 
 def file_on_disk(source: str) -> str | None:
-    """The part of a source that names a file: all of it, or as in NETCDF:"file":grid and
+    """Return the part of a source that names a file: all of it, or as in NETCDF:"file":grid and
     /vsizip/file/member."""
     inner = re.sub(r"^(/vsi\w+/)+", "", source)
     archives = [inner[: slash.start()] for slash in re.finditer("/", inner)]
@@ -36,18 +36,20 @@ def file_on_disk(source: str) -> str | None:
 
 
 def may_hold_secret(source: str) -> bool:
-    """Whether it is anything but a path, or a part of a file on disk."""
+    """Return whether it is anything but a path, or a part of a file on disk."""
     if not _NOT_A_PATH.search(source):
         return False
     return bool(_CONNECTION.match(source)) or not file_on_disk(source)
 
 
 def is_address(source: str) -> bool:
+    """Return whether a source is a URL or a virtual path, and not a file on disk."""
     return bool(_ADDRESS.match(source)) and may_hold_secret(source)
 
 
 def public_path(source: str) -> str:
-    """A path as it is, an address without its user and query, or else a stand-in for a path."""
+    """Return a path as it is, an address without its user and query, or else a stand-in for a
+    path."""
     if not may_hold_secret(source):
         return source
     if subdataset := _QUOTED_SUBDATASET.fullmatch(source):
@@ -62,18 +64,18 @@ def public_path(source: str) -> str:
 
 
 def file_name(source: str) -> str:
-    """The name of a source's file or table, without its folder."""
+    """Return the name of a source's file or table, without its folder."""
     return PurePath(public_path(_file_and_grid(source)[0])).name
 
 
 def default_names(source: str) -> tuple[str, str]:
-    """The file's name without its ending, and the grid's: its variable, or else the same."""
+    """Return the file's name without its ending, and the grid's: its variable, or else the same."""
     stem = PurePath(file_name(source)).stem
     return stem, _file_and_grid(source)[1] or stem
 
 
 def public_layer_name(name: str, source: str) -> str:
-    """The name, unless QGIS made it from more of the source than its file's name."""
+    """Return the name, unless QGIS made it from more of the source than its file's name."""
     source = source.partition("|")[0]  # QGIS's options follow
     if may_hold_secret(source):
         # QGIS takes what follows the last slash, up to its first or its last point.
@@ -86,14 +88,15 @@ def public_layer_name(name: str, source: str) -> str:
 
 
 def redact(text: str) -> str:
-    """The text without connection strings, and without the users and queries of addresses."""
-    text = re.sub(rf'(?:{_ADDRESS.pattern})[^\s"]*', lambda found: _bare_address(found[0]), text)
+    """Return the text without connection strings, and without the users and queries of
+    addresses."""
+    text = re.sub(rf'(?:{_ADDRESS.pattern})[^\s"]*', lambda match: _bare_address(match[0]), text)
     text = re.sub(r'\?[\w-]+=[^\s"]*', "", text)
-    return _CONNECTION.sub(lambda found: "…" + " " * found[0].endswith(" "), text)
+    return _CONNECTION.sub(lambda match: "… " if match[0].endswith(" ") else "…", text)
 
 
 def redact_source(text: str, source: str, options: Iterable[str] = ()) -> str:
-    """A library's message about a source, which may quote any piece of it or of its options."""
+    """Remove any piece of a source, or of its options, from a library's message about it."""
     secrets = list(options)
     if may_hold_secret(source):
         text = text.replace(source, file_name(source))

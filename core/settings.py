@@ -28,8 +28,8 @@ class Setting:
     gridded: bool = False
     name: str = ""
 
-    def checked(self, value: Any) -> Any:
-        """`value` as a plain Python value, or a `SettingError` that says what is allowed."""
+    def validate(self, value: Any) -> Any:
+        """Return `value` as plain Python, or raise a `SettingError` that says what is allowed."""
         kind = type(self.default)
         if self.choices is not None:
             fits = isinstance(value, str) and value in self.choices
@@ -58,13 +58,14 @@ class Settings:
 
     @classmethod
     def declared(cls) -> list[Setting]:
-        return [replace(each.metadata["setting"], name=each.name) for each in fields(cls)]
+        """Return the group's settings, in the order of its fields."""
+        return [replace(member.metadata["setting"], name=member.name) for member in fields(cls)]
 
     @classmethod
     def from_mapping(cls: type[SettingsT], stored: Mapping[str, Any]) -> SettingsT:
-        """The group from those of its settings that a mapping holds, and defaults."""
+        """Build the group from those of its settings that a mapping holds, and defaults."""
         return cls(**{s.name: stored[s.name] for s in cls.declared() if s.name in stored})
 
     def __post_init__(self) -> None:
-        for each in self.declared():
-            object.__setattr__(self, each.name, each.checked(getattr(self, each.name)))
+        for declared in self.declared():
+            object.__setattr__(self, declared.name, declared.validate(getattr(self, declared.name)))

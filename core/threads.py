@@ -26,6 +26,8 @@ Answer = TypeVar("Answer")
 
 @dataclass(frozen=True, kw_only=True)
 class ThreadSettings(Settings):
+    """How many threads a run uses."""
+
     threads: int = setting(
         0, "Threads", "0 uses every core. The result is the same with any number.", low=0, high=1024
     )
@@ -91,7 +93,7 @@ def preloading(modules: Sequence[str], feedback: Feedback) -> Iterator[None]:
 
 
 def core_count() -> int:
-    """The cores that this process may use."""
+    """Return the cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -107,7 +109,7 @@ class Workers:
     def stream(
         self, work: Callable[[Item], Answer], items: Sequence[Item], feedback: Feedback
     ) -> closing[Generator[Answer, None, None]]:
-        """A context that yields the answers in order, computing only a few ahead.
+        """Return a context that yields the answers in order, computing only a few ahead.
 
         Leaving it waits for work under way, so that files can then be closed safely.
         """
@@ -116,6 +118,7 @@ class Workers:
     def map(
         self, work: Callable[[Item], Answer], items: Sequence[Item], feedback: Feedback
     ) -> list[Answer]:
+        """Return `work` of each item, in order, and report progress as they finish."""
         with self.stream(work, items, feedback) as answers:
             return list(answers)
 
@@ -158,7 +161,7 @@ def one_core(modules: Sequence[str] = ()) -> Iterator[Callable[[], object]]:
 
 @contextmanager
 def workers(count: int = 0, modules: Sequence[str] = ()) -> Iterator[Workers]:
-    """`count` threads, or one per core, for work that needs those `modules`."""
+    """Yield a pool of `count` threads, or one per core, for work that needs those `modules`."""
     count = count or core_count()
     with one_core(modules) as limit, ThreadPoolExecutor(count, "lithocluster", limit) as pool:
         yield Workers(pool, count)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 
 def number(value: float, spread: float = 0) -> str:
-    """Three figures, or as many as it takes to show differences of a tenth of `spread`."""
+    """Format three figures, or as many as show differences of a tenth of `spread`."""
     if not math.isfinite(value):
         return "–"
     if value == 0:
@@ -24,32 +24,36 @@ def number(value: float, spread: float = 0) -> str:
 
 
 def tick_label(value: float) -> str:
-    """A round value on an axis."""
+    """Format a round value for an axis."""
     return f"{value + 0.0:,.10g}".replace("-", "−")
 
 
 def vertical_scale(exaggeration: float) -> str:
+    """Return a section's vertical exaggeration in words."""
     if exaggeration == 1:
         return "no vertical exaggeration"
     return f"vertical exaggeration × {exaggeration:g}"
 
 
 def counted(things: int, one: str, many: str = "") -> str:
+    """Return a number with its noun, such as "1 cell" or "2,000 cells"."""
     return f"{things:,} {one if things == 1 else many or one + 's'}"
 
 
 def listed(words: Sequence[str], most: int = 4) -> str:
-    """ "a, b and c", or "a, b, c, d and 5 more"."""
+    """Join words as "a, b and c", or as "a, b, c, d and 5 more"."""
     if len(words) > most + 1:
         words = [*words[:most], f"{len(words) - most} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def quoted(names: Sequence[str]) -> str:
+    """Join names with commas, each in double quotes."""
     return ", ".join(f'"{name}"' for name in names)
 
 
 def percent(share: float) -> str:
+    """Format a share of 0 to 1 as a percentage. One above zero never reads "0%"."""
     if 0 < share < 0.0005:
         return "<0.1%"
     return f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}"

@@ -17,9 +17,12 @@ from ..wording import quoted
 
 @dataclass(frozen=True)
 class TrainingLabels:
-    """`values` is (layers, samples) in field units, NaN where missing, and `locations` is
+    """Samples whose class is known.
+
+    `values` is (layers, samples) in field units, NaN where missing, and `locations` is
     (2, samples). `classes` counts from 0 into `names`. Samples of one of `groups` are never split
-    between folds, and `grouping` says what a group is, such as "polygon"."""
+    between folds, and `grouping` says what a group is, such as "polygon".
+    """
 
     values: Floats
     locations: Floats
@@ -29,6 +32,7 @@ class TrainingLabels:
     grouping: str = "group"
 
     def take(self, samples: Integers) -> TrainingLabels:
+        """Return the samples at these indices."""
         return replace(
             self,
             values=self.values[:, samples],
@@ -41,16 +45,16 @@ class TrainingLabels:
 def draw_usable(
     labelled: TrainingLabels, most: int, seed: int, feedback: Feedback
 ) -> TrainingLabels:
-    """Up to about `most` samples that have a class and a value, in random order, and only the
-    classes that they show. The largest classes are thinned first."""
+    """Return up to about `most` samples that have a class and a value, in random order, and only
+    the classes that they show. The largest classes are thinned first."""
     known = np.flatnonzero((labelled.classes >= 0) & np.isfinite(labelled.values).any(axis=0))
     labelled = labelled.take(np.random.default_rng(seed).permutation(known))
     shown, classes, sizes = np.unique(labelled.classes, return_inverse=True, return_counts=True)
     names = tuple(labelled.names[index] for index in shown)
     if len(names) < 2:
-        found = f"only those of {quoted(names)} have" if names else "none has"
+        subject = f"only those of {quoted(names)} have" if names else "none has"
         raise InputError(
-            f"LVQ needs training samples of two or more classes, but {found} both a class and "
+            f"LVQ needs training samples of two or more classes, but {subject} both a class and "
             "values. Check the class field, and label some samples of another class."
         )
     if empty := [name for name in labelled.names if name not in names]:
@@ -63,13 +67,13 @@ def draw_usable(
 
 
 def draw_balanced(classes: Integers, count: int) -> Integers:
-    """The indices of `count` samples, taking the first of each class in turn."""
+    """Return the indices of `count` samples, taking the first of each class in turn."""
     ranks = ranks_within(classes, np.arange(len(classes)))
     return np.sort(np.argsort(ranks, kind="stable")[:count])
 
 
 def ranks_within(groups: Integers, scores: Floats | Integers) -> Integers:
-    """Each score's place in its own group, from 0 for the lowest."""
+    """Return each score's place in its own group, from 0 for the lowest."""
     order = np.lexsort((scores, groups))
     ranks = np.empty(len(order), np.intp)
     ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
@@ -79,7 +83,7 @@ def ranks_within(groups: Integers, scores: Floats | Integers) -> Integers:
 def class_codes(
     labels: Sequence[object], what: str, feedback: Feedback
 ) -> tuple[tuple[str, ...], Integers]:
-    """The classes in order of name, and each label's from 0, or −1 where it is blank."""
+    """Return the classes in order of name, and each label's from 0, or −1 where it is blank."""
     codes, names = categories(np.fromiter(labels, object, len(labels)))
     if not names:
         raise InputError(

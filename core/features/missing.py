@@ -12,8 +12,11 @@ from ..feedback import Feedback
 from ..prototypes import append_norms, nearest
 from .scaling import Scaling, reciprocal
 
+# The most complete cells that missing values are taken from
 _DONORS = 2000
-_NEAREST = 5
+# The neighbours that fill in a donor where few cells are complete: scikit-learn's default
+_KNN_NEIGHBOURS = 5
+# Directions with less than this share of the largest variance are left out of a regression.
 _NEGLIGIBLE = 1e-5
 
 # The rows of each clr step
@@ -21,7 +24,7 @@ Compositions = Sequence[list[int]]
 
 
 def missing_patterns(values: Floats) -> Iterator[tuple[Mask, Integers]]:
-    """Each combination of rows that are present, and the cells that have just those."""
+    """Yield each combination of present rows in (rows, cells), and the cells that have it."""
     present = np.isfinite(values)
     packed = np.packbits(present, axis=0)
     order = np.lexsort(packed)
@@ -32,7 +35,7 @@ def missing_patterns(values: Floats) -> Iterator[tuple[Mask, Integers]]:
 
 
 def number_missing_patterns(present: Mask) -> tuple[Mask, Integers]:
-    """From (samples, rows): the distinct (patterns, rows), and each sample's index into them."""
+    """Return the distinct rows of a (samples, rows) mask, and each sample's index into them."""
     packed = np.ascontiguousarray(np.packbits(present, axis=1))
     keys = packed.view(f"V{packed.shape[1]}")[:, 0]
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
@@ -40,7 +43,7 @@ def number_missing_patterns(present: Mask) -> tuple[Mask, Integers]:
 
 
 def impute_nearest(values: Floats, compositions: Compositions, feedback: Feedback) -> Floats:
-    """Gaps taken from the complete cell that is most alike in the other rows.
+    """Fill the gaps in (rows, cells) from the complete cell most alike in the other rows.
 
     So a unit that lies wholly outside one layer still gets a class, and methods never meet NaN.
     A composition is matched by the ratios among its parts, and centred as its donor is.
@@ -54,20 +57,22 @@ def impute_nearest(values: Floats, compositions: Compositions, feedback: Feedbac
     if complete.sum() >= min(_DONORS // 4, 0.8 * len(complete)):
         donors = values[:, complete][:, :_DONORS]
     else:
-        donors = _completed(values, centre, factor[:, None])
+        donors = _impute_donors(values, centre, factor[:, None])
         for rows in compositions:
             donors[rows] -= donors[rows].mean(axis=0)
     result = values.copy()
     for present, cells in missing_patterns(values):
         feedback.check()
         if not present.all():
-            theirs, ours = donors - centre, values[:, cells] - centre
+            donor_scores, scores = donors - centre, values[:, cells] - centre
             partial = _partial_compositions(compositions, present)
             for rows in partial:
-                theirs[rows] -= theirs[rows].mean(axis=0)
-                ours[rows] -= ours[rows].mean(axis=0)
-            theirs, ours = ((each * factor[:, None])[present] for each in (theirs, ours))
-            chosen = donors[:, nearest(theirs.T, append_norms(ours))]
+                donor_scores[rows] -= donor_scores[rows].mean(axis=0)
+                scores[rows] -= scores[rows].mean(axis=0)
+            donor_scores, scores = (
+                (offsets * factor[:, None])[present] for offsets in (donor_scores, scores)
+            )
+            chosen = donors[:, nearest(donor_scores.T, append_norms(scores))]
             whole = np.where(present[:, None], values[:, cells], chosen)
             for rows in partial:
                 whole[rows] += (chosen[rows] - whole[rows]).mean(axis=0)
@@ -76,7 +81,8 @@ def impute_nearest(values: Floats, compositions: Compositions, feedback: Feedbac
 
 
 def _partial_compositions(compositions: Compositions, present: Mask) -> list[list[int]]:
-    """The rows that are present, of each composition that has some of its parts but not all."""
+    """Return the rows that are present, of each composition that has some of its parts but not
+    all."""
     return [
         [row for row in rows if present[row]]
         for rows in compositions
@@ -84,22 +90,24 @@ def _partial_compositions(compositions: Compositions, present: Mask) -> list[lis
     ]
 
 
-def _completed(values: Floats, centre: Floats, factor: Floats) -> Floats:
-    """Donors for a sparse table, in which the few complete rows are no fair sample."""
+def _impute_donors(values: Floats, centre: Floats, factor: Floats) -> Floats:
+    """Return donors for a sparse table, in which the few complete rows are no fair sample."""
     from sklearn.impute import KNNImputer
 
     # The first cells, and enough of those that have each row
-    having = (np.flatnonzero(np.isfinite(row))[:_NEAREST] for row in values)
+    having = (np.flatnonzero(np.isfinite(row))[:_KNN_NEIGHBOURS] for row in values)
     some = values[:, np.union1d(np.arange(min(values.shape[1], _DONORS)), np.hstack(list(having)))]
-    scores = KNNImputer(n_neighbors=_NEAREST).fit_transform(((some - centre) * factor).T).T
+    scores = KNNImputer(n_neighbors=_KNN_NEIGHBOURS).fit_transform(((some - centre) * factor).T).T
     return np.where(np.isnan(some), scores * reciprocal(factor) + centre, some)
 
 
 def marginal(
     scaling: Scaling, present: Mask, compositions: Compositions = ()
 ) -> tuple[Floats, Floats]:
-    """How to measure cells that have only some rows: the matrix that takes their centred values
-    to features, and the one that takes a complete point's features to that same space.
+    """Return the two matrices that measure cells which have only the rows that are `present`.
+
+    The first takes their centred values to features, and the second takes a complete point's
+    features to that same space.
 
     Missing rows are replaced by their regression on the others. After sphering, that gives the
     Mahalanobis distance in the marginal of the rows present. Of a composition that lacks some

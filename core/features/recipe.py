@@ -45,6 +45,8 @@ _QUOTES = str.maketrans("“”„", '"""')
 
 @dataclass(frozen=True, kw_only=True)
 class TransformSettings(Settings):
+    """The settings that say how layers are transformed before scaling."""
+
     transforms: str = setting(
         "",
         "Transforms (one per line, such as  Res: log)",
@@ -63,6 +65,8 @@ class TransformSettings(Settings):
 
 @dataclass(frozen=True)
 class Instruction:
+    """One step as the user wrote it: its word, its numbers and the layers that it applies to."""
+
     word: str
     numbers: tuple[float, ...]
     layers: tuple[str, ...]
@@ -76,35 +80,55 @@ class Recipe:
     keep_spikes: bool = False
 
     def layers_with(self, *words: str) -> set[str]:
-        return {name for each in self.instructions if each.word in words for name in each.layers}
+        """Return the layers that are given any of these steps."""
+        return {
+            name
+            for instruction in self.instructions
+            if instruction.word in words
+            for name in instruction.layers
+        }
 
     def layers_to_use(self, names: Sequence[str]) -> list[str]:
-        """The last word on a layer counts, so `*: skip; K: use` leaves only K."""
+        """Return the names that are not skipped.
+
+        The last word on a layer counts, so `*: skip; K: use` leaves only K.
+        """
         skipped: set[str] = set()
-        for each in self.instructions:
-            if each.word == "skip" or (each.word, each.numbers) == ("weight", (0,)):
-                skipped |= set(each.layers)
-            elif each.word == "use":
-                skipped -= set(each.layers)
+        for instruction in self.instructions:
+            if instruction.word == "skip" or (instruction.word, instruction.numbers) == (
+                "weight",
+                (0,),
+            ):
+                skipped |= set(instruction.layers)
+            elif instruction.word == "use":
+                skipped -= set(instruction.layers)
         if skipped >= set(names):
             raise SettingError("The transforms skip every layer. Keep at least one.")
         return [name for name in names if name not in skipped]
 
     @property
     def periods(self) -> dict[str, float]:
-        angles = [each for each in self.instructions if each.word == "angle"]
-        return {name: (*each.numbers, 360.0)[0] for each in angles for name in each.layers}
+        """The period of each layer that is an angle."""
+        angles = [instruction for instruction in self.instructions if instruction.word == "angle"]
+        return {
+            name: (*instruction.numbers, 360.0)[0]
+            for instruction in angles
+            for name in instruction.layers
+        }
 
     def among(self, names: Sequence[str]) -> Recipe:
-        """The recipe for only these layers."""
+        """Return the recipe for only these layers."""
         kept = [
-            replace(each, layers=tuple(name for name in each.layers if name in names))
-            for each in self.instructions
+            replace(instruction, layers=tuple(name for name in instruction.layers if name in names))
+            for instruction in self.instructions
         ]
-        return replace(self, instructions=tuple(each for each in kept if each.layers))
+        return replace(
+            self, instructions=tuple(instruction for instruction in kept if instruction.layers)
+        )
 
 
 def read_recipe(preparation: TransformSettings, names: Sequence[str]) -> Recipe:
+    """Parse the text of the transforms for layers with these names, or raise a `SettingError`."""
     instructions = []
     text = preparation.transforms.translate(_QUOTES).replace("\ufeff", "").replace("：", ":")
     for line in re.findall(r'(?:"[^"\r\n]*"|[^;\r\n])+', text):
@@ -116,34 +140,38 @@ def read_recipe(preparation: TransformSettings, names: Sequence[str]) -> Recipe:
                     f'The transform "{line}" should be layers, a colon and steps, as in '
                     f'"{names[0]}: log".'
                 )
-            layers = _layers(subjects, names)
-            instructions += [Instruction(*step, layers) for step in _steps(steps, line)]
+            layers = _match_layers(subjects, names)
+            instructions += [Instruction(*step, layers) for step in _parse_steps(steps, line)]
     return Recipe(tuple(instructions), preparation.keep_spikes)
 
 
-def _layers(subjects: str, names: Sequence[str]) -> tuple[str, ...]:
+def _match_layers(subjects: str, names: Sequence[str]) -> tuple[str, ...]:
     exact = {name_key(name): name for name in names}
     whole = name_key(" ".join(subjects.split()))
-    found = []
+    layers = []
     for subject in [whole] if whole in exact else given_names(subjects, unique=False):
         key = name_key(subject)
         if key not in exact:
             key = re.sub(r"\.(tiff?|grd|ers|nc|asc|gxf)$", "", key.strip("'‘’"))
-        matches = [exact[key]] if key in exact else [n for k, n in exact.items() if _fits(key, k)]
+        matches = (
+            [exact[key]]
+            if key in exact
+            else [n for k, n in exact.items() if _matches_pattern(key, k)]
+        )
         if not matches:
             raise SettingError(
                 f'The transforms name "{subject}", but the layers are {quoted(names)}.'
             )
-        found += matches
-    return tuple(dict.fromkeys(found))
+        layers += matches
+    return tuple(dict.fromkeys(layers))
 
 
-def _fits(pattern: str, name: str) -> bool:
+def _matches_pattern(pattern: str, name: str) -> bool:
     """Only * is special, since brackets and question marks occur in real names."""
     return fnmatchcase(name, re.sub(r"([\[?])", r"[\1]", pattern))
 
 
-def _steps(text: str, line: str) -> list[tuple[str, tuple[float, ...]]]:
+def _parse_steps(text: str, line: str) -> list[tuple[str, tuple[float, ...]]]:
     text = unicodedata.normalize("NFKC", text).lower()
     for spelling, meaning in _SPELLINGS.items():
         text = re.sub(spelling, meaning, text)
@@ -158,16 +186,16 @@ def _steps(text: str, line: str) -> list[tuple[str, tuple[float, ...]]]:
                 f'"{word or number or other}" in the transform "{line}" is not a step. '
                 f"The steps are {', '.join(_WORDS)}."
             )
-    return [(word, _numbers(word, written, line)) for word, written in steps]
+    return [(word, _parse_numbers(word, written, line)) for word, written in steps]
 
 
-def _numbers(word: str, written: list[str], line: str) -> tuple[float, ...]:
+def _parse_numbers(word: str, written: list[str], line: str) -> tuple[float, ...]:
     if word == "clip" and len(written) == 1 and re.search(r",[5-9]\d$", written[0]):
         raise SettingError(
             f'In the transform "{line}", {written[0]} could be one percentile or two. '
             f"Write {written[0].replace(',', '.')} or {written[0].replace(',', ' ')}."
         )
-    numbers = tuple(float(each.replace(",", ".")) for each in written)
+    numbers = tuple(float(text.replace(",", ".")) for text in written)
     allowed, form = _WORDS[word]
     try:
         fits = all(map(math.isfinite, numbers)) and allowed(*numbers)

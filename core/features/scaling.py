@@ -23,11 +23,13 @@ _ROUNDING = 1e-9
 _DEGENERATE = 1e-4
 _WEAK = 0.1
 _WEAK_SHARE = 0.01
-_LOGGED = 8
+_LOGGED_DIRECTIONS = 8
+# The interquartile range of a normal distribution, in standard deviations
 _NORMAL_IQR = 1.349
 # Keeps an absurd value's distance finite in float32.
 _LARGEST_SQUARE = 1e24
 
+# The correlation with neighbours from which a direction is smooth in space
 _STRUCTURED = 0.3
 # Shares of the cells: the peak of a body, and the values that count as high beside it
 _PEAK = 0.001
@@ -51,13 +53,13 @@ class Scaling:
     left_out: Floats | None = None
 
     def apply(self, values: Floats) -> Floats:
-        """(layers, cells) → (layers, cells) in float32."""
+        """Return the float32 features of (rows, cells) of transformed values."""
         # Centre in the values' own precision, or a field near 50,000 nT loses its detail.
         centred = values - self.centre.astype(values.dtype)[:, None]
         return self.matrix.astype(np.float32) @ centred.astype(np.float32, copy=False)
 
     def left_out_squares(self, values: Floats) -> Floats:
-        """(layers, cells) → what the left-out directions add to each cell's squared distance."""
+        """Return what the left-out directions add to each cell's squared distance."""
         if self.left_out is None:
             return np.zeros(values.shape[1], np.float32)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -65,15 +67,14 @@ class Scaling:
             return np.fmin(np.einsum("fc,fc->c", offsets, offsets), _LARGEST_SQUARE)
 
     def weighted(self, weights: Floats) -> Scaling:
-        """The scaling in which feature i counts `weights[i]` times in a squared distance."""
+        """Return the scaling in which feature i counts `weights[i]` times in a squared distance."""
         roots = np.sqrt(weights)[:, None]
         left_out = None if self.left_out is None else roots * self.left_out
         return replace(self, matrix=roots * self.matrix, left_out=left_out)
 
     def principal_axes(self) -> tuple[Floats, Floats]:
-        """Variances of the standardised layers' principal components, largest first, and their
-        loadings as columns. A component points the way in which most layers rise.
-        """
+        """Return variances of the standardised layers' principal components, largest first, and
+        their loadings as columns. A component points the way in which most layers rise."""
         inverse = reciprocal(np.sqrt(np.diag(self.covariance)))
         variances, axes = np.linalg.eigh(self.covariance * np.outer(inverse, inverse))
         variances, axes = variances[::-1].clip(0), axes[:, ::-1]
@@ -120,9 +121,10 @@ def fit_scaling(training: TrainingData, kind: str, feedback: Feedback) -> Scalin
 def _sphering(
     standard: Scaling, training: TrainingData, rows: Integers, kind: str, feedback: Feedback
 ) -> tuple[Floats, Floats]:
-    """Solfatara Eq. 1, with Δ^−½ for the misprinted Δ^½, rotated back onto the layers (ZCA).
+    """Sphere by Eq. 1 of Bernardinetti and Bruno (2019), rotated back onto the layers (ZCA).
 
-    Gives one matrix for the directions that are kept, and one for those left out or damped.
+    It takes Δ^−½ for the misprinted Δ^½. Returns one matrix for the directions that are kept,
+    and one for those left out or damped.
     """
     variances, axes = standard.principal_axes()
     keep_all = kind == "sphere-all"
@@ -137,7 +139,7 @@ def _sphering(
         )
         targets[weak] = [sphered_variance(*pair) for pair in zip(here, there, strict=True)]
     reduced = np.flatnonzero(targets < 1)
-    for index in reduced[:_LOGGED]:
+    for index in reduced[:_LOGGED_DIRECTIONS]:
         loadings = np.abs(axes[:, index])
         main = [i for i in np.argsort(-loadings)[:4] if loadings[i] > 0.3 * loadings.max()]
         layers = ", ".join(f'"{training.names[rows[i]]}"' for i in sorted(main))
@@ -149,8 +151,10 @@ def _sphering(
             f"Sphering {action}: a mix of {layers}, "
             f"holding {variances[index] / len(rows):.2%} of the variance."
         )
-    if len(reduced) > _LOGGED:
-        feedback.note(f"It leaves out or damps {len(reduced) - _LOGGED} more such directions.")
+    if len(reduced) > _LOGGED_DIRECTIONS:
+        feedback.note(
+            f"It leaves out or damps {len(reduced) - _LOGGED_DIRECTIONS} more such directions."
+        )
     kept, rest = axes[:, targets > 0], axes[:, reduced]
     return (
         (kept / np.sqrt(variances[targets > 0] / targets[targets > 0])) @ kept.T @ standard.matrix,
@@ -159,11 +163,13 @@ def _sphering(
 
 
 def reciprocal(spread: Floats) -> Floats:
+    """Return 1 / spread, or 0 where the spread is 0."""
     return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
 
 
 def coherence(values: Floats, neighbours: Floats) -> float:
-    """The correlation between cells and their neighbours, less what chance could give: 0 to 1."""
+    """Return the correlation between cells and their neighbours, less what chance could give: 0 to
+    1."""
     paired = np.isfinite(neighbours)
     here, there = values[paired], neighbours[paired]
     if len(here) < 10 or not (here.std() > 0 and there.std() > 0):
@@ -177,7 +183,7 @@ def _beyond_chance(correlations: Floats, cells: int) -> Floats:
 
 
 def is_multimodal(values: Floats) -> bool:
-    """Whether the histogram has a valley that is both deep and too large to be chance."""
+    """Return whether the histogram has a valley that is both deep and too large to be chance."""
     levels = np.unique(values)
     if len(levels) < 2:
         return False
@@ -192,8 +198,9 @@ def is_multimodal(values: Floats) -> bool:
 
 
 def holds_body(values: Floats, neighbours: Floats) -> bool:
-    """Whether a quarter of the highest cells have a very high neighbour, or of the lowest a very
-    low one. In white noise 1% do. A body can be too small to show in the overall correlation."""
+    """Return whether a quarter of the highest cells have a very high neighbour, or of the lowest a
+    very low one. In white noise 1% do. A body can be too small to show in the overall
+    correlation."""
     paired = np.isfinite(neighbours)
     peak = max(round(_PEAK * paired.sum()), _FEWEST_IN_PEAK)
     if paired.sum() <= peak:
@@ -207,9 +214,9 @@ def holds_body(values: Floats, neighbours: Floats) -> bool:
 
 
 def signal(values: Floats, neighbours: Floats) -> Floats:
-    """For each row, 0 if it is white noise, rising to 1. Groups count only if no row is smooth."""
+    """Rate each row from 0 (white noise) to 1. Groups of values count only if no row is smooth."""
     if np.isnan(neighbours).all():  # in a table, noise is what no other field bears out
-        smooth = _borne_out(values)
+        smooth = _max_correlation(values)
     else:
         smooth = np.array([coherence(*pair) for pair in zip(values, neighbours, strict=True)])
         if smooth.max() >= _STRUCTURED:
@@ -217,16 +224,16 @@ def signal(values: Floats, neighbours: Floats) -> Floats:
     return np.where([is_multimodal(row) for row in values], 1.0, smooth)
 
 
-def _borne_out(scores: Floats) -> Floats:
-    """Each row of standard scores' strongest correlation with another, less chance's."""
+def _max_correlation(scores: Floats) -> Floats:
+    """Return each row of standard scores' strongest correlation with another, beyond chance."""
     correlations = np.abs(np.atleast_2d(np.cov(scores, ddof=0))) * (1 - np.eye(len(scores)))
     return _beyond_chance(correlations.max(axis=1), scores.shape[1])
 
 
 def sphered_variance(values: Floats, neighbours: Floats) -> float:
-    """The variance that sphering gives a direction: 1 if it is smooth in space or falls in groups,
-    and 0 if it is white noise. Noise that holds a body gets the body's share of its variance, so
-    that the body can win a class without the noise breaking up the other classes."""
+    """Return the variance that sphering gives a direction: 1 if it is smooth in space or falls in
+    groups, and 0 if it is white noise. Noise that holds a body gets the body's share of its
+    variance, so that the body can win a class without the noise breaking up the other classes."""
     smooth = coherence(values, neighbours)
     if smooth >= _STRUCTURED or is_multimodal(values):
         return 1.0

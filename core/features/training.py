@@ -18,7 +18,8 @@ from .outliers import find_spikes, is_skewed, spans_decades
 from .recipe import Instruction, Recipe
 from .transforms import KINDS, Step, Transforms, fit_step, share_of_depth
 
-_LAYERED = 0.5
+# If depth explains more of a layer's variance than this, a warning says so.
+_MOST_DEPTH_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,17 +44,19 @@ def fit_transforms(
     sample: Sample, recipe: Recipe, feedback: Feedback
 ) -> tuple[Transforms, TrainingData]:
     """Fit the transforms that were asked for and the automatic ones, and apply them."""
-    instructions = [*_automatic(sample, recipe, feedback), *recipe.instructions]
-    for each in recipe.instructions:
-        step = " ".join([each.word, *(f"{number:g}" for number in each.numbers)])
-        feedback.note(f"Transform of {quoted(each.layers)}: {step}.")
+    instructions = [*_automatic_logarithms(sample, recipe, feedback), *recipe.instructions]
+    for instruction in recipe.instructions:
+        step = " ".join([instruction.word, *(f"{number:g}" for number in instruction.numbers)])
+        feedback.note(f"Transform of {quoted(instruction.layers)}: {step}.")
     steps: list[Step] = []
     values, neighbours = sample.values.copy(), sample.neighbours.copy()
-    for each in (each for each in instructions if each.word in KINDS):
-        rows = tuple(sample.names.index(name) for name in each.layers)
-        _check(each, rows, steps, values, sample.locations)
-        for group in [rows] if each.word == "clr" else [(row,) for row in rows]:
-            steps.append(fit_step(each.word, each.numbers, group, values, sample.locations))
+    for instruction in (instruction for instruction in instructions if instruction.word in KINDS):
+        rows = tuple(sample.names.index(name) for name in instruction.layers)
+        _check_instruction(instruction, rows, steps, values, sample.locations)
+        for group in [rows] if instruction.word == "clr" else [(row,) for row in rows]:
+            steps.append(
+                fit_step(instruction.word, instruction.numbers, group, values, sample.locations)
+            )
             values, neighbours = (
                 steps[-1].apply(cells, lambda: sample.locations, Counter())
                 for cells in (values, neighbours)
@@ -67,7 +70,7 @@ def fit_transforms(
     for row, name in enumerate(names):
         if recipe.keep_spikes or name in untouched:
             continue
-        patches = partial(_patch, sample, Transforms(transforms.steps), row)
+        patches = partial(_read_patch, sample, Transforms(transforms.steps), row)
         spikes = find_spikes(
             values[row], neighbours[row], sample.locations, sample.population, patches
         )
@@ -81,7 +84,7 @@ def fit_transforms(
                 if count
                 else "values that stand far out"
             )
-            after = " after its transforms" * any(row in step.rows for step in steps)
+            after = " after its transforms" if any(row in step.rows for step in steps) else ""
             feedback.note(
                 f'"{name}" has {what}. It is limited to {spikes.low:.6g} … {spikes.high:.6g}'
                 f"{after}, except in the distance output."
@@ -90,7 +93,7 @@ def fit_transforms(
         kept = np.isfinite(values).any(axis=0)
     values = transforms.clip_spikes(values.compress(kept, axis=1))
     if len(sample.locations) == 3:
-        _warn_of_layer_cake(sample.names, values, sample.locations[2, kept], feedback)
+        _warn_if_depth_dominates(sample.names, values, sample.locations[2, kept], feedback)
     return transforms, TrainingData(
         names,
         values,
@@ -102,7 +105,7 @@ def fit_transforms(
     )
 
 
-def _patch(
+def _read_patch(
     sample: Sample, transforms: Transforms, row: int, index: int, radius: int
 ) -> tuple[Floats, Floats]:
     block = sample.patch(index, radius)
@@ -110,7 +113,7 @@ def _patch(
     return values[row].reshape(block.mask.shape), block.locations().reshape(-1, *block.mask.shape)
 
 
-def _automatic(sample: Sample, recipe: Recipe, feedback: Feedback) -> list[Instruction]:
+def _automatic_logarithms(sample: Sample, recipe: Recipe, feedback: Feedback) -> list[Instruction]:
     decided = recipe.layers_with("none", "log", "asinh", "normal", "angle", "clr", "detrend")
     layers = zip(sample.names, sample.values, sample.neighbours, strict=True)
     alone = np.isnan(sample.neighbours).all()
@@ -134,11 +137,15 @@ def _automatic(sample: Sample, recipe: Recipe, feedback: Feedback) -> list[Instr
     return [Instruction("log", (), tuple(wide))] if wide else []
 
 
-def _warn_of_layer_cake(
+def _warn_if_depth_dominates(
     names: Sequence[str], values: Floats, depths: Floats, feedback: Feedback
 ) -> None:
     shares = [share_of_depth(row, depths) for row in values[: len(names)]]
-    led = [f'{s:.0%} in "{name}"' for name, s in zip(names, shares, strict=True) if s > _LAYERED]
+    led = [
+        f'{s:.0%} in "{name}"'
+        for name, s in zip(names, shares, strict=True)
+        if s > _MOST_DEPTH_SHARE
+    ]
     if led:
         feedback.warn(
             f"A trend with depth dominates: its share of the variance is {', '.join(led)}. Classes "
@@ -146,7 +153,7 @@ def _warn_of_layer_cake(
         )
 
 
-def _check(
+def _check_instruction(
     asked: Instruction, rows: tuple[int, ...], earlier: list[Step], values: Floats, where: Floats
 ) -> None:
     if asked.word == "depth" and len(where) < 3:
@@ -167,10 +174,11 @@ def _check(
 
 
 def _weights(recipe: Recipe, names: tuple[str, ...]) -> Floats:
+    """Return each row's weight. The layers of a group share one."""
     weights = dict.fromkeys(names, 1.0)
-    for each in recipe.instructions:
-        if each.word in ("weight", "group"):
-            share = len(each.layers) if each.word == "group" else 1
-            for name in each.layers:
-                weights[name] *= (*each.numbers, 1)[0] / share or 1
+    for instruction in recipe.instructions:
+        if instruction.word in ("weight", "group"):
+            share = len(instruction.layers) if instruction.word == "group" else 1
+            for name in instruction.layers:
+                weights[name] *= (*instruction.numbers, 1)[0] / share or 1
     return np.array([weights[name] for name in names])

@@ -1,21 +1,6 @@
 """Fitted transforms: plain data that take layers from field units to what is scaled and clustered.
 
-Fitted transforms: plain data that take layers from field units to what is scaled and clustered.
-
 Rows are layers, followed by one more for each angle. NaN stays NaN.
-
-Trends that say more of position than of the rock.
-
-A regional trend is a polynomial in easting and northing. Its numbers are the centre and half-size
-of the area fitted (two each), then the coefficients of 1, x, y, x², xy, y², … in coordinates that
-run from −1 to 1 over that area.
-A trend with depth is a profile. Its numbers are depths, then the median at each.
-
-Centred log-ratios of compositions that may lack some parts.
-
-The parts that a cell has give the ratios among themselves, but not the geometric mean of all the
-parts. So their log-ratios are known only up to a shift that they share. It is estimated here, and
-`gaps.marginal` measures such a cell in a way that does not depend on it.
 """
 
 from __future__ import annotations
@@ -29,17 +14,21 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..prototypes import group_members
 
-_SCORE_KNOTS = 129
 KINDS = ("log", "asinh", "clip", "normal", "angle", "clr", "detrend", "depth")
 # Gives the (2, cells) eastings and northings, and in 3D a row of depths, which few steps need.
 Locations = Callable[[], Floats]
 
 # The order of the polynomial, by the count of its numbers
 ORDERS = {7: 1, 10: 2, 14: 3}
+# A trend is used out to this many half-sizes from the centre of the area that it was fitted on.
 _OVERHANG = 1.2
-_MOST_KNOTS = 40
+# The most depths in a trend with depth
+_MOST_SLABS = 40
 
-_ROUNDS = 20
+# Iterations that estimate the typical log-ratios where parts are missing
+_CLR_ITERATIONS = 20
+# Points on the curve from values to normal scores
+_SCORE_KNOTS = 129
 
 
 @dataclass(frozen=True)
@@ -47,7 +36,8 @@ class Step:
     """One transform of some rows. Only `clr` has more than one. `numbers` are, for
 
     log: the floor and the base; asinh: the scale; clip: the two limits; normal: values, then their
-    scores; angle: the period; clr: a floor per row; detrend and depth: see `trend.py`.
+    scores; angle: the period; clr: a floor per row; detrend and depth: see `fit_trend` and
+    `fit_profile`.
 
     `typical` is clr's mean log-ratio of each row. Without it, a cell needs every one of the rows.
     """
@@ -58,7 +48,7 @@ class Step:
     typical: tuple[float, ...] = ()
 
     def is_sound(self) -> bool:
-        """Whether the numbers suit the kind, for steps read from a file."""
+        """Return whether the numbers suit the kind, for steps read from a file."""
         count, positive = len(self.numbers), min(self.numbers) > 0
         fits = {
             "log": count == 2 and positive and self.numbers[1] > 1,
@@ -104,18 +94,19 @@ class Step:
 
 @dataclass(frozen=True)
 class Transforms:
-    """`spike_limits` holds (row, low, high), and applies after the steps."""
+    """A model's steps, in order, and the `spike_limits` (row, low, high) that follow them."""
 
     steps: tuple[Step, ...] = ()
     spike_limits: tuple[tuple[int, float, float], ...] = ()
 
     @property
     def angles(self) -> list[Step]:
+        """The steps that turn an angle into its cosine and sine."""
         return [step for step in self.steps if step.kind == "angle"]
 
     @property
     def periods(self) -> dict[int, float]:
-        """Of the angles, by row."""
+        """The period of each angle, by row."""
         return {step.rows[0]: step.numbers[0] for step in self.angles}
 
     @property
@@ -124,6 +115,7 @@ class Transforms:
         return [list(step.rows) for step in self.steps if step.kind == "clr"]
 
     def row_names(self, layers: Sequence[str]) -> tuple[str, ...]:
+        """Return the names of the transformed rows: an angle has a "cos" and a "sin"."""
         names = list(layers)
         for step in self.angles:
             names[step.rows[0]] += " cos"
@@ -133,14 +125,14 @@ class Transforms:
     def apply(
         self, values: Floats, locations: Locations, floored: Counter[int] | None = None
     ) -> Floats:
-        """(layers, cells) → (rows, cells), with spikes at their full height."""
+        """Transform (layers, cells) into (rows, cells), with spikes at their full height."""
         values = values.copy() if self.steps else values
         for step in self.steps:
             values = step.apply(values, locations, Counter() if floored is None else floored)
         return values
 
     def clip_spikes(self, values: Floats) -> Floats:
-        """Transformed values with spikes cut down to their limits."""
+        """Return transformed values with spikes cut down to their limits."""
         values = values.copy() if self.spike_limits else values
         for row, low, high in self.spike_limits:
             values[row].clip(low, high, out=values[row])
@@ -178,7 +170,8 @@ def fit_step(
 
 
 def _normal_scores(ordered: Floats) -> Floats:
-    """Knots that are evenly spaced in score, so that the tails are resolved. Ties share a rank."""
+    """Return knots that are evenly spaced in score, so that the tails are resolved. Ties share a
+    rank."""
     from statistics import NormalDist
 
     normal, count = NormalDist(), len(ordered)
@@ -190,9 +183,14 @@ def _normal_scores(ordered: Floats) -> Floats:
 
 
 def fit_trend(values: Floats, locations: Floats, order: int) -> Floats:
+    """Fit a polynomial in easting and northing to (cells,) of values, ignoring spikes.
+
+    Returns the centre and half-size of the area (two numbers each), then the coefficients of 1, x,
+    y, x², xy, y², … in coordinates that run from −1 to 1 over that area.
+    """
     low, high = locations[:2].min(axis=1), locations[:2].max(axis=1)
     frame = np.append((low + high) / 2, np.where(high > low, (high - low) / 2, 1))
-    terms = _terms(frame, locations, order).T
+    terms = _polynomial_terms(frame, locations, order).T
     # Spikes must not tilt the surface, so each fit leaves out what the last one missed by far.
     misfit = np.abs(values - np.median(values))
     for _ in range(3):
@@ -203,22 +201,34 @@ def fit_trend(values: Floats, locations: Floats, order: int) -> Floats:
 
 
 def trend_at(numbers: Sequence[float], locations: Floats) -> Floats:
-    return np.array(numbers[4:]) @ _terms(np.array(numbers[:4]), locations, ORDERS[len(numbers)])
+    """Return the trend that `fit_trend` gave, at (2, cells) of eastings and northings."""
+    return np.array(numbers[4:]) @ _polynomial_terms(
+        np.array(numbers[:4]), locations, ORDERS[len(numbers)]
+    )
 
 
-def covers(numbers: Sequence[float], locations: Floats) -> bool:
-    """Whether the locations lie where the trend was fitted. Elsewhere it would be a guess."""
-    return bool(np.abs(_terms(np.array(numbers[:4]), locations, 1)).max() <= _OVERHANG)
+def trend_covers(numbers: Sequence[float], locations: Floats) -> bool:
+    """Return whether the locations lie where the trend was fitted. Elsewhere it would be a
+    guess."""
+    return bool(np.abs(_polynomial_terms(np.array(numbers[:4]), locations, 1)).max() <= _OVERHANG)
+
+
+def _polynomial_terms(frame: Floats, locations: Floats, order: int) -> Floats:
+    x, y = (locations[:2] - frame[:2, None]) / frame[2:, None]
+    return np.array([x ** (n - j) * y**j for n in range(order + 1) for j in range(n + 1)])
 
 
 def fit_profile(values: Floats, depths: Floats) -> Floats:
-    """Medians, so that a body does not cast its shadow over the rest of its levels."""
+    """Fit a trend with depth, and return its depths followed by the median at each.
+
+    Medians, so that a body does not cast its shadow over the rest of its levels.
+    """
     slabs = _slabs(depths)
-    return np.array([np.median(each[slab]) for each in (depths, values) for slab in slabs])
+    return np.array([np.median(array[slab]) for array in (depths, values) for slab in slabs])
 
 
 def share_of_depth(values: Floats, depths: Floats) -> float:
-    """How much of the variance depth alone explains, 0 to 1."""
+    """Return how much of the variance depth alone explains, 0 to 1."""
     present = np.isfinite(values)
     values = values[present].astype(np.float64)
     within = sum(len(slab) * values[slab].var() for slab in _slabs(depths[present]))
@@ -226,22 +236,22 @@ def share_of_depth(values: Floats, depths: Floats) -> float:
 
 
 def _slabs(depths: Floats) -> list[Integers]:
-    """The cells of each level, or of slabs with equally many cells where levels are too many."""
+    """Return the cells of each level, or of slabs with equally many cells where levels are too
+    many."""
     tops = np.unique(depths)
-    if len(tops) > _MOST_KNOTS:
-        shares = np.arange(_MOST_KNOTS) / _MOST_KNOTS
+    if len(tops) > _MOST_SLABS:
+        shares = np.arange(_MOST_SLABS) / _MOST_SLABS
         tops = np.unique(np.quantile(depths, shares, method="lower"))
     return group_members(tops.searchsorted(depths, "right") - 1, len(tops))
 
 
-def _terms(frame: Floats, locations: Floats, order: int) -> Floats:
-    x, y = (locations[:2] - frame[:2, None]) / frame[2:, None]
-    return np.array([x ** (n - j) * y**j for n in range(order + 1) for j in range(n + 1)])
-
-
 def centred_log_ratios(logs: Floats, typical: Sequence[float]) -> Floats:
-    """From (parts, cells) of logarithms. A missing part stays NaN, and the others are centred as
-    if it stood in its `typical` ratio to them. A part that is alone has no ratio, so it is NaN."""
+    """Return the centred log-ratios of (parts, cells) of logarithms.
+
+    A missing part stays NaN, and the others are centred as if it stood in its `typical` ratio to
+    them. That shift is only an estimate, and `missing.marginal` measures such a cell in a way that
+    does not depend on it. A part that is alone has no ratio, so it is NaN.
+    """
     ratios = logs - logs.mean(axis=0)
     if len(typical):
         present = np.isfinite(logs).sum(axis=0)
@@ -252,9 +262,10 @@ def centred_log_ratios(logs: Floats, typical: Sequence[float]) -> Floats:
 
 
 def typical_log_ratios(logs: Floats) -> Floats:
-    """Each part's mean centred log-ratio, from (parts, cells) of which none need be complete."""
+    """Return each part's mean centred log-ratio, from (parts, cells) of which none need be
+    complete."""
     typical = np.zeros(len(logs))
-    for _ in range(1 if np.isfinite(logs).all() else _ROUNDS):
+    for _ in range(1 if np.isfinite(logs).all() else _CLR_ITERATIONS):
         ratios = centred_log_ratios(logs, typical.tolist())
         typical = np.nansum(ratios, axis=1) / np.isfinite(ratios).sum(axis=1).clip(1)
         typical -= typical.mean()

@@ -31,6 +31,7 @@ from ..prototypes import append_norms
 from ..settings import setting
 from ..threads import Workers
 from ..validity.choose_k import MOST_CLUSTERS, Choice, Search, choose_clusters
+from ..wording import counted
 from .centres import distinct_cells
 from .spatial import RefitSettings, add_spatial_context
 
@@ -116,8 +117,8 @@ class Clustering(Method):
         cell, layer = sample.nouns
         feedback.note(f"Fitting on {cells:,} {cell}s of {len(sample.names)} {layer}(s).")
         fit = self.fit(training, workers, feedback)
-        lifted = append_norms(fit.scaling.apply(training.values))
-        winners = assign_components(fit.prototypes, fit.mixture, lifted)
+        augmented = append_norms(fit.scaling.apply(training.values))
+        winners = assign_components(fit.prototypes, fit.mixture, augmented)
         model = Model(
             method=self.name,
             layers=sample.names,
@@ -132,8 +133,8 @@ class Clustering(Method):
             settings=asdict(self),
             diagnostics=fit.diagnostics,
             mixture=fit.mixture,
-        ).with_balanced_distance(lifted, winners)
-        return model.with_usual_distances(lifted, winners, training.values)
+        ).with_balanced_distance(augmented, winners)
+        return model.with_usual_distances(augmented, winners, training.values)
 
 
 def scaling_setting() -> Any:
@@ -183,7 +184,7 @@ class Partition(Clustering):
         "euclidean",
         "Distance for the silhouette",
         "Euclidean is the usual definition. Squared Euclidean gives larger values, "
-        "and is what the Solfatara paper used.",
+        "and is what Bernardinetti and Bruno (2019) used.",
         choices=METRICS,
     )
     min_opacity: float = setting(
@@ -234,12 +235,12 @@ class Partition(Clustering):
     def search(
         self, training: TrainingData, numbers: range, workers: Workers, feedback: Feedback
     ) -> Search:
-        """How this method looks for the number of clusters."""
+        """Return how this method looks for the number of clusters."""
 
     def choose(
         self, search: Search, numbers: range, workers: Workers, feedback: Feedback
     ) -> Choice:
-        """The best of those numbers of clusters that the cells allow."""
+        """Return the best of those numbers of clusters that the cells allow."""
         distinct = _require_distinct(search.features, numbers[0], numbers[-1])
         return choose_clusters(
             search, range(numbers[0], min(numbers[-1], distinct) + 1), self.seed, workers, feedback
@@ -248,7 +249,7 @@ class Partition(Clustering):
     def _settle_clusters(
         self, search: Search, workers: Workers, feedback: Feedback
     ) -> tuple[int, dict[str, Any]]:
-        """The number of clusters to fit, and diagnostics of the search if there was one."""
+        """Return the number of clusters to fit, and diagnostics of the search if there was one."""
         if self.clusters:
             _require_distinct(search.features, self.clusters, self.clusters)
             return self.clusters, {}
@@ -293,7 +294,7 @@ def _require_distinct(features: Floats, least: int, enough: int) -> int:
     if distinct < least:
         raise InputError(
             f"{least} classes are wanted, but the {features.shape[1]:,} valid cells sampled hold "
-            f"only {distinct} distinct value{'s' * (distinct > 1)}. Ask for fewer, or add layers."
+            f"only {counted(distinct, 'distinct value')}. Ask for fewer, or add layers."
         )
     return distinct
 
@@ -301,7 +302,7 @@ def _require_distinct(features: Floats, least: int, enough: int) -> int:
 def prepare_training(
     sample: Sample, recipe: Recipe, feedback: Feedback
 ) -> tuple[Transforms, TrainingData]:
-    """A sample, transformed and complete, and the transforms fitted to it."""
+    """Fit the transforms to a sample. Return them, and the sample transformed and imputed."""
     transforms, training = fit_transforms(sample, recipe, feedback)
     values = impute_nearest(training.values, transforms.compositions, feedback)
     return transforms, replace(training, values=values)

@@ -10,8 +10,11 @@ from ..arrays import Floats, Integers, Mask
 from ..features.missing import number_missing_patterns
 from ..features.scaling import Scaling, reciprocal
 
+# OLVQ1's first and largest learning rate
 FIRST_RATE = 0.3
+# The relative width of the window around a boundary in which LVQ2.1 and LVQ3 act
 _WINDOW = 0.3
+# LVQ3's rate where both nearest prototypes are right, as a share of the usual rate
 _EPSILON = 0.2
 
 # Correlations are drawn toward zero by this much, and further when samples are few.
@@ -22,22 +25,28 @@ _LEAST_VARIANCE = 0.01
 
 @dataclass(frozen=True)
 class Codebook:
-    """`prototypes` is (prototypes, rows) of standard values; `rates` are OLVQ1's, one for each.
-    Steps change both in place."""
+    """LVQ's prototypes while they are trained.
+
+    `prototypes` is (prototypes, rows) of standard values; `rates` are OLVQ1's, one for each.
+    Steps change both in place.
+    """
 
     prototypes: Floats
     class_of: Integers
     rates: Floats
 
-    def squared(self, samples: Floats, precisions: Floats) -> Floats:
-        """(samples, prototypes), from (samples, rows) and (samples or 1, rows, rows)."""
+    def squared_distances(self, samples: Floats, precisions: Floats) -> Floats:
+        """Return (samples, prototypes), from (samples, rows) and (samples or 1, rows, rows)."""
         offsets = np.where(np.isnan(samples), 0, samples)[:, None] - self.prototypes
         return np.einsum("spr,spr->sp", offsets @ precisions, offsets)
 
     def step(
         self, variant: str, samples: Floats, classes: Integers, squared: Floats, rate: float
     ) -> None:
-        """Basalt Eq. 3 and its variants. OLVQ1 goes by its own `rates` instead of `rate`."""
+        """Move the prototypes for a batch, by Eq. 3 of Das and Iyer (2009) or a variant.
+
+        OLVQ1 goes by its own `rates` instead of `rate`.
+        """
         if variant in ("lvq1", "olvq1"):
             winners = squared.argmin(axis=1)
             signs = np.where(self.class_of[winners] == classes, 1, -1)
@@ -66,20 +75,26 @@ class Codebook:
 
 @dataclass(frozen=True)
 class Metric:
-    """Values less `centre`, times `factor`, are standard; a layer that does not vary has factor
-    0. Distance is Mahalanobis's, by `correlation` among the standard values present."""
+    """LVQ's measure of distance.
+
+    Values less `centre`, times `factor`, are standard; a layer that does not vary has factor
+    0. Distance is Mahalanobis's, by `correlation` among the standard values present.
+    """
 
     centre: Floats
     factor: Floats
     correlation: Floats
 
-    def standard(self, values: Floats) -> Floats:
-        """(rows, samples) → (samples, rows), NaN wherever a value has no say."""
+    def standardise(self, values: Floats) -> Floats:
+        """Convert (rows, samples) to (samples, rows) of standard values, NaN where unused."""
         return np.where(self.factor > 0, (values.T - self.centre) * self.factor, np.nan)
 
     def precisions(self, present: Mask) -> tuple[Floats, Integers]:
-        """For (samples, rows): each pattern's inverse correlation among the rows that it has,
-        zero elsewhere, and each sample's pattern."""
+        """Return the inverse correlation for each pattern of present rows, and each sample's
+        pattern.
+
+        `present` is (samples, rows). An inverse is zero in the rows that its pattern lacks.
+        """
         patterns, which = number_missing_patterns(present)
         pairs = patterns[:, :, None] & patterns[:, None, :]
         return np.linalg.inv(np.where(pairs, self.correlation, np.eye(len(pairs.T)))) * pairs, which
@@ -92,17 +107,18 @@ class Metric:
 
     @property
     def covariance(self) -> Floats:
+        """The covariance that the metric spheres, in the units of the values."""
         spread = reciprocal(self.factor)
         return self.correlation * np.outer(spread, spread)
 
     def scaling(self, values: Floats) -> Scaling:
-        """With the covariance of (rows, samples) of `values`."""
+        """Return the metric as a `Scaling`, with the covariance of (rows, samples) of `values`."""
         centre = self.centre.astype(values.dtype).astype(np.float64)
         return Scaling(centre, self.root * self.factor, _covariance(values - centre[:, None]))
 
 
 def fit_metric(values: Floats, classes: Integers, weights: Floats, kind: str) -> Metric:
-    """One of `METRICS`, from (rows, samples) with gaps. `weights` has one for each row."""
+    """Fit a "within" or "zscore" metric to (rows, samples) with gaps, and a weight per row."""
     values = values.astype(np.float64)
     centre = mean_present(values)
     varies = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
@@ -113,18 +129,18 @@ def fit_metric(values: Floats, classes: Integers, weights: Floats, kind: str) ->
         for index in np.unique(classes):
             residuals[:, classes == index] -= mean_present(values[:, classes == index])[:, None]
         within = _covariance(residuals)
-        own = np.diag(within) * varies
-        inverse = reciprocal(np.sqrt(own))
+        within_variance = np.diag(within) * varies
+        inverse = reciprocal(np.sqrt(within_variance))
         few = len(values) / (len(values) + len(classes) - len(np.unique(classes)))
         shrinkage = max(_SHRINKAGE, few)
         correlation = (1 - shrinkage) * within * np.outer(inverse, inverse)
         np.fill_diagonal(correlation, 1)
-        variance = np.maximum(own, max(_LEAST_VARIANCE, few**2) * variance)
+        variance = np.maximum(within_variance, max(_LEAST_VARIANCE, few**2) * variance)
     return Metric(centre, reciprocal(np.sqrt(variance)) * np.sqrt(weights), correlation)
 
 
 def mean_present(values: Floats) -> Floats:
-    """Of each row, or 0 for one that has no value."""
+    """Return the mean of each row's values, ignoring NaN, or 0 if it has none."""
     return np.nansum(values, axis=1) / np.isfinite(values).sum(axis=1).clip(1)
 
 

@@ -1,4 +1,4 @@
-"""Iteratively weighted k-means++ (Tengger Eq. 3–5), as published and with our guards."""
+"""Iteratively weighted k-means++, as published (Eq. 3–5 of its paper) and with guards."""
 
 from __future__ import annotations
 
@@ -25,70 +25,38 @@ from .centres import best_refined, distinct_cells, lloyd, ranked_starts, resampl
 
 VARIANTS = {"guarded": "Guarded", "published": "As published"}
 
+# Cells on which the first weights are found and the starts compared
 _SEARCH_CELLS = 20_000
-# Of the largest weight
+# A layer with less than this share of the largest weight counts as left out.
 _SILENCED = 0.01
+# The best K-means starts that the guarded variant goes on from
 _KMEANS_STARTS = 5
+# Plain K-means runs that the report compares with, and the cells in each
 _RIVALS = 30
 _RIVAL_CELLS = 8000
 
 _ITERATIONS = 200
-_SETTLED = 1e-3
+# Iterations end once no centre or weight moves by this much.
+_TOLERANCE = 1e-3
+# Cells among which the dense ones are sought
 _DENSITY_CELLS = 1500
 # What a layer of pure noise counts for, so that a stack of nothing else still runs.
 _NOISE_FLOOR = 0.005
+# A class with less than this share of the cells multiplies a solution's loss by the handicap.
 _SLIVER = 0.01
 _SLIVER_HANDICAP = 1.15
 _TINY = 1e-12
 
 
 def variant_setting() -> Any:
+    """Declare the choice between the guarded and the published variant."""
     return setting(
         "guarded",
         "Variant",
         "Guarded bounds the weights, shares weight among correlated layers and ignores noise. "
-        "As published follows the Tengger paper, and can give one layer all the weight.",
+        "As published follows the IW k-means++ paper, and can give one layer all the weight.",
         choices=VARIANTS,
     )
-
-
-@dataclass(frozen=True)
-class _Problem:
-    """Standard scores and their first weights."""
-
-    standard: Scaling
-    scores: Floats
-    prior: Floats
-    guarded: bool
-    feedback: Feedback
-
-    @property
-    def root(self) -> Floats:
-        return np.sqrt(self.prior).astype(np.float32)[:, None]
-
-    def solve(self, cells: Floats, centres: Floats, weights: Floats | None = None) -> WeightedFit:
-        def rule(scatter: Scatter) -> Floats:
-            return self.prior * (scatter.explained if self.guarded else published_rule(scatter))
-
-        return iterate(
-            cells, centres, self.prior if weights is None else weights, rule, self.feedback
-        )
-
-    def search(self, seed: int) -> Search:
-        def cluster(parts: list[Floats], probes: Floats, clusters: int) -> list[Integers]:
-            starts: list[Floats]
-            if self.guarded:
-                found = resampled_centres(
-                    [p * self.root for p in parts], clusters, seed, self.feedback
-                )
-                starts = [centres / self.root.T for centres in found]
-            else:
-                starts = [farthest_seeds(part, clusters) for part in parts]
-            return [self.solve(*pair).classify(probes) for pair in zip(parts, starts, strict=True)]
-
-        # Scored under the first weights, which are the same for every k: under its own final
-        # weights, a solution that collapses onto one layer would always look best.
-        return Search(self.scores, cluster, "davies_bouldin", self.root)
 
 
 def _weights_json(model: Model) -> str:
@@ -97,6 +65,8 @@ def _weights_json(model: Model) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class IWKMeans(Partition):
+    """K-means that learns a weight for each layer from how well it separates the classes."""
+
     name = "iwkmeans"
     title = "IW k-means++"
     figures = (Figure("WEIGHTS", "Weight of each layer, as JSON", str, _weights_json),)
@@ -137,10 +107,10 @@ class IWKMeans(Partition):
             search = scores
         if problem.guarded:
             starts = self._starts(search * root, clusters, workers, feedback.stage(0.4, 0.55))
-            found = workers.map(
+            solutions = workers.map(
                 lambda start: solve(search, start / root.T), starts, feedback.stage(0.55, 0.7)
             )
-            best = min(found, key=lambda each: each.loss(problem.prior))
+            best = min(solutions, key=lambda fit: fit.loss(problem.prior))
             solution = solve(scores, best.centres, best.weights)
             history = np.vstack([best.history, solution.history[1:]])
         else:
@@ -151,7 +121,7 @@ class IWKMeans(Partition):
         for name, weight in zip(training.names, solution.weights.tolist(), strict=True):
             diagnostics["weights"][name] += weight  # an angle has two features
         diagnostics["weight_history"] = history.tolist()
-        diagnostics["davies_bouldin"] = self._compare(
+        diagnostics["davies_bouldin"] = self._compare_with_kmeans(
             search, solution, workers, feedback.stage(0.7, 0.9)
         )
         ranked = sorted(diagnostics["weights"].items(), key=lambda pair: -pair[1])
@@ -171,7 +141,7 @@ class IWKMeans(Partition):
         starts = ranked_starts(features, clusters, self.replicates, self.seed, workers, feedback)
         return [*starts[:_KMEANS_STARTS], farthest_seeds(dense_cells(features), clusters)]
 
-    def _compare(
+    def _compare_with_kmeans(
         self, scores: Floats, solution: WeightedFit, workers: Workers, feedback: Feedback
     ) -> dict[str, float]:
         """Davies-Bouldin of this solution and of plain K-means, both on unweighted scores."""
@@ -180,17 +150,56 @@ class IWKMeans(Partition):
             scores, clusters, self.replicates, self.seed, workers, feedback.stage(0, 0.6)
         )
         plain = best_refined(scores, starts, workers, feedback.stage(0.6, 1))[0]
-        ours = davies_bouldin(scores, solution.classify(scores))
-        theirs = davies_bouldin(scores, nearest(plain, append_norms(scores)))
+        weighted_index = davies_bouldin(scores, solution.classify(scores))
+        plain_index = davies_bouldin(scores, nearest(plain, append_norms(scores)))
         feedback.note(
             f"Davies-Bouldin index on unweighted z-scores (lower is better): "
-            f"IW k-means++ {ours:.3f}, plain K-means {theirs:.3f}."
+            f"IW k-means++ {weighted_index:.3f}, plain K-means {plain_index:.3f}."
         )
-        return {"iwkmeans": ours, "kmeans": theirs}
+        return {"iwkmeans": weighted_index, "kmeans": plain_index}
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """Standard scores and their first weights."""
+
+    standard: Scaling
+    scores: Floats
+    prior: Floats
+    guarded: bool
+    feedback: Feedback
+
+    @property
+    def root(self) -> Floats:
+        return np.sqrt(self.prior).astype(np.float32)[:, None]
+
+    def solve(self, cells: Floats, centres: Floats, weights: Floats | None = None) -> WeightedFit:
+        def rule(scatter: Scatter) -> Floats:
+            return self.prior * (scatter.explained if self.guarded else published_rule(scatter))
+
+        return iterate(
+            cells, centres, self.prior if weights is None else weights, rule, self.feedback
+        )
+
+    def search(self, seed: int) -> Search:
+        def cluster(parts: list[Floats], probes: Floats, clusters: int) -> list[Integers]:
+            starts: list[Floats]
+            if self.guarded:
+                solutions = resampled_centres(
+                    [p * self.root for p in parts], clusters, seed, self.feedback
+                )
+                starts = [centres / self.root.T for centres in solutions]
+            else:
+                starts = [farthest_seeds(part, clusters) for part in parts]
+            return [self.solve(*pair).classify(probes) for pair in zip(parts, starts, strict=True)]
+
+        # Scored under the first weights, which are the same for every k: under its own final
+        # weights, a solution that collapses onto one layer would always look best.
+        return Search(self.scores, cluster, "davies_bouldin", self.root)
 
 
 def _final_scaling(standard: Scaling, weights: Floats, user_weights: Floats) -> Scaling:
-    """The weighted scaling. A layer that the fit all but silenced counts as left out."""
+    """Return the weighted scaling. A layer that the fit all but silenced counts as left out."""
     learned = weights / user_weights
     silenced = learned < _SILENCED * learned.max()
     left_out = standard.weighted(user_weights * silenced).matrix
@@ -200,7 +209,7 @@ def _final_scaling(standard: Scaling, weights: Floats, user_weights: Floats) -> 
 def random_rivals(
     values: Floats, clusters: int, workers: Workers, feedback: Feedback
 ) -> tuple[float, ...]:
-    """Davies-Bouldin of plain K-means on z-scores from random seeds, as in the paper's Fig. 8."""
+    """Return Davies-Bouldin indices of plain K-means from random seeds (the paper's Fig. 8)."""
     values = values[:, np.isfinite(values).all(axis=0)][:, :_RIVAL_CELLS].astype(np.float64)
     scores = (values - values.mean(axis=1)[:, None]) * reciprocal(values.std(axis=1))[:, None]
     cells = np.unique(scores, axis=1).T
@@ -224,6 +233,7 @@ class Scatter:
 
     @property
     def explained(self) -> Floats:
+        """The share of each layer's variance that lies between the clusters."""
         return self.between / np.maximum(self.between + self.within, _TINY)
 
 
@@ -238,26 +248,28 @@ class WeightedFit:
 
     @property
     def weights(self) -> Floats:
+        """The final weight of each layer. They sum to 1."""
         return self.history[-1]
 
     def loss(self, prior: Floats) -> float:
-        """1 − Σ prior · explained², which guarded iterations lower. A solution with a sliver of a
-        class must be clearly better: it is usually just the tail of one layer."""
+        """Return 1 − Σ prior · explained², which guarded iterations lower. A solution with a sliver
+        of a class must be clearly better: it is usually just the tail of one layer."""
         handicap = _SLIVER_HANDICAP if self.smallest_share < _SLIVER else 1
         return handicap * (1 - float(prior @ self.scatter.explained**2))
 
     def classify(self, scores: Floats) -> Integers:
+        """Return the nearest centre, under the final weights, to (layers, cells) of scores."""
         root = np.sqrt(self.weights)
         return nearest(self.centres * root, append_norms(scores * root.astype(np.float32)[:, None]))
 
 
 def published_rule(scatter: Scatter) -> Floats:
-    """Eq. 4: the spread of the centres over the spread within the clusters."""
+    """Return weights by Eq. 4: the spread of the centres over the spread within the clusters."""
     return scatter.separation / np.maximum(scatter.within, _TINY)
 
 
 def prior_weights(scores: Floats, neighbours: Floats) -> Floats:
-    """What each layer brings: little if it is noise, and a share if others repeat it."""
+    """Return each layer's first weight: little if it is noise, and shared if others repeat it."""
     correlation = np.atleast_2d(np.cov(scores, ddof=0))
     copies = np.square(correlation).sum(axis=1).clip(1)
     return np.maximum(signal(scores, neighbours), _NOISE_FLOOR) / copies
@@ -279,10 +291,10 @@ def iterate(
     for _ in range(_ITERATIONS):
         feedback.check()
         root = np.sqrt(history[-1])
-        lifted = append_norms(scores * root.astype(np.float32)[:, None])
-        classes = nearest(centres * root, lifted)
+        augmented = append_norms(scores * root.astype(np.float32)[:, None])
+        classes = nearest(centres * root, augmented)
         for empty in np.flatnonzero(np.bincount(classes, minlength=count) == 0):
-            misfit = squared_distances(centres * root, lifted[:-2], classes)
+            misfit = squared_distances(centres * root, augmented[:-2], classes)
             misfit[np.bincount(classes)[classes] < 2] = -1
             classes[misfit.argmax()] = empty
         sizes = np.bincount(classes, minlength=count).clip(1)
@@ -293,7 +305,7 @@ def iterate(
         raw = rule(scatter)
         history.append(raw / raw.sum() if raw.sum() > 0 else history[-1])
         moved = np.abs((centres - previous) * root).max()
-        if max(moved, np.abs(history[-1] - history[-2]).max()) < _SETTLED:
+        if max(moved, np.abs(history[-1] - history[-2]).max()) < _TOLERANCE:
             break
     return WeightedFit(centres, np.array(history), scatter, sizes.min() / sizes.sum())
 
@@ -313,7 +325,7 @@ def farthest_seeds(features: Floats, clusters: int) -> Floats:
 
 
 def dense_cells(features: Floats) -> Floats:
-    """Some cells, without the quarter that have the fewest others near them."""
+    """Return some cells, without the quarter that have the fewest others near them."""
     some = features[:, :_DENSITY_CELLS]
     rank = some.shape[1] // 100
     reach = np.partition(distance_rows(some.T) @ append_norms(some), rank, axis=1)[:, rank]

@@ -21,11 +21,18 @@ from ..validity.indices import separation
 from .base import Fit, Partition, scaling_setting
 from .centres import best_refined, distinct_cells, kmeans_search, merged_start, ranked_starts
 
+# Leaving out the noise directions wins if it leaves less than this share of the speckle.
 _LESS_SPECKLE = 0.75
+
+# A start may have spare centres, and a fit counts its own classes. A filter within a block would
+# not be thread-safe.
+warnings.filterwarnings("ignore", "Number of distinct clusters", module="sklearn")
 
 
 @dataclass(frozen=True, kw_only=True)
 class KMeans(Partition):
+    """K-means on scaled layers, from the best of several starts."""
+
     name = "kmeans"
     title = "Sphered K-means"
 
@@ -122,8 +129,3 @@ class _Space:
                 classes[paired] != nearest(centres, append_norms(self.neighbours[:, paired]))
             )
         return float(speckle), separation(probes, classes, clusters) == 1
-
-
-# A start may have spare centres, and a fit counts its own classes. A filter within a block would
-# not be thread-safe.
-warnings.filterwarnings("ignore", "Number of distinct clusters", module="sklearn")

@@ -30,7 +30,7 @@ from .codebook import FIRST_RATE, Codebook, Metric, fit_metric, mean_present
 from .iwkmeans import farthest_seeds, iterate
 
 LVQ_VARIANTS = {
-    "lvq1": "LVQ1, as in the basalt paper",
+    "lvq1": "LVQ1, as in Das and Iyer (2009)",
     "olvq1": "OLVQ1 (a learning rate for each prototype)",
     "lvq2.1": "LVQ2.1 (then sharpens the boundaries)",
     "lvq3": "LVQ3 (then sharpens the boundaries, and keeps prototypes in their classes)",
@@ -40,19 +40,24 @@ LVQ_SCALINGS = {
     "zscore": "Z-score (every layer counts alike)",
 }
 
-# Not all of a class's samples, or one mistyped value would let it accept anything.
+# A class reaches this share of its samples. Not all, or one mistyped value would let it accept
+# anything.
 _REACH = 0.99
 
-_EPOCH = 2000
-_BATCH = 32
+# The most samples in an epoch, in a step, and in all the training
+_EPOCH_SAMPLES = 2000
+_BATCH_SAMPLES = 32
 _MOST_SAMPLES = 10_000
+# The most numbers in the inverse correlations, of which each pattern of gaps has one
 _MOST_PRECISIONS = 10_000_000
+# A class gets no more than one prototype for this many distinct samples.
 _SAMPLES_PER_PROTOTYPE = 5
+# The first learning rate of LVQ1, and that of LVQ2.1 and LVQ3. Both fall evenly to 0.
 _RATE = 0.03
 _FINE_RATE = 0.01
 
 # A class with fewer held-out samples accepts at least as far as all the classes together do.
-_FEW = 19
+_FEW_HELD_OUT = 19
 
 
 def _accuracy(model: Model) -> float | None:
@@ -141,7 +146,9 @@ class Lvq(Method):
 def _train(
     labelled: TrainingLabels, sample: Sample, method: Lvq, recipe: Recipe, feedback: Feedback
 ) -> Model:
-    """A grid's transforms are fitted to its `sample`, where neighbours tell spikes from bodies.
+    """Fit the transforms and the prototypes, and cross-validate them.
+
+    A grid's transforms are fitted to its `sample`, where neighbours tell spikes from bodies.
     A table's are fitted to the training samples, so the model owes nothing to what it classifies.
     """
     labelled = draw_usable(labelled, method.sample_size, method.seed, feedback)
@@ -168,7 +175,7 @@ def _train(
     scores = validation_scores(held, labelled)
     log_scores(scores, "sample" if labelled.groups is None else labelled.grouping, feedback)
     colours = class_colours(len(labelled.names))
-    nearest = learned.squared(values, len(colours), feedback).min(axis=0)
+    nearest = learned.squared_distances(values, len(colours), feedback).min(axis=0)
     return Model(
         method=method.name,
         layers=sample.names,
@@ -184,7 +191,7 @@ def _train(
         diagnostics={"validation": scores},
         characters=Characters(
             class_limits(held.misfit, classes, method.acceptance / 100),
-            class_limits(held.own, classes, max(_REACH, method.acceptance / 100)),
+            class_limits(held.distance, classes, max(_REACH, method.acceptance / 100)),
             metric.covariance,
         ),
     )
@@ -192,33 +199,38 @@ def _train(
 
 @dataclass(frozen=True)
 class FittedCodebook:
+    """Trained prototypes, and the metric in which they lie."""
+
     metric: Metric
     codebook: Codebook
 
-    def squared(self, values: Floats, count: int, feedback: Feedback) -> Floats:
-        """(classes, samples) of squared distances from (rows, samples) of transformed values."""
-        samples, book = self.metric.standard(values), self.codebook
+    def squared_distances(self, values: Floats, count: int, feedback: Feedback) -> Floats:
+        """Return (classes, samples) of squared distances from (rows, samples) of transformed
+        values."""
+        samples, book = self.metric.standardise(values), self.codebook
         tables = []
         for run in chunks(len(samples), book.prototypes.size + len(values) ** 2):
             feedback.check()
             precisions, which = self.metric.precisions(np.isfinite(samples[run]))
-            table = book.squared(samples[run], _theirs(precisions, which))
+            table = book.squared_distances(samples[run], _sample_precisions(precisions, which))
             tables.append(min_by_class(table.T, book.class_of, count))
         return np.hstack(tables)
 
 
-def centroids(values: Floats, classes: Integers, weights: Floats) -> FittedCodebook:
-    """The baseline: each class's mean, in z-scores."""
+def fit_centroids(values: Floats, classes: Integers, weights: Floats) -> FittedCodebook:
+    """Fit the baseline: each class's mean, in z-scores."""
     metric, shown = fit_metric(values, classes, weights, "zscore"), np.unique(classes)
-    means = [mean_present(metric.standard(values[:, classes == each]).T) for each in shown]
+    means = [mean_present(metric.standardise(values[:, classes == index]).T) for index in shown]
     return FittedCodebook(metric, Codebook(np.array(means), shown, np.zeros(len(shown))))
 
 
 def fit_codebook(
     values: Floats, classes: Integers, weights: Floats, method: Lvq, feedback: Feedback
 ) -> FittedCodebook:
-    """From (rows, samples) of transformed values in random order. Every class is shown equally
-    often, so that a small one is not pushed aside."""
+    """Train prototypes on (rows, samples) of transformed values in random order.
+
+    Every class is shown equally often, so that a small one is not pushed aside.
+    """
     most = _MOST_SAMPLES
     if not (present := np.isfinite(values.T)).all():
         room = _MOST_PRECISIONS // len(values) ** 2
@@ -226,51 +238,54 @@ def fit_codebook(
             most = min(most, max(room, 2 * len(np.unique(classes))))
     metric = fit_metric(values, classes, weights, method.scaling)
     chosen = draw_balanced(classes, most)
-    samples, classes = metric.standard(values[:, chosen]), classes[chosen]
+    samples, classes = metric.standardise(values[:, chosen]), classes[chosen]
     precisions, which = metric.precisions(np.isfinite(samples))
-    book = _start(samples, classes, metric, method, feedback)
+    book = _initial_codebook(samples, classes, metric, method, feedback)
     random = np.random.default_rng(method.seed)
-    groups = [np.flatnonzero(classes == each) for each in np.unique(classes)]
-    each = -(-min(len(classes), _EPOCH) // len(groups))
+    groups = [np.flatnonzero(classes == index) for index in np.unique(classes)]
+    per_class = -(-min(len(classes), _EPOCH_SAMPLES) // len(groups))
     # Kohonen's LVQ2.1 and LVQ3 only refine boundaries, so they follow LVQ1.
     phases = [(method.variant, _RATE)]
     if method.variant in ("lvq2.1", "lvq3"):
         phases = [("lvq1", _RATE), (method.variant, _FINE_RATE)][: len(groups)]
-    for variant, first in phases:
+    for variant, first_rate in phases:
         for epoch in range(method.epochs):
-            rate = first * (1 - epoch / method.epochs)
-            shown = np.concatenate([np.resize(random.permutation(g), each) for g in groups])
-            for batch in np.array_split(random.permutation(shown), -(-len(shown) // _BATCH)):
+            rate = first_rate * (1 - epoch / method.epochs)
+            shown = np.concatenate([np.resize(random.permutation(g), per_class) for g in groups])
+            for batch in np.array_split(
+                random.permutation(shown), -(-len(shown) // _BATCH_SAMPLES)
+            ):
                 feedback.check()
-                squared = book.squared(samples[batch], _theirs(precisions, which[batch]))
+                squared = book.squared_distances(
+                    samples[batch], _sample_precisions(precisions, which[batch])
+                )
                 book.step(variant, samples[batch], classes[batch], squared, rate)
     return FittedCodebook(metric, book)
 
 
-def _theirs(precisions: Floats, which: Integers) -> Floats:
+def _sample_precisions(precisions: Floats, which: Integers) -> Floats:
     return precisions if len(precisions) == 1 else precisions[which]
 
 
-def _start(
+def _initial_codebook(
     samples: Floats, classes: Integers, metric: Metric, method: Lvq, feedback: Feedback
 ) -> Codebook:
     """K-means within each class. For this alone, gaps take their expected values in the class."""
     root, parts, shown = metric.root, [], np.unique(classes)
     for index in shown:
-        own = samples[classes == index][:_EPOCH]
-        mean = mean_present(own.T)
-        precisions, which = metric.precisions(np.isfinite(own))
-        pulls = _theirs(precisions, which) @ np.nan_to_num(own - mean)[:, :, None]
+        members = samples[classes == index][:_EPOCH_SAMPLES]
+        mean = mean_present(members.T)
+        precisions, which = metric.precisions(np.isfinite(members))
+        pulls = _sample_precisions(precisions, which) @ np.nan_to_num(members - mean)[:, :, None]
         features = (mean + pulls[:, :, 0] @ metric.correlation) @ root
-        parts.append(_centres(features, method.prototypes, feedback))
+        parts.append(_class_centres(features, method.prototypes, feedback))
     class_of = shown.repeat([len(part) for part in parts])
     prototypes = np.linalg.solve(root, np.vstack(parts).T).T.copy()
     return Codebook(prototypes, class_of, np.full(len(class_of), FIRST_RATE))
 
 
-def _centres(features: Floats, most: int, feedback: Feedback) -> Floats:
-    """K-means on (samples, rows) in random order. It is IW k-means with the weights held equal,
-    since importing scikit-learn's would take longer than all the training."""
+def _class_centres(features: Floats, most: int, feedback: Feedback) -> Floats:
+    """Run K-means on (samples, rows) in random order, as IW k-means with equal weights."""
     distinct = np.sort(np.unique(features.round(4), axis=0, return_index=True)[1])
     count = max(1, min(most, len(distinct) // _SAMPLES_PER_PROTOTYPE))
     # Among all the samples, the farthest would be outliers.
@@ -281,14 +296,17 @@ def _centres(features: Floats, most: int, feedback: Feedback) -> Floats:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """For each sample, from the fit that did not see it: its class by LVQ and by the baseline,
-    and its squared distance per value from its `own` class and its `misfit` there, both infinite
-    if that fit lacked the class."""
+    """Each sample's results from the fit that did not see it.
+
+    `predicted` is its class by LVQ and `baseline` by the nearest centroid. `distance` is its
+    squared distance per value from its true class, and `misfit` its misfit there. Both are infinite
+    if that fit lacked the class.
+    """
 
     folds: int
     predicted: Integers
     baseline: Integers
-    own: Floats
+    distance: Floats
     misfit: Floats
 
 
@@ -312,7 +330,7 @@ def assign_folds(labelled: TrainingLabels, count: int) -> Integers:
 def hold_out(
     values: Floats, labelled: TrainingLabels, weights: Floats, method: Lvq, feedback: Feedback
 ) -> HeldOut:
-    """`values` are the transformed ones. Scaling and prototypes are fitted anew for each fold."""
+    """Cross-validate on transformed `values`, fitting scaling and prototypes anew for each fold."""
     classes, count = labelled.classes, len(labelled.names)
     folds = assign_folds(labelled, method.folds)
     held = HeldOut(
@@ -322,36 +340,40 @@ def hold_out(
         out = folds == fold
         seen, unseen = (values[:, ~out], classes[~out], weights), values[:, out]
         learned = fit_codebook(*seen, method, feedback)
-        squared = learned.squared(unseen, count, feedback)
-        used = np.isfinite(learned.metric.standard(unseen)).sum(axis=1)
+        squared = learned.squared_distances(unseen, count, feedback)
+        used = np.isfinite(learned.metric.standardise(unseen)).sum(axis=1)
         held.predicted[out] = squared.argmin(axis=0)
-        each, theirs = squared / used.clip(1), (classes[out], np.arange(len(used)))
-        held.own[out], held.misfit[out] = each[theirs], misfits(each)[theirs]
-        held.baseline[out] = centroids(*seen).squared(unseen, count, feedback).argmin(axis=0)
+        per_value, true_class = squared / used.clip(1), (classes[out], np.arange(len(used)))
+        held.distance[out], held.misfit[out] = per_value[true_class], misfits(per_value)[true_class]
+        held.baseline[out] = (
+            fit_centroids(*seen).squared_distances(unseen, count, feedback).argmin(axis=0)
+        )
         feedback.advance((fold + 1) / held.folds)
     return held
 
 
-def class_limits(own: Floats, classes: Integers, share: float) -> Floats:
-    """For each class, the value of `own` that a new sample keeps within with chance `share`."""
+def class_limits(held_out: Floats, classes: Integers, share: float) -> Floats:
+    """Return each class's limit: the held-out value that a `share` of new samples keeps within."""
 
     def limit(distances: Floats) -> float:
         rank = min(math.ceil(share * (len(distances) + 1)), len(distances))
         return float(np.sort(distances)[rank - 1]) if rank else 0.0
 
-    known = np.isfinite(own)
+    known = np.isfinite(held_out)
     # With nothing held out, a class reaches two standard deviations in each value.
-    pooled = limit(own[known]) if known.any() else 4.0
-    each = [own[known & (classes == index)] for index in range(classes.max() + 1)]
-    limits = [max(limit(mine), pooled if len(mine) < _FEW else 0) for mine in each]
+    pooled = limit(held_out[known]) if known.any() else 4.0
+    by_class = [held_out[known & (classes == index)] for index in range(classes.max() + 1)]
+    limits = [
+        max(limit(members), pooled if len(members) < _FEW_HELD_OUT else 0) for members in by_class
+    ]
     # Where samples repeat exactly, rounding alone must not reject them.
     return np.maximum(limits, 1e-3)
 
 
 def validation_scores(held: HeldOut, labelled: TrainingLabels) -> dict[str, Any]:
-    """Plain data, as described in docs/reference/formats.md."""
+    """Return the scores as plain data, as described in docs/reference/formats.md."""
     classes, count = labelled.classes, len(labelled.names)
-    tested = np.bincount(classes, np.isfinite(held.own), count)
+    tested = np.bincount(classes, np.isfinite(held.distance), count)
     return {
         "folds": held.folds,
         "kind": "at random within each class"
@@ -360,25 +382,26 @@ def validation_scores(held: HeldOut, labelled: TrainingLabels) -> dict[str, Any]
         "classes": list(labelled.names),
         "samples": np.bincount(classes).tolist(),
         "untested": [name for name, n in zip(labelled.names, tested, strict=True) if not n],
-        **_scores(classes, held.predicted, count),
-        "baseline": _scores(classes, held.baseline, count),
+        **_scores_to_json(classes, held.predicted, count),
+        "baseline": _scores_to_json(classes, held.baseline, count),
     }
 
 
-def _scores(known: Integers, predicted: Integers, count: int) -> dict[str, Any]:
+def _scores_to_json(known: Integers, predicted: Integers, count: int) -> dict[str, Any]:
     scores = Scores(confusion_matrices([(known, predicted)], count))
-    recall = [each.value for each in scores.recall]
+    recall = [score.value for score in scores.recall]
     return {
         "accuracy": scores.accuracy.value,
         "balanced_accuracy": float(np.mean(recall)),
-        "precision": [each.value for each in scores.precision],
+        "precision": [score.value for score in scores.precision],
         "recall": recall,
-        "f1": [each.value for each in scores.f1],
+        "f1": [score.value for score in scores.f1],
         "confusion": scores.confusion.tolist(),
     }
 
 
 def log_scores(scores: dict[str, Any], grouping: str, feedback: Feedback) -> None:
+    """Log the accuracy and each class's scores, and warn of classes that were not tested."""
     baseline = scores["baseline"]
     feedback.note(
         f"Cross-validated accuracy is {scores['accuracy']:.1%}, in {scores['folds']} folds "

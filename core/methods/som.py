@@ -1,4 +1,4 @@
-"""The self-organising map (Solfatara Eq. 5–8), on a planar hexagonal lattice."""
+"""The self-organising map (Bernardinetti and Bruno, 2019, Eq. 5–8), on a hexagonal lattice."""
 
 from __future__ import annotations
 
@@ -28,22 +28,103 @@ from ..threads import Workers
 from .base import Clustering, Fit, scaling_setting
 from .centres import distinct_cells
 
-TRAINERS = {"batch": "Batch", "online": "Online (MiniSom), as in the Solfatara paper"}
+TRAINERS = {"batch": "Batch", "online": "Online (MiniSom), as in Bernardinetti and Bruno (2019)"}
 
 # Width of the Gaussian neighbourhood at the end of training, in node spacings.
 _FINAL_WIDTH = 0.85
+# Cells for each node in all but the last epochs of the batch trainer
 _CELLS_PER_NODE = 100
+# Distances that a thread computes at a time
 _PIECE_WORK = 2**19
+# Cells in an epoch of the online trainer
 _ONLINE_STEPS = 1000
 _ONLINE_RATE = 0.05  # the paper's
 
 DEFAULT_NODES = 120
 # The sphered cloud is round, so a longer lattice would only fold.
-_LONGEST = 2.0
+_LONGEST_RATIO = 2.0
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """A planar hexagonal lattice.
+
+    Nodes are numbered along each row, from the bottom left. Neighbours are 1 apart.
+    """
+
+    columns: int
+    rows: int
+
+    @classmethod
+    def sized(cls, columns: int, rows: int, variances: Floats) -> Lattice:
+        """Fill in a side given as 0, so that columns / rows is the ratio of the first two
+        principal variances (Eq. 8)."""
+        first, second = np.append(variances, 0)[:2]
+        ratio = _LONGEST_RATIO if first >= _LONGEST_RATIO * second else first / second
+
+        def side(length: float) -> int:
+            return int(np.clip(round(length), 2, MAX_SOM_SIDE))
+
+        rows = rows or side(columns / ratio if columns else np.sqrt(DEFAULT_NODES / ratio))
+        return cls(columns or side(min(rows * ratio, rows * _LONGEST_RATIO)), rows)
+
+    @cached_property
+    def positions(self) -> Floats:
+        """(nodes, 2) of x and y. The top row and every second one below lie half a step left,
+        as in MiniSom."""
+        row, column = np.divmod(np.arange(self.columns * self.rows), self.columns)
+        return np.column_stack([column - 0.5 * ((self.rows - row) % 2), row * np.sqrt(3) / 2])
+
+    def adjacent(self, first: Integers, second: Integers) -> Mask:
+        """Return whether each pair of nodes are neighbours."""
+        squared = np.square(self.positions[first] - self.positions[second]).sum(axis=-1)
+        return (squared > 0.5) & (squared < 1.5)
+
+    def smoothed(self, values: Floats, width: float) -> Floats:
+        """Return (nodes, n) summed over each node's Gaussian neighbourhood.
+
+        The Gaussian is applied along rows and then across them, which avoids a nodes² table.
+        """
+        x, y = self.positions.T.reshape(2, self.rows, self.columns)
+        table = values.reshape(self.rows, self.columns, -1)
+        result = np.zeros_like(table)
+
+        def gaussian(to: Floats, of: Floats) -> Floats:
+            return np.exp(-np.square(to[:, None] - of) / (2 * width**2))
+
+        parities = [slice(start, None, 2) for start in range(min(2, self.rows))]
+        for to in parities:
+            for of in parities:
+                along = gaussian(x[to][0], x[of][0]) @ table[of]
+                result[to] += np.tensordot(gaussian(y[to, 0], y[of, 0]), along, 1)
+        return result.reshape(values.shape)
+
+    def u_matrix(self, prototypes: Floats) -> Floats:
+        """Return each node's mean distance, in feature space, to its neighbours on the lattice."""
+        nodes = np.arange(len(prototypes))
+        steps = {1, self.columns - 1, self.columns, self.columns + 1}
+        total, count = np.zeros((2, len(nodes)))
+        for step in sorted(steps):
+            first = nodes[: max(len(nodes) - step, 0)]
+            first = first[self.adjacent(first, first + step)]
+            distance = np.linalg.norm(prototypes[first] - prototypes[first + step], axis=1)
+            for end in (first, first + step):
+                total[end] += distance
+                count[end] += 1
+        return total / count
+
+    def colours(self, u_matrix: Floats) -> Integers:
+        """Return (nodes, 3): red from x, green from y and blue from the U-matrix, each over
+        0–255."""
+        channels = np.column_stack([self.positions, u_matrix])
+        channels -= channels.min(axis=0)
+        return np.rint(255 * channels / channels.max(axis=0).clip(1e-12)).astype(np.uint8)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Som(Clustering):
+    """A self-organising map, each of whose nodes is a class."""
+
     name = "som"
     title = "Self-organising map"
 
@@ -86,21 +167,21 @@ class Som(Clustering):
 
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         scaling = fit_scaling(training, self.scaling, feedback)
-        lifted = append_norms(scaling.apply(training.values))
-        if distinct_cells(lifted, 2) < 2:
+        augmented = append_norms(scaling.apply(training.values))
+        if distinct_cells(augmented, 2) < 2:
             raise InputError("Every valid cell has the same values, so there is nothing to map.")
         lattice = Lattice.sized(self.columns, self.rows, scaling.principal_axes()[0])
-        train = self._batch if self.trainer == "batch" else self._online
+        train = self._train_batch if self.trainer == "batch" else self._train_online
         start = _principal_plane(lattice, scaling)
-        prototypes, curve = train(lifted, lattice, start, workers, feedback.stage(0, 0.9))
+        prototypes, curve = train(augmented, lattice, start, workers, feedback.stage(0, 0.9))
 
         ranked = workers.map(
             lambda piece: _two_nearest(prototypes, piece),
-            _pieces(lifted, len(prototypes)),
+            _split_cells(augmented, len(prototypes)),
             feedback.stage(0.9, 1),
         )
         first, second = np.hstack(ranked)
-        quantisation = _quantisation_error(prototypes, lifted, first)
+        quantisation = _quantisation_error(prototypes, augmented, first)
         topographic = 1 - float(lattice.adjacent(first, second).mean())
         feedback.note(
             f"{lattice.columns} × {lattice.rows} nodes: quantisation error {quantisation:.3f}, "
@@ -118,27 +199,37 @@ class Som(Clustering):
         }
         return Fit(scaling, prototypes, lattice.colours(u_matrix), diagnostics=diagnostics)
 
-    def _batch(
-        self, lifted: Floats, lattice: Lattice, nodes: Floats, workers: Workers, feedback: Feedback
+    def _train_batch(
+        self,
+        augmented: Floats,
+        lattice: Lattice,
+        nodes: Floats,
+        workers: Workers,
+        feedback: Feedback,
     ) -> tuple[Floats, list[float]]:
         """Move each node to the mean of the cells won by its neighbourhood, which shrinks."""
-        widths = np.geomspace(_FINAL_WIDTH, _width(lattice, 1 / 4), self.epochs)[::-1]
+        widths = np.geomspace(_FINAL_WIDTH, _neighbourhood_width(lattice, 1 / 4), self.epochs)[::-1]
         curve = []
         for epoch, width in enumerate(widths):
             # A few cells per node order the map; only the last epochs need them all.
             last = epoch >= self.epochs - 3
-            cells = lifted if last else lifted[:, : _CELLS_PER_NODE * len(nodes)]
+            cells = augmented if last else augmented[:, : _CELLS_PER_NODE * len(nodes)]
             stage = feedback.stage(epoch / self.epochs, (epoch + 1) / self.epochs)
-            winners = _winners(nodes, cells, workers, stage)
+            winners = _best_matching_nodes(nodes, cells, workers, stage)
             curve.append(_quantisation_error(nodes, cells, winners))
-            # The last lifted row is all ones, so its total counts the cells.
+            # The last augmented row is all ones, so its total counts the cells.
             sums = lattice.smoothed(group_sums(cells, winners, len(nodes)), width)
             reached = sums[:, -1:] > 1e-9
             nodes = np.divide(sums[:, :-2], sums[:, -1:], out=nodes.copy(), where=reached)
         return nodes, curve
 
-    def _online(
-        self, lifted: Floats, lattice: Lattice, nodes: Floats, workers: Workers, feedback: Feedback
+    def _train_online(
+        self,
+        augmented: Floats,
+        lattice: Lattice,
+        nodes: Floats,
+        workers: Workers,
+        feedback: Feedback,
     ) -> tuple[Floats, list[float]]:
         """Eq. 7 through MiniSom, whose own `train` can be neither watched nor cancelled."""
         from minisom import MiniSom
@@ -148,7 +239,7 @@ class Som(Clustering):
             lattice.rows,
             nodes.shape[1],
             # The map starts ordered. Any wider, and noisy single steps would turn it round.
-            sigma=_width(lattice, 1 / 10),
+            sigma=_neighbourhood_width(lattice, 1 / 10),
             learning_rate=_ONLINE_RATE,
             decay_function="linear_decay_to_zero",
             sigma_decay_function="inverse_decay_to_one",
@@ -157,7 +248,7 @@ class Som(Clustering):
         by_row = som.get_weights().transpose(1, 0, 2)  # a view of MiniSom's own array
         by_row[:] = nodes.reshape(by_row.shape)
         steps = self.epochs * _ONLINE_STEPS
-        probes = lifted[:, :2000]
+        probes = augmented[:, :2000]
         curve = []
         for step in range(steps):
             if step % _ONLINE_STEPS == 0:
@@ -165,12 +256,12 @@ class Som(Clustering):
                 curve.append(_quantisation_error(nodes, probes, nearest(nodes, probes)))
             if step % 100 == 0:
                 feedback.advance(step / steps)
-            cell = lifted[:-2, step % lifted.shape[1]]
+            cell = augmented[:-2, step % augmented.shape[1]]
             som.update(cell, som.winner(cell), step, steps)
         return by_row.reshape(nodes.shape), curve
 
 
-def _width(lattice: Lattice, share: float) -> float:
+def _neighbourhood_width(lattice: Lattice, share: float) -> float:
     return max(share * max(lattice.columns, lattice.rows), 1.0)
 
 
@@ -186,98 +277,28 @@ def _principal_plane(lattice: Lattice, scaling: Scaling) -> Floats:
     return offsets[:, : len(directions)] @ directions
 
 
-def _pieces(lifted: Floats, nodes: int) -> list[Floats]:
+def _split_cells(augmented: Floats, nodes: int) -> list[Floats]:
     step = max(_PIECE_WORK // nodes, 1)
-    return [lifted[:, start : start + step] for start in range(0, lifted.shape[1], step)]
+    return [augmented[:, start : start + step] for start in range(0, augmented.shape[1], step)]
 
 
-def _winners(nodes: Floats, lifted: Floats, workers: Workers, feedback: Feedback) -> Integers:
-    pieces = _pieces(lifted, len(nodes))
+def _best_matching_nodes(
+    nodes: Floats, augmented: Floats, workers: Workers, feedback: Feedback
+) -> Integers:
+    pieces = _split_cells(augmented, len(nodes))
     return np.concatenate(workers.map(lambda piece: nearest(nodes, piece), pieces, feedback))
 
 
-def _two_nearest(nodes: Floats, lifted: Floats) -> Integers:
+def _two_nearest(nodes: Floats, augmented: Floats) -> Integers:
     rows = distance_rows(nodes)
-    found = []
-    for run in chunks(lifted.shape[1], len(nodes)):
-        table = costs(rows, lifted[:, run])
+    pairs = []
+    for run in chunks(augmented.shape[1], len(nodes)):
+        table = costs(rows, augmented[:, run])
         first = argmin_rows(table)
         table[first, np.arange(len(first))] = np.inf
-        found.append([first, argmin_rows(table)])
-    return np.hstack(found)
+        pairs.append([first, argmin_rows(table)])
+    return np.hstack(pairs)
 
 
-def _quantisation_error(nodes: Floats, lifted: Floats, winners: Integers) -> float:
-    return float(np.sqrt(squared_distances(nodes, lifted[:-2], winners)).mean())
-
-
-@dataclass(frozen=True)
-class Lattice:
-    """Nodes are numbered along each row, from the bottom left. Neighbours are 1 apart."""
-
-    columns: int
-    rows: int
-
-    @classmethod
-    def sized(cls, columns: int, rows: int, variances: Floats) -> Lattice:
-        """Fill in a side given as 0, so that columns / rows is the ratio of the first two
-        principal variances (Solfatara Eq. 8)."""
-        first, second = np.append(variances, 0)[:2]
-        ratio = _LONGEST if first >= _LONGEST * second else first / second
-
-        def side(length: float) -> int:
-            return int(np.clip(round(length), 2, MAX_SOM_SIDE))
-
-        rows = rows or side(columns / ratio if columns else np.sqrt(DEFAULT_NODES / ratio))
-        return cls(columns or side(min(rows * ratio, rows * _LONGEST)), rows)
-
-    @cached_property
-    def positions(self) -> Floats:
-        """(nodes, 2) of x and y. The top row and every second one below lie half a step left,
-        as in MiniSom."""
-        row, column = np.divmod(np.arange(self.columns * self.rows), self.columns)
-        return np.column_stack([column - 0.5 * ((self.rows - row) % 2), row * np.sqrt(3) / 2])
-
-    def adjacent(self, first: Integers, second: Integers) -> Mask:
-        """Whether each pair of nodes are neighbours."""
-        squared = np.square(self.positions[first] - self.positions[second]).sum(axis=-1)
-        return (squared > 0.5) & (squared < 1.5)
-
-    def smoothed(self, values: Floats, width: float) -> Floats:
-        """(nodes, n) summed over each node's Gaussian neighbourhood.
-
-        The Gaussian is applied along rows and then across them, which avoids a nodes² table.
-        """
-        x, y = self.positions.T.reshape(2, self.rows, self.columns)
-        table = values.reshape(self.rows, self.columns, -1)
-        result = np.zeros_like(table)
-
-        def gaussian(to: Floats, of: Floats) -> Floats:
-            return np.exp(-np.square(to[:, None] - of) / (2 * width**2))
-
-        parities = [slice(start, None, 2) for start in range(min(2, self.rows))]
-        for to in parities:
-            for of in parities:
-                along = gaussian(x[to][0], x[of][0]) @ table[of]
-                result[to] += np.tensordot(gaussian(y[to, 0], y[of, 0]), along, 1)
-        return result.reshape(values.shape)
-
-    def u_matrix(self, prototypes: Floats) -> Floats:
-        """Each node's mean distance, in feature space, to its neighbours on the lattice."""
-        nodes = np.arange(len(prototypes))
-        steps = {1, self.columns - 1, self.columns, self.columns + 1}
-        total, count = np.zeros((2, len(nodes)))
-        for step in sorted(steps):
-            first = nodes[: max(len(nodes) - step, 0)]
-            first = first[self.adjacent(first, first + step)]
-            distance = np.linalg.norm(prototypes[first] - prototypes[first + step], axis=1)
-            for end in (first, first + step):
-                total[end] += distance
-                count[end] += 1
-        return total / count
-
-    def colours(self, u_matrix: Floats) -> Integers:
-        """(nodes, 3): red from x, green from y and blue from the U-matrix, each over 0–255."""
-        channels = np.column_stack([self.positions, u_matrix])
-        channels -= channels.min(axis=0)
-        return np.rint(255 * channels / channels.max(axis=0).clip(1e-12)).astype(np.uint8)
+def _quantisation_error(nodes: Floats, augmented: Floats, winners: Integers) -> float:
+    return float(np.sqrt(squared_distances(nodes, augmented[:-2], winners)).mean())

@@ -12,7 +12,7 @@ from ..cells import Sample, grow_box
 from ..errors import SettingError
 from ..feedback import Feedback
 from ..model.classes import class_order
-from ..model.mixture import Mixture, whitening
+from ..model.mixture import Mixture, shrink_covariances, whitening
 from ..model.model import Model
 from ..model.predict import label_sample, scaled_features
 from ..model.silhouette import fit_silhouette
@@ -26,16 +26,17 @@ from ..model.spatial import (
 )
 from ..prototypes import append_norms, argmin_rows, nearest
 from ..threads import Workers
-from .centres import cut_tree, distinct_cells, ranked_starts, ward_merges
+from .centres import distinct_cells, ranked_starts, ward_groups
 
-_STEPS = 5
+# Steps of expectation-maximisation from each start
+_EM_STEPS = 5
 # How many classes too many each fresh start begins with
 _SURPLUS = (4, 2, 8, 0)
 _REPLICATES = 10
 _START_CELLS = 6000
-_MEASURED = 30_000
+_SILHOUETTE_CELLS = 30_000
 # By how much a mixture's own classes must lower the loss
-_CLEARLY = 0.2
+_LEAST_GAIN = 0.2
 
 _QUICK_UPDATES = 2
 # What a contact between two cells costs, in −2 log likelihood, when solutions are compared
@@ -44,9 +45,10 @@ _RIDGE = 1e-4
 # A class of a mixture has its own shape once it has well over this many cells for each feature.
 _POOLED = 10
 
-# By the number of axes
+# A patch's side in cells, by the number of axes
 _SIDES = {2: 24, 3: 10}
-_CELLS = 100_000
+# The most cells, and cells × classes or layers, in the patches
+_MOST_CELLS = 100_000
 _MOST_VALUES = 3_000_000
 
 
@@ -63,7 +65,7 @@ class RefitSettings:
 def add_spatial_context(
     model: Model, sample: Sample, settings: RefitSettings, workers: Workers, feedback: Feedback
 ) -> Model:
-    """The model, fitted again with each cell's neighbours, and carrying what that takes."""
+    """Return the model, fitted again with each cell's neighbours, with its `context`."""
     count, axes, strength = len(model.prototypes), len(sample.cells), settings.strength
     if not axes:
         raise SettingError("Spatial context needs a grid. Leave it out for a table.")
@@ -80,34 +82,41 @@ def add_spatial_context(
     patches = draw_patches(sample, alone, model, margin, workers, feedback.stage(0, 0.4))
     weights, shapes = patches.cores(patches.weights), settings.covariance
     unsmoothed = patches.cores(patches.features)
-    own = PatchCells(unsmoothed, weights, shapes, strength)
-    first = model.winners(own.lifted)
-    smoothing = fit_smoothing(unsmoothed, own.present, first.reshape(weights.shape), strength)
+    raw = PatchCells(unsmoothed, weights, shapes, strength)
+    first = model.winners(raw.augmented)
+    smoothing = fit_smoothing(unsmoothed, raw.present, first.reshape(weights.shape), strength)
     features = patches.cores(smoothing.apply(patches.features, patches.present))
     smoothed = PatchCells(features, weights, shapes, strength)
 
     tied = smoothed if shapes == "tied" else PatchCells(features, weights, "tied", strength)
-    start = nearest(centres, own.lifted)
-    best = _best(tied, start, count, smoothing, settings.seed, workers, feedback.stage(0.4, 0.9))
+    start = nearest(centres, raw.augmented)
+    best = _best_fit(
+        tied, start, count, smoothing, settings.seed, workers, feedback.stage(0.4, 0.9)
+    )
     if smoothed is not tied:
         # For the same reason, a mixture's own classes must be clearly better than these.
         best, rival = (
-            smoothed.improved(each, _STEPS, feedback)
-            for each in (smoothed.given(best.beliefs), smoothed.sorted_into(first, count))
+            smoothed.run_em(solution, _EM_STEPS, feedback)
+            for solution in (
+                smoothed.estimate(best.posteriors),
+                smoothed.from_classes(first, count),
+            )
         )
-        best = rival if smoothed.loss(rival) < smoothed.loss(best) - _CLEARLY else best
+        best = rival if smoothed.loss(rival) < smoothed.loss(best) - _LEAST_GAIN else best
     context = SpatialContext(
-        strength, smoothing, own.given(best.beliefs, best.means).covariances, best.covariances
+        strength, smoothing, raw.estimate(best.posteriors, best.means).covariances, best.covariances
     )
-    classes = argmin_rows(-own.beliefs(context.costs(best.means, own.lifted, smoothed.lifted)))
+    classes = argmin_rows(
+        -raw.posteriors(context.costs(best.means, raw.augmented, smoothed.augmented))
+    )
     random = np.random.default_rng(settings.seed)
-    drawn = _drawn(own.weights, _MEASURED, random)
+    drawn = _draw_weighted(raw.weights, _SILHOUETTE_CELLS, random)
     if len(np.unique(classes[drawn])) < count:
         feedback.warn(
             "With their neighbours, some classes keep hardly any cells: they were only speckle. "
             "Ask for fewer classes, or for less spatial context."
         )
-        kept = own.given(own.sorted_into(first, count).beliefs, model.prototypes).covariances
+        kept = raw.estimate(raw.from_classes(first, count).posteriors, model.prototypes).covariances
         return replace(model, context=SpatialContext(strength, smoothing, kept, kept))
     note = "Spatial context: each cell is weighed with those that touch it."
     if smoothing.rounds.any():
@@ -136,10 +145,10 @@ def add_spatial_context(
         context=context,
     )
     values = np.where(np.isfinite(values), values, model.scaling.centre[:, None])
-    return model.with_usual_distances(own.lifted.take(drawn, axis=1), classes, values)
+    return model.with_usual_distances(raw.augmented.take(drawn, axis=1), classes, values)
 
 
-def _best(
+def _best_fit(
     cells: PatchCells,
     first: Integers,
     count: int,
@@ -148,8 +157,8 @@ def _best(
     workers: Workers,
     feedback: Feedback,
 ) -> SpatialFit:
-    """From the method's own classes, or from fresh ones if speckle had misled it."""
-    drawn = _drawn(cells.weights, _START_CELLS, np.random.default_rng(seed))
+    """Fit from the method's classes and from fresh starts, and return the best."""
+    drawn = _draw_weighted(cells.weights, _START_CELLS, np.random.default_rng(seed))
     quiet = feedback.quiet()
 
     def fresh(number: int) -> Integers | None:
@@ -161,21 +170,21 @@ def _best(
 
     def solve(classes: Integers) -> SpatialFit:
         number = max(int(classes.max()) + 1, count)
-        solution = cells.sorted_into(classes, number)
+        solution = cells.from_classes(classes, number)
         if number > count:  # too many classes, merged, find a small unit that others would miss
-            solution = cells.improved(solution, 2, feedback)
+            solution = cells.run_em(solution, 2, feedback)
             scores = solution.means @ whitening(solution.covariances.mean(axis=0)).T
-            groups = cut_tree(ward_merges(scores, solution.sizes, feedback), count)
-            merged = (groups == np.arange(count)[:, None]).astype(np.float32) @ solution.beliefs
-            solution = cells.given(merged)
-        return cells.improved(solution, _STEPS, feedback)
+            groups = ward_groups(scores, solution.sizes, count, feedback)
+            merged = (groups == np.arange(count)[:, None]).astype(np.float32) @ solution.posteriors
+            solution = cells.estimate(merged)
+        return cells.run_em(solution, _EM_STEPS, feedback)
 
-    starts = [each for more in _SURPLUS if (each := fresh(count + more)) is not None]
+    starts = [start for more in _SURPLUS if (start := fresh(count + more)) is not None]
     return min(workers.map(solve, [first, *starts], feedback), key=cells.loss)
 
 
-def _drawn(weights: Floats, most: int, random: np.random.Generator) -> Integers:
-    """Cells in random order, in proportion to their weights."""
+def _draw_weighted(weights: Floats, most: int, random: np.random.Generator) -> Integers:
+    """Return cells in random order, in proportion to their weights."""
     ends = np.cumsum(weights, dtype=np.float64)
     count = min(most, int(np.count_nonzero(weights)))
     return random.permutation(ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count))
@@ -183,9 +192,9 @@ def _drawn(weights: Floats, most: int, random: np.random.Generator) -> Integers:
 
 @dataclass(frozen=True)
 class SpatialFit:
-    """`beliefs` is (classes, cells), and the moments are those that it gives."""
+    """`posteriors` is (classes, cells), and the moments are those that it gives."""
 
-    beliefs: Floats
+    posteriors: Floats
     means: Floats
     covariances: Floats
     sizes: Floats
@@ -198,60 +207,67 @@ class PatchCells:
         self.present: Mask = weights > 0
         self.weights = (weights / weights[self.present].mean()).ravel().astype(np.float32)
         self.features = features.reshape(len(features), -1)
-        self.lifted = append_norms(self.features)
+        self.augmented = append_norms(self.features)
         self._shapes, self._strength = shapes, strength
         self._weighted = (self.features * self.weights).astype(np.float64)
         self._squares = self._weighted @ self.features.T
         # Keeps a class of identical cells from being infinitely narrow.
         self._ridge = _RIDGE * self._squares / self.weights.sum()
 
-    def given(self, beliefs: Floats, means: Floats | None = None) -> SpatialFit:
-        """Covariances are about `means`, or else the classes' own."""
-        sizes = (beliefs @ self.weights).astype(np.float64) + 1e-9
-        own = beliefs @ self._weighted.T / sizes[:, None]
-        means = own if means is None else means
-        offsets = np.einsum("kf,kg->kfg", own - means, own - means)
-        offsets -= np.einsum("kf,kg->kfg", own, own)
+    def estimate(self, posteriors: Floats, means: Floats | None = None) -> SpatialFit:
+        """Return the moments that (classes, cells) of posteriors give: the M step.
+
+        Covariances are about `means`, or else about the classes' centroids.
+        """
+        sizes = (posteriors @ self.weights).astype(np.float64) + 1e-9
+        centroids = posteriors @ self._weighted.T / sizes[:, None]
+        means = centroids if means is None else means
+        offsets = np.einsum("kf,kg->kfg", centroids - means, centroids - means)
+        offsets -= np.einsum("kf,kg->kfg", centroids, centroids)
         pooled = (self._squares + np.tensordot(sizes, offsets, 1)) / sizes.sum() + self._ridge
         if self._shapes == "tied":
-            return SpatialFit(beliefs, means, pooled[None], sizes)
+            return SpatialFit(posteriors, means, pooled[None], sizes)
         prior, counts = _POOLED * len(self.features), sizes[:, None, None]
-        squares = np.array([(self._weighted * row) @ self.features.T for row in beliefs])
-        shapes = (squares + counts * offsets + prior * pooled) / (counts + prior) + self._ridge
+        squares = np.array([(self._weighted * row) @ self.features.T for row in posteriors])
+        scatters = squares + counts * offsets
+        shapes = shrink_covariances(scatters, counts, prior * pooled, prior) + self._ridge
         if self._shapes != "full":
             variances = np.einsum("kff->kf", shapes)
             if self._shapes == "spherical":
                 used = variances > 0
                 variances = used * (variances.sum(axis=1) / used.sum(axis=1))[:, None]
             shapes = variances[:, :, None] * np.eye(len(pooled))
-        return SpatialFit(beliefs, means, shapes, sizes)
+        return SpatialFit(posteriors, means, shapes, sizes)
 
-    def sorted_into(self, classes: Integers, count: int) -> SpatialFit:
-        return self.given((classes == np.arange(count)[:, None]).astype(np.float32))
+    def from_classes(self, classes: Integers, count: int) -> SpatialFit:
+        """Return the moments of hard classes, counted from 0."""
+        return self.estimate((classes == np.arange(count)[:, None]).astype(np.float32))
 
-    def improved(self, solution: SpatialFit, steps: int, feedback: Feedback) -> SpatialFit:
+    def run_em(self, solution: SpatialFit, steps: int, feedback: Feedback) -> SpatialFit:
+        """Return a solution after so many steps of expectation-maximisation."""
         for _ in range(steps):
             feedback.check()
-            costs = gaussian_costs(solution.means, solution.covariances, self.lifted)
-            solution = self.given(self.beliefs(costs, _QUICK_UPDATES))
+            costs = gaussian_costs(solution.means, solution.covariances, self.augmented)
+            solution = self.estimate(self.posteriors(costs, _QUICK_UPDATES))
         return solution
 
-    def beliefs(self, costs: Floats, updates: int = 0) -> Floats:
+    def posteriors(self, costs: Floats, updates: int = 0) -> Floats:
+        """Return (classes, cells) of probabilities from costs and neighbours: the E step."""
         shaped = costs.reshape(-1, *self.present.shape)
         return posterior(shaped, self.present, self._strength, updates).reshape(costs.shape)
 
     def loss(self, solution: SpatialFit) -> float:
-        """Per cell: how wide the classes are, and how long their contacts. None may be empty."""
-        classes = argmin_rows(-solution.beliefs).reshape(self.present.shape)
+        """Return the classes' log width plus the cost of contacts, or infinity if one is empty."""
+        classes = argmin_rows(-solution.posteriors).reshape(self.present.shape)
         if len(np.unique(classes[self.present])) < len(solution.means):
             return np.inf
         onto = whitening(self._squares)
         widths = np.linalg.slogdet(onto @ solution.covariances @ onto.T)[1]
         contacts = pairs = 0
         for axis in range(classes.ndim):
-            own, there = np.moveaxis(classes, axis, 0), np.moveaxis(self.present, axis, 0)
+            along, there = np.moveaxis(classes, axis, 0), np.moveaxis(self.present, axis, 0)
             both = there[1:] & there[:-1]
-            contacts += int((both & (own[1:] != own[:-1])).sum())
+            contacts += int((both & (along[1:] != along[:-1])).sum())
             pairs += int(both.sum())
         width = np.average(widths, weights=solution.sizes if len(widths) > 1 else None)
         return float(width + _CONTACT * contacts / max(pairs, 1))
@@ -272,7 +288,7 @@ class PatchMosaic:
     margin: int
 
     def cores(self, array: np.ndarray) -> np.ndarray:
-        """An array that ends in the patches' shape, without their margins."""
+        """Return an array that ends in the patches' shape, without their margins."""
         axes, width = self.present.ndim, self.side + 2 * self.margin + 1
         lead = array.shape[:-axes]
         apart = array.reshape(*lead, -1, width, *array.shape[1 - axes :])
@@ -291,10 +307,11 @@ def draw_patches(
     workers: Workers,
     feedback: Feedback,
 ) -> PatchMosaic:
-    """The squares of a fixed lattice that hold the first sampled cells, and each class's first."""
+    """Return the squares of a fixed lattice that hold the first sampled cells, and each class's
+    first."""
     axes = len(sample.cells)
     side = _SIDES[axes]
-    cells = min(_CELLS, _MOST_VALUES // max(len(model.classes), len(model.layers)))
+    cells = min(_MOST_CELLS, _MOST_VALUES // max(len(model.classes), len(model.layers)))
     squares, first = np.unique(sample.cells // side, axis=1, return_index=True)
     count = cells // side**axes
     whole = len(first) <= count
@@ -317,7 +334,7 @@ def draw_patches(
         return [np.pad(part, line) for part in parts]
 
     parts = zip(*workers.map(read, list(squares.T), feedback), strict=True)
-    values, present, weights = (np.concatenate(each, axis=1) for each in parts)
+    values, present, weights = (np.concatenate(arrays, axis=1) for arrays in parts)
     flat = np.where(present, values, np.nan).reshape(len(values), -1)
     features = scaled_features(model, flat).reshape(values.shape)
     present = present[0] & np.isfinite(flat).any(axis=0).reshape(present.shape[1:])

@@ -21,6 +21,8 @@ _LIMIT = 50
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep(SampleSettings):
+    """The settings of a search: a method, and the numbers of clusters to try."""
+
     title = "Choose the number of clusters"
     modules = Partition.modules
 
@@ -28,7 +30,7 @@ class Sweep(SampleSettings):
         KMeans.name,
         "Method",
         "The method that the number is for. IW takes the variant, and the others the scaling.",
-        choices={each.name: each.title for each in (KMeans, IWKMeans, Gmm)},
+        choices={method.name: method.title for method in (KMeans, IWKMeans, Gmm)},
         advanced=False,
     )
     min_clusters: int = setting(
@@ -50,10 +52,12 @@ class Sweep(SampleSettings):
 
     @property
     def numbers(self) -> range:
+        """The numbers of clusters to try."""
         return range(self.min_clusters, self.max_clusters + 1)
 
     @property
     def partition(self) -> Partition:
+        """The method that the search is for, with its settings."""
         if self.method == KMeans.name:
             return KMeans(seed=self.seed, scaling=self.scaling)
         if self.method == Gmm.name:

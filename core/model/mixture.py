@@ -15,20 +15,33 @@ from ..prototypes import argmin_rows, chunks, nearest
 IMPOSSIBLE = 1e30
 # Added to every variance: no class is thinner than 2% of the data's standard deviation.
 THINNEST = 4e-4
+# A principal variance of standard scores below this is only rounding.
 _ROUNDING = 1e-9
 
 
 def whitening(covariance: Floats) -> Floats:
-    """(rank, features): the map to unit covariance, leaving out directions with no variance."""
+    """Return the (rank, features) map to unit covariance, without directions of no variance."""
     inverse = reciprocal(np.sqrt(np.diag(covariance).clip(0)))
     variances, axes = np.linalg.eigh(covariance * np.outer(inverse, inverse))
     keep = variances > _ROUNDING
     return (axes[:, keep] / np.sqrt(variances[keep])).T * inverse
 
 
+def shrink_covariances(
+    scatters: Floats, sizes: Floats | Integers, prior_scatter: Floats, prior_size: int
+) -> Floats:
+    """Return the classes' covariances, as if each also had `prior_size` cells of `prior_scatter`.
+
+    `scatters` is (classes, features, features) of sums of squares, and `sizes` is (classes, 1, 1).
+    """
+    return (scatters + prior_scatter) / (sizes + prior_size)
+
+
 @dataclass(frozen=True)
 class Mixture:
-    """`covariances` is (components, features, features) and `weights` is (components,).
+    """The shapes and weights of Gaussian components.
+
+    `covariances` is (components, features, features) and `weights` is (components,).
 
     The means are the model's prototypes. Directions in which no component varies, as sphering
     leaves them, are ignored; in the others every covariance must be positive definite.
@@ -50,7 +63,7 @@ class Mixture:
         return (offsets - offsets.min()).astype(np.float32)
 
     def is_sound(self) -> bool:
-        """Whether the covariances are symmetric, and positive definite where any varies."""
+        """Return whether the covariances are symmetric, and positive definite where any varies."""
         shapes = self.covariances
         slack = 1e-6 * np.abs(shapes).max()
         if np.abs(shapes - shapes.swapaxes(1, 2)).max() > slack:
@@ -61,46 +74,47 @@ class Mixture:
             return False
 
     def rows(self, means: Floats) -> Floats:
-        """(components, rank, features + 2): takes lifted cells to standard scores in each."""
+        """Return (components, rank, features + 2), from augmented cells to standard scores."""
         whiten = np.linalg.inv(self._factors) @ whitening(self.covariances.mean(axis=0))
         shift = -whiten @ means[:, :, None]
         return np.concatenate([whiten, np.zeros_like(shift), shift], axis=2).astype(np.float32)
 
-    def costs(self, rows: Floats, lifted: Floats) -> Floats:
-        """(components, cells): −2 log(weight × density), up to a constant."""
-        table = squared_mahalanobis(rows, lifted)
+    def costs(self, rows: Floats, augmented: Floats) -> Floats:
+        """Return (components, cells) of −2 log(weight × density), up to a constant."""
+        table = squared_mahalanobis(rows, augmented)
         table += self.offsets[:, None]
         return table
 
     def project(self, projection: Floats, noise: Floats) -> Mixture:
-        """The mixture of projection @ features, plus independent noise of that covariance."""
+        """Return the mixture of projection @ features, plus independent noise of that
+        covariance."""
         return Mixture(projection @ self.covariances @ projection.T + noise, self.weights)
 
 
-def assign_components(means: Floats, mixture: Mixture | None, lifted: Floats) -> Integers:
-    """Each lifted cell's likeliest component or, with no mixture, its nearest mean."""
+def assign_components(means: Floats, mixture: Mixture | None, augmented: Floats) -> Integers:
+    """Return each augmented cell's likeliest component or, with no mixture, its nearest mean."""
     if not mixture:
-        return nearest(means, lifted)
-    rows, runs = mixture.rows(means), chunks(lifted.shape[1], len(means))
-    return np.concatenate([argmin_rows(mixture.costs(rows, lifted[:, run])) for run in runs])
+        return nearest(means, augmented)
+    rows, runs = mixture.rows(means), chunks(augmented.shape[1], len(means))
+    return np.concatenate([argmin_rows(mixture.costs(rows, augmented[:, run])) for run in runs])
 
 
-def squared_mahalanobis(rows: Floats, lifted: Floats) -> Floats:
-    """(components, cells), from `Mixture.rows`."""
+def squared_mahalanobis(rows: Floats, augmented: Floats) -> Floats:
+    """Return (components, cells) of squared distances. `rows` is from `Mixture.rows`."""
     count, rank, width = rows.shape
-    table = np.empty((count, lifted.shape[1]), np.float32)
+    table = np.empty((count, augmented.shape[1]), np.float32)
     # Short runs keep the scores in cache.
     step = max(64, 120_000 // max(count * rank, 1))
     with np.errstate(over="ignore", invalid="ignore"):
-        for start in range(0, lifted.shape[1], step):
-            cells = lifted[:, start : start + step]
+        for start in range(0, augmented.shape[1], step):
+            cells = augmented[:, start : start + step]
             scores = (rows.reshape(-1, width) @ cells).reshape(count, rank, cells.shape[1])
             np.einsum("krc,krc->kc", scores, scores, out=table[:, start : start + step])
     return np.fmin(table, IMPOSSIBLE, out=table)
 
 
 def probabilities(costs: Floats) -> Floats:
-    """(classes, cells) summing to 1, from costs that are −2 log probability up to a constant."""
+    """Return (classes, cells) summing to 1, from −2 log probabilities up to a constant."""
     odds = costs.min(axis=0) - costs
     odds *= 0.5
     # Smaller numbers would be subnormal, which is slow.
@@ -110,15 +124,17 @@ def probabilities(costs: Floats) -> Floats:
 
 
 def entropy(shares: Floats) -> Floats:
-    """From `probabilities`: 0 where one class is certain, and 1 where all are equally likely."""
+    """Return the entropy of (classes, cells) of probabilities, from 0 (certain) to 1 (all
+    equal)."""
     nats = -np.einsum("kc,kc->c", shares, np.log(shares))
     return (nats / np.float32(np.log(max(len(shares), 2)))).clip(0, 1)
 
 
 def margin(shares: Floats, classes: Integers) -> Floats:
-    """The probability of each cell's class, counted from 0, less that of its strongest rival."""
+    """Return the probability of each cell's class, counted from 0, less that of its strongest
+    rival."""
     rivals = shares.copy()
     places = classes * shares.shape[1] + np.arange(shares.shape[1])
-    own = rivals.take(places)
+    assigned = rivals.take(places)
     rivals.put(places, 0)
-    return own - rivals.max(axis=0)
+    return assigned - rivals.max(axis=0)

@@ -50,20 +50,23 @@ class Split:
     def _rows(self) -> Floats:
         return distance_rows(self.prototypes)
 
-    def winners(self, lifted: Floats) -> Integers:
-        return argmin_rows(costs(self._rows, lifted))
+    def winners(self, augmented: Floats) -> Integers:
+        """Return the index of each augmented cell's nearest prototype in this split."""
+        return argmin_rows(costs(self._rows, augmented))
 
 
 @dataclass(frozen=True)
 class Model:
-    """`prototypes` is (prototypes, features), and `class_of` gives each one's class, from 0.
+    """A fitted model, which turns layer values into classes.
+
+    `prototypes` is (prototypes, features), and `class_of` gives each one's class, from 0.
 
     `usual_distances` are those within which the `USUAL_SHARES` of the fitted sample lie.
     `settings` and `diagnostics` record the fit; labelling does not depend on them. `reading` holds
     the settings with which the source was read, for reading the next one alike. `splits` subdivide
     classes; were their prototypes to compete with the rest, they would move the outer boundaries.
     With a `mixture`, the prototypes are the means of its components. With a `context`, cells on a
-    grid are classified with their neighbours. Classes that were taught have `characters`.
+    grid are classified with their neighbours. Supervised classes have `characters`.
     """
 
     method: str
@@ -86,6 +89,7 @@ class Model:
 
     @property
     def class_type(self) -> type[np.unsignedinteger[Any]]:
+        """The smallest integer type that holds its class numbers."""
         return np.uint8 if len(self.classes) < 256 else np.uint16
 
     @property
@@ -144,82 +148,87 @@ class Model:
 
     @cached_property
     def all_class_of(self) -> Integers:
+        """The class, counted from 0, of each of `all_prototypes`."""
         return np.concatenate([self.class_of, *(split.class_of for split in self.splits)])
 
     def class_prototypes(self, index: int) -> Integers:
-        """Which of `all_prototypes` a cell of that class, counted from 0, can end at."""
-        own = self.all_class_of == index
+        """Return which of `all_prototypes` a cell of that class, counted from 0, can end at."""
+        reachable = self.all_class_of == index
         for split in self.splits:
-            own[split.parents] = False
-        return np.flatnonzero(own)
+            reachable[split.parents] = False
+        return np.flatnonzero(reachable)
 
-    def winners(self, lifted: Floats, table: Floats | None = None) -> Integers:
-        """Each lifted cell's index into `all_prototypes`. `table` stands in for its `costs`."""
-        winners = argmin_rows(self.costs(lifted) if table is None else table)
+    def winners(self, augmented: Floats, table: Floats | None = None) -> Integers:
+        """Return each augmented cell's index into `all_prototypes`. `table` stands in for its
+        `costs`."""
+        winners = argmin_rows(self.costs(augmented) if table is None else table)
         first = len(self.prototypes)
         for split in self.splits:
             cells = np.flatnonzero(np.isin(winners, split.parents))
-            winners[cells] = first + split.winners(lifted.take(cells, axis=1))
+            winners[cells] = first + split.winners(augmented.take(cells, axis=1))
             first += len(split.prototypes)
         return winners
 
-    def costs(self, lifted: Floats) -> Floats:
-        """(prototypes, cells): what it costs to give each lifted cell to each of `prototypes`."""
-        return (self.mixture.costs if self.mixture else costs)(self._rows, lifted)
+    def costs(self, augmented: Floats) -> Floats:
+        """Return (prototypes, cells): what it costs to give each augmented cell to each of
+        `prototypes`."""
+        return (self.mixture.costs if self.mixture else costs)(self._rows, augmented)
 
-    def class_costs(self, lifted: Floats, table: Floats) -> Floats:
-        """(classes, cells) from a mixture's `costs`. A group has the sum of its members'
+    def class_costs(self, augmented: Floats, table: Floats) -> Floats:
+        """Return (classes, cells) from a mixture's `costs`. A group has the sum of its members'
         probabilities, and a subdivided class passes all of its own to the nearest part."""
         if not self.splits and np.array_equal(self.class_of, np.arange(len(self.classes))):
             return table
         cells, first = np.arange(table.shape[1]), len(table)
         ends = np.repeat(np.arange(first)[:, None], len(cells), axis=1)
         for split in self.splits:
-            ends = np.where(np.isin(ends, split.parents), first + split.winners(lifted), ends)
+            ends = np.where(np.isin(ends, split.parents), first + split.winners(augmented), ends)
             first += len(split.prototypes)
         logs = np.full((len(self.classes), len(cells)), -IMPOSSIBLE, np.float32)
         for classes, row in zip(self.all_class_of[ends], table, strict=True):
             logs[classes, cells] = np.logaddexp(logs[classes, cells], row / -2)
         return -2 * logs
 
-    def distances(self, lifted: Floats, winners: Integers, values: Floats) -> Floats:
-        """From each cell to its prototype, in the features and in the directions that they leave
-        out. `values` are the same cells before scaling."""
-        squares = self._squared_distances(lifted, winners)
+    def distances(self, augmented: Floats, winners: Integers, values: Floats) -> Floats:
+        """Return each cell's distance to its prototype, the left-out directions included.
+
+        `values` are the same cells before scaling.
+        """
+        squares = self._squared_distances(augmented, winners)
         return np.sqrt(squares + self.scaling.left_out_squares(values))
 
-    def _squared_distances(self, lifted: Floats, winners: Integers) -> Floats:
+    def _squared_distances(self, augmented: Floats, winners: Integers) -> Floats:
         """In a mixture, the Mahalanobis distance to the cell's component, which subdividing does
         not change."""
         if not self.mixture:
-            return squared_distances(self.all_prototypes, lifted[:-2], winners)
-        table = squared_mahalanobis(self._rows, lifted)
+            return squared_distances(self.all_prototypes, augmented[:-2], winners)
+        table = squared_mahalanobis(self._rows, augmented)
         if self.splits:
             likeliest = argmin_rows(table + self.mixture.offsets[:, None])
             winners = np.where(winners < len(table), winners, likeliest)
         return np.take_along_axis(table, winners[None], axis=0)[0]
 
-    def with_balanced_distance(self, lifted: Floats, winners: Integers) -> Model:
-        """With each left-out direction scaled to add as much to those cells' distances as an
-        average kept one. At full size, its noise would drown misfits in the other directions."""
+    def with_balanced_distance(self, augmented: Floats, winners: Integers) -> Model:
+        """Return the model with each left-out direction scaled to add as much to these cells'
+        distances as an average kept one. At full size, its noise would drown other misfits."""
         scaling = self.scaling
         if scaling.left_out is None:
             return self
         whole = scaling.matrix @ scaling.covariance @ scaling.matrix.T
         scatter = max(
-            self._squared_distances(lifted, winners).mean(), _LEAST_SCATTER * whole.trace()
+            self._squared_distances(augmented, winners).mean(), _LEAST_SCATTER * whole.trace()
         )
         kept = max(np.linalg.matrix_rank(whole, _LEAST_SCATTER * whole.max()), 1)
         left_out = scaling.left_out * np.sqrt(scatter / kept)
         return replace(self, scaling=replace(scaling, left_out=left_out))
 
-    def with_usual_distances(self, lifted: Floats, winners: Integers, values: Floats) -> Model:
-        """With the `usual_distances` of those cells."""
-        usual = quantiles(self.distances(lifted, winners, values), USUAL_SHARES)
+    def with_usual_distances(self, augmented: Floats, winners: Integers, values: Floats) -> Model:
+        """Return the model with `usual_distances` measured on these cells."""
+        usual = quantiles(self.distances(augmented, winners, values), USUAL_SHARES)
         return replace(self, usual_distances=usual)
 
     def marginal(self, present: Mask) -> Model:
-        """The model for cells that have only some of the transformed rows."""
+        """Return the model for cells that have only some of the transformed rows."""
         sphered = (self.characters or self.scaling).covariance
         parts = self.transforms.compositions
         matrix, projection = marginal(replace(self.scaling, covariance=sphered), present, parts)
@@ -251,20 +260,21 @@ class Model:
 
 
 def character_name(code: int, model: Model) -> str:
-    """Such as "MORB + OIB" or "none", and empty for an unclassified sample."""
+    """Return a combination's name, such as "MORB + OIB" or "none"; empty if unclassified."""
     if not code:
         return ""
     return " + ".join(model.classes[index].character for index in classes_in(code)) or "none"
 
 
 def character_names(codes: Integers, model: Model) -> NDArray[np.object_]:
+    """Return the name of each combination, in the shape of `codes`."""
     distinct, which = np.unique(codes, return_inverse=True)
     names = np.array([character_name(code, model) for code in distinct.tolist()], object)
     return names[which].reshape(codes.shape)
 
 
 def character_shares(codes: Integers, model: Model) -> list[tuple[str, float]]:
-    """Each combination's name and its share of the classified samples, commonest first."""
+    """Return each combination's name and its share of the classified samples, commonest first."""
     distinct, counts = np.unique(codes[codes > 0], return_counts=True)
     return [
         (character_name(int(distinct[index]), model), float(counts[index] / counts.sum()))

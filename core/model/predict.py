@@ -30,7 +30,7 @@ SAMPLE_MEASURES = [m.name for m in (SILHOUETTE, DISTANCE, MARGIN, CONFIDENCE, CH
 _LARGEST = 1e12
 
 
-# Flattened: the lifted features and the probabilities of a `SpatialPosterior`
+# Flattened: the augmented features and the probabilities of a `SpatialPosterior`
 _Spatial = tuple[Floats, Floats] | None
 _Marginal = Callable[[tuple[bool, ...]], Model]
 
@@ -41,12 +41,15 @@ _STRIP_HALOS = 4
 
 @dataclass(frozen=True)
 class SpatialPosterior:
-    """What spatial context has found of every cell in a block: its `lifted` smoothed features and
-    its (prototypes, cells) of `beliefs`. `even` evens out a measure in the block's shape."""
+    """What spatial context has found for the cells of a block.
 
-    lifted: Floats
-    beliefs: Floats
-    even: Callable[[Floats], Floats]
+    `augmented` holds their smoothed features, and `posteriors` is (prototypes, cells). `average`
+    averages a measure, in the block's shape, over each cell and those that touch it.
+    """
+
+    augmented: Floats
+    posteriors: Floats
+    average: Callable[[Floats], Floats]
 
 
 class Labeller:
@@ -64,7 +67,7 @@ class Labeller:
 
     def groups(self, values: Floats) -> Iterator[tuple[Model, Integers]]:
         """Yield each group of cells that have the same rows, with the model for those rows."""
-        return _groups(self.model, values, self.marginal)
+        return _pattern_groups(self.model, values, self.marginal)
 
     def label(
         self, block: Block, floored: Counter[int], posterior: SpatialPosterior | None = None
@@ -90,7 +93,9 @@ class Labeller:
         values = model.transforms.apply(
             flatten(block.values), lambda: flatten(block.locations()), floored
         )
-        spatial = (flatten(posterior.lifted), flatten(posterior.beliefs)) if posterior else None
+        spatial = (
+            (flatten(posterior.augmented), flatten(posterior.posteriors)) if posterior else None
+        )
         if block.gaps:
             flat = self._label_with_gaps(values, spatial)
         else:
@@ -101,7 +106,7 @@ class Labeller:
             certainty = results[model.certainty.name]
             if some_unclassified or model.supervised:
                 certainty = np.nan_to_num(certainty)
-            opacity = model.fade.opacity(posterior.even(certainty) if posterior else certainty)
+            opacity = model.fade.opacity(posterior.average(certainty) if posterior else certainty)
         else:
             opacity = np.full(classes.shape, 255, np.uint8)
         if some_unclassified:
@@ -126,7 +131,7 @@ class Labeller:
             array.fill(_no_value(array.dtype))
         for model, cells in self.groups(values):
             part = spatial and (spatial[0][:, cells], spatial[1][:, cells])
-            complete = _centred_gaps(model, values[:, cells])
+            complete = _fill_with_centre(model, values[:, cells])
             for name, array in self._label_complete(model, complete, part).items():
                 results[name][..., cells] = array
         return results
@@ -145,10 +150,10 @@ class Labeller:
             self._feedback.check()
             out = {name: array[..., run] for name, array in results.items()}
             if spatial:
-                lifted, table = spatial[0][:, run], -2 * np.log(spatial[1][:, run].clip(1e-30))
+                augmented, table = spatial[0][:, run], -2 * np.log(spatial[1][:, run].clip(1e-30))
             else:
-                lifted = _lifted(model, model.transforms.clip_spikes(values[:, run]))
-                table = model.costs(lifted)
+                augmented = _augmented_features(model, model.transforms.clip_spikes(values[:, run]))
+                table = model.costs(augmented)
             if model.characters:
                 squared = min_by_class(table, model.class_of, len(model.classes))
                 out["confidence"][:] = confidence(squared)
@@ -158,17 +163,17 @@ class Labeller:
             if model.characters and in_order and "distance" not in out:
                 classes = argmin_rows(squared)
             else:
-                winners = model.winners(lifted, table)
+                winners = model.winners(augmented, table)
                 classes = model.all_class_of.take(winners)
             out["classes"][:] = classes
             if model.mixture:
-                _fill_probabilities(model.class_costs(lifted, table), classes, out)
+                _fill_probabilities(model.class_costs(augmented, table), classes, out)
             if model.silhouette and "silhouette" in out:
-                out["silhouette"][:] = model.silhouette.of(lifted, classes)
+                out["silhouette"][:] = model.silhouette.scores(augmented, classes)
             if "distance" in out:
                 if model.transforms.spike_limits or spatial:
-                    lifted = _lifted(model, values[:, run])
-                out["distance"][:] = model.distances(lifted, winners, values[:, run])
+                    augmented = _augmented_features(model, values[:, run])
+                out["distance"][:] = model.distances(augmented, winners, values[:, run])
         results["classes"] += 1
         return results
 
@@ -189,46 +194,53 @@ def _fill_probabilities(table: Floats, classes: Integers, out: Mapping[str, NDAr
 
 
 def scaled_features(model: Model, values: Floats, marginal: _Marginal | None = None) -> Floats:
-    """From transformed values, which may have gaps. A cell with no value at all gets zeros."""
+    """Return (features, cells) from transformed values with gaps. An empty cell gets zeros."""
     values = model.transforms.clip_spikes(values)
     present = np.isfinite(values)
-    features = _lifted(model, values if present.all() else _centred_gaps(model, values))[:-2]
+    features = _augmented_features(
+        model, values if present.all() else _fill_with_centre(model, values)
+    )[:-2]
     some = np.flatnonzero(present.any(axis=0) & ~present.all(axis=0))
     marginal = marginal or (lambda rows: model.marginal(np.array(rows)))
-    for each, which in _groups(model, values[:, some], marginal):
+    for group_model, which in _pattern_groups(model, values[:, some], marginal):
         cells = some[which]
-        features[:, cells] = _lifted(each, _centred_gaps(model, values[:, cells]))[:-2]
+        features[:, cells] = _augmented_features(
+            group_model, _fill_with_centre(model, values[:, cells])
+        )[:-2]
     return features
 
 
-def _groups(model: Model, values: Floats, marginal: _Marginal) -> Iterator[tuple[Model, Integers]]:
-    """The cells that have the same rows, and the model for them."""
+def _pattern_groups(
+    model: Model, values: Floats, marginal: _Marginal
+) -> Iterator[tuple[Model, Integers]]:
+    """Yield the model and the cells for each pattern of missing rows."""
     for present, which in missing_patterns(values):
         if present.any():
             yield model if present.all() else marginal(tuple(present)), which
 
 
-def _centred_gaps(model: Model, values: Floats) -> Floats:
+def _fill_with_centre(model: Model, values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, model.scaling.centre[:, None].astype(values.dtype))
 
 
-def _lifted(model: Model, values: Floats) -> Floats:
+def _augmented_features(model: Model, values: Floats) -> Floats:
+    """Scale and augment transformed values, keeping absurd ones finite."""
     with np.errstate(over="ignore", invalid="ignore"):
-        lifted = append_norms(model.scaling.apply(values))
-        if lifted[-2].max() < _LARGEST**2:
-            return lifted
-    return append_norms(np.nan_to_num(lifted[:-2], nan=_LARGEST).clip(-_LARGEST, _LARGEST))
+        augmented = append_norms(model.scaling.apply(values))
+        if augmented[-2].max() < _LARGEST**2:
+            return augmented
+    return append_norms(np.nan_to_num(augmented[:-2], nan=_LARGEST).clip(-_LARGEST, _LARGEST))
 
 
 def label_with_halo(labeller: Labeller, context: SpatialContext, block: Block) -> Labels:
-    """Labels for the block without its halo. They do not depend on where the block ends."""
+    """Label a block, and return all but its halo. Labels do not depend on where it ends."""
     shape, halo = block.mask.shape, context.reach(block.mask.ndim)
     rows = max(len(labeller.model.prototypes), len(block.values))
     width = max(_STRIP_VALUES // (rows * block.mask[..., 0].size), _STRIP_HALOS * halo)
     inner = shape[-1] - 2 * halo
     edges = np.linspace(0, inner, -(-inner // width) + 1).astype(int).tolist()
     strips = [
-        _label(labeller, context, block.part((..., slice(start, stop + 2 * halo))))
+        _label_strip(labeller, context, block.part((..., slice(start, stop + 2 * halo))))
         for start, stop in pairwise(edges)
     ]
     core: tuple[Any, ...] = (..., *[slice(halo, -halo)] * len(shape))
@@ -239,7 +251,7 @@ def label_with_halo(labeller: Labeller, context: SpatialContext, block: Block) -
     return Labels.from_arrays(joined)
 
 
-def _label(labeller: Labeller, context: SpatialContext, block: Block) -> Labels:
+def _label_strip(labeller: Labeller, context: SpatialContext, block: Block) -> Labels:
     if not block.mask.any():
         return labeller.label(block, Counter())
     model, shape = labeller.model, block.mask.shape
@@ -249,20 +261,23 @@ def _label(labeller: Labeller, context: SpatialContext, block: Block) -> Labels:
     present = np.isfinite(values).any(axis=0).reshape(shape) if block.gaps else block.mask
     features = scaled_features(model, values, labeller.marginal)
     smoothed = context.smoothing.apply(features.reshape(-1, *shape), present)
-    own, wide = append_norms(features), append_norms(smoothed.reshape(features.shape))
-    costs = context.costs(model.prototypes, own, wide)
-    for each, cells in labeller.groups(values) if block.gaps else ():
-        if each.context and each is not model:
-            costs[:, cells] = each.context.costs(each.prototypes, own[:, cells], wide[:, cells])
-    beliefs = posterior(costs.reshape(-1, *shape), present, context.strength)
-    informed = SpatialPosterior(
-        wide, beliefs.reshape(costs.shape), lambda sure: _evened(sure, present)
+    raw, averaged = append_norms(features), append_norms(smoothed.reshape(features.shape))
+    costs = context.costs(model.prototypes, raw, averaged)
+    for group_model, cells in labeller.groups(values) if block.gaps else ():
+        if group_model.context and group_model is not model:
+            costs[:, cells] = group_model.context.costs(
+                group_model.prototypes, raw[:, cells], averaged[:, cells]
+            )
+    posteriors = posterior(costs.reshape(-1, *shape), present, context.strength)
+    spatial = SpatialPosterior(
+        averaged, posteriors.reshape(costs.shape), lambda certainty: _local_mean(certainty, present)
     )
-    return labeller.label(replace(block, mask=present), Counter(), informed)
+    return labeller.label(replace(block, mask=present), Counter(), spatial)
 
 
-def _evened(certainty: Floats, present: Mask) -> Floats:
-    """The mean over each cell and those that touch it, or speckle would come back as opacity."""
+def _local_mean(certainty: Floats, present: Mask) -> Floats:
+    """Return the mean over each cell and those that touch it, or speckle would come back as
+    opacity."""
     sums, counts = neighbourhood_sum(np.array([np.nan_to_num(certainty), present], np.float32))
     return sums / np.maximum(counts, 1)
 

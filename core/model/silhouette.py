@@ -1,9 +1,9 @@
-"""A silhouette for every cell (Solfatara Eq. 3) at a cost linear in the number of cells.
+"""A silhouette for every cell, at a cost linear in the number of cells.
 
-The definition needs a cell's mean distance to all members of each class. Here a class is
-summarised by a few *parts*, and that mean is Σ weight · √(‖x − centre‖² + spread) over its parts,
-all fitted to exact mean distances. For squared Euclidean distance, one part without the
-root is exact.
+The definition (Bernardinetti and Bruno, 2019, Eq. 3) needs a cell's mean distance to all members of
+each class. Here a class is summarised by a few *parts*, and that mean is Σ weight · √(‖x − centre‖²
++ spread) over its parts, all fitted to exact mean distances. For squared Euclidean distance, one
+part without the root is exact.
 """
 
 from __future__ import annotations
@@ -20,19 +20,23 @@ from ..threads import Workers
 
 METRICS = {"euclidean": "Euclidean", "squared": "Squared Euclidean (as in MATLAB)"}
 
-_PARTS = 3
+# A class gets up to this many parts, until its relative error is within the tolerance.
+_MOST_PARTS = 3
 _TOLERANCE = 0.007
-_STEPS = 10
-_FAR = 500
-_NEAR = 4000
+_REFINING_STEPS = 10
+# Exact mean distances use all of this many farthest members, and a sample of the nearer ones.
+_FAR_MEMBERS = 500
+_NEAR_MEMBERS = 4000
+# Cells of the class, and cells of any class, at which its parts are fitted
 _PROBES = 300
 
 
 @dataclass(frozen=True)
 class Silhouette:
-    """`centres` is (classes, parts, features); `spreads` and `weights` are (classes, parts).
+    """A summary of each class, from which any cell's silhouette follows.
 
-    `sizes` is the number of cells in each class, since a cell is not its own neighbour.
+    `centres` is (classes, parts, features); `spreads` and `weights` are (classes, parts). `sizes`
+    is the number of cells in each class, since a cell is not its own neighbour.
     """
 
     metric: str
@@ -48,9 +52,9 @@ class Silhouette:
         weights = self.weights.T.reshape(-1, 1) ** (2 if self.metric == "euclidean" else 1)
         return (weights * distance_rows(centres, self.spreads.T.ravel())).astype(np.float32)
 
-    def of(self, lifted: Floats, classes: Integers) -> Floats:
-        """The silhouette of lifted cells whose classes, counted from 0, are given."""
-        table = self._rows @ lifted
+    def scores(self, augmented: Floats, classes: Integers) -> Floats:
+        """Return the silhouette of augmented cells whose classes, counted from 0, are given."""
+        table = self._rows @ augmented
         if self.metric == "euclidean":
             np.sqrt(table, out=table)
         means, *others = table.reshape(-1, len(self.sizes), len(classes))
@@ -60,26 +64,29 @@ class Silhouette:
 
 
 def from_mean_distances(means: Floats, classes: Integers, sizes: Floats | Integers) -> Floats:
-    """(b − a) / max(a, b) from a (classes, cells) table of mean distances, which is overwritten."""
+    """Return (b − a) / max(a, b) from a (classes, cells) table of mean distances, which is
+    overwritten."""
     flat = means.reshape(-1)
-    own_index = classes * len(classes) + np.arange(len(classes))
-    own = flat.take(own_index) * (sizes / np.maximum(sizes - 1, 1)).astype(flat.dtype).take(classes)
-    flat[own_index] = np.inf
-    other = means.min(axis=0)
-    silhouette = (other - own) / np.maximum(np.maximum(own, other), 1e-30)
+    assigned = classes * len(classes) + np.arange(len(classes))
+    within = flat.take(assigned) * (sizes / np.maximum(sizes - 1, 1)).astype(flat.dtype).take(
+        classes
+    )
+    flat[assigned] = np.inf
+    nearest_other = means.min(axis=0)
+    silhouette = (nearest_other - within) / np.maximum(np.maximum(within, nearest_other), 1e-30)
     if sizes.min() <= 1:
         silhouette[(sizes <= 1).take(classes)] = 0
     return silhouette
 
 
 def mean_silhouette(features: Floats, classes: Integers) -> float:
-    """The exact mean over a few thousand cells; −1 if they all share a class."""
+    """Return the exact mean over a few thousand cells; −1 if they all share a class."""
     _, classes, sizes = np.unique(classes, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         return -1.0
-    lifted = append_norms(features)
+    augmented = append_norms(features)
     groups = group_members(classes, len(sizes))
-    means = np.array([_mean_distances(features[:, group], lifted) for group in groups])
+    means = np.array([_mean_distances(features[:, group], augmented) for group in groups])
     return float(from_mean_distances(means, classes, sizes).mean())
 
 
@@ -92,24 +99,28 @@ def fit_silhouette(
     feedback: Feedback,
 ) -> Silhouette:
     """Summarise each class of a shuffled sample drawn from `population` cells."""
-    owns = [features[:, group] for group in group_members(classes, int(classes.max()) + 1)]
-    sizes = np.array([own.shape[1] for own in owns]) * population / len(classes)
+    groups = [features[:, group] for group in group_members(classes, int(classes.max()) + 1)]
+    sizes = np.array([members.shape[1] for members in groups]) * population / len(classes)
     if metric == "squared":
-        centres = np.array([own.mean(axis=1, dtype=np.float64) for own in owns])
-        spreads = np.array([own.var(axis=1, dtype=np.float64).sum() for own in owns])
+        centres = np.array([members.mean(axis=1, dtype=np.float64) for members in groups])
+        spreads = np.array([members.var(axis=1, dtype=np.float64).sum() for members in groups])
         return Silhouette(
-            metric, centres[:, None], spreads[:, None], np.ones((len(owns), 1)), sizes
+            metric, centres[:, None], spreads[:, None], np.ones((len(groups), 1)), sizes
         )
     targets = workers.map(
-        lambda own: _target(own, features[:, :_PROBES]), owns, feedback.stage(0, 0.5)
+        lambda members: _exact_distances(members, features[:, :_PROBES]),
+        groups,
+        feedback.stage(0, 0.5),
     )
     # Every part costs time at every cell, so take no more than the accuracy needs.
-    for count in range(1, _PARTS + 1):
-        stage = feedback.stage(0.5 + (count - 1) / (2 * _PARTS), 0.5 + count / (2 * _PARTS))
-        fits = workers.map(partial(_parts, count=count, feedback=feedback), targets, stage)
+    for count in range(1, _MOST_PARTS + 1):
+        stage = feedback.stage(
+            0.5 + (count - 1) / (2 * _MOST_PARTS), 0.5 + count / (2 * _MOST_PARTS)
+        )
+        fits = workers.map(partial(_fit_parts, count=count, feedback=feedback), targets, stage)
         if max(error for _, error in fits) <= _TOLERANCE:
             break
-    parts = np.array([each for each, _ in fits])
+    parts = np.array([class_parts for class_parts, _ in fits])
     return Silhouette(metric, parts[..., 2:], parts[..., 1] ** 2, parts[..., 0] ** 2, sizes)
 
 
@@ -123,29 +134,29 @@ class _Target:
     exact: Floats | None
 
 
-def _target(own: Floats, others: Floats) -> _Target:
+def _exact_distances(members: Floats, others: Floats) -> _Target:
     """Probes lie where the parts will be used: at the class's own cells, and at others."""
-    reach = np.square(own - own.mean(axis=1, keepdims=True)).sum(axis=0)
-    core = own[:, reach <= np.quantile(reach, 0.98)][:, :_PROBES]
+    reach = np.square(members - members.mean(axis=1, keepdims=True)).sum(axis=0)
+    core = members[:, reach <= np.quantile(reach, 0.98)][:, :_PROBES]
     # The few farthest members can dominate a mean, so all of them count, and they are probed.
     order = np.argsort(-reach, kind="stable")
-    far, near = order[:_FAR], order[_FAR:]
-    probes = np.hstack([own[:, :_PROBES], others, own[:, far[:: max(len(far) // 30, 1)]]])
-    if not np.ptp(own, axis=1).any():
+    far, near = order[:_FAR_MEMBERS], order[_FAR_MEMBERS:]
+    probes = np.hstack([members[:, :_PROBES], others, members[:, far[:: max(len(far) // 30, 1)]]])
+    if not np.ptp(members, axis=1).any():
         return _Target(core, probes.T, None)
-    total = len(far) * _mean_distances(own[:, far], append_norms(probes))
+    total = len(far) * _mean_distances(members[:, far], append_norms(probes))
     if len(near):
         total += len(near) * _mean_distances(
-            own[:, near[:: len(near) // _NEAR + 1]], append_norms(probes)
+            members[:, near[:: len(near) // _NEAR_MEMBERS + 1]], append_norms(probes)
         )
     return _Target(core, probes.T, total / len(order))
 
 
-def _parts(target: _Target, count: int, feedback: Feedback) -> tuple[Floats, float]:
+def _fit_parts(target: _Target, count: int, feedback: Feedback) -> tuple[Floats, float]:
     """That many parts, and the root-mean-square relative error that they leave."""
     parts, error = _first_parts(target.core, count), 0.0
     if target.exact is not None:
-        parts, error = _refined(parts, target.probes, target.exact, feedback)
+        parts, error = _refine_parts(parts, target.probes, target.exact, feedback)
     return np.pad(parts, ((0, count - len(parts)), (0, 0))), error
 
 
@@ -167,7 +178,7 @@ def _first_parts(cells: Floats, count: int) -> Floats:
     return np.column_stack([np.sqrt(sizes / sizes.sum()), np.sqrt(scatter), centres])
 
 
-def _refined(
+def _refine_parts(
     parts: Floats, probes: Floats, exact: Floats, feedback: Feedback
 ) -> tuple[Floats, float]:
     """Damped Gauss-Newton steps that shrink the relative error of the mean distances."""
@@ -186,7 +197,7 @@ def _refined(
 
     errors, slopes = errors_and_slopes(parts)
     damping = 0.1
-    for _ in range(_STEPS):
+    for _ in range(_REFINING_STEPS):
         feedback.check()
         normal = slopes @ slopes.T + damping * np.eye(parts.size)
         step = np.linalg.solve(normal, slopes @ errors).reshape(parts.shape)
@@ -200,6 +211,6 @@ def _refined(
     return parts, float(np.sqrt(np.mean(errors**2)))
 
 
-def _mean_distances(group: Floats, lifted: Floats) -> Floats:
-    table = distance_rows(group.T) @ lifted
+def _mean_distances(group: Floats, augmented: Floats) -> Floats:
+    table = distance_rows(group.T) @ augmented
     return np.sqrt(np.abs(table, out=table), out=table).mean(axis=0)

@@ -1,16 +1,8 @@
 """Spatial context: what a model needs in order to classify cells with their neighbours.
 
-The fine scale: each cell's odds, updated from those of the cells that touch it.
-
-It is a Potts prior solved by mean field, except that support grows as a power of the neighbours'
-share instead of exponentially. So two neighbours along a dyke count for nearly as much as six in
-its host, while a cell with none loses heavily.
-
-The wide scale: averaging correlated noise away, but never across a contact or a gap.
-
-Where noise is correlated, adjacent cells of one unit are nearly equal, so a contact stands out as a
-step that the noise cannot explain. White noise hides such steps, and is left to `neighbours.py`.
-Features are (features, *shape), and NaN where there is no cell.
+It works at two scales. `posterior` updates each cell's odds from those of the cells that touch it,
+which removes white noise. `Smoothing` averages correlated noise away over a wider area, but never
+across a contact or a gap.
 """
 
 from __future__ import annotations
@@ -30,7 +22,8 @@ _OVERRULED = 8.0
 UPDATES = {2: 5, 3: 3}
 # The share of its neighbours that a class is always granted, so that strong evidence stands alone
 _GRANTED = 0.06
-_POWER = 4
+# At strength 1, a class's support is its share of the neighbours to this power.
+_SUPPORT_POWER = 4
 # Keeps odds within float32, and clear of its slow subnormal numbers.
 _LEAST_LOG = -40.0
 
@@ -40,17 +33,22 @@ MOST_ROUNDS = 5
 _CORRELATIONS = (0.35, 0.55, 0.7)
 # A contact is this many deviations up the log-normal tail that the middle half of steps predicts.
 _TAIL = 1.8 / 1.349
-_USUAL = 0.85
+# The share of steps, shortest first, that are taken for noise and not for contacts
+_USUAL_STEPS = 0.85
 # Half the variance of a step. Leaving out the longest had shrunk that to about 0.8 of its size.
 _HALF_STEP = 0.625
-_FLOOR = 1e-5
-_PAIRS = 60_000
+# Added to the variance of steps, as a share of the features' whole variance
+_VARIANCE_FLOOR = 1e-5
+_MOST_PAIRS = 60_000
 
 
 @dataclass(frozen=True)
 class SpatialContext:
-    """`own` and `smoothed` are the covariances within classes of the features before and after
-    smoothing: (1, features, features) if the classes share one, else one for each."""
+    """A model's spatial context: its strength, its smoothing and its classes' covariances.
+
+    `own` and `smoothed` are the covariances within classes of the features before and after
+    smoothing: (1, features, features) if the classes share one, else one for each.
+    """
 
     strength: float
     smoothing: Smoothing
@@ -58,12 +56,13 @@ class SpatialContext:
     smoothed: Floats
 
     def reach(self, axes: int) -> int:
-        """The halo that a block needs. Opacity looks one cell further than classes do."""
+        """Return the halo that a block needs. Opacity looks one cell further than classes do."""
         return self.smoothing.reach(axes) + UPDATES[axes] + 1
 
-    def costs(self, means: Floats, own: Floats, smoothed: Floats) -> Floats:
-        """(classes, cells) from the cells' lifted features, before and after smoothing."""
-        table = gaussian_costs(means, self.own, own)
+    def costs(self, means: Floats, raw: Floats, smoothed: Floats) -> Floats:
+        """Return (classes, cells) from the cells' augmented features, before and after
+        smoothing."""
+        table = gaussian_costs(means, self.own, raw)
         if self.smoothing.rounds.any():
             wide = gaussian_costs(means, self.smoothed, smoothed)
             wide -= wide.min(axis=0)
@@ -71,52 +70,59 @@ class SpatialContext:
         return table
 
     def project(self, projection: Floats, noise: Floats) -> SpatialContext:
-        """For projection @ features, plus independent noise of that covariance."""
+        """Return the context for projection @ features, plus noise of that covariance."""
         own, smoothed = (projection @ s @ projection.T + noise for s in (self.own, self.smoothed))
         return replace(self, own=own, smoothed=smoothed)
 
 
-def gaussian_costs(means: Floats, covariances: Floats, lifted: Floats) -> Floats:
-    """−2 log density, less a term that a cell has in every class. The neighbours are the prior."""
+def gaussian_costs(means: Floats, covariances: Floats, augmented: Floats) -> Floats:
+    """Return −2 log density, less a term that a cell has in every class. The neighbours are the
+    prior."""
     if len(covariances) > 1:
         mixture = Mixture(covariances, np.ones(len(means)))
-        return mixture.costs(mixture.rows(means), lifted)
+        return mixture.costs(mixture.rows(means), augmented)
     onto = whitening(covariances[0])
     scores = means @ onto.T
     rows = np.column_stack(
         [-2 * scores @ onto, np.zeros(len(means)), np.square(scores).sum(axis=1)]
     )
-    return rows.astype(np.float32) @ lifted
+    return rows.astype(np.float32) @ augmented
 
 
 def posterior(costs: Floats, present: Mask, strength: float, updates: int = 0) -> Floats:
-    """(classes, *shape) of probabilities, from costs of −2 log likelihood; 0 where no cell is."""
+    """Return (classes, *shape) of probabilities, from costs of −2 log likelihood; 0 where no cell
+    is.
+
+    It is a Potts prior solved by mean field, except that support grows as a power of the
+    neighbours' share instead of exponentially. So two neighbours along a dyke count for nearly as
+    much as six in its host, while a cell with none loses heavily.
+    """
     likelihood = costs.min(axis=0) - costs
     likelihood *= 0.5
     np.exp(likelihood.clip(_LEAST_LOG, out=likelihood), out=likelihood)
     likelihood *= present
-    beliefs = _normalised(likelihood.copy())
+    posteriors = _normalise(likelihood.copy())
     # A missing neighbour has no vote, and the share is taken of those that are there.
     voters = neighbourhood_sum(present[None].astype(np.float32))[0] - present
     weight = 1 / np.maximum(voters, 1)
     for _ in range(updates or UPDATES[present.ndim]):
-        for own, evidence in zip(beliefs, likelihood, strict=True):
-            support = neighbourhood_sum(own[None])[0]
-            support -= own
+        for probability, evidence in zip(posteriors, likelihood, strict=True):
+            support = neighbourhood_sum(probability[None])[0]
+            support -= probability
             support *= weight
             support += _GRANTED
             if strength == 1:
                 support *= support
                 support *= support
             else:
-                support **= _POWER * strength
-            np.multiply(support, evidence, out=own)
-        _normalised(beliefs)
-    return beliefs
+                support **= _SUPPORT_POWER * strength
+            np.multiply(support, evidence, out=probability)
+        _normalise(posteriors)
+    return posteriors
 
 
 def neighbourhood_sum(values: Floats) -> Floats:
-    """(layers, *shape): the sum of each cell and those that touch it."""
+    """Return (layers, *shape): the sum of each cell and those that touch it."""
     for axis in range(1, values.ndim):
         sums = values.copy()
         target, source = np.moveaxis(sums, axis, 0), np.moveaxis(values, axis, 0)
@@ -126,14 +132,19 @@ def neighbourhood_sum(values: Floats) -> Floats:
     return values
 
 
-def _normalised(odds: Floats) -> Floats:
+def _normalise(odds: Floats) -> Floats:
     odds *= 1 / np.maximum(odds.sum(axis=0), 1e-30)
     return odds
 
 
 @dataclass(frozen=True)
 class Smoothing:
-    """`basis` (directions, features) turns features into directions in which the usual step between
+    """A filter that averages correlated noise within units.
+
+    Where noise is correlated, adjacent cells of one unit are nearly equal, so a contact stands out
+    as a step that the noise cannot explain.
+
+    `basis` (directions, features) turns features into directions in which the usual step between
     adjacent cells is 1, and `contact` is the squared length there of a step that is a contact.
 
     Round i averages each cell with those 2^i cells away. `rounds` holds how many each direction
@@ -149,11 +160,11 @@ class Smoothing:
         return self.rounds.clip(max=max(self.rounds[0] + 2 - axes, 1))
 
     def reach(self, axes: int) -> int:
-        """How many cells away a value can come from."""
+        """Return how many cells away a value can come from."""
         return 2 ** int(self._rounds(axes)[0]) - 1
 
     def apply(self, features: Floats, present: Mask) -> Floats:
-        """The features, smoothed. They must be 0 where no cell is `present`."""
+        """Smooth (features, *shape), which must be 0 where no cell is `present`."""
         rounds = self._rounds(present.ndim)
         if not rounds[0]:
             return features
@@ -178,7 +189,8 @@ class Smoothing:
         return (flat + back @ change).reshape(features.shape)
 
     def coherent(self, features: Floats, drawn: Integers) -> Floats:
-        """(features, cells), with the directions in which adjacent cells differ most played down.
+        """Return (features, cells), with the directions in which adjacent cells differ most played
+        down.
 
         `drawn` indexes a fair sample of the cells.
         """
@@ -201,24 +213,26 @@ class Smoothing:
 
 
 def longest_reach(axes: int, strength: float) -> int:
-    """The most that any smoothing of this strength reaches."""
+    """Return the most that any smoothing of this strength reaches."""
     rounds = np.array([len(_CORRELATIONS) + round(np.log2(strength))]).clip(1)
     return Smoothing(np.eye(1), rounds, 1).reach(axes)
 
 
 def fit_smoothing(features: Floats, present: Mask, classes: Integers, strength: float) -> Smoothing:
-    """`classes` has the shape too, and is what the cells are given alone."""
-    steps = _steps(features, present)
-    floor = _FLOOR * np.trace(np.atleast_2d(np.cov(features[:, present], ddof=0))) + 1e-30
+    """Fit a smoothing to (features, *shape). `classes` are those that the cells get alone."""
+    steps = _adjacent_steps(features, present)
+    floor = _VARIANCE_FLOOR * np.trace(np.atleast_2d(np.cov(features[:, present], ddof=0))) + 1e-30
     if min(steps.shape[1], present.sum() - classes.max()) < 10 * len(features):
         return Smoothing(np.eye(len(features)), np.zeros(len(features), int), 1.0)
-    whitening, sizes = _usual(steps, floor)
+    whitening, sizes = _whiten_steps(steps, floor)
     low, middle, high = np.quantile(sizes, [0.25, 0.5, 0.75]) + 0.1
     # How much more do two cells of a class differ when they are not adjacent?
-    own = classes[present]
-    order = np.lexsort([np.random.default_rng(0).random(len(own)), own])
-    leaps = np.diff(features[:, present][:, order])[:, np.diff(own[order]) == 0]
-    apart = whitening @ np.linalg.inv(_usual(leaps[:, :: len(own) // _PAIRS + 1], floor)[0])
+    present_classes = classes[present]
+    order = np.lexsort([np.random.default_rng(0).random(len(present_classes)), present_classes])
+    leaps = np.diff(features[:, present][:, order])[:, np.diff(present_classes[order]) == 0]
+    apart = whitening @ np.linalg.inv(
+        _whiten_steps(leaps[:, :: len(present_classes) // _MOST_PAIRS + 1], floor)[0]
+    )
     ratios, axes = np.linalg.eigh(apart @ apart.T)
     correlations = 1 - 1 / ratios[::-1].clip(1e-9)
     rounds = np.searchsorted(_CORRELATIONS, correlations)
@@ -227,22 +241,22 @@ def fit_smoothing(features: Floats, present: Mask, classes: Integers, strength: 
     return Smoothing(axes[:, ::-1].T @ whitening, rounds, float(contact))
 
 
-def _usual(steps: Floats, floor: float) -> tuple[Floats, Floats]:
+def _whiten_steps(steps: Floats, floor: float) -> tuple[Floats, Floats]:
     """The matrix that whitens all but the longest steps, such as contacts; and all their sizes."""
     steps, usual = steps.astype(np.float64), np.ones(steps.shape[1], bool)
     for _ in range(3):
         variances, axes = np.linalg.eigh(steps[:, usual] @ steps[:, usual].T / usual.sum())
         whitening = (axes / np.sqrt(variances.clip(0) + floor)).T
         sizes = np.square(whitening @ steps).sum(axis=0)
-        usual = sizes <= np.quantile(sizes, _USUAL)
+        usual = sizes <= np.quantile(sizes, _USUAL_STEPS)
     return whitening, sizes
 
 
-def _steps(features: Floats, present: Mask) -> Floats:
+def _adjacent_steps(features: Floats, present: Mask) -> Floats:
     """(features, pairs): some of the differences between adjacent cells."""
     steps = []
     for axis in range(present.ndim):
         cells, both = np.moveaxis(features, axis + 1, 1), np.moveaxis(present, axis, 0)
         steps.append((cells[:, 1:] - cells[:, :-1])[:, both[1:] & both[:-1]])
     every = np.hstack(steps)
-    return every[:, :: every.shape[1] // _PAIRS + 1]
+    return every[:, :: every.shape[1] // _MOST_PAIRS + 1]

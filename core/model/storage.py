@@ -32,10 +32,12 @@ MAX_CLASSES = MAX_SOM_SIDE**2
 
 
 def write_model(model: Model, path: Path) -> None:
+    """Save a model as a JSON file."""
     write_document(FORMAT, model_to_json(model), path)
 
 
 def read_model(path: Path) -> Model:
+    """Load a model from a JSON file, or raise a `ModelError` that says what is wrong."""
     return read_document(path, FORMAT, model_from_json)
 
 
@@ -113,14 +115,15 @@ def model_to_json(model: Model) -> dict[str, Any]:
 
 
 def model_from_json(document: dict[str, Any]) -> Model:
+    """Build a model from the entries of its file, checking every shape and range."""
     layers = tuple(
         require_text(name, "layers") for name in require_list(document, "layers", MAX_LAYERS)
     )
     require(len(set(layers)) == len(layers), "layers")
-    transforms = _transforms(document["transforms"], len(layers))
+    transforms = _read_transforms(document["transforms"], len(layers))
     width = len(layers) + len(transforms.angles)
     classes = tuple(
-        _class(each, len(layers)) for each in require_list(document, "classes", MAX_CLASSES)
+        _read_class(entry, len(layers)) for entry in require_list(document, "classes", MAX_CLASSES)
     )
     prototypes = require_array(document, "prototypes", (None, width))
     class_of = require_array(document, "class_of", (len(prototypes),), 0, len(classes) - 1)
@@ -138,23 +141,124 @@ def model_from_json(document: dict[str, Any]) -> Model:
         prototypes=prototypes,
         class_of=class_of.astype(np.intp),
         classes=classes,
-        silhouette=_silhouette(document["silhouette"], len(classes), width),
+        silhouette=_read_silhouette(document["silhouette"], len(classes), width),
         fade=Fade(
             float(require_array(fade, "min_opacity", (), 0, 100)),
             float(require_array(fade, "solid_from", (), 0.01, 1)),
         ),
         usual_distances=require_array(document, "usual_distances", (3,), 0),
-        settings=_record(document, "settings"),
-        diagnostics=_record(document, "diagnostics"),
-        reading=_reading(_record(document, "reading")),
-        splits=_splits(document["splits"], len(prototypes), len(classes), width),
-        mixture=_mixture(document.get("mixture"), len(prototypes), width),
-        context=_context(document.get("context"), len(prototypes), width),
-        characters=_characters(document, class_of, width),
+        settings=_read_record(document, "settings"),
+        diagnostics=_read_record(document, "diagnostics"),
+        reading=_read_source_settings(_read_record(document, "reading")),
+        splits=_read_splits(document["splits"], len(prototypes), len(classes), width),
+        mixture=_read_mixture(document.get("mixture"), len(prototypes), width),
+        context=_read_context(document.get("context"), len(prototypes), width),
+        characters=_read_characters(document, class_of, width),
     )
 
 
-def _characters(
+def _read_transforms(entry: dict[str, Any], layers: int) -> Transforms:
+    steps = tuple(_read_step(step, layers) for step in entry["steps"])
+    limits = (
+        require_array(entry, "spike_limits", (None, 3)).tolist() if entry["spike_limits"] else []
+    )
+    require(all(0 <= row < layers and low <= high for row, low, high in limits), "spike_limits")
+    return Transforms(steps, tuple((int(row), low, high) for row, low, high in limits))
+
+
+def _read_step(entry: dict[str, Any], layers: int) -> Step:
+    rows = require_array(entry, "rows", (None,), 0, layers - 1).astype(int).tolist()
+    numbers = require_array(entry, "numbers", (None,))
+    typical = require_array(entry, "typical", (None,)).tolist() if entry.get("typical") else []
+    step = Step(entry["kind"], tuple(rows), tuple(numbers.tolist()), tuple(typical))
+    require(step.is_sound(), "steps")
+    return step
+
+
+def _read_class(entry: dict[str, Any], width: int) -> MapClass:
+    red, green, blue = require_array(entry, "colour", (3,), 0, 255).astype(int).tolist()
+    medians = [None if median is None else float(median) for median in entry["medians"]]
+    finite = all(median is None or np.isfinite(median) for median in medians)
+    require(finite and len(medians) == width, "medians")
+    return MapClass(
+        (red, green, blue), require_text(entry["character"], "character"), tuple(medians)
+    )
+
+
+def _read_silhouette(entry: dict[str, Any] | None, classes: int, width: int) -> Silhouette | None:
+    if entry is None:
+        return None
+    require(entry["metric"] in METRICS and classes > 1, "silhouette")
+    centres = require_array(entry, "centres", (classes, None, width))
+    return Silhouette(
+        entry["metric"],
+        centres,
+        require_array(entry, "spreads", centres.shape[:2], 0),
+        require_array(entry, "weights", centres.shape[:2], 0),
+        require_array(entry, "sizes", (classes,), 0),
+    )
+
+
+def _read_record(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    """Free in form, but it is written again beside each result, which NaN cannot be."""
+    require(isinstance(parent[key], dict), key)
+    try:
+        json.dumps(parent[key], ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError):
+        require(False, key)
+    return dict(parent[key])
+
+
+def _read_source_settings(entry: dict[str, Any]) -> dict[str, Any]:
+    require_text(entry["unit"], "unit")
+    return entry
+
+
+def _read_splits(entries: Any, earlier: int, classes: int, width: int) -> tuple[Split, ...]:
+    require(isinstance(entries, list) and len(entries) <= MAX_CLUSTERS, "splits")
+    splits = []
+    for entry in entries:
+        parents = require_array(entry, "parents", (None,), 0, earlier - 1)
+        prototypes = require_array(entry, "prototypes", (None, width))
+        class_of = require_array(entry, "class_of", (len(prototypes),), 0, classes - 1)
+        splits.append(Split(parents.astype(np.intp), prototypes, class_of.astype(np.intp)))
+        earlier += len(prototypes)
+    return tuple(splits)
+
+
+def _read_mixture(entry: dict[str, Any] | None, count: int, width: int) -> Mixture | None:
+    if entry is None:
+        return None
+    covariances = require_array(entry, "covariances", (count, width, width))
+    mixture = Mixture(covariances, require_array(entry, "weights", (count,), 1e-300, 1))
+    require(mixture.is_sound(), "covariances")
+    return mixture
+
+
+def _read_context(entry: dict[str, Any] | None, count: int, width: int) -> SpatialContext | None:
+    if entry is None:
+        return None
+    raw, smoothed = (require_array(entry, key, (None, width, width)) for key in ("own", "smoothed"))
+    for covariances in (raw, smoothed):
+        require(
+            len(covariances) in (1, count)
+            and Mixture(covariances, np.ones(len(covariances))).is_sound(),
+            "context",
+        )
+    stored = entry["smoothing"]
+    rounds = require_array(stored, "rounds", (width,), 0, MOST_ROUNDS).astype(int)
+    require(bool((np.diff(rounds) <= 0).all()), "rounds")
+    smoothing = Smoothing(
+        require_array(stored, "basis", (width, width)),
+        rounds,
+        float(require_array(stored, "contact", (), 1)),
+    )
+    return SpatialContext(
+        float(require_array(entry, "strength", (), 0, MOST_STRENGTH)), smoothing, raw, smoothed
+    )
+
+
+def _read_characters(
     document: dict[str, Any], class_of: Floats, width: int
 ) -> characters.Characters | None:
     if (entry := document.get("characters")) is None:
@@ -168,100 +272,3 @@ def _characters(
         require_array(entry, key, (count,), 0, 1e300) for key in ("limits", "reaches")
     )
     return characters.Characters(limits, reaches, covariance)
-
-
-def _context(entry: dict[str, Any] | None, count: int, width: int) -> SpatialContext | None:
-    if entry is None:
-        return None
-    own, smoothed = (require_array(entry, key, (None, width, width)) for key in ("own", "smoothed"))
-    for each in (own, smoothed):
-        require(len(each) in (1, count) and Mixture(each, np.ones(len(each))).is_sound(), "context")
-    stored = entry["smoothing"]
-    rounds = require_array(stored, "rounds", (width,), 0, MOST_ROUNDS).astype(int)
-    require(bool((np.diff(rounds) <= 0).all()), "rounds")
-    smoothing = Smoothing(
-        require_array(stored, "basis", (width, width)),
-        rounds,
-        float(require_array(stored, "contact", (), 1)),
-    )
-    return SpatialContext(
-        float(require_array(entry, "strength", (), 0, MOST_STRENGTH)), smoothing, own, smoothed
-    )
-
-
-def _mixture(entry: dict[str, Any] | None, count: int, width: int) -> Mixture | None:
-    if entry is None:
-        return None
-    covariances = require_array(entry, "covariances", (count, width, width))
-    mixture = Mixture(covariances, require_array(entry, "weights", (count,), 1e-300, 1))
-    require(mixture.is_sound(), "covariances")
-    return mixture
-
-
-def _splits(entries: Any, earlier: int, classes: int, width: int) -> tuple[Split, ...]:
-    require(isinstance(entries, list) and len(entries) <= MAX_CLUSTERS, "splits")
-    splits = []
-    for entry in entries:
-        parents = require_array(entry, "parents", (None,), 0, earlier - 1)
-        prototypes = require_array(entry, "prototypes", (None, width))
-        class_of = require_array(entry, "class_of", (len(prototypes),), 0, classes - 1)
-        splits.append(Split(parents.astype(np.intp), prototypes, class_of.astype(np.intp)))
-        earlier += len(prototypes)
-    return tuple(splits)
-
-
-def _reading(entry: dict[str, Any]) -> dict[str, Any]:
-    require_text(entry["unit"], "unit")
-    return entry
-
-
-def _record(parent: dict[str, Any], key: str) -> dict[str, Any]:
-    """Free in form, but it is written again beside each result, which NaN cannot be."""
-    require(isinstance(parent[key], dict), key)
-    try:
-        json.dumps(parent[key], ensure_ascii=False, allow_nan=False).encode()
-    except (ValueError, RecursionError):
-        require(False, key)
-    return dict(parent[key])
-
-
-def _transforms(entry: dict[str, Any], layers: int) -> Transforms:
-    steps = tuple(_step(each, layers) for each in entry["steps"])
-    limits = (
-        require_array(entry, "spike_limits", (None, 3)).tolist() if entry["spike_limits"] else []
-    )
-    require(all(0 <= row < layers and low <= high for row, low, high in limits), "spike_limits")
-    return Transforms(steps, tuple((int(row), low, high) for row, low, high in limits))
-
-
-def _step(entry: dict[str, Any], layers: int) -> Step:
-    rows = require_array(entry, "rows", (None,), 0, layers - 1).astype(int).tolist()
-    numbers = require_array(entry, "numbers", (None,))
-    typical = require_array(entry, "typical", (None,)).tolist() if entry.get("typical") else []
-    step = Step(entry["kind"], tuple(rows), tuple(numbers.tolist()), tuple(typical))
-    require(step.is_sound(), "steps")
-    return step
-
-
-def _class(entry: dict[str, Any], width: int) -> MapClass:
-    red, green, blue = require_array(entry, "colour", (3,), 0, 255).astype(int).tolist()
-    medians = [None if each is None else float(each) for each in entry["medians"]]
-    finite = all(each is None or np.isfinite(each) for each in medians)
-    require(finite and len(medians) == width, "medians")
-    return MapClass(
-        (red, green, blue), require_text(entry["character"], "character"), tuple(medians)
-    )
-
-
-def _silhouette(entry: dict[str, Any] | None, classes: int, width: int) -> Silhouette | None:
-    if entry is None:
-        return None
-    require(entry["metric"] in METRICS and classes > 1, "silhouette")
-    centres = require_array(entry, "centres", (classes, None, width))
-    return Silhouette(
-        entry["metric"],
-        centres,
-        require_array(entry, "spreads", centres.shape[:2], 0),
-        require_array(entry, "weights", centres.shape[:2], 0),
-        require_array(entry, "sizes", (classes,), 0),
-    )

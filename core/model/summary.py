@@ -16,7 +16,7 @@ from .model import Model
 from .predict import LabelledSample
 
 _QUARTILES = (0.25, 0.75)
-_REACH = ("Min depth", "Max depth", "Min elevation", "Max elevation")
+_VERTICAL_RANGES = ("Min depth", "Max depth", "Min elevation", "Max elevation")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,10 @@ class Body:
 
 @dataclass(frozen=True)
 class ClassRow:
-    """`share` is of the area or volume, 0 to 1. `layers` is None where the sample had no value."""
+    """One class in the class table.
+
+    `share` is of the area or volume, 0 to 1. `layers` is None where the sample had no value.
+    """
 
     number: int
     character: str
@@ -60,38 +63,37 @@ class ClassRow:
     body: Body | None = None
 
 
-def summarise(examined: LabelledSample, model: Model, legend: Legend) -> tuple[ClassRow, ...]:
-    """Sizes are counted over the whole map, and medians are the legend's. The rest comes from the
-    sample."""
-    groups = group_members(examined.classes - 1, len(legend.classes))
-    periods, silhouette = model.transforms.periods, examined.measures.get("silhouette")
-    quartiles = group_quantiles(examined.values, groups, _QUARTILES)
-    medians = np.array([each.medians for each in legend.classes], float).T
+def summarise(labelled: LabelledSample, model: Model, legend: Legend) -> tuple[ClassRow, ...]:
+    """Return a row for each class, with sizes and medians from the legend."""
+    groups = group_members(labelled.classes - 1, len(legend.classes))
+    periods, silhouette = model.transforms.periods, labelled.measures.get("silhouette")
+    quartiles = group_quantiles(labelled.values, groups, _QUARTILES)
+    medians = np.array([map_class.medians for map_class in legend.classes], float).T
     layers = [
         [
-            _directions(values[group], mean, periods[row])
+            _angle_quartiles(values[group], mean, periods[row])
             for group, mean in zip(groups, medians[row].tolist(), strict=True)
         ]
         if row in periods
-        else _spreads(medians[row], quartiles[:, row], values)
-        for row, values in enumerate(examined.values)
+        else _layer_quartiles(medians[row], quartiles[:, row], values)
+        for row, values in enumerate(labelled.values)
     ]
     return tuple(
         ClassRow(
             index + 1,
-            each.character,
-            each.colour,
+            map_class.character,
+            map_class.colour,
             legend.cells[index],
             legend.areas[index] if legend.areas else None,
             legend.shares[index],
             None if silhouette is None or not len(group) else float(silhouette[group].mean()),
             tuple(layer[index] for layer in layers),
         )
-        for index, (each, group) in enumerate(zip(legend.classes, groups, strict=True))
+        for index, (map_class, group) in enumerate(zip(legend.classes, groups, strict=True))
     )
 
 
-def _spreads(medians: Floats, quartiles: Floats, values: Floats) -> list[Quartiles | None]:
+def _layer_quartiles(medians: Floats, quartiles: Floats, values: Floats) -> list[Quartiles | None]:
     """From a layer's medians and (2, classes) of quartiles, and all its values."""
     return [
         None if np.isnan(median) else Quartiles(low, median, high, level_name(offset))
@@ -101,7 +103,7 @@ def _spreads(medians: Floats, quartiles: Floats, values: Floats) -> list[Quartil
     ]
 
 
-def _directions(angles: Floats, mean: float, period: float) -> Quartiles | None:
+def _angle_quartiles(angles: Floats, mean: float, period: float) -> Quartiles | None:
     if np.isnan(mean):
         return None
     turns = (angles.astype(np.float64) - mean + period / 2) % period - period / 2
@@ -110,11 +112,13 @@ def _directions(angles: Floats, mean: float, period: float) -> Quartiles | None:
 
 
 def class_table(rows: Sequence[ClassRow], layers: Sequence[str]) -> Table:
+    """Return the rows as a table, with a median, quartiles and a level for each layer."""
     columns: list[tuple[str, type]] = [("Class", int), ("Character", str), ("Colour", str)]
-    solid = any(row.body for row in rows)
-    size = "Volume km3" if solid else "Area km2"
+    in_3d = any(row.body for row in rows)
+    size = "Volume km3" if in_3d else "Area km2"
     columns += [(name, float) for name in ("Cells", size, "Percent", "Silhouette")]
-    columns += [(name, float) for name in _REACH] * solid
+    if in_3d:
+        columns += [(name, float) for name in _VERTICAL_RANGES]
     for layer in layers:
         columns += [(f"{name} {layer}", float) for name in ("Median", "Q1", "Q3")]
         columns.append((f"Level {layer}", str))
@@ -125,8 +129,12 @@ def class_table(rows: Sequence[ClassRow], layers: Sequence[str]) -> Table:
         values += [row.body.volume if row.body else row.area, 100 * row.share, row.silhouette]
         for span in (row.body.depths, row.body.elevations) if row.body else ():
             values += span or [None] * 2
-        for each in row.layers:
-            values += [each.median, each.low, each.high, each.level] if each else [None] * 4
+        for quartiles in row.layers:
+            values += (
+                [quartiles.median, quartiles.low, quartiles.high, quartiles.level]
+                if quartiles
+                else [None] * 4
+            )
         return tuple(float(f"{v:.7g}") if isinstance(v, float) else v for v in values)
 
     return Table(tuple(columns), tuple(map(line, rows)))

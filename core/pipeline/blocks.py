@@ -25,76 +25,14 @@ from ..wording import percent
 _LOGGED_CLASSES = 20
 
 
-@dataclass(frozen=True)
-class ClassifiedBlock:
-    """A block's results. `cells` and `sizes` are totals by class, from 0 for no class."""
-
-    place: Any
-    labels: Labels
-    cells: Integers
-    sizes: Floats
-    coverage: Coverage
-
-
-@dataclass(frozen=True)
-class BlockTask:
-    """A model and the measures wanted of it: plain data, which can be sent to another machine.
-
-    `axes` counts those of the grid, and is 0 for a table.
-    """
-
-    model: Model
-    axes: int
-    measures: tuple[str, ...]
-
-    @property
-    def context(self) -> SpatialContext | None:
-        return self.model.context if self.axes else None
-
-    def function(
-        self, source: Source, read_box: Callable[[Box], Block], feedback: Feedback
-    ) -> Callable[[Any], ClassifiedBlock]:
-        """Reads and classifies the block at a place. Any number of threads may call it."""
-        model, context = self.model, self.context
-        labeller = Labeller(model, self.measures, feedback)
-        slots = len(model.classes) + 1
-
-        def classify(place: Any) -> ClassifiedBlock:
-            if context:
-                halo = context.reach(self.axes)
-                block = read_box(grow_box(source.box(place), halo))
-                labels = label_with_halo(labeller, context, block)
-                block = block.part((slice(halo, -halo),) * block.mask.ndim)
-                counted = Coverage.of(block)
-                counted.count_floored(block, model.transforms)
-            else:
-                block = source.read(place)
-                # Gaps are the rule in tables, so they are not counted layer by layer.
-                counted = Coverage.of(block) if self.axes else Coverage()
-                labels = labeller.label(block, counted.floored)
-            counted.count_outcomes(block, labels.classes)
-            classes = labels.classes.ravel()
-            counts = np.bincount(classes, minlength=slots)
-            if np.ndim(block.sizes) == 0:
-                return ClassifiedBlock(place, labels, counts, counts * float(block.sizes), counted)
-            sizes = np.broadcast_to(block.sizes, block.mask.shape).ravel()
-            return ClassifiedBlock(
-                place, labels, counts, np.bincount(classes, sizes, slots), counted
-            )
-
-        return classify
-
-
-# Does a task for every block of a source, and yields the results in the order of its places.
-Executor = Callable[[BlockTask, Feedback], AbstractContextManager[Iterator[ClassifiedBlock]]]
-
-
 @dataclass
 class Coverage:
-    """Cells by layer: `lacking` those that another layer has, `alone` those that all have.
+    """Counts of the cells that lack values, for the log.
 
-    `outcomes` counts cells by what became of them: "gaps" were classified from only some layers,
-    and "unusable" had values but got no class.
+    By layer, `lacking` counts the cells that it lacks and another layer has, `alone` those that
+    only it lacks, and `floored` those that a logarithm could not take. `outcomes` counts cells by
+    what became of them: "gaps" were classified from only some layers, and "unusable" had values but
+    got no class.
     """
 
     lacking: Counter[int] = field(default_factory=Counter)
@@ -103,7 +41,8 @@ class Coverage:
     outcomes: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, block: Block) -> Coverage:
+    def from_block(cls, block: Block) -> Coverage:
+        """Count the cells that each layer lacks in a block."""
         coverage = cls()
         if block.gaps or not block.mask.all():
             absent = np.isnan(block.values)
@@ -115,22 +54,25 @@ class Coverage:
         return coverage
 
     def count_floored(self, block: Block, transforms: Transforms) -> None:
-        """For a block that was transformed together with its halo, which must not count."""
+        """Count floored cells in a block that was labelled with a halo, which must not count."""
         if any(step.kind in ("log", "clr") for step in transforms.steps):
             values = np.where(block.mask, block.values, np.nan).reshape(len(block.values), -1)
             transforms.apply(values, block.locations, self.floored)
 
     def count_outcomes(self, block: Block, classes: Integers) -> None:
+        """Count a block's cells that were classified with gaps, and those left unclassified."""
         if block.gaps:
             classified, gaps = classes > 0, np.isnan(block.values).any(axis=0)
             self.outcomes["gaps"] += int(np.count_nonzero(classified & gaps))
             self.outcomes["unusable"] += int(np.count_nonzero(block.mask & ~classified))
 
     def add(self, other: Coverage) -> None:
+        """Add another block's counts to these."""
         for name, counts in vars(other).items():
             getattr(self, name).update(counts)
 
     def notes(self, names: Sequence[str], partial: bool, noun: str = "cell") -> list[str]:
+        """Return the counts as notes. `partial` says whether cells with gaps were classified."""
         notes = [
             f'"{names[row]}" lacks {cells:,} cells that other layers have; '
             f"{self.alone[row]:,} of them lack nothing else."
@@ -155,6 +97,71 @@ class Coverage:
             f'the transform "{names[row]}: asinh".'
             for row, cells in sorted((+self.floored).items())
         ]
+
+
+@dataclass(frozen=True)
+class ClassifiedBlock:
+    """A block's results. `cells` and `sizes` are totals by class, from 0 for no class."""
+
+    place: Any
+    labels: Labels
+    cells: Integers
+    sizes: Floats
+    coverage: Coverage
+
+
+@dataclass(frozen=True)
+class BlockTask:
+    """A model and the measures wanted of it: plain data, which can be sent to another machine.
+
+    `axes` counts those of the grid, and is 0 for a table.
+    """
+
+    model: Model
+    axes: int
+    measures: tuple[str, ...]
+
+    @property
+    def context(self) -> SpatialContext | None:
+        """The model's spatial context, if it has one and the cells lie on a grid."""
+        return self.model.context if self.axes else None
+
+    def function(
+        self, source: Source, read_box: Callable[[Box], Block], feedback: Feedback
+    ) -> Callable[[Any], ClassifiedBlock]:
+        """Return a function that reads and classifies the block at a place, on any thread."""
+        model, context = self.model, self.context
+        labeller = Labeller(model, self.measures, feedback)
+        slots = len(model.classes) + 1
+
+        def classify(place: Any) -> ClassifiedBlock:
+            if context:
+                halo = context.reach(self.axes)
+                block = read_box(grow_box(source.box(place), halo))
+                labels = label_with_halo(labeller, context, block)
+                block = block.part((slice(halo, -halo),) * block.mask.ndim)
+                coverage = Coverage.from_block(block)
+                coverage.count_floored(block, model.transforms)
+            else:
+                block = source.read(place)
+                # Gaps are the rule in tables, so they are not counted layer by layer.
+                coverage = Coverage.from_block(block) if self.axes else Coverage()
+                labels = labeller.label(block, coverage.floored)
+            coverage.count_outcomes(block, labels.classes)
+            classes = labels.classes.ravel()
+            counts = np.bincount(classes, minlength=slots)
+            if np.ndim(block.sizes) == 0:
+                return ClassifiedBlock(place, labels, counts, counts * float(block.sizes), coverage)
+            sizes = np.broadcast_to(block.sizes, block.mask.shape).ravel()
+            return ClassifiedBlock(
+                place, labels, counts, np.bincount(classes, sizes, slots), coverage
+            )
+
+        return classify
+
+
+# Does a task for every block of a source, and yields the results in the order of its places.
+Executor = Callable[[BlockTask, Feedback], AbstractContextManager[Iterator[ClassifiedBlock]]]
 
 
 def label_blocks(
@@ -201,28 +208,30 @@ def label_blocks(
         raise InputError(
             " ".join(["No cell has a value in every layer.", *coverage.notes(source.names, True)])
         )
-    sizes = {"volumes" if labels.classes.ndim == 3 else "areas": _known(areas[1:])}
-    examined = label_sample(sample, model, feedback, on_map.arrays)
-    legend = Legend(model.layers, _described(model, examined), tuple(cells[1:].tolist()), **sizes)
+    sizes = {"volumes" if labels.classes.ndim == 3 else "areas": _known_sizes(areas[1:])}
+    labelled = label_sample(sample, model, feedback, on_map.arrays)
+    legend = Legend(
+        model.layers, _classes_on_map(model, labelled), tuple(cells[1:].tolist()), **sizes
+    )
     feedback.note(f"Classified {cells[1:].sum():,} {sample.nouns[0]}s.")
     if len(legend.classes) <= _LOGGED_CLASSES:
         for line in legend.summary():
             feedback.table_row(line)
-    if "characters" in examined.measures:
-        shares = character_shares(examined.measures["characters"], model)[:_LOGGED_CLASSES]
+    if "characters" in labelled.measures:
+        shares = character_shares(labelled.measures["characters"], model)[:_LOGGED_CLASSES]
         feedback.note(f"Characters: {'; '.join(f'{percent(s)} {name}' for name, s in shares)}.")
-    return legend, examined
+    return legend, labelled
 
 
-def _described(model: Model, examined: LabelledSample) -> tuple[MapClass, ...]:
-    """The model's classes with the medians that they have on this map. Names are kept."""
+def _classes_on_map(model: Model, labelled: LabelledSample) -> tuple[MapClass, ...]:
+    """Return the model's classes with the medians that they have on this map. Names are kept."""
     described = describe_classes(
         model.layers,
         model.transforms,
-        examined.values,
-        examined.transformed,
-        examined.classes - 1,
-        np.array([each.colour for each in model.classes]),
+        labelled.values,
+        labelled.transformed,
+        labelled.classes - 1,
+        np.array([map_class.colour for map_class in model.classes]),
     )
     return tuple(
         replace(new, character=old.character or new.character)
@@ -242,20 +251,20 @@ def map_blocks(
 
     def work(place: Any) -> tuple[Any, Floats, Coverage]:
         block = source.read(place)
-        counted = Coverage.of(block)
+        coverage = Coverage.from_block(block)
         values = np.where(block.mask, block.values, np.nan).reshape(len(block.values), -1)
-        values = transforms.clip_spikes(transforms.apply(values, block.locations, counted.floored))
-        return place, function(values).reshape(-1, *block.mask.shape), counted
+        values = transforms.clip_spikes(transforms.apply(values, block.locations, coverage.floored))
+        return place, function(values).reshape(-1, *block.mask.shape), coverage
 
     coverage = Coverage()
     with workers(threads) as pool, pool.stream(work, source.places(), feedback) as blocks:
-        for place, bands, counted in blocks:
-            coverage.add(counted)
+        for place, bands, block_coverage in blocks:
+            coverage.add(block_coverage)
             write(place, bands)
     for note in source.findings() + coverage.notes(source.names, source.partial):
         feedback.note(note)
 
 
-def _known(areas: Floats) -> tuple[float, ...]:
+def _known_sizes(areas: Floats) -> tuple[float, ...]:
     # Rounded, since the order of addition depends on the blocks.
     return tuple(float(f"{area:.10g}") for area in areas) if areas.sum() > 0 else ()

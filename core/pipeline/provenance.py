@@ -1,9 +1,8 @@
 """The model that is kept beside a class raster, and where that raster's inputs are.
 
-Routes from a result to its inputs' folders that do not name those folders.
-
-A result is passed on, and a folder may be named after another user or client. So each step down
-is a short digest of the folder's name, which is matched against the folders that are there.
+Inputs are recorded by routes that do not name their folders, since a result is passed on, and a
+folder may be named after another user or client. Each step down is a short digest of the folder's
+name, which is matched against the folders that are there.
 """
 
 from __future__ import annotations
@@ -81,57 +80,60 @@ class Provenance:
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
-def write_provenance(raster: Path, model: Model, made: Provenance) -> None:
+def write_provenance(raster: Path, model: Model, provenance: Provenance) -> None:
     """Write the model and its provenance beside the draft of a raster.
 
     Files are recorded by their routes from the raster's folder, so that they can move with it.
     """
     folder = destination_folder(raster)
-    files = {role: [_entry(each, folder) for each in own] for role, own in made.files.items()}
+    files = {
+        role: [_layer_to_json(layer, folder) for layer in layers]
+        for role, layers in provenance.files.items()
+    }
     inputs: dict[str, Any] = {
         "files": files,
-        "names": list(made.names),
-        "options": dict(made.options),
+        "names": list(provenance.names),
+        "options": dict(provenance.options),
     }
-    if made.mask:
-        polygons = [[_packed(ring) for ring in rings] for rings in made.mask]
-        inputs["mask"] = {"crs": made.mask_crs, "polygons": polygons}
+    if provenance.mask:
+        polygons = [[_encode_ring(ring) for ring in rings] for rings in provenance.mask]
+        inputs["mask"] = {"crs": provenance.mask_crs, "polygons": polygons}
     write_document(FORMAT, model_to_json(model) | {"inputs": inputs}, model_sidecar_path(raster))
 
 
 def read_provenance(raster: Path) -> tuple[Model, Provenance]:
-    """A layer whose file is not there has an empty source."""
+    """Read the model and provenance beside a raster. A missing file's layer has no source."""
 
     def build(document: dict[str, Any]) -> tuple[Model, Provenance]:
         inputs, folder = document["inputs"], raster.resolve().parent
         files = {
-            role: [_layer(entry, folder) for entry in own]
-            for role, own in dict(inputs["files"]).items()
+            role: [_layer_from_json(entry, folder) for entry in entries]
+            for role, entries in dict(inputs["files"]).items()
         }
-        made = Provenance(files, list(map(str, inputs["names"])), dict(inputs["options"]))
+        provenance = Provenance(files, list(map(str, inputs["names"])), dict(inputs["options"]))
         if mask := inputs.get("mask"):
-            polygons = [[_ring(text) for text in rings] for rings in mask["polygons"]]
+            polygons = [[_decode_ring(text) for text in rings] for rings in mask["polygons"]]
             if not all(polygons):
                 raise ValueError("a polygon of the mask has no ring")
-            made = replace(made, mask=polygons, mask_crs=str(mask["crs"]))
-        return model_from_json(document), made
+            provenance = replace(provenance, mask=polygons, mask_crs=str(mask["crs"]))
+        return model_from_json(document), provenance
 
     return read_document(model_sidecar_path(raster), FORMAT, build)
 
 
-def _packed(ring: Floats) -> str:
+def _encode_ring(ring: Floats) -> str:
     """Exact, and far smaller and quicker than a coastline's numbers written out."""
     return base64.b64encode(np.asarray(ring, "<f8").tobytes()).decode()
 
 
-def _ring(text: str) -> Floats:
+def _decode_ring(text: str) -> Floats:
     ring = np.frombuffer(base64.b64decode(text, validate=True), "<f8").reshape(-1, 2)
     if not len(ring):
         raise ValueError("a ring of the mask has no points")
     return ring
 
 
-def _entry(layer: Layer, folder: Path) -> dict[str, Any]:
+def _layer_to_json(layer: Layer, folder: Path) -> dict[str, Any]:
     """Only a file on disk is recorded: an address may hold a password."""
     source = layer.source if isinstance(layer.source, str) else ""
     part = SUBDATASET.fullmatch(source)
@@ -156,7 +158,7 @@ def _entry(layer: Layer, folder: Path) -> dict[str, Any]:
     }
 
 
-def _layer(entry: dict[str, Any], folder: Path) -> Layer:
+def _layer_from_json(entry: dict[str, Any], folder: Path) -> Layer:
     ranges: dict[int, list[tuple[float, float]]] = {}
     for band, low, high in entry["missing"]:
         ranges.setdefault(int(band), []).append((float(low), float(high)))
@@ -177,8 +179,8 @@ def _layer(entry: dict[str, Any], folder: Path) -> Layer:
 
 
 def routes_to(file: Path, start: Path) -> list[list[str]]:
-    """The route from `start` to the file's folder. For a file outside `start`, which may be left
-    behind when that moves, also the route from the root. Both paths are resolved."""
+    """Return the route from `start` to the file's folder. For a file outside `start`, which may be
+    left behind when that moves, also the route from the root. Both paths are resolved."""
     ways = []
     with suppress(ValueError):  # on Windows, no way leads from one drive to another
         ways.append(Path(os.path.relpath(file.parent, start)))
@@ -191,7 +193,7 @@ def routes_to(file: Path, start: Path) -> list[list[str]]:
 
 
 def follow_routes(routes: Sequence[Sequence[str]], name: str, start: Path) -> Iterator[Path]:
-    """The folders that may hold the file of that name, the likeliest first."""
+    """Yield the folders that may hold the file of that name, the likeliest first."""
     for route in routes:
         folders = {start}
         for step in route:

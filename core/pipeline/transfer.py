@@ -9,20 +9,32 @@ import numpy as np
 
 from ..cells import Sample
 from ..errors import ModelError
-from ..features.transforms import ORDERS, covers, fit_step
+from ..features.transforms import ORDERS, fit_step, trend_covers
 from ..feedback import Feedback
 from ..model.model import Model
 from ..model.predict import LabelledSample, label_sample
 
+# Cells that are compared with the model
 _JUDGED_CELLS = 10_000
-# Of the cells; where the model was fitted, it is 1%.
+# A misfit lies beyond the model's 99th percentile of distance. For rounding, that is widened by
+# this factor and by this share of the prototypes' standard deviation.
+_DISTANCE_SLACK = 1.01
+_PROTOTYPE_SLACK = 1e-3
+# The share of misfits that brings a warning. Where the model was fitted, it is 1%.
 _TOO_MANY_MISFITS = 0.05
-# In interquartile ranges within a class
-_OFF = 0.3
+# Over √cells, it is three standard errors of a share of 1%, by which a small sample may stray.
+_SAMPLING_ERROR = 0.3
+# A layer is named if it is off by this many interquartile ranges within a class, and by this share
+# of the worst layer's offset.
+_LEAST_OFFSET = 0.3
+_SHARE_OF_WORST = 0.6
+_MOST_NAMED = 3
+# The scatter within classes counts as no more than the range of their medians divided by this.
+_SCATTERS_IN_RANGE = 10
 
 
 def with_local_trends(model: Model, sample: Sample, feedback: Feedback) -> Model:
-    """A regional trend belongs to its area, so in another one it is fitted afresh."""
+    """Return the model, with any regional trend fitted afresh if this is another area."""
     steps = list(model.transforms.steps)
     if len(sample.locations) < 3 and any(step.kind == "depth" for step in steps):
         raise ModelError("This model removes a trend with depth, so it needs a 3D grid.")
@@ -32,7 +44,7 @@ def with_local_trends(model: Model, sample: Sample, feedback: Feedback) -> Model
         raise ModelError("This model removes a regional trend, so it needs a grid.")
     values = sample.values.copy()
     for index, step in enumerate(steps):
-        if step.kind == "detrend" and not covers(step.numbers, sample.locations):
+        if step.kind == "detrend" and not trend_covers(step.numbers, sample.locations):
             order = (ORDERS[len(step.numbers)],)
             steps[index] = fit_step(step.kind, order, step.rows, values, sample.locations)
             name = sample.names[step.rows[0]]
@@ -44,17 +56,19 @@ def with_local_trends(model: Model, sample: Sample, feedback: Feedback) -> Model
 def warn_if_foreign(model: Model, sample: Sample, feedback: Feedback) -> None:
     """Say so if many cells lie outside what the model was fitted on, and which layers are off."""
     some = {name: getattr(sample, name)[:, :_JUDGED_CELLS] for name in ("values", "locations")}
-    examined = label_sample(replace(sample, **some), model, feedback)
-    distances = examined.measures["distance"]
-    misfits = distances > 1.01 * model.usual_distances[-1] + 1e-3 * model.prototypes.std()
-    if misfits.mean() <= _TOO_MANY_MISFITS + 0.3 / np.sqrt(len(misfits)):
+    labelled = label_sample(replace(sample, **some), model, feedback)
+    distances = labelled.measures["distance"]
+    limit = _DISTANCE_SLACK * model.usual_distances[-1] + _PROTOTYPE_SLACK * model.prototypes.std()
+    misfits = distances > limit
+    if misfits.mean() <= _TOO_MANY_MISFITS + _SAMPLING_ERROR / np.sqrt(len(misfits)):
         return
-    offsets = _offsets(model, examined)
+    offsets = _offsets(model, labelled)
     worst = max((size for size, _ in offsets.values()), default=0)
+    ranked = sorted(offsets.items(), key=lambda item: -item[1][0])
     culprits = [
         f'"{name}" is {"higher" if shift > 0 else "lower"}'
-        for name, (size, shift) in sorted(offsets.items(), key=lambda item: -item[1][0])[:3]
-        if size >= max(0.6 * worst, _OFF)
+        for name, (size, shift) in ranked[:_MOST_NAMED]
+        if size >= max(_SHARE_OF_WORST * worst, _LEAST_OFFSET)
     ]
     cause = f"Against the classes' medians, {' and '.join(culprits)}. " if culprits else ""
     feedback.warn(
@@ -64,17 +78,20 @@ def warn_if_foreign(model: Model, sample: Sample, feedback: Feedback) -> None:
     )
 
 
-def _offsets(model: Model, examined: LabelledSample) -> dict[str, tuple[float, float]]:
+def _offsets(model: Model, labelled: LabelledSample) -> dict[str, tuple[float, float]]:
     """By layer, how far cells lie from the medians of the classes that they were given: in units
     of their own scatter, and signed in field units."""
-    medians = np.array([each.medians for each in model.classes], float).T
+    medians = np.array([map_class.medians for map_class in model.classes], float).T
     offsets = {}
     for row, name in enumerate(model.layers):
-        residuals = examined.values[row] - medians[row].take(examined.classes - 1)
+        residuals = labelled.values[row] - medians[row].take(labelled.classes - 1)
         residuals = residuals[np.isfinite(residuals)]
         if len(residuals) and row not in model.transforms.periods:
             low, shift, high = np.percentile(residuals, [25, 50, 75]).tolist()
             # A gross shift scatters cells into wrong classes, so it also counts in class ranges.
             span = float(np.nanmax(medians[row]) - np.nanmin(medians[row])) or np.inf
-            offsets[name] = abs(shift) / max(min(high - low, span / 10), 1e-300), shift
+            offsets[name] = (
+                abs(shift) / max(min(high - low, span / _SCATTERS_IN_RANGE), 1e-300),
+                shift,
+            )
     return offsets

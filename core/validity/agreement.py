@@ -17,7 +17,9 @@ MAX_UNITS = 500
 
 @dataclass(frozen=True)
 class Agreement:
-    """`counts` is (classes, units), with class 1 in row 0.
+    """How classes compare with known units.
+
+    `counts` is (classes, units), with class 1 in row 0.
 
     `matches` gives each class's unit in the one-to-one pairing that gets the most cells right, or
     None, and `accuracy` is the share that it gets right. `ari` and `ami` are the adjusted Rand
@@ -51,6 +53,7 @@ class Agreement:
 
 
 def check_unit_count(count: int) -> None:
+    """Raise an `InputError` if the known geology has more than `MAX_UNITS` units."""
     if count > MAX_UNITS:
         raise InputError(
             f"The known geology has at least {count:,} different units, over the limit of "
@@ -59,7 +62,8 @@ def check_unit_count(count: int) -> None:
 
 
 def contingency(classes: Integers, units: Integers, rows: int, columns: int) -> Integers:
-    """(rows, columns) counts of pairs. Both count from 1, and pairs with a 0 are left out."""
+    """Return (rows, columns) counts of pairs. Both count from 1, and pairs with a 0 are left
+    out."""
     pairs = classes.ravel().astype(np.intp) * (columns + 1) + units.ravel()
     return np.bincount(pairs, minlength=(rows + 1) * (columns + 1)).reshape(rows + 1, -1)[1:, 1:]
 
@@ -67,7 +71,7 @@ def contingency(classes: Integers, units: Integers, rows: int, columns: int) -> 
 def score_agreement(
     counts: ArrayLike, units: Sequence[str], feedback: Feedback | None = None
 ) -> Agreement:
-    """From (classes, units) counts. Units that meet no class are dropped."""
+    """Score (classes, units) of counts. Units that meet no class are dropped."""
     from scipy.optimize import linear_sum_assignment
 
     table = np.asarray(counts, np.int64)
@@ -141,36 +145,41 @@ def _expected_information(rows: Integers, columns: Integers, feedback: Feedback)
         starts, column = lengths.cumsum() - lengths, np.repeat(np.arange(len(sizes)), lengths)
         n, other = np.arange(len(column)) + (first - starts)[column], sizes[column]
         cells = n, size - n, other - n, total - size - other + n
-        log_odds = -np.sum([gammaln(each + 1) for each in cells], axis=0)
+        log_odds = -np.sum([gammaln(terms + 1) for terms in cells], axis=0)
         odds = np.exp(log_odds - np.maximum.reduceat(log_odds, starts)[column])
         information = n / total * np.log(n.clip(1) / mean[column])
-        each = np.add.reduceat(odds * information, starts) / np.add.reduceat(odds, starts)
-        expected += float(repeats * (copies * each).sum())
+        terms = np.add.reduceat(odds * information, starts) / np.add.reduceat(odds, starts)
+        expected += float(repeats * (copies * terms).sum())
     return expected
 
 
 @dataclass(frozen=True)
 class Score:
-    """`value` is for all held-out samples together, 0 to 1. `spread` is the standard deviation
-    over the folds in which the score has a meaning."""
+    """A cross-validated score.
+
+    `value` is for all held-out samples together, 0 to 1. `spread` is the standard deviation
+    over the folds in which the score has a meaning.
+    """
 
     value: float
     spread: float
 
 
 def confusion_matrices(folds: Sequence[tuple[Integers, Integers]], classes: int) -> Integers:
-    """From each fold's true and given classes, which count from 0."""
+    """Return (folds, true, predicted) counts from each fold's true and predicted classes, from
+    0."""
     return np.array([contingency(true + 1, given + 1, classes, classes) for true, given in folds])
 
 
 @dataclass(frozen=True)
 class Scores:
-    """`confusions` count samples: (folds, true class, given class)."""
+    """Cross-validated scores, from `confusions`: (folds, true class, predicted class) of counts."""
 
     confusions: Integers
 
     @property
     def folds(self) -> int:
+        """The number of folds."""
         return len(self.confusions)
 
     @property
@@ -180,18 +189,22 @@ class Scores:
 
     @property
     def accuracy(self) -> Score:
+        """The share of all samples that were classified correctly."""
         return _score(self._right.sum(axis=1), self.confusions.sum(axis=(1, 2)))
 
     @property
     def precision(self) -> tuple[Score, ...]:
+        """For each class, the share of the samples given to it that belong to it."""
         return self._per_class(self.confusions.sum(axis=1))
 
     @property
     def recall(self) -> tuple[Score, ...]:
+        """For each class, the share of its samples that were given to it."""
         return self._per_class(self.confusions.sum(axis=2))
 
     @property
     def f1(self) -> tuple[Score, ...]:
+        """For each class, the harmonic mean of precision and recall."""
         return self._per_class((self.confusions.sum(axis=1) + self.confusions.sum(axis=2)) / 2)
 
     @property

@@ -18,6 +18,7 @@ from ..prototypes import group_members
 from ..threads import Workers
 from .indices import adjusted_rand, calinski_harabasz, davies_bouldin, inertia, separation
 
+# The largest number of clusters that is tried by default
 MOST_CLUSTERS = 12
 # field of `KCandidate`: its name for users. The best of the inertia are its sharpest elbows.
 INDICES = {
@@ -27,19 +28,28 @@ INDICES = {
     "davies_bouldin": "Davies-Bouldin",
     "stability": "Stability",
 }
+# The indices that a method may choose by, as they read within a sentence
+_INDEX_PHRASES = {
+    "silhouette": "mean silhouette",
+    "davies_bouldin": "Davies-Bouldin index",
+    "icl": "completed likelihood (ICL)",
+}
 # The keys of a candidate in the model file
 _CANDIDATE_KEYS = (
     *("clusters", "inertia", "silhouette", "calinski_harabasz", "davies_bouldin", "stability"),
     *("largest_share", "separation", "icl"),
 )
-_STABLE = 0.75
-_REPEATS = 3
+# The mean adjusted Rand index between resamples from which a solution is stable
+_LEAST_STABILITY = 0.75
+# The number of resamples, the most cells in each, and the most that their fits are scored on
+_RESAMPLES = 3
 FIT_CELLS = 4000
 SCORED_CELLS = 20_000
 # For the indices that cost more than in proportion to the cells
 _FEW_CELLS = 3000
-_TINY = 0.01
-# Log likelihood per cell
+# If all but the largest class hold less than this share, they may be only outliers.
+_OUTLIER_SHARE = 0.01
+# The log likelihood per cell that each class of a mixture must add
 _LEAST_GAIN = 0.03
 
 # (resamples, cells to label, number of clusters) → their classes by each resample, best first
@@ -78,20 +88,24 @@ class KCandidate:
 
     @property
     def sound(self) -> bool:
+        """Whether it is stable, and does more than set a few outliers apart."""
         # One class holding nearly everything scores well, but may only set a few outliers apart.
-        return self.stability >= _STABLE and (
-            self.largest_share < 1 - _TINY or self.separation == 1
+        return self.stability >= _LEAST_STABILITY and (
+            self.largest_share < 1 - _OUTLIER_SHARE or self.separation == 1
         )
 
-    def merit(self, index: str) -> float:
-        """An index, signed so that more is better."""
+    def score(self, index: str) -> float:
+        """Return an index, signed so that more is better."""
         return float(getattr(self, index)) * (-1 if index == "davies_bouldin" else 1)
 
 
 @dataclass(frozen=True)
 class Choice:
-    """`best` holds each index's best three numbers of clusters, under the keys of `INDICES`.
-    `reason` is a sentence or two; if the clusters are not `clear`, it says so."""
+    """The result of a search for the number of clusters.
+
+    `best` holds each index's best three numbers of clusters, under the keys of `INDICES`.
+    `reason` is a sentence or two; if the clusters are not `clear`, it says so.
+    """
 
     candidates: tuple[KCandidate, ...]
     best: dict[str, list[int]]
@@ -115,12 +129,15 @@ class Choice:
     @classmethod
     def from_json(cls, plain: dict[str, Any]) -> Choice:
         """Read the form in which a model's diagnostics store it."""
-        candidates = tuple(KCandidate(**each) for each in plain["candidates"])
+        candidates = tuple(KCandidate(**candidate) for candidate in plain["candidates"])
         return replace(cls(**plain), candidates=candidates)
 
     @property
     def recommended(self) -> KCandidate:
-        return next(each for each in self.candidates if each.clusters == self.clusters)
+        """The candidate with the chosen number of clusters."""
+        return next(
+            candidate for candidate in self.candidates if candidate.clusters == self.clusters
+        )
 
     def log(self, feedback: Feedback) -> None:
         """Log every candidate's indices, the best by each index, and the recommendation."""
@@ -136,6 +153,16 @@ class Choice:
         feedback.note(self.reason)
 
 
+@dataclass(frozen=True)
+class _Recommendation:
+    """The chosen candidate. Gaps part all its classes, or it is `clear` if gaps show anywhere."""
+
+    chosen: KCandidate
+    best_by_index: KCandidate
+    all_parted: bool
+    clear: bool
+
+
 def choose_clusters(
     search: Search, numbers: Sequence[int], seed: int, workers: Workers, feedback: Feedback
 ) -> Choice:
@@ -143,17 +170,17 @@ def choose_clusters(
     cells = search.features.shape[1]
     rng = np.random.default_rng(seed)
     size = min(FIT_CELLS, max(int(0.8 * cells), max(numbers)))
-    draws = (rng.choice(cells, size, replace=False) for _ in range(_REPEATS))
+    draws = (rng.choice(cells, size, replace=False) for _ in range(_RESAMPLES))
     resamples = [search.features.take(draw, axis=1) for draw in draws]
     probes = search.features[:, :SCORED_CELLS]
     scored = probes * search.stretch
 
-    def attempt(clusters: int) -> KCandidate:
+    def cached_candidate(clusters: int) -> KCandidate:
         if (size, seed, clusters) not in search.tried:
-            search.tried[size, seed, clusters] = measured(clusters)
+            search.tried[size, seed, clusters] = evaluate(clusters)
         return search.tried[size, seed, clusters]
 
-    def measured(clusters: int) -> KCandidate:
+    def evaluate(clusters: int) -> KCandidate:
         runs = search.cluster(resamples, probes, clusters)
         classes, few = runs[0], [run[:_FEW_CELLS] for run in runs]
         shaped = search.index == "icl"
@@ -170,26 +197,31 @@ def choose_clusters(
             icl,
         )
 
-    candidates = workers.map(attempt, numbers, feedback)
+    candidates = workers.map(cached_candidate, numbers, feedback)
     best = {"inertia": _elbows(candidates, inertia(scored, np.zeros(probes.shape[1], int)))}
     for index in list(INDICES)[1:]:
-        ranked = sorted(candidates, key=lambda each: -each.merit(index))
-        best[index] = [each.clusters for each in ranked[:3]]
-    choice = Choice(tuple(candidates), best, *_recommend(candidates, search.index))
+        ranked = sorted(candidates, key=lambda candidate: -candidate.score(index))
+        best[index] = [candidate.clusters for candidate in ranked[:3]]
+    recommendation = _recommend(candidates, search.index)
+    reason = _explain(recommendation, search.index)
+    choice = Choice(
+        tuple(candidates), best, recommendation.chosen.clusters, recommendation.clear, reason
+    )
     choice.log(feedback)
     return choice
 
 
 def _as_gaussians(features: Floats, classes: Integers) -> tuple[float, Floats]:
-    """The ICL (Biernacki et al., 2000), and the features in which the average class is round.
+    """Return the ICL (Biernacki et al., 2000), and the features in which the average class is
+    round.
 
     Unlike BIC it charges for overlap. Each class must also bring a least gain, or a large survey
     would pay for any number of them.
     """
     width, cells = features.shape
-    groups = [own for own in group_members(classes, classes.max() + 1) if len(own)]
-    shares = np.array([len(own) / cells for own in groups])
-    shapes = np.array([np.atleast_2d(np.cov(features[:, own], ddof=0)) for own in groups])
+    groups = [members for members in group_members(classes, classes.max() + 1) if len(members)]
+    shares = np.array([len(members) / cells for members in groups])
+    shapes = np.array([np.atleast_2d(np.cov(features[:, members], ddof=0)) for members in groups])
     shapes += THINNEST * np.eye(width)
     fit = shares @ (np.log(shares) - np.linalg.slogdet(shapes)[1] / 2)
     penalty = len(groups) * max((width + 1) * (width + 2) / 4 * np.log(cells) / cells, _LEAST_GAIN)
@@ -197,8 +229,8 @@ def _as_gaussians(features: Floats, classes: Integers) -> tuple[float, Floats]:
 
 
 def _elbows(candidates: Sequence[KCandidate], total: float) -> list[int]:
-    """Where a step to k gains most compared with the step after it."""
-    curve = {1: total} | {each.clusters: each.inertia for each in candidates}
+    """Return the three k at which a step gains most, compared with the step after it."""
+    curve = {1: total} | {candidate.clusters: candidate.inertia for candidate in candidates}
     sharpness = {
         k: (curve[k - 1] - curve[k]) / max(curve[k] - curve[k + 1], 1e-9 * total)
         for k in curve
@@ -207,45 +239,47 @@ def _elbows(candidates: Sequence[KCandidate], total: float) -> list[int]:
     return sorted(sharpness, key=lambda k: -sharpness[k])[:3]
 
 
-def _recommend(candidates: Sequence[KCandidate], index: str) -> tuple[int, bool, str]:
-    """An index alone would lump two units that lie near each other, so gaps come first."""
-    name = {
-        "silhouette": "mean silhouette",
-        "davies_bouldin": "Davies-Bouldin index",
-        "icl": "completed likelihood (ICL)",
-    }[index]
-    best = max(candidates, key=lambda each: (each.sound, each.merit(index)))
-    apart = [each for each in candidates if each.sound and each.separation == 1]
-    if apart and apart[-1].clusters >= best.clusters:
-        most = apart[-1].clusters
+def _recommend(candidates: Sequence[KCandidate], index: str) -> _Recommendation:
+    """Take the best sound candidate by the index, or a later one whose classes are all parted by
+    gaps: an index alone would lump two units that lie near each other."""
+    best = max(candidates, key=lambda candidate: (candidate.sound, candidate.score(index)))
+    parted = [
+        candidate for candidate in candidates if candidate.sound and candidate.separation == 1
+    ]
+    if parted and parted[-1].clusters >= best.clusters:
+        return _Recommendation(parted[-1], best, all_parted=True, clear=True)
+    return _Recommendation(best, best, all_parted=False, clear=bool(parted) or best.separation > 0)
+
+
+def _explain(recommendation: _Recommendation, index: str) -> str:
+    """Return the reason for a recommendation, in a sentence or two."""
+    chosen, best, name = recommendation.chosen, recommendation.best_by_index, _INDEX_PHRASES[index]
+    if recommendation.all_parted:
         also = f"and it has the best {name}"
-        if apart[-1] is not best:
+        if chosen is not best:
             also = f"although the {name} would lump them into {best.clusters}"
         reason = f"it is the most that are stable and all parted by gaps in the data, {also}"
-        return most, True, f"Recommended: {most} classes, as {reason}."
-    among = "among the stable solutions" if best.sound else "although no solution is stable"
-    reason = f"Recommended: {best.clusters} classes, which has the best {name}, {among}."
-    if apart or best.separation > 0:
-        return best.clusters, True, f"{reason} Some of them grade into one another."
+        return f"Recommended: {chosen.clusters} classes, as {reason}."
+    among = "among the stable solutions" if chosen.sound else "although no solution is stable"
+    reason = f"Recommended: {chosen.clusters} classes, which has the best {name}, {among}."
+    if recommendation.clear:
+        return f"{reason} Some of them grade into one another."
     return (
-        best.clusters,
-        False,
-        (
-            f"The data show no clear clusters: the values grade into one another, so any number of "
-            f"classes only divides a continuum. {reason}"
-        ),
+        "The data show no clear clusters: the values grade into one another, so any number of "
+        f"classes only divides a continuum. {reason}"
     )
 
 
 def choice_table(choice: Choice) -> Table:
+    """Return a table of each candidate's indices, with the recommended one marked."""
     return Table(
         (("Clusters", int), *((name, float) for name in INDICES.values()), ("Recommended", int)),
         tuple(
             (
-                each.clusters,
-                *(getattr(each, index) for index in INDICES),
-                int(each.clusters == choice.clusters),
+                candidate.clusters,
+                *(getattr(candidate, index) for index in INDICES),
+                int(candidate.clusters == choice.clusters),
             )
-            for each in choice.candidates
+            for candidate in choice.candidates
         ),
     )

@@ -11,21 +11,22 @@ from ..prototypes import group_members
 
 # Stands for "no separation at all", and unlike infinity can be stored in JSON.
 _WORST_DAVIES_BOULDIN = 1e6
-# Of the way from one centre to another
+# Cells are counted within this share of the line between two centres, at its ends and middle.
 _WINDOW = 0.15
 _VALLEY = 0.4
+# Cells needed for each feature before the classes' covariance is trusted
 _CELLS_PER_FEATURE = 30
 
 
 def inertia(features: Floats, classes: Integers) -> float:
-    """The mean squared distance from a cell to the mean of its class."""
+    """Return the mean squared distance from a cell to the mean of its class."""
     groups = [group for group in group_members(classes, int(classes.max()) + 1) if len(group)]
     sums = (len(group) * features[:, group].var(axis=1, dtype=np.float64).sum() for group in groups)
     return float(sum(sums)) / len(classes)
 
 
 def davies_bouldin(features: Floats, classes: Integers) -> float:
-    """Tengger Eq. 6. Lower is better."""
+    """Return the Davies-Bouldin index (Eq. 6 of the IW k-means++ paper). Lower is better."""
     from sklearn.metrics import davies_bouldin_score
 
     if not _is_scorable(classes):
@@ -34,22 +35,23 @@ def davies_bouldin(features: Floats, classes: Integers) -> float:
 
 
 def calinski_harabasz(features: Floats, classes: Integers) -> float:
-    """Variance between classes over variance within them. It grows with the number of cells."""
+    """Return variance between classes over variance within them. It grows with the number of
+    cells."""
     from sklearn.metrics import calinski_harabasz_score
 
     return float(calinski_harabasz_score(features.T, classes)) if _is_scorable(classes) else 0.0
 
 
 def adjusted_rand(first: Integers, second: Integers) -> float:
-    """1 for the same partition however numbered, about 0 for unrelated ones."""
+    """Return 1 for the same partition however numbered, and about 0 for unrelated ones."""
     from sklearn.metrics import adjusted_rand_score
 
     return float(adjusted_rand_score(first, second))
 
 
 def separation(features: Floats, classes: Integers, count: int) -> float:
-    """The share of classes that a gap parts from every other: along the line between two centres,
-    there are far fewer of their cells halfway than at either end."""
+    """Return the share of classes that a gap parts from every other: along the line between two
+    centres, there are far fewer of their cells halfway than at either end."""
     groups = [features[:, group] for group in group_members(classes, count)]
     if not all(group.size for group in groups):
         return 0.0

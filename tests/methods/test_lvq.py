@@ -94,7 +94,7 @@ def clouds(sizes, gap=6.0, seed=0):
 def test_one_step_matches_a_hand_calculation(variant, class_of, sample, expected):
     book = Codebook(np.array([[0.0, 0], [4, 0]]), np.array(class_of), np.full(2, 0.25))
     samples = np.array([sample], float)
-    squared = book.squared(samples, np.diag(1.0 * np.isfinite(sample))[None])
+    squared = book.squared_distances(samples, np.diag(1.0 * np.isfinite(sample))[None])
     book.step(variant, samples, np.array([0]), squared, 0.1)
     np.testing.assert_allclose(book.prototypes, expected)
 
@@ -102,7 +102,9 @@ def test_one_step_matches_a_hand_calculation(variant, class_of, sample, expected
 def test_an_olvq1_rate_falls_when_right_and_rises_when_wrong():
     book = Codebook(np.array([[0.0], [4]]), np.array([0, 1]), np.full(2, 0.2))
     samples = np.array([[1.0], [3]])
-    book.step("olvq1", samples, np.array([0, 0]), book.squared(samples, np.eye(1)[None]), 0)
+    book.step(
+        "olvq1", samples, np.array([0, 0]), book.squared_distances(samples, np.eye(1)[None]), 0
+    )
     np.testing.assert_allclose(book.rates, [0.2 / 1.2, 0.2 / 0.8])
 
 

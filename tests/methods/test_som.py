@@ -56,7 +56,7 @@ def test_each_trainer_orders_the_map_and_reports_its_true_errors(trainer):
 @pytest.mark.parametrize(
     ("columns", "rows", "ratio", "expected"),
     [
-        (0, 0, 1.19, (12, 10)),  # the Solfatara paper's three maps
+        (0, 0, 1.19, (12, 10)),  # Bernardinetti and Bruno's three maps
         (0, 5, 1.19, (6, 5)),
         (8, 0, 1.19, (8, 7)),
         (0, 0, 4.05, (16, 8)),
