@@ -19,7 +19,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from . import __version__, api
 
 if TYPE_CHECKING:
-    from .api.common import Argument, Kind
+    from .api.common import Argument
+    from .api.kinds import Kind
     from .core.methods import Method
     from .core.settings import Setting, Settings
 
@@ -47,7 +48,6 @@ def run(arguments: Sequence[str], stop: threading.Event | None = None) -> int:
     """Run a command line. Return 0 on success, 1 after an error, and 130 if `stop` was set."""
     from .core.errors import Cancelled, LithoClusterError
     from .core.feedback import Feedback
-    from .core.validity.choose_k import Choice
 
     options = vars(build_parser(arguments[0] if arguments else "").parse_args(arguments))
     verb, data, quiet = options.pop("verb"), options.pop("data"), options.pop("quiet")
@@ -67,7 +67,7 @@ def run(arguments: Sequence[str], stop: threading.Event | None = None) -> int:
     except LithoClusterError as error:
         print(f"lithocluster: {error}", file=sys.stderr)
         return 130 if isinstance(error, Cancelled) else 1
-    if isinstance(result, Choice):
+    if verb.startswith("choosek"):
         print(result.clusters, flush=True)
     return 0
 
@@ -86,7 +86,7 @@ def build_parser(verb: str = "") -> ArgumentParser:
 
 def _all_verbs() -> list[str]:
     """Return the verbs in the order of --help: by kind of data, then supervised, then the rest."""
-    from .api.common import is_supervised
+    from .api.kinds import is_supervised
 
     verbs: list[str] = []
     supervised: list[str] = []
@@ -101,17 +101,17 @@ def _add_verb(subparsers: Any, name: str) -> None:
     def new_verb(title: str) -> ArgumentParser:
         return subparsers.add_parser(name, help=title, description=title)
 
-    if kind := api.find_kind(name):
-        _kind_verb(new_verb, kind, kind.verbs[name])
-    else:
+    if name in _OTHER_VERBS:
         _OTHER_VERBS[name](new_verb)
+    elif kind := api.find_kind(name):
+        _kind_verb(new_verb, kind, kind.verbs[name])
 
 
 # The verbs that every kind of data has
 
 
 def _kind_verb(new_verb: NewVerb, kind: Kind, action: str) -> None:
-    from .api.common import verb_title
+    from .api.kinds import verb_title
     from .core.features.recipe import TransformSettings
     from .core.methods import METHODS
     from .core.methods.sweep import Sweep

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .common import Kind
+    from .kinds import Kind
 
 
 @cache
@@ -27,7 +27,7 @@ def find_verb(name: str) -> Callable[..., Any] | None:
     for module, verbs in _read_constant("__all__").items():
         if name in verbs:
             return getattr(import_module(f".{module}", __name__), name)
-    from .common import default_verb
+    from .kinds import default_verb
 
     kind = find_kind(name)
     return default_verb(kind, name) if kind else None
@@ -35,7 +35,7 @@ def find_verb(name: str) -> Callable[..., Any] | None:
 
 def find_kind(verb: str) -> Kind | None:
     """Return the kind of data that a verb such as "gmm3d" or "applytable" is for, or None."""
-    from .common import ACTIONS
+    from .kinds import ACTIONS
 
     for module, suffix in _read_constant("SUFFIX").items():
         if verb in (action + suffix for action in ACTIONS):

@@ -20,13 +20,13 @@ from .common import (
     File,
     Keywords,
     check_options,
-    model_or_path,
     new_run,
     read_crs,
     read_driver,
     read_layer,
     read_outputs,
 )
+from .kinds import model_or_path
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -28,18 +28,13 @@ from .common import (
     Argument,
     File,
     Keywords,
-    Kind,
-    apply_saved,
     check_options,
-    class_field_argument,
-    extent_argument,
-    fit_method,
     new_run,
     read_driver,
     read_extent,
     read_outputs,
-    recommend_k,
 )
+from .kinds import Kind, apply_saved, class_field_argument, extent_argument, fit_method, recommend_k
 
 __all__ = ["apply", "choosek", "gmm", "iwkmeans", "kmeans", "lvq", "prepare", "som"]
 SUFFIX = ""

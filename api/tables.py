@@ -14,18 +14,8 @@ from ..core.pipeline.run import Run
 from ..core.tables.records import read_records
 from ..core.tables.source import RowSettings, TableDataset, TrainingTable
 from ..core.validity.choose_k import Choice
-from .common import (
-    Argument,
-    File,
-    Keywords,
-    Kind,
-    apply_saved,
-    class_field_argument,
-    fit_method,
-    model_or_path,
-    read_feedback,
-    recommend_k,
-)
+from .common import Argument, File, Keywords, read_feedback
+from .kinds import Kind, apply_saved, class_field_argument, fit_method, model_or_path, recommend_k
 
 __all__ = [
     "applytable",

@@ -20,18 +20,14 @@ from .common import (
     File,
     Files,
     Keywords,
-    Kind,
-    apply_saved,
-    extent_argument,
     file_list,
-    fit_method,
     read_crs,
     read_driver,
     read_extent,
     read_layer,
     read_path,
-    recommend_k,
 )
+from .kinds import Kind, apply_saved, extent_argument, fit_method, recommend_k
 
 __all__ = ["apply3d", "choosek3d", "gmm3d", "iwkmeans3d", "kmeans3d", "som3d"]
 SUFFIX = "3d"

@@ -1,0 +1,141 @@
+"""A kind of data, and the three things done to any: fit a method, apply a model, choose k."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.features.recipe import TransformSettings
+from ..core.methods import METHODS, Method
+from ..core.methods.sweep import Sweep
+from ..core.model.model import Model
+from ..core.pipeline.clustering import MatchSettings, apply_model, choose_k, cluster
+from ..core.pipeline.dataset import Dataset, Result
+from ..core.pipeline.run import Run
+from ..core.settings import Settings
+from ..core.validity.choose_k import Choice
+from .common import Argument, File, Keywords, check_options, new_run, read_outputs
+
+# What can be done to a kind of data. An action and the kind's suffix make the name of a verb.
+ACTIONS = (*METHODS, "apply", "choosek")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """A kind of data: one row of the table from which the API and the command make their verbs."""
+
+    # The ends of its verbs' names and of their titles, such as "3d" and ", for 3D grids"
+    suffix: str
+    title_suffix: str
+    dataset: type[Dataset]
+    # Makes the dataset from a verb's first argument, which `data` describes, and its keywords.
+    read: Callable[[Any, Keywords], Dataset]
+    data: Argument
+    # The keywords that `read` takes: for every verb, for those that classify, and in Python only
+    options: Sequence[Argument | type[Settings]] = ()
+    classify_options: Sequence[Argument] = ()
+    python_options: Sequence[str] = ()
+    # Returns the dataset with its training data. Without it, there are no supervised methods.
+    add_training: Callable[[Any, Keywords, Run], Dataset] | None = None
+    training_options: Sequence[Argument] = ()
+    # Whether the command insists on --output
+    output_required: bool = True
+    # Whether its cells have neighbours
+    gridded: bool = True
+
+    @property
+    def verbs(self) -> dict[str, str]:
+        """The action of each of its verbs, by the verb's name."""
+        return {
+            action + self.suffix: action
+            for action in ACTIONS
+            if self.add_training or not is_supervised(action)
+        }
+
+    @property
+    def keywords(self) -> list[str | Argument | type[Settings]]:
+        """All that `read` takes."""
+        return [*self.options, *self.classify_options, *self.python_options]
+
+
+def is_supervised(action: str) -> bool:
+    """Return whether an action is a method that needs training data."""
+    return action in METHODS and METHODS[action].supervised
+
+
+def fit_method(kind: Kind, method: type[Method], data: Any, options: Keywords) -> Result:
+    """Fit a method to the data, classify every cell, and write the outputs named in `options`."""
+    outputs = kind.dataset.output_names(method)
+    training = kind.training_options if method.supervised else ()
+    files = (*outputs, "model", "summary", "report")
+    check_options(options, method, TransformSettings, *kind.keywords, *training, *files)
+    settings, transforms = method.from_mapping(options), TransformSettings.from_mapping(options)
+    dataset = kind.read(data, options)
+    with new_run(options, read_outputs(options, outputs)) as run:
+        if method.supervised and kind.add_training:
+            dataset = kind.add_training(dataset, options, run)
+        return cluster(dataset, settings, transforms, run)
+
+
+def apply_saved(kind: Kind, data: Any, model: Model | File, options: Keywords) -> Result:
+    """Classify the data with a model, or with the one saved at a path."""
+    outputs = kind.dataset.output_names(None)
+    check_options(options, MatchSettings, *kind.keywords, *outputs, "summary", "report")
+    matching, dataset = MatchSettings.from_mapping(options), kind.read(data, options)
+    with new_run(options, read_outputs(options, outputs)) as run:
+        return apply_model(dataset, model_or_path(model), matching, run)
+
+
+def recommend_k(kind: Kind, data: Any, options: Keywords) -> Choice:
+    """Try a range of numbers of classes on the data, and recommend one."""
+    check_options(options, Sweep, TransformSettings, *kind.keywords, "summary", "report")
+    sweep, transforms = Sweep.from_mapping(options), TransformSettings.from_mapping(options)
+    dataset = kind.read(data, options)
+    with new_run(options, read_outputs(options, [])) as run:
+        return choose_k(dataset, sweep, transforms, run)
+
+
+def default_verb(kind: Kind, name: str) -> Callable[..., Any]:
+    """Make one of a kind's verbs, for a module that has no function of that name."""
+    action = kind.verbs[name]
+
+    def fit(data: Any, **options: Any) -> Result:
+        return fit_method(kind, METHODS[action], data, options)
+
+    def apply(data: Any, model: Model | File, **options: Any) -> Result:
+        return apply_saved(kind, data, model, options)
+
+    def choosek(data: Any, **options: Any) -> Choice:
+        return recommend_k(kind, data, options)
+
+    others: dict[str, Callable[..., Any]] = {"apply": apply, "choosek": choosek}
+    verb = others.get(action, fit)
+    verb.__name__ = verb.__qualname__ = name
+    verb.__doc__ = f"{verb_title(kind, action)}. `lithocluster {name} --help` lists the options."
+    return verb
+
+
+def verb_title(kind: Kind, action: str) -> str:
+    """Return a verb's title, such as "Gaussian mixture, for a table"."""
+    titles = {name: method.title for name, method in METHODS.items()}
+    titles |= {"apply": "Apply a saved model", "choosek": Sweep.title}
+    return titles[action] + kind.title_suffix
+
+
+def extent_argument(help: str) -> Argument:
+    """Describe the option `extent`."""
+    sides = ("WEST", "SOUTH", "EAST", "NORTH")
+    return Argument("extent", f"{help} In the result's CRS.", sides, nargs=4, type=float)
+
+
+def class_field_argument() -> Argument:
+    """Describe the option `class_field` of a supervised method."""
+    help = "The field of the training data that names the class."
+    return Argument("class_field", help, "TEXT", required=True)
+
+
+def model_or_path(model: Model | File) -> Model | Path:
+    """Return a model as it is, and the name of a saved one as a `Path`."""
+    return model if isinstance(model, Model) else Path(model)
