@@ -182,7 +182,7 @@ def _squared_frequency(shape: tuple[int, ...]) -> Floats:
 
 
 def write_survey(folder: Path) -> list[Path]:
-    """One GeoTIFF per layer, and truth.tif with the units that they were made from."""
+    """Write a GeoTIFF per layer, and truth.tif with the true units. Return the layers' paths."""
     survey = generate_survey()
     height, width = survey.truth.shape
     grid = Grid(height, width, survey.transform, survey.crs)
@@ -194,6 +194,7 @@ def write_survey(folder: Path) -> list[Path]:
 
 
 def write_grid(path: Path, grid: Grid, values: NDArray[Any], nodata: float = float("nan")) -> None:
+    """Write a (rows, columns) array as a GeoTIFF of one band."""
     layout = RasterLayout(grid, values.dtype.name, (path.stem,), nodata, {})
     with closing(load_driver("gdal").create_raster(path, layout)) as writer:
         writer.write(1, grid.window, values)
@@ -219,7 +220,9 @@ _HOLES = ((250, 350, 2900), (-1650, 950, 2400), (2150, -850, 2200), (-650, -2950
 
 @dataclass(frozen=True)
 class DemoVolume:
-    """`models` holds density (g/cm³) and resistivity (ohm-m) in the mesh's shape, NaN in the air.
+    """Invented inversion results under a volcano, with the truth behind them.
+
+    `models` holds density (g/cm³) and resistivity (ohm-m) in the mesh's shape, NaN in the air.
 
     `truth` is 0 in the air and i in `units[i - 1]`. `dem` is the ground's elevation on `dem_grid`.
     `holes` has a row for every 50 m of each vertical drill hole, with the unit that was logged.
@@ -235,14 +238,14 @@ class DemoVolume:
 
 
 def generate_volume(seed: int = 0) -> DemoVolume:
-    """A granite under a volcano, with a clay cap over the andesite that it has heated.
+    """Invent a granite under a volcano, with a clay cap over the andesite that it has heated.
 
     `seed` changes the noise. The mesh has 54 × 46 × 41 cells, padded at the sides and below.
     """
     mesh = Mesh(
         _TOP - _VOXEL_HEIGHT * np.cumsum([0, *np.ones(38), *_PADDING]),
-        _NORTH - _padded(40),
-        _EAST + _padded(48),
+        _NORTH - _padded_edges(40),
+        _EAST + _padded_edges(48),
         crs="EPSG:32749",
         unit=1.0,
     )
@@ -251,15 +254,15 @@ def generate_volume(seed: int = 0) -> DemoVolume:
     units = _volcano_units(east, north, up)
     rng = np.random.default_rng(seed)
 
-    def inverted(values: Floats, noise: float) -> Floats:
+    def invert(values: Floats, noise: float) -> Floats:
         """An inversion blurs contacts, and its errors are smooth."""
         errors = _smooth_voxels(rng.standard_normal(mesh.shape), 0.25, 6)
         image = _smooth_voxels(values[units], 0.12, 1) + noise * errors / errors.std()
         return np.where(rock, image, np.nan).astype(np.float32)
 
     density, resistivity = np.array(list(_VOLCANO_UNITS.values())).T
-    models = {"density": inverted(density, 0.025)}
-    models["resistivity"] = 10 ** inverted(np.log10(resistivity), 0.13)
+    models = {"density": invert(density, 0.025)}
+    models["resistivity"] = 10 ** invert(np.log10(resistivity), 0.13)
 
     height, width = (int(np.ptp(edges) // _DEM_CELL) + 2 for edges in (mesh.rows, mesh.columns))
     left, top = _EAST - width * _DEM_CELL / 2, _NORTH + height * _DEM_CELL / 2
@@ -272,18 +275,18 @@ def generate_volume(seed: int = 0) -> DemoVolume:
         tuple(_VOLCANO_UNITS),
         dem.reshape(height, width).astype(np.float32),
         grid,
-        _drill(),
+        _drill_holes(),
     )
 
 
 def write_models(volume: DemoVolume, folder: Path) -> tuple[Path, list[Path]]:
-    """The UBC-GIF mesh file, and a model file per property."""
+    """Write the UBC-GIF mesh file and a model file per property, and return their paths."""
     mesh, path = volume.mesh, folder / "mesh.msh"
     down, along, across = mesh.widths
     corner = mesh.columns[0], mesh.rows[-1], mesh.levels[0]
     lines = (mesh.shape[::-1], corner, across, along[::-1], down)
     folder.mkdir(parents=True, exist_ok=True)
-    text = "".join(" ".join(f"{each:.10g}" for each in line) + "\n" for line in lines)
+    text = "".join(" ".join(f"{value:.10g}" for value in line) + "\n" for line in lines)
     path.write_text(text, encoding="ascii")
     for name, values in volume.models.items():
         # Downwards fastest, then eastwards, then northwards.
@@ -292,7 +295,7 @@ def write_models(volume: DemoVolume, folder: Path) -> tuple[Path, list[Path]]:
     return path, [folder / f"{name}.mod" for name in volume.models]
 
 
-def _padded(cells: int) -> Floats:
+def _padded_edges(cells: int) -> Floats:
     """Rising edges, in metres from the middle."""
     edges = _VOXEL_WIDTH * np.cumsum([0, *_PADDING[::-1], *np.ones(cells), *_PADDING])
     return edges - edges[-1] / 2
@@ -319,14 +322,15 @@ def _volcano_units(east: Floats, north: Floats, up: Floats) -> Integers:
     return units
 
 
-def _drill() -> Table:
+def _drill_holes() -> Table:
+    """Return the logs of the drill holes, with a row for every 50 m."""
     rows: list[list[Cell]] = []
     for number, (across, along, length) in enumerate(_HOLES, 1):
         depths = np.arange(25.0, length, 50)
         east, north = np.full_like(depths, _EAST + across), np.full_like(depths, _NORTH + along)
         up = (_ground(east, north) - depths).round(1)
         logged = np.array(list(_VOLCANO_UNITS))[_volcano_units(east, north, up)]
-        columns = (each.tolist() for each in (east, north, up, depths, logged))
+        columns = (column.tolist() for column in (east, north, up, depths, logged))
         rows += [[f"DH-{number}", *row] for row in zip(*columns, strict=True)]
     places = ((name, float) for name in ("easting", "northing", "elevation", "depth"))
     return Table((("hole", str), *places, ("unit", str)), rows)

@@ -32,7 +32,7 @@ from .task import Task
 
 
 class Demo(QObject):
-    """`opened` is emitted once the class map is the active layer."""
+    """Makes and shows the demo. `opened` is emitted once its class map is the active layer."""
 
     opened = pyqtSignal()
 
@@ -88,7 +88,7 @@ class Demo(QObject):
                 text = tr("The demo could not be made. {}").format(reason)
                 self._say(text, Qgis.MessageLevel.Critical, 0)
             elif not task.isCanceled():
-                then(task.made)
+                then(task.result)
 
         task.taskCompleted.connect(ended)
         task.taskTerminated.connect(ended)
@@ -166,7 +166,7 @@ class Demo(QObject):
 
 
 def demo_home() -> Path:
-    """Apart from the folder of packages, which users are told they may delete."""
+    """Return the demo's folder. It is apart from that of packages, which users may delete."""
     return Path(QgsApplication.qgisSettingsDirPath(), "lithocluster-demo")
 
 

@@ -26,6 +26,8 @@ MAIN_TOOLS = ("kmeans", "iwkmeans", "som")
 
 
 class Desktop:
+    """Owns all the plugin's parts of the QGIS window, from loading to unloading."""
+
     def __init__(self, iface: QgisInterface) -> None:
         self._iface = iface
         self._offer = InstallOffer(iface.messageBar())
@@ -39,6 +41,7 @@ class Desktop:
         self._demo.opened.connect(self._menu.show_explorer)
 
     def close(self) -> None:
+        """Stop their work, and remove them from QGIS."""
         self._demo.close()
         self._menu.close()
         self._manual.close()
@@ -50,6 +53,8 @@ class Desktop:
 
 
 class Menu:
+    """The plugin's menu, under Plugins and on a toolbar button."""
+
     def __init__(
         self,
         iface: QgisInterface,
@@ -62,17 +67,17 @@ class Menu:
         menu.setObjectName("LithoClusterMenu")
         menu.setIcon(load_icon("lithocluster"))
         menu.setToolTipsVisible(True)
-        _add(menu, load_icon("demo"), tr("Open Demo Survey"), open_demo)
-        _add(menu, load_icon("explorer"), tr("Class Explorer"), self.show_explorer)
+        _add_action(menu, load_icon("demo"), tr("Open Demo Survey"), open_demo)
+        _add_action(menu, load_icon("explorer"), tr("Class Explorer"), self.show_explorer)
         menu.addSeparator()
         for name in MAIN_TOOLS:
             tool = QgsApplication.processingRegistry().algorithmById(f"lithocluster:{name}")
             run = partial(_open_dialog, tool.id())
-            _add(menu, tool.icon(), f"{tool.displayName()}…", run, tool.shortDescription())
+            _add_action(menu, tool.icon(), f"{tool.displayName()}…", run, tool.shortDescription())
         menu.addSeparator()
         self._examples = menu.addMenu(load_icon("examples"), tr("Example Models"))
         self._examples.aboutToShow.connect(self._list_examples)
-        _add(menu, load_icon("manual"), tr("Manual"), open_manual)
+        _add_action(menu, load_icon("manual"), tr("Manual"), open_manual)
         iface.pluginMenu().addMenu(menu)
 
         button = QToolButton()
@@ -86,10 +91,12 @@ class Menu:
         self._button = iface.addToolBarWidget(button)
 
     def show_explorer(self) -> None:
+        """Open the dock, in front of any that it is tabbed with."""
         self._explorer.show()
         self._explorer.raise_()
 
     def close(self) -> None:
+        """Remove the menu and the button."""
         self._iface.removeToolBarIcon(self._button)
         self._iface.pluginMenu().removeAction(self._menu.menuAction())
         sip.delete(self._button)
@@ -103,13 +110,15 @@ class Menu:
         icon = load_icon("examples")
         for path in sorted(EXAMPLES.glob("*.model3")):
             name = _load_example(path).displayName()
-            _add(self._examples, icon, f"{name}…", partial(_run_example, path))
-            _add(designer, icon, name, partial(_design_example, path))
+            _add_action(self._examples, icon, f"{name}…", partial(_run_example, path))
+            _add_action(designer, icon, name, partial(_design_example, path))
         self._examples.addSeparator()
         self._examples.addMenu(designer)
 
 
-def _add(menu: QMenu, icon: QIcon, text: str, act: Callable[[], None], tip: str = "") -> None:
+def _add_action(
+    menu: QMenu, icon: QIcon, text: str, act: Callable[[], None], tip: str = ""
+) -> None:
     action = menu.addAction(icon, text.replace("&", "&&"))
     action.setToolTip(tip)
     action.triggered.connect(lambda: act())

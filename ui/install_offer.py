@@ -42,6 +42,7 @@ class InstallOffer(QObject):
 
     @property
     def installing(self) -> bool:
+        """Whether an installation is running."""
         return self._task is not None
 
     def propose(self, reason: str, extras: Sequence[str] = ()) -> None:
@@ -111,6 +112,7 @@ class InstallOffer(QObject):
                 box.setFixedHeight(4 * box.fontMetrics().lineSpacing())
 
     def dismiss(self) -> None:
+        """Take the message down, if it is still up."""
         if self._item is not None and not sip.isdeleted(self._item):  # the user may have closed it
             self._bar.popWidget(self._item)
         self._item = None

@@ -15,8 +15,11 @@ from ..core.feedback import Feedback
 
 
 class Task(QgsTask):
-    """`made` is what the work gave. `error` stays None if it succeeds or is cancelled. Unless it
-    is `expendable`, QGIS asks before it quits on a task."""
+    """A function that runs in the background, in QGIS's list of tasks.
+
+    `result` is what it returned. `error` stays None if it succeeds or is cancelled. Unless it is
+    `expendable`, QGIS asks before it quits on a task.
+    """
 
     def __init__(
         self, title: str, work: Callable[[Feedback], Any], expendable: bool = False
@@ -24,15 +27,16 @@ class Task(QgsTask):
         flags = QgsTask.Flag.CanCancel
         super().__init__(title, flags | QgsTask.Flag.CancelWithoutPrompt if expendable else flags)
         self._work = work
-        self.made: Any = None
+        self.result: Any = None
         self.error: Exception | None = None
 
     def run(self) -> bool:
+        """Do the work, on the task's thread, and return whether it succeeded."""
         feedback = Feedback(
             progress=lambda fraction: self.setProgress(100 * fraction), cancelled=self.isCanceled
         )
         try:
-            self.made = self._work(feedback)
+            self.result = self._work(feedback)
         except Cancelled:
             return False
         except Exception as error:  # one that escaped a thread would never reach the user
@@ -46,7 +50,10 @@ class Task(QgsTask):
 
 
 class Reader(QObject):
-    """Answers arrive on the main thread. One that a later request has overtaken is dropped."""
+    """Runs reads on a thread of its own, one at a time.
+
+    Answers arrive on the main thread. One that a later request has overtaken is dropped.
+    """
 
     answered = pyqtSignal(object)
     failed = pyqtSignal(str)
@@ -59,14 +66,16 @@ class Reader(QObject):
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def ask(self, read: Callable[[], object]) -> None:
+        """Queue a read, in place of any earlier one. `answered` or `failed` follows."""
         self.forget()
         self._thread.submit(self._run, self._latest, read)
 
     def forget(self) -> None:
+        """Drop the answers to all reads so far."""
         self._latest += 1
 
     def close(self) -> None:
-        """Waits for a read that has begun, so that no code of ours runs after an unload."""
+        """Stop, and wait for a read that has begun, so no code of ours runs after an unload."""
         self.forget()
         self._thread.shutdown(cancel_futures=True)
 

@@ -21,6 +21,8 @@ SCORES = {
 
 @dataclass(frozen=True, kw_only=True)
 class AnomalySearch(Settings):
+    """Which cells count as anomalous, and how the anomalies are ranked."""
+
     top_percent: float = setting(
         1.0,
         "Anomalous cells (top %)",
@@ -56,8 +58,11 @@ class AnomalySearch(Settings):
 
 @dataclass(frozen=True)
 class Anomalies:
-    """`ranks` is a map, with 0 outside the anomalies. Item i of the other arrays is for rank
-    i + 1, and `peak_cells` holds (row, column). `found` counts those too far down to keep, too."""
+    """The ranked anomalies of a map of distances.
+
+    `ranks` is (rows, columns), with 0 outside the anomalies. Item i of the other arrays is for rank
+    i + 1, and `peak_cells` holds (row, column). `found` also counts those beyond `max_count`.
+    """
 
     ranks: Integers
     threshold: float
@@ -73,7 +78,9 @@ class Anomalies:
 def find_anomalies(
     distance: Floats, search: AnomalySearch | None = None, cell_areas: Floats | float = 1.0
 ) -> Anomalies:
-    """Cells above the threshold that share a side or a corner make one anomaly, so that a narrow
+    """Return the ranked bodies of high values in a (rows, columns) map of distances.
+
+    Cells above the threshold that share a side or a corner make one anomaly, so that a narrow
     oblique dyke stays whole. NaN or a mask is no data. `cell_areas` is one area, or one per row.
     """
     search = search or AnomalySearch()
@@ -85,9 +92,9 @@ def find_anomalies(
     above = (distance > threshold) & np.isfinite(distance)
     patches = find_patches(above.view(np.uint8), corners=above)
     # Few cells are anomalous, so they are measured apart from the map.
-    count, found = patches.count, np.flatnonzero(above)
-    rows, columns = np.divmod(found, distance.shape[1])
-    owners, values = patches.at(found), distance[rows, columns]
+    count, anomalous = patches.count, np.flatnonzero(above)
+    rows, columns = np.divmod(anomalous, distance.shape[1])
+    owners, values = patches.at(anomalous), distance[rows, columns]
     weights = np.broadcast_to(cell_areas, len(distance))[rows]
     areas = np.bincount(owners, weights, count + 1)[1:].astype(float)
     means = np.bincount(owners, weights * values, count + 1)[1:] / areas

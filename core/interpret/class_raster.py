@@ -31,9 +31,12 @@ from ..volumes.levels import LevelRaster, find_levels, level_layout, levels_qml,
 
 @dataclass(frozen=True)
 class ClassRaster:
-    """`classes[i]` describes value i + 1, with medians in the order of `layers`. A raster from
-    other software has no layers, and classes called "class 1" and so on. If it is 3D,
-    `solid` has its levels."""
+    """An open raster of class numbers, with what is known of its classes.
+
+    `classes[i]` describes value i + 1, with medians in the order of `layers`. A raster from other
+    software has no layers, and classes called "class 1" and so on. If it is 3D, `solid` has its
+    levels.
+    """
 
     layer: OpenLayer
     layers: tuple[str, ...]
@@ -42,17 +45,19 @@ class ClassRaster:
 
     @property
     def grid(self) -> Grid:
+        """The raster's grid."""
         return self.layer.grid
 
     def places(self) -> list[Window]:
+        """Return windows that cover the raster, each small enough to read at once."""
         return list(self.grid.window.split(TILE, 16 * TILE))
 
-    def read(self, place: Window) -> Integers:
-        """Band 1, or in 3D the top rock cell of each column, with 0 for no class."""
+    def read(self, window: Window) -> Integers:
+        """Return (rows, columns) of classes, with 0 for none. In 3D, the top rock cells'."""
         if self.solid:
-            return self.solid.top(place)[0].astype(np.uint16)
-        values = np.empty((1, *place.shape), self.layer.dtype)
-        self.layer.read([1], place, values)
+            return self.solid.top(window)[0].astype(np.uint16)
+        values = np.empty((1, *window.shape), self.layer.dtype)
+        self.layer.read([1], window, values)
         np.copyto(values, 0, where=np.isnan(values))
         with np.errstate(invalid="ignore"):
             classes = values[0].astype(np.uint16)
@@ -68,19 +73,21 @@ class ClassRaster:
 def open_classes(
     layer: Layer, driver: Driver, feedback: Feedback, allow_3d: bool = False
 ) -> Iterator[ClassRaster]:
-    """Call it within the driver's session."""
-    with closing(OpenLayer(layer, driver, feedback)) as opened:
-        if allow_3d and (model := find_levels(opened, driver)):
-            yield ClassRaster(opened, model.layers, model.classes, model)
+    """Open a class raster, within the driver's session. A 3D one is refused unless `allow_3d`."""
+    with closing(OpenLayer(layer, driver, feedback)) as open_layer:
+        if allow_3d and (model := find_levels(open_layer, driver)):
+            yield ClassRaster(open_layer, model.layers, model.classes, model)
             return
-        require_flat(opened)
-        raster = ClassRaster(opened, (), ())
-        count = max(int(raster.read(place).max()) for place in raster.places())
-        yield ClassRaster(opened, *read_edited_classes(opened.files, count, opened.edits))
+        require_flat(open_layer)
+        raster = ClassRaster(open_layer, (), ())
+        count = max(int(raster.read(window).max()) for window in raster.places())
+        yield ClassRaster(
+            open_layer, *read_edited_classes(open_layer.files, count, open_layer.edits)
+        )
 
 
 def require_flat(layer: OpenLayer) -> None:
-    """Band 1 of a 3D model is only its highest level, and mostly air."""
+    """Raise `InputError` for a 3D model, whose band 1 is only its highest level, mostly air."""
     if read_level_bands(layer):
         raise InputError(
             f'"{layer.name}" is a 3D model, and this tool takes a map. Slice it '
@@ -91,53 +98,57 @@ def require_flat(layer: OpenLayer) -> None:
 def write_renamed(
     raster: ClassRaster, names: Sequence[str], path: Path, driver: Driver, feedback: Feedback
 ) -> None:
-    """Numbers, colours, fade and medians are kept, and so is a name whose new one is empty."""
+    """Copy a class raster to `path`, with a new name for each class.
+
+    Numbers, colours, fade and medians are kept, and so is a name whose new one is empty.
+    """
     classes = tuple(
-        replace(each, character=one_line(name) or each.character)
-        for each, name in zip(raster.classes, names, strict=True)
+        replace(map_class, character=one_line(name) or map_class.character)
+        for map_class, name in zip(raster.classes, names, strict=True)
     )
     if raster.layer.files:
-        _carry_model(Path(raster.layer.files[0]), classes, path)
+        _copy_model(Path(raster.layer.files[0]), classes, path)
     if raster.solid:
         _copy_levels(replace(raster.solid, classes=classes), path, feedback)
         return
     heading = raster.layer.bands[1].description or "Class"
-    layout = class_layout(raster.grid, heading, [each.colour for each in classes])
+    layout = class_layout(raster.grid, heading, [map_class.colour for map_class in classes])
     kind, slots = layout.dtype, len(classes) + 1
     row_areas = Coordinates(driver).cell_areas(raster.grid)
     cells, areas = np.zeros(slots, np.int64), np.zeros(slots)
-    places = raster.places()
+    windows = raster.places()
     second = raster.layer.second_band
-    faded = second is not None and (second.colour == "alpha" or second.description == OPACITY)
+    has_opacity = second is not None and (second.colour == "alpha" or second.description == OPACITY)
     with create_geotiff(path, layout, driver, feedback) as out:
-        for done, place in enumerate(places):
-            feedback.advance(done / len(places))
-            values = raster.read(place)
-            opacity = raster.layer.read_opacity(place) if faded else 255
-            out.write(1, place, values.astype(kind))
-            out.write(2, place, ((values > 0) * opacity).astype(kind))
+        for done, window in enumerate(windows):
+            feedback.advance(done / len(windows))
+            values = raster.read(window)
+            opacity = raster.layer.read_opacity(window) if has_opacity else 255
+            out.write(1, window, values.astype(kind))
+            out.write(2, window, ((values > 0) * opacity).astype(kind))
             cells += np.bincount(values.ravel(), minlength=len(cells))
             if isinstance(row_areas, np.ndarray):
-                weights = row_areas[place.slices[0]].repeat(place.width)
+                weights = row_areas[window.slices[0]].repeat(window.width)
                 areas += np.bincount(values.ravel(), weights, len(areas))
     sizes = (areas if isinstance(row_areas, np.ndarray) else cells * row_areas)[1:]
     known = tuple(sizes.tolist()) if np.isfinite(sizes).all() else ()
     legend = Legend(raster.layers, classes, tuple(cells[1:].tolist()), known)
-    summary = _attributes(raster.layer.files, len(classes)) if raster.layers else None
+    summary = _class_summary(raster.layer.files, len(classes)) if raster.layers else None
     write_class_style(path, classes_qml(legend), legend, summary)
 
 
-def _carry_model(original: Path, classes: tuple[MapClass, ...], path: Path) -> None:
+def _copy_model(original: Path, classes: tuple[MapClass, ...], path: Path) -> None:
+    """Save the original's model, if it has one, beside the copy and with the new names."""
     with suppress(ModelError):
-        model, made = read_provenance(original)
+        model, provenance = read_provenance(original)
         if len(model.classes) == len(classes):
             with writing(path):
-                write_provenance(path, replace(model, classes=classes), made)
+                write_provenance(path, replace(model, classes=classes), provenance)
 
 
 def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
     """Volumes were measured on the original mesh, so they come from the attribute table."""
-    summary = _attributes(model.layer.files, len(model.classes))
+    summary = _class_summary(model.layer.files, len(model.classes))
     if summary is None:
         raise InputError(
             f'The classes of "{model.layer.name}" cannot be renamed, as its .aux.xml file is '
@@ -163,6 +174,6 @@ def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
     write_class_style(path, levels_qml(bands, legend), legend, summary, statistics)
 
 
-def _attributes(files: Sequence[str], classes: int) -> Table | None:
+def _class_summary(files: Sequence[str], classes: int) -> Table | None:
     table = read_attributes(aux_xml_path(files[0]))
     return table if len(table.rows) == classes and ("Cells", float) in table.columns else None

@@ -36,11 +36,42 @@ from ..volumes.levels import LevelRaster
 from ..wording import percent
 from .class_raster import ClassRaster, require_flat
 
+# A larger confusion matrix is left out of the log.
 _LOGGED_CLASSES, _LOGGED_UNITS = 100, 40
 
 
+def compare_labels(classes: ArrayLike, known: ArrayLike) -> Agreement:
+    """Compare classes (from 1; 0 or NaN for none) with the unit known at each of the same places
+    (names or numbers; None, NaN, masked or empty text for unknown).
+
+    >>> compare_labels([1, 1, 2, 2], ["Granite", "granite ", "Shale", None]).accuracy
+    1.0
+    """
+    numbers = np.nan_to_num(np.ma.filled(np.ma.asarray(classes, float), 0))
+    labels = known if isinstance(known, np.ndarray) else np.array(known, object)
+    if numbers.shape != labels.shape:
+        raise InputError(f"The classes have shape {numbers.shape}, but the units {labels.shape}.")
+    if (numbers < 0).any() or (numbers != np.rint(numbers)).any():
+        raise InputError("Classes must be whole numbers from 1, with 0 for no class.")
+    present = ~np.ma.getmaskarray(labels)
+    numbers, labels = numbers[present].astype(np.intp), np.asarray(labels)[present]
+    if labels.dtype == object:
+        units, codes = number_units(labels.tolist())
+    else:
+        distinct, inverse = np.unique(labels, return_inverse=True)
+        units, codes = number_units(distinct.tolist())
+        codes = codes[inverse]
+    check_unit_count(len(units))
+    return score_agreement(
+        contingency(numbers, codes, int(numbers.max(initial=0)), len(units)), units
+    )
+
+
 def confusion_table(agreement: Agreement, names: Sequence[str]) -> Table:
-    """A row per class. Per unit: the count, the class's share in it, and its share in the class."""
+    """Return the confusion matrix as a table with a row per class.
+
+    Each unit has three columns: the count, the class's share in it, and its share in the class.
+    """
     columns: dict[str, type] = {"class": int, "class_name": str, "compared": int}
     columns |= {"dominant_unit": str, "matched_unit": str}
     for prefix, kind in (("n", int), ("% in", float), ("% of", float)):
@@ -55,7 +86,7 @@ def confusion_table(agreement: Agreement, names: Sequence[str]) -> Table:
 
 
 def confusion_lines(agreement: Agreement, counted: str) -> Iterator[str]:
-    """`counted` is "cells" or "points"."""
+    """Yield the comparison as lines for the log. `counted` is "cells" or "points"."""
     counts, shares = agreement.counts, agreement.class_shares
     yield f"Compared {counts.sum():,} {counted} in {len(agreement.units)} known units."
     if len(counts) > _LOGGED_CLASSES or len(agreement.units) > _LOGGED_UNITS:
@@ -76,6 +107,7 @@ def confusion_lines(agreement: Agreement, counted: str) -> Iterator[str]:
 
 
 def note_surface(raster: ClassRaster, feedback: Feedback) -> None:
+    """For a 3D model, tell the user that it is compared at its top rock cells."""
     if raster.solid:
         feedback.note(
             "The known geology is taken to be at the surface, and is compared with the top rock "
@@ -85,14 +117,17 @@ def note_surface(raster: ClassRaster, feedback: Feedback) -> None:
 
 @dataclass(frozen=True)
 class Heights:
-    """A number per point, or NaN: the geometry's "Z", or from a field, an "elevation" or a
-    "depth" below the ground. They are in metres, or in feet if the model is."""
+    """The vertical positions of known points.
+
+    A number per point, or NaN: the geometry's "Z", or from a field, an "elevation" or a "depth"
+    below the ground. They are in metres, or in feet if the model is.
+    """
 
     values: Floats
     kind: Literal["Z", "elevation", "depth"]
 
     def usable(self, feedback: Feedback) -> bool:
-        """Whether they place the points. KML and some shapefiles give 2D points a Z of 0."""
+        """Return whether they place the points. KML and some shapefiles give 2D points a Z of 0."""
         if self.kind != "Z" or np.nan_to_num(self.values).any():
             return True
         if np.isfinite(self.values).any():
@@ -103,7 +138,7 @@ class Heights:
         return False
 
     def classes(self, points: Floats, crs: str, model: LevelRaster, feedback: Feedback) -> Integers:
-        """The class of the cell that holds each of the (2, n) points; 0 where there is none."""
+        """Return the class of the cell that holds each of the (2, n) points, or 0 for none."""
         self._require_kind(model)
         unit = min(model.unit, 1)
         # Depths are written with either sign.
@@ -154,68 +189,75 @@ class Heights:
 
 @dataclass(frozen=True)
 class KnownRaster:
-    """Band 1 holds whole numbers, and `labels` names them. 0 is a unit only if it has a name, or
-    if the band declares another value for no data."""
+    """A raster of known geology.
+
+    Band 1 holds whole numbers, and `labels` names them. 0 is a unit only if it has a name, or if
+    the band declares another value for no data.
+    """
 
     layer: Layer
     labels: Mapping[float, str] = field(default_factory=dict)
     counted = "cells"
 
     def compare(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Agreement:
-        """A cell takes the unit at its centre."""
+        """Return its agreement with the classes. A cell takes the unit at its centre."""
         with closing(OpenLayer(self.layer, driver, feedback)) as known:
             require_flat(known)
             note_surface(raster, feedback)
-            tallies = _tallies(raster, known, Coordinates(driver), feedback)
-            labels = _our_labels(known) or self.labels
+            counts_by_code = _count_by_code(raster, known, Coordinates(driver), feedback)
+            labels = _class_labels(known) or self.labels
             unnamed = labels.get(0, "") in ("", "0")
-            if 0 in tallies and unnamed and known.bands[1].nodata in (None, 0):
-                blank = tallies.pop(0).sum()
+            if 0 in counts_by_code and unnamed and known.bands[1].nodata in (None, 0):
+                blank = counts_by_code.pop(0).sum()
                 feedback.note(f'Left out {blank:,} cells where "{known.name}" is 0, for no unit.')
-        units, codes = number_units([labels.get(code, "").strip() or code for code in tallies])
+        units, codes = number_units(
+            [labels.get(code, "").strip() or code for code in counts_by_code]
+        )
         counts = np.zeros((len(raster.classes), len(units) + 1), np.int64)
-        for code, tally in zip(codes, tallies.values(), strict=True):
-            counts[:, code] += tally
+        for code, class_counts in zip(codes, counts_by_code.values(), strict=True):
+            counts[:, code] += class_counts
         return score_agreement(counts[:, 1:], units, feedback)
 
 
-def _tallies(
+def _count_by_code(
     raster: ClassRaster, known: OpenLayer, coordinates: Coordinates, feedback: Feedback
 ) -> dict[float, Integers]:
-    """For each code, its cells in every class."""
+    """Return, for each code of the known raster, its count of cells in every class."""
     target, native = native_grids([raster.layer, known], coordinates).values()
     nearest = NearestResampler(
         {0: InputBand(known.name, known, 1)}, {}, native, target, 0, coordinates
     )
     if nearest.resampled:
         feedback.note(f'"{known.name}" is on another grid, so its nearest cells are used.')
-    count, places = len(raster.classes), raster.places()
-    tallies: dict[float, Integers] = defaultdict(lambda: np.zeros(count, np.int64))
-    for done, place in enumerate(places):
-        feedback.advance(done / len(places))
-        classes, values = raster.read(place), np.empty((1, *place.shape), known.dtype)
-        nearest.read(place, values)
+    count, windows = len(raster.classes), raster.places()
+    counts_by_code: dict[float, Integers] = defaultdict(lambda: np.zeros(count, np.int64))
+    for done, window in enumerate(windows):
+        feedback.advance(done / len(windows))
+        classes, values = raster.read(window), np.empty((1, *window.shape), known.dtype)
+        nearest.read(window, values)
         both = (classes > 0) & np.isfinite(values[0])
-        found = values[0][both]
-        codes = np.unique(found)
+        known_codes = values[0][both]
+        codes = np.unique(known_codes)
         if (codes != np.rint(codes)).any():
             raise InputError(
                 f'"{known.name}" is not a map of units, whose first band holds whole numbers.'
             )
-        check_unit_count(len(tallies.keys() | codes.tolist()))
-        table = contingency(classes[both], codes.searchsorted(found) + 1, count, len(codes))
-        for code, tally in zip(codes.tolist(), table.T, strict=True):
-            tallies[code] += tally
-    return dict(tallies)
+        check_unit_count(len(counts_by_code.keys() | codes.tolist()))
+        table = contingency(classes[both], codes.searchsorted(known_codes) + 1, count, len(codes))
+        for code, class_counts in zip(codes.tolist(), table.T, strict=True):
+            counts_by_code[code] += class_counts
+    return dict(counts_by_code)
 
 
-def _our_labels(known: OpenLayer) -> dict[float, str]:
+def _class_labels(known: OpenLayer) -> dict[float, str]:
     """The classes of one of our own maps, which stay apart even if they are described alike."""
     layers, classes = read_edited_classes(known.files, 0, known.edits)
-    uses = Counter(each.character for each in classes)
+    uses = Counter(map_class.character for map_class in classes)
     return {
-        value: each.character if uses[each.character] == 1 else f"{each.character} ({value})"
-        for value, each in enumerate(classes if layers else (), 1)
+        value: map_class.character
+        if uses[map_class.character] == 1
+        else f"{map_class.character} ({value})"
+        for value, map_class in enumerate(classes if layers else (), 1)
     }
 
 
@@ -227,8 +269,8 @@ class KnownPoints(LabelledPoints):
     counted = "points"
 
     def compare(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Agreement:
-        """Every point counts once, even where several share a cell."""
-        units, codes = _units(self.labels, "points", feedback)
+        """Return their agreement with the classes. Points that share a cell each count."""
+        units, codes = _number_known_units(self.labels, "points", feedback)
         if raster.solid and self.heights and self.heights.usable(feedback):
             classes = self.heights.classes(self.points, self.crs, raster.solid, feedback)
         else:
@@ -244,13 +286,15 @@ class KnownPoints(LabelledPoints):
         note_surface(raster, feedback)
         column, row = np.floor(Coordinates(driver).on_grid(self.points, self.crs, raster.grid))
         classes = np.zeros(len(row), np.intp)
-        places = raster.places()
-        for done, place in enumerate(places):
-            feedback.advance(done / len(places))
-            down, across = row - place.row, column - place.column
-            here = (down >= 0) & (down < place.height) & (across >= 0) & (across < place.width)
+        windows = raster.places()
+        for done, window in enumerate(windows):
+            feedback.advance(done / len(windows))
+            down, across = row - window.row, column - window.column
+            here = (down >= 0) & (down < window.height) & (across >= 0) & (across < window.width)
             if here.any():
-                classes[here] = raster.read(place)[down[here].astype(int), across[here].astype(int)]
+                classes[here] = raster.read(window)[
+                    down[here].astype(int), across[here].astype(int)
+                ]
         if missed := np.count_nonzero(classes == 0):
             feedback.note(f"Left out {missed:,} of {len(row):,} points, which lie on no class.")
         return classes
@@ -263,30 +307,34 @@ class KnownPolygons(LabelledPolygons):
     counted = "cells"
 
     def compare(self, raster: ClassRaster, driver: Driver, feedback: Feedback) -> Agreement:
-        """A cell takes the unit at its centre. Where polygons overlap the smaller one counts."""
-        units, codes = _units(self.labels, "polygons", feedback)
+        """Return their agreement with the classes.
+
+        A cell takes the unit at its centre. Where polygons overlap the smaller one counts.
+        """
+        units, codes = _number_known_units(self.labels, "polygons", feedback)
         note_surface(raster, feedback)
         polygons, sources = polygons_on_grid(
             self.polygons, self.crs, raster.grid, Coordinates(driver)
         )
         codes = codes[sources]
-        found = finite_polygons(polygons)
-        if lost := np.count_nonzero(~found):
+        placed = finite_polygons(polygons)
+        if lost := np.count_nonzero(~placed):
             feedback.note(f"Left out {lost:,} polygons that reach beyond the CRS of the classes.")
         counts, overlaps = np.zeros((len(raster.classes), len(units)), np.int64), 0
-        for place, known, disputed in burn_polygons(
-            polygons, codes * found, codes, raster.places(), driver, feedback
+        for window, known, disputed in burn_polygons(
+            polygons, codes * placed, codes, raster.places(), driver, feedback
         ):
-            counts += contingency(raster.read(place), known, *counts.shape)
+            counts += contingency(raster.read(window), known, *counts.shape)
             overlaps += disputed
         if overlaps:
             feedback.note(f"Units overlap on {overlaps:,} cells, where the smaller polygon counts.")
         return score_agreement(counts, units, feedback)
 
 
-def _units(
+def _number_known_units(
     labels: Sequence[object], what: str, feedback: Feedback
 ) -> tuple[tuple[str, ...], Integers]:
+    """Return the units' names, and each label's code from 1, or 0 if it is blank."""
     units, codes = number_units(labels)
     if not units:
         raise InputError(
@@ -297,30 +345,3 @@ def _units(
     if blank := np.count_nonzero(codes == 0):
         feedback.note(f"Left out {blank:,} of {len(codes):,} {what}, whose unit is blank.")
     return units, codes
-
-
-def compare_labels(classes: ArrayLike, known: ArrayLike) -> Agreement:
-    """Compare classes (from 1; 0 or NaN for none) with the unit known at each of the same places
-    (names or numbers; None, NaN, masked or empty text for unknown).
-
-    >>> compare_labels([1, 1, 2, 2], ["Granite", "granite ", "Shale", None]).accuracy
-    1.0
-    """
-    numbers = np.nan_to_num(np.ma.filled(np.ma.asarray(classes, float), 0))
-    labels = known if isinstance(known, np.ndarray) else np.array(known, object)
-    if numbers.shape != labels.shape:
-        raise InputError(f"The classes have shape {numbers.shape}, but the units {labels.shape}.")
-    if (numbers < 0).any() or (numbers != np.rint(numbers)).any():
-        raise InputError("Classes must be whole numbers from 1, with 0 for no class.")
-    present = ~np.ma.getmaskarray(labels)
-    numbers, labels = numbers[present].astype(np.intp), np.asarray(labels)[present]
-    if labels.dtype == object:
-        units, codes = number_units(labels.tolist())
-    else:
-        distinct, inverse = np.unique(labels, return_inverse=True)
-        units, codes = number_units(distinct.tolist())
-        codes = codes[inverse]
-    check_unit_count(len(units))
-    return score_agreement(
-        contingency(numbers, codes, int(numbers.max(initial=0)), len(units)), units
-    )

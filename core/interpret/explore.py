@@ -44,16 +44,21 @@ from ..volumes.source import VolumeDataset
 from ..volumes.volume import Volume
 from ..wording import quoted
 
+# The fade and its measure, as a class raster's first band describes them
 _CAPTION = re.compile(r"(\d+(?:\.\d+)?)–100% opaque at ([a-z ]+) 0–(\d+(?:\.\d+)?)")
 
 _CHANGED = "The inputs have changed since this map was made, so their values are not shown."
+# A stored opacity, out of 255, may differ by this much from one that is worked out again.
 _OPACITY_ROUNDING = 3
 
 
 @dataclass(frozen=True, eq=False)
 class OpenResult:
-    """The opacity was made by `fade` from the `measure`. An ungrouped SOM has a `lattice`, whose
-    node n is `rows[n - 1]`. A slice or a section has no `model`."""
+    """A class raster of ours, with what its sidecars say of it.
+
+    The opacity was made by `fade` from the `measure`. An ungrouped SOM has a `lattice`, whose node
+    n is `rows[n - 1]`. A slice or a section has no `model`.
+    """
 
     path: Path
     grid: Grid
@@ -69,11 +74,12 @@ class OpenResult:
 
     @property
     def model_path(self) -> Path | None:
+        """The file of the model that is saved beside the raster, if there is one."""
         return model_sidecar_path(self.path) if self.model else None
 
     @property
     def alignment(self) -> AlignmentSettings:
-        """What the run asked for, beyond its model's own. The grid gives the cell size."""
+        """The alignment that the run asked for, beyond its model's. The grid sets cell size."""
         asked = self.provenance.options
         return AlignmentSettings(
             smooth=asked.get("smooth") is True, partial=asked.get("partial") is True
@@ -86,10 +92,12 @@ class OpenResult:
 
 
 def open_result(path: Path, driver: Driver) -> OpenResult | None:
-    """None unless it is a class raster of ours, with its .aux.xml."""
+    """Open a class raster of ours. Return None for any other, or if its .aux.xml is missing."""
     sidecar = aux_xml_path(path)
     layers, classes = read_classes(sidecar)
-    if not classes or not all(0 <= part <= 255 for each in classes for part in each.colour):
+    if not classes or not all(
+        0 <= part <= 255 for map_class in classes for part in map_class.colour
+    ):
         return None
     try:
         with driver.session(), closing(driver.open_raster(str(path))) as reader:
@@ -100,7 +108,9 @@ def open_result(path: Path, driver: Driver) -> OpenResult | None:
     levels = parse_level_bands(descriptions)
     if not levels and descriptions[1:] != [OPACITY]:
         return None
-    result = OpenResult(path, raster.grid, layers, _rows(sidecar, layers, classes), levels=levels)
+    result = OpenResult(
+        path, raster.grid, layers, _class_rows(sidecar, layers, classes), levels=levels
+    )
     if caption := _CAPTION.search(levels.heading if levels else descriptions[0]):
         fade = Fade(float(caption[1]), float(caption[3]))
         fades = fade.min_opacity < 100 and fade.solid_from > 0
@@ -123,17 +133,18 @@ def _with_lattice(result: OpenResult, model: Model) -> OpenResult:
     return replace(result, lattice=lattice, u_matrix=lattice.u_matrix(model.prototypes))
 
 
-def _rows(
+def _class_rows(
     sidecar: Path, layers: tuple[str, ...], classes: tuple[MapClass, ...]
 ) -> tuple[ClassRow, ...]:
+    """Return the class table, rebuilt from the raster's attribute table."""
     table = read_attributes(sidecar)
     names = [name for name, _ in table.columns]
     records = [dict(zip(names, row, strict=True)) for row in table.rows]
     size = next((name for name in ("Volume km3", "Area km2") if name in names), "Cells")
-    sizes = np.nan_to_num([_number(each, size) for each in records]).clip(0)
+    sizes = np.nan_to_num([_finite_number(record, size) for record in records]).clip(0)
     shares = sizes / (sizes.sum() or 1)
     # Where the table has only medians, a class's level is its rank among the other classes' cells.
-    medians = np.array([each.medians for each in classes], float).T
+    medians = np.array([map_class.medians for map_class in classes], float).T
     cells = medians.repeat(np.ceil(1000 * shares.clip(0, 1)).astype(int), axis=-1)
 
     def spread(record: dict[str, Any], index: int, median: float | None) -> Quartiles | None:
@@ -144,33 +155,39 @@ def _rows(
         if not isinstance(level, str):
             level = level_name(rank_offsets(np.array([median]), known)[0]) if len(known) else ""
         return Quartiles(
-            _number(record, f"Q1 {name}"), median, _number(record, f"Q3 {name}"), level
+            _finite_number(record, f"Q1 {name}"),
+            median,
+            _finite_number(record, f"Q3 {name}"),
+            level,
         )
 
     return tuple(
         ClassRow(
             index + 1,
-            each.character,
-            each.colour,
-            int(np.nan_to_num(_number(record, "Cells"))),
+            map_class.character,
+            map_class.colour,
+            int(np.nan_to_num(_finite_number(record, "Cells"))),
             float(sizes[index]) if size == "Area km2" else None,
             float(shares[index]),
-            None if math.isnan(score := _number(record, "Silhouette")) else score,
-            tuple(spread(record, *pair) for pair in enumerate(each.medians)),
+            None if math.isnan(score := _finite_number(record, "Silhouette")) else score,
+            tuple(spread(record, *pair) for pair in enumerate(map_class.medians)),
         )
-        for index, (each, record) in enumerate(zip(classes, records, strict=True))
+        for index, (map_class, record) in enumerate(zip(classes, records, strict=True))
     )
 
 
-def _number(record: dict[str, Any], name: str) -> float:
+def _finite_number(record: dict[str, Any], name: str) -> float:
     value = record.get(name)
     return value if isinstance(value, float) and math.isfinite(value) else math.nan
 
 
 @dataclass(frozen=True)
 class InspectedCell:
-    """`certainty` is the result's measure. Unless it is `exact` it was read back from the opacity,
-    so it stops at the ends of the fade. `note` says why there are no `values`."""
+    """What the dock shows of one cell, whose class is `number`.
+
+    `certainty` is the result's measure. Unless it is `exact` it was read back from the opacity, so
+    it stops at the ends of the fade. `note` says why there are no `values`.
+    """
 
     number: int
     certainty: float | None
@@ -181,8 +198,11 @@ class InspectedCell:
 
 
 class Inspector:
-    """`others` are tried, by name, in place of inputs that have moved. A 3D model's inputs are
-    read at the first question, and kept."""
+    """Reads single cells of a result, and classifies them again from its inputs.
+
+    `others` are tried, by name, in place of inputs that have moved. A 3D model's inputs are read at
+    the first question, and kept.
+    """
 
     def __init__(
         self,
@@ -192,60 +212,64 @@ class Inspector:
         feedback: Feedback | None = None,
     ) -> None:
         self._result, self._driver = result, driver
-        self._others = {name_key(each.name): each for each in others}
+        self._others = {name_key(layer.name): layer for layer in others}
         self._feedback = feedback or Feedback()
         self._volume: Volume | None = None
         self._lock = threading.Lock()
 
     def at(self, x: float, y: float, level: int | None = None) -> InspectedCell | None:
-        """In the raster's coordinates. In 3D, `level` counts from the top, and None is the top
-        rock cell. None where there is no class."""
+        """Return the cell at a point in the raster's coordinates, or None where it has no class.
+
+        In 3D, `level` counts from the top, and None is the top rock cell.
+        """
         result = self._result
         row, column = _cell_at(result.grid, x, y)
         if not (0 <= row < result.grid.height and 0 <= column < result.grid.width):
             return None
-        place = Window(int(row), int(column), 1, 1)
+        window = Window(int(row), int(column), 1, 1)
         with self._lock, self._driver.session():
-            number, opacity, level = self._stored(place, level)
+            number, opacity, level = self._read_stored(window, level)
             if not 0 < number <= len(result.rows):
                 return None
             cell = InspectedCell(number, result.fade.certainty(opacity) if result.fade else None)
             if result.model is None:
                 return replace(cell, note="This layer has no model beside it, so no values.")
-            point = result.grid.centres(place, np.zeros(1, int))
+            point = result.grid.centres(window, np.zeros(1, int))
             try:
-                found = _classified(cell, result.model, self._block(result.model, point, level))
+                classified = _classify_again(
+                    cell, result.model, self._read_block(result.model, point, level)
+                )
             except LithoClusterError as error:
                 return replace(cell, note=str(error))
             # Other values may still fall in the same class, but seldom with the same opacity.
             # In 3D it is too coarse to tell by, and with context it is a mean of the neighbours.
-            if result.fade and found.exact and not (result.levels or result.model.context):
-                again = int(result.fade.opacity(np.array([found.certainty]))[0])
+            if result.fade and classified.exact and not (result.levels or result.model.context):
+                again = int(result.fade.opacity(np.array([classified.certainty]))[0])
                 if abs(again - opacity) > _OPACITY_ROUNDING:
                     return replace(cell, note=_CHANGED)
-            return found
+            return classified
 
     def inputs(self, role: str = "input") -> list[Layer]:
-        """Where they are now."""
+        """Return the run's layers in one role. Raise `InputError` if any cannot be found."""
         layers = [
-            each if each.source else self._others.get(name_key(each.name), each)
-            for each in self._result.provenance.files.get(role, ())
+            layer if layer.source else self._others.get(name_key(layer.name), layer)
+            for layer in self._result.provenance.files.get(role, ())
         ]
         if role == "input" and not layers:
             raise InputError("The model beside this layer names no inputs, so no values.")
-        if lost := [each.name or "an input" for each in layers if not each.source]:
+        if lost := [layer.name or "an input" for layer in layers if not layer.source]:
             remedy = "Put it back" if self._result.levels else "Add it to the project"
             raise InputError(f"{quoted(lost)} cannot be found. {remedy} to see the values.")
         return layers
 
-    def _stored(self, place: Window, level: int | None) -> tuple[int, int, int]:
-        """Class, opacity and level."""
+    def _read_stored(self, window: Window, level: int | None) -> tuple[int, int, int]:
+        """Return the class, opacity and level that the raster holds for one cell."""
         bands = self._result.levels
-        numbers = [bands.display_band(each) for each in range(bands.count)] if bands else [1, 2]
+        numbers = [bands.display_band(index) for index in range(bands.count)] if bands else [1, 2]
         values = np.empty((len(numbers), 1, 1), np.float32)
         try:
             with closing(self._driver.open_raster(str(self._result.path))) as reader:
-                reader.read(numbers, place, values)
+                reader.read(numbers, window, values)
         except DriverError as error:
             raise InputError(f'"{self._result.path.name}" cannot be read: {error}') from error
         codes = values.ravel().astype(int)
@@ -257,14 +281,14 @@ class Inspector:
         classes, opacity = bands.decode(codes)
         return int(classes[level]), int(opacity[level]), level
 
-    def _block(self, model: Model, point: Floats, level: int) -> Block:
+    def _read_block(self, model: Model, point: Floats, level: int) -> Block:
         """The cell, with the halo that its model needs."""
         if self._result.levels:
             self._volume = volume = self._volume or self._read_volume(model)
             row, column = divmod(int(volume.mesh.under(point)[0]), volume.mesh.shape[2])
             if row < 0 or level >= volume.mesh.shape[0]:
                 raise InputError(_CHANGED)
-            return volume.read(_box(model, level, row, column))
+            return volume.read(_halo_box(model, level, row, column))
         provenance, reference = self._result.provenance, Layer(str(self._result.path))
         dataset = RasterDataset(
             self.inputs(),
@@ -274,14 +298,14 @@ class Inspector:
             naming=NameSettings(names=self._result.names),
         )
         with dataset.open(Run(feedback=self._feedback)) as data:
-            stack = _source(data, model)
+            stack = _model_source(data, model)
             row, column = map(int, _cell_at(stack.grid, *point[:, 0]))
-            return stack.read(Window.from_slices(_box(model, row, column)))
+            return stack.read(Window.from_slices(_halo_box(model, row, column)))
 
     def _read_volume(self, model: Model) -> Volume:
         options = self._result.provenance.options
         meshes, sensitivity = (
-            [Path(str(each.source)) for each in self.inputs(role)]
+            [Path(str(layer.source)) for layer in self.inputs(role)]
             for role in ("mesh", "sensitivity")
         )
         dataset = VolumeDataset(
@@ -293,7 +317,7 @@ class Inspector:
             NameSettings(names=self._result.names),
         )
         with dataset.open(Run(feedback=self._feedback)) as data:
-            volume: Volume = _source(data, model)
+            volume: Volume = _model_source(data, model)
         return volume
 
 
@@ -303,16 +327,17 @@ def _cell_at(grid: Grid, x: float, y: float) -> tuple[float, float]:
     return row, column
 
 
-def _source(data: OpenDataset[Any], model: Model) -> Any:
+def _model_source(data: OpenDataset[Any], model: Model) -> Any:
     return data.source_like(model, find_layers(model.layers, data.names, (), False))
 
 
-def _box(model: Model, *indices: int) -> Box:
+def _halo_box(model: Model, *indices: int) -> Box:
     halo = model.context.reach(len(indices)) if model.context else 0
     return grow_box(tuple(slice(index, index + 1) for index in indices), halo)
 
 
-def _classified(cell: InspectedCell, model: Model, block: Block) -> InspectedCell:
+def _classify_again(cell: InspectedCell, model: Model, block: Block) -> InspectedCell:
+    """Return the cell with its values and runner-up, if its inputs still give its class."""
     middle = block.part(tuple(slice(side // 2, side // 2 + 1) for side in block.mask.shape))
     if not middle.mask.all():
         raise InputError(_CHANGED)
@@ -339,12 +364,12 @@ def _classified(cell: InspectedCell, model: Model, block: Block) -> InspectedCel
     return InspectedCell(cell.number, certainty, exact, runner_up, tuple(values.ravel().tolist()))
 
 
-def _class_costs(model: Model, lifted: Floats) -> Floats:
+def _class_costs(model: Model, with_norms: Floats) -> Floats:
     """One for each class, by what the cell's own values say."""
     if model.mixture:
-        table = model.class_costs(lifted, model.costs(lifted))
+        table = model.class_costs(with_norms, model.costs(with_norms))
     else:
-        table = costs(distance_rows(model.all_prototypes), lifted)
+        table = costs(distance_rows(model.all_prototypes), with_norms)
         for split in model.splits:
             table[split.parents] = np.inf
         table = min_by_class(table, model.all_class_of, len(model.classes))

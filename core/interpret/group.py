@@ -30,9 +30,11 @@ from ..threads import Workers
 from ..validity.choose_k import MOST_CLUSTERS
 from .revision import RevisionSample, classify_for_revision, record_revision, refit_silhouette
 
+# Cells on which each number of groups is scored. The exact silhouette is quadratic in them.
 _PROBE_CELLS = 3000
 # A node that won no cell weighs this many, so it joins its neighbour without moving it.
-_UNHIT = 1e-3
+_EMPTY_NODE_WEIGHT = 1e-3
+# A grouping whose largest group has this share of the cells is chosen only as a last resort.
 _NEARLY_ALL = 0.99
 
 # Hyphen, the dashes that word processors put in its place, and minus.
@@ -51,6 +53,8 @@ _LINE = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class GroupSettings(Settings):
+    """Which classes are merged: those that are listed, or else the most alike."""
+
     groups: str = setting(
         "",
         "Groups, such as 1-4, 13-16: fluid (empty groups automatically)",
@@ -80,6 +84,14 @@ class GroupSettings(Settings):
             raise SettingError("One group makes no map. Ask for 2 or more, or 0 to have it chosen.")
 
 
+@dataclass(frozen=True)
+class ClassGroup:
+    """Classes that become one. `members` count from 0, in rising order."""
+
+    members: tuple[int, ...]
+    name: str = ""
+
+
 def group_classes(
     dataset: Dataset,
     model: Model | Path,
@@ -94,14 +106,19 @@ def group_classes(
 def group_model(
     settings: GroupSettings, model: Model, sample: Sample, workers: Workers, feedback: Feedback
 ) -> Model:
-    """Listed groups come first, in the order typed, and then the classes that were left out."""
-    groups = _listed(settings, len(model.classes), feedback)
+    """Return the model with its classes merged into groups.
+
+    Listed groups come first, in the order typed, and then the classes that were left out.
+    """
+    groups = _listed_groups(settings, len(model.classes), feedback)
     # A group's cells are nearer to some single node than to the whole group, so all would fade.
     among_nodes = not model.silhouette and any(
         len(group.members) == 1 and not group.name for group in groups
     )
     cells = classify_for_revision(sample, model, feedback)
-    groups = groups or _automatic(settings.clusters, model, cells, workers, feedback.stage(0, 0.5))
+    groups = groups or _ward_groups(
+        settings.clusters, model, cells, workers, feedback.stage(0, 0.5)
+    )
     hits = np.bincount(cells.classes, minlength=len(model.classes))
     group_of = np.empty(len(model.classes), np.intp)
     for index, group in enumerate(groups):
@@ -110,10 +127,10 @@ def group_model(
     model = replace(
         model,
         class_of=group_of[model.class_of],
-        splits=tuple(replace(each, class_of=group_of[each.class_of]) for each in model.splits),
-        classes=_described(groups, model, cells, hits),
+        splits=tuple(replace(split, class_of=group_of[split.class_of]) for split in model.splits),
+        classes=_describe_groups(groups, model, cells, hits),
     )
-    _note(groups, model, feedback)
+    _log_groups(groups, model, feedback)
     silhouette = None
     if len(groups) <= MAX_CLUSTERS:
         kept = {index: g.members[0] for index, g in enumerate(groups) if len(g.members) == 1}
@@ -129,7 +146,8 @@ def group_model(
     )
 
 
-def _listed(settings: GroupSettings, count: int, feedback: Feedback) -> list[ClassGroup]:
+def _listed_groups(settings: GroupSettings, count: int, feedback: Feedback) -> list[ClassGroup]:
+    """Return the groups that the user listed, and then one for each class that is in none."""
     groups = read_groups(settings.groups, count)
     if not groups:
         return []
@@ -143,7 +161,7 @@ def _listed(settings: GroupSettings, count: int, feedback: Feedback) -> list[Cla
     return groups + [ClassGroup((index,)) for index in rest]
 
 
-def _automatic(
+def _ward_groups(
     wanted: int, model: Model, cells: RevisionSample, workers: Workers, feedback: Feedback
 ) -> list[ClassGroup]:
     """Ward's method on the classes' mean features, weighted by their hits."""
@@ -156,11 +174,11 @@ def _automatic(
     hits = np.bincount(cells.classes, minlength=count)
     centres = group_sums(cells.features, cells.classes, count) / hits.clip(1)[:, None]
     for index in np.flatnonzero(hits == 0):
-        if len(own := model.class_prototypes(int(index))):
-            centres[index] = model.all_prototypes[own].mean(axis=0)
-    merges = ward_merges(centres, np.maximum(hits, _UNHIT), feedback)
+        if len(prototypes := model.class_prototypes(int(index))):
+            centres[index] = model.all_prototypes[prototypes].mean(axis=0)
+    merges = ward_merges(centres, np.maximum(hits, _EMPTY_NODE_WEIGHT), feedback)
 
-    def merit(groups: int) -> tuple[bool, float]:
+    def score_grouping(groups: int) -> tuple[bool, float]:
         classes = cut_tree(merges, groups)[cells.classes[:_PROBE_CELLS]]
         # One group holding nearly everything scores well, but only sets a few outliers apart.
         balanced = bool(np.bincount(classes).max() < _NEARLY_ALL * len(classes))
@@ -168,21 +186,26 @@ def _automatic(
 
     if not wanted:
         tried = range(2, min(MOST_CLUSTERS, count - 1) + 1)
-        merits = dict(zip(tried, workers.map(merit, tried, feedback), strict=True))
-        for groups, (_, score) in merits.items():
+        scores = dict(zip(tried, workers.map(score_grouping, tried, feedback), strict=True))
+        for groups, (_, score) in scores.items():
             feedback.table_row(f"{groups} groups: mean silhouette {score:.3f}")
-        wanted = max(merits, key=merits.__getitem__)
+        wanted = max(scores, key=scores.__getitem__)
         feedback.note(f"Chose {wanted} groups, by mean silhouette.")
     return [
-        ClassGroup(tuple(own.tolist())) for own in group_members(cut_tree(merges, wanted), wanted)
+        ClassGroup(tuple(members.tolist()))
+        for members in group_members(cut_tree(merges, wanted), wanted)
     ]
 
 
-def _described(
+def _describe_groups(
     groups: list[ClassGroup], model: Model, cells: RevisionSample, hits: Integers
 ) -> tuple[MapClass, ...]:
-    """A merged class looks like its largest member. A SOM's colours are too close for that."""
-    fresh = cells.described(model, class_colours(len(groups)))
+    """Return a class for each group.
+
+    A merged class has the colour of its largest member, except in a SOM, whose colours are too
+    close.
+    """
+    fresh = cells.describe_classes(model, class_colours(len(groups)))
     classes = []
     for group, new in zip(groups, fresh, strict=True):
         largest = model.classes[max(group.members, key=hits.__getitem__)]
@@ -194,34 +217,28 @@ def _described(
     return tuple(classes)
 
 
-def _note(groups: list[ClassGroup], model: Model, feedback: Feedback) -> None:
-    """In the form of a list of groups, which the user can copy, edit and run again."""
+def _log_groups(groups: list[ClassGroup], model: Model, feedback: Feedback) -> None:
+    """Log the groups in the form that `read_groups` takes, for the user to edit and run again."""
     feedback.note("The new classes, in order:")
-    for group, each in zip(groups, model.classes, strict=True):
+    for group, map_class in zip(groups, model.classes, strict=True):
         if len(group.members) > 1 or group.name or len(groups) <= 2 * MOST_CLUSTERS:
-            feedback.table_row(f"{group_text(replace(group, name=each.character))}")
-
-
-@dataclass(frozen=True)
-class ClassGroup:
-    """`members` are classes counted from 0, in rising order."""
-
-    members: tuple[int, ...]
-    name: str = ""
+            feedback.table_row(f"{group_text(replace(group, name=map_class.character))}")
 
 
 def read_groups(text: str, count: int) -> list[ClassGroup]:
-    """The groups of `count` classes in the order typed. Lines with the same name are one group.
+    """Return the groups of `count` classes, in the order typed. Lines of one name are one group.
 
     >>> read_groups("1-2, 5: fluid; 3", 6)
-    [Group(members=(0, 1, 4), name='fluid'), Group(members=(2,), name='')]
+    [ClassGroup(members=(0, 1, 4), name='fluid'), ClassGroup(members=(2,), name='')]
     """
     groups: dict[str | int, ClassGroup] = {}
     seen: dict[int, tuple[str | int, str]] = {}
-    for place, found in enumerate(each for each in _LINE.finditer(text) if each[0].strip()):
-        line = found[0].strip()
-        members, name = _line(found, count)
-        key = name.casefold() or place
+    for index, match in enumerate(
+        candidate for candidate in _LINE.finditer(text) if candidate[0].strip()
+    ):
+        line = match[0].strip()
+        members, name = _read_line(match, count)
+        key = name.casefold() or index
         for member in members:
             owner, other = seen.setdefault(member, (key, line))
             if owner != key:
@@ -235,7 +252,7 @@ def read_groups(text: str, count: int) -> list[ClassGroup]:
 
 
 def spans_text(members: Sequence[int]) -> str:
-    """Rising classes counted from 0, as they would be typed.
+    """Return rising classes, counted from 0, as they would be typed.
 
     >>> spans_text([0, 1, 2, 6])
     '1-3, 7'
@@ -246,21 +263,22 @@ def spans_text(members: Sequence[int]) -> str:
 
 
 def group_text(group: ClassGroup) -> str:
-    """A line that `read_groups` reads back, whatever is in the name.
+    """Return a line that `read_groups` reads back, whatever is in the name.
 
-    >>> print(group_text(Group((0, 1), 'Unit 2: "wet" clay')))
+    >>> print(group_text(ClassGroup((0, 1), 'Unit 2: "wet" clay')))
     1-2: "Unit 2: ""wet"" clay"
     """
     name = one_line(group.name).replace('"', '""')
     return f'{spans_text(group.members)}: "{name}"'
 
 
-def _line(found: re.Match[str], count: int) -> tuple[list[int], str]:
-    line, quoted = found[0].strip(), found["last"] or found["first"]
-    if quoted and (spans := read_spans(found["before"] or found["after"] or "")):
+def _read_line(match: re.Match[str], count: int) -> tuple[list[int], str]:
+    """Return the members and the name in one line of a list of groups."""
+    line, quoted = match[0].strip(), match["last"] or match["first"]
+    if quoted and (spans := read_spans(match["before"] or match["after"] or "")):
         name = quoted[1:-1].replace('""', '"')
     else:
-        spans, name = _unquoted(line)
+        spans, name = _read_unquoted(line)
     if not spans:
         raise SettingError(
             f'The group "{line}" cannot be read. Write class numbers, then a colon and a name '
@@ -275,7 +293,7 @@ def _line(found: re.Match[str], count: int) -> tuple[list[int], str]:
     return members, one_line(name)
 
 
-def _unquoted(line: str) -> tuple[list[tuple[int, int]], str]:
+def _read_unquoted(line: str) -> tuple[list[tuple[int, int]], str]:
     numbers, name = [*re.split("[:=]", line, maxsplit=1), ""][:2]
     spans = read_spans(numbers)
     if not spans:
@@ -287,7 +305,7 @@ def _unquoted(line: str) -> tuple[list[tuple[int, int]], str]:
 
 
 def read_spans(text: str) -> list[tuple[int, int]]:
-    """Empty unless the whole text is numbers and ranges."""
-    found = [_SPAN.fullmatch(word) for word in _BETWEEN.split(_THROUGH.sub("-", text)) if word]
-    spans = [(int(each[1]), int(each[2] or each[1])) for each in found if each]
-    return spans if len(spans) == len(found) else []
+    """Return (first, last) of each number or range in a text, or none if it has anything else."""
+    matches = [_SPAN.fullmatch(word) for word in _BETWEEN.split(_THROUGH.sub("-", text)) if word]
+    spans = [(int(match[1]), int(match[2] or match[1])) for match in matches if match]
+    return spans if len(spans) == len(matches) else []

@@ -32,14 +32,15 @@ class RevisionSample:
     features: Floats
     classes: Integers
 
-    def described(self, model: Model, colours: Integers) -> tuple[MapClass, ...]:
-        """A class for each colour, named after these cells."""
+    def describe_classes(self, model: Model, colours: Integers) -> tuple[MapClass, ...]:
+        """Return a class for each of the (n, 3) colours, named after these cells."""
         field_values, values = self.training.field_values, self.training.values
         return describe_classes(
             model.layers, model.transforms, field_values, values, self.classes, colours
         )
 
-    def among(self, chosen: Mask) -> RevisionSample:
+    def subset(self, chosen: Mask) -> RevisionSample:
+        """Return the cells where the mask is true."""
         whole = self.training
         values = whole.values[:, chosen]
         part = replace(
@@ -53,18 +54,19 @@ class RevisionSample:
 
 
 def classify_for_revision(sample: Sample, model: Model, feedback: Feedback) -> RevisionSample:
-    examined = label_sample(sample, model, feedback)
-    values = impute_nearest(examined.transformed, model.transforms.compositions, feedback)
+    """Classify a sample with the model as it is, and fill in the sample's missing values."""
+    labelled = label_sample(sample, model, feedback)
+    values = impute_nearest(labelled.transformed, model.transforms.compositions, feedback)
     training = TrainingData(
-        model.layers + examined.names[len(model.layers) :],
+        model.layers + labelled.names[len(model.layers) :],
         values,
         np.full_like(values, np.nan),
-        examined.values,
+        labelled.values,
         sample.population,
         np.ones(len(values)),
     )
     return RevisionSample(
-        training, model.scaling.apply(values), examined.classes.astype(np.intp) - 1
+        training, model.scaling.apply(values), labelled.classes.astype(np.intp) - 1
     )
 
 
@@ -75,9 +77,9 @@ def refit_silhouette(
     workers: Workers,
     feedback: Feedback,
 ) -> Silhouette:
-    """For a model whose classes are new and whose silhouette, if any, is still the old one.
+    """Fit the silhouette of a model whose classes are new, and whose own silhouette is the old one.
 
-    `kept` maps the classes that did not change to their old indices; they keep their summaries.
+    `kept` maps the classes that did not change to their old indices. They keep their summaries.
     """
     old, features, classes = model.silhouette, [cells.features], [cells.classes]
     rng = np.random.default_rng(0)
@@ -99,7 +101,7 @@ def refit_silhouette(
 
 
 def record_revision(model: Model, **revision: Any) -> Model:
-    """The model with one more entry in its record of revisions."""
+    """Return the model with one more entry in its record of revisions."""
     earlier = model.diagnostics.get("revisions")
     revisions = [*(earlier if isinstance(earlier, list) else []), revision]
     return replace(model, diagnostics=model.diagnostics | {"revisions": revisions})

@@ -27,18 +27,21 @@ from ..wording import vertical_scale
 from .slices import Cut
 
 # A section's cells: across each of the model's, and the fewest and most along a side
-_FINE, _FEWEST, _MOST = 4, 500, 6000
+_CELLS_PER_VOXEL, _MIN_SIDE, _MAX_SIDE = 4, 500, 6000
 
 # A line is straight in its own CRS only, so it is followed in this many short steps.
-_STEPS = 20_000
+_ROUTE_STEPS = 20_000
 # WGS 84: the equatorial radius in metres, and the eccentricity squared
 _RADIUS, _ECCENTRICITY2 = 6_378_137.0, 0.00669437999014
 
+# About this many ticks lie along the section's longer side.
 _TICKS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
 class SectionSettings(DemSettings):
+    """How a vertical section is drawn."""
+
     exaggeration: float = setting(
         1.0,
         "Vertical exaggeration",
@@ -51,11 +54,39 @@ class SectionSettings(DemSettings):
 
 @dataclass(frozen=True)
 class VerticalSection:
-    """`length` is that of the whole line, in the model's unit."""
+    """A section that was written. `length` is that of the whole line, in the model's unit."""
 
     legend: Legend
     length: float
     axes: list[AxisLine]
+
+
+@dataclass(frozen=True)
+class Route:
+    """A section's line, followed across the model in short steps.
+
+    (2, n) `points` in the model's CRS, with their `distances` from the start in the model's unit.
+    `vertices` are the distances of the drawn vertices, and `reach` those between which the line is
+    over the model.
+    """
+
+    points: Floats
+    distances: Floats
+    vertices: Floats
+    reach: tuple[float, float]
+
+    def at(self, distances: Floats) -> Floats:
+        """Return (2, n) eastings and northings at these distances from the start."""
+        return np.array(
+            [np.interp(distances, self.distances, coordinate) for coordinate in self.points]
+        )
+
+    def cells_crossed(self, model: LevelRaster) -> float:
+        """Return the length of `reach` in cells of the raster."""
+        positions = np.linalg.solve(
+            model.grid.matrix[:2, :2], self.at(np.linspace(*self.reach, _ROUTE_STEPS))
+        )
+        return float(np.hypot(*np.diff(positions)).sum())
 
 
 def section_model(
@@ -74,14 +105,18 @@ def section_model(
     feedback = run.feedback
     with driver.session(), open_levels(levels, driver, feedback) as model:
         drafts = run.reserve_rasters(input_files(model, dem))
-        route = follow(line, crs, model)
+        route = follow_line(line, crs, model)
         start, end = route.reach
-        width = int(np.clip(_FINE * route.cells_crossed(model), 2 * _FEWEST, _MOST))
+        width = int(
+            np.clip(_CELLS_PER_VOXEL * route.cells_crossed(model), 2 * _MIN_SIDE, _MAX_SIDE)
+        )
         across = (end - start) / width
         points = route.at(start + (np.arange(width) + 0.5) * across)
         ground = None if dem is None else ground_heights(model, dem, settings, points, feedback)
         edges, curtain = _curtain(model, points, ground, feedback)
-        top, down, (classes, opacity) = _hung(edges, curtain, ground, model.draped, feedback)
+        top, down, (classes, opacity) = _resample_rows(
+            edges, curtain, ground, model.draped, feedback
+        )
         if not classes.any():
             raise InputError(
                 f'All of "{model.layer.name}" along the line is above the DEM. Check the unit of '
@@ -92,7 +127,9 @@ def section_model(
         transform = (start, across, 0.0, top * stretch, 0.0, -down * stretch)
         grid = Grid(len(classes), width, transform)
         depths = model.draped and dem is None
-        vertical = ("−depth" if depths else "elevation") + f" × {stretch:g}" * (stretch != 1)
+        vertical = "−depth" if depths else "elevation"
+        if stretch != 1:
+            vertical += f" × {stretch:g}"
         place = f"in section (x is distance, y is {vertical}, in {unit})"
         legend = Cut(grid, classes, opacity, place).write(drafts["output"], model)
         feedback.advance(1)
@@ -120,7 +157,7 @@ def _curtain(
     return model.levels[rock[0] : rock[-1] + 2], curtain[:, rock[0] : rock[-1] + 1]
 
 
-def _hung(
+def _resample_rows(
     edges: Floats, curtain: Integers, ground: Floats | None, draped: bool, feedback: Feedback
 ) -> tuple[float, float, Integers]:
     """The curtain in even rows: their top, their height, and (2, rows, points).
@@ -131,69 +168,51 @@ def _hung(
     top, base = float(edges[0] + np.nanmax(datum)), float(edges[-1] + np.nanmin(datum))
     needed = (top - base) / -np.diff(edges).max()
     exact = exact_count(edges) if np.nanmax(datum) == np.nanmin(datum) else 0
-    count = exact if 0 < exact <= _MOST else min(math.ceil(_FINE * needed), _MOST)
-    count *= math.ceil(_FEWEST / count)
+    count = (
+        exact if 0 < exact <= _MAX_SIDE else min(math.ceil(_CELLS_PER_VOXEL * needed), _MAX_SIDE)
+    )
+    count *= math.ceil(_MIN_SIDE / count)
     if count < round(needed):
         feedback.warn("The thinnest levels are too thin to be drawn in so tall a section.")
     down = (top - base) / count
     elevations = top - (np.arange(count) + 0.5) * down
     if draped and ground is not None:
-        return top, down, _below(ground, edges, curtain, elevations, feedback)
+        return top, down, _hang_from_ground(ground, edges, curtain, elevations, feedback)
     rows = curtain.take(cell_at(edges, elevations), axis=1)
     if ground is not None:
         np.copyto(rows, 0, where=elevations[:, None] > ground)
     return top, down, rows
 
 
-def _below(
+def _hang_from_ground(
     ground: Floats, edges: Floats, curtain: Integers, elevations: Floats, feedback: Feedback
 ) -> Integers:
     """(2, elevations, points) of a curtain whose edges are measured from the ground."""
     # One more level, of no class, for the index −1
     curtain = np.pad(curtain, [(0, 0), (0, 1), (0, 0)])
     rows = np.empty((2, len(elevations), len(ground)), curtain.dtype)
-    for run in chunks(len(elevations), 4 * len(ground)):
+    for chunk in chunks(len(elevations), 4 * len(ground)):
         feedback.check()
-        levels = cell_at(edges, elevations[run, None] - ground)
-        rows[:, run] = curtain[:, levels, np.arange(len(ground))]
+        levels = cell_at(edges, elevations[chunk, None] - ground)
+        rows[:, chunk] = curtain[:, levels, np.arange(len(ground))]
     return rows
 
 
-@dataclass(frozen=True)
-class Route:
-    """(2, n) `points` in the model's CRS, with their `distances` from the start in the model's
-    unit. `vertices` are the distances of the drawn vertices, and `reach` those between which the
-    line is over the model."""
+def follow_line(line: ArrayLike, crs: str, model: LevelRaster) -> Route:
+    """Return the route of a line across the model.
 
-    points: Floats
-    distances: Floats
-    vertices: Floats
-    reach: tuple[float, float]
-
-    def at(self, distances: Floats) -> Floats:
-        """(2, n) eastings and northings."""
-        return np.array([np.interp(distances, self.distances, each) for each in self.points])
-
-    def cells_crossed(self, model: LevelRaster) -> float:
-        """The length of `reach` in cells of the raster."""
-        positions = np.linalg.solve(
-            model.grid.matrix[:2, :2], self.at(np.linspace(*self.reach, _STEPS))
-        )
-        return float(np.hypot(*np.diff(positions)).sum())
-
-
-def follow(line: ArrayLike, crs: str, model: LevelRaster) -> Route:
-    """`line` is (n, 2) of easting and northing in `crs`, or in the model's if that is empty."""
+    `line` is (n, 2) of easting and northing in `crs`, or in the model's if that is empty.
+    """
     vertices = _vertices(line)
-    drawn = _running(np.hypot(*np.diff(vertices)))
-    steps = np.union1d(np.linspace(0, drawn[-1], _STEPS), drawn)
-    points = np.array([np.interp(steps, drawn, each) for each in vertices])
+    drawn = _cumulative(np.hypot(*np.diff(vertices)))
+    steps = np.union1d(np.linspace(0, drawn[-1], _ROUTE_STEPS), drawn)
+    points = np.array([np.interp(steps, drawn, coordinate) for coordinate in vertices])
     coordinates = Coordinates(model.driver)
     points = model.grid.locate(coordinates.on_grid(points, crs, model.grid))
     if turn := coordinates.turn(model.grid.crs):
         points[0] = np.unwrap(points[0], period=turn)
     over = np.flatnonzero(model.under(points) >= 0)
-    distances = _running(_metres(points, model)) / model.unit if len(over) else steps
+    distances = _cumulative(_step_metres(points, model)) / model.unit if len(over) else steps
     if not len(over) or not np.isfinite(distances).all():
         raise InputError(
             f'The line does not cross "{model.layer.name}", or runs far beyond its CRS. Check '
@@ -204,7 +223,7 @@ def follow(line: ArrayLike, crs: str, model: LevelRaster) -> Route:
 
 
 def _vertices(line: ArrayLike) -> Floats:
-    """(2, n), without repeats."""
+    """Return the line's vertices as (2, n), without repeats."""
     wanted = "A section's line needs two or more different points, each an easting and a northing."
     try:
         vertices = np.array(line, float)[:, :2]
@@ -218,11 +237,11 @@ def _vertices(line: ArrayLike) -> Floats:
     return vertices[np.append(True, moves)].T
 
 
-def _running(lengths: Floats) -> Floats:
+def _cumulative(lengths: Floats) -> Floats:
     return np.append(0, np.cumsum(lengths))
 
 
-def _metres(points: Floats, model: LevelRaster) -> Floats:
+def _step_metres(points: Floats, model: LevelRaster) -> Floats:
     """The length of each step between (2, n) points in the model's CRS."""
     grid, driver = model.grid, model.driver
     if not np.ndim(Coordinates(driver).cell_areas(grid)):  # the scale is the same everywhere
@@ -239,8 +258,11 @@ def _metres(points: Floats, model: LevelRaster) -> Floats:
 
 @dataclass(frozen=True)
 class SectionAxes:
-    """A section's x is distance and its y is elevation times `exaggeration`, both in `unit`.
-    If `depths`, y is a negative depth. `vertices` are the distances of the line's vertices."""
+    """What is needed to draw the axes of a vertical section.
+
+    A section's x is distance and its y is elevation times `exaggeration`, both in `unit`. If
+    `depths`, y is a negative depth. `vertices` are the distances of the line's vertices.
+    """
 
     grid: Grid
     exaggeration: float
@@ -249,7 +271,10 @@ class SectionAxes:
     vertices: Floats
 
     def lines(self, ground: Floats | None) -> list[AxisLine]:
-        """`ground` is its elevation over each column of the grid, with NaN where unknown."""
+        """Return the frame, ticks, vertices, title and ground surface.
+
+        `ground` is its elevation over each column of the grid, with NaN where unknown.
+        """
         frame = SectionFrame.around(self.grid)
         left, right, top, base, tick = frame.left, frame.right, frame.top, frame.base, frame.tick
         lines = [frame.outline(left, right)]

@@ -50,6 +50,7 @@ SIMILARITY_OUTPUTS = {
         "How far each cell is from the target that it is most like, in standard deviations.",
     ),
 }
+# The legend: similarity, colour and words
 _STOPS = (
     (50, "#f5f5f0", "the less alike half"),
     (80, "#fee391", "most alike 20%"),
@@ -58,27 +59,65 @@ _STOPS = (
     (99.9, "#49006a", "most alike 0.1%"),
 )
 
+# Bounds the time that a map takes. Of more signatures, the most varied are kept.
 _MOST_SIGNATURES = 500
+# A target is split into at most this many parts, with at least this many cells for each. A part
+# with this share of the cells gives a signature.
 _PARTS = 3
 _PART_CELLS = 10
 _PART_SHARE = 0.2
 # Shares of the area, closest together among the most alike, where they matter.
 _KNOTS = np.linspace(0, 1, 500) ** 2
 
+# About this many cells are sampled from a larger polygon.
 _POLYGON_CELLS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
 class SimilaritySettings(SampleSettings):
+    """How the area is sampled and scaled, to measure distances in it."""
+
     scaling: str = scaling_setting()
 
 
 @dataclass(frozen=True)
 class SimilarityResult:
-    """The (rows, columns) arrays are None unless they were kept."""
+    """The two maps, as (rows, columns). They are None unless the run keeps its arrays."""
 
     similarity: Floats | None = None
     distance: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The points and polygons that cells are compared with.
+
+    `points` is (n, 2) of easting and northing; each polygon is a list of (n, 2) rings, the outer
+    one first. An empty CRS means that of the result.
+    """
+
+    points: Floats
+    polygons: Sequence[Sequence[Floats]] = ()
+    crs: str = ""
+
+
+@dataclass(frozen=True)
+class TargetCells:
+    """One target's complete cells: (layers, cells) of values, and (2, cells) of locations."""
+
+    values: Floats
+    locations: Floats
+
+
+def targets_in(shapes: Any, crs: str = "") -> Targets:
+    """Read targets from GeoJSON-like shapes, (easting, northing) pairs, or a list of either."""
+    try:
+        points, polygons = points_and_polygons(shapes)
+    except MALFORMED as error:
+        raise InputError("The targets must be points or polygons. Buffer any lines.") from error
+    if not len(points) and not polygons:
+        raise InputError("There are no targets. Give at least one point or polygon.")
+    return Targets(points, polygons, crs)
 
 
 def map_similarity(
@@ -93,22 +132,22 @@ def map_similarity(
         stack, recipe = data.source(transform_settings)
         if run.outputs.keep:
             require_room_to_keep(stack, cell_bytes=2 * 4)
-        transforms, likeness = _fit_likeness(stack, targets, settings, recipe, dataset.driver, run)
-        result = _map_likeness(stack, transforms, likeness, data.drafts, dataset.driver, run)
+        transforms, model = _fit_similarity(stack, targets, settings, recipe, dataset.driver, run)
+        result = _write_maps(stack, transforms, model, data.drafts, dataset.driver, run)
         for name, path in data.drafts.items():
-            write_qml(path, ramp_qml(_stops(name, likeness)))
+            write_qml(path, ramp_qml(_legend_stops(name, model)))
         run.feedback.check()
         return result
 
 
-def _fit_likeness(
+def _fit_similarity(
     stack: RasterStack,
     targets: Targets,
     settings: SimilaritySettings,
     recipe: Recipe,
     driver: Driver,
     run: Run,
-) -> tuple[Transforms, Likeness]:
+) -> tuple[Transforms, SimilarityModel]:
     def note(text: str) -> None:
         # Here spikes are limited in the distance too, so that one extreme can match another.
         run.feedback.note(text.replace(", except in the distance output", ""))
@@ -121,20 +160,20 @@ def _fit_likeness(
         scaling = fit_scaling(training, settings.scaling, feedback)
         features = [
             scaling.apply(
-                transforms.clip_spikes(transforms.apply(each.values, each.locations.copy))
+                transforms.clip_spikes(transforms.apply(target.values, target.locations.copy))
             )
-            for each in picked
+            for target in picked
         ]
         signatures = target_signatures(features, pool, run.feedback.stage(0.3, 0.4))
-        likeness = Likeness(scaling, signatures, training.values, transforms.compositions)
+        model = SimilarityModel(scaling, signatures, training.values, transforms.compositions)
     feedback.note(f"{len(picked):,} target(s) give {len(signatures):,} signature(s).")
-    return transforms, likeness
+    return transforms, model
 
 
-def _map_likeness(
+def _write_maps(
     stack: RasterStack,
     transforms: Transforms,
-    likeness: Likeness,
+    model: SimilarityModel,
     paths: Mapping[str, Path],
     driver: Driver,
     run: Run,
@@ -155,21 +194,21 @@ def _map_likeness(
             if name in paths
         }
 
-        def write(place: Window, bands: Floats) -> None:
+        def write(window: Window, bands: Floats) -> None:
             for band, writer in writers.items():
-                writer.write(1, place, bands[band])
+                writer.write(1, window, bands[band])
             if kept is not None:
-                kept[:, place.slices[0], place.slices[1]] = bands
+                kept[:, window.slices[0], window.slices[1]] = bands
 
-        map_blocks(stack, transforms, likeness.of, write, run.threads, run.feedback.stage(0.4, 1))
+        map_blocks(stack, transforms, model.measure, write, run.threads, run.feedback.stage(0.4, 1))
     return SimilarityResult() if kept is None else SimilarityResult(*kept)
 
 
-def _stops(name: str, likeness: Likeness) -> list[Stop]:
+def _legend_stops(name: str, model: SimilarityModel) -> list[Stop]:
     """Both rasters look the same, and each legend gives the other's values."""
     stops: list[Stop] = []
     for index, (level, colour, words) in enumerate(reversed(_STOPS)):
-        distance = likeness.distance_at(level)
+        distance = model.distance_at(level)
         if name == "output":
             reach = "over" if level == _STOPS[0][0] else "under"
             stops.append((level, colour, f"{level:g} · {words} (distance {reach} {distance:.2g})"))
@@ -178,13 +217,95 @@ def _stops(name: str, likeness: Likeness) -> list[Stop]:
     return sorted(stops)
 
 
+def pick_cells(
+    targets: Targets, stack: RasterStack, driver: Driver, feedback: Feedback
+) -> list[TargetCells]:
+    """Return the complete cells of each target, and leave out the targets that have none."""
+    coordinates, points = Coordinates(driver), targets.points
+    try:
+        if len(points):
+            points = coordinates.on_grid(points.T, targets.crs, stack.grid).T
+        polygons, sources = polygons_on_grid(targets.polygons, targets.crs, stack.grid, coordinates)
+    except DriverError as error:
+        raise InputError(
+            "The targets cannot be converted to the layers' CRS. Check the CRS of both."
+        ) from error
+    picked = _under_points(points, stack, feedback)
+    for _, group in groupby(range(len(polygons)), sources.item):
+        picked.append(
+            _within_polygon([polygons[index] for index in group], stack, driver, feedback)
+        )
+    picked = [target for target in picked if target.values.size]
+    count = len(points) + len(targets.polygons)
+    if not picked:
+        raise InputError(
+            f"No target lies on a cell that has every layer. The map covers {stack.grid}. "
+            "Check the targets' CRS, and any extent or mask."
+        )
+    if len(picked) < count:
+        feedback.warn(
+            f"{count - len(picked):,} of the {count:,} targets lie outside the data, or where a "
+            "layer is missing. They are left out."
+        )
+    return picked
+
+
+def _under_points(positions: Floats, stack: RasterStack, feedback: Feedback) -> list[TargetCells]:
+    grid = stack.grid
+    inside = ((positions >= 0) & (positions < [grid.width, grid.height])).all(axis=1)
+    column, row = positions[inside].astype(int).T
+    picked = []
+    for in_tile in group_by_tile(column, row):
+        feedback.check()
+        window = Window.around(column[in_tile], row[in_tile])
+        cells = _read_complete(stack, window, window.indices(column[in_tile], row[in_tile]))
+        pairs = zip(cells.values.T, cells.locations.T, strict=True)
+        picked += [TargetCells(values[:, None], location[:, None]) for values, location in pairs]
+    return picked
+
+
+def _within_polygon(
+    copies: Polygons, stack: RasterStack, driver: Driver, feedback: Feedback
+) -> TargetCells:
+    """An even sample of a polygon's cells, from its copies on either side of a seam. One that
+    holds no cell's centre counts as a point."""
+    parts = [TargetCells(np.empty((len(stack.names), 0), stack.dtype), np.empty((2, 0)))]
+    if not finite_polygons(copies).all():
+        return parts[0]
+    outlines = np.array([rings[0] for rings in copies])
+    box = Window.around(*np.vstack(list(outlines)).T).clipped(stack.grid.height, stack.grid.width)
+    tiles = list(box.split(TILE, TILE)) if outlines.shape[1] > 3 else []
+
+    def cells_of(tile: Window) -> Integers:
+        feedback.check()
+        return np.flatnonzero(driver.rasterize(copies, tile))
+
+    total = sum(len(cells_of(tile)) for tile in tiles)
+    if not total:
+        return [*_under_points(outlines.mean(axis=1), stack, feedback), *parts][0]
+    rng = np.random.default_rng(0)
+    for tile in tiles:
+        cells = cells_of(tile)
+        if len(cells := cells[rng.random(len(cells)) < _POLYGON_CELLS / total]):
+            parts.append(_read_complete(stack, tile, cells))
+    return TargetCells(
+        np.hstack([p.values for p in parts]), np.hstack([p.locations for p in parts])
+    )
+
+
+def _read_complete(stack: RasterStack, tile: Window, cells: Integers) -> TargetCells:
+    values = stack.read_cells(tile, cells)
+    complete = np.isfinite(values).all(axis=0)
+    return TargetCells(values[:, complete], stack.grid.centres(tile, cells[complete]))
+
+
 def target_signatures(targets: Sequence[Floats], workers: Workers, feedback: Feedback) -> Floats:
-    """(signatures, features) from each target's (features, cells).
+    """Return (signatures, features), from each target's (features, cells).
 
     Targets are never averaged together, since the mean of two kinds of rock is like neither.
     """
-    found = workers.map(_main_parts, targets, feedback)
-    signatures = np.unique(np.vstack(found).astype(np.float64), axis=0)
+    parts = workers.map(_main_parts, targets, feedback)
+    signatures = np.unique(np.vstack(parts).astype(np.float64), axis=0)
     if len(signatures) <= _MOST_SIGNATURES:
         return signatures
     feedback.note(
@@ -209,7 +330,50 @@ def _main_parts(cells: Floats) -> Floats:
     return np.array([np.median(cells[:, parts == part], axis=1) for part in large])
 
 
-class _Scale:
+class SimilarityModel:
+    """Measures each cell's distance to the nearest signature, and ranks it within the area.
+
+    `sample` is (rows, cells) of transformed, complete values from the whole area.
+
+    A cell that lacks layers has fewer ways to differ, so it is ranked against the sample as seen
+    through its own layers. Otherwise the poorest coverage would look the most promising.
+    """
+
+    def __init__(
+        self, scaling: Scaling, signatures: Floats, sample: Floats, compositions: Compositions = ()
+    ) -> None:
+        self._scaling, self._signatures, self._sample = scaling, signatures, sample
+        self._compositions = compositions
+        self._whole = _DistanceRanking(scaling, signatures, sample)
+        self._partial = lru_cache(256)(self._ranking_for)
+
+    def distance_at(self, similarity: float) -> float:
+        """Return the distance at which a complete cell has this similarity, from 0 to 100."""
+        return float(np.interp(similarity, self._whole.ranks[::-1], self._whole.knots[::-1]))
+
+    def measure(self, values: Floats) -> Floats:
+        """Return (2, cells) of similarity and distance, from (rows, cells) of transformed values.
+
+        Similarity is the percentage of the area that is no more like the targets.
+        """
+        if np.isfinite(values).all():
+            return self._whole.measure(values)
+        results = np.full((2, values.shape[1]), np.nan, np.float32)
+        for present, which in missing_patterns(values):
+            if present.any():
+                scale = self._whole if present.all() else self._partial(tuple(present))
+                some = values.take(which, axis=1)
+                some[~present] = self._scaling.centre[~present, None]
+                results[:, which] = scale.measure(some)
+        return results
+
+    def _ranking_for(self, present: tuple[bool, ...]) -> _DistanceRanking:
+        matrix, projection = marginal(self._scaling, np.array(present), self._compositions)
+        scaling = replace(self._scaling, matrix=matrix)
+        return _DistanceRanking(scaling, self._signatures @ projection.T, self._sample)
+
+
+class _DistanceRanking:
     """Distance and rank for the cells that have one set of rows."""
 
     def __init__(self, scaling: Scaling, signatures: Floats, sample: Floats) -> None:
@@ -223,152 +387,6 @@ class _Scale:
         winners = nearest(self._signatures, append_norms(features))
         return np.sqrt(squared_distances(self._signatures, features, winners))
 
-    def of(self, values: Floats) -> Floats:
+    def measure(self, values: Floats) -> Floats:
         distances = self.distances(values)
         return np.array([np.interp(distances, self.knots, self.ranks), distances], np.float32)
-
-
-class Likeness:
-    """`sample` is (rows, cells) of transformed, complete values from the whole area.
-
-    A cell that lacks layers has fewer ways to differ, so it is ranked against the sample as seen
-    through its own layers. Otherwise the poorest coverage would look the most promising.
-    """
-
-    def __init__(
-        self, scaling: Scaling, signatures: Floats, sample: Floats, compositions: Compositions = ()
-    ) -> None:
-        self._scaling, self._signatures, self._sample = scaling, signatures, sample
-        self._compositions = compositions
-        self._whole = _Scale(scaling, signatures, sample)
-        self._partial = lru_cache(256)(self._scale_for)
-
-    def distance_at(self, similarity: float) -> float:
-        return float(np.interp(similarity, self._whole.ranks[::-1], self._whole.knots[::-1]))
-
-    def of(self, values: Floats) -> Floats:
-        """(2, cells): the percentage of the area that is no more alike, and the distance."""
-        if np.isfinite(values).all():
-            return self._whole.of(values)
-        results = np.full((2, values.shape[1]), np.nan, np.float32)
-        for present, which in missing_patterns(values):
-            if present.any():
-                scale = self._whole if present.all() else self._partial(tuple(present))
-                some = values.take(which, axis=1)
-                some[~present] = self._scaling.centre[~present, None]
-                results[:, which] = scale.of(some)
-        return results
-
-    def _scale_for(self, present: tuple[bool, ...]) -> _Scale:
-        matrix, projection = marginal(self._scaling, np.array(present), self._compositions)
-        scaling = replace(self._scaling, matrix=matrix)
-        return _Scale(scaling, self._signatures @ projection.T, self._sample)
-
-
-@dataclass(frozen=True)
-class Targets:
-    """`points` is (n, 2) of easting and northing; each polygon is a list of (n, 2) rings, the
-    outer one first. An empty CRS means that of the result."""
-
-    points: Floats
-    polygons: Sequence[Sequence[Floats]] = ()
-    crs: str = ""
-
-
-@dataclass(frozen=True)
-class TargetCells:
-    """One target's complete cells: (layers, cells) of values, and (2, cells) of locations."""
-
-    values: Floats
-    locations: Floats
-
-
-def targets_in(shapes: Any, crs: str = "") -> Targets:
-    """From GeoJSON-like points and polygons, (easting, northing) pairs, or a list of either."""
-    try:
-        points, polygons = points_and_polygons(shapes)
-    except MALFORMED as error:
-        raise InputError("The targets must be points or polygons. Buffer any lines.") from error
-    if not len(points) and not polygons:
-        raise InputError("There are no targets. Give at least one point or polygon.")
-    return Targets(points, polygons, crs)
-
-
-def pick_cells(
-    targets: Targets, stack: RasterStack, driver: Driver, feedback: Feedback
-) -> list[TargetCells]:
-    """The cells of each target that has any with every layer."""
-    coordinates, points = Coordinates(driver), targets.points
-    try:
-        if len(points):
-            points = coordinates.on_grid(points.T, targets.crs, stack.grid).T
-        polygons, sources = polygons_on_grid(targets.polygons, targets.crs, stack.grid, coordinates)
-    except DriverError as error:
-        raise InputError(
-            "The targets cannot be converted to the layers' CRS. Check the CRS of both."
-        ) from error
-    picked = _under_points(points, stack, feedback)
-    for _, group in groupby(range(len(polygons)), sources.item):
-        picked.append(_within([polygons[index] for index in group], stack, driver, feedback))
-    picked = [each for each in picked if each.values.size]
-    count = len(points) + len(targets.polygons)
-    if not picked:
-        raise InputError(
-            f"No target lies on a cell that has every layer. The map covers {stack.grid}. "
-            "Check the targets' CRS, and any extent or mask."
-        )
-    if len(picked) < count:
-        feedback.warn(
-            f"{count - len(picked):,} of the {count:,} targets lie outside the data, or where a "
-            "layer is missing. They are left out."
-        )
-    return picked
-
-
-def _under_points(positions: Floats, stack: RasterStack, feedback: Feedback) -> list[TargetCells]:
-    grid = stack.grid
-    inside = ((positions >= 0) & (positions < [grid.width, grid.height])).all(axis=1)
-    column, row = positions[inside].astype(int).T
-    picked = []
-    for own in group_by_tile(column, row):
-        feedback.check()
-        place = Window.around(column[own], row[own])
-        found = _read(stack, place, place.indices(column[own], row[own]))
-        pairs = zip(found.values.T, found.locations.T, strict=True)
-        picked += [TargetCells(values[:, None], location[:, None]) for values, location in pairs]
-    return picked
-
-
-def _within(
-    copies: Polygons, stack: RasterStack, driver: Driver, feedback: Feedback
-) -> TargetCells:
-    """An even sample of a polygon's cells, from its copies on either side of a seam. One that
-    holds no cell's centre counts as a point."""
-    parts = [TargetCells(np.empty((len(stack.names), 0), stack.dtype), np.empty((2, 0)))]
-    if not finite_polygons(copies).all():
-        return parts[0]
-    outlines = np.array([rings[0] for rings in copies])
-    box = Window.around(*np.vstack(list(outlines)).T).clipped(stack.grid.height, stack.grid.width)
-    tiles = list(box.split(TILE, TILE)) if outlines.shape[1] > 3 else []
-
-    def cells_of(tile: Window) -> Integers:
-        feedback.check()
-        return np.flatnonzero(driver.rasterize(copies, tile))
-
-    total = sum(len(cells_of(tile)) for tile in tiles)
-    if not total:
-        return [*_under_points(outlines.mean(axis=1), stack, feedback), *parts][0]
-    rng = np.random.default_rng(0)
-    for tile in tiles:
-        cells = cells_of(tile)
-        if len(cells := cells[rng.random(len(cells)) < _POLYGON_CELLS / total]):
-            parts.append(_read(stack, tile, cells))
-    return TargetCells(
-        np.hstack([p.values for p in parts]), np.hstack([p.locations for p in parts])
-    )
-
-
-def _read(stack: RasterStack, tile: Window, cells: Integers) -> TargetCells:
-    values = stack.read_cells(tile, cells)
-    complete = np.isfinite(values).all(axis=0)
-    return TargetCells(values[:, complete], stack.grid.centres(tile, cells[complete]))

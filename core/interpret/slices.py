@@ -37,6 +37,8 @@ BODY_OUTPUTS = {
 
 @dataclass(frozen=True, kw_only=True)
 class SliceSettings(DemSettings):
+    """Where a 3D result is sliced."""
+
     measure: str = setting(
         "depth",
         "Slice by",
@@ -71,10 +73,10 @@ def slice_model(
         classes, opacity = _cut_at(model, surface(model, settings, dem, feedback))
         place = f"at {settings.measure} {settings.at:.10g} {length_unit_name(model.unit)}"
         if not classes.any():
-            raise InputError(
-                f'"{model.layer.name}" has no rock {place}. Its levels span {model.bands.span}.'
-                + " Depth is positive downward." * (settings.measure == "depth" and settings.at < 0)
-            )
+            text = f'"{model.layer.name}" has no rock {place}. Its levels span {model.bands.span}.'
+            if settings.measure == "depth" and settings.at < 0:
+                text += " Depth is positive downward."
+            raise InputError(text)
         legend = Cut(model.grid, classes, opacity, place).write(drafts["output"], model)
         feedback.advance(1)
     for line in (f"Classes {place}:", *legend.summary()):
@@ -83,7 +85,7 @@ def slice_model(
 
 
 def _cut_at(model: LevelRaster, elevations: Floats) -> Faded:
-    """`elevations` is a map, or one value for all of it."""
+    """Return class and opacity at `elevations`, which is a map or one value for all of it."""
     if not elevations.ndim and (level := int(cell_at(model.levels, elevations))) >= 0:
         return model.read(level)
     columns = np.arange(model.grid.height * model.grid.width).reshape(model.grid.window.shape)
@@ -113,6 +115,7 @@ def _at_depth(
 def _at_elevation(
     model: LevelRaster, settings: SliceSettings, dem: Layer | None, feedback: Feedback
 ) -> Floats:
+    """Return where each column is cut, on the model's vertical axis, or NaN above the ground."""
     if dem is None:
         if model.draped:
             raise InputError(
@@ -126,8 +129,46 @@ def _at_elevation(
     return np.where(settings.at > ground, np.nan, settings.at)
 
 
+@dataclass(frozen=True)
+class Cut:
+    """A slice or a section through a 3D result.
+
+    `classes` and `opacity` have the grid's shape. `place` says where the model was cut.
+    """
+
+    grid: Grid
+    classes: Integers
+    opacity: Integers
+    place: str
+
+    def write(self, path: Path, model: LevelRaster) -> Legend:
+        """Write it as a styled class raster, and return its legend.
+
+        Classes keep the model's numbers and colours, and their shares are those within the cut.
+        """
+        colours = [map_class.colour for map_class in model.classes]
+        layout = class_layout(self.grid, f"{model.bands.heading}, {self.place}", colours)
+        with create_geotiff(path, layout, model.driver, threads=0) as file:
+            for band, values in enumerate((self.classes, self.opacity), 1):
+                file.write(band, self.grid.window, values.astype(layout.dtype, copy=False))
+        legend = self._legend(model)
+        write_class_style(path, classes_qml(legend), legend)
+        return legend
+
+    def _legend(self, model: LevelRaster) -> Legend:
+        count = len(model.classes)
+        cell_areas = Coordinates(model.driver).cell_areas(self.grid)
+        patches = replace(Patches.from_numbers(self.classes), count=count)
+        cells = patches.areas()[:count].astype(int).tolist()
+        areas = replace(patches, cell_areas=cell_areas).areas()[:count].tolist()
+        known = tuple(areas) if self.grid.crs else ()
+        return Legend(model.layers, model.classes, tuple(cells), known)
+
+
 @dataclass(frozen=True, kw_only=True)
 class BodySettings(DemSettings):
+    """Which classes make up the body."""
+
     classes: str = setting(
         "",
         "Classes",
@@ -150,10 +191,10 @@ def map_body(
     feedback = run.feedback
     with driver.session(), open_levels(levels, driver, feedback) as model:
         drafts = run.reserve_rasters(input_files(model, dem))
-        chosen = _chosen(settings.classes, len(model.classes))
+        chosen = _class_mask(settings.classes, len(model.classes))
         numbers = np.flatnonzero(chosen)
         name = ("class " if len(numbers) == 1 else "classes ") + ", ".join(map(str, numbers))
-        (top, base, thickness), volume = _measure(model, chosen, feedback.stage(0, 0.9))
+        (top, base, thickness), volume = _measure_body(model, chosen, feedback.stage(0, 0.9))
         if np.isnan(top).all():
             raise InputError(f'"{model.layer.name}" has no cells of {name}.')
         measure = "Elevation"
@@ -185,8 +226,8 @@ def map_body(
     return volume
 
 
-def _chosen(text: str, count: int) -> Mask:
-    """By class number, so that the first entry is for no class."""
+def _class_mask(text: str, count: int) -> Mask:
+    """Return a mask by class number, whose first entry is for no class."""
     chosen = np.zeros(count + 1, bool)
     for first, last in map(sorted, read_spans(text.replace(";", ",")) or [(0, 0)]):
         if first < 1 or last > count:
@@ -198,7 +239,7 @@ def _chosen(text: str, count: int) -> Mask:
     return chosen
 
 
-def _measure(model: LevelRaster, chosen: Mask, feedback: Feedback) -> tuple[Floats, float]:
+def _measure_body(model: LevelRaster, chosen: Mask, feedback: Feedback) -> tuple[Floats, float]:
     """(3, height, width) of top, base and thickness, NaN where the body is absent; and its km³."""
     shape, widths = model.grid.window.shape, -np.diff(model.levels)
     spans = np.flatnonzero(np.diff(chosen, append=False)).reshape(-1, 2).tolist()
@@ -237,33 +278,3 @@ def _cell_sizes(model: LevelRaster) -> tuple[Floats, Floats]:
         row_areas = np.reshape(Coordinates(driver).cell_areas(grid), (-1, 1))
         return np.broadcast_to(1e6 * row_areas, grid.window.shape), level_volumes(mesh, driver)
     return column_areas(mesh, driver), level_volumes(mesh, driver)
-
-
-@dataclass(frozen=True)
-class Cut:
-    """`classes` and `opacity` have the grid's shape. `place` says where the model was cut."""
-
-    grid: Grid
-    classes: Integers
-    opacity: Integers
-    place: str
-
-    def write(self, path: Path, model: LevelRaster) -> Legend:
-        """With its sidecars. Classes keep their numbers and colours; shares are the cut's own."""
-        colours = [each.colour for each in model.classes]
-        layout = class_layout(self.grid, f"{model.bands.heading}, {self.place}", colours)
-        with create_geotiff(path, layout, model.driver, threads=0) as file:
-            for band, values in enumerate((self.classes, self.opacity), 1):
-                file.write(band, self.grid.window, values.astype(layout.dtype, copy=False))
-        legend = self._legend(model)
-        write_class_style(path, classes_qml(legend), legend)
-        return legend
-
-    def _legend(self, model: LevelRaster) -> Legend:
-        count = len(model.classes)
-        cell_areas = Coordinates(model.driver).cell_areas(self.grid)
-        found = replace(Patches.from_numbers(self.classes), count=count)
-        cells = found.areas()[:count].astype(int).tolist()
-        areas = replace(found, cell_areas=cell_areas).areas()[:count].tolist()
-        known = tuple(areas) if self.grid.crs else ()
-        return Legend(model.layers, model.classes, tuple(cells), known)

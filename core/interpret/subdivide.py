@@ -26,11 +26,14 @@ from ..settings import Settings, setting
 from ..threads import Workers
 from .revision import RevisionSample, classify_for_revision, record_revision, refit_silhouette
 
+# The fewest sampled cells that a class must have for each part
 _CELLS_PER_PART = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class PartSettings(Settings):
+    """How K-means splits a class."""
+
     clusters: int = setting(
         0,
         "Number of parts (0 chooses it)",
@@ -55,6 +58,8 @@ class PartSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class SubdivideSettings(PartSettings):
+    """Which class is split, and how."""
+
     # "class" is a Python keyword. The Processing parameter is CLASS.
     class_number: int = setting(
         1,
@@ -82,19 +87,22 @@ def subdivide_class(
 def subdivide_model(
     settings: SubdivideSettings, model: Model, sample: Sample, workers: Workers, feedback: Feedback
 ) -> Model:
-    """The largest part keeps the class's number and colour, and the others are added at the end."""
+    """Return the model with one class split into parts.
+
+    The largest part keeps the class's number and colour, and the others are added at the end.
+    """
     parent, count = settings.class_number - 1, len(model.classes)
     if parent >= count:
         raise SettingError(f"There is no class {parent + 1}: the model's classes are 1 to {count}.")
     cells = classify_for_revision(sample, model, feedback)
     inside = cells.classes == parent
-    own = cells.among(inside)
-    centres = _centres(settings, own, workers, feedback.stage(0, 0.7))
+    members = cells.subset(inside)
+    centres = _fit_parts(settings, members, workers, feedback.stage(0, 0.7))
     if count + len(centres) - 1 > MAX_CLASSES or len(model.splits) >= MAX_CLUSTERS:
         raise SettingError("The model has as many classes as it can hold. Group some first.")
-    own = replace(own, classes=nearest(centres, append_norms(own.features)))
+    members = replace(members, classes=nearest(centres, append_norms(members.features)))
     numbers = np.array([parent, *range(count, count + len(centres) - 1)])
-    first, *others = _described(model, model.classes[parent], own, len(centres))
+    first, *others = _describe_parts(model, model.classes[parent], members, len(centres))
     model = replace(
         model,
         splits=(*model.splits, Split(model.class_prototypes(parent), centres, numbers)),
@@ -102,7 +110,7 @@ def subdivide_model(
     )
     feedback.note(f"Class {parent + 1} is now classes {', '.join(map(str, numbers + 1))}.")
 
-    cells.classes[inside] = numbers[own.classes]
+    cells.classes[inside] = numbers[members.classes]
     if model.silhouette:
         kept = {index: index for index in range(count) if index != parent}
         silhouette = refit_silhouette(model, cells, kept, workers, feedback.stage(0.7, 1))
@@ -110,42 +118,45 @@ def subdivide_model(
     return record_revision(model, tool="subdivide", settings=asdict(settings))
 
 
-def _centres(
-    settings: SubdivideSettings, own: RevisionSample, workers: Workers, feedback: Feedback
+def _fit_parts(
+    settings: SubdivideSettings, members: RevisionSample, workers: Workers, feedback: Feedback
 ) -> Floats:
-    """In the model's own space, so that distances stay comparable. The largest part is first."""
-    found = len(own.classes)
-    if found < _CELLS_PER_PART * (settings.clusters or 2):
+    """Return the parts' centres, largest first, in the model's space so that distances compare."""
+    cell_count = len(members.classes)
+    if cell_count < _CELLS_PER_PART * (settings.clusters or 2):
         raise InputError(
-            f"Class {settings.class_number} has {found:,} of the sampled cells, too few for "
+            f"Class {settings.class_number} has {cell_count:,} of the sampled cells, too few for "
             f"{settings.clusters or 'two'} parts. Ask for fewer, or set an extent around the class."
         )
-    feedback.note(f"Subdividing class {settings.class_number} on {found:,} cells.")
+    feedback.note(f"Subdividing class {settings.class_number} on {cell_count:,} cells.")
     method = KMeans(clusters=settings.clusters, seed=settings.seed, scaling="none")
-    fit = method.fit(replace(own.training, values=own.features), workers, feedback)
+    fit = method.fit(replace(members.training, values=members.features), workers, feedback)
     centres = fit.prototypes + fit.scaling.centre
-    sizes = np.bincount(nearest(centres, append_norms(own.features)), minlength=len(centres))
+    sizes = np.bincount(nearest(centres, append_norms(members.features)), minlength=len(centres))
     return centres[np.argsort(-sizes, kind="stable")]
 
 
-def _described(model: Model, parent: MapClass, own: RevisionSample, count: int) -> list[MapClass]:
+def _describe_parts(
+    model: Model, parent: MapClass, members: RevisionSample, count: int
+) -> list[MapClass]:
     """Each part is named after the class, and after how it differs from the rest of it."""
     colours = np.vstack([parent.colour, unused_colours(model, count - 1)])
     return [
         replace(part, character=f"{parent.character} ({_comparative(part.character)})")
-        for part in own.described(model, colours)
+        for part in members.describe_classes(model, colours)
     ]
 
 
 def _comparative(character: str) -> str:
+    """Turn a name such as "very high K" into "higher K"."""
     if character == "near average":
         return "typical"
     return re.sub(r"(^|, )(?:very )?(high|low) ", r"\1\2er ", character)
 
 
 def unused_colours(model: Model, count: int) -> Integers:
-    """(count, 3): the first colours of the palette that none of the model's classes has."""
-    taken = {each.colour for each in model.classes}
+    """Return (count, 3): the first colours of the palette that no class of the model has."""
+    taken = {map_class.colour for map_class in model.classes}
     palette = class_colours(len(taken) + count)
     used = [tuple(colour) in taken for colour in palette.tolist()]
     return palette[np.argsort(used, kind="stable")[:count]]

@@ -228,6 +228,10 @@ def class_colours(count: int) -> NDArray[np.uint8]:
     return colours[np.arange(count) % len(colours)]
 
 
+# Five evenly spaced stops of the viridis colour map, as red, green and blue
+VIRIDIS = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
+
+
 def hex_colour(colour: Sequence[int] | Integers) -> str:
     """Return an RGB colour as "#rrggbb"."""
     return "#" + bytes(map(int, colour)).hex()

@@ -1,8 +1,8 @@
-"""The model of depth profiles: K-means on the campaigns' vectors (the Ría de Vigo paper).
+"""The model of depth profiles: K-means on each campaign's vector of binned values.
 
-Skewed variables, such as assays, are compared in logarithm.
-
-A floor is what stands in for zero and less. A floor of 0 means that no logarithm is taken.
+The method is that of doi:10.1007/978-3-030-22747-0_27. Skewed variables, such as assays, are
+compared in logarithm. A variable's floor stands in for its values of zero and less, and a floor of
+0 means that no logarithm is taken.
 """
 
 from __future__ import annotations
@@ -38,25 +38,31 @@ from ..wording import quoted
 from .casts import MAX_BINS, MAX_CAMPAIGNS, MAX_VALUES, BinLayout, ProfileSettings
 
 # A state with fewer members borrows the limit of all states together.
-_ENOUGH = 10
+_MIN_MEMBERS_FOR_LIMIT = 10
+# Campaigns classified at once, which bounds the memory of their distances to the members
 _CHUNK = 200
 # Standard deviations within which a mean is only "medium"
-_PLAIN = 0.29
+_MEDIUM_WITHIN = 0.29
 # Equal profiles can come out this far apart.
 _ROUNDING = 1e-6
 
 # The search for k stops where the average state would have fewer members.
 _MEMBERS_PER_STATE = 3
+# The starts of K-means see at least this many principal axes.
 _START_AXES = 20
 
-_MOST_AXES = 10
-_ROUNDS = 50
+# The highest rank, and the number of iterations, of the PCA that fills gaps
+_IMPUTE_RANK = 10
+_IMPUTE_ROUNDS = 50
 
 
 @dataclass(frozen=True)
 class CampaignPredictions:
-    """An entry per campaign. `classes` counts from 1, with 0 and NaN for the unclassified.
-    `distance` and `limit` are root mean squares, in standard deviations of the variables."""
+    """The state of each campaign, and how well it fits.
+
+    An entry per campaign. `classes` counts from 1, with 0 and NaN for the unclassified. `distance`
+    and `limit` are root mean squares, in standard deviations of the variables.
+    """
 
     coverage: Floats
     classes: Integers
@@ -66,15 +72,19 @@ class CampaignPredictions:
 
     @property
     def fits_none(self) -> Mask:
+        """Whether each campaign lies beyond the limit of its nearest state."""
         return self.distance > self.limit
 
 
 @dataclass(frozen=True)
 class ProfileModel:
-    """`centroids` is (states, features) and `members` (campaigns, features) with NaN gaps, both
-    in field units. `class_of` gives each member's state, from 0. `scales` has each variable's
-    standard deviation, in log10 where its entry in `floors` is above 0.
-    The members give a new campaign its silhouette and its limit."""
+    """The states that campaigns fall into, with the campaigns that they were fitted to.
+
+    `centroids` is (states, features) and `members` (campaigns, features) with NaN gaps, both in
+    field units. `class_of` gives each member's state, from 0. `scales` has each variable's standard
+    deviation, in log10 where its entry in `floors` is above 0. The members give a new campaign its
+    silhouette and its limit.
+    """
 
     layout: BinLayout
     floors: Floats
@@ -85,48 +95,54 @@ class ProfileModel:
     settings: dict[str, Any]
 
     def scaled(self, vectors: Floats) -> Floats:
+        """Return (campaigns, features) in standard deviations from the mean, from field units."""
         floors = self.floors[self.layout.variable]
         centre = np.average(to_log(self.centroids, floors), axis=0, weights=self.sizes)
         return (to_log(vectors, floors) - centre) / self.scales[self.layout.variable]
 
     @cached_property
     def sizes(self) -> Integers:
+        """The number of members of each state."""
         return np.bincount(self.class_of, minlength=len(self.centroids))
 
     @cached_property
     def means(self) -> Floats:
-        """(states, variables), over all stations and depths."""
+        """The centroids' means over all stations and depths, as (states, variables)."""
         return self._by_variable(self.centroids)
 
     def _by_variable(self, vectors: Floats) -> Floats:
-        own = self.layout.variable == np.arange(len(self.scales))[:, None]
-        return vectors @ own.T / own.sum(axis=1)
+        membership = self.layout.variable == np.arange(len(self.scales))[:, None]
+        return vectors @ membership.T / membership.sum(axis=1)
 
     @cached_property
     def characters(self) -> tuple[str, ...]:
-        """Such as "high temp, low sal": each state's mean against that of all campaigns."""
+        """Each state's name, such as "high temp, low sal", from its means against those of all."""
         scores = self._by_variable(self.scaled(self.centroids))
 
-        def words(own: Floats) -> str:
+        def words(means: Floats) -> str:
             # The legend's levels are in ranks, which a normal distribution ties to scores.
-            levels = [level_name(offset) for offset in np.tanh(0.85 * own) / 2]
-            telling = sorted(np.argsort(-np.abs(own))[:3])
-            return ", ".join(f"{levels[each]} {self.layout.variables[each]}" for each in telling)
+            levels = [level_name(offset) for offset in np.tanh(0.85 * means) / 2]
+            telling = sorted(np.argsort(-np.abs(means))[:3])
+            return ", ".join(f"{levels[index]} {self.layout.variables[index]}" for index in telling)
 
         plain = list(map(words, scores))
         return tuple(
-            text if plain.count(text) == 1 and abs(own).max() > _PLAIN else self._standout(state)
-            for state, (text, own) in enumerate(zip(plain, scores, strict=True))
+            text
+            if plain.count(text) == 1 and abs(means).max() > _MEDIUM_WITHIN
+            else self._name_by_peak(state)
+            for state, (text, means) in enumerate(zip(plain, scores, strict=True))
         )
 
-    def _standout(self, state: int) -> str:
+    def _name_by_peak(self, state: int) -> str:
         """Such as "high density at 30–130", for a state that its means do not tell apart."""
         layout = self.layout
         scores = self.scaled(self.centroids)[state]
         peak = int(abs(scores).argmax())
-        own = (layout.variable == layout.variable[peak]) & (layout.station == layout.station[peak])
+        same_profile = (layout.variable == layout.variable[peak]) & (
+            layout.station == layout.station[peak]
+        )
         # The run round the peak with the greatest sum, so that one weak bin does not end it
-        gains = np.where(own, scores * scores[peak] - scores[peak] ** 2 / 3, -np.inf)
+        gains = np.where(same_profile, scores * scores[peak] - scores[peak] ** 2 / 3, -np.inf)
         up, down = (int(side.cumsum().argmax()) for side in (gains[peak::-1], gains[peak:]))
         tops = layout.tops[peak - up : peak + down + 1]
         name, station = (
@@ -146,8 +162,10 @@ class ProfileModel:
     def predict(
         self, vectors: Floats, least: float, feedback: Feedback, fitted: bool = False
     ) -> CampaignPredictions:
-        """Classify those of (campaigns, features) that have the share `least` of the features.
-        `fitted` says that those are the members themselves."""
+        """Classify the rows of (campaigns, features) that have at least the share `least` of them.
+
+        `fitted` says that those rows are the members themselves.
+        """
         coverage = np.isfinite(vectors).mean(axis=1)
         classes = np.zeros(len(vectors), int)
         silhouette, distance, limit = np.full((3, len(vectors)), np.nan)
@@ -163,17 +181,17 @@ class ProfileModel:
         for start in range(0, len(covered), _CHUNK):
             feedback.advance(start / len(covered))
             rows = covered[start : start + _CHUNK]
-            own = MaskedVectors.from_nan(self.scaled(vectors[rows]))
-            reach = own.distances(centroids)
-            states = reach.argmin(axis=1)
-            classes[rows], distance[rows] = states + 1, reach.min(axis=1)
-            pairs = own.distances(members)
+            batch = MaskedVectors.from_nan(self.scaled(vectors[rows]))
+            to_centroids = batch.distances(centroids)
+            states = to_centroids.argmin(axis=1)
+            classes[rows], distance[rows] = states + 1, to_centroids.min(axis=1)
+            pairs = batch.distances(members)
             if fitted:
                 pairs[np.arange(len(rows)), start + np.arange(len(rows))] = np.nan
             silhouette[rows] = self._silhouettes(pairs, states)
             # On each campaign's own bins, since a few bins stray further than many.
-            held_out = stretch * np.sqrt(ratio(own.patterns @ errors.T, own.shared(members)))
-            (pattern, state), case = np.unique([own.pattern, states], axis=1, return_inverse=True)
+            held_out = stretch * np.sqrt(ratio(batch.patterns @ errors.T, batch.shared(members)))
+            (pattern, state), case = np.unique([batch.pattern, states], axis=1, return_inverse=True)
             limit[rows] = self._limits(held_out[pattern], state)[case.ravel()]
         return CampaignPredictions(coverage, classes, silhouette, distance, limit)
 
@@ -193,8 +211,10 @@ class ProfileModel:
         """Tukey's far fence, which an odd campaign among the members cannot stretch. `held_out`
         is (campaigns, members)."""
         known = np.isfinite(held_out)
-        own = known & (self.class_of == states[:, None])
-        usual = np.where(own.sum(axis=1, keepdims=True) >= _ENOUGH, own, known)
+        in_state = known & (self.class_of == states[:, None])
+        usual = np.where(
+            in_state.sum(axis=1, keepdims=True) >= _MIN_MEMBERS_FOR_LIMIT, in_state, known
+        )
         low, high = quantiles(np.where(usual, held_out, np.nan), [0.25, 0.75])
         # The quartiles of a handful can lie close together by chance.
         return np.asarray(np.maximum(high + 3 * (high - low), 1.5 * high).clip(_ROUNDING))
@@ -208,28 +228,36 @@ def fit_states(
     workers: Workers,
     feedback: Feedback,
 ) -> tuple[ProfileModel, Choice | None]:
-    """From (campaigns, features) in field units. Each variable has one scale for all its bins.
-    Sphering would put campaigns that are fewer than their features all equally far apart."""
+    """Fit a model to (campaigns, features) in field units. Return it, and any choice of k.
+
+    Each variable has one scale for all its bins. Sphering would put campaigns that are fewer than
+    their features all equally far apart.
+    """
     least = max(settings.clusters, 2)
     if len(members) <= least:
         raise InputError(
             f"{least} states need more than {least} {noun}s, and only {len(members)} can be used. "
             "Ask for fewer states, or lower the least coverage (min_coverage)."
         )
-    columns = [layout.variable == each for each in range(len(layout.variables))]
-    floors = np.array([log_floor(members[:, own]) * settings.log_skewed for own in columns])
+    columns = [layout.variable == variable for variable in range(len(layout.variables))]
+    floors = np.array(
+        [
+            log_floor(members[:, in_variable]) if settings.log_skewed else 0.0
+            for in_variable in columns
+        ]
+    )
     if skewed := [name for name, floor in zip(layout.variables, floors, strict=True) if floor]:
         feedback.note(
             f"{quoted(skewed)}: skewed, so compared in logarithm, and centroids are geometric "
             "means. To use values as they are, turn off the logarithm (log_skewed)."
         )
     values = to_log(members, floors[layout.variable])
-    scales = np.array([_scale(values[:, own]) for own in columns])
+    scales = np.array([_spread(values[:, in_variable]) for in_variable in columns])
     centre = np.nanmean(values, axis=0)
     scaled = (values - centre) / scales[layout.variable]
-    whole = impute_pca(scaled, feedback)
-    whole = whole[np.random.default_rng(settings.seed).permutation(len(whole))]
-    distinct = distinct_cells(whole.T.round(9), max(least, MOST_CLUSTERS))
+    complete = impute_pca(scaled, feedback)
+    complete = complete[np.random.default_rng(settings.seed).permutation(len(complete))]
+    distinct = distinct_cells(complete.T.round(9), max(least, MOST_CLUSTERS))
     if distinct < least:
         raise InputError(
             f"{least} states are wanted, but the {noun}s have only {distinct} different "
@@ -239,15 +267,15 @@ def fit_states(
     choice = None
     if not settings.clusters:
         most = min(MOST_CLUSTERS, distinct, max(len(members) // _MEMBERS_PER_STATE, 2))
-        search = kmeans_search(_compact(whole), settings.seed, feedback)
+        search = kmeans_search(_compact(complete), settings.seed, feedback)
         numbers = range(2, most + 1)
         choice = choose_clusters(search, numbers, settings.seed, workers, feedback.stage(0, 0.5))
     count = choice.clusters if choice else settings.clusters
-    centres = _centres(whole, count, settings, workers, feedback.stage(0.5, 1))
+    centres = _fit_centres(complete, count, settings, workers, feedback.stage(0.5, 1))
     centres = centres[np.argsort(centres.sum(axis=1))]
     # Only measured values decide a campaign's state, here as when the model is applied.
-    reach = MaskedVectors.from_nan(scaled).distances(MaskedVectors.from_nan(centres))
-    used, class_of = np.unique(reach.argmin(axis=1), return_inverse=True)
+    to_centres = MaskedVectors.from_nan(scaled).distances(MaskedVectors.from_nan(centres))
+    used, class_of = np.unique(to_centres.argmin(axis=1), return_inverse=True)
     if len(used) < count:
         raise InputError(
             f"Only {len(used)} of the {count} states can be told apart. Ask for fewer."
@@ -257,39 +285,42 @@ def fit_states(
     return model, choice
 
 
-def _scale(values: Floats) -> float:
+def _spread(values: Floats) -> float:
     """The standard deviation, or 1 for a constant, whose rounding errors must stay small."""
     values = values[np.isfinite(values)]
     spread = float(values.std()) if len(values) else 0.0
     return spread if spread and spread > 1e-9 * np.abs(values).max() else 1.0
 
 
-def _compact(whole: Floats) -> Floats:
+def _compact(complete: Floats) -> Floats:
     """(axes, campaigns) with the same distances, on no more axes than campaigns."""
-    return np.ascontiguousarray(np.linalg.qr(whole.T, "r"), np.float32)
+    return np.ascontiguousarray(np.linalg.qr(complete.T, "r"), np.float32)
 
 
-def _centres(
-    whole: Floats, count: int, settings: ProfileSettings, workers: Workers, feedback: Feedback
+def _fit_centres(
+    complete: Floats, count: int, settings: ProfileSettings, workers: Workers, feedback: Feedback
 ) -> Floats:
     """(states, features). The many starts see only the leading principal axes, which is quicker
     and keeps noise from trapping them. The best are finished on all the features."""
     from sklearn.utils.extmath import randomized_svd
 
-    axes = randomized_svd(whole, max(_START_AXES, 2 * count), random_state=settings.seed)[2]
-    leading, features = (axes @ whole.T).astype(np.float32), whole.T.astype(np.float32)
+    axes = randomized_svd(complete, max(_START_AXES, 2 * count), random_state=settings.seed)[2]
+    leading, features = (axes @ complete.T).astype(np.float32), complete.T.astype(np.float32)
     starts = ranked_starts(
         leading, count, settings.replicates, settings.seed, workers, feedback.stage(0, 0.8)
     )
-    starts = [each @ axes for each in starts]
+    starts = [start @ axes for start in starts]
     return best_refined(features, starts, workers, feedback.stage(0.8, 1))[0]
 
 
 @dataclass(frozen=True)
 class MaskedVectors:
-    """`values` has 0 in the gaps. `patterns` has a row of ones and zeros for each set of features
-    that some campaign has, and `pattern` gives each campaign's. Whatever depends only on which
-    features are present is then worked out once for a pattern."""
+    """Vectors with missing values, prepared for measuring distances between them.
+
+    `values` has 0 in the gaps. `patterns` has a row of ones and zeros for each set of features that
+    some campaign has, and `pattern` gives each campaign's. Whatever depends only on which features
+    are present is then worked out once for a pattern.
+    """
 
     values: Floats
     squares: Floats
@@ -298,19 +329,22 @@ class MaskedVectors:
 
     @classmethod
     def from_nan(cls, vectors: Floats) -> MaskedVectors:
-        """From vectors with NaN gaps."""
+        """Prepare (campaigns, features) in which NaN is missing."""
         present = np.isfinite(vectors)
         patterns, pattern = number_missing_patterns(present)
         values = np.where(present, vectors, 0)
         return cls(values, np.square(values), patterns.astype(float), pattern)
 
     def shared(self, other: MaskedVectors) -> Floats:
-        """(own patterns, other campaigns): how many features both have."""
+        """Return how many features both have, as (patterns of these, campaigns of `other`)."""
         return (self.patterns @ other.patterns.T)[:, other.pattern]
 
     def distances(self, other: MaskedVectors) -> Floats:
-        """(own, other): the root mean square difference over the features that both have, so
-        that a gap neither adds to a distance nor takes from it. NaN where they share none."""
+        """Return root mean square differences, as (these campaigns, those of `other`).
+
+        Only the features that both have count, so a gap neither adds to a distance nor takes from
+        it. It is NaN where they share none.
+        """
         sums = -2 * self.values @ other.values.T
         sums += (self.patterns @ other.squares.T)[self.pattern]
         sums += (self.squares @ other.patterns.T)[:, other.pattern]
@@ -318,35 +352,38 @@ class MaskedVectors:
 
 
 def ratio(above: Floats, below: Floats) -> Floats:
-    """NaN where there is nothing to divide by."""
+    """Return `above / below`, with NaN where `below` is not positive."""
     return above / np.where(below > 0, below, np.nan)
 
 
 def impute_pca(vectors: Floats, feedback: Feedback) -> Floats:
-    """Centred vectors, with each gap predicted from the rest of its own campaign.
+    """Return centred vectors, with each gap predicted from the rest of its own campaign.
 
-    This is regularised iterative PCA. Filling with the mean would draw campaigns with the same
-    gaps together, and filling from a cluster would confirm whichever cluster was tried.
+    This is regularised iterative PCA. Filling with the mean would draw campaigns with the same gaps
+    together, and filling from a cluster would confirm whichever cluster was tried.
     """
     gaps = np.isnan(vectors)
-    whole = np.where(gaps, 0, vectors)
+    complete = np.where(gaps, 0, vectors)
     if not gaps.any():
-        return whole
-    rank = min(_MOST_AXES, min(whole.shape) // 3 + 1)
-    axes = np.random.default_rng(0).normal(size=(rank + 1, whole.shape[1]))
-    for _ in range(_ROUNDS):
+        return complete
+    rank = min(_IMPUTE_RANK, min(complete.shape) // 3 + 1)
+    axes = np.random.default_rng(0).normal(size=(rank + 1, complete.shape[1]))
+    for _ in range(_IMPUTE_ROUNDS):
         feedback.check()
-        basis = np.linalg.qr(whole @ axes.T)[0]
-        turn, sizes, axes = np.linalg.svd(basis.T @ whole, full_matrices=False)
+        basis = np.linalg.qr(complete @ axes.T)[0]
+        turn, sizes, axes = np.linalg.svd(basis.T @ complete, full_matrices=False)
         # The weakest axis stands for the noise, which is taken off the others.
         shrunk = sizes - sizes[-1] ** 2 / sizes.clip(1e-12)
-        np.copyto(whole, (basis @ turn * shrunk) @ axes, where=gaps)
-    return whole
+        np.copyto(complete, (basis @ turn * shrunk) @ axes, where=gaps)
+    return complete
 
 
 def log_floor(values: Floats) -> float:
-    """For one variable's (campaigns, bins). It must be skewed within its bins too, or the long
-    tail that a thermocline gives to temperature would count."""
+    """Return the floor for one variable's (campaigns, bins), or 0 if it needs no logarithm.
+
+    It must be skewed within its bins too, or the long tail that a thermocline gives to temperature
+    would count.
+    """
     if not is_skewed(values):
         return 0.0
     floor = float(values[values > 0].min()) / 2
@@ -354,15 +391,17 @@ def log_floor(values: Floats) -> float:
 
 
 def to_log(vectors: Floats, floors: Floats) -> Floats:
-    """(campaigns, features) from field units, with a floor per feature."""
+    """Return (campaigns, features) with log10 taken of each feature whose floor is above 0."""
     return np.log10(vectors.clip(floors), where=floors > 0, out=vectors.astype(float))
 
 
 def from_log(vectors: Floats, floors: Floats) -> Floats:
+    """Undo `to_log`."""
     return np.power(10.0, vectors, where=floors > 0, out=vectors.astype(float))
 
 
 def write_profile_model(model: ProfileModel, path: Path) -> None:
+    """Save a model as JSON."""
     members = np.where(np.isnan(model.members), None, model.members)  # type: ignore[call-overload]
     layout = model.layout
     content = {
@@ -386,11 +425,12 @@ def write_profile_model(model: ProfileModel, path: Path) -> None:
 
 
 def read_profile_model(path: Path) -> ProfileModel:
-    return read_document(path, PROFILE_FORMAT, _model)
+    """Read a saved model. Raise `ModelError` if it is damaged, or of another kind."""
+    return read_document(path, PROFILE_FORMAT, _parse_model)
 
 
-def _model(document: dict[str, Any]) -> ProfileModel:
-    layout = _layout(document["layout"])
+def _parse_model(document: dict[str, Any]) -> ProfileModel:
+    layout = _parse_layout(document["layout"])
     centroids = require_array(document, "centroids", (None, len(layout.bin)))
     require(2 <= len(centroids) <= MAX_CLUSTERS, "centroids")
     members = np.array(require_list(document, "members", MAX_CAMPAIGNS), float)
@@ -407,7 +447,7 @@ def _model(document: dict[str, Any]) -> ProfileModel:
     )
 
 
-def _layout(entry: dict[str, Any]) -> BinLayout:
+def _parse_layout(entry: dict[str, Any]) -> BinLayout:
     variables, stations = (
         tuple(require_text(name, key) for name in require_list(entry, key, MAX_VALUES))
         for key in ("variables", "stations")

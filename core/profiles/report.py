@@ -36,7 +36,7 @@ from ..wording import number
 from .model import ProfileModel, impute_pca
 from .result import MONTHS, ProfileResult, season
 
-_LISTED = 50
+_MOST_MISFITS = 50
 
 _MOST_STATIONS = 24
 _MOST_VARIABLES = 12
@@ -45,6 +45,7 @@ _MOST_VARIABLES = 12
 def write_profile_report(
     result: ProfileResult, run: RunRecord, path: Path, feedback: Feedback
 ) -> None:
+    """Write the HTML report on a fit, or on the use of a saved model."""
     classes, layout = result.predictions.classes, result.model.layout
     facts = [
         f"{len(result.model.centroids)} states",
@@ -58,10 +59,10 @@ def write_profile_report(
 
 def _sections(result: ProfileResult, feedback: Feedback) -> Iterator[Section]:
     classified = result.predictions.classes.any()
-    passages = [_states(result)]
+    passages = [_state_table(result)]
     if result.campaigns.dated and classified:
         passages += [timeline(result), calendar(result)]
-    yield Section("The states", [*passages, _misfits(result)])
+    yield Section("The states", [*passages, _misfit_table(result)])
     yield Section("Centroid profiles", centroid_profiles(result.model))
     if classified:
         views = [silhouettes(result), *cloud(result, feedback)]
@@ -70,7 +71,7 @@ def _sections(result: ProfileResult, feedback: Feedback) -> Iterator[Section]:
         yield search_section(result.choice)
 
 
-def _states(result: ProfileResult) -> Passage:
+def _state_table(result: ProfileResult) -> Passage:
     model, dated = result.model, result.campaigns.dated
     spreads = np.where(model.floors > 0, 0, model.scales)
     rows = [
@@ -78,20 +79,25 @@ def _states(result: ProfileResult) -> Passage:
             HtmlCell(str(index + 1), swatch=colour),
             HtmlCell(model.characters[index], tone="strong"),
             HtmlCell(f"{np.count_nonzero(result.predictions.classes == index + 1):,}"),
-            *[HtmlCell(season(result.months[index]))] * dated,
-            *(HtmlCell(number(*each)) for each in zip(model.means[index], spreads, strict=True)),
+            *([HtmlCell(season(result.months[index]))] if dated else []),
+            *(
+                HtmlCell(number(*mean_and_spread))
+                for mean_and_spread in zip(model.means[index], spreads, strict=True)
+            ),
         ]
         for index, colour in enumerate(class_hex_colours(len(model.centroids)))
     ]
-    head = ["State", "Character", f"{result.campaigns.noun.title()}s", *["Months"] * dated]
+    head = ["State", "Character", f"{result.campaigns.noun.title()}s"]
     text = "Values are the centroid's mean over all its bins, in field units."
     if model.floors.any():
         text += " Where a variable is compared in logarithm, each bin has a geometric mean."
-    text += " The months hold nine tenths of a state's campaigns." * dated
+    if dated:
+        head.append("Months")
+        text += " The months hold nine tenths of a state's campaigns."
     return Passage("", text, [HtmlTable([*head, *model.layout.variables], rows, "grid")])
 
 
-def _misfits(result: ProfileResult) -> Passage:
+def _misfit_table(result: ProfileResult) -> Passage:
     predictions, noun = result.predictions, result.campaigns.noun
     odd = np.flatnonzero(predictions.fits_none)
     title = f"{noun.title()}s that fit no state"
@@ -99,31 +105,64 @@ def _misfits(result: ProfileResult) -> Passage:
         return Passage(title, "None.")
     rows = [
         [
-            HtmlCell(result.campaigns.names[each]),
-            HtmlCell(str(predictions.classes[each])),
-            HtmlCell(number(predictions.distance[each])),
-            HtmlCell(number(predictions.limit[each])),
-            HtmlCell(f"{predictions.coverage[each]:.0%}"),
+            HtmlCell(result.campaigns.names[row]),
+            HtmlCell(str(predictions.classes[row])),
+            HtmlCell(number(predictions.distance[row])),
+            HtmlCell(number(predictions.limit[row])),
+            HtmlCell(f"{predictions.coverage[row]:.0%}"),
         ]
-        for each in odd[np.argsort(predictions.limit[odd] / predictions.distance[odd])][:_LISTED]
+        for row in odd[np.argsort(predictions.limit[odd] / predictions.distance[odd])][
+            :_MOST_MISFITS
+        ]
     ]
     text = (
         "These lie much further from the nearest state than its own members do when held out. "
         "Distances are in standard deviations."
     )
-    if len(odd) > _LISTED:
-        text += f" The furthest {_LISTED} of {len(odd):,} are shown."
+    if len(odd) > _MOST_MISFITS:
+        text += f" The furthest {_MOST_MISFITS} of {len(odd):,} are shown."
     head = [noun.title(), "Nearest state", "Distance", "Limit", "Coverage"]
     return Passage(title, text, [HtmlTable(head, rows, "grid")])
 
 
+def timeline(result: ProfileResult) -> Passage:
+    """Return the chart of each campaign's state against its date."""
+    days = result.campaigns.days
+    rows = np.flatnonzero(~np.isnat(days))
+    count, classes = len(result.model.centroids), result.predictions.classes[rows]
+    names = [f"State {state + 1}" for state in range(count)]
+    if not classes.all():
+        names.append("Unclassified")
+    trace = {"x": list(map(str, days[rows])), "y": np.where(classes, classes - 1, count).tolist()}
+    layout = {
+        "xaxis": axis("Date", type="date"),
+        "yaxis": named_ticks(names, range=[len(names) - 0.5, -0.5]),
+    }
+    height = min(110 + 35 * len(names), 700)
+    chart = Chart("timeline", [trace | _campaign_markers(result, rows, 8)], layout, height=height)
+    return Passage("State against date", "A cross marks a campaign that fits no state.", [chart])
+
+
+def calendar(result: ProfileResult) -> Passage:
+    """Return the chart of how many campaigns of each state began in each month."""
+    traces = [
+        {"type": "bar", "y": counts.tolist(), "marker": {"color": colour}, "name": f"State {state}"}
+        for state, (counts, colour) in enumerate(
+            zip(result.months, class_hex_colours(len(result.model.centroids)), strict=True), 1
+        )
+    ]
+    layout = {"xaxis": named_ticks(MONTHS), "yaxis": axis("Campaigns"), "barmode": "stack"}
+    chart = Chart("months", traces, layout | {"showlegend": True}, height=260)
+    return Passage("States by month", "", [chart])
+
+
 def centroid_profiles(model: ProfileModel) -> list[Passage]:
-    """A chart for each variable and station. Those of one variable share their axes."""
+    """Return a chart for each variable and station. Those of one variable share their axes."""
     layout, passages = model.layout, []
     down = [float(layout.tops.max() + layout.size), 0]
     for variable, name in enumerate(layout.variables[:_MOST_VARIABLES]):
-        own = layout.variable == variable
-        values = np.append(model.quartiles[:, :, own], model.centroids[:, own])
+        in_variable = layout.variable == variable
+        values = np.append(model.quartiles[:, :, in_variable], model.centroids[:, in_variable])
         floor = model.floors[variable]
         values = np.log10(values.clip(floor)) if floor else values
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
@@ -133,20 +172,22 @@ def centroid_profiles(model: ProfileModel) -> list[Passage]:
             "xaxis": axis(literal(name), range=[low - margin, high + margin], **scale),
             "yaxis": axis("Depth", range=down),
         }
-        stations = np.unique(layout.station[own])
+        stations = np.unique(layout.station[in_variable])
         charts = [
             Chart(
                 f"centroids-{variable}-{station}",
-                _profiles(model, np.flatnonzero(own & (layout.station == station))),
+                _profile_traces(model, np.flatnonzero(in_variable & (layout.station == station))),
                 axes | {"showlegend": len(stations) == 1},
                 *((THIRD, 270) if len(stations) > 1 else (HALF, 420)),
                 f"Station {layout.stations[station]}" if layout.stations[station] else "",
             )
             for station in stations[:_MOST_STATIONS]
         ]
-        text = "Lines are the states' centroids, and bands the middle half of their members."
-        text += " Colours are those of the table of states." * (len(stations) > 1)
-        text *= not variable
+        text = ""
+        if variable == 0:
+            text = "Lines are the states' centroids, and bands the middle half of their members."
+            if len(stations) > 1:
+                text += " Colours are those of the table of states."
         if len(stations) > _MOST_STATIONS:
             text += f" These are the first {_MOST_STATIONS} of {len(stations)} stations."
         passages.append(Passage(name, text, charts))
@@ -155,7 +196,7 @@ def centroid_profiles(model: ProfileModel) -> list[Passage]:
     return passages
 
 
-def _profiles(model: ProfileModel, features: Integers) -> list[Plotly]:
+def _profile_traces(model: ProfileModel, features: Integers) -> list[Plotly]:
     depths = model.layout.tops[features] + model.layout.size / 2
     floor = model.floors[model.layout.variable[features[0]]]
     bands, lines = [], []
@@ -180,65 +221,37 @@ def _profiles(model: ProfileModel, features: Integers) -> list[Plotly]:
     return bands + lines
 
 
-def _points(result: ProfileResult, rows: Integers, size: float) -> Plotly:
+def _campaign_markers(result: ProfileResult, rows: Integers, size: float) -> Plotly:
     colours, classes = (
         [GREY, *class_hex_colours(len(result.model.centroids))],
         result.predictions.classes[rows],
     )
     marker = {
-        "color": [colours[each] for each in classes],
+        "color": [colours[state] for state in classes],
         "symbol": np.where(result.predictions.fits_none[rows], "x", "circle").tolist(),
         "size": size,
         "line": {"width": 0},
     }
-    names = [literal(result.campaigns.names[each]) for each in rows]
+    names = [literal(result.campaigns.names[row]) for row in rows]
     return {"mode": "markers", "marker": marker, "hovertext": names, "hoverinfo": "text"}
 
 
-def timeline(result: ProfileResult) -> Passage:
-    days = result.campaigns.days
-    rows = np.flatnonzero(~np.isnat(days))
-    count, classes = len(result.model.centroids), result.predictions.classes[rows]
-    names = [f"State {each + 1}" for each in range(count)]
-    names += ["Unclassified"] * (not classes.all())
-    trace = {"x": list(map(str, days[rows])), "y": np.where(classes, classes - 1, count).tolist()}
-    layout = {
-        "xaxis": axis("Date", type="date"),
-        "yaxis": named_ticks(names, range=[len(names) - 0.5, -0.5]),
-    }
-    height = min(110 + 35 * len(names), 700)
-    chart = Chart("timeline", [trace | _points(result, rows, 8)], layout, height=height)
-    return Passage("State against date", "A cross marks a campaign that fits no state.", [chart])
-
-
-def calendar(result: ProfileResult) -> Passage:
-    traces = [
-        {"type": "bar", "y": counts.tolist(), "marker": {"color": colour}, "name": f"State {state}"}
-        for state, (counts, colour) in enumerate(
-            zip(result.months, class_hex_colours(len(result.model.centroids)), strict=True), 1
-        )
-    ]
-    layout = {"xaxis": named_ticks(MONTHS), "yaxis": axis("Campaigns"), "barmode": "stack"}
-    chart = Chart("months", traces, layout | {"showlegend": True}, height=260)
-    return Passage("States by month", "", [chart])
-
-
 def silhouettes(result: ProfileResult) -> Passage:
-    """A bar for each campaign, since they are few."""
+    """Return the chart of silhouettes, with a bar for each campaign."""
     predictions, noun = result.predictions, result.campaigns.noun
     rows = np.flatnonzero(predictions.classes)
     rows = rows[np.lexsort((-predictions.silhouette[rows], predictions.classes[rows]))]
     scores, classes = predictions.silhouette[rows], predictions.classes[rows]
     states, rank = np.unique(classes, return_inverse=True)
     places: Floats = np.arange(len(rows)) + rank * max(len(rows) / 50, 0.5)
-    points = _points(result, rows, 0)
+    points = _campaign_markers(result, rows, 0)
     bars: dict[str, Any] = {"type": "bar", "orientation": "h"}
     bars |= {"x": series(scores, 3), "y": series(places)}
     bars |= {"width": 1, "hovertext": points["hovertext"], "hoverinfo": "text+x"}
     colours = points["marker"]["color"]
     bars["marker"] = {"color": colours, "line": {"color": colours, "width": 0.5}}
     ticks = {
-        "tickvals": [float(places[classes == each].mean()) for each in states],
+        "tickvals": [float(places[classes == state].mean()) for state in states],
         "ticktext": list(map(str, states)),
     }
     layout = {
@@ -255,25 +268,25 @@ def silhouettes(result: ProfileResult) -> Passage:
 
 
 def cloud(result: ProfileResult, feedback: Feedback) -> list[Passage]:
-    """The 3D view, if there are three dimensions. New campaigns are shown among the members."""
+    """Return the 3D view, if there are three dimensions. New campaigns lie among the members."""
     from sklearn.decomposition import PCA
 
     model, rows = result.model, np.flatnonzero(result.predictions.classes)
     known = model.members[: 0 if result.fitted else None]
-    whole = impute_pca(model.scaled(np.vstack([result.vectors[rows], known])), feedback)
-    if min(whole.shape) < 3:
+    complete = impute_pca(model.scaled(np.vstack([result.vectors[rows], known])), feedback)
+    if min(complete.shape) < 3:
         return []
     pca = PCA(3, random_state=0)
-    scores, shares = pca.fit_transform(whole).T, pca.explained_variance_ratio_
+    scores, shares = pca.fit_transform(complete).T, pca.explained_variance_ratio_
     colours = class_hex_colours(len(model.centroids))
-    pale = {"color": [colours[each] for each in model.class_of[: len(known)]], "size": 2.5}
+    pale = {"color": [colours[state] for state in model.class_of[: len(known)]], "size": 2.5}
     traces = [
-        _points(result, rows, 4 if result.fitted else 7),
+        _campaign_markers(result, rows, 4 if result.fitted else 7),
         {"mode": "markers", "marker": pale | {"opacity": 0.4}, "hoverinfo": "skip"},
     ]
     # Plotly draws a cross in 3D at several times the size of a dot.
     marker = traces[0]["marker"]
-    marker["symbol"] = ["diamond" if each == "x" else each for each in marker["symbol"]]
+    marker["symbol"] = ["diamond" if symbol == "x" else symbol for symbol in marker["symbol"]]
     marker["opacity"] = 1
     scene: Plotly = {
         "aspectratio": {"x": 1.3, "y": 1.1, "z": 0.7},
@@ -286,8 +299,10 @@ def cloud(result: ProfileResult, feedback: Feedback) -> list[Passage]:
         scene[f"{name}axis"] = {"title": title, "gridcolor": "#c5ccd3", "zeroline": False}
     text = (
         f"The first three principal components hold {shares.sum():.0%} of the variance. Diamonds "
-        "fit no state. " + "Small dots are the model's own members. " * (not result.fitted)
+        "fit no state. "
     )
+    if not result.fitted:
+        text += "Small dots are the model's own members. "
     layout = {"scene": scene, "margin": dict.fromkeys("lrtb", 0)}
     chart = Chart("pca", traces, layout, WIDTH, 480)
     return [Passage("Principal components in 3D", text + "On screen, drag to rotate.", [chart])]

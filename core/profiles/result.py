@@ -1,4 +1,4 @@
-"""What a profile job found, and its three tables."""
+"""What a run on profiles found, and its three tables."""
 
 from __future__ import annotations
 
@@ -21,13 +21,17 @@ PROFILE_OUTPUTS = {
     "summary": ("State table", "Each state's size, months, and mean of every variable."),
     "centroids": ("Centroid profiles", "Each state's mean and quartiles in every depth bin."),
 }
+# A state's season is the shortest run of months with this share of its campaigns.
 _SEASON = 0.9
 
 
 @dataclass(frozen=True)
 class ProfileResult:
-    """`vectors` is (campaigns, features) in field units. `fitted` tells a fit from the use of a
-    saved model, and there is a `choice` if the number of states was chosen."""
+    """The model, and the state of each campaign.
+
+    `vectors` is (campaigns, features) in field units. `fitted` tells a fit from the use of a saved
+    model, and there is a `choice` if the number of states was chosen.
+    """
 
     model: ProfileModel
     campaigns: Campaigns
@@ -38,6 +42,7 @@ class ProfileResult:
 
     @property
     def output(self) -> Table:
+        """The table with a row for each campaign: its state, and how well it fits."""
         campaigns, predictions = self.campaigns, self.predictions
         states = predictions.classes.tolist()
         flags = zip(states, predictions.fits_none.tolist(), strict=True)
@@ -53,10 +58,11 @@ class ProfileResult:
             ("fits_none", int, [int(flag) if state else None for state, flag in flags]),
             ("coverage", float, _cells(100 * predictions.coverage)),
         ]
-        return _table([each for each in columns if each[0] != "date" or campaigns.dated])
+        return _table([column for column in columns if column[0] != "date" or campaigns.dated])
 
     @property
     def summary(self) -> Table:
+        """The table with a row for each state: its size, season and means."""
         model, predictions = self.model, self.predictions
         states = range(1, len(model.centroids) + 1)
         groups = [predictions.classes == state for state in states]
@@ -71,26 +77,29 @@ class ProfileResult:
             ("Silhouette", float, _cells(np.array(silhouettes))),
         ]
         if self.campaigns.dated:
-            columns.append(("Months", str, [season(each) for each in self.months]))
+            columns.append(("Months", str, [season(months) for months in self.months]))
         for name, means in zip(model.layout.variables, model.means.T, strict=True):
             columns.append((f"Mean {name}", float, _cells(means)))
         return _table(columns)
 
     @property
     def centroids(self) -> Table:
+        """The table of each state's mean and quartiles in every depth bin."""
         model, layout = self.model, self.model.layout
         count = len(model.centroids)
         columns: list[tuple[str, type, list[Cell]]] = [
             ("cluster", int, np.repeat(np.arange(count) + 1, len(layout.bin)).tolist()),
-            ("station", str, [layout.stations[each] for each in layout.station] * count),
-            ("variable", str, [layout.variables[each] for each in layout.variable] * count),
+            ("station", str, [layout.stations[index] for index in layout.station] * count),
+            ("variable", str, [layout.variables[index] for index in layout.variable] * count),
             ("depth_from", float, _cells(layout.tops) * count),
             ("depth_to", float, _cells(layout.tops + layout.size) * count),
             ("mean", float, _cells(model.centroids)),
             ("q1", float, _cells(model.quartiles[:, 0])),
             ("q3", float, _cells(model.quartiles[:, 1])),
         ]
-        return _table([each for each in columns if each[0] != "station" or any(layout.stations)])
+        return _table(
+            [column for column in columns if column[0] != "station" or any(layout.stations)]
+        )
 
     @property
     def months(self) -> Integers:
@@ -102,7 +111,7 @@ class ProfileResult:
 
 
 def season(counts: Integers) -> str:
-    """The shortest run of months that holds nine tenths of the counts, such as "Nov–Apr"."""
+    """Return the shortest run of months with nine tenths of the 12 counts, such as "Nov–Apr"."""
     if not counts.any():
         return ""
     # (length − 1, first month)

@@ -1,4 +1,4 @@
-"""Whole profile jobs, from a table to delivered files. Every interface calls these."""
+"""Whole runs on profiles, from a table to the output files. Every interface calls these."""
 
 from __future__ import annotations
 
@@ -64,10 +64,10 @@ def cluster_profiles(
         kept = [casts.variables.index(name) for name in layout.variables]
         vectors = vectors_of(replace(casts, values=casts.values[kept]), layout, feedback)
         # A bin that only thin campaigns reach would have no centroid.
-        seen = np.isfinite(_covered(vectors, least)).any(axis=0)
+        seen = np.isfinite(_well_covered(vectors, least)).any(axis=0)
         if seen.any():
             layout, vectors = narrow_layout(layout, seen, feedback), vectors[:, seen]
-        members = _covered(vectors, least)
+        members = _well_covered(vectors, least)
         noun = casts.campaigns.noun
         model, choice = fit_states(members, layout, settings, noun, pool, feedback.stage(0.1, 0.9))
         predictions = model.predict(vectors, least, feedback.stage(0.9, 1), fitted=True)
@@ -81,7 +81,7 @@ def apply_profiles(table: CastTable, model: ProfileModel, run: Run) -> ProfileRe
     feedback = run.feedback
     run.reserve_tables(table.records.files)
     with one_core():
-        casts = _at_known_stations(table.casts(model.layout.variables, feedback), model, feedback)
+        casts = _match_stations(table.casts(model.layout.variables, feedback), model, feedback)
         vectors = vectors_of(casts, model.layout, feedback)
         predictions = model.predict(vectors, table.min_coverage, feedback)
         result = ProfileResult(model, casts.campaigns, vectors, predictions, False)
@@ -89,11 +89,13 @@ def apply_profiles(table: CastTable, model: ProfileModel, run: Run) -> ProfileRe
     return result
 
 
-def _covered(vectors: Floats, least: float) -> Floats:
+def _well_covered(vectors: Floats, least: float) -> Floats:
+    """Return the campaigns that have at least the share `least` of the features."""
     return vectors[np.isfinite(vectors).mean(axis=1) >= least]
 
 
-def _at_known_stations(casts: Casts, model: ProfileModel, feedback: Feedback) -> Casts:
+def _match_stations(casts: Casts, model: ProfileModel, feedback: Feedback) -> Casts:
+    """Check the casts' stations against the model's, and warn of those that it lacks."""
     known = model.layout.stations
     if len(known) == len(casts.stations) == 1 and not (known[0] and casts.stations[0]):
         return replace(casts, stations=known)
@@ -115,7 +117,7 @@ def _at_known_stations(casts: Casts, model: ProfileModel, feedback: Feedback) ->
 
 
 def _write_outputs(result: ProfileResult, table: CastTable, title: str, run: Run) -> None:
-    _log(result, table.min_coverage, run.feedback)
+    _log_states(result, table.min_coverage, run.feedback)
     for name, path in run.outputs.paths.items():
         run.write_table(path, getattr(result, name))
     run.write(run.outputs.model, partial(write_profile_model, result.model))
@@ -124,7 +126,7 @@ def _write_outputs(result: ProfileResult, table: CastTable, title: str, run: Run
     run.write_report(partial(write_profile_report, result, run.record(title, inputs, parameters)))
 
 
-def _log(result: ProfileResult, least: float, feedback: Feedback) -> None:
+def _log_states(result: ProfileResult, least: float, feedback: Feedback) -> None:
     model, predictions, noun = result.model, result.predictions, result.campaigns.noun
     total, used = len(predictions.classes), np.count_nonzero(predictions.classes)
     text = f"Classified {used:,} of {total:,} {noun}s."
@@ -144,5 +146,5 @@ def _log(result: ProfileResult, least: float, feedback: Feedback) -> None:
             season(months),
         ]
         feedback.table_row(" · ".join(filter(None, parts)))
-    if odd := [result.campaigns.names[each] for each in np.flatnonzero(predictions.fits_none)]:
+    if odd := [result.campaigns.names[row] for row in np.flatnonzero(predictions.fits_none)]:
         (feedback.note if result.fitted else feedback.warn)(f"Fitting no state: {listed(odd, 8)}.")

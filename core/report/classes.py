@@ -28,6 +28,7 @@ from .content import (
 )
 from .data import GRID, Overview, Terms
 
+# Limits on the tables: their rows of classes or of nodes, entries in all, and columns in each
 _MOST_CLASSES = 100
 _MOST_NODES = 12
 _MOST_ENTRIES = 1200
@@ -37,44 +38,47 @@ _LEVELS = ("very high", "high", "very low", "low")
 _STANDINGS = ((0.5, "It is well separated"), (0.25, "It is weakly separated"))
 
 # Of the 8 MB that a report may take, plotly.js has 5. Many layers need more of the rest.
-_MOST_CHARACTERS = 1_500_000
+_MOST_PICTURE_BYTES = 1_500_000
 _MANY_LAYERS = 12
+# The map's greatest height, in pixels
 _TALLEST = 600
 
 
 def are_nodes(model: Model) -> bool:
+    """Return whether the model's classes are the ungrouped nodes of a SOM."""
     ungrouped = len(model.classes) == len(model.prototypes) and not model.revised
     return model.on_lattice and ungrouped
 
 
 def class_words(model: Model) -> tuple[str, str]:
-    """What the page calls one of the model's classes, and several."""
+    """Return what the page calls one of the model's classes, and several."""
     return ("node", "nodes") if are_nodes(model) else ("class", "classes")
 
 
-def telling_layers(examined: LabelledSample) -> Integers:
-    """Layers in order of the share of their variance that lies between the classes."""
+def telling_layers(labelled: LabelledSample) -> Integers:
+    """Return the layers' indices, by falling share of their variance that is between classes."""
 
     def share(values: Floats) -> float:
         present = np.isfinite(values)
         if not present.any() or not np.ptp(values[present]):
             return 0
         offsets = values[present] - values[present].mean(dtype=float)
-        sums = np.bincount(examined.classes[present], offsets)
-        sizes = np.bincount(examined.classes[present]).clip(1)
+        sums = np.bincount(labelled.classes[present], offsets)
+        sizes = np.bincount(labelled.classes[present]).clip(1)
         between = (sums**2 / sizes).sum() / np.square(offsets, dtype=float).sum()
         # A few values can fall into classes by chance, and would leave a cross-plot empty.
         return float(between * present.mean())
 
-    shares = [-share(row) for row in examined.transformed[: len(examined.values)]]
+    shares = [-share(row) for row in labelled.transformed[: len(labelled.values)]]
     return np.argsort(shares, kind="stable")
 
 
 def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms) -> Passage:
-    shown, remark = _shown(rows, model)
+    """Return the legend, with each class's colour, name and a sentence on it."""
+    shown, remark = _largest_rows(rows, model)
     lines = [
         [
-            _name(row),
+            _name_cell(row),
             HtmlCell(row.character, tone="strong"),
             HtmlCell(sentence(row, model.layers, terms)),
         ]
@@ -84,6 +88,7 @@ def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms) -> Pass
 
 
 def sentence(row: ClassRow, layers: Sequence[str], terms: Terms) -> str:
+    """Describe a class in words: its size, where it is high or low, and how distinct it is."""
     verb, place = ("Covers", "on") if terms == GRID else ("Holds", "in")
     if not row.cells:
         return "Does not occur " + (
@@ -92,9 +97,15 @@ def sentence(row: ClassRow, layers: Sequence[str], terms: Terms) -> str:
     size = counted(row.cells, terms.cell) if row.area is None else f"{number(row.area)} km²"
     levels = [spread.level if spread else "" for spread in row.layers]
     traits = [
-        f"{level} in {_some(names, terms)}"
+        f"{level} in {_layer_list(names, terms)}"
         for level in _LEVELS
-        if (names := [name for name, own in zip(layers, levels, strict=True) if own == level])
+        if (
+            names := [
+                name
+                for name, layer_level in zip(layers, levels, strict=True)
+                if layer_level == level
+            ]
+        )
     ]
     text = f"{verb} {percent(row.share)} of the {terms.whole} ({size})"
     if row.body:
@@ -109,34 +120,40 @@ def sentence(row: ClassRow, layers: Sequence[str], terms: Terms) -> str:
     return f"{text}. {next(standings, 'It grades into other classes')}."
 
 
-def _some(names: Sequence[str], terms: Terms) -> str:
+def _layer_list(names: Sequence[str], terms: Terms) -> str:
     """Layers by name, or by count where the names would swamp the sentence."""
     text = listed(names, 5)
     return text if len(text) <= 80 or len(names) <= 2 else f"{len(names)} {terms.layer}s"
 
 
 def class_tables(
-    rows: Sequence[ClassRow], model: Model, examined: LabelledSample, unit: str, terms: Terms
+    rows: Sequence[ClassRow], model: Model, labelled: LabelledSample, unit: str, terms: Terms
 ) -> Section:
-    """`unit` is that of the depths and elevations of a 3D result."""
-    shown, remark = _shown(rows, model)
+    """Return the section on each class's size, levels and quartiles.
+
+    `unit` is that of the depths and elevations of a 3D result.
+    """
+    shown, remark = _largest_rows(rows, model)
     word = class_words(model)[0].capitalize()
     named = model.supervised
-    layers = sorted(telling_layers(examined)[: _MOST_ENTRIES // max(len(shown), 1)].tolist())
+    layers = sorted(telling_layers(labelled)[: _MOST_ENTRIES // max(len(shown), 1)].tolist())
     if len(layers) < len(model.layers):
         remark += (
             f" These are the {len(layers)} of {len(model.layers)} {terms.layer}s that best tell "
             "the classes apart; the SUMMARY output has them all."
         )
     parts = np.array_split(layers, -(-len(layers) // _COLUMNS))
-    ranges = {layer: _range(shown, layer) for layer in layers}
+    ranges = {layer: _usual_spread(shown, layer) for layer in layers}
 
     def tables(levels: bool) -> list[HtmlTable]:
         return [
             HtmlTable(
                 [word, *(model.layers[layer] for layer in part)],
                 [
-                    [_name(row, named), *(_entry(row.layers[i], ranges[i], levels) for i in part)]
+                    [
+                        _name_cell(row, named),
+                        *(_layer_cell(row.layers[i], ranges[i], levels) for i in part),
+                    ]
                     for row in shown
                 ],
                 "grid named" if named else "grid",
@@ -156,14 +173,14 @@ def class_tables(
     return Section(
         f"What each {word.lower()} is",
         [
-            Passage("Size", "", [_sizes(shown, word, unit, terms, named)]),
+            Passage("Size", "", [_size_table(shown, word, unit, terms, named)]),
             Passage("From very low to very high", f"{ranks} {remark}", tables(levels=True)),
             Passage(f"In {terms.units}", spreads, tables(levels=False)),
         ],
     )
 
 
-def _shown(rows: Sequence[ClassRow], model: Model) -> tuple[Sequence[ClassRow], str]:
+def _largest_rows(rows: Sequence[ClassRow], model: Model) -> tuple[Sequence[ClassRow], str]:
     most, word = _MOST_NODES if are_nodes(model) else _MOST_CLASSES, class_words(model)[1]
     if len(rows) <= most:
         return rows, ""
@@ -172,43 +189,45 @@ def _shown(rows: Sequence[ClassRow], model: Model) -> tuple[Sequence[ClassRow], 
     return sorted(largest, key=lambda row: row.number), remark
 
 
-def _name(row: ClassRow, named: bool = False) -> HtmlCell:
+def _name_cell(row: ClassRow, named: bool = False) -> HtmlCell:
     """A class that was taught is known by its name, and any other by its number."""
     if named:
         return HtmlCell(row.character, swatch=hex_colour(row.colour), tone="strong")
     return HtmlCell(str(row.number), swatch=hex_colour(row.colour), tone="name")
 
 
-def _sizes(rows: Sequence[ClassRow], word: str, unit: str, terms: Terms, named: bool) -> HtmlTable:
+def _size_table(
+    rows: Sequence[ClassRow], word: str, unit: str, terms: Terms, named: bool
+) -> HtmlTable:
     bodies = [row.body for row in rows]
     columns = {
         f"{terms.cell.capitalize()}s": [f"{row.cells:,}" for row in rows],
         "Area (km²)": ["" if row.area is None else number(row.area) for row in rows],
         "Volume (km³)": [number(body.volume) if body else "" for body in bodies],
         "Share": [f"{row.share:.1%}" for row in rows],
-        f"Depth ({unit})": [_span(body.depths) if body else "" for body in bodies],
-        f"Elevation ({unit})": [_span(body.elevations) if body else "" for body in bodies],
+        f"Depth ({unit})": [_span_text(body.depths) if body else "" for body in bodies],
+        f"Elevation ({unit})": [_span_text(body.elevations) if body else "" for body in bodies],
         "Mean silhouette": ["" if r.silhouette is None else f"{r.silhouette:.2f}" for r in rows],
     }
     columns = {title: texts for title, texts in columns.items() if any(texts)}
     lines = [
-        [_name(row, named), *(HtmlCell(text or "–") for text in texts)]
+        [_name_cell(row, named), *(HtmlCell(text or "–") for text in texts)]
         for row, *texts in zip(rows, *columns.values(), strict=True)
     ]
     return HtmlTable([word, *columns], lines, "grid named" if named else "grid")
 
 
-def _span(ends: tuple[float, float] | None) -> str:
+def _span_text(ends: tuple[float, float] | None) -> str:
     return " to ".join(number(end, ends[1] - ends[0]) for end in ends) if ends else ""
 
 
-def _range(rows: Sequence[ClassRow], layer: int) -> float:
+def _usual_spread(rows: Sequence[ClassRow], layer: int) -> float:
     """The usual spread within a class, which sets how many digits are worth showing."""
-    spreads = [each.high - each.low for row in rows if (each := row.layers[layer])]
+    spreads = [spread.high - spread.low for row in rows if (spread := row.layers[layer])]
     return float(np.median(spreads)) if spreads else 0
 
 
-def _entry(spread: Quartiles | None, usual: float, as_level: bool) -> HtmlCell:
+def _layer_cell(spread: Quartiles | None, usual: float, as_level: bool) -> HtmlCell:
     if spread is None:
         return HtmlCell("no data", tone="faint")
     if as_level:
@@ -216,11 +235,12 @@ def _entry(spread: Quartiles | None, usual: float, as_level: bool) -> HtmlCell:
             spread.level or f"{spread.median:.0f}°", tone=spread.level.replace(" ", "-")
         )
     scale = min(usual, spread.high - spread.low) or usual
-    low, median, high = (number(each, scale) for each in (spread.low, spread.median, spread.high))
+    low, median, high = (number(value, scale) for value in (spread.low, spread.median, spread.high))
     return HtmlCell(median, f"{low} to {high}")
 
 
 def map_chart(overview: Overview, model: Model) -> Chart:
+    """Return the map as a picture, with axes and a scale bar."""
     west, south, east, north = map(float, overview.bounds)
     unit = overview.unit
     degrees = unit == "degrees"
@@ -252,11 +272,11 @@ def map_chart(overview: Overview, model: Model) -> Chart:
 
 
 def _picture(overview: Overview, model: Model) -> str:
-    palette = np.array([(0, 0, 0), *(each.colour for each in model.classes)], np.uint8)
+    palette = np.array([(0, 0, 0), *(map_class.colour for map_class in model.classes)], np.uint8)
     # Sixteen levels of opacity look the same as 256, and compress far better.
     opacity = np.where(overview.classes > 0, (overview.opacity.astype(int) + 8) // 17 * 17, 0)
     pixels = np.dstack([palette[overview.classes], opacity.astype(np.uint8)])
-    step, most = 1, _MOST_CHARACTERS / (2 if len(model.layers) > _MANY_LAYERS else 1)
+    step, most = 1, _MOST_PICTURE_BYTES / (2 if len(model.layers) > _MANY_LAYERS else 1)
     while len(picture := png(pixels[::step, ::step])) > most:  # speckle
         step += 1
     return picture

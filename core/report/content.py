@@ -25,7 +25,10 @@ INK, GREY, ACCENT, WARNING = "#1f2933", "#9aa5b1", "#1f5f8b", "#c2410c"
 
 @dataclass(frozen=True)
 class HtmlCell:
-    """`detail` is a smaller second line, `swatch` a CSS colour, and `tone` a CSS class."""
+    """One cell of a table.
+
+    `detail` is a smaller second line, `swatch` a CSS colour, and `tone` a CSS class.
+    """
 
     text: str
     detail: str = ""
@@ -35,6 +38,8 @@ class HtmlCell:
 
 @dataclass(frozen=True)
 class HtmlTable:
+    """A table with headings. `style` holds its CSS classes."""
+
     head: Sequence[str]
     rows: Sequence[Sequence[HtmlCell]]
     style: str = ""
@@ -43,7 +48,7 @@ class HtmlTable:
 
 @dataclass(frozen=True)
 class Chart:
-    """Traces and layout as plotly.js takes them. Names in them must have been through `literal`."""
+    """A chart's traces and layout, as plotly.js takes them. Put names through `literal`."""
 
     name: str
     data: list[Plotly]
@@ -79,35 +84,43 @@ class Passage:
     def long(self) -> bool:
         """Whether it may outgrow a sheet of paper, by a generous guess at its height."""
         height = 0.0
-        for each in self.exhibits:
-            if isinstance(each, HtmlTable):
-                letters = (sum(len(cell.text) for cell in row) for row in each.rows)
+        for exhibit in self.exhibits:
+            if isinstance(exhibit, HtmlTable):
+                letters = (sum(len(cell.text) for cell in row) for row in exhibit.rows)
                 height += 100 + sum(44 + count / 3 for count in letters)
             else:
-                height += each.height * each.width / WIDTH if isinstance(each, Chart) else 80
+                height += (
+                    exhibit.height * exhibit.width / WIDTH if isinstance(exhibit, Chart) else 80
+                )
         return height > 1000
 
 
 @dataclass(frozen=True)
 class Section:
+    """A heading, and the passages under it."""
+
     title: str
     passages: Sequence[Passage]
 
 
 def literal(text: str, longest: int = 28) -> str:
-    """Text that plotly shows as it is, without reading tags, %{templates} or $maths$ in it."""
+    """Return text that plotly shows as it is, without reading tags, %{templates} or $maths$."""
     if len(text) > longest:  # names often differ only at the end
         text = f"{text[: longest - 9]}…{text[-8:]}"
     return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
 def axis(title: str = "", **options: Any) -> Plotly:
+    """Return a plotly axis in the report's style."""
     style = {"gridcolor": "#eceff2", "linecolor": GREY, "zeroline": False, "automargin": True}
     return {"title": {"text": title, "standoff": 6}, "showline": True, **style, **options}
 
 
 def named_ticks(names: Sequence[str], longest: int = 28, **options: Any) -> Plotly:
-    """An axis with a name at 0, 1, 2…. As categories, "2020" would be a number and twins merge."""
+    """Return an axis with a name at 0, 1, 2 and so on.
+
+    As plotly's categories, "2020" would be a number, and equal names would merge.
+    """
     ticks: Plotly = {
         "tickvals": list(range(len(names))),
         "ticktext": [literal(name, longest) for name in names],
@@ -117,7 +130,7 @@ def named_ticks(names: Sequence[str], longest: int = 28, **options: Any) -> Plot
 
 
 def rule(along: str, at: float, colour: str = INK) -> Plotly:
-    """A dashed line right across a chart, where the axis `along` reads `at`."""
+    """Return a dashed line right across a chart, where the axis `along` reads `at`."""
     across = "y" if along == "x" else "x"
     ends = {f"{along}0": at, f"{along}1": at, f"{across}0": 0, f"{across}1": 1}
     line = {"color": colour, "width": 1, "dash": "dash"}
@@ -125,19 +138,19 @@ def rule(along: str, at: float, colour: str = INK) -> Plotly:
 
 
 def band(outline: Plotly, colour: str) -> Plotly:
-    """A pale fill behind a line, inside the "x" and "y" of the `outline`."""
+    """Return a pale fill behind a line, inside the "x" and "y" of the `outline`."""
     style = {"mode": "none", "fill": "toself", "fillcolor": colour, "opacity": 0.2}
     return outline | style | {"hoverinfo": "skip", "showlegend": False}
 
 
 def series(values: Floats | Sequence[float], digits: int = 7) -> list[float | None]:
-    """Short numbers for JSON, which has no NaN."""
+    """Return numbers to `digits` significant figures, with None for NaN, which JSON lacks."""
     numbers = np.asarray(values, float).tolist()
-    return [float(f"{each:.{digits}g}") if math.isfinite(each) else None for each in numbers]
+    return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in numbers]
 
 
 def png(pixels: Integers) -> str:
-    """(rows, columns, 4) of red, green, blue and opacity, with the first row at the top."""
+    """Return a PNG data URL of (rows, columns, 4) red, green, blue and opacity, top row first."""
     height, width, _ = pixels.shape
     # Each row starts with the number of its filter: none.
     rows = np.pad(pixels.astype(np.uint8).reshape(height, -1), ((0, 0), (1, 0)))

@@ -43,7 +43,7 @@ class Overview:
 
 @dataclass(frozen=True)
 class VolumeView:
-    """A 3D result: `classes` in the shape of the mesh, with 0 for none.
+    """A 3D result, whose `classes` have the shape of the mesh, with 0 for none.
 
     `volumes` is (depth bins, classes), in km³, between the `depths` below the ground. `degrees`
     says that the mesh is in longitude and latitude.
@@ -70,14 +70,17 @@ class RunRecord:
 
 @dataclass(frozen=True)
 class ReportData:
-    """A search for k has only `run` and `choice`. A map has the rest, and `choice` if k was
-    chosen. `rivals` holds, for IW k-means++, Davies-Bouldin of random K-means runs, measured on
-    unweighted z-scores like the figures in the model's diagnostics."""
+    """All that the report on a clustering shows.
+
+    A search for k has only `run` and `choice`. A map has the rest, and `choice` if k was chosen.
+    `rivals` holds, for IW k-means++, Davies-Bouldin of random K-means runs, measured on unweighted
+    z-scores like the figures in the model's diagnostics.
+    """
 
     run: RunRecord
     choice: Choice | None = None
     model: Model | None = None
-    examined: LabelledSample | None = None
+    labelled: LabelledSample | None = None
     rows: tuple[ClassRow, ...] = ()
     overview: Overview | None = None
     rivals: tuple[float, ...] = ()

@@ -29,26 +29,28 @@ from .content import (
 )
 from .data import Terms
 
-_MOST_LAYERS = 20
+_MOST_WEIGHTS = 20
 # Darker than the colours of the classes, so that a layer is not taken for one.
-_COLOURS = ("#12355b", "#9b2226", "#2d6a4f", "#6a4c93", "#8a5a19", "#0e7490", "#52606d")
+_LAYER_COLOURS = ("#12355b", "#9b2226", "#2d6a4f", "#6a4c93", "#8a5a19", "#0e7490", "#52606d")
 
 _MOST_COMBINATIONS = 20
+# The confusion matrix of more classes has no room for its counts.
 _MOST_NUMBERED = 20
 # Letters that fit across a chart
-_LINE = 70
-_SHADES = [[0, "#ffffff"], [1, "#4585b8"]]
+_LINE_LETTERS = 70
+_CONFUSION_SHADES = [[0, "#ffffff"], [1, "#4585b8"]]
 
 
 def weights_section(model: Model, rivals: Sequence[float], terms: Terms) -> Section:
+    """Return the section on IW k-means++'s weights. See `ReportData` for `rivals`."""
     final = model.diagnostics["weights"]
     history = np.array(model.diagnostics["weight_history"])
     # An angle's sine is a feature after the layers, and its weight belongs to the angle.
     for extra, step in enumerate(model.transforms.angles, len(model.layers)):
         history[:, step.rows[0]] += history[:, extra]
-    order = np.argsort(-history[-1, : len(model.layers)], kind="stable")[:_MOST_LAYERS]
+    order = np.argsort(-history[-1, : len(model.layers)], kind="stable")[:_MOST_WEIGHTS]
     names = [model.layers[layer] for layer in order]
-    colours = [*_COLOURS, *[GREY] * len(names)][: len(names)]
+    colours = [*_LAYER_COLOURS, *[GREY] * len(names)][: len(names)]
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -81,11 +83,11 @@ def weights_section(model: Model, rivals: Sequence[float], terms: Terms) -> Sect
     ]
     return Section(
         f"{terms.layer.capitalize()} weights",
-        [Passage("", text, charts), _comparison(model, rivals, terms)],
+        [Passage("", text, charts), _against_kmeans(model, rivals, terms)],
     )
 
 
-def _comparison(model: Model, rivals: Sequence[float], terms: Terms) -> Passage:
+def _against_kmeans(model: Model, rivals: Sequence[float], terms: Terms) -> Passage:
     scores = model.diagnostics["davies_bouldin"]
     ours = scores["iwkmeans"]
     text = (
@@ -114,12 +116,16 @@ def _comparison(model: Model, rivals: Sequence[float], terms: Terms) -> Passage:
 
 
 def accuracy_section(model: Model) -> Section:
+    """Return the section on LVQ's cross-validation."""
     scores = model.diagnostics["validation"]
     confusion = confusion_passage(np.array(scores["confusion"]), scores["classes"], "sample")
-    return Section("How often it is right", [_verdict(scores), _by_class(scores, model), confusion])
+    return Section(
+        "How often it is right",
+        [_accuracy_verdict(scores), _accuracy_by_class(scores, model), confusion],
+    )
 
 
-def _verdict(scores: Mapping[str, Any]) -> Passage:
+def _accuracy_verdict(scores: Mapping[str, Any]) -> Passage:
     baseline, sizes = scores["baseline"], scores["samples"]
     commonest = max(sizes) / sum(sizes)
     text = (
@@ -140,15 +146,18 @@ def _verdict(scores: Mapping[str, Any]) -> Passage:
     return Passage(title, text, tone="verdict doubt" if doubt else "verdict")
 
 
-def _by_class(scores: Mapping[str, Any], model: Model) -> Passage:
+def _accuracy_by_class(scores: Mapping[str, Any], model: Model) -> Passage:
     lines = [
         [
-            HtmlCell(each.character, swatch=hex_colour(each.colour), tone="strong"),
+            HtmlCell(map_class.character, swatch=hex_colour(map_class.colour), tone="strong"),
             HtmlCell(f"{scores['samples'][index]:,}"),
             *(HtmlCell(f"{scores[measure][index]:.1%}") for measure in ("precision", "recall")),
-            *(HtmlCell(f"{of['f1'][index]:.2f}") for of in (scores, scores["baseline"])),
+            *(
+                HtmlCell(f"{classifier['f1'][index]:.2f}")
+                for classifier in (scores, scores["baseline"])
+            ),
         ]
-        for index, each in enumerate(model.classes)
+        for index, map_class in enumerate(model.classes)
     ]
     head = ("Class", "Samples", "Precision", "Recall", "F1", "F1 of the nearest centroid")
     text = (
@@ -159,7 +168,7 @@ def _by_class(scores: Mapping[str, Any], model: Model) -> Passage:
 
 
 def confusion_passage(counts: Integers, names: Sequence[str], noun: str) -> Passage:
-    """From (known class, given class) counts of what the `noun` names."""
+    """Return the chart of (known class, given class) counts. `noun` is what they count."""
     trace = {
         "type": "heatmap",
         "z": (counts / counts.sum(axis=1, keepdims=True)).round(3).tolist(),
@@ -168,13 +177,13 @@ def confusion_passage(counts: Integers, names: Sequence[str], noun: str) -> Pass
         "zmax": 1,
         "xgap": 1,
         "ygap": 1,
-        "colorscale": _SHADES,
+        "colorscale": _CONFUSION_SHADES,
         "colorbar": {"thickness": 10, "outlinewidth": 0, "tickformat": ".0%"},
         "hovertemplate": "%{y} as %{x}: %{text:,} (%{z:.0%})<extra></extra>",
         "texttemplate": "%{text:,}" if len(names) <= _MOST_NUMBERED else "",
         "textfont": {"size": 12},
     }
-    slant = 0 if len(names) * max(map(len, names)) <= _LINE else -35
+    slant = 0 if len(names) * max(map(len, names)) <= _LINE_LETTERS else -35
     layout = {
         "xaxis": named_ticks(names, title="Classified as", showline=False, tickangle=slant),
         "yaxis": named_ticks(names, title="Known class", showline=False, autorange="reversed"),
@@ -191,13 +200,18 @@ def confusion_passage(counts: Integers, names: Sequence[str], noun: str) -> Pass
 
 
 def characters_section(codes: Integers, model: Model, terms: Terms) -> Section:
+    """Return the section on LVQ's characters, from each sampled cell's code."""
     shares = character_shares(codes, model)
-    if numbered := max(len(name) for name, _ in shares[:_MOST_COMBINATIONS]) > _LINE:
-        classes = (replace(each, character=f"#{n}") for n, each in enumerate(model.classes, 1))
+    if numbered := max(len(name) for name, _ in shares[:_MOST_COMBINATIONS]) > _LINE_LETTERS:
+        classes = (
+            replace(map_class, character=f"#{n}") for n, map_class in enumerate(model.classes, 1)
+        )
         model = replace(model, classes=tuple(classes))
         shares = character_shares(codes, model)
     shown = shares[:_MOST_COMBINATIONS]
-    colours = {"none": GREY} | {each.character: hex_colour(each.colour) for each in model.classes}
+    colours = {"none": GREY} | {
+        map_class.character: hex_colour(map_class.colour) for map_class in model.classes
+    }
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -208,7 +222,7 @@ def characters_section(codes: Integers, model: Model, terms: Terms) -> Section:
         "cliponaxis": False,
         "hoverinfo": "skip",
     }
-    names = named_ticks([name for name, _ in shown], _LINE, autorange="reversed")
+    names = named_ticks([name for name, _ in shown], _LINE_LETTERS, autorange="reversed")
     across = axis(f"Share of {terms.cell}s", tickformat=".0%", range=[0, 1.1 * shown[0][1]])
     text = (
         f"A {terms.cell} shows its own class's character unless it is far from it, and that of any "

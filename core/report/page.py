@@ -24,14 +24,15 @@ from .volume import depth_shares, length_unit, solid_view
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def write_report(evidence: ReportData, path: Path, feedback: Feedback) -> None:
-    write_page(evidence.run, _facts(evidence), _sections(evidence), path, feedback)
+def write_report(data: ReportData, path: Path, feedback: Feedback) -> None:
+    """Write the HTML report on a clustering, or on a search for the number of classes."""
+    write_page(data.run, _facts(data), _sections(data), path, feedback)
 
 
 def write_page(
     run: RunRecord, facts: str, contents: Iterable[Section], path: Path, feedback: Feedback
 ) -> None:
-    """A page with the run's title, a line of facts, those sections, and the record of the run."""
+    """Write a page with the run's title, a line of facts, the sections, and the run's record."""
     library = _plotly_js()
     import jinja2
 
@@ -39,13 +40,13 @@ def write_page(
     for section in contents:
         feedback.check()
         sections.append(section)
-    sections.append(_record(run))
+    sections.append(_record_section(run))
     figures = {
-        each.name: {"data": each.data, "layout": each.layout}
+        exhibit.name: {"data": exhibit.data, "layout": exhibit.layout}
         for section in sections
         for passage in section.passages
-        for each in passage.exhibits
-        if isinstance(each, Chart)
+        for exhibit in passage.exhibits
+        if isinstance(exhibit, Chart)
     }
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
@@ -83,32 +84,32 @@ def _plotly_js() -> str:
     return get_plotlyjs()
 
 
-def _sections(evidence: ReportData) -> Iterator[Section]:
-    model, examined, terms = evidence.model, evidence.examined, evidence.run.terms
+def _sections(data: ReportData) -> Iterator[Section]:
+    model, labelled, terms = data.model, data.labelled, data.run.terms
     if model:
-        yield _map(evidence, model)
+        yield _map_section(data, model)
         if "validation" in model.diagnostics:
             yield accuracy_section(model)
-    if model and examined and len(examined.classes):
-        if "characters" in examined.measures:
-            yield characters_section(examined.measures["characters"], model, terms)
-        unit = length_unit(evidence.solid.mesh) if evidence.solid else ""
-        yield class_tables(evidence.rows, model, examined, unit, terms)
-        components = principal_components(examined.transformed)
-        yield separation_section(examined, model, components, terms)
-        if len(examined.names) > 1:
-            yield redundancy_section(examined.names, components, terms)
+    if model and labelled and len(labelled.classes):
+        if "characters" in labelled.measures:
+            yield characters_section(labelled.measures["characters"], model, terms)
+        unit = length_unit(data.solid.mesh) if data.solid else ""
+        yield class_tables(data.rows, model, labelled, unit, terms)
+        components = principal_components(labelled.transformed)
+        yield separation_section(labelled, model, components, terms)
+        if len(labelled.names) > 1:
+            yield redundancy_section(labelled.names, components, terms)
         if "weight_history" in model.diagnostics:
-            yield weights_section(model, evidence.rivals, terms)
+            yield weights_section(model, data.rivals, terms)
         if model.on_lattice:
-            yield lattice_section(model, examined, terms)
-    if evidence.choice:
-        yield search_section(evidence.choice)
+            yield lattice_section(model, labelled, terms)
+    if data.choice:
+        yield search_section(data.choice)
 
 
-def _facts(evidence: ReportData) -> str:
-    model, rows, terms = evidence.model, evidence.rows, evidence.run.terms
-    facts = [counted(len(model.layers if model else evidence.run.inputs), terms.layer)]
+def _facts(data: ReportData) -> str:
+    model, rows, terms = data.model, data.rows, data.run.terms
+    facts = [counted(len(model.layers if model else data.run.inputs), terms.layer)]
     if model:
         words = class_words(model)
         facts += [counted(len(rows), *words), counted(sum(row.cells for row in rows), terms.cell)]
@@ -119,26 +120,26 @@ def _facts(evidence: ReportData) -> str:
     return " · ".join(facts)
 
 
-def _map(evidence: ReportData, model: Model) -> Section:
-    passages, terms = [], evidence.run.terms
-    if evidence.overview:
+def _map_section(data: ReportData, model: Model) -> Section:
+    passages, terms = [], data.run.terms
+    if data.overview:
         text = "Classes group cells with similar measurements; they are not mapped rock units."
         if model.supervised:
             text = "Each cell has the training class that it most resembles, even if only slightly."
         if model.certainty:
             text += f" Paler cells are less certain of their class: {model.fading}."
-        passages.append(Passage("", text, [map_chart(evidence.overview, model)]))
-    if evidence.solid:
-        passages.append(solid_view(evidence.solid, model))
+        passages.append(Passage("", text, [map_chart(data.overview, model)]))
+    if data.solid:
+        passages.append(solid_view(data.solid, model))
     if model.on_lattice:
         passages.append(colour_key(model, terms))
-    passages.append(legend_passage(evidence.rows, model, terms))
-    if evidence.solid:
-        return Section("The model", [*passages, depth_shares(evidence.solid, model)])
-    return Section("The map" if evidence.overview else "The classes", passages)
+    passages.append(legend_passage(data.rows, model, terms))
+    if data.solid:
+        return Section("The model", [*passages, depth_shares(data.solid, model)])
+    return Section("The map" if data.overview else "The classes", passages)
 
 
-def _record(run: RunRecord) -> Section:
+def _record_section(run: RunRecord) -> Section:
     def text(value: Any) -> str:
         if isinstance(value, str | Path):
             return str(value) or "(empty)"

@@ -33,29 +33,31 @@ from .content import (
 from .data import Terms
 from .layers import PrincipalComponents
 
+# Points in a scatter plot. Up to `_FEW_POINTS`, they are drawn larger.
 _POINTS = 2000
 _FEW_POINTS = 400
 _CROSSED_LAYERS = 4
 _PROFILE_STEPS = 60
 _BINS = 60
 # With fewer complete rows than this share, as in most assay tables, they would not stand for all.
-_MOSTLY_WHOLE = 0.5
+_MOSTLY_COMPLETE = 0.5
 
-_BETTER = {"inertia": "look for the bend", "davies_bouldin": "lower is better"}
-_PLACES = ("1st", "2nd", "3rd")
+_INDEX_HINTS = {"inertia": "look for the bend", "davies_bouldin": "lower is better"}
+_ORDINALS = ("1st", "2nd", "3rd")
 
 
 def separation_section(
-    examined: LabelledSample, model: Model, components: PrincipalComponents, terms: Terms
+    labelled: LabelledSample, model: Model, components: PrincipalComponents, terms: Terms
 ) -> Section:
+    """Return the section with the silhouettes, the cross-plots and the 3D view of the sample."""
     passages = []
-    if "silhouette" in examined.measures:
+    if "silhouette" in labelled.measures:
         passages.append(
-            _silhouettes(examined.measures["silhouette"], examined.classes, model, terms)
+            _silhouettes(labelled.measures["silhouette"], labelled.classes, model, terms)
         )
-    passages.append((_cross_plots if len(model.layers) > 1 else _bars)(examined, model, terms))
+    passages.append((_cross_plots if len(model.layers) > 1 else _histogram)(labelled, model, terms))
     if len(components.shares) >= 3:
-        passages.append(_cloud(examined, model, components, terms))
+        passages.append(_component_cloud(labelled, model, components, terms))
     return Section(f"How distinct the {class_words(model)[1]} are", passages)
 
 
@@ -100,20 +102,20 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model, terms: Ter
     return Passage("Silhouette", text, [Chart("silhouettes", traces, layout, height=height)])
 
 
-def _certainty(examined: LabelledSample, model: Model) -> Floats | None:
+def _certainty(labelled: LabelledSample, model: Model) -> Floats | None:
     """Return the measure that the fade shows, if the model has one."""
-    return examined.measures[model.certainty.name] if model.certainty else None
+    return labelled.measures[model.certainty.name] if model.certainty else None
 
 
-def _points(examined: LabelledSample, model: Model, cells: Integers, faded: bool) -> Plotly:
-    classes = examined.classes[cells]
-    colours = [hex_colour(each.colour) for each in model.classes]
+def _markers(labelled: LabelledSample, model: Model, cells: Integers, faded: bool) -> Plotly:
+    classes = labelled.classes[cells]
+    colours = [hex_colour(map_class.colour) for map_class in model.classes]
     marker: Plotly = {
-        "color": [colours[each - 1] for each in classes.tolist()],
+        "color": [colours[class_number - 1] for class_number in classes.tolist()],
         "size": 4 if len(cells) > _FEW_POINTS else 7,
     }
     marker["line"] = {"width": 0}
-    if faded and (certainty := _certainty(examined, model)) is not None:
+    if faded and (certainty := _certainty(labelled, model)) is not None:
         marker["opacity"] = series(model.fade.opacity(certainty[cells]) / 255, 2)
     word = class_words(model)[0].capitalize()
     hover = {
@@ -123,9 +125,9 @@ def _points(examined: LabelledSample, model: Model, cells: Integers, faded: bool
     return {"mode": "markers", "marker": marker, **hover}
 
 
-def _layer_axis(examined: LabelledSample, model: Model, layer: int) -> Plotly:
+def _layer_axis(labelled: LabelledSample, model: Model, layer: int) -> Plotly:
     """In field units, logarithmic if the layer was, and not stretched by a few spikes."""
-    values = examined.values[layer][np.isfinite(examined.values[layer])].astype(float)
+    values = labelled.values[layer][np.isfinite(labelled.values[layer])].astype(float)
     options: Plotly = {"exponentformat": "power", "minexponent": 5, "nticks": 6}
     logged = any(step.kind == "log" and layer in step.rows for step in model.transforms.steps)
     if logged and len(values) and values.min() > 0:
@@ -137,12 +139,12 @@ def _layer_axis(examined: LabelledSample, model: Model, layer: int) -> Plotly:
     return axis(literal(model.layers[layer]), **options)
 
 
-def _cross_plots(examined: LabelledSample, model: Model, terms: Terms) -> Passage:
-    layers = sorted(telling_layers(examined)[:_CROSSED_LAYERS].tolist())
-    cells = np.arange(min(_POINTS, len(examined.classes)))
-    points = _points(examined, model, cells, faded=True)
-    values = {layer: series(examined.values[layer, cells]) for layer in layers}
-    axes = {layer: _layer_axis(examined, model, layer) for layer in layers}
+def _cross_plots(labelled: LabelledSample, model: Model, terms: Terms) -> Passage:
+    layers = sorted(telling_layers(labelled)[:_CROSSED_LAYERS].tolist())
+    cells = np.arange(min(_POINTS, len(labelled.classes)))
+    points = _markers(labelled, model, cells, faded=True)
+    values = {layer: series(labelled.values[layer, cells]) for layer in layers}
+    axes = {layer: _layer_axis(labelled, model, layer) for layer in layers}
     width, height = (THIRD, 280) if len(layers) > 2 else (2 * THIRD, 460)
     charts = [
         Chart(
@@ -154,10 +156,10 @@ def _cross_plots(examined: LabelledSample, model: Model, terms: Terms) -> Passag
         )
         for across, up in combinations(layers, 2)
     ]
-    fade = " and fade" if _certainty(examined, model) is not None else ""
-    drawn = "random " * (len(cells) == _POINTS) + f"{terms.cell}s"
+    fade = " and fade" if _certainty(labelled, model) is not None else ""
+    drawn = f"random {terms.cell}s" if len(cells) == _POINTS else f"{terms.cell}s"
     text = f"{len(cells):,} {drawn} in {terms.units}, in the classes' colours{fade}."
-    if not np.isfinite(examined.values[layers][:, cells]).all():
+    if not np.isfinite(labelled.values[layers][:, cells]).all():
         text += " Each plot shows those that have both of its values."
     if len(layers) < len(model.layers):
         among = f"{len(layers)} of the {len(model.layers)} {terms.layer}s"
@@ -165,14 +167,14 @@ def _cross_plots(examined: LabelledSample, model: Model, terms: Terms) -> Passag
     return Passage("Cross-plots", text, charts)
 
 
-def _bars(examined: LabelledSample, model: Model, terms: Terms) -> Passage:
-    """With one layer there is nothing to cross it with."""
-    values = examined.values[0].astype(float)
+def _histogram(labelled: LabelledSample, model: Model, terms: Terms) -> Passage:
+    """Return a histogram, for a model whose one layer has nothing to be crossed with."""
+    values = labelled.values[0].astype(float)
     edges = np.histogram_bin_edges(values, _BINS, tuple(np.nanpercentile(values, [0.1, 99.9])))
     shares = np.array(
         [
             np.histogram(values[group], edges)[0] / len(values)
-            for group in group_members(examined.classes - 1, len(model.classes))
+            for group in group_members(labelled.classes - 1, len(model.classes))
         ]
     )
     classes, bins = np.nonzero(shares)
@@ -182,7 +184,7 @@ def _bars(examined: LabelledSample, model: Model, terms: Terms) -> Passage:
         "y": series(shares[classes, bins], 4),
         "base": series((shares.cumsum(axis=0) - shares)[classes, bins], 4),
         "width": float(edges[1] - edges[0]),
-        "marker": {"color": [hex_colour(model.classes[each].colour) for each in classes]},
+        "marker": {"color": [hex_colour(model.classes[index].colour) for index in classes]},
         "customdata": (classes + 1).tolist(),
         "hovertemplate": "%{customdata}<extra></extra>",
     }
@@ -195,14 +197,14 @@ def _bars(examined: LabelledSample, model: Model, terms: Terms) -> Passage:
     return Passage("Histogram", text, [Chart("histogram", [bars], layout)])
 
 
-def _cloud(
-    examined: LabelledSample, model: Model, components: PrincipalComponents, terms: Terms
+def _component_cloud(
+    labelled: LabelledSample, model: Model, components: PrincipalComponents, terms: Terms
 ) -> Passage:
     # Cells that lack a layer would gather into a cluster that is not there.
-    whole = np.isfinite(examined.transformed[:, : components.scores.shape[1]]).all(axis=0)
-    sparse = whole.mean() < _MOSTLY_WHOLE
-    cells = np.flatnonzero(whole | sparse)[:_POINTS]
-    trace = {"type": "scatter3d", **_points(examined, model, cells, faded=False)}
+    complete = np.isfinite(labelled.transformed[:, : components.scores.shape[1]]).all(axis=0)
+    sparse = complete.mean() < _MOSTLY_COMPLETE
+    cells = np.flatnonzero(complete | sparse)[:_POINTS]
+    trace = {"type": "scatter3d", **_markers(labelled, model, cells, faded=False)}
     trace["marker"]["size"] *= 0.625
     camera = {"eye": {"x": 1.3, "y": -1.5, "z": 0.75}, "center": {"x": 0, "y": 0, "z": -0.15}}
     sides = np.sqrt(components.shares[:3] / (components.shares[0] or 1)).clip(0.5)
@@ -223,16 +225,23 @@ def _cloud(
 
 
 def search_section(choice: Choice) -> Section:
+    """Return the section on the choice of k: the recommendation, and each index against k."""
     verdict = f"Recommended: {choice.clusters} classes"
     if not choice.clear:
         verdict = f"No clear clusters. If classes are needed, use {choice.clusters}"
     lines = [
         [
-            HtmlCell(str(each.clusters), tone="strong" if each.clusters == choice.clusters else ""),
-            *(_score(choice, index, each.clusters, getattr(each, index)) for index in INDICES),
-            HtmlCell(f"{each.largest_share:.0%}"),
+            HtmlCell(
+                str(candidate.clusters),
+                tone="strong" if candidate.clusters == choice.clusters else "",
+            ),
+            *(
+                _index_cell(choice, index, candidate.clusters, getattr(candidate, index))
+                for index in INDICES
+            ),
+            HtmlCell(f"{candidate.largest_share:.0%}"),
         ]
-        for each in choice.candidates
+        for candidate in choice.candidates
     ]
     reading = (
         "Orange marks each index's best three, and the dashed line the recommendation. Stability "
@@ -242,7 +251,9 @@ def search_section(choice: Choice) -> Section:
         "The number of classes",
         [
             Passage(verdict, choice.reason, tone="verdict" if choice.clear else "verdict doubt"),
-            Passage("Each index against k", reading, [_chart(choice, each) for each in INDICES]),
+            Passage(
+                "Each index against k", reading, [_index_chart(choice, index) for index in INDICES]
+            ),
             Passage(
                 "Scores", "", [HtmlTable(["k", *INDICES.values(), "Largest class"], lines, "grid")]
             ),
@@ -250,18 +261,18 @@ def search_section(choice: Choice) -> Section:
     )
 
 
-def _score(choice: Choice, index: str, clusters: int, score: float) -> HtmlCell:
-    place = dict(zip(choice.best.get(index, ()), _PLACES, strict=False)).get(clusters)
+def _index_cell(choice: Choice, index: str, clusters: int, score: float) -> HtmlCell:
+    place = dict(zip(choice.best.get(index, ()), _ORDINALS, strict=False)).get(clusters)
     return HtmlCell(f"{number(score)} ({place})", tone="best") if place else HtmlCell(number(score))
 
 
-def _chart(choice: Choice, index: str) -> Chart:
-    scores = {each.clusters: getattr(each, index) for each in choice.candidates}
-    best = choice.best.get(index, [])[: len(_PLACES)]
+def _index_chart(choice: Choice, index: str) -> Chart:
+    scores = {candidate.clusters: getattr(candidate, index) for candidate in choice.candidates}
+    best = choice.best.get(index, [])[: len(_ORDINALS)]
     hover = {"hovertemplate": "k = %{x}: %{y}<extra></extra>"}
     curve = {"x": list(scores), "y": series(list(scores.values()), 5), "mode": "lines+markers"}
-    marks = {"x": best, "y": series([scores[each] for each in best], 5), "mode": "markers+text"}
-    marks |= {"text": _PLACES[: len(best)], "textposition": "top center", "cliponaxis": False}
+    marks = {"x": best, "y": series([scores[k] for k in best], 5), "mode": "markers+text"}
+    marks |= {"text": _ORDINALS[: len(best)], "textposition": "top center", "cliponaxis": False}
     marks |= {"marker": {"color": WARNING, "size": 10}, "textfont": {"color": WARNING, "size": 10}}
     layout = {
         "xaxis": axis("Number of classes, k", dtick=max(len(scores) // 8, 1), tickangle=0),
@@ -269,5 +280,5 @@ def _chart(choice: Choice, index: str) -> Chart:
         "shapes": [rule("x", choice.clusters)],
     }
     traces = [curve | hover | {"line": {"color": ACCENT}}, marks | hover]
-    title = f"{INDICES[index]}: {_BETTER.get(index, 'higher is better')}"
+    title = f"{INDICES[index]}: {_INDEX_HINTS.get(index, 'higher is better')}"
     return Chart(index, traces, layout, THIRD, 230, title)

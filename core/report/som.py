@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..methods.som import Lattice
-from ..model.classes import hex_colour
+from ..model.classes import VIRIDIS, hex_colour
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..wording import number
@@ -14,21 +14,26 @@ from .classes import are_nodes
 from .content import ACCENT, HALF, WIDTH, Chart, Passage, Plane, Plotly, Section, axis, png, series
 from .data import Terms
 
-_ROW = np.sqrt(3) / 2
-_VIRIDIS = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
+# The distance between rows of hexagons, in node spacings
+_ROW_SPACING = np.sqrt(3) / 2
+
 _PLANE_PIXELS = 400
 _MOST_PLANES = 100
-_PLANE_CHARACTERS = 900_000
+# The planes' pictures may take about this many bytes of the page.
+_MOST_PLANE_BYTES = 900_000
 _MOST_MARKERS = 2500
 # Transforms after which a value no longer stands for one value in field units.
 _ONE_WAY = {"detrend": "residual", "clr": "log-ratio", "angle": ""}
 
 
 def colour_key(model: Model, terms: Terms) -> Passage:
+    """Return the lattice in the classes' colours, with its nodes numbered."""
     lattice = _lattice(model)
-    colours = np.array([each.colour for each in model.classes])[model.class_of]
+    colours = np.array([map_class.colour for map_class in model.classes])[model.class_of]
     nodes = np.arange(len(colours))
-    step = min(36, (WIDTH - 20) / (lattice.columns + 0.5), 760 / (_ROW * lattice.rows + 0.3))
+    step = min(
+        36, (WIDTH - 20) / (lattice.columns + 0.5), 760 / (_ROW_SPACING * lattice.rows + 0.3)
+    )
     # Where numbers would not fit, each row's first is enough to count from.
     labelled = nodes if step >= 19 else nodes[:: lattice.columns * int(np.ceil(12 / step))]
     x, y = lattice.positions[labelled].T
@@ -46,7 +51,9 @@ def colour_key(model: Model, terms: Terms) -> Passage:
         "cliponaxis": False,
         "hoverinfo": "skip",
     }
-    hover = None if are_nodes(model) else [f"class {each + 1}" for each in model.class_of.tolist()]
+    hover = (
+        None if are_nodes(model) else [f"class {index + 1}" for index in model.class_of.tolist()]
+    )
     chart = _honeycomb("key", lattice, colours, hover, step, WIDTH)
     chart.data.append(numbers)
     text = "Each node has the colour of the class that it was grouped into."
@@ -58,13 +65,16 @@ def colour_key(model: Model, terms: Terms) -> Passage:
     return Passage("Colour key", f"{text} Nodes are numbered from the bottom left.", [chart])
 
 
-def lattice_section(model: Model, examined: LabelledSample, terms: Terms) -> Section:
+def lattice_section(model: Model, labelled: LabelledSample, terms: Terms) -> Section:
+    """Return the section with the U-matrix, hits, component planes and training curve."""
     lattice, facts = _lattice(model), model.diagnostics
-    step = min(40, (HALF - 90) / (lattice.columns + 0.5), 420 / (_ROW * lattice.rows + 0.3))
+    step = min(40, (HALF - 90) / (lattice.columns + 0.5), 420 / (_ROW_SPACING * lattice.rows + 0.3))
     maps = []
     for name, title in (("u_matrix", "U-matrix"), ("hits", "Hits")):
         values = np.array(facts[name], float)
-        hover = [number(each) if name == "u_matrix" else f"{each:,.0f}" for each in values.tolist()]
+        hover = [
+            number(value) if name == "u_matrix" else f"{value:,.0f}" for value in values.tolist()
+        ]
         chart = _honeycomb(name, lattice, _shades(values), hover, step, HALF, title)
         chart.data.append(_colour_bar(values))
         maps.append(chart)
@@ -85,7 +95,7 @@ def lattice_section(model: Model, examined: LabelledSample, terms: Terms) -> Sec
         f"The lattice of {lattice.columns} × {lattice.rows} nodes",
         [
             Passage("U-matrix and hits", reading, maps),
-            _planes(model, examined, lattice, terms),
+            _planes(model, labelled, lattice, terms),
             Passage("Training", errors, [Chart("training", [line], axes, height=240)]),
         ],
     )
@@ -97,7 +107,7 @@ def _lattice(model: Model) -> Lattice:
 
 def _extent(lattice: Lattice) -> tuple[Floats, Floats]:
     """The lower left corner and the size of the hexagons together, in node spacings."""
-    margin = np.array([0.5, 0.5 / _ROW])
+    margin = np.array([0.5, 0.5 / _ROW_SPACING])
     return lattice.positions.min(axis=0) - margin, np.ptp(lattice.positions, axis=0) + 2 * margin
 
 
@@ -108,29 +118,29 @@ def _pixel_nodes(lattice: Lattice, pixels: float) -> Integers:
     x = corner[0] + (np.arange(width) + 0.5) * size[0] / width
     y = corner[1] + (np.arange(height)[::-1, None] + 0.5) * size[1] / height
     nodes, least = np.full((height, width), -1), np.full((height, width), np.inf)
-    for row in (np.floor(y / _ROW), np.floor(y / _ROW) + 1):
+    for row in (np.floor(y / _ROW_SPACING), np.floor(y / _ROW_SPACING) + 1):
         shifted = x + 0.5 * ((lattice.rows - row) % 2)
         column = np.rint(shifted)
-        distance = np.hypot(shifted - column, y - row * _ROW)
+        distance = np.hypot(shifted - column, y - row * _ROW_SPACING)
         inside = (row >= 0) & (row < lattice.rows) & (column >= 0) & (column < lattice.columns)
-        found = np.where(inside, row * lattice.columns + column, -1).astype(int)
-        nodes, least = np.where(distance < least, found, nodes), np.minimum(distance, least)
+        candidates = np.where(inside, row * lattice.columns + column, -1).astype(int)
+        nodes, least = np.where(distance < least, candidates, nodes), np.minimum(distance, least)
     return nodes
 
 
-def _painted(pixel_nodes: Integers, colours: Integers) -> str:
+def _paint_nodes(pixel_nodes: Integers, colours: Integers) -> str:
     solid = np.column_stack([colours, np.full(len(colours), 255)])
     return png(np.vstack([solid, [0, 0, 0, 0]]).astype(np.uint8)[pixel_nodes])
 
 
 def _shades(values: Floats) -> Integers:
-    places = (values - values.min()) / (np.ptp(values) or 1) * (len(_VIRIDIS) - 1)
-    channels = [np.interp(places, range(len(_VIRIDIS)), channel) for channel in _VIRIDIS.T]
+    places = (values - values.min()) / (np.ptp(values) or 1) * (len(VIRIDIS) - 1)
+    channels = [np.interp(places, range(len(VIRIDIS)), channel) for channel in VIRIDIS.T]
     return np.rint(channels).T.astype(np.uint8)
 
 
 def _colour_bar(values: Floats) -> Plotly:
-    scale = [[at / (len(_VIRIDIS) - 1), hex_colour(colour)] for at, colour in enumerate(_VIRIDIS)]
+    scale = [[at / (len(VIRIDIS) - 1), hex_colour(colour)] for at, colour in enumerate(VIRIDIS)]
     marker = {"color": series(np.quantile(values, [0, 1])), "colorscale": scale, "opacity": 0}
     marker["colorbar"] = {"thickness": 10, "outlinewidth": 0}
     return {"x": [0, 0], "y": [0, 0], "mode": "markers", "marker": marker, "hoverinfo": "skip"}
@@ -146,9 +156,9 @@ def _honeycomb(
     title: str = "",
 ) -> Chart:
     """Hexagons `step` pixels apart, as a picture under unseen points that answer the pointer."""
-    (left, bottom), (across, up) = (each.tolist() for each in _extent(lattice))
+    (left, bottom), (across, up) = (pair.tolist() for pair in _extent(lattice))
     pixels = _pixel_nodes(lattice, min(2 * step * max(across, up), 1100))
-    image = {"source": _painted(pixels, colours), "xref": "x", "yref": "y", "sizing": "stretch"}
+    image = {"source": _paint_nodes(pixels, colours), "xref": "x", "yref": "y", "sizing": "stretch"}
     image |= {"x": left, "y": bottom + up, "sizex": across, "sizey": up, "layer": "below"}
     hidden = {"visible": False, "constrain": "domain"}
     layout = {
@@ -167,8 +177,10 @@ def _honeycomb(
 
 
 def node_values(model: Model) -> Floats:
-    """(rows, nodes): the prototypes back in transformed units. Where scaling left a direction
-    out, it is filled in by regression on the others."""
+    """Return the prototypes back in transformed units, as (rows, nodes).
+
+    A direction that scaling left out is filled in by regression on the others.
+    """
     scaling = model.scaling
     spread = np.sqrt(np.diag(scaling.covariance))
     spread = np.where(spread > 0, spread, 1)
@@ -177,7 +189,7 @@ def node_values(model: Model) -> Floats:
     return spread[:, None] * (inverse @ model.prototypes.T) + scaling.centre[:, None]
 
 
-def _planes(model: Model, examined: LabelledSample, lattice: Lattice, terms: Terms) -> Passage:
+def _planes(model: Model, labelled: LabelledSample, lattice: Lattice, terms: Terms) -> Passage:
     table = node_values(model)
     pixels = _pixel_nodes(lattice, _PLANE_PIXELS if len(table) <= 16 else _PLANE_PIXELS / 2)
     one_way = {
@@ -189,18 +201,18 @@ def _planes(model: Model, examined: LabelledSample, lattice: Lattice, terms: Ter
     changed = {row for step in model.transforms.steps for row in step.rows} - set(one_way)
     planes: list[Plane] = []
     for row, values in enumerate(table[:_MOST_PLANES]):
-        if sum(len(plane.picture) for plane in planes) > _PLANE_CHARACTERS:
+        if sum(len(plane.picture) for plane in planes) > _MOST_PLANE_BYTES:
             break
         ends = np.array([values.min(), values.max()])
-        if row in changed and (present := np.isfinite(examined.values[row])).any():
+        if row in changed and (present := np.isfinite(labelled.values[row])).any():
             pairs = (
-                np.sort(each[row, present]) for each in (examined.transformed, examined.values)
+                np.sort(stage[row, present]) for stage in (labelled.transformed, labelled.values)
             )
             ends = np.interp(ends, *pairs)
         low, high = (number(end, min(ends[1] - ends[0], abs(end))) for end in ends.tolist())
-        title = examined.names[row] + (f" ({one_way[row]})" if one_way.get(row) else "")
-        ramp = ", ".join(map(hex_colour, _VIRIDIS))
-        planes.append(Plane(title, _painted(pixels, _shades(values)), ramp, low, high))
+        title = labelled.names[row] + (f" ({one_way[row]})" if one_way.get(row) else "")
+        ramp = ", ".join(map(hex_colour, VIRIDIS))
+        planes.append(Plane(title, _paint_nodes(pixels, _shades(values)), ramp, low, high))
     layers = f"{terms.layer.capitalize()}s"
     text = f"Each node's value in each {terms.layer}. {layers} that look alike vary together."
     if len(planes) < len(table):

@@ -19,6 +19,7 @@ from .data import VolumeView
 
 # A browser with no graphics card still turns this many. They also bound the size of the page.
 _MOST_FACES, _MOST_CELLS = 200_000, 2_000_000
+# Entries in the view's key
 _MOST_SWITCHES = 128
 _FLATTEST = 0.5  # a model is stretched to at most this height, as a share of its width
 _EYE = {"x": 1.2, "y": -1.8, "z": 1.0}
@@ -30,16 +31,17 @@ _SURFACES = {
 
 
 def length_unit(mesh: Mesh) -> str:
-    """Of the levels, and of the other axes unless they are in degrees."""
+    """Return the name of the levels' unit, which other axes share unless they are in degrees."""
     return length_unit_name(mesh.unit or 1.0)
 
 
 def solid_view(solid: VolumeView, model: Model) -> Passage:
+    """Return the 3D view of the classes, which the reader can rotate."""
     text = "Classes group cells with similar properties; they are not logged rock units."
     if not solid.classes.any():
         return Passage("", text)
-    whole = _cropped(solid.mesh, solid.classes)
-    mesh, classes = _thinned(*whole)
+    whole = _crop(solid.mesh, solid.classes)
+    mesh, classes = _thin(*whole)
     scene, origin, stretch = _scene(mesh, solid.degrees)
     word = class_words(model)[0]
     text += (
@@ -63,17 +65,18 @@ def solid_view(solid: VolumeView, model: Model) -> Passage:
         "classes": flat[starts].tolist(),
         "runs": np.diff(starts, append=flat.size).tolist(),
         "corner": _near_corner(mesh),
-        "colours": ["", *(hex_colour(each.colour) for each in model.classes)],
+        "colours": ["", *(hex_colour(map_class.colour) for map_class in model.classes)],
     }
     key = {"x": 1, "y": 1, "itemsizing": "constant", "font": {"size": 11}}
     if len(model.classes) <= 12 and not are_nodes(model):  # long names would squeeze the view
         key |= {"orientation": "h", "x": 0, "y": 0, "yanchor": "top"}
     layout: Plotly = {"scene": scene, "margin": {"l": 0, "r": 0, "t": 28, "b": 0}, "meta": cells}
     layout |= {"showlegend": True, "legend": key}
-    return Passage("", text, [Chart("solid", _bodies(model, classes), layout, height=600)])
+    return Passage("", text, [Chart("solid", _body_traces(model, classes), layout, height=600)])
 
 
 def depth_shares(solid: VolumeView, model: Model) -> Passage:
+    """Return the chart of each class's share of the volume against depth."""
     totals = solid.volumes.sum(axis=1)
     if not totals.any():
         return Passage("", "")
@@ -88,11 +91,11 @@ def depth_shares(solid: VolumeView, model: Model) -> Passage:
     bars = [
         {"type": "bar", "orientation": "h", "x": series(share, 4), **place}
         | {
-            "name": _name(model, number),
-            "marker": {"color": hex_colour(each.colour), "line": {"width": 0}},
+            "name": _class_label(model, number),
+            "marker": {"color": hex_colour(map_class.colour), "line": {"width": 0}},
         }
         | {"hovertemplate": "%{x:.1f}%", "hoverlabel": {"namelength": -1}}
-        for number, (each, share) in enumerate(zip(model.classes, shares.T, strict=True), 1)
+        for number, (map_class, share) in enumerate(zip(model.classes, shares.T, strict=True), 1)
         if share.any()
     ]
     down = f"Depth ({literal(length_unit(solid.mesh))})"
@@ -111,26 +114,26 @@ def depth_shares(solid: VolumeView, model: Model) -> Passage:
     return Passage("Share against depth", text, [Chart("depths", bars, layout, height=380)])
 
 
-def _cropped(mesh: Mesh, classes: Integers) -> tuple[Mesh, Integers]:
+def _crop(mesh: Mesh, classes: Integers) -> tuple[Mesh, Integers]:
     """The smallest box that holds every classified cell."""
     used = (np.flatnonzero(classes.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
-    cuts = [np.arange(each[0], each[-1] + 2) for each in used]
-    return _cut(mesh, cuts), classes[tuple(slice(each[0], each[-1]) for each in cuts)]
+    cuts = [np.arange(indices[0], indices[-1] + 2) for indices in used]
+    return _mesh_at_edges(mesh, cuts), classes[tuple(slice(cut[0], cut[-1]) for cut in cuts)]
 
 
-def _thinned(mesh: Mesh, classes: Integers) -> tuple[Mesh, Integers]:
+def _thin(mesh: Mesh, classes: Integers) -> tuple[Mesh, Integers]:
     """Cells are merged, along the longest axes first, and take the class of the middle one."""
     side = max(mesh.shape)
     while True:
         cuts = [np.linspace(0, n, min(n, side) + 1).round().astype(int) for n in mesh.shape]
-        if math.prod(len(each) - 1 for each in cuts) <= _MOST_CELLS:
-            kept = classes[np.ix_(*((each[:-1] + each[1:]) // 2 for each in cuts))]
+        if math.prod(len(cut) - 1 for cut in cuts) <= _MOST_CELLS:
+            kept = classes[np.ix_(*((cut[:-1] + cut[1:]) // 2 for cut in cuts))]
             if _count_faces(kept) <= _MOST_FACES:
-                return _cut(mesh, cuts), kept.astype(np.int32)
+                return _mesh_at_edges(mesh, cuts), kept.astype(np.int32)
         side = int(0.9 * side)
 
 
-def _cut(mesh: Mesh, cuts: list[Integers]) -> Mesh:
+def _mesh_at_edges(mesh: Mesh, cuts: list[Integers]) -> Mesh:
     levels, rows, columns = (edges[cut] for edges, cut in zip(mesh.edges, cuts, strict=True))
     return replace(mesh, levels=levels, rows=rows, columns=columns)
 
@@ -156,7 +159,7 @@ def _count_faces(classes: Integers) -> int:
     )
 
 
-def _bodies(model: Model, classes: Integers) -> list[Plotly]:
+def _body_traces(model: Model, classes: Integers) -> list[Plotly]:
     """A trace per switch, with its classes in `meta`. A large SOM's nodes share switches."""
     present = np.unique(classes[classes > 0]).tolist()
     size = math.ceil(len(present) / _MOST_SWITCHES) or 1
@@ -167,12 +170,16 @@ def _bodies(model: Model, classes: Integers) -> list[Plotly]:
     return [
         style
         | {"meta": group, "color": hex_colour(model.classes[group[0] - 1].colour)}
-        | {"name": _name(model, group[0]) if len(group) == 1 else f"{group[0]} to {group[-1]}"}
+        | {
+            "name": _class_label(model, group[0])
+            if len(group) == 1
+            else f"{group[0]} to {group[-1]}"
+        }
         for group in (present[start : start + size] for start in range(0, len(present), size))
     ]
 
 
-def _name(model: Model, number: int) -> str:
+def _class_label(model: Model, number: int) -> str:
     if are_nodes(model):
         return f"Node {number}"
     return f"{number} · {literal(model.classes[number - 1].character, 44)}"
@@ -185,7 +192,7 @@ def _scene(mesh: Mesh, degrees: bool) -> tuple[Plotly, Floats, float]:
     """
     corners = np.array(np.meshgrid(mesh.columns[[0, -1]], mesh.rows[[0, -1]])).reshape(2, -1)
     east, north = mesh.to_map(corners)
-    ranges = np.array([(each.min(), each.max()) for each in (east, north, mesh.levels)])
+    ranges = np.array([(values.min(), values.max()) for values in (east, north, mesh.levels)])
     sides, unit = np.ptp(ranges, axis=1), literal(length_unit(mesh))
     titles = [f"Easting ({unit})", f"Northing ({unit})"]
     if degrees:

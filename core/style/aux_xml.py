@@ -24,15 +24,15 @@ from .qml import xml_bytes
 _INTEGER, _REAL, _TEXT = 0, 1, 2
 _GENERIC, _COUNT, _NAME, _VALUE, _RED, _GREEN, _BLUE = 0, 1, 2, 5, 6, 7, 8
 # Columns of the class table that the attribute table has in its own form
-_OWN = ("Value", "Class", "Character", "Cells", "Area km2", "Volume km3")
-_OWN_COLOURS = ("Colour", "Red", "Green", "Blue")
+_BUILT_IN_COLUMNS = ("Value", "Class", "Character", "Cells", "Area km2", "Volume km3")
+_COLOUR_COLUMNS = ("Colour", "Red", "Green", "Blue")
 
 
 def band_statistics(codes: Integers) -> dict[str, float]:
-    """GDAL's statistics of a band in which 0 is no data. All are 0 for an empty band.
+    """Return gDAL's statistics of a band in which 0 is no data. All are 0 for an empty band.
 
-    QGIS asks for them when it opens a raster without its style, as Processing does. Unless they
-    are stored, GDAL reports an error for an empty band, such as a level that is all air.
+    QGIS asks for them when it opens a raster without its style, as Processing does. Unless they are
+    stored, GDAL reports an error for an empty band, such as a level that is all air.
     """
     counts = np.bincount(codes.ravel())
     counts[0] = 0
@@ -54,8 +54,11 @@ def band_statistics(codes: Integers) -> dict[str, float]:
 def classes_aux_xml(
     legend: Legend, summary: Table | None = None, bands: Sequence[Mapping[str, float]] = ()
 ) -> bytes:
-    """The attribute table takes the statistics in `summary`, or else the legend's own medians.
-    `bands` holds the `band_statistics` of each band."""
+    """Return the .aux.xml of a class raster, with its class names and attribute table.
+
+    The attribute table takes the statistics in `summary`, or else the legend's own medians. `bands`
+    holds the `band_statistics` of each band.
+    """
     root = Element("PAMDataset")
     band = SubElement(root, "PAMRasterBand", band="1")
     for number, band_values in enumerate(bands, 1):
@@ -73,18 +76,20 @@ def classes_aux_xml(
         ("Value", _INTEGER, _VALUE),
         ("Class", _TEXT, _NAME),
         ("Cells", _REAL, _COUNT),  # a count can pass the table's 32-bit integers
-        *[("Area km2", _REAL, _GENERIC)] * bool(legend.areas),
-        *[("Volume km3", _REAL, _GENERIC)] * bool(legend.volumes),
+        *([("Area km2", _REAL, _GENERIC)] if legend.areas else []),
+        *([("Volume km3", _REAL, _GENERIC)] if legend.volumes else []),
         ("Red", _INTEGER, _RED),
         ("Green", _INTEGER, _GREEN),
         ("Blue", _INTEGER, _BLUE),
     ]
     summary = summary or Table(
         tuple((f"Median {name}", float) for name in legend.layers),
-        tuple(each.medians for each in legend.classes),
+        tuple(map_class.medians for map_class in legend.classes),
     )
     extra = [
-        index for index, (name, _) in enumerate(summary.columns) if name not in _OWN + _OWN_COLOURS
+        index
+        for index, (name, _) in enumerate(summary.columns)
+        if name not in _BUILT_IN_COLUMNS + _COLOUR_COLUMNS
     ]
     fields += [
         (summary.columns[i][0], _TEXT if summary.columns[i][1] is str else _REAL, _GENERIC)
@@ -94,28 +99,28 @@ def classes_aux_xml(
         definition = SubElement(table, "FieldDefn", index=str(index))
         for tag, text in zip(("Name", "Type", "Usage"), field, strict=True):
             SubElement(definition, tag).text = str(text)
-    for index, each in enumerate(legend.classes):
-        statistics = [_text(summary.rows[index][i], summary.columns[i][1]) for i in extra]
+    for index, map_class in enumerate(legend.classes):
+        statistics = [_cell_text(summary.rows[index][i], summary.columns[i][1]) for i in extra]
         size = [sizes[index] for sizes in (legend.cells, legend.areas, legend.volumes) if sizes]
         row = SubElement(table, "Row", index=str(index))
-        for value in (index + 1, labels[index], *size, *each.colour, *statistics):
+        for value in (index + 1, labels[index], *size, *map_class.colour, *statistics):
             SubElement(row, "F").text = str(value)
     return xml_bytes(root)
 
 
-def _text(value: float | str | None, kind: type) -> str:
+def _cell_text(value: float | str | None, kind: type) -> str:
     if kind is str:
         return str(value or "")
     return "nan" if value is None else f"{value:.7g}"
 
 
 def read_attributes(path: Path) -> Table:
-    """The attribute table in a sidecar. It is empty if there is none, or a damaged one."""
+    """Return the attribute table in a sidecar. It is empty if there is none, or a damaged one."""
     try:
         (table,) = read_xml(path).iterfind("PAMRasterBand[@band='1']/GDALRasterAttributeTable")
         columns = tuple(
-            (each.findtext("Name", ""), str if each.findtext("Type") == str(_TEXT) else float)
-            for each in table.iterfind("FieldDefn")
+            (field.findtext("Name", ""), str if field.findtext("Type") == str(_TEXT) else float)
+            for field in table.iterfind("FieldDefn")
         )
         rows = [
             [kind(cell.text or "") for (_, kind), cell in zip(columns, row, strict=True)]
@@ -127,7 +132,7 @@ def read_attributes(path: Path) -> Table:
 
 
 def read_classes(path: Path) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
-    """The layers and classes in a sidecar that we wrote; none for any other, or a damaged one."""
+    """Return the layer names and classes in our sidecar, or none if it is foreign or damaged."""
     table = read_attributes(path)
     names = [name for name, _ in table.columns]
     layers = tuple(name.removeprefix("Median ") for name in names if name.startswith("Median "))
@@ -153,8 +158,10 @@ def read_classes(path: Path) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
 def read_edited_classes(
     files: Sequence[str], count: int, edits: Edits
 ) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:
-    """The layers and at least `count` classes of the raster in `files`, with the user's edits.
-    Those that its sidecar lacks are called "class 1" and so on."""
+    """Return the layer names and classes of the raster in `files`, with the user's `edits`.
+
+    There are at least `count` classes. Those that the sidecar lacks are called "class 1" and so on.
+    """
     layers, known = read_classes(aux_xml_path(files[0])) if files else ((), ())
     colours = class_colours(count).tolist() if count > len(known) else []
     classes = list(known) + [
@@ -163,12 +170,15 @@ def read_edited_classes(
     ]
     for number, (name, colour) in edits.items():
         if 0 < number <= len(classes):
-            each = classes[number - 1]
-            classes[number - 1] = replace(each, character=name or each.character, colour=colour)
+            original = classes[number - 1]
+            classes[number - 1] = replace(
+                original, character=name or original.character, colour=colour
+            )
     return layers, tuple(classes)
 
 
 def write_qml(raster: Path, style: bytes) -> None:
+    """Write a style beside a raster, where QGIS looks for it."""
     with writing(raster):
         qml_path(raster).write_bytes(style)
 
@@ -180,7 +190,7 @@ def write_class_style(
     summary: Table | None = None,
     bands: Sequence[Mapping[str, float]] = (),
 ) -> None:
-    """The style for QGIS, and the class names and attribute table for any reader of GDAL's."""
+    """Write a class raster's .qml for QGIS, and its .aux.xml for any program that uses GDAL."""
     write_qml(raster, style)
     with writing(raster):
         aux_xml_path(raster).write_bytes(classes_aux_xml(legend, summary, bands))

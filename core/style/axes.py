@@ -85,11 +85,12 @@ def length_label(value: float, unit: str) -> str:
 
 
 def axis_line(kind: AxisLineKind, label: str, *points: tuple[float, float]) -> AxisLine:
+    """Return an `AxisLine` through (x, y) points."""
     return AxisLine(kind, label, np.array(points))
 
 
 def round_values(low: float, high: float, count: float) -> list[float]:
-    """Multiples of 1, 2 or 5 times a power of ten: about `count` of them, and at least two."""
+    """Return about `count` multiples of 1, 2 or 5 times a power of ten, and at least two."""
     rough = (high - low) / max(count, 3)
     steps = 10.0 ** math.floor(math.log10(rough)) * np.array([1, 2, 5, 10])
     step = float(steps[steps <= 1.5 * rough][-1])

@@ -13,7 +13,7 @@ import lithocluster
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.driver import Layer, load_driver
 from lithocluster.core.grid import Grid
-from lithocluster.core.interpret.sections import follow
+from lithocluster.core.interpret.sections import follow_line
 from lithocluster.core.rasters.coordinates import Coordinates
 from lithocluster.core.rasters.shapes import polygons_on_grid
 from lithocluster.core.volumes.levels import open_levels
@@ -326,6 +326,6 @@ def test_a_section_runs_on_across_the_seam(tmp_path, driver, first, west):
         assert np.unique(raster.read(1)).tolist() == [2]
     reader = load_driver(driver)
     with reader.session(), open_levels(Layer(str(levels)), reader, Feedback()) as model:
-        route = follow(line, "", model)
+        route = follow_line(line, "", model)
     longitudes = route.at(np.linspace(*route.reach, 100_001))[0]
     assert np.abs((longitudes - west + 170) % 360 - 180).max() < 10.001

@@ -18,7 +18,7 @@ from lithocluster.core.seismic.noise.model import (
     train_fingerprint,
     write_fingerprint,
 )
-from lithocluster.core.seismic.noise.networks import Learner
+from lithocluster.core.seismic.noise.networks import TorchCnn
 from lithocluster.core.seismic.noise.settings import FingerprintSettings
 from lithocluster.core.seismic.noise.training_set import LabelledWindows, make_folds, site_effect
 from lithocluster.core.seismic.noise.windows import band_limit, highest_usable_frequency
@@ -206,7 +206,7 @@ def test_a_model_depends_on_its_seed_alone_and_survives_its_file(network, epochs
 
 @pytest.mark.parametrize("band", [4, 12.5, 40])
 def test_numpy_runs_the_cnn_as_torch_does(band):
-    learner, waves = Learner(3, np.random.default_rng(0)), band_limit(ringing(3, 4, 0), band)
+    learner, waves = TorchCnn(3, np.random.default_rng(0)), band_limit(ringing(3, 4, 0), band)
     for _ in range(10):  # moves the batch norm's statistics
         learner.scores(waves, learning=True)
     expected = learner.scores(waves, learning=False).softmax(1).detach().numpy()

@@ -33,8 +33,11 @@ from .widgets import (
 
 
 class Ranges(QWidget):
-    """A row per layer. The bar is the middle half of the class, and the dot is the cell, on an
-    axis that spans all the classes."""
+    """A chart of one cell's values against those of its class.
+
+    A row per layer. The bar is the middle half of the class, and the dot is the cell, on an axis
+    that spans all the classes.
+    """
 
     def __init__(self, result: OpenResult) -> None:
         super().__init__()
@@ -45,6 +48,7 @@ class Ranges(QWidget):
         self.values: Sequence[float] = ()
 
     def show_cell(self, values: Sequence[float], number: int, colour: QColor) -> None:
+        """Draw a cell's value in each layer, against the quartiles of class `number`."""
         self.values, self._spreads = values, self._result.rows[number - 1].layers
         self._colour = colour
         self.setFixedHeight(len(values) * self._pitch())
@@ -83,8 +87,8 @@ class Ranges(QWidget):
         if math.isfinite(value):
             first, last = min(first, value), max(last, value)
 
-        def x(of: float) -> float:
-            along = (of - first) / (last - first) if last > first else 0.5
+        def x(position: float) -> float:
+            along = (position - first) / (last - first) if last > first else 0.5
             return float(track.left() + track.width() * along)
 
         low, high = map(x, _ends(spread))
@@ -114,6 +118,8 @@ def _ends(spread: Quartiles) -> tuple[float, float]:
 
 
 class CellCard(QWidget):
+    """The panel that shows the class, certainty and values of the cell that was clicked."""
+
     def __init__(self, result: OpenResult) -> None:
         super().__init__()
         self._measure = result.measure
@@ -137,8 +143,8 @@ class CellCard(QWidget):
         scroll.setMinimumHeight(2 * line_height(self))
         top = QHBoxLayout()
         top.setSpacing(6)
-        for each in (self._swatch, self.heading, self.closer):
-            top.addWidget(each, int(each is self.heading))
+        for widget in (self._swatch, self.heading, self.closer):
+            top.addWidget(widget, int(widget is self.heading))
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -146,16 +152,18 @@ class CellCard(QWidget):
         column.addWidget(scroll)
 
     def wanted_height(self, width: int) -> int:
+        """Return the height in pixels that shows everything, at this width."""
         body = self.facts.heightForWidth(width - 2) + self.ranges.maximumHeight()
         return int(self.closer.sizeHint().height() + body + 6)
 
     def show_cell(self, cell: InspectedCell, shown: Sequence[Shown]) -> None:
-        own = shown[cell.number - 1]
+        """Show a cell. `shown` has every class, as the map draws it."""
+        cell_class = shown[cell.number - 1]
         patch = QPixmap(line_height(self) - 3, line_height(self) - 3)
-        patch.fill(own.colour)
+        patch.fill(cell_class.colour)
         self._swatch.setPixmap(patch)
         self._swatch.show()
-        self.heading.setText(f"{own.number} · {own.name}")
+        self.heading.setText(f"{cell_class.number} · {cell_class.name}")
         facts = []
         if cell.certainty is not None:
             words = "{} {:.2f}" if cell.exact else tr("{} about {:.2f}")
@@ -164,9 +172,10 @@ class CellCard(QWidget):
             rival = shown[cell.runner_up - 1]
             facts.append(tr("Runner-up: {} · {}").format(rival.number, rival.name))
         self.facts.setText("\n".join(filter(None, [*facts, cell.note])))
-        self.ranges.show_cell(cell.values, cell.number, own.colour)
+        self.ranges.show_cell(cell.values, cell.number, cell_class.colour)
 
     def show_message(self, heading: str, text: str) -> None:
+        """Show a message in place of a cell."""
         self._swatch.hide()
         self.heading.setText(heading)
         self.facts.setText(text)
@@ -174,7 +183,7 @@ class CellCard(QWidget):
 
 
 class Picker(QgsMapTool):
-    """`picked` gives a point in the canvas's CRS."""
+    """The map tool that picks a cell. `picked` gives a point in the canvas's CRS."""
 
     picked = pyqtSignal(QgsPointXY)
 
@@ -186,7 +195,7 @@ class Picker(QgsMapTool):
         canvas.destinationCrsChanged.connect(self.unmark)
 
     def switch(self, on: bool) -> None:
-        """Switching off gives the user back the tool that they had."""
+        """Turn the tool on, or turn it off and give the user back the tool that they had."""
         canvas = self.canvas()
         if on and canvas.mapTool() is not self:
             self._earlier = canvas.mapTool()
@@ -201,6 +210,7 @@ class Picker(QgsMapTool):
             self.picked.emit(event.mapPoint())
 
     def mark(self, point: QgsPointXY) -> None:
+        """Draw a ring at a point, in place of any earlier one."""
         self.unmark()
         for colour, width in MARK_PENS:
             marker = QgsVertexMarker(self.canvas())
@@ -212,10 +222,12 @@ class Picker(QgsMapTool):
             self._markers.append(marker)
 
     def unmark(self) -> None:
+        """Remove the ring."""
         while self._markers:
             self.canvas().scene().removeItem(self._markers.pop())
 
     def close(self) -> None:
+        """Leave the canvas as it was, and delete the tool."""
         self.switch(False)
         self.unmark()
         self.canvas().destinationCrsChanged.disconnect(self.unmark)

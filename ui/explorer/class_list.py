@@ -45,7 +45,7 @@ from ...algorithms.text import tr
 from ...core.interpret.explore import OpenResult
 from ...core.wording import percent
 from .display import Display, Shown
-from .widgets import paint_profile, spread_text, telling, thinned, tooltip, write
+from .widgets import paint_profile, profile_layers, spread_text, tooltip, with_opacity, write
 
 _Role = Qt.ItemDataRole
 
@@ -53,15 +53,16 @@ _PAD = 4
 
 
 class ClassModel(QAbstractListModel):
-    """Row n - 1 is class n. `bars` are the layers in the profile."""
+    """Qt's model of the classes: row n - 1 is class n. `bars` are the layers in the profile."""
 
     def __init__(self, result: OpenResult, display: Display, parent: QObject) -> None:
         super().__init__(parent)
         self.result, self._display = result, display
         self.shown: list[Shown] = display.classes()
-        self.bars = telling(result.rows, len(result.layers))
+        self.bars = profile_layers(result.rows, len(result.layers))
 
     def refresh(self, shown: list[Shown]) -> None:
+        """Take the classes' latest names, colours and visibility."""
         self.shown = shown
         self.dataChanged.emit(self.index(0), self.index(len(shown) - 1), [_Role.DecorationRole])
 
@@ -82,6 +83,7 @@ class ClassModel(QAbstractListModel):
         return True
 
     def about(self, number: int) -> str:
+        """Return a class's tooltip, with its share and its medians."""
         row, layers = self.result.rows[number - 1], self.result.layers
         size = tr("{} of the whole").format(percent(row.share))
         if row.silhouette is not None:
@@ -92,14 +94,14 @@ class ClassModel(QAbstractListModel):
 
 
 class ClassList(QListView):
-    """`chosen` gives the class numbers, when the user changes the selection."""
+    """The list view. `chosen` gives the class numbers when the user changes the selection."""
 
     chosen = pyqtSignal(list)
 
     def __init__(self, result: OpenResult, display: Display) -> None:
         super().__init__()
         self._display = display
-        self._told = False
+        self._selecting_by_code = False
         self.classes = ClassModel(result, display, self)
         self.setModel(self.classes)
         self._rows = RowPainter(self.classes, self)
@@ -112,18 +114,19 @@ class ClassList(QListView):
         self.selectionModel().selectionChanged.connect(self._selected)
 
     def numbers(self) -> list[int]:
+        """Return the selected classes' numbers, in rising order."""
         spans = self.selectionModel().selection()
         return sorted({row + 1 for span in spans for row in range(span.top(), span.bottom() + 1)})
 
     def choose(self, numbers: Iterable[int]) -> None:
-        """Select without `chosen`."""
+        """Select classes without emitting `chosen`."""
         selection = QItemSelection()
         for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
             rows = [number - 1 for _, number in run]
             selection.select(self.classes.index(rows[0]), self.classes.index(rows[-1]))
-        self._told = True
+        self._selecting_by_code = True
         self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
-        self._told = False
+        self._selecting_by_code = False
 
     def mark(self, number: int | None) -> None:
         """Frame the class of the cell that was clicked."""
@@ -133,11 +136,11 @@ class ClassList(QListView):
         self.viewport().update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if not self._operate(event):
+        if not self._handle_click(event):
             super().mousePressEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if not self._operate(event):
+        if not self._handle_click(event):
             super().mouseDoubleClickEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -173,7 +176,7 @@ class ClassList(QListView):
             return ""
         return "eye" if point.x() <= eye.right() else "swatch"
 
-    def _operate(self, event: QMouseEvent) -> bool:
+    def _handle_click(self, event: QMouseEvent) -> bool:
         zone, number = self._zone(event.pos()), self.indexAt(event.pos()).row() + 1
         if not zone or event.button() != Qt.MouseButton.LeftButton:
             return False
@@ -195,12 +198,12 @@ class ClassList(QListView):
         dialog.open()
 
     def _selected(self) -> None:
-        if not self._told:
+        if not self._selecting_by_code:
             self.chosen.emit(self.numbers())
 
 
 def zones(row: QRect) -> tuple[QRectF, QRectF, QRectF]:
-    """The eye, the colour, and the rest."""
+    """Return the parts of a row: the eye, the colour, and the rest."""
     side = (row.height() - 2 * _PAD) / 2
     eye = QRectF(row.left(), row.top(), side + 2 * _PAD, row.height())
     swatch = QRectF(eye.right(), row.top() + _PAD, side, 2 * side)
@@ -209,6 +212,8 @@ def zones(row: QRect) -> tuple[QRectF, QRectF, QRectF]:
 
 
 class RowPainter(QStyledItemDelegate):
+    """Paints a class's row: its eye, colour, name, share and profile."""
+
     def __init__(self, classes: ClassModel, parent: QWidget) -> None:
         super().__init__(parent)
         self._classes = classes
@@ -232,18 +237,18 @@ class RowPainter(QStyledItemDelegate):
         painter.save()
         painter.setFont(option.font)
         if option.state & QStyle.StateFlag.State_Selected:  # a tint keeps the bars legible
-            painter.fillRect(option.rect, thinned(accent, 0.3))
+            painter.fillRect(option.rect, with_opacity(accent, 0.3))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if shown.number == self.marked:
             painter.setPen(QPen(accent, 2))
             painter.drawRoundedRect(QRectF(option.rect).adjusted(1, 1, -1, -1), 3, 3)
-        _paint_eye(painter, eye, thinned(text, 0.45 if shown.hidden else 0.7), shown.hidden)
-        painter.setPen(QPen(shown.colour, 1.5) if shown.hidden else QPen(thinned(text, 0.3)))
+        _paint_eye(painter, eye, with_opacity(text, 0.45 if shown.hidden else 0.7), shown.hidden)
+        painter.setPen(QPen(shown.colour, 1.5) if shown.hidden else QPen(with_opacity(text, 0.3)))
         painter.setBrush(Qt.BrushStyle.NoBrush if shown.hidden else shown.colour)
         painter.drawRoundedRect(swatch, 3, 3)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
-        text = thinned(text, 0.45 if shown.hidden else 1)
+        text = with_opacity(text, 0.45 if shown.hidden else 1)
         upper = QRectF(rest.left(), rest.top(), rest.width(), rest.height() / 2)
         write(painter, upper, f"{shown.number} · {shown.name}", text)
         lower = upper.translated(0, upper.height())
@@ -263,11 +268,11 @@ def _paint_share(
 ) -> None:
     width = painter.fontMetrics().horizontalAdvance("<0.1%") + _PAD
     words = QRectF(box.left(), box.top(), width, box.height())
-    write(painter, words, percent(share), thinned(text, 0.75))
+    write(painter, words, percent(share), with_opacity(text, 0.75))
     track = QRectF(words.right(), box.center().y() - 2, max(box.width() - width, 0), 4)
-    painter.fillRect(track, thinned(text, 0.1))
+    painter.fillRect(track, with_opacity(text, 0.1))
     track.setWidth(track.width() * share / largest)
-    painter.fillRect(track, thinned(text, 0.5))
+    painter.fillRect(track, with_opacity(text, 0.5))
 
 
 def _paint_eye(painter: QPainter, box: QRectF, colour: QColor, shut: bool) -> None:

@@ -1,12 +1,7 @@
 """How the class explorer changes a result layer's map. All that lasts is kept in the layer.
 
-Which level of a 3D result is drawn.
-
-While QGIS's elevation slider is on, it chooses the band; otherwise the layer's renderer does.
-
-A class's colour and legend row, in QGIS's own renderers.
-
-A 2D result is paletted. A 3D result has a discrete ramp, with `steps` values to each class.
+In 3D, QGIS's elevation slider chooses the level that is drawn while it is on. Otherwise the layer's
+renderer does.
 """
 
 from __future__ import annotations
@@ -47,6 +42,8 @@ _WRITTEN_AT_ONCE = 1000
 
 @dataclass(frozen=True, slots=True)
 class Shown:
+    """A class as the map draws it, with the user's edits."""
+
     number: int
     name: str
     colour: QColor
@@ -54,7 +51,9 @@ class Shown:
 
 
 class Display(QObject):
-    """For the main thread. Given the `canvas`, the level keeps in step with its elevation slider.
+    """Edits the classes, fade and level that a result layer shows.
+
+    For the main thread. Given the `canvas`, the level keeps in step with its elevation slider.
 
     Once it is closed, or its layer is removed, edits do nothing.
     """
@@ -70,17 +69,17 @@ class Display(QObject):
         self._canvas = canvas if result.levels else None
         self._rows = {row.number: row for row in result.rows}
         self._steps = result.levels.steps if result.levels else None
-        self._made = Look(1 - result.fade.min_opacity / 100 if result.fade else 0.0)
+        self._original_look = Look(1 - result.fade.min_opacity / 100 if result.fade else 0.0)
         # Kept until the style changes, since a large SOM's are slow to read.
         self._entries: Palette | None = None
         self._shown: dict[int, Shown] = {}
         self._styled = False
         self._lit: frozenset[int] = frozenset()
         self._closed = self._editing = False
-        self._unwritten = QTimer(self)
-        self._unwritten.setSingleShot(True)
-        self._unwritten.setInterval(_SETTLE_MS)
-        self._unwritten.timeout.connect(self._write)
+        self._write_timer = QTimer(self)
+        self._write_timer.setSingleShot(True)
+        self._write_timer.setInterval(_SETTLE_MS)
+        self._write_timer.timeout.connect(self._write)
         self._project = layer.project()
         if self._project is not None:
             self._project.layersWillBeRemoved.connect(self._removing)
@@ -93,6 +92,7 @@ class Display(QObject):
             layer.triggerRepaint()
 
     def classes(self) -> list[Shown]:
+        """Return every class as it is drawn, in order of number."""
         entries = self._palette()
         for number in self._rows.keys() - self._shown.keys():
             entry = entries[number]
@@ -101,35 +101,41 @@ class Display(QObject):
         return [self._shown[number] for number in self._rows]
 
     def rename(self, number: int, name: str) -> None:
-        """An empty name brings back the one that the class was made with."""
+        """Rename a class. An empty name brings back the one that it was made with."""
         row = self._rows[number]
         label = legend_label(number, one_line(name) or row.character, row.share)
         self._edit({number: replace(self._palette()[number], label=label)})
 
     def recolour(self, number: int, colour: QColor) -> None:
+        """Give a class another colour. A hidden class stays hidden."""
         if colour.isValid():  # a cancelled colour dialog gives one that is not
             entry = self._palette()[number]
             colour = QColor(colour.red(), colour.green(), colour.blue(), entry.colour.alpha())
             self._edit({number: replace(entry, colour=colour)})
 
     def set_hidden(self, numbers: Iterable[int], hidden: bool) -> None:
+        """Hide or show these classes."""
         self._hide(dict.fromkeys(numbers, hidden))
 
     def isolate(self, numbers: Iterable[int]) -> None:
+        """Show these classes, and hide all others."""
         self._hide(dict.fromkeys(self._rows, True) | dict.fromkeys(numbers, False))
 
     def show_all(self) -> None:
+        """Show every class."""
         self.set_hidden(self._rows, False)
 
     @property
     def look(self) -> Look:
+        """The fade and threshold in use."""
         saved = saved_look(self._layer) if self._open else None
-        return saved.look if saved else self._made
+        return saved.look if saved else self._original_look
 
     def set_look(self, look: Look) -> None:
+        """Change the fade and threshold, if the result has a fade."""
         if self._open and self._result.fade and look != self.look:
             save_look(self._layer, self._to_save(look))
-            self._unwritten.start()
+            self._write_timer.start()
             self._announce()
 
     def highlight(self, numbers: Iterable[int]) -> None:
@@ -142,16 +148,17 @@ class Display(QObject):
 
     @property
     def level(self) -> int | None:
-        """From 0 at the top; None for the top rock cells."""
+        """The level that is drawn, from 0 at the top. None is the top rock cells."""
         bands = self._result.levels
         return drawn_level(self._layer, bands, self._canvas) if bands and self._open else None
 
     def set_level(self, level: int | None) -> None:
+        """Draw a level of a 3D result, or with None its top rock cells."""
         bands = self._result.levels
         if bands is None or not self._open:
             return
         level = None if level is None else min(max(level, 0), bands.count - 1)
-        with self._edited():
+        with self._own_edit():
             renderer = self._layer.renderer().clone()
             renderer.setInputBand(bands.top if level is None else bands.display_band(level))
             self._layer.setRenderer(renderer)
@@ -163,7 +170,7 @@ class Display(QObject):
         """End the highlight, and keep the edits."""
         if self._open:
             self.highlight(())
-            if self._unwritten.isActive():
+            if self._write_timer.isActive():
                 self._write()
             if self._project is not None:
                 self._project.layersWillBeRemoved.disconnect(self._removing)
@@ -204,20 +211,20 @@ class Display(QObject):
         palette = self._palette()
         if not self._open or all(palette[number] == new for number, new in changes.items()):
             return
-        with self._edited():
+        with self._own_edit():
             renderer = with_palette(self._layer.renderer(), self._steps, palette | changes)
             self._layer.setRenderer(renderer)
         palette.update(changes)
         for number in changes:
             self._shown.pop(number, None)
         if len(palette) > _WRITTEN_AT_ONCE:
-            self._unwritten.start()
+            self._write_timer.start()
         else:
             self._write()
         self._announce()
 
     @contextmanager
-    def _edited(self) -> Iterator[None]:
+    def _own_edit(self) -> Iterator[None]:
         """Within it the layer draws classes, and its signals are taken as our own doing."""
         self._editing = True
         try:
@@ -232,7 +239,7 @@ class Display(QObject):
     def _to_save(self, look: Look) -> SavedLook | None:
         fade, bands = self._result.fade, self._result.levels
         plain = not look.to_white and look.threshold is None
-        if fade is None or (plain and abs(look.strength - self._made.strength) < 1e-6):
+        if fade is None or (plain and abs(look.strength - self._original_look.strength) < 1e-6):
             return None
         return SavedLook(look, fade, tuple(bands.opacities.tolist()) if bands else ())
 
@@ -249,7 +256,7 @@ class Display(QObject):
 
     @pyqtSlot()
     def _write(self) -> None:
-        self._unwritten.stop()
+        self._write_timer.stop()
         if self._open:
             write_style(self._layer, self._result)
 
@@ -271,7 +278,10 @@ def _with_alpha(entry: Entry, alpha: int) -> QColor:
 def drawn_level(
     layer: QgsRasterLayer, bands: LevelBands, canvas: QgsMapCanvas | None
 ) -> int | None:
-    """From 0 at the top. None for the top rock cells, or if the slider is outside the model."""
+    """Return the level that is drawn, from 0 at the top.
+
+    It is None for the top rock cells, or if the slider is outside the model.
+    """
     if canvas is not None and _slider_rules(layer, canvas):
         band = layer.elevationProperties().bandForElevationRange(layer, canvas.zRange())
     else:
@@ -303,6 +313,7 @@ def _slider_rules(layer: QgsRasterLayer, canvas: QgsMapCanvas) -> bool:
 
 
 def reset_style(layer: QgsRasterLayer, result: OpenResult) -> None:
+    """Give the layer the style that its result was made with."""
     rows = result.rows
     classes = tuple(MapClass(row.colour, row.character, ()) for row in rows)
     legend = Legend((), classes, tuple(r.cells for r in rows), tuple(r.share for r in rows))
@@ -312,7 +323,10 @@ def reset_style(layer: QgsRasterLayer, result: OpenResult) -> None:
 
 
 def write_style(layer: QgsRasterLayer, result: OpenResult) -> None:
-    """Whole or not at all. Where it cannot be written, the edits last in the project alone."""
+    """Save the layer's style beside its raster, whole or not at all.
+
+    Where it cannot be written, the edits last in the project alone.
+    """
     document = QDomDocument()
     layer.exportNamedStyle(document)
     renderer = document.elementsByTagName("rasterrenderer").at(0).toElement()

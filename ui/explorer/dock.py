@@ -28,8 +28,11 @@ from .widgets import label
 
 
 class Explorer(QgsDockWidget):
-    """`view` is None, and `message` is shown, until a result has been read. While the dock is
-    closed it follows nothing."""
+    """The dock, which shows the classes of the active layer.
+
+    `view` is None, and `message` is shown, until a result has been read. While the dock is closed
+    it follows nothing.
+    """
 
     def __init__(self, iface: QgisInterface) -> None:
         super().__init__(tr("Class Explorer"), iface.mainWindow())
@@ -56,7 +59,9 @@ class Explorer(QgsDockWidget):
         self._opener.answered.connect(self._opened)
         self._opener.failed.connect(self.message.setText)
         self._cells.answered.connect(self._show_cell)
-        self._cells.failed.connect(lambda text: self._tell(tr("This cell cannot be read"), text))
+        self._cells.failed.connect(
+            lambda text: self._show_message(tr("This cell cannot be read"), text)
+        )
         self._maker = FaciesMaker(self)
         self._maker.ended.connect(self._facies_ended)
         self._picker = Picker(self._canvas)
@@ -75,8 +80,8 @@ class Explorer(QgsDockWidget):
         QgsProject.instance().cleared.disconnect(self._maker.cancel)
         self._canvas.mapToolSet.disconnect(self._show_tool)
         self._drop()
-        for each in (self._picker, self._maker, self._opener, self._cells):
-            each.close()
+        for part in (self._picker, self._maker, self._opener, self._cells):
+            part.close()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -86,7 +91,7 @@ class Explorer(QgsDockWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         super().hideEvent(event)
         if self._running and self.isHidden():  # not when QGIS is only minimised
-            self._lose()
+            self._follow_nothing()
 
     def _activated(self, layer: QgsMapLayer | None) -> None:
         """An edit rebuilds the legend. If a row of it was selected, QGIS then has no active layer,
@@ -100,7 +105,7 @@ class Explorer(QgsDockWidget):
         self._drop()
         if self.isVisible() and _is_grid(layer):
             self._layer, self._stamp = layer, _stamp(layer)
-            for signal, slot in self._watched():
+            for signal, slot in self._layer_connections():
                 signal.connect(slot)
             path = Path(layer_file(layer))
             self.message.setText(tr("Reading…"))
@@ -108,16 +113,16 @@ class Explorer(QgsDockWidget):
         else:
             self._explain(layer)
 
-    def _watched(self) -> list[tuple[pyqtBoundSignal, Callable[[], None]]]:
+    def _layer_connections(self) -> list[tuple[pyqtBoundSignal, Callable[[], None]]]:
         layer = self._layer
         if layer is None or sip.isdeleted(layer):
             return []
         changes = layer.dataChanged, layer.dataSourceChanged, layer.styleLoaded, layer.styleChanged
-        others = [(layer.willBeDeleted, self._lose), (layer.nameChanged, self._renamed)]
-        return [(signal, self._check) for signal in changes] + others
+        others = [(layer.willBeDeleted, self._follow_nothing), (layer.nameChanged, self._renamed)]
+        return [(signal, self._reload_if_replaced) for signal in changes] + others
 
     def _drop(self) -> None:
-        for signal, slot in self._watched():
+        for signal, slot in self._layer_connections():
             signal.disconnect(slot)
         self._dropped.set()
         self._opener.forget()
@@ -129,10 +134,10 @@ class Explorer(QgsDockWidget):
             view.deleteLater()
         self.message.show()
 
-    def _lose(self) -> None:
+    def _follow_nothing(self) -> None:
         self._follow(None)
 
-    def _check(self) -> None:
+    def _reload_if_replaced(self) -> None:
         """A new run may have replaced the file."""
         layer = self._layer
         if layer is not None and _stamp(layer) != self._stamp:
@@ -179,10 +184,10 @@ class Explorer(QgsDockWidget):
         if self.view is not None:
             self.view.pick.setChecked(self._canvas.mapTool() is self._picker)
 
-    def _inspecting(self, result: OpenResult) -> Inspector:
-        """The same one while the project's rasters are, since it keeps a 3D model in memory."""
+    def _current_inspector(self, result: OpenResult) -> Inspector:
+        """Return the inspector. It may hold a 3D model, so it is kept until the rasters change."""
         layers = QgsProject.instance().mapLayers().values()
-        others = [plain_layer(each) for each in layers if _is_grid(each)]
+        others = [plain_layer(layer) for layer in layers if _is_grid(layer)]
         if self._inspector is None or others != self._others:
             self._dropped.set()
             self._dropped, self._others = threading.Event(), others
@@ -201,7 +206,7 @@ class Explorer(QgsDockWidget):
             self._read_cell(self.view, self._point)
 
     def _read_cell(self, view: ResultView, point: QgsPointXY) -> None:
-        inspector, x, y = self._inspecting(view.result), point.x(), point.y()
+        inspector, x, y = self._current_inspector(view.result), point.x(), point.y()
         self._level = level = view.display.level
         if view.cell is None:
             view.show_message(tr("Reading…"), "")
@@ -211,7 +216,7 @@ class Explorer(QgsDockWidget):
         if self.view is not None:
             self.view.show_cell(cell)
 
-    def _tell(self, heading: str, text: str) -> None:
+    def _show_message(self, heading: str, text: str) -> None:
         if self.view is not None:
             self.view.show_message(heading, text)
         else:
@@ -230,7 +235,7 @@ class Explorer(QgsDockWidget):
         result = self.view.result
         facies = with_facies(saved_facies(self._layer, result), name, self.view.list.numbers())
         try:
-            self._maker.start(self._layer, result, self._inspecting(result).inputs(), facies)
+            self._maker.start(self._layer, result, self._current_inspector(result).inputs(), facies)
         except InputError as error:
             self._facies_ended(str(error))
         self._show_facies()
@@ -238,7 +243,7 @@ class Explorer(QgsDockWidget):
     def _facies_ended(self, problem: str) -> None:
         if problem:
             self._close_card()
-            self._tell(tr("Save as Facies"), problem)
+            self._show_message(tr("Save as Facies"), problem)
         self._show_facies(done=not problem)
 
     def _show_facies(self, done: bool = False) -> None:
@@ -251,14 +256,16 @@ class Explorer(QgsDockWidget):
                 self.view.choose([])
 
     def _open_facies(self) -> None:
-        root, made = QgsProject.instance().layerTreeRoot(), facies_map(self._layer)
-        if made is None:
-            self._tell(tr("No map of facies"), tr("It was removed. Save a facies to make another."))
+        root, facies_layer = QgsProject.instance().layerTreeRoot(), facies_map(self._layer)
+        if facies_layer is None:
+            self._show_message(
+                tr("No map of facies"), tr("It was removed. Save a facies to make another.")
+            )
             return
-        for layer in (self._layer, made):
+        for layer in (self._layer, facies_layer):
             if (node := root.findLayer(layer)) is not None:
-                node.setItemVisibilityChecked(layer is made)
-        self._iface.setActiveLayer(made)
+                node.setItemVisibilityChecked(layer is facies_layer)
+        self._iface.setActiveLayer(facies_layer)
 
     def _forget_facies(self) -> None:
         forget_facies(self._layer)

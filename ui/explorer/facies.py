@@ -44,7 +44,7 @@ _FACIES, _MAP = "lithocluster/facies", "lithocluster/facies_map"
 
 
 def saved_facies(layer: QgsMapLayer, result: OpenResult) -> Facies:
-    """Empty if they were drawn on an earlier SOM in the same file."""
+    """Return the layer's facies, or none if they were drawn on an earlier SOM in the same file."""
     with suppress(ValueError, TypeError, KeyError, AttributeError):
         saved = json.loads(layer.customProperty(_FACIES))
         if saved["som"] == som_fingerprint(result):
@@ -56,31 +56,39 @@ def saved_facies(layer: QgsMapLayer, result: OpenResult) -> Facies:
 
 
 def save_facies(layer: QgsMapLayer, made_on: int, facies: Facies, mapped: QgsMapLayer) -> None:
-    """`made_on` is the SOM's fingerprint, and `mapped` the layer that shows the facies."""
+    """Keep facies in the SOM's layer.
+
+    `made_on` is the SOM's fingerprint, and `mapped` the layer that shows the facies.
+    """
     layer.setCustomProperty(_FACIES, json.dumps({"som": made_on, "facies": facies}))
     layer.setCustomProperty(_MAP, mapped.id())
 
 
 def forget_facies(layer: QgsMapLayer) -> None:
+    """Remove the facies from the SOM's layer. Their maps stay."""
     layer.removeCustomProperty(_FACIES)
 
 
 def facies_map(layer: QgsMapLayer) -> QgsMapLayer | None:
-    """The last one that was saved from this SOM, if it is still in the project."""
+    """Return the last map that was saved from this SOM, if it is still in the project."""
     return QgsProject.instance().mapLayer(str(layer.customProperty(_MAP, "")))
 
 
 def with_facies(facies: Facies, name: str, nodes: Sequence[int]) -> Facies:
-    """The nodes leave any other facies. A name that is in use adds them to that one."""
+    """Return the facies with `nodes` under `name`.
+
+    The nodes leave any other facies. A name that is in use adds them to that one.
+    """
     unused = (tr("Facies {}").format(number) for number in count(len(facies) + 1))
-    name = one_line(name) or next(each for each in unused if each not in facies)
-    name = next((each for each in facies if each.casefold() == name.casefold()), name)
-    left = {each: set(own) - set(nodes) for each, own in facies.items()}
+    name = one_line(name) or next(candidate for candidate in unused if candidate not in facies)
+    name = next((known for known in facies if known.casefold() == name.casefold()), name)
+    left = {known: set(members) - set(nodes) for known, members in facies.items()}
     left[name] = left.get(name, set()) | set(nodes)
-    return {each: sorted(own) for each, own in left.items() if own}
+    return {known: sorted(members) for known, members in left.items() if members}
 
 
 def group_list(facies: Facies) -> str:
+    """Return the facies as the GROUPS parameter of "Group classes"."""
     return "\n".join(
         group_text(ClassGroup(tuple(node - 1 for node in nodes), name))
         for name, nodes in facies.items()
@@ -88,6 +96,7 @@ def group_list(facies: Facies) -> str:
 
 
 def som_fingerprint(result: OpenResult) -> int:
+    """Return a checksum of the nodes' sizes, which tells one SOM from another."""
     return zlib.crc32(repr([row.cells for row in result.rows]).encode())
 
 
@@ -99,8 +108,11 @@ class _Log(QgsProcessingFeedback):
 
 
 class FaciesMaker(QObject):
-    """One run at a time, which goes on if the user turns to another layer. `ended` gives what
-    went wrong, or nothing."""
+    """Runs "Group classes" in the background, and adds its map to the project.
+
+    One run at a time, which goes on if the user turns to another layer. `ended` gives what went
+    wrong, or nothing.
+    """
 
     ended = pyqtSignal(str)
 
@@ -114,18 +126,20 @@ class FaciesMaker(QObject):
 
     @property
     def busy(self) -> bool:
+        """Whether a map is being made."""
         return bool(self._som)
 
     def start(
         self, layer: QgsRasterLayer, result: OpenResult, inputs: Sequence[Layer], facies: Facies
     ) -> None:
+        """Start to map the `facies` of the SOM in `layer`, from the SOM's `inputs`."""
         tool = QgsApplication.processingRegistry().algorithmById("lithocluster:group")
         self._som, self._facies, self._made_on = layer.id(), facies, som_fingerprint(result)
         self._path = _unused_path(result.path)
         # The task only borrows these. The layers are copies, which outlive the project's.
         self._context, self._log = QgsProcessingContext(), _Log()
-        rasters = [_raster(each) for each in (Layer(str(result.path)), *inputs)]
-        mask = _mask(result)
+        rasters = [_raster_layer(plain) for plain in (Layer(str(result.path)), *inputs)]
+        mask = _mask_layer(result)
         self._layers = [*rasters, mask]
         parameters = {
             "MASK": mask,
@@ -144,6 +158,7 @@ class FaciesMaker(QObject):
         QgsApplication.taskManager().addTask(self._task)
 
     def cancel(self) -> None:
+        """Stop any run, and wait until it has ended."""
         self._som = ""
         self._reader.forget()
         if (task := self._release()) is not None:
@@ -151,6 +166,7 @@ class FaciesMaker(QObject):
             task.waitForFinished()
 
     def close(self) -> None:
+        """Cancel, and end the reading thread."""
         self.cancel()
         self._reader.close()
 
@@ -212,14 +228,14 @@ def _unused_path(som: Path) -> Path:
     return next(path for path in paths if not (path.exists() or qml_path(path).exists()))
 
 
-def _raster(plain: Layer) -> QgsRasterLayer:
+def _raster_layer(plain: Layer) -> QgsRasterLayer:
     """The reverse of `plain_layer`."""
     source, registry = str(plain.source), QgsProviderRegistry.instance()
     if options := [f"{key}={value}" for key, value in plain.open_options.items()]:
         source = registry.encodeUri(
             "gdal", registry.decodeUri("gdal", source) | {"openOptions": options}
         )
-    layer = QgsRasterLayer(source, plain.name, "gdal", _unstyled())
+    layer = QgsRasterLayer(source, plain.name, "gdal", _unstyled_options())
     if plain.crs:
         layer.setCrs(QgsCoordinateReferenceSystem(plain.crs))
     for band in range(1, layer.bandCount() + 1):
@@ -229,7 +245,7 @@ def _raster(plain: Layer) -> QgsRasterLayer:
     return layer
 
 
-def _mask(result: OpenResult) -> QgsVectorLayer | None:
+def _mask_layer(result: OpenResult) -> QgsVectorLayer | None:
     """The polygons that limited the SOM."""
     if not result.provenance.mask:
         return None
@@ -246,7 +262,7 @@ def _mask(result: OpenResult) -> QgsVectorLayer | None:
     return layer
 
 
-def _unstyled() -> QgsRasterLayer.LayerOptions:
+def _unstyled_options() -> QgsRasterLayer.LayerOptions:
     options = QgsRasterLayer.LayerOptions(False)
     options.skipCrsValidation = True
     return options

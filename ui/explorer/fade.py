@@ -1,9 +1,8 @@
-"""A result's fade and threshold: drawn by a step in its raster pipe, and kept in its layer.
+"""A result's fade and threshold: kept in its layer, and drawn by a step in its raster pipe.
 
-A step in a layer's raster pipe that draws what the stock renderers cannot.
-
-It follows the renderer, and QGIS saves nothing of it, so a layer keeps its source and its ordinary
-style. Each render job gets a clone, which runs on the job's thread and touches only the job's pipe.
+The step draws what the stock renderers cannot. It follows the renderer, and QGIS saves nothing of
+it, so a layer keeps its source and its ordinary style. Each render job gets a clone, which runs on
+the job's thread and touches only the job's pipe.
 
 That thread needs the GIL. QGIS's own calls release it, but PyQt's `QAction.trigger` does not, so a
 redraw waits for as long as a dialog that a script opened in that way is up.
@@ -41,30 +40,45 @@ PROPERTY = "lithocluster/look"
 
 _PIXELS = Qgis.DataType.ARGB32_Premultiplied
 _WHOLE_NUMBERS = {Qgis.DataType.Byte: "u1", Qgis.DataType.UInt16: "u2", Qgis.DataType.UInt32: "u4"}
+# The opacity of the classes that are not highlighted
 _DIMMED = 0.2
 
 
 @dataclass(frozen=True)
 class Look:
-    """`strength` is how clear the most doubtful cells are, from 0 (solid) to 1. The fade to white
-    is opaque, and has no strength. Cells whose measure is below `threshold` are hidden; a raster
-    tells measures apart only from 0 to its fade's `solid_from`."""
+    """How the user wants doubtful cells to be drawn.
+
+    `strength` is how clear the most doubtful cells are, from 0 (solid) to 1. The fade to white is
+    opaque, and has no strength. Cells whose measure is below `threshold` are hidden; a raster tells
+    measures apart only from 0 to its fade's `solid_from`.
+    """
 
     strength: float = 1 - Fade.min_opacity / 100
     to_white: bool = False
     threshold: float | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Shading:
+    """Look-ups, out of 255, by the value of band 2 or, in 3D, by the confidence step."""
+
+    opacity: Integers
+    whiteness: Integers
+
+
 @dataclass(frozen=True)
 class SavedLook:
-    """With all that is needed to draw it, so that loading a project reads no other file. `fade` is
-    the one that the raster was made with, and `steps` a 3D raster's opacities."""
+    """A look with all that is needed to draw it, so that loading a project reads no other file.
+
+    `fade` is the one that the raster was made with, and `steps` are a 3D raster's opacities.
+    """
 
     look: Look
     fade: Fade
     steps: tuple[int, ...] = ()
 
     def shading(self) -> Shading:
+        """Return the look-up tables that turn stored opacities into this look."""
         look, fade = self.look, self.fade
         stored = np.array(self.steps or range(256))
         floor = int(fade.opacity(np.zeros(1))[0])
@@ -79,12 +93,12 @@ class SavedLook:
 
 
 def saved_look(layer: QgsRasterLayer) -> SavedLook | None:
-    """None if the layer has none that makes sense."""
+    """Return the look that is kept in a layer, or None if it has none that makes sense."""
     try:
         saved = json.loads(layer.customProperty(PROPERTY, ""))
-        own, steps = saved["look"], tuple(int(step) for step in saved["steps"])
-        threshold = None if own["threshold"] is None else float(own["threshold"])
-        look = Look(float(own["strength"]), bool(own["to_white"]), threshold)
+        entry, steps = saved["look"], tuple(int(step) for step in saved["steps"])
+        threshold = None if entry["threshold"] is None else float(entry["threshold"])
+        look = Look(float(entry["strength"]), bool(entry["to_white"]), threshold)
         fade = Fade(float(saved["fade"]["min_opacity"]), float(saved["fade"]["solid_from"]))
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
@@ -99,6 +113,7 @@ def saved_look(layer: QgsRasterLayer) -> SavedLook | None:
 
 
 def save_look(layer: QgsRasterLayer, saved: SavedLook | None) -> None:
+    """Keep a look in a layer and draw it. None brings back the ordinary fade."""
     if saved is None:
         layer.removeCustomProperty(PROPERTY)
     else:
@@ -107,6 +122,7 @@ def save_look(layer: QgsRasterLayer, saved: SavedLook | None) -> None:
 
 
 def restore_look(layer: QgsRasterLayer) -> None:
+    """Make a layer's pipe draw the look that is kept in the layer."""
     saved = saved_look(layer)
     if saved is None:
         change_effects(layer, shading=None)
@@ -115,7 +131,7 @@ def restore_look(layer: QgsRasterLayer) -> None:
 
 
 def style_signals(layer: QgsRasterLayer) -> tuple[pyqtBoundSignal, ...]:
-    """After any of these, a layer may have another renderer, pipe or saved look."""
+    """Return the signals after which a layer may have another renderer, pipe or saved look."""
     return layer.rendererChanged, layer.styleChanged, layer.styleLoaded, layer.dataSourceChanged
 
 
@@ -150,9 +166,9 @@ class Looks(QObject):
 
     @pyqtSlot("QStringList")
     def _forget(self, ids: list[str]) -> None:
-        for each in self._layers.intersection(ids):
-            self._layers.remove(each)
-            layer = self._project.mapLayer(each) if self._project else None
+        for layer_id in self._layers.intersection(ids):
+            self._layers.remove(layer_id)
+            layer = self._project.mapLayer(layer_id) if self._project else None
             if layer is not None:
                 for signal in style_signals(layer):
                     signal.disconnect(self._restore)
@@ -168,17 +184,12 @@ class Looks(QObject):
 
 
 @dataclass(frozen=True, eq=False)
-class Shading:
-    """Look-ups, out of 255, by the value of band 2 or, in 3D, by the confidence step."""
-
-    opacity: Integers
-    whiteness: Integers
-
-
-@dataclass(frozen=True, eq=False)
 class Effects:
-    """`steps` is the confidence steps per class in 3D, and None in 2D. All classes but those that
-    are `lit` are dimmed, if any is."""
+    """What a `LookFilter` draws.
+
+    `steps` is the confidence steps per class in 3D, and None in 2D. All classes but those that are
+    `lit` are dimmed, if any is.
+    """
 
     steps: int | None = None
     shading: Shading | None = None
@@ -186,6 +197,8 @@ class Effects:
 
 
 class LookFilter(QgsRasterInterface):
+    """The step of a raster pipe that applies `Effects` to the renderer's pixels."""
+
     def __init__(self, effects: Effects) -> None:
         super().__init__(None)
         self.effects = effects
@@ -217,7 +230,7 @@ class LookFilter(QgsRasterInterface):
         effects, renderer = self.effects, self.input()
         if renderer is None:
             return None
-        painter = _painter(renderer, effects)
+        painter = _drawing_renderer(renderer, effects)
         if painter is not None:
             painter.setInput(renderer.input())
         drawn = (painter or renderer).block(band, *place)
@@ -228,17 +241,17 @@ class LookFilter(QgsRasterInterface):
         if painter is None or effects.shading is None:
             return pixels
         certainty = renderer.input().block(painter.inputBand() if effects.steps else 2, *place)
-        return _shaded(pixels, certainty, effects.shading, effects.steps)
+        return _shade(pixels, certainty, effects.shading, effects.steps)
 
 
-def _painter(renderer: QgsRasterRenderer, effects: Effects) -> QgsRasterRenderer | None:
+def _drawing_renderer(renderer: QgsRasterRenderer, effects: Effects) -> QgsRasterRenderer | None:
     """A copy to draw with. None if the user has changed to a style that is not of classes."""
     palette = read_palette(renderer, effects.steps)
     if palette is None:
         return None
     if effects.lit:
         for number in palette.keys() - effects.lit:
-            palette[number] = replace(palette[number], colour=_dimmed(palette[number].colour))
+            palette[number] = replace(palette[number], colour=_dim(palette[number].colour))
         painter = with_palette(renderer, effects.steps, palette)
     else:
         painter = renderer.clone()
@@ -250,12 +263,12 @@ def _painter(renderer: QgsRasterRenderer, effects: Effects) -> QgsRasterRenderer
     return painter
 
 
-def _dimmed(colour: QColor) -> QColor:
+def _dim(colour: QColor) -> QColor:
     grey = colour.lightness() // 2
     return QColor(grey, grey, grey, round(colour.alpha() * _DIMMED))
 
 
-def _shaded(drawn: bytes, certainty: QgsRasterBlock, shading: Shading, steps: int | None) -> bytes:
+def _shade(drawn: bytes, certainty: QgsRasterBlock, shading: Shading, steps: int | None) -> bytes:
     kind = _WHOLE_NUMBERS.get(certainty.dataType())
     if kind is None or certainty.isEmpty():
         return drawn
@@ -268,13 +281,13 @@ def _shaded(drawn: bytes, certainty: QgsRasterBlock, shading: Shading, steps: in
     if shading.whiteness.any():
         # Premultiplied white is the alpha in every channel, so no channel can borrow or carry.
         white = (pixels >> 24) * np.uint32(0x01010101)
-        pixels = pixels + _scaled(white - pixels, shading.whiteness.take(codes, mode="clip"))
+        pixels = pixels + _scale_bytes(white - pixels, shading.whiteness.take(codes, mode="clip"))
     if shading.opacity.min() < 255:
-        pixels = _scaled(pixels, shading.opacity.take(codes, mode="clip"))
+        pixels = _scale_bytes(pixels, shading.opacity.take(codes, mode="clip"))
     return pixels.tobytes()
 
 
-def _scaled(pixels: Integers, factors: Integers) -> Integers:
+def _scale_bytes(pixels: Integers, factors: Integers) -> Integers:
     """Each byte of 32-bit pixels × its pixel's factor ÷ 255, rounded; two bytes at a time."""
     mask = np.uint32(0x00FF00FF)
     halves = []

@@ -1,4 +1,7 @@
-"""A class's colour and legend row, in QGIS's own renderers."""
+"""A class's colour and legend row, in QGIS's own renderers.
+
+A 2D result is paletted. A 3D result has a discrete ramp, with `steps` values to each class.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ from qgis.PyQt.QtGui import QColor
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A class is hidden if its colour is wholly clear."""
+    """A class's colour and legend label. It is hidden if its colour is wholly clear."""
 
     colour: QColor
     label: str
@@ -25,14 +28,14 @@ Palette = dict[int, Entry]
 
 
 def read_palette(renderer: QgsRasterRenderer | None, steps: int | None) -> Palette | None:
-    """By class number. None if the renderer does not draw classes."""
+    """Return the entries by class number, or None if the renderer does not draw classes."""
     if steps is None:
         if not isinstance(renderer, QgsPalettedRasterRenderer) or renderer.inputBand() != 1:
             return None
         return {
-            int(value): Entry(QColor(each.color), each.label)
-            for each in renderer.classes()
-            if (value := float(each.value)).is_integer()
+            int(value): Entry(QColor(item_class.color), item_class.label)
+            for item_class in renderer.classes()
+            if (value := float(item_class.value)).is_integer()
         }
     ramp = _ramp(renderer)
     items = list(enumerate(ramp.colorRampItemList(), 1)) if ramp else []
@@ -44,7 +47,7 @@ def read_palette(renderer: QgsRasterRenderer | None, steps: int | None) -> Palet
 def with_palette(
     renderer: QgsRasterRenderer, steps: int | None, palette: Palette
 ) -> QgsRasterRenderer:
-    """A copy of a renderer that `read_palette` can read, with all its other settings."""
+    """Return a copy of a renderer that `read_palette` can read, with another palette."""
     entries = ((number, palette[number]) for number in sorted(palette))
     if steps is None:
         classes = [QgsPalettedRasterRenderer.Class(n, e.colour, e.label) for n, e in entries]

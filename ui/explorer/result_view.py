@@ -23,7 +23,7 @@ _BACKDROPS = ("hillshade", "multibandcolor")
 
 
 class ResultView(QWidget):
-    """`nodes` is None unless the result is a SOM."""
+    """The panels for one result. `nodes` is None unless it is a SOM."""
 
     def __init__(self, layer: QgsRasterLayer, result: OpenResult, canvas: QgsMapCanvas) -> None:
         super().__init__()
@@ -56,22 +56,26 @@ class ResultView(QWidget):
         self._chosen([])
 
     def name_after(self, layer: QgsRasterLayer) -> None:
+        """Show the layer's name as the title."""
         self.title.setText(layer.name())
         self.title.setToolTip(tooltip(layer.name(), [str(self.result.path)]))
 
     def choose(self, numbers: list[int]) -> None:
+        """Select classes in the list, and in the lattice if there is one."""
         self.list.choose(numbers)
         if numbers:
             self.list.scrollTo(self.list.classes.index(numbers[0] - 1))
         self._chosen(numbers)
 
     def show_facies(self, facies: Facies, busy: bool) -> None:
+        """Show a SOM's saved facies. `busy` says that their map is being made."""
         if self.nodes is not None:
             self.nodes.show_facies(facies)
             self.nodes.set_busy(busy)
             self._share_height()
 
     def show_cell(self, cell: InspectedCell | None) -> None:
+        """Open the card on a cell. None is a place with no class."""
         if cell is None:
             self.show_message(tr("No class here"), tr("Click a cell of this layer."))
         else:
@@ -80,16 +84,19 @@ class ResultView(QWidget):
             self._open_card()
 
     def show_message(self, heading: str, text: str) -> None:
+        """Open the card with a message in place of a cell."""
         self._mark(None)
         self.card.show_message(heading, text)
         self._open_card()
 
     def close_card(self) -> None:
+        """Hide the card, and unmark its class."""
         self._mark(None)
         self.card.hide()
         self._share_height()
 
     def close_down(self) -> None:
+        """Let go of the layer and the canvas, and keep the user's edits."""
         self.look.close_down()
         self.overlap.close_down()
         self.display.changed.disconnect(self._refresh)
@@ -101,8 +108,8 @@ class ResultView(QWidget):
     def _lay_out(self) -> None:
         top = QHBoxLayout()
         top.setSpacing(0)
-        for each in (self.title, self.pick, self.isolate, self.show_all):
-            top.addWidget(each, int(each is self.title))
+        for widget in (self.title, self.pick, self.isolate, self.show_all):
+            top.addWidget(widget, int(widget is self.title))
         self._split = QSplitter(Qt.Orientation.Vertical)
         self._split.setChildrenCollapsible(False)
         for panel in (self.nodes, self.list, self.card):
@@ -154,7 +161,7 @@ class ResultView(QWidget):
     def _show_classes(self, shown: list[Shown]) -> None:
         self.list.classes.refresh(shown)
         self.look.refresh()
-        self.show_all.setEnabled(any(each.hidden for each in shown))
+        self.show_all.setEnabled(any(shown_class.hidden for shown_class in shown))
         if self.nodes is not None:
             self.nodes.refresh(shown)
         if self.cell is not None:
@@ -162,7 +169,10 @@ class ResultView(QWidget):
 
 
 class Overlap(QWidget):
-    """Other grids show through faded, hidden and unselected cells, and pass for classes."""
+    """A warning that other grids are drawn with the map, and a button that switches them off.
+
+    Other grids show through faded, hidden and unselected cells, and pass for classes.
+    """
 
     def __init__(self, layer: QgsRasterLayer, canvas: QgsMapCanvas, parent: QWidget) -> None:
         super().__init__(parent)
@@ -177,6 +187,7 @@ class Overlap(QWidget):
         self._refresh()
 
     def close_down(self) -> None:
+        """Stop following the canvas."""
         self._canvas.layersChanged.disconnect(self._refresh)
 
     def _refresh(self) -> None:
@@ -184,24 +195,26 @@ class Overlap(QWidget):
         self.words.setText(
             tr("Other grids mix with this map.") if drawn else tr("This layer is switched off.")
         )
-        names = [each.name() for each in others]
+        names = [layer.name() for layer in others]
         self.clearer.setToolTip(tooltip(tr("Switches off:"), names) if names else "")
         self.setVisible(bool(others) or not drawn)
 
     def _others(self) -> list[QgsMapLayer]:
-        return [each for each in self._canvas.layers() if each != self._layer and self._mixes(each)]
+        return [
+            layer for layer in self._canvas.layers() if layer != self._layer and self._mixes(layer)
+        ]
 
     def _mixes(self, other: QgsMapLayer) -> bool:
         if other.providerType() != "gdal" or not other.isValid():
             return False
         if other.renderer() is None or other.renderer().type() in _BACKDROPS:
             return False
-        place = self._canvas.mapSettings().layerExtentToOutputExtent
-        own = place(self._layer, self._layer.extent())
-        return not place(other, other.extent()).intersect(own).isEmpty()
+        to_canvas = self._canvas.mapSettings().layerExtentToOutputExtent
+        extent = to_canvas(self._layer, self._layer.extent())
+        return not to_canvas(other, other.extent()).intersect(extent).isEmpty()
 
     def _show_alone(self) -> None:
-        others = {each.id() for each in self._others()}
+        others = {layer.id() for layer in self._others()}
         for node in QgsProject.instance().layerTreeRoot().findLayers():
             if node.layerId() in others:
                 node.setItemVisibilityChecked(False)

@@ -18,7 +18,10 @@ _SETTLE_MS = 60
 
 
 class LookPanel(QWidget):
-    """The lowest place on the level slider is the top rock cell, and on the threshold's, off."""
+    """The panel of sliders.
+
+    The lowest place on the level slider is the top rock cell, and on the threshold's, off.
+    """
 
     def __init__(self, result: OpenResult, display: Display) -> None:
         super().__init__()
@@ -59,6 +62,7 @@ class LookPanel(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
+        """Set the sliders from the display, except those that the user has just moved."""
         look, level = self._display.look, self._display.level
         places = {
             self.level: -1 if level is None else level,
@@ -73,6 +77,7 @@ class LookPanel(QWidget):
         self._caption()
 
     def close_down(self) -> None:
+        """Drop any move that has not been applied yet."""
         self._settle.stop()
 
     def _add(self, name: str, slider: QSlider, text: QLabel | None, hint: str) -> None:

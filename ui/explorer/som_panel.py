@@ -37,7 +37,7 @@ from ...core.methods.som import Lattice
 from ...core.wording import number, percent
 from .display import Shown
 from .facies import Facies
-from .widgets import MARK_PENS, RIGHT, button, ink, label, line_height, thinned, write
+from .widgets import MARK_PENS, RIGHT, button, ink, label, line_height, with_opacity, write
 
 _KEY, _U_MATRIX, _FIRST_LAYER = range(3)
 
@@ -81,7 +81,7 @@ class Scale(QWidget):
 
 
 class NodePanel(QWidget):
-    """`save` gives the name that the user typed for the selection."""
+    """The lattice and its controls. `save` gives the name that was typed for the selection."""
 
     save = pyqtSignal(str)
 
@@ -115,13 +115,13 @@ class NodePanel(QWidget):
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(4)
-        for each in (self.view, self.honeycomb, self.scale, self.status):
-            column.addWidget(each, int(each is self.honeycomb))
+        for widget in (self.view, self.honeycomb, self.scale, self.status):
+            column.addWidget(widget, int(widget is self.honeycomb))
         for first, *others in ((self.name, self.saver), (self.saved, self.opener, self.forgetter)):
             row = QHBoxLayout()
             row.addWidget(first, 1)
-            for each in others:
-                row.addWidget(each)
+            for widget in others:
+                row.addWidget(widget)
             column.addLayout(row)
         if result.levels is not None:  # "Group classes" takes rasters
             self.name.hide()
@@ -130,16 +130,19 @@ class NodePanel(QWidget):
         self.choose([])
 
     def wanted_height(self, width: int) -> int:
+        """Return the height in pixels at which the hexagons fill this width."""
         self.layout().invalidate()
         others = self.layout().minimumHeightForWidth(width) - self.honeycomb.minimumHeight()
         return int(others + self.honeycomb.height_for(width))
 
     def refresh(self, shown: list[Shown]) -> None:
+        """Take the classes' latest colours and visibility."""
         if shown != self._shown:
             self._shown = shown
             self._colour()
 
     def choose(self, numbers: list[int]) -> None:
+        """Select nodes, and show their share of the map."""
         self._numbers = numbers
         self.honeycomb.choose(numbers)
         share = percent(sum(self._result.rows[number - 1].share for number in numbers))
@@ -152,22 +155,24 @@ class NodePanel(QWidget):
         self.set_busy(self._busy)
 
     def set_busy(self, busy: bool) -> None:
+        """Disable saving while a map of facies is being made."""
         self._busy = busy
         self.saver.setEnabled(bool(self._numbers) and not busy)
         self.saver.setText(tr("Saving…") if busy else tr("Save as Facies"))
         self.forgetter.setEnabled(not busy)
 
     def show_facies(self, facies: Facies) -> None:
+        """Outline and list the saved facies."""
         self.honeycomb.outline(list(facies.values()))
         self.saved.setText(tr("Saved: {}").format(", ".join(facies)))
-        for each in (self.saved, self.opener, self.forgetter):
-            each.setVisible(bool(facies))
+        for widget in (self.saved, self.opener, self.forgetter):
+            widget.setVisible(bool(facies))
 
     def _colour(self) -> None:
         view, result = self.view.currentIndex(), self._result
         self.scale.setVisible(view != _KEY)
         if view == _KEY:
-            colours = [None if each.hidden else each.colour for each in self._shown]
+            colours = [None if node.hidden else node.colour for node in self._shown]
         elif view == _U_MATRIX and result.u_matrix is not None:
             colours = self.scale.shades(result.u_matrix)
         else:
@@ -177,7 +182,10 @@ class NodePanel(QWidget):
 
 
 class Honeycomb(QWidget):
-    """Nodes are numbered from 1. `chosen` gives them when the user ends a click or a drag."""
+    """The lattice of hexagons, in which the mouse selects nodes.
+
+    Nodes are numbered from 1. `chosen` gives them when the user ends a click or a drag.
+    """
 
     chosen = pyqtSignal(list)
 
@@ -198,32 +206,36 @@ class Honeycomb(QWidget):
         self.setAccessibleName(tr("Nodes"))
 
     def height_for(self, width: int) -> int:
-        """At which the hexagons fill that width."""
+        """Return the height in pixels at which the hexagons fill this width."""
         x, y = self._places.real, self._places.imag
         return int(width * (np.ptp(y) + 2 * _RADIUS) / (np.ptp(x) + 1)) + 2 * _MARGIN
 
     def set_colours(self, colours: Sequence[QColor | None]) -> None:
-        """None leaves a node hollow."""
+        """Set each node's colour. None leaves a node hollow."""
         self._colours, self._picture = colours, None
         self.update()
 
     def outline(self, groups: Sequence[Iterable[int]]) -> None:
+        """Draw a line around each group of nodes."""
         self._groups, self._picture = groups, None
         self.update()
 
     def choose(self, numbers: Iterable[int]) -> None:
+        """Select nodes without emitting `chosen`."""
         self._selected = set(numbers)
         self.update()
 
     def mark(self, number: int | None) -> None:
+        """Ring the node of the cell that was clicked, or none."""
         self.marked = number
         self.update()
 
     def centre(self, number: int) -> QPointF:
-        """In the widget's pixels."""
+        """Return a node's centre, in the widget's pixels."""
         return self._frame().map(_point(self._places[number - 1]))
 
     def node_at(self, point: QPointF) -> int | None:
+        """Return the number of the node at a pixel, or None outside the lattice."""
         place = self._frame().inverted()[0].map(point)
         distances = np.abs(self._places - complex(place.x(), place.y()))
         return int(distances.argmin()) + 1 if distances.min() <= _RADIUS else None
@@ -334,7 +346,7 @@ class Honeycomb(QWidget):
 
     def _fill(self, painter: QPainter, numbers: Iterable[int]) -> None:
         hollow = ink(self.palette(), 0.08)
-        seam = _pen(thinned(self.palette().window().color(), 0.6), 0.8)
+        seam = _pen(with_opacity(self.palette().window().color(), 0.6), 0.8)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, self._roomy())
         painter.setPen(seam if self._roomy() else QPen(Qt.PenStyle.NoPen))

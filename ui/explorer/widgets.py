@@ -27,14 +27,14 @@ HIGH, LOW = QColor("#e2603f"), QColor("#4a97e0")
 
 
 def label(text: str = "", wrap: bool = False) -> QLabel:
-    """Never rich text. A wrapped one cannot widen the dock, however long its words."""
-    made = QLabel()
-    made.setTextFormat(Qt.TextFormat.PlainText)
-    made.setText(text)
+    """Return a label of plain text. A wrapped one cannot widen the dock, however long its words."""
+    widget = QLabel()
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setText(text)
     if wrap:
-        made.setWordWrap(True)
-        made.setMinimumWidth(1)
-    return made
+        widget.setWordWrap(True)
+        widget.setMinimumWidth(1)
+    return widget
 
 
 class Title(QLabel):
@@ -55,26 +55,28 @@ class Title(QLabel):
 
 
 def button(icon: str, text: str, hint: str = "") -> QToolButton:
-    """`icon` is one of QGIS's own."""
-    made = QToolButton()
-    made.setIcon(QgsApplication.getThemeIcon(icon))
-    made.setText(text)
-    made.setToolTip(hint or text)
-    made.setAutoRaise(True)
-    return made
+    """Return a flat tool button. `icon` names one of QGIS's own."""
+    widget = QToolButton()
+    widget.setIcon(QgsApplication.getThemeIcon(icon))
+    widget.setText(text)
+    widget.setToolTip(hint or text)
+    widget.setAutoRaise(True)
+    return widget
 
 
 def tooltip(heading: str, lines: Iterable[str] = ()) -> str:
-    """Qt guesses whether a tooltip is HTML, so make it so, and escape the words."""
+    """Return a tooltip as escaped HTML, since Qt would otherwise guess whether it is HTML."""
     rows = [f"<b>{html.escape(heading)}</b>", *map(html.escape, lines)]
     return f"<p style='white-space:pre'>{'<br>'.join(rows)}</p>"
 
 
 def ink(palette: QPalette, strength: float = 1.0) -> QColor:
-    return thinned(palette.color(QPalette.ColorRole.WindowText), strength)
+    """Return the palette's colour of text, at an opacity from 0 to 1."""
+    return with_opacity(palette.color(QPalette.ColorRole.WindowText), strength)
 
 
-def thinned(colour: QColor, strength: float) -> QColor:
+def with_opacity(colour: QColor, strength: float) -> QColor:
+    """Return a copy of a colour, with its opacity multiplied by `strength`."""
     colour = QColor(colour)
     colour.setAlphaF(colour.alphaF() * strength)
     return colour
@@ -83,17 +85,19 @@ def thinned(colour: QColor, strength: float) -> QColor:
 def write(
     painter: QPainter, box: QRectF, text: str, colour: QColor, align: Qt.AlignmentFlag = LEFT
 ) -> None:
+    """Draw one line of text in a box, cut short to fit."""
     fitted = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
     painter.setPen(colour)
     painter.drawText(box, int(align), fitted)
 
 
 def line_height(widget: QWidget) -> int:
+    """Return the height of a line in the widget's font, in pixels."""
     return int(widget.fontMetrics().height())
 
 
-def telling(rows: Sequence[ClassRow], count: int) -> list[int]:
-    """The layers that get a bar, in their own order: those most often high or low."""
+def profile_layers(rows: Sequence[ClassRow], count: int) -> list[int]:
+    """Return which of `count` layers get a bar: those most often high or low, in their order."""
     if count <= MOST_BARS:
         return list(range(count))
     some = rows[:: len(rows) // 200 + 1]
@@ -104,18 +108,19 @@ def telling(rows: Sequence[ClassRow], count: int) -> list[int]:
 def paint_profile(
     painter: QPainter, box: QRectF, spreads: Sequence[Quartiles | None], ink: QColor
 ) -> None:
+    """Draw a bar for each layer, up where the class is high and down where it is low."""
     step, middle = box.width() / max(len(spreads), 1), round(box.center().y())
     for place, spread in enumerate(spreads):
         left, rise = box.left() + place * step, round(_height(spread) * box.height() / 2)
         if rise:
-            colour = thinned(HIGH if rise > 0 else LOW, ink.alphaF())
+            colour = with_opacity(HIGH if rise > 0 else LOW, ink.alphaF())
             painter.fillRect(QRectF(left, middle - max(rise, 0), step - 1, abs(rise)), colour)
         elif spread is not None:
-            painter.fillRect(QRectF(left, middle - 1, step - 1, 2), thinned(ink, 0.35))
+            painter.fillRect(QRectF(left, middle - 1, step - 1, 2), with_opacity(ink, 0.35))
 
 
 def spread_text(layer: str, spread: Quartiles | None) -> str:
-    """Such as "K: 4.2 (3.9 to 4.6), high"."""
+    """Return a class's values in one layer, such as "K: 4.2 (3.9 to 4.6), high"."""
     if spread is None:
         return tr("{}: no value").format(layer)
     text = f"{layer}: {value_text(spread.median, spread)}"
@@ -132,14 +137,17 @@ def spread_text(layer: str, spread: Quartiles | None) -> str:
 
 
 def has_range(spread: Quartiles) -> bool:
+    """Return whether both quartiles are known."""
     return math.isfinite(spread.high - spread.low)
 
 
 def range_text(spread: Quartiles) -> str:
+    """Return the quartiles, such as "3.9 to 4.6"."""
     return tr("{} to {}").format(value_text(spread.low, spread), value_text(spread.high, spread))
 
 
 def value_text(value: float, spread: Quartiles | None) -> str:
+    """Return a value with as many digits as the class's spread makes worth showing."""
     return number(value, spread.high - spread.low if spread and has_range(spread) else 0)
 
 

@@ -30,30 +30,36 @@ LINES_HELP = (
 OUTPUT_HELP = "Energy, similarity, dip and entropy, as four bands to cluster."
 CRS_HELP = "The CRS of the traces' coordinates, which SEG-Y does not record."
 
-_FEWEST = 3
+# The fewest traces, and samples, on which a gradient can be measured
+_MIN_SIDE = 3
 # No depth section is sampled in millimetres so finely, so such an interval is in whole units.
-_WHOLE_UNITS = 50
+_MAX_WHOLE_UNIT_INTERVAL = 50
 
 # A delay is judged among this many live traces, so one that holds for five in a row is believed.
-_AMONG = 9
-# It is stray if it is off their median by this share of a trace's length, beyond this many of
-# their median deviations. That leaves steps, slopes and statics as they are.
-_SHARE, _DEVIATIONS = 0.1, 6
+_DELAY_NEIGHBOURS = 9
+# It is stray if it is off their median by this share of a trace's length, beyond this many of their
+# median deviations. That leaves steps, slopes and statics as they are. See
+# test_stray_delays_give_the_clean_section and test_delays_that_follow_the_ground_are_kept.
+_STRAY_SHARE, _STRAY_DEVIATIONS = 0.1, 6
 
 # Legs are this many times longer than the rounding of the coordinates, which would lengthen them.
-_LEG = 20
+# See test_coordinates_rounded_to_metres_do_not_lengthen_the_line.
+_LEG_ROUNDINGS = 20
 # A line longer than this many times its own extent runs to and fro.
-_WINDING = 4
+_MAX_WINDING = 4
 # A line longer than this many times what its traces cover has a stray position, and not a gap.
-_EMPTIEST = 20
+_MAX_GAP_RATIO = 20
 
+# Traces on which a line's gain is measured
 _SAMPLED_TRACES = 256
 # Zeros within a trace are a mute where they run for this many samples to either side.
-_SILENCE = 5
+_MUTE_SAMPLES = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class WindowSettings(Settings):
+    """The window in which the attributes are measured."""
+
     gate: int = setting(
         11,
         "Gate (samples)",
@@ -84,6 +90,8 @@ class WindowSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class GeometrySettings(Settings):
+    """The section's scales, where the files lack them or have them wrong."""
+
     domain: str = setting(
         "auto",
         "Vertical axis",
@@ -127,8 +135,11 @@ class MapTrace:
 
 @dataclass(frozen=True)
 class Line:
-    """`distances` (m) and `tops` have a value per trace. `tops` and `interval` count downwards,
-    in ms if `timed` and else in metres. `read` gives (samples, traces) for rising numbers."""
+    """An open seismic line.
+
+    `distances` (m) and `tops` have a value per trace. `tops` and `interval` count downwards, in ms
+    if `timed` and else in metres. `read` gives (samples, traces) for rising numbers.
+    """
 
     name: str
     files: tuple[str, ...]
@@ -149,6 +160,53 @@ class Line:
 
 
 @dataclass(frozen=True)
+class Gain:
+    """A line's level of amplitude.
+
+    `rms` is about `centre`, in the file's units. 99% of samples are within `limit` × `rms`.
+    """
+
+    centre: float
+    rms: float
+    limit: float
+
+    def remove(self, stored: Floats) -> Floats:
+        """Return (samples, traces) in multiples of `rms`, with NaN where there is no signal."""
+        # A wild sample would overflow when squared.
+        scaled = ((live_amplitudes(stored) - self.centre) / self.rms).clip(-1e6, 1e6)
+        return scaled.astype(np.float32)
+
+
+def measure_gain(line: Line) -> Gain:
+    """Measure the gain on traces spread along the line, and on others if those are dead."""
+    count = len(line.distances)
+    stride = -(-count // _SAMPLED_TRACES)
+    for first in range(stride):
+        values = live_amplitudes(line.read(np.arange(first, count, stride)))
+        if (values := values[np.isfinite(values)]).size:
+            break
+    else:
+        raise InputError(f'"{line.name}" has no signal: every trace is dead or constant.')
+    # Unsigned samples, as in a grey image, swing about their middle and not about 0.
+    centre = float(np.median(values)) if values.min() >= 0 else 0.0
+    sizes = np.abs(values - centre)
+    limit = float(np.quantile(sizes[sizes > 0], 0.99))
+    rms = float(np.sqrt(np.mean(np.minimum(sizes, limit) ** 2)))
+    return Gain(centre, rms, limit / rms)
+
+
+def live_amplitudes(stored: Floats) -> Floats:
+    """Return (samples, traces) with NaN for constant traces, zeros at either end, and mutes."""
+    values = np.where(np.isfinite(stored), stored, np.nan).astype(np.float64)
+    signal = np.abs(values) > 0
+    begun = np.logical_or.accumulate(signal) & np.logical_or.accumulate(signal[::-1])[::-1]
+    silent = window_sum(signal.astype(np.float32), _MUTE_SAMPLES) == 0
+    values[~begun | (window_sum(silent.astype(np.float32), _MUTE_SAMPLES) > 0)] = np.nan
+    values[:, np.fmin.reduce(values) == np.fmax.reduce(values)] = np.nan
+    return values
+
+
+@dataclass(frozen=True)
 class LineOpener:
     """Opens lines, which stay open until `stack` closes. `crs` is that of their coordinates."""
 
@@ -159,12 +217,13 @@ class LineOpener:
     stack: ExitStack
 
     def open(self, layer: Layer) -> Line:
+        """Open a SEG-Y file or a raster section."""
         self.feedback.check()
         if isinstance(layer.source, str) and is_segy(layer.source):
-            return self._segy(Path(layer.source))
-        return self._raster(layer)
+            return self._open_segy(Path(layer.source))
+        return self._open_raster(layer)
 
-    def _segy(self, path: Path) -> Line:
+    def _open_segy(self, path: Path) -> Line:
         file = self.stack.enter_context(closing(Segy(path)))
         _refuse_small(file.name, file.count, file.samples)
         file.refuse_unless_line()
@@ -173,9 +232,9 @@ class LineOpener:
                 f'"{file.name}" holds {file.true_floats} floats, though its header says otherwise. '
                 f"They are read as {file.true_floats}."
             )
-        timed = self._timed(not file.says_depth)
+        timed = self._is_timed(not file.says_depth)
         unit = UNITS["ft"] if file.in_feet and not timed else 1.0
-        whole = not timed and file.interval <= _WHOLE_UNITS
+        whole = not timed and file.interval <= _MAX_WHOLE_UNIT_INTERVAL
         interval = self._interval(file.name, unit * file.interval / (1 if whole else 1000))
         distances, course = self._navigation(file)
         dead = file.dead()
@@ -192,10 +251,11 @@ class LineOpener:
         return Line(file.name, files, timed, distances, tops, interval, file.samples, read, course)
 
     def _navigation(self, file: Segy) -> tuple[Floats, MapTrace | None]:
-        found, unit = file.coordinates(), self._unit()
-        if found is None:
-            return self._even(file.name, file.count, 0), None
-        points, steps, angular = found
+        """Return each trace's distance along the line in metres, and its course if it has one."""
+        coordinates, unit = file.coordinates(), self._crs_unit()
+        if coordinates is None:
+            return self._even_distances(file.name, file.count, 0), None
+        points, steps, angular = coordinates
         known = np.isfinite(points[0])
         in_degrees = bool(unit and unit.angular)
         if in_degrees and (np.abs(points[:, known]).max(axis=1) > (360, 90)).any():
@@ -204,19 +264,19 @@ class LineOpener:
                 "projected CRS that they are in."
             )
         metres = unit.size if unit else UNITS["ft"] if file.in_feet else 1.0
-        own_crs = angular and not in_degrees
+        header_degrees = angular and not in_degrees
         if self.geometry.trace_spacing:
-            distances = self._even(file.name, file.count, 0)
+            distances = self._even_distances(file.name, file.count, 0)
         else:
             size = None if angular or in_degrees else metres
             distances = distances_along(file.name, points, float(steps[known].max()), size)
         course = MapTrace(file.name, points[:, known].T, self.crs, float(distances[-1]))
-        if own_crs and self.crs:
+        if header_degrees and self.crs:
             moved = self.driver.transform(points[:, known], GEOGRAPHIC, self.crs)
             return distances, replace(course, points=moved.T)
-        return distances, replace(course, crs=GEOGRAPHIC) if own_crs else course
+        return distances, replace(course, crs=GEOGRAPHIC) if header_degrees else course
 
-    def _raster(self, layer: Layer) -> Line:
+    def _open_raster(self, layer: Layer) -> Line:
         raster = self.stack.enter_context(closing(OpenLayer(layer, self.driver, self.feedback)))
         grid, name, bands = raster.grid, raster.name, list(raster.bands)
         if len(bands) > 1 or grid.rotated or raster.bands[bands[0]].colour == "palette":
@@ -228,7 +288,10 @@ class LineOpener:
         if grid.crs:
             self.feedback.warn(f'"{name}" has a CRS, as a map does. It is read as a section.')
         across, down = (0.0, 0.0) if grid.transform == NO_TRANSFORM else grid.cell_size
-        distances, interval = self._even(name, grid.width, across), self._interval(name, down)
+        distances, interval = (
+            self._even_distances(name, grid.width, across),
+            self._interval(name, down),
+        )
         # Rows run downwards, whether y is an elevation or a depth.
         edge = grid.transform[3] * np.sign(grid.transform[5])
         top = (edge / down + 0.5) * interval if down else 0.0
@@ -242,19 +305,19 @@ class LineOpener:
                 parts.append(values[0][:, near - near[0]])
             return np.hstack(parts)
 
-        tops, timed = np.full(grid.width, top), self._timed(False)
+        tops, timed = np.full(grid.width, top), self._is_timed(False)
         return Line(name, raster.files, timed, distances, tops, interval, grid.height, read)
 
-    def _unit(self) -> CrsUnit | None:
+    def _crs_unit(self) -> CrsUnit | None:
         try:
             return self.driver.crs_unit(self.crs) if self.crs else None
         except DriverError as error:
             raise SettingError(f'"{self.crs}" is not a CRS. Give one like EPSG:32620.') from error
 
-    def _timed(self, usually: bool) -> bool:
+    def _is_timed(self, usually: bool) -> bool:
         return usually if self.geometry.domain == "auto" else self.geometry.domain == "time"
 
-    def _even(self, name: str, count: int, stated: float) -> Floats:
+    def _even_distances(self, name: str, count: int, stated: float) -> Floats:
         if not (spacing := self.geometry.trace_spacing or stated):
             raise InputError(
                 f'"{name}" has no coordinates, and dip depends on the distance between traces. '
@@ -269,46 +332,52 @@ class LineOpener:
 
 
 def _refuse_small(name: str, traces: int, samples: int) -> None:
-    if min(traces, samples) < _FEWEST:
+    if min(traces, samples) < _MIN_SIDE:
         raise InputError(
             f'"{name}" has {traces:,} traces of {samples:,} samples. A section needs at least '
-            f"{_FEWEST} of each."
+            f"{_MIN_SIDE} of each."
         )
 
 
 def trace_tops(
     name: str, delays: Floats, dead: Integers, length: float, unit: str, feedback: Feedback
 ) -> Floats:
-    """The delays, with those of stray and `dead` traces replaced so that they cannot stretch the
-    section. `length` is a trace's, and like the delays is in `unit`."""
+    """Return the delays, with those of stray and `dead` traces replaced.
+
+    Otherwise they would stretch the section. `length` is a trace's, and like the delays is in
+    `unit`.
+    """
     live = np.delete(np.arange(len(delays)), dead)
     if not len(live):
         return delays
-    own = delays[live]
-    usual, deviation = _around(own)
-    stray = np.abs(own - usual) > _SHARE * length + _DEVIATIONS * deviation
+    live_delays = delays[live]
+    usual, deviation = _running_median(live_delays)
+    stray = np.abs(live_delays - usual) > _STRAY_SHARE * length + _STRAY_DEVIATIONS * deviation
     if stray.any():
         first, others = stray.argmax(), int(stray.sum()) - 1
         feedback.warn(
-            f'Trace {live[first] + 1:,} of "{name}" has a stray delay of {own[first]:,.10g} '
-            f"{unit}, so it takes its neighbours' {usual[first]:,.10g} {unit}."
+            f'Trace {live[first] + 1:,} of "{name}" has a stray delay of '
+            f"{live_delays[first]:,.10g} {unit}, so it takes its neighbours' "
+            f"{usual[first]:,.10g} {unit}."
             + (f" The same goes for {counted(others, 'other trace')}." if others else "")
         )
-    own = np.where(stray, usual, own)
-    if (jumps := np.abs(np.diff(own))).max(initial=0) > length:
+    live_delays = np.where(stray, usual, live_delays)
+    if (jumps := np.abs(np.diff(live_delays))).max(initial=0) > length:
         feedback.warn(
             f'The delay of "{name}" jumps by {jumps.max():,.10g} {unit} at trace '
             f"{live[jumps.argmax() + 1] + 1:,}, which is more than a trace's length. If the "
             "section is too tall, correct the delays in the trace headers (bytes 109–110)."
         )
-    tops = np.full(len(delays), own.min())  # a dead trace's header is often blank
-    tops[live] = own
+    tops = np.full(len(delays), live_delays.min())  # a dead trace's header is often blank
+    tops[live] = live_delays
     return tops
 
 
-def _around(delays: Floats) -> tuple[Floats, Floats]:
+def _running_median(delays: Floats) -> tuple[Floats, Floats]:
     """The median of the traces nearest to each, and their median deviation from it."""
-    width = min(_AMONG, (len(delays) - 1) // 2 * 2 + 1)  # odd, so the median is a real delay
+    width = min(
+        _DELAY_NEIGHBOURS, (len(delays) - 1) // 2 * 2 + 1
+    )  # odd, so the median is a real delay
     windows = sliding_window_view(delays, width)
     medians = np.median(windows, axis=1)
     deviations = np.median(np.abs(windows - medians[:, None]), axis=1)
@@ -317,24 +386,27 @@ def _around(delays: Floats) -> tuple[Floats, Floats]:
 
 
 def distances_along(name: str, points: Floats, step: float, metres: float | None) -> Floats:
-    """Metres from the first trace, always rising. `points` is (2, traces), rounded to `step`, with
-    NaN where unknown. `metres` is the size of their unit, or None for degrees."""
+    """Return each trace's distance from the first in metres, always rising.
+
+    `points` is (2, traces), rounded to `step`, with NaN where unknown. `metres` is the size of
+    their unit, or None for degrees.
+    """
     known = np.flatnonzero(np.isfinite(points[0]))
     places = points[:, known]
     if metres is None:
         metres = math.radians(EARTH_RADIUS)
-        places = _flattened(places)
+        places = _flatten_degrees(places)
     places, step = places * metres, step * metres
     # Where navigation is slower than the shots, traces repeat the last position.
     moved = np.r_[True, np.diff(places).any(axis=0)]
     known, places = known[moved], places[:, moved]
     lengths = np.hypot(*np.diff(places))
-    if lengths.sum() > _WINDING * np.hypot(*np.ptp(places, axis=1)):
+    if lengths.sum() > _MAX_WINDING * np.hypot(*np.ptp(places, axis=1)):
         raise InputError(
             f'The traces of "{name}" run to and fro, as in a 3D volume, or some coordinates are '
             "wrong. Export one line, or give the trace spacing (trace_spacing)."
         )
-    if lengths.sum() > _EMPTIEST * np.median(lengths) * points.shape[1]:
+    if lengths.sum() > _MAX_GAP_RATIO * np.median(lengths) * points.shape[1]:
         raise InputError(
             f'Trace {known[lengths.argmax() + 1] + 1:,} of "{name}" lies {lengths.max():,.0f} m '
             "from the one before, so some coordinates are wrong. Correct them, or give the trace "
@@ -353,56 +425,13 @@ def _knots(lengths: Floats, step: float) -> Integers:
     """The positions to measure between: spaced beyond the rounding, and on both sides of any
     length that rounding cannot explain."""
     usual = float(np.median(lengths))
-    legs = max(len(lengths) // math.ceil(_LEG * step / usual), 1)
+    legs = max(len(lengths) // math.ceil(_LEG_ROUNDINGS * step / usual), 1)
     even = np.linspace(0, len(lengths), legs + 1).round().astype(int)
     odd = np.flatnonzero(np.abs(lengths - usual) > 3 * step)
     return np.unique(np.r_[even, odd, odd + 1])
 
 
-def _flattened(degrees: Floats) -> Floats:
+def _flatten_degrees(degrees: Floats) -> Floats:
     """Longitude and latitude as degrees of a great circle, true between neighbours."""
     east = np.diff(np.unwrap(degrees[0], period=360)) * np.cos(np.radians(degrees[1, 1:]))
     return np.array([np.r_[0, east.cumsum()], degrees[1]])
-
-
-@dataclass(frozen=True)
-class Gain:
-    """`rms` is about `centre`, in the file's units. 99% of samples are within `limit` × `rms`."""
-
-    centre: float
-    rms: float
-    limit: float
-
-    def remove(self, stored: Floats) -> Floats:
-        # A wild sample would overflow when squared.
-        scaled = ((live_amplitudes(stored) - self.centre) / self.rms).clip(-1e6, 1e6)
-        return scaled.astype(np.float32)
-
-
-def measure_gain(line: Line) -> Gain:
-    """From traces spread along the line, and from the rest only if those are all dead."""
-    count = len(line.distances)
-    stride = -(-count // _SAMPLED_TRACES)
-    for first in range(stride):
-        values = live_amplitudes(line.read(np.arange(first, count, stride)))
-        if (values := values[np.isfinite(values)]).size:
-            break
-    else:
-        raise InputError(f'"{line.name}" has no signal: every trace is dead or constant.')
-    # Unsigned samples, as in a grey image, swing about their middle and not about 0.
-    centre = float(np.median(values)) if values.min() >= 0 else 0.0
-    sizes = np.abs(values - centre)
-    limit = float(np.quantile(sizes[sizes > 0], 0.99))
-    rms = float(np.sqrt(np.mean(np.minimum(sizes, limit) ** 2)))
-    return Gain(centre, rms, limit / rms)
-
-
-def live_amplitudes(stored: Floats) -> Floats:
-    """(samples, traces) with NaN for constant traces, zeros at either end, and runs of zeros."""
-    values = np.where(np.isfinite(stored), stored, np.nan).astype(np.float64)
-    signal = np.abs(values) > 0
-    begun = np.logical_or.accumulate(signal) & np.logical_or.accumulate(signal[::-1])[::-1]
-    silent = window_sum(signal.astype(np.float32), _SILENCE) == 0
-    values[~begun | (window_sum(silent.astype(np.float32), _SILENCE) > 0)] = np.nan
-    values[:, np.fmin.reduce(values) == np.fmax.reduce(values)] = np.nan
-    return values

@@ -1,6 +1,7 @@
-"""The four attributes of (samples, traces) amplitudes, in which NaN is missing.
+"""The four seismic attributes of Bernardinetti and Bruno (2019).
 
-A window is `half` samples up and down. It takes whatever it holds at an edge or beside a gap.
+Amplitudes and results are (samples, traces), and NaN is missing. A window reaches `half` samples up
+and down and `step_out` traces to each side. At an edge or beside a gap it takes whatever it holds.
 """
 
 from __future__ import annotations
@@ -12,14 +13,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...arrays import Floats, Integers, Mask
 
+# The floor of the mean square, which is −80 dB
 _QUIETEST = 1e-8
 # How many pairs of grey levels are sorted at once: few enough to stay in the cache.
 _BATCH = 2**17
+# Above the code of any pair of 8-bit grey levels
 _NO_PAIR = 2**16
 
 
 def window_sum(values: Floats, half: int, step_out: int = 0) -> Floats:
-    """Summed in a fixed order, so that a cell's result does not depend on where its block lies."""
+    """Return the sum over the window around each sample.
+
+    Summed in a fixed order, so that a cell's result does not depend on where its block lies.
+    """
     height, width = values.shape
     padded = np.pad(values, ((half, half), (step_out, step_out)))
     down = padded[:height].copy()
@@ -32,7 +38,7 @@ def window_sum(values: Floats, half: int, step_out: int = 0) -> Floats:
 
 
 def energy(amplitudes: Floats, half: int) -> Floats:
-    """The mean square along the trace, in decibels."""
+    """Return the mean square along the trace, in decibels."""
     live = np.isfinite(amplitudes)
     squares = window_sum(np.where(live, amplitudes, 0) ** 2, half)
     counts = window_sum(live.astype(amplitudes.dtype), half)
@@ -40,8 +46,11 @@ def energy(amplitudes: Floats, half: int) -> Floats:
 
 
 def slope(amplitudes: Floats, steps: Floats, half: int, step_out: int) -> Floats:
-    """Samples per column by which reflectors deepen to the right, from the structure tensor.
-    `steps` is the spacing at each trace, in columns."""
+    """Return the reflectors' slope.
+
+    Samples per column by which reflectors deepen to the right, from the structure tensor. `steps`
+    is the spacing at each trace, in columns.
+    """
     padded = np.pad(amplitudes, 1, constant_values=np.nan)
     across, down = padded[:, 2:] - padded[:, :-2], padded[2:] - padded[:-2]
     # Scharr's weights keep the gradient's direction true down to four samples a cycle.
@@ -51,44 +60,50 @@ def slope(amplitudes: Floats, steps: Floats, half: int, step_out: int) -> Floats
     across, down = np.where(known, across, 0), np.where(known, down, 0)
     mixed = window_sum(across * down, half, step_out)
     excess = window_sum(down**2 - across**2, half, step_out)
-    found = np.tan(np.arctan2(-2 * mixed, excess).astype(np.float64) / 2)
-    return np.where(window_sum(known.astype(np.float32), half, step_out) > 0, found, np.nan)
+    slopes = np.tan(np.arctan2(-2 * mixed, excess).astype(np.float64) / 2)
+    return np.where(window_sum(known.astype(np.float32), half, step_out) > 0, slopes, np.nan)
 
 
 def similarity(amplitudes: Floats, slopes: Floats, half: int) -> Floats:
-    """1 − |a − b| / (|a| + |b|) for the traces on either side, followed along the reflectors so
-    that dip alone does not lower it. A trace stands in for one missing neighbour."""
+    """Return how alike the neighbouring traces are, from 0 to 1.
+
+    1 − |a − b| / (|a| + |b|) for the traces on either side, followed along the reflectors so that
+    dip alone does not lower it. A trace stands in for one missing neighbour.
+    """
     padded = np.pad(amplitudes, ((half, half + 1), (1, 1)), constant_values=np.nan)
     shift = np.nan_to_num(slopes).clip(-half, half)
-    left, right = _shifted(padded[:, :-2], -shift, half), _shifted(padded[:, 2:], shift, half)
+    left, right = (
+        _shift_traces(padded[:, :-2], -shift, half),
+        _shift_traces(padded[:, 2:], shift, half),
+    )
     left, right = (
         np.where(np.isnan(left) & np.isfinite(right), amplitudes, left),
         np.where(np.isnan(right) & np.isfinite(left), amplitudes, right),
     )
     known = np.isfinite(left + right)
     apart, first, second = (
-        np.sqrt(window_sum(np.where(known, each, 0) ** 2, half))
-        for each in (left - right, left, right)
+        np.sqrt(window_sum(np.where(known, values, 0) ** 2, half))
+        for values in (left - right, left, right)
     )
     with np.errstate(invalid="ignore"):
         return (1 - apart / (first + second)).clip(0, 1)
 
 
-def _shifted(padded: Floats, shift: Floats, margin: int) -> Floats:
+def _shift_traces(padded: Floats, shift: Floats, margin: int) -> Floats:
     whole = np.floor(shift)
     rows = whole.astype(np.intp) + np.arange(margin, margin + len(shift))[:, None]
-    upper, lower = (np.take_along_axis(padded, rows + each, axis=0) for each in (0, 1))
+    upper, lower = (np.take_along_axis(padded, rows + offset, axis=0) for offset in (0, 1))
     return upper + (shift - whole).astype(padded.dtype) * (lower - upper)
 
 
 def grey(amplitudes: Floats, limit: float, levels: int) -> Integers:
-    """Even steps from −`limit` to `limit`, numbered from 0, and −1 where missing."""
+    """Return grey levels from 0, in even steps from −`limit` to `limit`, and −1 where missing."""
     steps = np.floor((amplitudes / limit + 1) * (levels / 2)).clip(0, levels - 1)
     return np.nan_to_num(steps, nan=-1).astype(np.int32)
 
 
 def entropy(greys: Integers, half: int, step_out: int) -> Floats:
-    """−Σ p ln p of the symmetric co-occurrence matrix of neighbouring traces' grey levels.
+    """Return −Σ p ln p of the symmetric co-occurrence matrix of neighbouring traces' greys.
 
     A window holds far fewer pairs than the matrix has cells, so its pairs are sorted and counted.
     """
@@ -108,16 +123,16 @@ def entropy(greys: Integers, half: int, step_out: int) -> Floats:
             pairs = windows[part].copy().reshape(-1, size)
             sums[part] = _run_sums(pairs, weights).reshape(sums[part].shape)
 
-    def tally(chosen: Mask) -> Floats:
+    def count_pairs(chosen: Mask) -> Floats:
         down = window_sum(chosen.astype(np.float32), half)[half : half + height]
         return sliding_window_view(down, shape[1], axis=1).sum(axis=2, dtype=np.float64)
 
-    total, unequal = tally(low >= 0), tally((low >= 0) & (low != high))
+    total, unequal = count_pairs(low >= 0), count_pairs((low >= 0) & (low != high))
     sums -= weights[size - total.astype(int)]
     # A pair of unequal levels is shared between two cells of the matrix.
     with np.errstate(divide="ignore", invalid="ignore"):
-        found = np.log(total) + (unequal * math.log(2) - sums) / total
-    return np.where(total > 0, found.clip(0), np.nan)
+        entropies = np.log(total) + (unequal * math.log(2) - sums) / total
+    return np.where(total > 0, entropies.clip(0), np.nan)
 
 
 def _run_sums(pairs: Integers, weights: Floats) -> Floats:

@@ -24,6 +24,7 @@ from . import measures
 from .lines import Gain, GeometrySettings, Line, LineOpener, MapTrace, WindowSettings, measure_gain
 from .sheet import Panel, Sheet, lay_out, sheet_axes, sheet_title
 
+# About this many energies set the ends of the colour ramp.
 _STYLE_SAMPLE = 200_000
 
 BANDS = ("Energy", "Similarity", "Dip", "Entropy")
@@ -31,7 +32,10 @@ BANDS = ("Energy", "Similarity", "Dip", "Entropy")
 
 @dataclass(frozen=True)
 class AttributeSection:
-    """`origins` is the x of each line's first trace. `traces` has the lines with coordinates."""
+    """A raster of attributes that was written.
+
+    `origins` is the x of each line's first trace. `traces` has the lines with coordinates.
+    """
 
     origins: list[float]
     axes: list[AxisLine]
@@ -54,36 +58,36 @@ def attribute_section(
         opener = LineOpener(geometry, crs, driver, feedback, stack)
         lines = [opener.open(layer) for layer in layers]
         sheet = lay_out(lines, geometry, windows.step_out)
-        _describe(sheet, windows, feedback)
+        _log_sheet(sheet, windows, feedback)
         draft = run.reserve_rasters(file for line in lines for file in line.files)["output"]
         blocks = AttributeBlocks(sheet, [measure_gain(line) for line in lines], windows, feedback)
-        energies = _write(blocks, draft, driver, run.threads)
+        energies = _write_attributes(blocks, draft, driver, run.threads)
         ends = np.quantile(energies, [0.02, 0.98]).astype(float).round()
         write_qml(draft, span_qml(ends, "dB"))
     origins = [panel.start * sheet.spacing for panel in sheet.panels]
     return AttributeSection(origins, sheet_axes(sheet), _courses(lines, feedback))
 
 
-def _write(blocks: AttributeBlocks, path: Path, driver: Driver, threads: int) -> Floats:
-    """Gives a sample of the energies."""
+def _write_attributes(blocks: AttributeBlocks, path: Path, driver: Driver, threads: int) -> Floats:
+    """Write the raster, and return a sample of its energies."""
     grid = blocks.sheet.grid
-    places = list(grid.window.split(grid.height, TILE))
+    windows = list(grid.window.split(grid.height, TILE))
     stride, sample = grid.height * grid.width // _STYLE_SAMPLE + 1, []
     with (
         create_geotiff(path, float_layout(grid, BANDS), driver, blocks.feedback, threads) as writer,
         workers(threads) as pool,
-        pool.stream(blocks.measure, places, blocks.feedback) as answers,
+        pool.stream(blocks.measure, windows, blocks.feedback) as answers,
     ):
-        for place, bands in zip(places, answers, strict=True):
+        for window, bands in zip(windows, answers, strict=True):
             for number, band in enumerate(bands, 1):
-                writer.write(number, place, band)
+                writer.write(number, window, band)
             sample.append(bands[0][np.isfinite(bands[0])][::stride].copy())
     if not (energies := np.concatenate(sample)).size:
         raise InputError("No three live traces lie side by side, so there is nothing to measure.")
     return energies
 
 
-def _describe(sheet: Sheet, windows: WindowSettings, feedback: Feedback) -> None:
+def _log_sheet(sheet: Sheet, windows: WindowSettings, feedback: Feedback) -> None:
     unit = "ms" if sheet.timed else "m"
     for line in (panel.line for panel in sheet.panels):
         feedback.note(
@@ -95,7 +99,7 @@ def _describe(sheet: Sheet, windows: WindowSettings, feedback: Feedback) -> None
 
 
 def _courses(lines: Sequence[Line], feedback: Feedback) -> list[MapTrace]:
-    """Those that can share a layer."""
+    """Return the lines' courses on the map, as far as they share a CRS."""
     courses = [line.course for line in lines if line.course]
     if len({course.crs for course in courses}) > 1:
         feedback.warn("Only the lines in longitude and latitude are mapped. Give the others' CRS.")
@@ -105,7 +109,7 @@ def _courses(lines: Sequence[Line], feedback: Feedback) -> list[MapTrace]:
 
 @dataclass(frozen=True)
 class AttributeBlocks:
-    """`gains` has one for each of the sheet's panels."""
+    """Measures the attributes of a sheet by blocks. `gains` has one for each panel."""
 
     sheet: Sheet
     gains: Sequence[Gain]
@@ -113,18 +117,18 @@ class AttributeBlocks:
     feedback: Feedback
 
     def measure(self, block: Window) -> Floats:
-        """(bands, rows, columns) of a block of the sheet's full height."""
+        """Return (bands, rows, columns) of a block of the sheet's full height."""
         bands = np.full((len(BANDS), *block.shape), np.nan, np.float32)
         for panel, gain in zip(self.sheet.panels, self.gains, strict=True):
             columns = np.arange(block.width) + block.column - panel.start
             columns = columns[(columns >= 0) & (columns < len(panel.shown))]
             columns = columns[panel.shown[columns] >= 0]
             if len(columns):
-                found = self._of_traces(panel, gain, panel.shown[columns])
-                bands[:, :, columns + panel.start - block.column] = found
+                attributes = self._measure_traces(panel, gain, panel.shown[columns])
+                bands[:, :, columns + panel.start - block.column] = attributes
         return bands
 
-    def _of_traces(self, panel: Panel, gain: Gain, wanted: Integers) -> Floats:
+    def _measure_traces(self, panel: Panel, gain: Gain, wanted: Integers) -> Floats:
         half, reach = self.windows.gate // 2, self.windows.step_out + 1
         near = slice(max(wanted[0] - reach, 0), wanted[-1] + reach + 1)
         amplitudes = self._amplitudes(panel, gain, panel.traces[near])
@@ -135,12 +139,12 @@ class AttributeBlocks:
         for row in range(0, self.sheet.rows, height):
             self.feedback.check()
             first = max(row - halo, 0)
-            found = self._of_strip(amplitudes[first : row + height + halo], gain, steps)
-            kept = found[:, row - first : row - first + height]
+            attributes = self._measure_strip(amplitudes[first : row + height + halo], gain, steps)
+            kept = attributes[:, row - first : row - first + height]
             bands[:, row : row + height] = kept[:, :, wanted - near.start]
         return bands
 
-    def _of_strip(self, amplitudes: Floats, gain: Gain, steps: Floats) -> Floats:
+    def _measure_strip(self, amplitudes: Floats, gain: Gain, steps: Floats) -> Floats:
         half, step_out = self.windows.gate // 2, self.windows.step_out
         slopes = measures.slope(amplitudes, steps, half, step_out)
         aspect = self.sheet.interval * self.sheet.metres / self.sheet.spacing

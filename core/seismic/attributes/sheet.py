@@ -19,11 +19,13 @@ from .lines import GeometrySettings, Line
 MAX_ROWS = 70_000
 MAX_COLUMNS = 5_000_000
 # A step between traces this many times those around it is a gap in the line.
-_GAP = 2.5
+_GAP_RATIO = 2.5
 # Wider than any window of spatial context is likely to be, and than two labels.
 _FEWEST_BETWEEN, _SHARE_BETWEEN = 16, 0.06
+# A line keeps true scale if it is at most this many times as wide as tall, or as tall as wide.
 _FLATTEST, _TALLEST = 6, 3
 
+# About this many ticks lie along the sheet's longer side.
 _TICKS = 7
 
 
@@ -42,7 +44,11 @@ class Panel:
 
 @dataclass(frozen=True)
 class Sheet:
-    """Row 0 is centred on `top`. That and `interval` are in ms or m, of `metres` each."""
+    """The grid that the lines share, with a panel for each.
+
+    Columns are `spacing` metres apart, and row 0 is centred on `top`. That and `interval` are in ms
+    or m, and one of those is `metres` long.
+    """
 
     panels: Sequence[Panel]
     spacing: float
@@ -54,10 +60,12 @@ class Sheet:
 
     @property
     def timed(self) -> bool:
+        """Whether the vertical axis is two-way time, and not depth."""
         return self.panels[0].line.timed
 
     @property
     def grid(self) -> Grid:
+        """The raster's grid, whose x is distance and whose y is exaggerated height, in metres."""
         scale, last = self.metres * self.exaggeration, self.panels[-1]
         upper, down = (self.interval / 2 - self.top) * scale, self.interval * scale
         transform = (-self.spacing / 2, self.spacing, 0.0, upper, 0.0, -down)
@@ -65,7 +73,7 @@ class Sheet:
 
 
 def lay_out(lines: Sequence[Line], geometry: GeometrySettings, step_out: int) -> Sheet:
-    """On the coarsest sampling among the lines, so that a window means the same in all."""
+    """Lay lines side by side at their coarsest sampling, so a window means the same in all."""
     if len(kinds := {line.timed: line.name for line in lines}) > 1:
         raise InputError(
             f'"{kinds[True]}" seems to be in time and "{kinds[False]}" in depth. If they are '
@@ -85,11 +93,12 @@ def lay_out(lines: Sequence[Line], geometry: GeometrySettings, step_out: int) ->
     between = max(_FEWEST_BETWEEN, round(_SHARE_BETWEEN * max(widths)))
     starts = np.r_[0, np.cumsum(np.add(widths, between))].tolist()
     panels = [
-        _panel(*each, spacing, step_out) for each in zip(lines, starts[:-1], widths, strict=True)
+        _panel(*placement, spacing, step_out)
+        for placement in zip(lines, starts[:-1], widths, strict=True)
     ]
     metres = geometry.velocity / 2000 if lines[0].timed else 1.0
     aspect = max(widths) * spacing / (rows * interval * metres)
-    stretch = geometry.exaggeration or _readable(aspect)
+    stretch = geometry.exaggeration or _readable_exaggeration(aspect)
     return Sheet(panels, spacing, top, interval, rows, metres, stretch)
 
 
@@ -99,7 +108,7 @@ def _panel(line: Line, start: int, width: int, spacing: float, step_out: int) ->
     places = line.distances[traces]
     legs = np.diff(places)
     usual = np.median(sliding_window_view(np.pad(legs, 4, "reflect"), 9), axis=1)
-    gap = legs > _GAP * usual
+    gap = legs > _GAP_RATIO * usual
     legs = np.pad(np.where(gap, np.nan, legs), 1, constant_values=np.nan)
     steps = (np.fmin(legs[:-1], legs[1:]) + np.fmax(legs[:-1], legs[1:])) / 2
     steps = np.nan_to_num(steps, nan=spacing)
@@ -112,7 +121,7 @@ def _panel(line: Line, start: int, width: int, spacing: float, step_out: int) ->
     return Panel(line, start, np.insert(traces, breaks, -1), np.insert(steps, breaks, 1), shown)
 
 
-def _readable(aspect: float) -> float:
+def _readable_exaggeration(aspect: float) -> float:
     """1, or the round exaggeration that makes a line about twice as wide as it is tall."""
     if 1 / _TALLEST <= aspect <= _FLATTEST:
         return 1.0
@@ -121,6 +130,7 @@ def _readable(aspect: float) -> float:
 
 
 def sheet_axes(sheet: Sheet) -> list[AxisLine]:
+    """Return the frame, name and ticks of each panel, and the title."""
     frame, scale = SectionFrame.around(sheet.grid), sheet.metres * sheet.exaggeration
     left, top, base = frame.left, frame.top, frame.base
     lines = []
@@ -145,6 +155,7 @@ def sheet_axes(sheet: Sheet) -> list[AxisLine]:
 
 
 def sheet_title(sheet: Sheet) -> str:
+    """Return a title that names the axes and the vertical exaggeration."""
     vertical = "Two-way time" if sheet.timed else "Elevation" if _above_datum(sheet) else "Depth"
     speed = f" at {2000 * sheet.metres:,.10g} m/s" if sheet.timed else ""
     return f"{vertical} against distance, {vertical_scale(sheet.exaggeration)}{speed}"

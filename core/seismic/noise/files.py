@@ -34,6 +34,7 @@ from ...names import one_line
 from ...wording import counted, listed
 from .settings import RecordSettings
 
+# Times are whole nanoseconds since 1970, in UTC.
 SECOND = 10**9
 
 TEXT = "TEXT"
@@ -41,27 +42,30 @@ TEXT = "TEXT"
 _FORMATS = ("MSEED", "SAC")
 _DAY = 86_400 * SECOND
 
+# Bytes that are read at once
 BLOCK = 2**22
 # gzip can reach a block only by unpacking all that comes before it.
 MOST_UNPACKED = 100 * 10**6
 # Every miniSEED record is a multiple of this long, and starts with a number, a letter and codes.
-_STEP = 128
+_RECORD_UNIT = 128
 _RECORD = re.compile(rb"[0-9 \0]{6}[DRQM][ \0][ -\xff\0]{12}")
 # The control headers of full SEED, and the blank records that pad a file, start with a number and
 # a letter or a space. They hold only text.
 _CONTROL = re.compile(rb"[0-9]{6}[VAST ][ *]")
-_TEXT = re.compile(rb"[ -\xff\0\t\n\r]{%d}" % _STEP)
+_PRINTABLE = re.compile(rb"[ -\xff\0\t\n\r]{%d}" % _RECORD_UNIT)
 
-_OPENING, _PROOF, _LONGEST_LINE = 200, 50, 1000
+# A text file is a record if its first 200 lines, of up to 1,000 characters, hold 50 numbers.
+_OPENING_LINES, _MIN_NUMBERS, _LONGEST_LINE = 200, 50, 1000
 _RATE = re.compile(r"(?:rate|frequency)\W{0,4}(?:hz\W{0,4})?(\d+(?:[.,]\d+)?)", re.IGNORECASE)
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)(\.\d+)?([-+]\d\d:\d\d)?")
 
+# The lowest sampling rate that is read, in Hz
 LEAST_RATE = 20
 
 
 @dataclass(frozen=True)
 class Trace:
-    """`channel` is NET.STA.LOC.CHA, and `rate` is in Hz."""
+    """Samples without a break. `channel` is NET.STA.LOC.CHA, `rate` is in Hz and `start` in ns."""
 
     channel: str
     rate: float
@@ -69,6 +73,7 @@ class Trace:
     samples: NDArray[Any]
 
     def time(self, sample: int) -> int:
+        """Return the time of a sample, in ns since 1970."""
         return self.start + round(sample * SECOND / self.rate)
 
 
@@ -88,37 +93,129 @@ class TraceIndexEntry:
 
     @property
     def station(self) -> str:
+        """The code of the channel's station."""
         return station_code(self.channel)
 
 
 def channel_of_file(path: Path) -> str:
-    """For a record that names no station."""
+    """Return a channel code from a file's name, for a record that names no station."""
     return f".{one_line(path.stem).replace('.', '_')}.."
 
 
 def channel_name(channel: str) -> str:
-    """The code, without the dots of any parts that are missing at its ends."""
+    """Return the code, without the dots of any parts that are missing at its ends."""
     return channel.strip(".")
 
 
 def station_code(channel: str) -> str:
-    """NET.STA, or STA where there is no network."""
+    """Return a channel's NET.STA, or STA where there is no network."""
     return channel.rsplit(".", 2)[0].removeprefix(".")
 
 
+def scan(
+    paths: Sequence[Path], reading: RecordSettings, feedback: Feedback
+) -> list[TraceIndexEntry]:
+    """Index the wanted channels in files and folders. Raise `InputError` if there are none."""
+    given_start(reading)
+    files, named = find_files(paths), set(paths)
+    entries, strays, faults = [], [], []
+    for done, file in enumerate(files):
+        feedback.advance(done / len(files))
+        try:
+            held = index_file(file, reading, feedback)
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        entries += held
+        if not held:
+            strays.append(file)
+    if not entries:
+        where = listed([f'"{path.name or path}"' for path in paths]) or "the input"
+        raise InputError(
+            faults[0]
+            if faults
+            else f"There are no records in {where}. Give miniSEED or SAC files, or text with one "
+            "value on each line."
+        )
+    for fault in faults[:10]:
+        feedback.warn(f"Left out: {fault}")
+    if faults[10:]:
+        feedback.warn(f"Left out: {counted(len(faults) - 10, 'more unreadable file')}.")
+    if strays:
+        names = listed([file.name for file in strays])
+        text = f"Left out {counted(len(strays), 'file')} with no waveforms: {names}."
+        (feedback.warn if named.intersection(strays) else feedback.note)(text)
+    if undated := [
+        entry.path.name for entry in entries if entry.format == TEXT and not entry.start
+    ]:
+        feedback.warn(
+            f"Times in {listed(undated)} count from 1970. Give the start of text files "
+            "(text_start)."
+        )
+    return _select_channels(_number_namesakes(entries), reading, feedback)
+
+
+def _number_namesakes(entries: list[TraceIndexEntry]) -> list[TraceIndexEntry]:
+    """Text files are named after themselves, and two of one name are not one channel."""
+    names = Counter(entry.channel for entry in entries if entry.format == TEXT)
+    seen: Counter[str] = Counter()
+    for index, entry in enumerate(entries):
+        if names[entry.channel] > 1:
+            seen[entry.channel] += 1
+            entries[index] = replace(entry, channel=f".{entry.station} ({seen[entry.channel]})..")
+    return entries
+
+
+def _select_channels(
+    entries: list[TraceIndexEntry], reading: RecordSettings, feedback: Feedback
+) -> list[TraceIndexEntry]:
+    """Return the entries whose rate is high enough, and whose channels the settings choose."""
+
+    def channels(some: list[TraceIndexEntry]) -> list[str]:
+        return sorted({entry.channel for entry in some})
+
+    fast = [entry for entry in entries if entry.rate >= LEAST_RATE]
+    if slow := channels([entry for entry in entries if not entry.rate >= LEAST_RATE]):
+        if not fast:
+            raise InputError(f"Records need at least {LEAST_RATE} Hz, unlike {listed(slow)}.")
+        feedback.warn(f"Left out for a rate under {LEAST_RATE} Hz: {listed(slow)}.")
+    if patterns := reading.channels.upper().replace(",", " ").replace(";", " ").split():
+        patterns = [pattern if "." in pattern else f"*.{pattern}" for pattern in patterns]
+        kept = [
+            entry
+            for entry in fast
+            if entry.format == TEXT or any(fnmatchcase(entry.channel.upper(), p) for p in patterns)
+        ]
+    else:
+        upright = {entry.station for entry in fast if entry.channel.endswith("Z")}
+        kept = [
+            entry for entry in fast if entry.channel.endswith("Z") or entry.station not in upright
+        ]
+    if not kept:
+        raise InputError(
+            f'No channel matches "{reading.channels}". There are {listed(channels(fast), 8)}.'
+        )
+    if rest := sorted({*channels(fast)} - {*channels(kept)}):
+        feedback.note(
+            f"Left out {counted(len(rest), 'other channel')}: {listed(rest)}. To use them, set "
+            "the channels."
+        )
+    return kept
+
+
 def find_files(paths: Sequence[Path]) -> list[Path]:
-    """The files, and all that are in the folders and their subfolders, once each."""
-    found: dict[object, Path] = {}
+    """Return the files, and all that are in the folders and their subfolders, once each."""
+    files: dict[object, Path] = {}
     for path in paths:
         if not path.exists():
             raise InputError(f'"{path}" does not exist.')
-        for file in _within(path) if path.is_dir() else [path]:
+        for file in _walk(path) if path.is_dir() else [path]:
             if file.is_file():
-                found.setdefault(file_identity(file), file)
-    return list(found.values())
+                files.setdefault(file_identity(file), file)
+    return list(files.values())
 
 
-def _within(top: Path) -> Iterator[Path]:
+def _walk(top: Path) -> Iterator[Path]:
     seen = {file_identity(top)}
     for folder, folders, names in os.walk(top, followlinks=True):
         inner = {file_identity(Path(folder, n)): n for n in sorted(folders) if n[0] != "."}
@@ -128,14 +225,14 @@ def _within(top: Path) -> Iterator[Path]:
 
 
 def index_file(path: Path, reading: RecordSettings, feedback: Feedback) -> list[TraceIndexEntry]:
-    """A holding for each channel in each block, of a day at most. Empty for other files."""
-    if not (kind := _format(path)):
-        plain = _plain(path, reading, feedback)
+    """Return an entry for each channel in each block, of a day at most. Other files give none."""
+    if not (kind := _detect_format(path)):
+        plain = _read_text(path, reading, feedback)
         if not plain:
             return []
         end = plain.time(len(plain.samples))
         return [TraceIndexEntry(path, TEXT, plain.channel, plain.rate, plain.start, end)]
-    holdings, unread = [], 0
+    entries, unread = [], 0
     for offset, block in read_blocks(path, kind == "MSEED"):
         feedback.check()
         leading, later = control_bytes(block) if kind == "MSEED" else (0, 0)
@@ -143,30 +240,32 @@ def index_file(path: Path, reading: RecordSettings, feedback: Feedback) -> list[
         if not (records := block[leading:]):
             continue
         try:
-            traces = _read(path, records, kind, headonly=True)
+            traces = _read_with_obspy(path, records, kind, headonly=True)
         except InputError:
             if not offset:
                 raise
             traces = []
-        holdings += _held(path, kind, traces, (offset + leading, len(records)))
+        entries += _index_traces(path, kind, traces, (offset + leading, len(records)))
         if kind == "MSEED":
             # obspy passes over records that are cut short or garbled.
-            facts = [each.stats.mseed for each in traces]
+            facts = [trace.stats.mseed for trace in traces]
             read = sum(f.number_of_records * f.record_length for f in facts)
             unread += len(records) - later - read
-    if holdings and unread > 0:
+    if entries and unread > 0:
         feedback.warn(f'"{path.name}" may be damaged: {unread:,} bytes of it hold no samples.')
-    return holdings
+    return entries
 
 
-def _plain(path: Path, reading: RecordSettings, feedback: Feedback) -> Trace | None:
+def _read_text(path: Path, reading: RecordSettings, feedback: Feedback) -> Trace | None:
     try:
         return read_plain(path, reading, feedback)
     except OSError as error:
         raise InputError(f'"{path.name}" cannot be read: {error.strerror}.') from error
 
 
-def _held(path: Path, kind: str, traces: Any, block: tuple[int, int]) -> list[TraceIndexEntry]:
+def _index_traces(
+    path: Path, kind: str, traces: Any, block: tuple[int, int]
+) -> list[TraceIndexEntry]:
     spans: dict[tuple[str, float], list[tuple[int, int]]] = {}
     place = None
     for trace in traces:
@@ -179,12 +278,12 @@ def _held(path: Path, kind: str, traces: Any, block: tuple[int, int]) -> list[Tr
             place = float(stats.sac.stlo), float(stats.sac.stla)
     return [
         TraceIndexEntry(path, kind, channel, rate, start, end, place, block)
-        for (channel, rate), own in spans.items()
-        for start, end in (_days(own) if kind == "MSEED" else own)
+        for (channel, rate), channel_spans in spans.items()
+        for start, end in (_day_periods(channel_spans) if kind == "MSEED" else channel_spans)
     ]
 
 
-def _days(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def _day_periods(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Periods of at most 25 hours that cover the spans."""
     periods: list[tuple[int, int]] = []
     longest = _DAY * 25 // 24
@@ -199,54 +298,55 @@ def _days(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return periods
 
 
-def load(holding: TraceIndexEntry, reading: RecordSettings, feedback: Feedback) -> list[Trace]:
-    if holding.format == TEXT:
-        plain = _plain(holding.path, reading, feedback)
-        return [replace(plain, channel=holding.channel)] if plain else []
+def load(entry: TraceIndexEntry, reading: RecordSettings, feedback: Feedback) -> list[Trace]:
+    """Read the samples of one entry of the index."""
+    if entry.format == TEXT:
+        plain = _read_text(entry.path, reading, feedback)
+        return [replace(plain, channel=entry.channel)] if plain else []
     part: dict[str, Any] = {}
-    if holding.format == "MSEED":
+    if entry.format == "MSEED":
         from obspy import UTCDateTime
 
         # Halfway between samples, so that rounding can neither drop nor repeat one.
-        half = round(SECOND / holding.rate / 2)
+        half = round(SECOND / entry.rate / 2)
         part = {
-            "starttime": UTCDateTime(ns=holding.start - half),
-            "endtime": UTCDateTime(ns=holding.end - half),
+            "starttime": UTCDateTime(ns=entry.start - half),
+            "endtime": UTCDateTime(ns=entry.end - half),
             "nearest_sample": False,
         }
-        if holding.channel.replace(".", "").isalnum():
+        if entry.channel.replace(".", "").isalnum():
             # obspy drops a code's non-ASCII bytes from the name, but not from what this must match.
-            part["sourcename"] = f"*{'*'.join(holding.channel)}*"
-    with open_waveform(holding.path) as file:
-        file.seek(holding.block[0])
-        block = file.read(holding.block[1])
+            part["sourcename"] = f"*{'*'.join(entry.channel)}*"
+    with open_waveform(entry.path) as file:
+        file.seek(entry.block[0])
+        block = file.read(entry.block[1])
     return [
-        Trace(holding.channel, holding.rate, trace.stats.starttime.ns, trace.data)
-        for trace in _read(holding.path, block, holding.format, **part)
-        if holding.format == "SAC"
-        or (trace.id, trace.stats.sampling_rate) == (holding.channel, holding.rate)
+        Trace(entry.channel, entry.rate, trace.stats.starttime.ns, trace.data)
+        for trace in _read_with_obspy(entry.path, block, entry.format, **part)
+        if entry.format == "SAC"
+        or (trace.id, trace.stats.sampling_rate) == (entry.channel, entry.rate)
     ]
 
 
 @cache
-def _plugin(kind: str, name: str) -> Any:
+def _obspy_plugin(kind: str, name: str) -> Any:
     """One of the functions that obspy registers for a format."""
     import_extra("obspy")
     points = distribution("obspy").entry_points
     return points.select(group=f"obspy.plugin.waveform.{kind}")[name].load()
 
 
-def _format(path: Path) -> str:
+def _detect_format(path: Path) -> str:
     for kind in _FORMATS:
         with open_waveform(path) as file:
             # obspy seeks to the end, which would unpack the whole file.
             opening = BytesIO(file.read(BLOCK)) if isinstance(file, GzipFile) else file
-            if _plugin(kind, "isFormat")(opening):
+            if _obspy_plugin(kind, "isFormat")(opening):
                 return kind
     return ""
 
 
-def _read(path: Path, block: bytes, kind: str, **options: Any) -> Any:
+def _read_with_obspy(path: Path, block: bytes, kind: str, **options: Any) -> Any:
     from obspy import read
 
     # Given a name instead of an open file, obspy would expand wildcards and fetch URLs.
@@ -262,6 +362,7 @@ def _read(path: Path, block: bytes, kind: str, **options: Any) -> Any:
 
 @contextmanager
 def open_waveform(path: Path) -> Iterator[BufferedIOBase]:
+    """Open a file for reading bytes, and unpack it if it is gzip."""
     try:
         with path.open("rb") as file:
             if file.peek(3)[:3] == b"\x1f\x8b\x08":
@@ -276,7 +377,7 @@ def open_waveform(path: Path) -> Iterator[BufferedIOBase]:
 
 
 def read_blocks(path: Path, in_records: bool) -> Iterator[tuple[int, bytes]]:
-    """Each block's offset and bytes. A block is whole miniSEED records, or else the whole file."""
+    """Yield each block's offset and bytes: whole miniSEED records, or else the whole file."""
     with open_waveform(path) as file:
         offset, head = 0, b""
         while block := bytearray(head + file.read(BLOCK)):
@@ -286,7 +387,7 @@ def read_blocks(path: Path, in_records: bool) -> Iterator[tuple[int, bytes]]:
                         f'"{path.name}" unpacks to over {MOST_UNPACKED // 10**6} MB. Unpack it '
                         "first."
                     )
-                head = file.read(_STEP if in_records else BLOCK)
+                head = file.read(_RECORD_UNIT if in_records else BLOCK)
                 if not head or (in_records and _RECORD.match(head)):
                     break
                 block += head
@@ -295,26 +396,26 @@ def read_blocks(path: Path, in_records: bool) -> Iterator[tuple[int, bytes]]:
 
 
 def control_bytes(block: bytes) -> tuple[int, int]:
-    """How many bytes of control headers and blank records open a block, and how many lie later."""
+    """Count the bytes of control headers and blank records at a block's start, and later in it."""
     leading = later = 0
     in_control = False
-    for offset in range(0, len(block), _STEP):
+    for offset in range(0, len(block), _RECORD_UNIT):
         in_control = bool(
             (in_control or _CONTROL.match(block, offset))
-            and _TEXT.match(block, offset)
+            and _PRINTABLE.match(block, offset)
             and not _RECORD.match(block, offset)
         )
         if in_control and offset == leading:
-            leading += _STEP
+            leading += _RECORD_UNIT
         elif in_control:
-            later += _STEP
+            later += _RECORD_UNIT
     return leading, later
 
 
 def read_plain(path: Path, reading: RecordSettings, feedback: Feedback) -> Trace | None:
-    """The record, named after its file, or None if the file is no column of numbers."""
+    """Read a text file of one number per line, or return None if it is something else."""
     with open_text(path) as file:
-        opening = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _OPENING))
+        opening = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _OPENING_LINES))
         first = _first_value(opening)
         if first is None:
             return None
@@ -332,7 +433,7 @@ def read_plain(path: Path, reading: RecordSettings, feedback: Feedback) -> Trace
         for number, line in enumerate(chain(opening[first:], file), first + 1):
             if not number % 50_000:
                 feedback.check()
-            if (value := _value(line)) is not None:
+            if (value := _parse_sample(line)) is not None:
                 values.append(value)
             elif is_missing(line.strip()) and (line.strip() or not spaced):
                 values.append(np.nan)
@@ -340,14 +441,15 @@ def read_plain(path: Path, reading: RecordSettings, feedback: Feedback) -> Trace
                 raise InputError(
                     f'"{path.name}", line {number:,}: "{one_line(line[:40])}" is not a number.'
                 )
-    start = _time(heading)
+    start = _find_time(heading)
     start = given_start(reading) if start is None else start
     return Trace(channel_of_file(path), rate, start, np.frombuffer(values))
 
 
 def given_start(reading: RecordSettings) -> int:
+    """Return the setting `text_start` in ns since 1970, or 0 if it is empty."""
     text = reading.text_start.strip()
-    start = _time(text if ":" in text else f"{text} 00:00") if text else 0
+    start = _find_time(text if ":" in text else f"{text} 00:00") if text else 0
     if start is None:
         raise SettingError(
             f'The start of text files (text_start) must be like 2009-03-28 03:20:00, not "{text}".'
@@ -355,7 +457,7 @@ def given_start(reading: RecordSettings) -> int:
     return start
 
 
-def _time(text: str) -> int | None:
+def _find_time(text: str) -> int | None:
     """Return the first ISO time in the text, in nanoseconds since 1970 UTC."""
     if not (match := _TIME.search(text)):
         return None
@@ -367,7 +469,7 @@ def _time(text: str) -> int | None:
     return seconds * SECOND + round(float(match[2] or 0) * SECOND) if abs(seconds) < 9e9 else None
 
 
-def _value(line: str) -> float | None:
+def _parse_sample(line: str) -> float | None:
     """Return the number that is alone on the line, in which a comma can only be decimal."""
     with suppress(ValueError):
         return float(line)
@@ -379,95 +481,12 @@ def _value(line: str) -> float | None:
 
 
 def _first_value(opening: list[str]) -> int | None:
-    numbers = [place for place, line in enumerate(opening) if _value(line) is not None]
-    if len(numbers) < _PROOF:
+    """Return the index of the first line of numbers, or None if this is no column of numbers."""
+    numbers = [place for place, line in enumerate(opening) if _parse_sample(line) is not None]
+    if len(numbers) < _MIN_NUMBERS:
         return None
     # "0,495", "1,434"… is a counter beside a value, and not a decimal comma.
-    before = [_value(opening[place].partition(",")[0]) or 0 for place in numbers]
+    before = [_parse_sample(opening[place].partition(",")[0]) or 0 for place in numbers]
     if "," in opening[numbers[-1]].strip(",\r\n") and all(a < b for a, b in pairwise(before)):
         return None
     return numbers[0]
-
-
-def scan(
-    paths: Sequence[Path], reading: RecordSettings, feedback: Feedback
-) -> list[TraceIndexEntry]:
-    """What the files hold of the wanted channels. There is at least one holding."""
-    given_start(reading)
-    files, named = find_files(paths), set(paths)
-    holdings, strays, faults = [], [], []
-    for done, file in enumerate(files):
-        feedback.advance(done / len(files))
-        try:
-            held = index_file(file, reading, feedback)
-        except InputError as error:
-            faults.append(str(error))
-            continue
-        holdings += held
-        strays += [file] * (not held)
-    if not holdings:
-        where = listed([f'"{path.name or path}"' for path in paths]) or "the input"
-        raise InputError(
-            faults[0]
-            if faults
-            else f"There are no records in {where}. Give miniSEED or SAC files, or text with one "
-            "value on each line."
-        )
-    for fault in faults[:10]:
-        feedback.warn(f"Left out: {fault}")
-    if faults[10:]:
-        feedback.warn(f"Left out: {counted(len(faults) - 10, 'more unreadable file')}.")
-    if strays:
-        names = listed([file.name for file in strays])
-        text = f"Left out {counted(len(strays), 'file')} with no waveforms: {names}."
-        (feedback.warn if named.intersection(strays) else feedback.note)(text)
-    if undated := [each.path.name for each in holdings if each.format == TEXT and not each.start]:
-        feedback.warn(
-            f"Times in {listed(undated)} count from 1970. Give the start of text files "
-            "(text_start)."
-        )
-    return _wanted(_told_apart(holdings), reading, feedback)
-
-
-def _told_apart(holdings: list[TraceIndexEntry]) -> list[TraceIndexEntry]:
-    """Text files are named after themselves, and two of one name are not one channel."""
-    names = Counter(each.channel for each in holdings if each.format == TEXT)
-    seen: Counter[str] = Counter()
-    for place, each in enumerate(holdings):
-        if names[each.channel] > 1:
-            seen[each.channel] += 1
-            holdings[place] = replace(each, channel=f".{each.station} ({seen[each.channel]})..")
-    return holdings
-
-
-def _wanted(
-    holdings: list[TraceIndexEntry], reading: RecordSettings, feedback: Feedback
-) -> list[TraceIndexEntry]:
-    def channels(some: list[TraceIndexEntry]) -> list[str]:
-        return sorted({each.channel for each in some})
-
-    fast = [each for each in holdings if each.rate >= LEAST_RATE]
-    if slow := channels([each for each in holdings if not each.rate >= LEAST_RATE]):
-        if not fast:
-            raise InputError(f"Records need at least {LEAST_RATE} Hz, unlike {listed(slow)}.")
-        feedback.warn(f"Left out for a rate under {LEAST_RATE} Hz: {listed(slow)}.")
-    if patterns := reading.channels.upper().replace(",", " ").replace(";", " ").split():
-        patterns = [each if "." in each else f"*.{each}" for each in patterns]
-        kept = [
-            each
-            for each in fast
-            if each.format == TEXT or any(fnmatchcase(each.channel.upper(), p) for p in patterns)
-        ]
-    else:
-        upright = {each.station for each in fast if each.channel.endswith("Z")}
-        kept = [each for each in fast if each.channel.endswith("Z") or each.station not in upright]
-    if not kept:
-        raise InputError(
-            f'No channel matches "{reading.channels}". There are {listed(channels(fast), 8)}.'
-        )
-    if rest := sorted({*channels(fast)} - {*channels(kept)}):
-        feedback.note(
-            f"Left out {counted(len(rest), 'other channel')}: {listed(rest)}. To use them, set "
-            "the channels."
-        )
-    return kept

@@ -55,16 +55,23 @@ from .training_set import (
 )
 from .windows import band_limit, check_windows, common_band, highest_usable_frequency
 
-_KINDS = {"time": "by time block", "station": "by station", "shuffled": "shuffled (optimistic)"}
+_FOLD_WORDS = {
+    "time": "by time block",
+    "station": "by station",
+    "shuffled": "shuffled (optimistic)",
+}
 
 # Far above any trained value, and low enough that running a network cannot overflow
-_LARGEST = {"mlp": 1e8, "cnn": 1e4}
+_MAX_WEIGHT = {"mlp": 1e8, "cnn": 1e4}
 
 
 @dataclass(frozen=True)
 class WindowPredictions:
-    """`classes` (n,) index the model's names, and `probabilities` are (classes, n). A window is
-    `novel` where its `novelty` is over 1."""
+    """The class and novelty of each window.
+
+    `classes` (n,) index the model's names, and `probabilities` are (classes, n). A window is
+    `novel` where its `novelty` is over 1.
+    """
 
     classes: Integers
     probabilities: Floats
@@ -73,23 +80,35 @@ class WindowPredictions:
 
 
 @dataclass(frozen=True)
+class Validation(Scores):
+    """The scores of cross-validation. `folds_by` is the setting that made its folds."""
+
+    folds_by: str
+
+    @property
+    def kind(self) -> str:
+        """The kind of folds, in words."""
+        return _FOLD_WORDS[self.folds_by]
+
+
+@dataclass(frozen=True)
 class Fingerprint:
-    """`band` is the highest frequency that it listens to, in Hz."""
+    """A trained model of seismic noise. `band` is the highest frequency that it uses, in Hz."""
 
     names: tuple[str, ...]
     band: float
     settings: FingerprintSettings
     network: Network
-    familiar: NoveltyModel
+    novelty_model: NoveltyModel
     validation: Validation
     spectra: Spectra
 
     def covers(self, rate: float) -> bool:
-        """Whether a record sampled at `rate` Hz has the whole band."""
+        """Return whether a record sampled at `rate` Hz has the whole band."""
         return highest_usable_frequency(rate) >= self.band
 
     def classify(self, samples: Floats, rate: float, feedback: Feedback) -> WindowPredictions:
-        """`samples` are (n, 2400) at 100 Hz, from a record whose own rate was `rate`."""
+        """Classify windows (n, 2400) at 100 Hz, from a record that was sampled at `rate` Hz."""
         if not self.covers(rate):
             raise InputError(
                 f"A record sampled at {rate:g} Hz lacks part of the model's band, which reaches "
@@ -103,15 +122,18 @@ class Fingerprint:
             feedback.advance(rows.start / len(samples))
             waves = band_limit(samples[rows], self.band)
             probabilities[:, rows] = self.network.probabilities(waves)
-            novelty[rows] = self.familiar.novelty(band_levels(spectral_densities(waves)))
+            novelty[rows] = self.novelty_model.novelty(band_levels(spectral_densities(waves)))
         return WindowPredictions(probabilities.argmax(axis=0), probabilities, novelty, novelty > 1)
 
 
 def train_fingerprint(
     examples: LabelledWindows, settings: FingerprintSettings, threads: int, feedback: Feedback
 ) -> Fingerprint:
-    """A network is trained for each fold to score it, and one on all windows to keep. Each has a
-    thread of its own, so `threads` (0 for every core) cannot change the result."""
+    """Train and cross-validate a fingerprint.
+
+    A network is trained for each fold to score it, and one on all windows to keep. Each has a
+    thread of its own, so `threads` (0 for every core) cannot change the result.
+    """
     examples.check()
     band = common_band(examples.rates, settings.highest_frequency)
     folds = make_folds(examples, settings)
@@ -124,23 +146,23 @@ def train_fingerprint(
 
     def fit(number: int) -> tuple[Network, Integers]:
         fold = [everything, *folds][number]
-        random = np.random.default_rng([settings.seed, number])
+        rng = np.random.default_rng([settings.seed, number])
         effect = site_effect(levels[fold.seen], classes[fold.seen], sources[fold.seen])
-        lessons = TrainingSet(waves[fold.seen], classes[fold.seen], effect)
+        training = TrainingSet(waves[fold.seen], classes[fold.seen], effect)
         if settings.network == "cnn":
-            network = train_cnn(lessons, epochs, random, feedback)
+            network = train_cnn(training, epochs, rng, feedback)
         elif shared is None:
-            count = copies_needed(len(lessons.classes), epochs)
-            copies = augmented_features(lessons, count, random, feedback)
-            network = train_mlp(lessons, copies, epochs, random, feedback)
+            count = copies_needed(len(training.classes), epochs)
+            copies = augmented_features(training, count, rng, feedback)
+            network = train_mlp(training, copies, epochs, rng, feedback)
         else:
-            network = train_mlp(lessons, shared[:, fold.seen], epochs, random, feedback)
-        return network, _given(network, waves[fold.held], feedback)
+            network = train_mlp(training, shared[:, fold.seen], epochs, rng, feedback)
+        return network, _predict_classes(network, waves[fold.held], feedback)
 
-    def unfiltered(rows: slice) -> Floats:
-        random = np.random.default_rng([settings.seed, len(folds) + 1, rows.start])
-        lessons = TrainingSet(waves[rows], classes[rows], 0)
-        return augmented_features(lessons, copies_needed(len(classes), epochs), random, feedback)
+    def unfiltered_copies(rows: slice) -> Floats:
+        rng = np.random.default_rng([settings.seed, len(folds) + 1, rows.start])
+        training = TrainingSet(waves[rows], classes[rows], 0)
+        return augmented_features(training, copies_needed(len(classes), epochs), rng, feedback)
 
     with workers(threads, ["scipy.fft", "sklearn.neural_network"]) as pool:
         parts = pool.map(
@@ -152,24 +174,24 @@ def train_fingerprint(
         waves = np.concatenate(parts)
         parts.clear()
         levels = band_levels(densities)
-        familiar = fit_novelty(levels, examples, feedback)
+        novelty_model = fit_novelty(levels, examples, feedback)
         # A filter's strength is measured on a fold's own stations, so only unfiltered copies can
         # be shared: each of those owes nothing to any other window.
         shared = None
         if settings.network == "mlp" and not site_effect(levels, classes, sources):
             shared = np.hstack(
-                pool.map(unfiltered, window_batches(len(classes)), feedback.stage(0.04, 0.1))
+                pool.map(unfiltered_copies, window_batches(len(classes)), feedback.stage(0.04, 0.1))
             )
         (network, _), *tested = pool.map(fit, range(len(folds) + 1), feedback.stage(0.1, 1))
     pairs = [(classes[fold.held], given) for fold, (_, given) in zip(folds, tested, strict=True)]
     validation = Validation(confusion_matrices(pairs, len(examples.names)), settings.folds_by)
-    spectra = Spectra.of(densities, classes)
+    spectra = Spectra.by_class(densities, classes)
     return Fingerprint(
-        tuple(examples.names), band, settings, network, familiar, validation, spectra
+        tuple(examples.names), band, settings, network, novelty_model, validation, spectra
     )
 
 
-def _given(network: Network, waves: Floats, feedback: Feedback) -> Integers:
+def _predict_classes(network: Network, waves: Floats, feedback: Feedback) -> Integers:
     classes = np.empty(len(waves), np.intp)
     for rows in window_batches(len(waves)):
         feedback.check()
@@ -177,17 +199,8 @@ def _given(network: Network, waves: Floats, feedback: Feedback) -> Integers:
     return classes
 
 
-@dataclass(frozen=True)
-class Validation(Scores):
-    folds_by: str
-
-    @property
-    def kind(self) -> str:
-        """The kind of folds, in words."""
-        return _KINDS[self.folds_by]
-
-
 def write_fingerprint(model: Fingerprint, path: Path) -> None:
+    """Save a fingerprint as JSON."""
     layers = [{"weights": layer.weights, "biases": layer.biases} for layer in model.network.layers]
     validation, spectra = model.validation, model.spectra
     content = {
@@ -195,7 +208,10 @@ def write_fingerprint(model: Fingerprint, path: Path) -> None:
         "band": model.band,
         "settings": asdict(model.settings),
         "network": {"kind": model.network.kind, "layers": layers},
-        "familiar": {"centres": model.familiar.centres, "whiteners": model.familiar.whiteners},
+        "familiar": {
+            "centres": model.novelty_model.centres,
+            "whiteners": model.novelty_model.whiteners,
+        },
         "validation": {"confusions": validation.confusions, "folds_by": validation.folds_by},
         "spectra": {"frequencies": spectra.frequencies, "quartiles": spectra.quartiles},
     }
@@ -203,10 +219,11 @@ def write_fingerprint(model: Fingerprint, path: Path) -> None:
 
 
 def read_fingerprint(path: Path) -> Fingerprint:
-    return read_document(path, FINGERPRINT_FORMAT, _model)
+    """Read a saved fingerprint. Raise `ModelError` if it is damaged, or of another kind."""
+    return read_document(path, FINGERPRINT_FORMAT, _parse_model)
 
 
-def _model(document: dict[str, Any]) -> Fingerprint:
+def _parse_model(document: dict[str, Any]) -> Fingerprint:
     names = tuple(
         require_text(name, "names") for name in require_list(document, "names", MAX_NOISE_CLASSES)
     )
@@ -219,14 +236,14 @@ def _model(document: dict[str, Any]) -> Fingerprint:
         names,
         band,
         settings,
-        _network(document["network"], settings.network, len(names)),
-        _familiar(document["familiar"], len(band_edges(band)) - 1),
-        _validation(document["validation"], len(names)),
-        _spectra(document["spectra"], len(names), round(band / STEP)),
+        _parse_network(document["network"], settings.network, len(names)),
+        _parse_novelty(document["familiar"], len(band_edges(band)) - 1),
+        _parse_validation(document["validation"], len(names)),
+        _parse_spectra(document["spectra"], len(names), round(band / STEP)),
     )
 
 
-def _network(entry: dict[str, Any], kind: str, classes: int) -> Network:
+def _parse_network(entry: dict[str, Any], kind: str, classes: int) -> Network:
     require(entry["kind"] == kind, "kind")
     shapes: list[tuple[int, ...]] = [(UNITS, FEATURES)]
     if kind == "cnn":
@@ -235,31 +252,31 @@ def _network(entry: dict[str, Any], kind: str, classes: int) -> Network:
     shapes.append((classes, shapes[-1][0]))
     stored = require_list(entry, "layers", len(shapes))
     require(len(stored) == len(shapes), "layers")
-    limits = -_LARGEST[kind], _LARGEST[kind]
+    limits = -_MAX_WEIGHT[kind], _MAX_WEIGHT[kind]
     layers = (
         NetworkLayer(
-            require_array(each, "weights", shape, *limits),
-            require_array(each, "biases", shape[:1], *limits),
-        ).single()
-        for each, shape in zip(stored, shapes, strict=True)
+            require_array(layer, "weights", shape, *limits),
+            require_array(layer, "biases", shape[:1], *limits),
+        ).to_float32()
+        for layer, shape in zip(stored, shapes, strict=True)
     )
     return Network(kind, tuple(layers))
 
 
-def _familiar(entry: dict[str, Any], bands: int) -> NoveltyModel:
+def _parse_novelty(entry: dict[str, Any], bands: int) -> NoveltyModel:
     centres = require_array(entry, "centres", (None, bands))
     require(len(centres) <= MAX_SOURCES, "centres")
     return NoveltyModel(centres, require_array(entry, "whiteners", (len(centres), bands, bands)))
 
 
-def _validation(entry: dict[str, Any], classes: int) -> Validation:
+def _parse_validation(entry: dict[str, Any], classes: int) -> Validation:
     confusions = require_array(entry, "confusions", (None, classes, classes), 0, 1e12)
     require(len(confusions) <= MAX_FOLDS and not (confusions % 1).any(), "confusions")
     require(entry["folds_by"] in FOLDS, "folds_by")
     return Validation(confusions.astype(np.int64), entry["folds_by"])
 
 
-def _spectra(entry: dict[str, Any], classes: int, steps: int) -> Spectra:
+def _parse_spectra(entry: dict[str, Any], classes: int, steps: int) -> Spectra:
     return Spectra(
         require_array(entry, "frequencies", (steps,), 0, HIGHEST_BAND),
         require_array(entry, "quartiles", (classes, 3, steps), -200, 200),

@@ -34,12 +34,14 @@ from .model import Fingerprint
 from .result import LASTING, Change, NoiseResult, Track, clock
 from .windows import HIGH_PASS, SECONDS, STEP, ReadStats
 
-_TESTS = {
+# What each kind of folds shows
+_FOLD_NOTES = {
     "time": "That tests it on other times at the same stations, not at a new site.",
     "station": "That tests it at stations that it has never heard.",
     "shuffled": "These scores are optimistic: each test window overlaps others that the network "
     "learned from. Use folds by time block or by station for a fair figure.",
 }
+# The spectra of more classes are drawn without their quartiles.
 _MOST_BANDS = 6
 
 _MOST_CHARTS, _MOST_POINTS, _MOST_LISTED, _MOST_SHADED = 30, 900, 30, 100
@@ -47,11 +49,12 @@ _MOST_CHARTS, _MOST_POINTS, _MOST_LISTED, _MOST_SHADED = 30, 900, 30, 100
 
 def write_training_report(
     model: Fingerprint,
-    tallies: Mapping[str, ReadStats],
+    read_stats: Mapping[str, ReadStats],
     run: RunRecord,
     path: Path,
     feedback: Feedback,
 ) -> None:
+    """Write the HTML report on a fingerprint's accuracy, spectra and records."""
     counts = model.validation.confusion
     facts = [
         counted(len(model.names), "class", "classes"),
@@ -61,14 +64,17 @@ def write_training_report(
     ]
     confusion = confusion_passage(counts, model.names, "window")
     sections = [
-        Section("How often it is right", [_training_verdict(model), _by_class(model), confusion]),
-        Section("What each class sounds like", [_spectra(model)]),
-        records_passage(tallies),
+        Section(
+            "How often it is right",
+            [_training_verdict(model), _accuracy_by_class(model), confusion],
+        ),
+        Section("What each class sounds like", [_spectra_chart(model)]),
+        records_section(read_stats),
     ]
     write_page(run, " · ".join(facts), sections, path, feedback)
 
 
-def _spread(score: Score) -> str:
+def _score_text(score: Score) -> str:
     return f"{100 * score.value:.1f} ± {score.spread:.1%}"
 
 
@@ -78,25 +84,27 @@ def _training_verdict(model: Fingerprint) -> Passage:
     commonest, shuffled = sizes.max() / sizes.sum(), tested.folds_by == "shuffled"
     text = (
         f"The windows were split into {tested.folds} folds {tested.kind}, and each fold was "
-        f"classified by a network that had not seen it. {_TESTS[tested.folds_by]} Always naming "
-        f"the largest class gets {commonest:.1%}. Where classes were recorded with different "
-        "instruments, the network may be telling the instruments apart."
+        f"classified by a network that had not seen it. {_FOLD_NOTES[tested.folds_by]} "
+        f"Always naming the largest class gets {commonest:.1%}. Where classes were recorded with "
+        "different instruments, the network may be telling the instruments apart."
     )
-    title = f"{_spread(tested.accuracy)} of held-out windows are right" + " (optimistic)" * shuffled
+    title = f"{_score_text(tested.accuracy)} of held-out windows are right"
+    if shuffled:
+        title += " (optimistic)"
     doubt = shuffled or tested.accuracy.value <= commonest
     return Passage(title, text, tone="verdict doubt" if doubt else "verdict")
 
 
-def _by_class(model: Fingerprint) -> Passage:
+def _accuracy_by_class(model: Fingerprint) -> Passage:
     tested = model.validation
     scores = zip(tested.precision, tested.recall, tested.f1, strict=True)
     rows = [
         [
             HtmlCell(name, swatch=colour, tone="strong"),
             HtmlCell(f"{size:,}"),
-            *map(HtmlCell, map(_spread, own)),
+            *map(HtmlCell, map(_score_text, class_scores)),
         ]
-        for name, colour, size, own in zip(
+        for name, colour, size, class_scores in zip(
             model.names,
             class_hex_colours(len(model.names)),
             tested.confusion.sum(axis=1),
@@ -113,7 +121,7 @@ def _by_class(model: Fingerprint) -> Passage:
     return Passage("Each class", text, [HtmlTable(head, rows, "grid named")])
 
 
-def _spectra(model: Fingerprint) -> Passage:
+def _spectra_chart(model: Fingerprint) -> Passage:
     frequencies = model.spectra.frequencies
     heard = (frequencies >= HIGH_PASS) & (frequencies <= model.band)
     across, bands, lines = frequencies[heard], [], []
@@ -135,36 +143,39 @@ def _spectra(model: Fingerprint) -> Passage:
         "yaxis": axis("Share of power per Hz (dB)"),
         "showlegend": True,
     }
-    banded = len(lines) <= _MOST_BANDS
-    text = (
-        "Lines are the median spectra"
-        + ", and bands the middle half of the windows" * banded
-        + ". Loudness is taken out; the instrument's response is not."
-    )
-    return Passage("", text, [Chart("spectra", bands * banded + lines, layout, height=420)])
+    text, traces = "Lines are the median spectra", lines
+    if len(lines) <= _MOST_BANDS:
+        text += ", and bands the middle half of the windows"
+        traces = bands + lines
+    text += ". Loudness is taken out; the instrument's response is not."
+    return Passage("", text, [Chart("spectra", traces, layout, height=420)])
 
 
 def write_timeline_report(
     result: NoiseResult, run: RunRecord, path: Path, feedback: Feedback
 ) -> None:
-    tracks = sorted(result.tracks, key=lambda each: (not each.changes, -each.unusual.mean()))
-    first, last = min(each.starts[0] for each in tracks), max(each.starts[-1] for each in tracks)
+    """Write the HTML report on classified records, with the most changed channels first."""
+    tracks = sorted(result.tracks, key=lambda track: (not track.changes, -track.unusual.mean()))
+    first, last = (
+        min(track.starts[0] for track in tracks),
+        max(track.starts[-1] for track in tracks),
+    )
     facts = [
         counted(len(tracks), "channel"),
         counted(result.windows, "window"),
         f"{clock(first)} to {clock(last)} UTC",
     ]
     sections = [
-        Section("What changed", [_timeline_verdict(result, tracks), *_changes(result)]),
+        Section("What changed", [_timeline_verdict(result, tracks), *_change_table(result)]),
         Section("Timeline", _timelines(result, tracks)),
-        Section("Each channel", [_channels(result)]),
-        records_passage(result.tallies),
+        Section("Each channel", [_channel_table(result)]),
+        records_section(result.read_stats),
     ]
     write_page(run, " · ".join(facts), sections, path, feedback)
 
 
 def _timeline_verdict(result: NoiseResult, tracks: list[Track]) -> Passage:
-    changed = [each.name for each in tracks if each.changes]
+    changed = [track.name for track in tracks if track.changes]
     title = f"Lasting change at {listed(changed, 3)}" if changed else "No lasting change"
     text = (
         f"{result.novel / result.windows:.1%} of the windows are novel: unlike any that the model "
@@ -176,12 +187,12 @@ def _timeline_verdict(result: NoiseResult, tracks: list[Track]) -> Passage:
 
 
 def _longest(changes: list[Change], most: int) -> list[Change]:
-    return sorted(changes, key=lambda each: each.start - each.end)[:most]
+    return sorted(changes, key=lambda change: change.start - change.end)[:most]
 
 
-def _changes(result: NoiseResult) -> list[Passage]:
-    found = [(track, change) for track in result.tracks for change in track.changes]
-    longest = sorted(found, key=lambda pair: pair[1].start - pair[1].end)[:_MOST_LISTED]
+def _change_table(result: NoiseResult) -> list[Passage]:
+    changes = [(track, change) for track in result.tracks for change in track.changes]
+    longest = sorted(changes, key=lambda pair: pair[1].start - pair[1].end)[:_MOST_LISTED]
     rows = []
     for track, change in sorted(longest, key=lambda pair: pair[1].start):
         novel, odd = track.novel[change.rows], track.unusual[change.rows]
@@ -196,25 +207,25 @@ def _changes(result: NoiseResult) -> list[Passage]:
             ]
         )
     head = ("Channel", "From (UTC)", "Minutes", "Sounds like", "Highest novelty")
-    text = f"The longest {len(rows)} of {len(found):,}." * (len(found) > len(rows))
+    text = f"The longest {len(rows)} of {len(changes):,}." if len(changes) > len(rows) else ""
     return [Passage("Changes", text, [HtmlTable(head, rows, "grid named")])] if rows else []
 
 
-def _channels(result: NoiseResult) -> Passage:
+def _channel_table(result: NoiseResult) -> Passage:
     colours = class_hex_colours(len(result.names))
     rows = [
         [
-            HtmlCell(each.name, tone="strong"),
+            HtmlCell(track.name, tone="strong"),
             HtmlCell("none")
-            if each.usual is None
-            else HtmlCell(result.names[each.usual], swatch=colours[each.usual]),
+            if track.usual is None
+            else HtmlCell(result.names[track.usual], swatch=colours[track.usual]),
             *(
                 HtmlCell(f"{share.mean():.1%}")
-                for share in (~each.unusual, each.unusual & ~each.novel, each.novel)
+                for share in (~track.unusual, track.unusual & ~track.novel, track.novel)
             ),
-            HtmlCell(f"{len(each.changes):,}"),
+            HtmlCell(f"{len(track.changes):,}"),
         ]
-        for each in result.tracks
+        for track in result.tracks
     ]
     head = ("Channel", "Usual class", "As usual", "Another class", "Novel", "Changes")
     text = (
@@ -229,15 +240,15 @@ def _timelines(result: NoiseResult, tracks: list[Track]) -> list[Passage]:
         "Each dot is a window, coloured by its class. Crosses, above the dashed line, are novel, "
         "and changes are shaded. The most changed channels come first."
     )
-    if any(len(each.starts) > _MOST_POINTS for each in tracks):
+    if any(len(track.starts) > _MOST_POINTS for track in tracks):
         text += " In long records a dot is the median window of its period."
     if len(tracks) > _MOST_CHARTS:
         text += f" These are the first {_MOST_CHARTS} of {len(tracks):,}."
-    charts = [_timeline(result, *each) for each in enumerate(tracks[:_MOST_CHARTS])]
-    return [Passage("", text * (not place), [chart]) for place, chart in enumerate(charts)]
+    charts = [_timeline_chart(result, *numbered) for numbered in enumerate(tracks[:_MOST_CHARTS])]
+    return [Passage("", "" if index else text, [chart]) for index, chart in enumerate(charts)]
 
 
-def _shown(track: Track) -> Integers:
+def _plotted_windows(track: Track) -> Integers:
     """Every window, or the one of median novelty in each of many equal periods."""
     if len(track.starts) <= _MOST_POINTS:
         return np.arange(len(track.starts))
@@ -247,17 +258,17 @@ def _shown(track: Track) -> Integers:
     return np.asarray(np.lexsort((track.novelty, periods))[firsts + sizes // 2])
 
 
-def _timeline(result: NoiseResult, place: int, track: Track) -> Chart:
-    rows, colours = _shown(track), class_hex_colours(len(result.names))
+def _timeline_chart(result: NoiseResult, index: int, track: Track) -> Chart:
+    rows, colours = _plotted_windows(track), class_hex_colours(len(result.names))
     kinds = np.where(track.novel[rows], -1, track.classes[rows])
     traces = []
     for kind in np.unique(kinds).tolist():
-        own = rows[kinds == kind]
+        of_kind = rows[kinds == kind]
         cross = {"symbol": "x-thin", "line": {"color": "#1f2933", "width": 1.3}}
         traces.append(
             {
-                "x": list(map(clock, track.starts[own])),
-                "y": series(track.novelty[own], 3),
+                "x": list(map(clock, track.starts[of_kind])),
+                "y": series(track.novelty[of_kind], 3),
                 "name": "novel" if kind < 0 else literal(result.names[kind], 20),
                 "mode": "markers",
                 "marker": {"size": 5} | (cross if kind < 0 else {"color": colours[kind]}),
@@ -266,8 +277,8 @@ def _timeline(result: NoiseResult, place: int, track: Track) -> Chart:
     shade: Plotly = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
     shade |= {"fillcolor": WARNING, "opacity": 0.18, "line": {"color": WARNING, "width": 1}}
     spells = [
-        shade | {"x0": clock(each.start), "x1": clock(each.end)}
-        for each in _longest(track.changes, _MOST_SHADED)
+        shade | {"x0": clock(change.start), "x1": clock(change.end)}
+        for change in _longest(track.changes, _MOST_SHADED)
     ]
     shown = np.log10(track.novelty[rows].clip(1e-3))
     reach = [min(float(shown.min()), -0.5) - 0.1, max(float(shown.max()), 0.3) + 0.1]
@@ -279,23 +290,24 @@ def _timeline(result: NoiseResult, place: int, track: Track) -> Chart:
         "showlegend": True,
         "margin": {"l": 55, "r": 170, "t": 5, "b": 40},
     }
-    return Chart(f"timeline-{place}", traces, layout, height=170, title=track.name)
+    return Chart(f"timeline-{index}", traces, layout, height=170, title=track.name)
 
 
-def records_passage(tallies: Mapping[str, ReadStats]) -> Section:
+def records_section(read_stats: Mapping[str, ReadStats]) -> Section:
+    """Return the section that counts each channel's windows, and what was left out."""
     rows = [
         [
             HtmlCell(channel_name(channel), tone="strong"),
-            HtmlCell(listed([f"{rate:g}" for rate in sorted(each.rates)])),
+            HtmlCell(listed([f"{rate:g}" for rate in sorted(stats.rates)])),
             *(
                 HtmlCell(f"{count:,}")
                 for count in (
-                    *(each.windows, each.dead, each.clipped),
-                    *(each.gaps, each.overlaps, each.short),
+                    *(stats.windows, stats.dead, stats.clipped),
+                    *(stats.gaps, stats.overlaps, stats.short),
                 )
             ),
         ]
-        for channel, each in tallies.items()
+        for channel, stats in read_stats.items()
     ]
     head = ("Channel", "Rate (Hz)", "Windows", "Dead", "Clipped", "Gaps", "Overlaps", "Too short")
     text = (

@@ -36,11 +36,14 @@ class Change:
 
 @dataclass(frozen=True)
 class Track:
-    """One channel's windows in order of time: (n,) each. `probability` is that of the class.
-    `own` is the class that is named after its station, if there is one."""
+    """One channel's classified windows, in order of time.
+
+    The arrays are (n,), and `probability` is that of the window's class. `station_class` is the
+    class that is named after the channel's station, if there is one.
+    """
 
     channel: str
-    own: int | None
+    station_class: int | None
     starts: NDArray[np.datetime64]
     classes: Integers
     probability: Floats
@@ -49,23 +52,30 @@ class Track:
 
     @property
     def name(self) -> str:
+        """The channel's code, as it is shown."""
         return channel_name(self.channel)
 
     @cached_property
     def usual(self) -> int | None:
-        """Its own class, or the commonest of the windows that are not novel, unless very few."""
-        if self.own is not None:
-            return self.own
-        familiar = self.classes[~self.novel]
-        return int(np.bincount(familiar).argmax()) if 20 * len(familiar) > len(self.novel) else None
+        """The station's class, or else the commonest among windows that are not novel.
+
+        It is None if 95% of the windows or more are novel.
+        """
+        if self.station_class is not None:
+            return self.station_class
+        not_novel = self.classes[~self.novel]
+        return (
+            int(np.bincount(not_novel).argmax()) if 20 * len(not_novel) > len(self.novel) else None
+        )
 
     @cached_property
     def unusual(self) -> Mask:
+        """Whether each window is novel, or not of the usual class."""
         return np.asarray(self.novel | (self.classes != self.usual))
 
     @cached_property
     def changes(self) -> list[Change]:
-        """One ordinary or missing window does not end a spell."""
+        """The lasting spells of unusual windows. One usual or missing window does not end one."""
         rows = np.flatnonzero(self.unusual)
         apart = np.diff(self.starts[rows]) > np.timedelta64(2 * STEP + 1, "s")
         return [
@@ -81,24 +91,30 @@ class Track:
 
 @dataclass(frozen=True)
 class NoiseResult:
-    """`names` are the model's classes, and `places` go by station."""
+    """Classified records, with a track for each channel.
+
+    `names` are the model's classes. `places` go by station, and `read_stats` by channel.
+    """
 
     names: tuple[str, ...]
     tracks: tuple[Track, ...]
     places: Mapping[str, StationPosition]
-    tallies: Mapping[str, ReadStats]
+    read_stats: Mapping[str, ReadStats]
 
     @property
     def windows(self) -> int:
-        return sum(len(each.starts) for each in self.tracks)
+        """The number of windows in all channels."""
+        return sum(len(track.starts) for track in self.tracks)
 
     @property
     def novel(self) -> int:
-        return sum(int(each.novel.sum()) for each in self.tracks)
+        """The number of novel windows."""
+        return sum(int(track.novel.sum()) for track in self.tracks)
 
     @property
     def columns(self) -> tuple[tuple[str, type], ...]:
-        return COLUMNS + (("longitude", float), ("latitude", float)) * bool(self.places)
+        """The name and type of each column of `table`."""
+        return (*COLUMNS, ("longitude", float), ("latitude", float)) if self.places else COLUMNS
 
     @property
     def table(self) -> Table:
@@ -106,6 +122,7 @@ class NoiseResult:
         return Table(self.columns, [row for track in self.tracks for row in self.rows(track)])
 
     def rows(self, track: Track) -> Iterator[list[Cell]]:
+        """Yield the rows of `table` for one channel."""
         station = station_code(track.channel)
         place = self.places.get(station, (None, None)) if self.places else ()
         for start, end, code, probability, novelty, novel in zip(
@@ -126,4 +143,5 @@ def _iso(times: NDArray[np.datetime64]) -> list[str]:
 
 
 def clock(time: np.datetime64) -> str:
+    """Return a time as "2009-03-28 03:20:00"."""
     return str(time.astype("datetime64[s]")).replace("T", " ")

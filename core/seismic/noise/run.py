@@ -1,4 +1,4 @@
-"""Whole noise jobs, from records to delivered files. Every interface calls these."""
+"""Whole runs on seismic noise, from records to the output files. Every interface calls these."""
 
 from __future__ import annotations
 
@@ -63,31 +63,33 @@ def train_noise(
 ) -> Fingerprint:
     """Learn what each class sounds like, test it on held-out windows, and write the outputs."""
     feedback = run.feedback
-    holdings = scan(records.paths, records.reading, feedback.stage(0, 0.04))
-    shocks = scan(events, records.reading, feedback.stage(0.04, 0.05)) if events else []
-    apart = {file_identity(each.path) for each in shocks}
-    holdings = [each for each in holdings if file_identity(each.path) not in apart]
-    if not holdings:
+    entries = scan(records.paths, records.reading, feedback.stage(0, 0.04))
+    event_entries = scan(events, records.reading, feedback.stage(0.04, 0.05)) if events else []
+    event_files = {file_identity(entry.path) for entry in event_entries}
+    entries = [entry for entry in entries if file_identity(entry.path) not in event_files]
+    if not entries:
         raise InputError("All the records are among the events. Give the events a folder apart.")
     if labels is not None:
-        periods = by_table(holdings, labels, feedback)
+        periods = by_table(entries, labels, feedback)
     elif drawing.class_by == "station":
-        periods = by_station(holdings)
+        periods = by_station(entries)
     else:
-        periods = by_folder(holdings, records.paths, alone=bool(shocks))
-    run.protect([*_files([*holdings, *shocks]), *(labels.files if labels is not None else ())])
-    draw = BalancedReservoir(drawing.max_windows)
-    taken = (
-        add_event_windows(draw, shocks, records.reading, feedback.stage(0.05, 0.1))
-        if shocks
+        periods = by_folder(entries, records.paths, alone=bool(event_entries))
+    run.protect(
+        [*_files([*entries, *event_entries]), *(labels.files if labels is not None else ())]
+    )
+    reservoir = BalancedReservoir(drawing.max_windows)
+    event_periods = (
+        add_event_windows(reservoir, event_entries, records.reading, feedback.stage(0.05, 0.1))
+        if event_entries
         else []
     )
-    tallies = add_noise_windows(
-        draw, holdings, periods, taken, records.reading, feedback.stage(0.1, 0.3)
+    read_stats = add_noise_windows(
+        reservoir, entries, periods, event_periods, records.reading, feedback.stage(0.1, 0.3)
     )
-    log_read_stats(tallies, feedback)
-    examples, offered = draw.examples(), draw.offered.total()
-    del draw
+    log_read_stats(read_stats, feedback)
+    examples, offered = reservoir.examples(), reservoir.offered.total()
+    del reservoir
     sizes = zip(examples.names, np.bincount(examples.classes), strict=True)
     feedback.note(
         f"Training on {len(examples.classes):,} of {offered:,} labelled windows: "
@@ -98,8 +100,8 @@ def train_noise(
     feedback.note(f"Accuracy {score.value:.1%} ± {score.spread:.1%}, with folds {kind}.")
     run.write(run.outputs.model, partial(write_fingerprint, model))
     used = asdict(settings) | asdict(drawing) | asdict(records.reading)
-    record = _record(run, TRAIN_TITLE, [*holdings, *shocks], used)
-    run.write_report(partial(write_training_report, model, tallies, record))
+    record = _run_record(run, TRAIN_TITLE, [*entries, *event_entries], used)
+    run.write_report(partial(write_training_report, model, read_stats, record))
     return model
 
 
@@ -116,87 +118,96 @@ def classify_noise(
     """
     feedback = run.feedback
     model = saved if isinstance(saved, Fingerprint) else read_fingerprint(saved)
-    holdings = scan(records.paths, records.reading, feedback.stage(0, 0.05))
-    inputs = [*_files(holdings), *(stations.files if stations is not None else ())]
+    entries = scan(records.paths, records.reading, feedback.stage(0, 0.05))
+    inputs = [*_files(entries), *(stations.files if stations is not None else ())]
     if isinstance(saved, Path):
         inputs.append(str(saved))
     run.reserve_tables(inputs)
-    holdings = _within_band(holdings, model, feedback)
-    places = locate(holdings, stations, feedback)
-    tallies: dict[str, ReadStats] = {}
-    batches = stream_windows(holdings, records.reading, tallies, feedback.stage(0.05, 1))
+    entries = _within_band(entries, model, feedback)
+    places = locate(entries, stations, feedback)
+    read_stats: dict[str, ReadStats] = {}
+    batches = stream_windows(entries, records.reading, read_stats, feedback.stage(0.05, 1))
     with workers(run.threads, ["scipy.fft"]) as pool:
-        tracks = _tracks(batches, model, pool, feedback.quiet())
-    log_read_stats(tallies, feedback)
+        tracks = _classify_tracks(batches, model, pool, feedback.quiet())
+    log_read_stats(read_stats, feedback)
     if not tracks:
         raise InputError(
             f"The records have no usable window: {SECONDS} s with no gap, neither dead nor clipped."
         )
-    result = NoiseResult(model.names, tracks, places, tallies)
-    _log(result, feedback)
+    result = NoiseResult(model.names, tracks, places, read_stats)
+    _log_changes(result, feedback)
     if path := run.outputs.paths.get("output"):
         run.write_table(path, result.table)
     write(result)
     used = {"model": saved.name if isinstance(saved, Path) else "", **asdict(model.settings)}
-    record = _record(run, CLASSIFY_TITLE, holdings, used | asdict(records.reading))
+    record = _run_record(run, CLASSIFY_TITLE, entries, used | asdict(records.reading))
     run.write_report(partial(write_timeline_report, result, record))
     return result
 
 
 def _within_band(
-    holdings: list[TraceIndexEntry], model: Fingerprint, feedback: Feedback
+    entries: list[TraceIndexEntry], model: Fingerprint, feedback: Feedback
 ) -> list[TraceIndexEntry]:
-    """If no record has the model's band, the model itself will say so."""
-    kept = [each for each in holdings if model.covers(each.rate)]
-    slow = sorted({channel_name(each.channel) for each in holdings if not model.covers(each.rate)})
+    """Leave out records too slow for the model's band. If all are, the model will say so."""
+    kept = [entry for entry in entries if model.covers(entry.rate)]
+    slow = sorted(
+        {channel_name(entry.channel) for entry in entries if not model.covers(entry.rate)}
+    )
     if kept and slow:
         feedback.warn(
             f"Left out for too low a rate to reach the model's {model.band:g} Hz: {listed(slow)}. "
             "To classify them, train with a lower highest frequency (highest_frequency)."
         )
-    return kept or holdings
+    return kept or entries
 
 
-def _tracks(
+def _classify_tracks(
     batches: Iterator[Windows], model: Fingerprint, pool: Workers, feedback: Feedback
 ) -> tuple[Track, ...]:
-    def classified(windows: Windows) -> tuple[NDArray[Any], ...]:
-        said = model.classify(windows.samples, windows.rate, feedback)
-        best = said.probabilities.max(axis=0)
-        return windows.starts, said.classes, best, said.novelty, said.novel
+    def classify(windows: Windows) -> tuple[NDArray[Any], ...]:
+        predictions = model.classify(windows.samples, windows.rate, feedback)
+        best = predictions.probabilities.max(axis=0)
+        return windows.starts, predictions.classes, best, predictions.novelty, predictions.novel
 
     parts = defaultdict(list)
-    while some := list(islice(batches, _HOURS_HELD)):
-        for windows, part in zip(some, pool.map(classified, some, feedback), strict=True):
+    while group := list(islice(batches, _HOURS_HELD)):
+        for windows, part in zip(group, pool.map(classify, group, feedback), strict=True):
             parts[windows.channel].append(part)
     codes = {name: code for code, name in enumerate(model.names)}
     return tuple(
         Track(
-            channel, codes.get(station_code(channel)), *map(np.concatenate, zip(*own, strict=True))
+            channel,
+            codes.get(station_code(channel)),
+            *map(np.concatenate, zip(*channel_parts, strict=True)),
         )
-        for channel, own in parts.items()
+        for channel, channel_parts in parts.items()
     )
 
 
-def _log(result: NoiseResult, feedback: Feedback) -> None:
+def _log_changes(result: NoiseResult, feedback: Feedback) -> None:
     feedback.note(f"Classified {counted(result.windows, 'window')}; {result.novel:,} are novel.")
     changed = [
-        f"{each.name} from {clock(each.changes[0].start)}" for each in result.tracks if each.changes
+        f"{track.name} from {clock(track.changes[0].start)}"
+        for track in result.tracks
+        if track.changes
     ]
     if changed:
         feedback.note(f"Novel, or not of the usual class: {listed(changed, 8)}.")
 
 
-def _files(holdings: Sequence[TraceIndexEntry]) -> list[str]:
-    return list(dict.fromkeys(str(each.path) for each in holdings))
+def _files(entries: Sequence[TraceIndexEntry]) -> list[str]:
+    return list(dict.fromkeys(str(entry.path) for entry in entries))
 
 
-def _record(
-    run: Run, title: str, holdings: Sequence[TraceIndexEntry], parameters: dict[str, Any]
+def _run_record(
+    run: Run, title: str, entries: Sequence[TraceIndexEntry], parameters: dict[str, Any]
 ) -> RunRecord:
-    ordered = sorted(holdings, key=lambda each: (each.channel, each.start))
+    ordered = sorted(entries, key=lambda entry: (entry.channel, entry.start))
     inputs = tuple(
-        (channel_name(channel), listed(list(dict.fromkeys(each.path.name for each in own)), 2))
-        for channel, own in groupby(ordered, lambda each: each.channel)
+        (
+            channel_name(channel),
+            listed(list(dict.fromkeys(entry.path.name for entry in channel_entries)), 2),
+        )
+        for channel, channel_entries in groupby(ordered, lambda entry: entry.channel)
     )
     return run.record(title, inputs, parameters, replace(GRID, layer="channel"))

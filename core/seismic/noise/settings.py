@@ -14,15 +14,18 @@ FOLDS = {
 }
 MAX_FOLDS = 20
 
-# A window: its rate in Hz, and how long it is in seconds and in samples
+# The sampling rate of every window, in Hz
 RATE = 100
 # A digitiser's anti-alias filter sets in at about 0.8 of the Nyquist frequency.
 USABLE = 0.4
+# The limits of a model's highest frequency, in Hz
 LOWEST_BAND, HIGHEST_BAND = 4.0, USABLE * RATE
 
 
 @dataclass(frozen=True, kw_only=True)
 class RecordSettings(Settings):
+    """Which channels are read, and what text files leave unsaid."""
+
     channels: str = setting(
         "",
         "Channels",
@@ -45,6 +48,8 @@ class RecordSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class DrawSettings(Settings):
+    """How training windows are labelled, and how many are drawn."""
+
     class_by: str = setting(
         "folder",
         "Classes",
@@ -63,6 +68,8 @@ class DrawSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class FingerprintSettings(Settings):
+    """Which network is trained, and how it is tested."""
+
     network: str = setting(
         "mlp",
         "Network",

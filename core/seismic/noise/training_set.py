@@ -1,7 +1,7 @@
-"""The labelled windows that a network learns from, and their folds.
+"""The labelled windows that a network learns from, their augmentation, and their folds.
 
-What a network is shown in training: classes in equal shares, and each window varied at random
-in ways that do not change its source.
+A network is shown the classes in equal shares, and each window is changed at random in ways that do
+not change its source.
 """
 
 from __future__ import annotations
@@ -27,7 +27,8 @@ from .windows import SECONDS, ReadStats, Windows, check_windows, stream_windows
 
 MAX_NOISE_CLASSES = 200
 MAX_SOURCES = 1000
-_FEWEST = 5
+# The fewest windows of a class
+_MIN_CLASS_WINDOWS = 5
 
 EVENT = "transient event"
 
@@ -35,15 +36,19 @@ Key = TypeVar("Key")
 # Multiples of this are evenly spread modulo 1, so the lowest of any number are evenly spaced.
 _GOLDEN = (5**0.5 - 1) / 2
 
+# Cosines that make up the response of the random filter
 _RIPPLES = 8
 _DB_PER_NEPER = 20 / np.log(10)
 
 
 @dataclass(frozen=True)
 class LabelledWindows:
-    """`samples` are (n, 2400) at 100 Hz, and the other arrays (n,). `classes` index `names`.
+    """Windows with their classes, stations and times.
+
+    `samples` are (n, 2400) at 100 Hz, and the other arrays (n,). `classes` index `names`.
     `stations` are text, the same for all the channels of a site. `starts` are datetime64, and
-    `rates` are the records' own sampling rates in Hz."""
+    `rates` are the records' own sampling rates in Hz.
+    """
 
     samples: Floats
     classes: Integers
@@ -76,33 +81,35 @@ class LabelledWindows:
             )
         check_windows(self.samples)
         counts = np.bincount(self.classes, minlength=len(self.names))
-        if counts.min() < _FEWEST:
+        if counts.min() < _MIN_CLASS_WINDOWS:
             raise InputError(
                 f'The class "{self.names[counts.argmin()]}" has {counts.min()} usable windows, '
-                f"and needs at least {_FEWEST}. Add records of it, or leave it out."
+                f"and needs at least {_MIN_CLASS_WINDOWS}. Add records of it, or leave it out."
             )
         if self.sources.max() >= MAX_SOURCES:
             raise InputError(f"There are over {MAX_SOURCES:,} stations. Train on fewer.")
 
 
 def add_event_windows(
-    draw: BalancedReservoir,
-    holdings: Sequence[TraceIndexEntry],
+    reservoir: BalancedReservoir,
+    entries: Sequence[TraceIndexEntry],
     reading: RecordSettings,
     feedback: Feedback,
 ) -> list[Period]:
-    """Offer the loud windows of each record, and give the periods that those cover. The rest is
-    the noise before and after the event."""
-    tallies: dict[str, ReadStats] = {}
+    """Offer the loud windows of each record to the reservoir, and return their periods.
+
+    A window is loud if it reaches half of its batch's peak. The rest is the noise around the event.
+    """
+    read_stats: dict[str, ReadStats] = {}
     periods = []
-    for windows in stream_windows(holdings, reading, tallies, feedback):
+    for windows in stream_windows(entries, reading, read_stats, feedback):
         peaks = np.abs(windows.samples).max(axis=1)
-        loud = windows.only(peaks >= peaks.max() / 2)
-        draw.offer(EVENT, loud)
+        loud = windows.subset(peaks >= peaks.max() / 2)
+        reservoir.offer(EVENT, loud)
         for start in loud.starts.astype("datetime64[ns]").astype(np.int64).tolist():
             periods.append(Period(loud.channel, EVENT, start, start + SECONDS * SECOND))
-    short = sum(each.short for each in tallies.values())
-    spoilt = sum(each.dead + each.clipped for each in tallies.values())
+    short = sum(stats.short for stats in read_stats.values())
+    spoilt = sum(stats.dead + stats.clipped for stats in read_stats.values())
     text = (
         f"The events gave {counted(len(periods), 'window')}. Left out: {spoilt:,} dead or clipped "
         f"windows, and {counted(short, 'record')} shorter than {SECONDS} s."
@@ -119,44 +126,49 @@ def add_event_windows(
 
 
 def add_noise_windows(
-    draw: BalancedReservoir,
-    holdings: Sequence[TraceIndexEntry],
+    reservoir: BalancedReservoir,
+    entries: Sequence[TraceIndexEntry],
     periods: Sequence[Period],
     events: Sequence[Period],
     reading: RecordSettings,
     feedback: Feedback,
 ) -> dict[str, ReadStats]:
-    """Offer the labelled windows, but none that holds one of the `events`."""
+    """Offer the labelled windows that hold none of the `events`. Return each channel's counts."""
     labels, taken = PeriodLabels(periods), PeriodLabels(events)
-    wanted = [each for each in holdings if labels.touches(each)]
-    if rest := sorted({each.path.name for each in holdings} - {each.path.name for each in wanted}):
+    wanted = [entry for entry in entries if labels.touches(entry)]
+    if rest := sorted(
+        {entry.path.name for entry in entries} - {entry.path.name for entry in wanted}
+    ):
         feedback.warn(f"Left out {counted(len(rest), 'file')} with no class: {listed(rest)}.")
-    tallies: dict[str, ReadStats] = {}
+    read_stats: dict[str, ReadStats] = {}
     lost: dict[int, int] = defaultdict(int)
-    for windows in stream_windows(wanted, reading, tallies, feedback):
+    for windows in stream_windows(wanted, reading, read_stats, feedback):
         classes = labels.of(windows)
         if windows.channel in taken.periods:
             classes[taken.of(windows) >= 0] = UNLABELLED
         for code in np.unique(classes).tolist():
             if code >= 0:
-                draw.offer(labels.names[code], windows.only(classes == code))
+                reservoir.offer(labels.names[code], windows.subset(classes == code))
             else:
                 lost[code] += int((classes == code).sum())
     if lost[UNLABELLED]:
         feedback.note(f"Left out {counted(lost[UNLABELLED], 'window')} with no class of noise.")
     if lost[DISPUTED]:
         feedback.warn(f"Left out {counted(lost[DISPUTED], 'window')} labelled with two classes.")
-    if empty := sorted({*labels.names} - {name for name, _ in draw.offered}):
+    if empty := sorted({*labels.names} - {name for name, _ in reservoir.offered}):
         raise InputError(
             f"There is no usable window of {listed(empty)}. A window is {SECONDS} s with no gap, "
             "neither dead nor clipped, and of one class only. Add longer records, or leave the "
             "class out."
         )
-    return tallies
+    return read_stats
 
 
 class BalancedReservoir:
-    """Holds at most twice `most` windows. `offered` counts them by class and channel."""
+    """Keeps a sample of a stream of windows that is even over classes, channels and time.
+
+    Holds at most twice `most` windows. `offered` counts them by class and channel.
+    """
 
     def __init__(self, most: int) -> None:
         self.offered: Counter[tuple[str, str]] = Counter()
@@ -164,6 +176,7 @@ class BalancedReservoir:
         self._held: dict[tuple[str, str], list[tuple[Windows, Floats]]] = defaultdict(list)
 
     def offer(self, name: str, windows: Windows) -> None:
+        """Add one channel's windows of the class `name`. Some may be dropped later."""
         group = name, windows.channel
         lots = (self.offered[group] + np.arange(len(windows))) * _GOLDEN % 1
         self.offered[group] += len(windows)
@@ -173,35 +186,42 @@ class BalancedReservoir:
             self._thin()
 
     def examples(self) -> LabelledWindows:
+        """Return the sample, of at most `most` windows."""
         self._thin()
-        parts = [(name, each) for (name, _), own in sorted(self._held.items()) for each, _ in own]
-        names, sizes = sorted({name for name, _ in parts}), [len(each) for _, each in parts]
+        parts = [
+            (name, windows)
+            for (name, _), batches in sorted(self._held.items())
+            for windows, _ in batches
+        ]
+        names, sizes = sorted({name for name, _ in parts}), [len(windows) for _, windows in parts]
         return LabelledWindows(
-            samples=np.concatenate([each.samples for _, each in parts]),
+            samples=np.concatenate([windows.samples for _, windows in parts]),
             classes=np.repeat([names.index(name) for name, _ in parts], sizes),
             names=tuple(names),
-            stations=np.repeat([station_code(each.channel) for _, each in parts], sizes),
-            starts=np.concatenate([each.starts for _, each in parts]),
-            rates=np.repeat([each.rate for _, each in parts], sizes),
+            stations=np.repeat([station_code(windows.channel) for _, windows in parts], sizes),
+            starts=np.concatenate([windows.starts for _, windows in parts]),
+            rates=np.repeat([windows.rate for _, windows in parts], sizes),
         )
 
     def _thin(self) -> None:
         classes: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
-        for group, own in self._held.items():
-            classes[group[0]][group] = sum(len(windows) for windows, _ in own)
+        for group, batches in self._held.items():
+            classes[group[0]][group] = sum(len(windows) for windows, _ in batches)
         sizes = {name: sum(groups.values()) for name, groups in classes.items()}
         self._count = 0
-        for name, share in _shares(sizes, self._most).items():
-            for group, quota in _shares(classes[name], share).items():
+        for name, share in _equal_shares(sizes, self._most).items():
+            for group, quota in _equal_shares(classes[name], share).items():
                 self._count += quota
                 if quota < classes[name][group]:
-                    own = self._held[group]
-                    bar = np.partition(np.concatenate([lots for _, lots in own]), quota)[quota]
-                    kept = ((each, lots, lots < bar) for each, lots in own)
-                    own[:] = [(each.only(k), lots[k]) for each, lots, k in kept if k.any()]
+                    batches = self._held[group]
+                    bar = np.partition(np.concatenate([lots for _, lots in batches]), quota)[quota]
+                    kept = ((windows, lots, lots < bar) for windows, lots in batches)
+                    batches[:] = [
+                        (windows.subset(k), lots[k]) for windows, lots, k in kept if k.any()
+                    ]
 
 
-def _shares(sizes: Mapping[Key, int], total: int) -> dict[Key, int]:
+def _equal_shares(sizes: Mapping[Key, int], total: int) -> dict[Key, int]:
     """Equal shares, with what the small cannot use going to the rest."""
     shares: dict[Key, int] = {}
     for key in sorted(sizes, key=sizes.__getitem__):
@@ -212,28 +232,36 @@ def _shares(sizes: Mapping[Key, int], total: int) -> dict[Key, int]:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """`waves` are band-limited windows, and every class from 0 up has some. `site_effect` is how
-    much the spectra of one class's stations differ, in dB."""
+    """What one network learns from.
+
+    `waves` are band-limited windows, and every class from 0 up has some. `site_effect` is how much
+    the spectra of one class's stations differ, in dB.
+    """
 
     waves: Floats
     classes: Integers
     site_effect: float
 
-    def balanced(self, count: int, random: np.random.Generator) -> Integers:
-        """`count` rows drawn at random, with each class as often as the others. Otherwise the
-        length of a record would count as evidence for its class."""
+    def draw_balanced(self, count: int, rng: np.random.Generator) -> Integers:
+        """Return `count` random rows, with each class as often as the others.
+
+        Otherwise the length of a record would count as evidence for its class.
+        """
         members, sizes = self._members
-        picked = np.resize(random.permutation(len(sizes)), count)
-        return members[(sizes.cumsum() - sizes)[picked] + random.integers(sizes[picked])]
+        picked = np.resize(rng.permutation(len(sizes)), count)
+        return members[(sizes.cumsum() - sizes)[picked] + rng.integers(sizes[picked])]
 
     @cached_property
     def _members(self) -> tuple[Integers, Integers]:
         """The rows in order of class, and each class's number of them."""
         return np.argsort(self.classes, kind="stable"), np.bincount(self.classes)
 
-    def varied(self, rows: Integers, rng: np.random.Generator) -> Floats:
-        """These windows as another station might have recorded them: from another start, wrapping
-        round at the tapered ends, with either polarity, and through a smooth random filter."""
+    def augment(self, rows: Integers, rng: np.random.Generator) -> Floats:
+        """Return these windows as another station might have recorded them.
+
+        Each has another start, wrapping round at the tapered ends, and either polarity, and passes
+        a smooth random filter.
+        """
         from scipy import fft
 
         length = self.waves.shape[1]
@@ -251,25 +279,31 @@ class TrainingSet:
 
 
 def site_effect(levels: Floats, classes: Integers, sources: Integers) -> float:
-    """The standard deviation of the stations' mean `levels` (n, bands) about their class's, in dB.
-    It is 0 where each class is one station, whose site effect is then the thing to learn."""
+    """Return the standard deviation of stations' mean `levels` about their class's, in dB.
+
+    `levels` are (n, bands). It is 0 where each class is one station, whose site effect is then the
+    thing to learn.
+    """
     numbers, firsts = np.unique(sources, return_index=True)
-    means = np.array([levels[sources == each].mean(axis=0) for each in numbers])
-    groups = [means[classes[firsts] == each] for each in np.unique(classes)]
-    squares = sum(len(each) * each.var(axis=0).mean() for each in groups)
+    means = np.array([levels[sources == source].mean(axis=0) for source in numbers])
+    groups = [means[classes[firsts] == code] for code in np.unique(classes)]
+    squares = sum(len(group) * group.var(axis=0).mean() for group in groups)
     return float(np.sqrt(squares / max(len(means) - len(groups), 1)))
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Masks (n,). A window that overlaps a held-out one may be in neither."""
+    """The windows that are learned from, and those held out, as masks (n,).
+
+    A window that overlaps a held-out one may be in neither.
+    """
 
     seen: Mask
     held: Mask
 
 
 def make_folds(examples: LabelledWindows, settings: FingerprintSettings) -> list[Fold]:
-    """Each window is held out once, and each fold has every class to learn from."""
+    """Return folds that hold out each window once, and leave every class to learn from."""
     classes, count = examples.classes, settings.folds
     if settings.folds_by == "time":
         folds = time_folds(examples, classes, count)
@@ -279,7 +313,7 @@ def make_folds(examples: LabelledWindows, settings: FingerprintSettings) -> list
         else:
             order = np.random.default_rng(settings.seed).permutation(len(classes))
             numbers = np.argsort(np.lexsort((order, classes))) % count
-        folds = [Fold(numbers != each, numbers == each) for each in np.unique(numbers)]
+        folds = [Fold(numbers != number, numbers == number) for number in np.unique(numbers)]
     for fold in folds:
         left = np.bincount(classes[fold.seen], minlength=len(examples.names))
         if not left.all():
@@ -291,11 +325,16 @@ def make_folds(examples: LabelledWindows, settings: FingerprintSettings) -> list
 
 
 def time_folds(examples: LabelledWindows, groups: Integers, count: int) -> list[Fold]:
-    """Each group's time is cut into blocks with equal numbers of windows. Windows that overlap a
-    held-out one of their group or station are not seen: neighbours record the same events."""
+    """Return up to `count` purged folds by time.
+
+    Each group's time is cut into blocks with equal numbers of windows. Windows that overlap a
+    held-out one of their group or station are not seen: neighbours record the same events.
+    """
     seconds = examples.seconds
     numbers = np.empty(len(seconds), np.intp)
-    by_group, by_site = (group_members(each, each.max() + 1) for each in (groups, examples.sites))
+    by_group, by_site = (
+        group_members(codes, codes.max() + 1) for codes in (groups, examples.sites)
+    )
     for rows in by_group:
         numbers[rows] = np.searchsorted(np.sort(seconds[rows]), seconds[rows]) * count // len(rows)
     folds = []

@@ -25,56 +25,97 @@ from .settings import LOWEST_BAND, RATE, USABLE, RecordSettings
 
 # Windows are filtered an hour at a time, with seconds to spare on each side for the filters to
 # settle. The hours count from the start of the stretch, so the split into files changes nothing.
-_BATCH, _SPARE = 180, 20
+_BATCH_WINDOWS, _SPARE_SECONDS = 180, 20
 
 # Seconds between the starts of windows
 STEP = 20
 # The corner in Hz. Below it lie the ocean's microseism and the sensor's drift.
 HIGH_PASS = 0.5
+# A window's length in seconds and in samples, and the samples that are tapered at each end
 SECONDS = 24
 LENGTH = RATE * SECONDS
 _TAPERED = RATE // 4
 
 
+@dataclass(frozen=True)
+class Windows:
+    """A batch of windows from one channel.
+
+    `samples` is (n, 2400) float32, in counts at 100 Hz. `rate` is the record's own, in Hz, and
+    `starts` is (n,) datetime64[ms], in UTC. `channel` is NET.STA.LOC.CHA.
+    """
+
+    channel: str
+    rate: float
+    starts: NDArray[np.datetime64]
+    samples: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def subset(self, rows: NDArray[Any]) -> Windows:
+        """Return the windows that a mask or indices choose."""
+        return replace(self, starts=self.starts[rows], samples=self.samples[rows])
+
+
+@dataclass
+class ReadStats:
+    """What was found in reading one channel.
+
+    `windows` were kept, and `dead` and `clipped` ones were not. `short` counts stretches.
+    """
+
+    windows: int = 0
+    dead: int = 0
+    clipped: int = 0
+    gaps: int = 0
+    overlaps: int = 0
+    short: int = 0
+    rates: set[float] = field(default_factory=set)
+
+
 def read_windows(
     paths: Sequence[Path | str], feedback: Feedback, reading: RecordSettings | None = None
 ) -> Iterator[Windows]:
-    """The windows in these files and folders, by channel and then in order of time."""
-    reading, tallies = reading or RecordSettings(), dict[str, ReadStats]()
-    holdings = scan([Path(each) for each in paths], reading, feedback.stage(0, 0.05))
-    yield from stream_windows(holdings, reading, tallies, feedback.stage(0.05, 1))
-    log_read_stats(tallies, feedback)
+    """Yield the windows in these files and folders, by channel and then in order of time."""
+    reading, read_stats = reading or RecordSettings(), dict[str, ReadStats]()
+    entries = scan([Path(path) for path in paths], reading, feedback.stage(0, 0.05))
+    yield from stream_windows(entries, reading, read_stats, feedback.stage(0.05, 1))
+    log_read_stats(read_stats, feedback)
 
 
 def stream_windows(
-    holdings: Sequence[TraceIndexEntry],
+    entries: Sequence[TraceIndexEntry],
     reading: RecordSettings,
-    tallies: dict[str, ReadStats],
+    read_stats: dict[str, ReadStats],
     feedback: Feedback,
 ) -> Iterator[Windows]:
-    """Batches of up to an hour, none empty. Each channel's count is added to `tallies`."""
-    ordered = sorted(holdings, key=lambda each: (each.channel, each.start, -each.rate))
-    total, done = sum(each.end - each.start for each in ordered) / SECOND, 0
-    for channel, own in groupby(ordered, lambda each: each.channel):
-        tally = tallies.setdefault(channel, ReadStats())
-        for windows in _joined(_in_order(list(own), reading, feedback), tally):
+    """Yield batches of up to an hour, none empty. Add each channel's counts to `read_stats`."""
+    ordered = sorted(entries, key=lambda entry: (entry.channel, entry.start, -entry.rate))
+    total, done = sum(entry.end - entry.start for entry in ordered) / SECOND, 0
+    for channel, channel_entries in groupby(ordered, lambda entry: entry.channel):
+        stats = read_stats.setdefault(channel, ReadStats())
+        for windows in _join_and_cut(
+            _traces_in_order(list(channel_entries), reading, feedback), stats
+        ):
             done += len(windows) * STEP
             feedback.advance(min(done / max(total, 1), 1))
             if len(windows):
                 yield windows
 
 
-def _in_order(
-    holdings: list[TraceIndexEntry], reading: RecordSettings, feedback: Feedback
+def _traces_in_order(
+    entries: list[TraceIndexEntry], reading: RecordSettings, feedback: Feedback
 ) -> Iterator[Trace]:
+    """Yield one channel's traces by their starts, reading no more files than that takes."""
     waiting: list[tuple[int, int, Trace]] = []
     arrival = count()
-    for holding in holdings:
-        while waiting and waiting[0][0] <= holding.start:
+    for entry in entries:
+        while waiting and waiting[0][0] <= entry.start:
             yield heapq.heappop(waiting)[2]
         feedback.check()
         try:
-            for trace in load(holding, reading, feedback):
+            for trace in load(entry, reading, feedback):
                 heapq.heappush(waiting, (trace.start, next(arrival), trace))
         except InputError as error:
             feedback.warn(f"Left out: {error}")
@@ -82,15 +123,15 @@ def _in_order(
         yield heapq.heappop(waiting)[2]
 
 
-def _joined(traces: Iterator[Trace], tally: ReadStats) -> Iterator[Windows]:
-    """Where traces overlap, the earlier one stands."""
+def _join_and_cut(traces: Iterator[Trace], stats: ReadStats) -> Iterator[Windows]:
+    """Join traces into stretches, and yield their windows. In an overlap the earlier stands."""
     stretch: _Stretch | None = None
     for trace in traces:
-        tally.rates.add(trace.rate)
+        stats.rates.add(trace.rate)
         if stretch:
             late = round((trace.start - stretch.end) * trace.rate / SECOND)
-            tally.gaps += late > 0
-            tally.overlaps += late < 0
+            stats.gaps += late > 0
+            stats.overlaps += late < 0
             if -late >= len(trace.samples):
                 continue
             # An overlap that disagrees means a jump of the clock.
@@ -98,14 +139,14 @@ def _joined(traces: Iterator[Trace], tally: ReadStats) -> Iterator[Windows]:
             if late < 0:
                 trace = replace(trace, start=trace.time(-late), samples=trace.samples[-late:])
             if not (follows and stretch.keeps_time(trace)):
-                yield from stretch.windows(tally, ended=True)
+                yield from stretch.windows(stats, ended=True)
                 stretch = None
         if len(trace.samples):
             stretch = stretch or _Stretch(trace)
             stretch.extend(trace)
-            yield from stretch.windows(tally, ended=False)
+            yield from stretch.windows(stats, ended=False)
     if stretch:
-        yield from stretch.windows(tally, ended=True)
+        yield from stretch.windows(stats, ended=True)
 
 
 class _Stretch:
@@ -127,11 +168,13 @@ class _Stretch:
         same_rate = abs(trace.rate / self._held.rate - 1) < 1e-4
         return same_rate and abs(trace.start - reached) < SECOND / 10
 
-    def windows(self, tally: ReadStats, ended: bool) -> Iterator[Windows]:
+    def windows(self, stats: ReadStats, ended: bool) -> Iterator[Windows]:
         held = self._held
-        length, spare = int(SECONDS * held.rate), round(_SPARE * held.rate)
+        length, spare = int(SECONDS * held.rate), round(_SPARE_SECONDS * held.rate)
         while True:
-            firsts = np.rint((self._cut + np.arange(_BATCH)) * STEP * held.rate).astype(np.intp)
+            firsts = np.rint((self._cut + np.arange(_BATCH_WINDOWS)) * STEP * held.rate).astype(
+                np.intp
+            )
             firsts -= self._dropped
             low = max(int(firsts[0]) - spare, 0)
             if not ended and firsts[-1] + length + spare > len(held.samples):
@@ -141,64 +184,47 @@ class _Stretch:
                 break
             samples = held.samples[low : firsts[-1] + length + spare]
             start = held.time(self._dropped + low)
-            yield cut_windows(replace(held, start=start, samples=samples), firsts - low, tally)
+            yield cut_windows(replace(held, start=start, samples=samples), firsts - low, stats)
             self._cut += len(firsts)
-        tally.short += ended and not self._cut
+        stats.short += ended and not self._cut
         self._held = replace(held, samples=held.samples[low:].copy())
         self._dropped += low
 
 
-@dataclass(frozen=True)
-class Windows:
-    """`samples` is (n, 2400) float32, in counts at 100 Hz. `rate` is the record's own, in Hz, and
-    `starts` is (n,) datetime64[ms], in UTC. `channel` is NET.STA.LOC.CHA."""
-
-    channel: str
-    rate: float
-    starts: NDArray[np.datetime64]
-    samples: NDArray[np.float32]
-
-    def __len__(self) -> int:
-        return len(self.starts)
-
-    def only(self, rows: NDArray[Any]) -> Windows:
-        return replace(self, starts=self.starts[rows], samples=self.samples[rows])
-
-
-def cut_windows(trace: Trace, firsts: NDArray[np.intp], tally: ReadStats) -> Windows:
-    """The sound windows among those that begin at these samples."""
+def cut_windows(trace: Trace, firsts: NDArray[np.intp], stats: ReadStats) -> Windows:
+    """Cut the windows that begin at the samples `firsts`, and leave out the dead and clipped."""
     raw, length = trace.samples, int(SECONDS * trace.rate)
-    lifeless = _lifeless(raw, round(trace.rate))
+    dead_samples = _dead_samples(raw, round(trace.rate))
     dead = np.zeros(len(firsts), bool)
-    if lifeless.any():
-        dead = sliding_window_view(lifeless, length)[firsts].any(axis=1)
+    if dead_samples.any():
+        dead = sliding_window_view(dead_samples, length)[firsts].any(axis=1)
     firsts = firsts[~dead]
-    clipped = _clipped(sliding_window_view(raw, length)[firsts])
+    clipped = _is_clipped(sliding_window_view(raw, length)[firsts])
     firsts = firsts[~clipped]
-    tally.dead += int(dead.sum())
-    tally.clipped += int(clipped.sum())
-    tally.windows += len(firsts)
+    stats.dead += int(dead.sum())
+    stats.clipped += int(clipped.sum())
+    stats.windows += len(firsts)
     samples = np.empty((0, LENGTH), np.float32)
     if len(firsts):
         ratio = Fraction(RATE / trace.rate).limit_denominator(1000)
-        every = sliding_window_view(_conditioned(raw, lifeless, ratio), LENGTH)
+        every = sliding_window_view(_resample_and_filter(raw, dead_samples, ratio), LENGTH)
         samples = every[np.rint(firsts * float(ratio)).astype(int).clip(max=len(every) - 1)]
     starts = trace.start + np.rint(firsts * (SECOND / trace.rate)).astype(np.int64)
     milliseconds = ((starts + 500_000) // 10**6).astype("datetime64[ms]")
     return Windows(trace.channel, trace.rate, milliseconds, samples)
 
 
-def _lifeless(raw: NDArray[Any], second: int) -> NDArray[np.bool_]:
+def _dead_samples(raw: NDArray[Any], second: int) -> NDArray[np.bool_]:
     """Samples that are missing, or stay the same for a second, as in a gap that was filled."""
-    lifeless: NDArray[np.bool_] = ~np.isfinite(raw)
+    dead_samples: NDArray[np.bool_] = ~np.isfinite(raw)
     same = np.concatenate([[False], raw[1:] == raw[:-1], [False]])
     edges = np.flatnonzero(same[1:] != same[:-1]).reshape(-1, 2)
     for first, last in edges[edges[:, 1] - edges[:, 0] + 1 >= second]:
-        lifeless[first : last + 1] = True
-    return lifeless
+        dead_samples[first : last + 1] = True
+    return dead_samples
 
 
-def _clipped(windows: NDArray[Any]) -> NDArray[np.bool_]:
+def _is_clipped(windows: NDArray[Any]) -> NDArray[np.bool_]:
     """The digitiser's limit is unknown, but samples pile up at it: the extreme value is then more
     common than the next four together."""
     clipped = np.zeros(len(windows), bool)
@@ -209,13 +235,16 @@ def _clipped(windows: NDArray[Any]) -> NDArray[np.bool_]:
     return clipped
 
 
-def _conditioned(raw: NDArray[Any], lifeless: NDArray[Any], ratio: Fraction) -> NDArray[np.float32]:
+def _resample_and_filter(
+    raw: NDArray[Any], dead_samples: NDArray[Any], ratio: Fraction
+) -> NDArray[np.float32]:
+    """Return the samples detrended, resampled by `ratio` and high-passed."""
     from scipy.signal import resample_poly, sosfilt
 
     values = raw.astype(np.float64)
-    if lifeless.any():  # bridged, since a step would ring on into the next window
-        live = np.flatnonzero(~lifeless)
-        values[lifeless] = np.interp(np.flatnonzero(lifeless), live, values[live])
+    if dead_samples.any():  # bridged, since a step would ring on into the next window
+        live = np.flatnonzero(~dead_samples)
+        values[dead_samples] = np.interp(np.flatnonzero(dead_samples), live, values[live])
     # With both ends at zero, neither filter meets a step.
     values -= np.linspace(values[0], values[-1], len(values))
     if ratio != 1:
@@ -232,43 +261,37 @@ def _high_pass() -> Any:
     return butter(4, HIGH_PASS, "highpass", fs=RATE, output="sos")
 
 
-@dataclass
-class ReadStats:
-    """`windows` were kept, and `dead` and `clipped` ones were not. `short` counts stretches."""
+def log_read_stats(read_stats: dict[str, ReadStats], feedback: Feedback) -> None:
+    """Log the totals of all channels, and warn of any that is mostly dead or clipped."""
 
-    windows: int = 0
-    dead: int = 0
-    clipped: int = 0
-    gaps: int = 0
-    overlaps: int = 0
-    short: int = 0
-    rates: set[float] = field(default_factory=set)
-
-
-def log_read_stats(tallies: dict[str, ReadStats], feedback: Feedback) -> None:
     def total(name: str) -> int:
-        return sum(getattr(each, name) for each in tallies.values())
+        return sum(getattr(stats, name) for stats in read_stats.values())
 
-    rates = [f"{r:g}" for r in sorted({r for each in tallies.values() for r in each.rates})]
+    rates = [f"{r:g}" for r in sorted({r for stats in read_stats.values() for r in stats.rates})]
     feedback.note(
-        f"Read {counted(total('windows'), 'window')} from {counted(len(tallies), 'channel')} at "
+        f"Read {counted(total('windows'), 'window')} from {counted(len(read_stats), 'channel')} at "
         f"{listed(rates)} Hz, with {counted(total('gaps'), 'gap')} and "
         f"{counted(total('overlaps'), 'overlap')}. Left out: {total('dead'):,} dead and "
         f"{total('clipped'):,} clipped windows, and "
         f"{counted(total('short'), 'stretch', 'stretches')} shorter than a window."
     )
-    if poor := [name for name, each in tallies.items() if each.dead + each.clipped > each.windows]:
+    if poor := [
+        name for name, stats in read_stats.items() if stats.dead + stats.clipped > stats.windows
+    ]:
         feedback.warn(f"Mostly dead or clipped: {listed(poor, 8)}.")
 
 
 def highest_usable_frequency(rate: float) -> float:
-    """The highest sound frequency of a record, in whole half hertz so that a second holds a whole
-    number of samples. A clock that runs slightly slow does not lower it."""
+    """Return the highest frequency that a record sampled at `rate` Hz holds soundly.
+
+    It is in whole half hertz, so that a second holds a whole number of samples. A clock that runs
+    slightly slow does not lower it.
+    """
     return math.floor(2 * USABLE * min(rate, RATE) + 0.05) / 2
 
 
 def common_band(rates: Floats, wanted: float) -> float:
-    """The top of the band in Hz: `wanted`, or with 0 the highest that all `rates` have."""
+    """Return the top of the band in Hz: `wanted`, or with 0 the highest that all `rates` have."""
     slowest = float(rates.min())
     common = highest_usable_frequency(slowest)
     if common < LOWEST_BAND:
@@ -285,6 +308,7 @@ def common_band(rates: Floats, wanted: float) -> float:
 
 
 def check_windows(samples: Floats) -> None:
+    """Raise `InputError` unless the samples are (n, 2400) and finite."""
     if samples.ndim != 2 or samples.shape[1] != LENGTH:
         raise InputError(f"Windows must be rows of {LENGTH:,} samples, not {samples.shape}.")
     if not np.isfinite(samples).all():
@@ -292,7 +316,7 @@ def check_windows(samples: Floats) -> None:
 
 
 def band_limit(samples: Floats, band: float) -> Floats:
-    """Windows (n, 2400), resampled to twice `band` and scaled to an RMS of 1: (n, 48 × band).
+    """Resample windows (n, 2400) to twice `band` Hz, and scale to an RMS of 1: (n, 48 × band).
 
     Resampling leaves no empty band, on whose edge linear prediction would spend its coefficients.
     """
