@@ -1,15 +1,18 @@
-"""QGIS's layers as the plain values that core takes. Called on the main thread only."""
+"""A run's parameters and QGIS's layers as the plain values that core takes."""
 
 from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from qgis.core import (
+    NULL,
     Qgis,
     QgsCoordinateReferenceSystem,
     QgsFeature,
@@ -31,16 +34,211 @@ from qgis.PyQt.QtGui import QColor
 from ..core.errors import InputError
 from ..core.formats.driver import Edits, Layer
 from ..core.formats.geojson import mask_polygons
+from ..core.interpret.compare import Heights, KnownPoints, KnownPolygons
 from ..core.model.classes import name_from_label
 from ..core.names import one_line
-from ..core.rasters.alignment import Region
 from ..core.redaction import public_layer_name
+from ..core.settings import SettingsT
+from ..core.wording import quoted
 from .text_encoding import decoded_source
-from .tool import Parameters
+
+Parameters = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """The values given to one run, by parameter name. Read layers on the main thread only."""
+
+    algorithm: QgsProcessingAlgorithm
+    parameters: Parameters
+    context: QgsProcessingContext
+
+    def value(self, convert: Callable[..., Any], name: str) -> Any:
+        """Return a parameter as converted by one of the algorithm's `parameterAs` methods."""
+        return convert(self.parameters, name, self.context)
+
+    def settings(self, group: type[SettingsT]) -> SettingsT:
+        """Return a group of settings. Those that the dialog leaves out keep their defaults."""
+        algorithm, values = self.algorithm, {}
+        converters = {
+            bool: algorithm.parameterAsBoolean,
+            int: algorithm.parameterAsInt,
+            float: algorithm.parameterAsDouble,
+            str: algorithm.parameterAsString,
+        }
+        for setting in group.declared():
+            name = setting.name.upper()
+            if algorithm.parameterDefinition(name) is None:
+                continue
+            if setting.choices:
+                index = self.value(algorithm.parameterAsEnum, name)
+                values[setting.name] = list(setting.choices)[index]
+            else:
+                values[setting.name] = self.value(converters[type(setting.default)], name)
+        return group(**values)
+
+    def flag(self, name: str) -> bool:
+        """Return whether a box is ticked."""
+        return bool(self.value(self.algorithm.parameterAsBoolean, name))
+
+    def integer(self, name: str) -> int:
+        """Return a whole number."""
+        return int(self.value(self.algorithm.parameterAsInt, name))
+
+    def optional_number(self, name: str) -> float | None:
+        """Return a number, or None if it was left blank, which QGIS would read as 0."""
+        given = self.parameters.get(name)
+        # QGIS's null is neither None nor 0, but is false.
+        return self.value(self.algorithm.parameterAsDouble, name) if given or given == 0 else None
+
+    def text(self, name: str) -> str:
+        """Return a text, or the name of a field."""
+        return str(self.value(self.algorithm.parameterAsString, name))
+
+    def fields(self, name: str) -> list[str]:
+        """Return the names of the chosen fields."""
+        return list(self.value(self.algorithm.parameterAsStrings, name))
+
+    def path(self, name: str) -> Path:
+        """Return the path of a required file."""
+        return Path(self.value(self.algorithm.parameterAsFile, name))
+
+    def optional_path(self, name: str) -> Path | None:
+        """Return the path of a file or folder, or None if it was left blank."""
+        path = self.value(self.algorithm.parameterAsFile, name)
+        return Path(path) if path else None
+
+    def files(self, name: str) -> list[str]:
+        """Return a list of files. QGIS gives an empty one as [""]."""
+        return [file for file in self.value(self.algorithm.parameterAsFileList, name) if file]
+
+    def files_or_layers(self, name: str) -> Iterator[str | QgsMapLayer]:
+        """Yield the items of a list of files, for which a script may give layers or their ids."""
+        given, project = self.parameters.get(name), self.context.project()
+        for item in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(item, QgsMapLayer):
+                yield item
+                continue
+            for file in replace(self, parameters={name: item}).files(name):
+                layer = project.mapLayer(file) if project else None
+                yield file if layer is None else layer
+
+    def crs(self, name: str) -> str:
+        """Return a CRS as WKT, or an empty text if there is none."""
+        return wkt(self.value(self.algorithm.parameterAsCrs, name))
+
+    def extent(self, name: str) -> tuple[tuple[float, float, float, float] | None, str]:
+        """Return west, south, east and north, and their CRS.
+
+        Four bare numbers get no CRS, which means the result's. QGIS would say the project's.
+        """
+        box, given = self.value(self.algorithm.parameterAsExtent, name), self.parameters.get(name)
+        if box.isNull():
+            return None, ""
+        bare = isinstance(given, str) and given.count(",") == 3 and "[" not in given
+        crs = "" if bare else wkt(self.value(self.algorithm.parameterAsExtentCrs, name))
+        west, east = box.xMinimum(), box.xMaximum()
+        with suppress(ValueError):  # not given as numbers
+            # QGIS sorts the sides, which would turn 170 to −170 into the rest of the world.
+            west, east = map(float, str(given).split(",")[:2])
+        return (west, box.yMinimum(), east, box.yMaximum()), crs
+
+    def raster_layer(self, name: str) -> QgsRasterLayer | None:
+        """Return QGIS's layer for a raster parameter, if there is one."""
+        return self.value(self.algorithm.parameterAsRasterLayer, name)
+
+    def raster(self, name: str) -> Layer:
+        """Return a required raster."""
+        layer = self.raster_layer(name)
+        if layer is None:
+            raise InputError(self.algorithm.invalidRasterError(self.parameters, name))
+        return plain_layer(layer)
+
+    def optional_raster(self, name: str) -> Layer | None:
+        """Return a raster, or None if it was left blank."""
+        return self.raster(name) if self.parameters.get(name) else None
+
+    def rasters(self, name: str) -> list[Layer]:
+        """Return a list of rasters."""
+        return list(map(plain_layer, self.value(self.algorithm.parameterAsLayerList, name)))
+
+    def vector_layer(self, name: str) -> QgsVectorLayer | None:
+        """Return the layer behind a feature source, if there is one."""
+        given = self.parameters.get(name)
+        if isinstance(given, QgsProcessingFeatureSourceDefinition):
+            given = given.source
+        if given is not None and hasattr(given, "valueAsString"):
+            given = given.valueAsString(self.context.expressionContext())[0]
+        if isinstance(given, str):
+            given = QgsProcessingUtils.mapLayerFromString(given, self.context)
+        return given if isinstance(given, QgsVectorLayer) else None
+
+    def unchecked_source(self, name: str) -> QgsProcessingFeatureSource | None:
+        """Return a feature source as QGIS reads it, which may be in the wrong encoding."""
+        return self.value(self.algorithm.parameterAsSource, name)
+
+    def optional_source(self, name: str) -> QgsProcessingFeatureSource | None:
+        """Return a feature source, or None if it was left blank."""
+        layer = self.vector_layer(name)
+        if layer is None:
+            return self.unchecked_source(name)
+        source = decoded_source(layer, Path(layer_file(layer)), name, self.parameters, self.context)
+        return replace(self, parameters={name: source}).unchecked_source(name)
+
+    def source(self, name: str) -> QgsProcessingFeatureSource:
+        """Return a required feature source."""
+        source = self.optional_source(name)
+        if source is None:
+            raise InputError(self.algorithm.invalidSourceError(self.parameters, name))
+        return source
+
+    def shapes(self, name: str) -> tuple[list[Any], str]:
+        """Return a source's GeoJSON geometries and their CRS. Both are empty if it is blank."""
+        source = self.unchecked_source(name)
+        if source is None:
+            return [], ""
+        return [json.loads(shape.asJson()) for shape in geometries(source)], wkt(source.sourceCrs())
+
+    def destination(self, name: str) -> str:
+        """Return where an output would go, or an empty text if it is not asked for.
+
+        This does not list it for loading. A temporary output gets a new path at each call.
+        """
+        definition = self.algorithm.parameterDefinition(name)
+        if definition is None:
+            return ""
+        if definition.type() == "fileDestination":
+            return str(self.scratch().value(self.algorithm.parameterAsFileOutput, name))
+        return str(self.scratch().value(self.algorithm.parameterAsOutputLayer, name))
+
+    def scratch(self) -> Arguments:
+        """Return the same values in a context of their own, whose layers are never loaded."""
+        context = QgsProcessingContext()
+        context.copyThreadSafeSettings(self.context)
+        return replace(self, context=context)
+
+    def input_files(self) -> dict[str, str]:
+        """Return the file of every input, by its source."""
+        items: list[QgsMapLayer | str | None] = []
+        for definition in self.algorithm.parameterDefinitions():
+            kind, name = definition.type(), definition.name()
+            if kind == "multilayer" and definition.layerType() == Qgis.ProcessingSourceType.File:
+                items += self.files_or_layers(name)
+            elif kind == "multilayer":
+                items += self.value(self.algorithm.parameterAsLayerList, name)
+            elif kind == "raster":
+                items.append(self.raster_layer(name))
+            elif kind in ("source", "vector"):
+                items.append(self.vector_layer(name))
+            elif kind == "file":
+                items.append(self.value(self.algorithm.parameterAsFile, name))
+        files = {item: item for item in items if isinstance(item, str)}
+        layers = [item for item in items if isinstance(item, QgsMapLayer)]
+        return files | {layer.source(): layer_file(layer) for layer in layers}
 
 
 def plain_layer(layer: QgsMapLayer) -> Layer:
-    """The layer with the CRS and nodata values that the user set, which only QGIS knows."""
+    """Return the layer for core, with the CRS and nodata values that the user set in QGIS."""
     if not isinstance(layer, QgsRasterLayer) or layer.providerType() != "gdal":
         name = public_layer_name(layer.name(), layer.source())
         raise InputError(
@@ -57,7 +255,7 @@ def plain_layer(layer: QgsMapLayer) -> Layer:
         registry.encodeUri("gdal", parts) if options else layer.source(),
         layer.name(),
         wkt(layer.crs()) if layer.crs() != provider.crs() else "",
-        {band: [_bounds(each) for each in provider.userNoDataValues(band)] for band in bands},
+        {band: [_bounds(span) for span in provider.userNoDataValues(band)] for band in bands},
         frozenset(
             band
             for band in bands
@@ -68,39 +266,116 @@ def plain_layer(layer: QgsMapLayer) -> Layer:
     )
 
 
-def required_raster(
-    tool: QgsProcessingAlgorithm, name: str, parameters: Parameters, context: QgsProcessingContext
-) -> Layer:
-    layer = tool.parameterAsRasterLayer(parameters, name, context)
-    if layer is None:
-        raise InputError(tool.invalidRasterError(parameters, name))
-    return plain_layer(layer)
-
-
-def optional_source(
-    tool: QgsProcessingAlgorithm, name: str, parameters: Parameters, context: QgsProcessingContext
-) -> QgsProcessingFeatureSource | None:
-    if (layer := source_layer(parameters.get(name), context)) is not None:
-        source = decoded_source(layer, Path(layer_file(layer)), name, parameters, context)
-        parameters = {**parameters, name: source}
-    return tool.parameterAsSource(parameters, name, context)
-
-
-def required_source(
-    tool: QgsProcessingAlgorithm, name: str, parameters: Parameters, context: QgsProcessingContext
-) -> QgsProcessingFeatureSource:
-    source = optional_source(tool, name, parameters, context)
-    if source is None:
-        raise InputError(tool.invalidSourceError(parameters, name))
-    return source
+def read_files(arguments: Arguments, name: str) -> list[Layer]:
+    """Return a list of files as layers. A script may give loaded layers in their place."""
+    return [
+        Layer(item) if isinstance(item, str) else plain_layer(item)
+        for item in arguments.files_or_layers(name)
+    ]
 
 
 def palette_rows(layer: QgsRasterLayer) -> list[tuple[Any, str, QColor]]:
-    """The value, label and colour of each row of the legend, if the layer is paletted."""
+    """Return the value, label and colour of each row of a paletted layer's legend."""
     renderer = layer.renderer()
     if renderer is None or renderer.type() != "paletted":
         return []
-    return [(each.value, each.label, each.color) for each in renderer.classes()]
+    return [(row.value, row.label, row.color) for row in renderer.classes()]
+
+
+def layer_file(layer: QgsMapLayer | None) -> str:
+    """Return the layer's file, or an empty text if it has none."""
+    if layer is None:
+        return ""
+    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    return parts.get("path") or ""
+
+
+def wkt(crs: QgsCoordinateReferenceSystem) -> str:
+    """Return a CRS as WKT for GDAL, or an empty text if it is not valid."""
+    return crs.toWkt(Qgis.CrsWktVariant.PreferredGdal) if crs.isValid() else ""
+
+
+def all_features(
+    source: QgsProcessingFeatureSource, request: QgsFeatureRequest | None = None
+) -> Iterator[QgsFeature]:
+    """Yield the features, even those of invalid geometry, at which Processing would stop."""
+    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+    yield from source.getFeatures(QgsFeatureRequest() if request is None else request, unchecked)
+
+
+def geometries(source: QgsProcessingFeatureSource) -> Iterator[QgsGeometry]:
+    """Yield the geometries that are not empty, with curves made of straight segments."""
+    for feature in all_features(source, QgsFeatureRequest().setNoAttributes()):
+        geometry = feature.geometry()
+        if not geometry.isEmpty():
+            geometry.convertToStraightSegment()
+            yield geometry
+
+
+def known_shapes(
+    source: QgsProcessingFeatureSource, field: str, elevation_field: str, depth_field: str
+) -> KnownPoints | KnownPolygons:
+    """Return the points or polygons of known units, whose names are in `field`."""
+    index = source.fields().lookupField(field)
+    if index < 0:
+        raise InputError(
+            "Choose the field that names the units (CLASS_FIELD): "
+            f"one of {quoted(source.fields().names())}."
+        )
+    vertical = elevation_field or depth_field
+    if vertical and source.fields().lookupField(vertical) < 0:
+        raise InputError(
+            f'The layer of known units has no field "{vertical}". '
+            f"It has {quoted(source.fields().names())}."
+        )
+    points, polygons, point_labels, polygon_labels = [], [], [], []
+    for feature in all_features(source):
+        geometry, label = feature.geometry(), plain_value(feature[index])
+        if geometry.isEmpty():
+            continue
+        if geometry.type() == Qgis.GeometryType.Point:
+            for vertex in geometry.vertices():
+                up = _height(feature, vertical) if vertical else vertex.z()
+                points.append((vertex.x(), vertex.y(), up))
+                point_labels.append(label)
+        elif geometry.type() == Qgis.GeometryType.Polygon:
+            geometry.convertToStraightSegment()
+            for rings in mask_polygons(json.loads(geometry.asJson())):
+                polygons.append(rings)
+                polygon_labels.append(label)
+    if points and polygons:
+        raise InputError("The layer of known units mixes points and polygons. Give one kind.")
+    if points:
+        places = np.array(points).T
+        heights = Heights(
+            places[2], "elevation" if elevation_field else "depth" if vertical else "Z"
+        )
+        return KnownPoints(places[:2], point_labels, wkt(source.sourceCrs()), heights)
+    if polygons and vertical:
+        raise InputError(
+            "The layer of known units has polygons, and only points can take an elevation or a "
+            "depth. Leave that field blank."
+        )
+    return KnownPolygons(polygons, polygon_labels, wkt(source.sourceCrs()))
+
+
+def plain_value(value: object) -> object:
+    """Return an attribute as a text, a number, or None for NULL."""
+    if value is None or value == NULL:
+        return None
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _height(feature: QgsFeature, field: str) -> float:
+    """NaN for a blank. The fields of a CSV file are often text."""
+    value = plain_value(feature[field])
+    try:
+        return float(("" if value is None else str(value)).strip().replace("−", "-") or "nan")
+    except ValueError:
+        raise InputError(
+            f'The field "{field}" holds "{value}", which is not a plain number such as -1250.5. '
+            "Correct it, or choose another field."
+        ) from None
 
 
 def _edits(layer: QgsRasterLayer) -> Edits:
@@ -120,81 +395,6 @@ def _edits(layer: QgsRasterLayer) -> Edits:
         for value, label, colour in rows
         if isinstance(value, int | float) and float(value).is_integer()
     }
-
-
-def plain_region(
-    tool: QgsProcessingAlgorithm, parameters: Parameters, context: QgsProcessingContext
-) -> Region:
-    """From the parameters REFERENCE, EXTENT and MASK. A mask's selection is honoured."""
-    reference = tool.parameterAsRasterLayer(parameters, "REFERENCE", context)
-    mask = tool.parameterAsSource(parameters, "MASK", context)
-    return Region(
-        None if reference is None else plain_layer(reference),
-        *plain_extent(tool, parameters, context),
-        [] if mask is None else mask_polygons(plain_shapes(mask)),
-        "" if mask is None else wkt(mask.sourceCrs()),
-    )
-
-
-def all_features(
-    source: QgsProcessingFeatureSource, request: QgsFeatureRequest | None = None
-) -> Iterator[QgsFeature]:
-    """With those of invalid geometry, at which Processing would stop."""
-    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-    yield from source.getFeatures(QgsFeatureRequest() if request is None else request, unchecked)
-
-
-def geometries(source: QgsProcessingFeatureSource) -> Iterator[QgsGeometry]:
-    """Those that are not empty, with any curves made of straight segments."""
-    for feature in all_features(source, QgsFeatureRequest().setNoAttributes()):
-        geometry = feature.geometry()
-        if not geometry.isEmpty():
-            geometry.convertToStraightSegment()
-            yield geometry
-
-
-def plain_shapes(source: QgsProcessingFeatureSource) -> list[Any]:
-    """As GeoJSON geometries, in the source's own CRS."""
-    return [json.loads(geometry.asJson()) for geometry in geometries(source)]
-
-
-def layer_file(layer: QgsMapLayer | None) -> str:
-    """Empty for a layer that has no file."""
-    if layer is None:
-        return ""
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    return parts.get("path") or ""
-
-
-def source_layer(given: object, context: QgsProcessingContext) -> QgsVectorLayer | None:
-    """The layer behind the value of a feature source parameter."""
-    if isinstance(given, QgsProcessingFeatureSourceDefinition):
-        given = given.source
-    if hasattr(given, "valueAsString"):
-        given = given.valueAsString(context.expressionContext())[0]
-    if isinstance(given, str):
-        given = QgsProcessingUtils.mapLayerFromString(given, context)
-    return given if isinstance(given, QgsVectorLayer) else None
-
-
-def wkt(crs: QgsCoordinateReferenceSystem) -> str:
-    return crs.toWkt(Qgis.CrsWktVariant.PreferredGdal) if crs.isValid() else ""
-
-
-def plain_extent(
-    tool: QgsProcessingAlgorithm, parameters: Parameters, context: QgsProcessingContext
-) -> tuple[tuple[float, float, float, float] | None, str]:
-    """EXTENT and its CRS. Four bare numbers are in the result's; QGIS would say the project's."""
-    box, given = tool.parameterAsExtent(parameters, "EXTENT", context), parameters.get("EXTENT")
-    if box.isNull():
-        return None, ""
-    bare = isinstance(given, str) and given.count(",") == 3 and "[" not in given
-    crs = "" if bare else wkt(tool.parameterAsExtentCrs(parameters, "EXTENT", context))
-    west, east = box.xMinimum(), box.xMaximum()
-    with suppress(ValueError):  # not given as numbers
-        # QGIS sorts the sides, which would turn 170 to −170 into the rest of the world.
-        west, east = map(float, str(given).split(",")[:2])
-    return (west, box.yMinimum(), east, box.yMaximum()), crs
 
 
 def _bounds(span: QgsRasterRange) -> tuple[float, float]:

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import sysconfig
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from qgis.core import (
     Qgis,
-    QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingOutputFolder,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterFile,
 )
 
-from ..core.feedback import Feedback
+from ..core.pipeline.run import Run
 from . import packages
+from .dialog import Dialog
+from .inputs import Arguments
+from .outputs import Results
 from .pip_process import PYTHON, pins
 from .text import tr
-from .tool import Parameters, Tool, plain_errors
+from .tool import Tool
 
 HELP = """\
 Adds the Python packages that LithoCluster needs and this QGIS lacks (scikit-learn, MiniSom and \
@@ -39,8 +41,6 @@ For a seismic tool, add its package's name to the second command, and tick it he
 
 To remove the packages, close QGIS and delete the folder <i>lithocluster</i> at the top of the \
 profile (Settings, User Profiles, Open Active Profile Folder)."""
-
-
 # extra: (label, help)
 _EXTRAS = {
     "segyio": ("Also segyio, to read SEG-Y", "For seismic attributes."),
@@ -50,7 +50,7 @@ _EXTRAS = {
 
 
 def download_command() -> str:
-    """The command that fetches, on another computer, the wheels that suit this QGIS."""
+    """Return the command that fetches, on another computer, the wheels for this QGIS."""
     # Linux and macOS wheels name a system version too, so those need a computer of the same kind.
     system = sysconfig.get_platform().replace("-", "_")
     platform = f"--platform {system} " if system.startswith("win") else ""
@@ -62,38 +62,48 @@ def download_command() -> str:
     )
 
 
-class InstallPackages(Tool):
+class InstallInputs(NamedTuple):
+    """A folder of wheels, or None to download, and the optional packages that were ticked."""
+
+    wheels: Path | None
+    extras: list[str]
+
+
+class InstallPackages(Tool[InstallInputs]):
+    """Runs pip, and relays what it prints."""
+
     tool_id = "install"
     title = "Install required packages"
     section = "Set-up"
     about = ("Adds the Python packages that LithoCluster needs to your profile.",)
+    tags = ("pip", "dependencies", "scikit-learn", "minisom", "offline", "wheels")
+    needs_packages = False
 
-    def tags(self) -> list[str]:
-        return ["pip", "dependencies", "scikit-learn", "minisom", "offline", "wheels"]
-
-    def shortHelpString(self) -> str:
+    def help_text(self) -> str:
         return tr(HELP).format(download=download_command())
 
-    def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+    def define(self, dialog: Dialog) -> None:
         wheels = QgsProcessingParameterFile(
             "WHEELS",
             "Folder of wheels, to install without internet",
             behavior=Qgis.ProcessingFileParameterBehavior.Folder,
             optional=True,
         )
-        self.add(wheels, "Leave this empty to download. With a folder, nothing is downloaded.")
+        dialog.add(wheels, "Leave this empty to download. With a folder, nothing is downloaded.")
         for name, (label, help) in _EXTRAS.items():
-            self.add(QgsProcessingParameterBoolean(name.upper(), label, False), help)
-        self.addOutput(QgsProcessingOutputFolder("FOLDER", "Package folder"))
+            dialog.add(QgsProcessingParameterBoolean(name.upper(), label, False), help)
+        dialog.add_output(QgsProcessingOutputFolder("FOLDER", "Package folder"))
 
-    def processAlgorithm(
-        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Parameters:
-        wheels = self.parameterAsFile(parameters, "WHEELS", context)
-        relay = Feedback(note=feedback.pushConsoleInfo, cancelled=feedback.isCanceled)
-        extras = [n for n in _EXTRAS if self.parameterAsBoolean(parameters, n.upper(), context)]
-        with plain_errors():
-            names = packages.install(relay, Path(wheels) if wheels else None, extras)
+    def read(self, arguments: Arguments) -> InstallInputs:
+        extras = [name for name in _EXTRAS if arguments.flag(name.upper())]
+        return InstallInputs(arguments.optional_path("WHEELS"), extras)
+
+    def run(self, inputs: InstallInputs, run: Run, results: Results) -> None:
+        console = replace(run.feedback, note=results.log.pushConsoleInfo)
+        names = packages.install(console, inputs.wheels, inputs.extras)
         done = f"Installed {', '.join(names)}." if names else "Nothing was missing."
-        feedback.pushInfo(f"{done} LithoCluster's tools are ready.")
-        return {"FOLDER": str(packages.folder())}
+        run.feedback.note(f"{done} LithoCluster's tools are ready.")
+        results.values["FOLDER"] = str(packages.folder())
+
+
+TOOLS = (InstallPackages(),)

@@ -1,58 +1,56 @@
-"""Results as layers in a project."""
+"""Results as styled layers: when they are loaded, and when their files are opened later."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from qgis.core import (
     QgsMapLayer,
-    QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
+    QgsVectorLayer,
 )
 
-from ..core.formats.sidecars import qml_path
+from ..core.formats.sidecars import TABLE_ENDINGS, is_raster_style, layers_sharing_stem, qml_path
+from .inputs import layer_file
 
-_Style = Callable[[QgsMapLayer], None]
+Style = Callable[[QgsMapLayer], None]
 
 # Python would otherwise free a post-processor before it fires, and QGIS would not say so.
 _WAITING: dict[str, _Styler] = {}
 FILES_LOCK = os.name == "nt"
+# Ends the styles that are written here. QGIS drops it when the user saves one of their own.
+_MARK = b"<!-- Written by LithoCluster for a %s file -->\n"
 
 
-class _Styler(QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, style: _Style) -> None:
-        super().__init__()
-        self._style = style
+@dataclass
+class ResultLayers:
+    """The sources of the layers that a run wrote. Each of `vectors` has its style."""
 
-    def postProcessLayer(
-        self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> None:
-        self._style(layer)
-        layer.triggerRepaint()
+    rasters: list[str] = field(default_factory=list)
+    vectors: dict[str, Style] = field(default_factory=dict)
+    tables: list[str] = field(default_factory=list)
 
-
-def destinations(
-    tool: QgsProcessingAlgorithm,
-    names: Iterable[str],
-    parameters: dict[str, Any],
-    context: QgsProcessingContext,
-) -> dict[str, str]:
-    """The paths of those layer outputs that were asked for."""
-    paths = {name: tool.parameterAsOutputLayer(parameters, name, context) for name in names}
-    # A batch lists even the outputs left blank for loading, and then reports them missing.
-    listed = context.layersToLoadOnCompletion()
-    if listed.pop("", None):
-        context.setLayersToLoadOnCompletion(listed)
-    return {name: path for name, path in paths.items() if path}
+    def show(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> None:
+        """Style them, and refresh the project's layers whose files they replaced."""
+        for path in self.rasters:
+            # Processing ignores the .qml beside a raster.
+            _restyle(path, _load_qml, _showing(path, context), context)
+        for source, style in self.vectors.items():
+            _show_vector(source, style, context, feedback)
+            if (temporary := context.temporaryLayerStore().mapLayer(source)) is not None:
+                style(temporary)
+        for layer in _project_layers(context):
+            if Path(layer_file(layer)) in map(Path, self.tables):
+                layer.reload()
 
 
 def release(paths: Iterable[str], context: QgsProcessingContext) -> str:
-    """Get the layers that show these files ready for their replacement, or say why not."""
+    """Prepare the layers that show these files for their replacement, or return why not."""
     for path in paths:
         for layer in _showing(path, context):
             if FILES_LOCK:
@@ -65,13 +63,20 @@ def release(paths: Iterable[str], context: QgsProcessingContext) -> str:
     return ""
 
 
-def show(path: str, context: QgsProcessingContext) -> None:
-    """Processing ignores the .qml beside a raster, so have it loaded."""
-    restyle(path, _load_qml, _showing(path, context), context)
+class _Styler(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, style: Style) -> None:
+        super().__init__()
+        self._style = style
+
+    def postProcessLayer(
+        self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> None:
+        self._style(layer)
+        layer.triggerRepaint()
 
 
-def restyle(
-    source: str, style: _Style, replaced: Iterable[QgsMapLayer], context: QgsProcessingContext
+def _restyle(
+    source: str, style: Style, replaced: Iterable[QgsMapLayer], context: QgsProcessingContext
 ) -> None:
     """Have a new result styled when it is loaded, and in the layers whose data it `replaced`."""
     for layer in replaced:
@@ -84,13 +89,68 @@ def restyle(
         context.layerToLoadOnCompletionDetails(source).setPostProcessor(_WAITING[source])
 
 
-def project_layers(context: QgsProcessingContext) -> list[QgsMapLayer]:
+def _project_layers(context: QgsProcessingContext) -> list[QgsMapLayer]:
     return list(context.project().mapLayers().values()) if context.project() else []
 
 
 def _showing(path: str, context: QgsProcessingContext) -> list[QgsMapLayer]:
-    return [layer for layer in project_layers(context) if Path(layer.source()) == Path(path)]
+    return [layer for layer in _project_layers(context) if Path(layer.source()) == Path(path)]
 
 
 def _load_qml(layer: QgsMapLayer) -> None:
     layer.loadNamedStyle(str(qml_path(Path(layer.source()))))
+
+
+def _show_vector(
+    source: str, style: Style, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+) -> None:
+    """Style a new result in its file, once loaded, and wherever it replaced an earlier one."""
+    path = Path(source.partition("|")[0])
+    layers = _project_layers(context) if path.is_file() else []
+    _restyle(source, style, [layer for layer in layers if _shows(layer, source)], context)
+    if path.is_file() and (why_not := _save(source, path, style)):
+        feedback.pushInfo(f'"{path.name}" will open unstyled later: {why_not}.')
+
+
+def _shows(layer: QgsMapLayer, source: str) -> bool:
+    def table(uri: str) -> tuple[Path, str]:
+        file, _, rest = uri.partition("|")
+        return Path(file), rest or f"layername={Path(file).stem}"
+
+    return isinstance(layer, QgsVectorLayer) and table(layer.source()) == table(source)
+
+
+def _save(source: str, path: Path, style: Style) -> str:
+    """Inside a GeoPackage, and beside any other file. Says why, if it is not saved."""
+    options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
+    options.skipCrsValidation = True
+    layer = QgsVectorLayer(source, path.stem, "ogr", options)
+    if not layer.isSpatial():
+        return "its format holds no geometry"
+    style(layer)
+    if path.suffix.lower() == ".gpkg":
+        if hasattr(layer, "saveStyleToDatabaseV2"):  # QGIS 4
+            return layer.saveStyleToDatabaseV2("LithoCluster", "", True, "")[1]
+        return layer.saveStyleToDatabase("LithoCluster", "", True, "") or ""
+    qml, mark = qml_path(path), _MARK % path.suffix.lower().encode()
+    if owner := _other_owner(path, mark):
+        return f'"{qml.name}" belongs to {owner}. Choose another name, or a GeoPackage'
+    message, saved = layer.saveNamedStyle(str(qml))
+    if saved:
+        with qml.open("ab") as file:
+            file.write(mark)
+    return "" if saved else message
+
+
+def _other_owner(path: Path, mark: bytes) -> str:
+    """The layer that has the .qml beside a result as its style, or would take it up. Most tables
+    have no style, so one counts only if there is a .qml already."""
+    qml = qml_path(path)
+    if is_raster_style(qml):
+        return "a raster"
+    if qml.is_file() and qml.read_bytes().endswith(mark):
+        return ""
+    for layer in layers_sharing_stem(path):
+        if qml.is_file() or layer.suffix.lower() not in TABLE_ENDINGS:
+            return f'"{layer.name}"'
+    return ""

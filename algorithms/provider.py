@@ -2,30 +2,21 @@
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from . import exploration, geology, mapping, profiles, samples, seismic, supervised, volumes
-from .import_geosoft import ImportGeosoft
-from .install import InstallPackages
-from .prepare import PrepareStack
-from .raster_methods import ApplyModel, ChooseK, GmmTool, IWKMeansTool, KMeansTool, SomTool
-from .tool import Tool, load_icon
-
-_TOOLS: tuple[type[Tool], ...] = (
-    KMeansTool,
-    IWKMeansTool,
-    GmmTool,
-    SomTool,
-    ChooseK,
-    ApplyModel,
-    PrepareStack,
-    ImportGeosoft,
-    InstallPackages,
-)
+from .tool import Algorithm, Tool, load_icon
 
 
 class Provider(QgsProcessingProvider):
+    """Lists LithoCluster's tools in the Processing toolbox."""
+
     def id(self) -> str:
         return "lithocluster"
 
@@ -36,9 +27,8 @@ class Provider(QgsProcessingProvider):
         return load_icon("lithocluster")
 
     def loadAlgorithms(self) -> None:
-        groups = (volumes, samples, supervised, profiles, seismic, geology, exploration, mapping)
-        for tool in (*_TOOLS, *(tool for group in groups for tool in group.TOOLS)):
-            self.addAlgorithm(tool())
+        for tool in all_tools():
+            self.addAlgorithm(Algorithm(tool))
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]
@@ -46,3 +36,9 @@ class Provider(QgsProcessingProvider):
     def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
         """QGIS 4's form of the method above."""
         return [("GTiff", extension) for extension in self.supportedOutputRasterLayerExtensions()]
+
+
+def all_tools() -> Iterator[Tool[Any]]:
+    """Yield the `TOOLS` of every module of this package, so a new module needs no entry here."""
+    for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
+        yield from getattr(importlib.import_module(module.name), "TOOLS", ())

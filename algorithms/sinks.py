@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,20 +19,22 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsFeature,
     QgsFeatureSink,
+    QgsField,
     QgsFields,
-    QgsProcessingAlgorithm,
-    QgsProcessingContext,
+    QgsGeometry,
     QgsProcessingOutputLayerDefinition,
     QgsVectorFileWriter,
 )
 from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QMetaType
 
 from ..core.errors import OutputError
 from ..core.feedback import Feedback
 from ..core.formats.sidecars import SHAPEFILE_PARTS
-from ..core.formats.staging import writing
+from ..core.formats.staging import Staging, writing
+from ..core.formats.table import spreadsheet_safe
 from ..core.tables.records import free_names
-from .tool import Parameters, scratch_context
+from .inputs import Arguments
 
 _BATCH = 2000
 # Files beside an output, which would mislead if they outlived it.
@@ -40,24 +43,26 @@ _COMPANIONS = {
     "GPKG": (".gpkg-wal", ".gpkg-shm", ".gpkg-journal"),
     "CSV": (".csvt",),
 }
+_FIELD_TYPES = {
+    int: QMetaType.Type.LongLong,
+    float: QMetaType.Type.Double,
+    str: QMetaType.Type.QString,
+    datetime: QMetaType.Type.QDateTime,
+}
 
 
 class Sink:
     """A feature sink parameter. `target` is empty if it was not asked for, and `path` is None
     unless it is a plain file. `driver` is GDAL's name for the format, if it has one."""
 
-    def __init__(
-        self,
-        tool: QgsProcessingAlgorithm,
-        name: str,
-        parameters: Parameters,
-        context: QgsProcessingContext,
-    ) -> None:
-        self._tool, self._asked, self._context = tool, (parameters, name, context), context
-        scratch = scratch_context(context)
-        self.target: str = tool.parameterAsOutputLayer(parameters, name, scratch)
-        self._loading = scratch.layersToLoadOnCompletion().get(self.target)
-        given = parameters.get(name)
+    def __init__(self, arguments: Arguments, name: str, staging: Staging) -> None:
+        self._arguments, self._name, self._staging = arguments, name, staging
+        self._context = context = arguments.context
+        # In the real context, resolving it would list it for loading before it is written.
+        scratch = arguments.scratch()
+        self.target: str = scratch.value(arguments.algorithm.parameterAsOutputLayer, name)
+        self._loading = scratch.context.layersToLoadOnCompletion().get(self.target)
+        given = arguments.parameters.get(name)
         appends = isinstance(given, QgsProcessingOutputLayerDefinition) and given.useRemapping()
         self._written: set[str] = set()
         self.path: Path | None = None
@@ -89,7 +94,7 @@ class Sink:
         options = self._layer_options(fields, kind, key)
         feedback = feedback or Feedback()
         feedback.check()
-        staging = self._tool.active.staging
+        staging = self._staging
         if self.path is None:
             table = re.match(r"ogr:dbname='(.+)' table=", self.target)
             if table and staging.holds(Path(table[1])):
@@ -113,7 +118,7 @@ class Sink:
         return self.target
 
     def _opened_by_qgis(self, layout: tuple[Any, ...], options: list[str]) -> Any:
-        parameters, name, context = self._asked
+        parameters, name, context = self._arguments.parameters, self._name, self._context
         creation = {"layerOptions": options} if options else {}
         # The dialog's value has options of its own, which would replace these.
         if isinstance(given := parameters.get(name), QgsProcessingOutputLayerDefinition):
@@ -121,7 +126,9 @@ class Sink:
             given.createOptions = given.createOptions | creation
             parameters = parameters | {name: given}
         flags = QgsFeatureSink.SinkFlags()
-        return self._tool.parameterAsSink(parameters, name, context, *layout, flags, creation)
+        return self._arguments.algorithm.parameterAsSink(
+            parameters, name, context, *layout, flags, creation
+        )
 
     def _layer_options(self, fields: QgsFields, kind: Qgis.WkbType, key: str) -> list[str]:
         names = [name for name in fields.names() if name != key]
@@ -132,7 +139,7 @@ class Sink:
             shapes = ["GEOMETRY=AS_WKT", "CREATE_CSVT=YES"]
             shapes.append(f"GEOMETRY_NAME={free_names(['WKT'], names)[0]}")
             # Without the mark, Excel garbles accents.
-            return ["WRITE_BOM=YES", *shapes * (kind != Qgis.WkbType.NoGeometry)]
+            return ["WRITE_BOM=YES", *([] if kind == Qgis.WkbType.NoGeometry else shapes)]
         return QgsVectorFileWriter.defaultLayerOptions(self.driver) if self.path else []
 
     def _write_file(
@@ -167,8 +174,32 @@ class Sink:
 
 
 def in_batches(features: Iterator[QgsFeature]) -> Iterator[list[QgsFeature]]:
+    """Yield the features in lists of a size that a sink writes quickly."""
     while batch := list(islice(features, _BATCH)):
         yield batch
+
+
+def make_fields(columns: Iterable[tuple[str, type]]) -> QgsFields:
+    """Return QGIS's fields for pairs of a name and a Python type."""
+    fields = QgsFields()
+    for name, kind in columns:
+        fields.append(QgsField(name, _FIELD_TYPES[kind]))
+    return fields
+
+
+def feature_batches(
+    rows: Iterable[tuple[QgsGeometry | None, Iterable[Any]]], fields: QgsFields, sink: Sink
+) -> Iterator[list[QgsFeature]]:
+    """Yield lists of features for a sink, given the geometry and the values of each."""
+
+    def feature(geometry: QgsGeometry | None, values: Iterable[Any]) -> QgsFeature:
+        made = QgsFeature(fields)
+        made.setAttributes(list(map(spreadsheet_safe, values) if sink.driver == "CSV" else values))
+        if geometry is not None:
+            made.setGeometry(geometry)
+        return made
+
+    return in_batches(feature(*row) for row in rows)
 
 
 def _fill(sink: QgsFeatureSink, batches: Iterable[list[QgsFeature]], feedback: Feedback) -> int:

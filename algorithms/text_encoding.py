@@ -15,7 +15,6 @@ from qgis.PyQt.QtCore import QUrl, QUrlQuery
 
 from ..core.errors import InputError
 from ..core.formats.text import text_encoding
-from .tool import Parameters
 
 _QT_NAMES = {"cp1252": "windows-1252", "latin_1": "ISO-8859-1"}
 
@@ -24,7 +23,7 @@ def decoded_source(
     layer: QgsVectorLayer,
     path: Path,
     name: str,
-    parameters: Parameters,
+    parameters: dict[str, Any],
     context: QgsProcessingContext,
 ) -> Any:
     """Return the value to use for the feature source parameter `name`, whose layer is given.

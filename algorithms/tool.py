@@ -1,85 +1,125 @@
-"""What all tools share: identity, parameters made from core's settings, help and errors."""
+"""What a tool is, and the one Processing algorithm that runs any tool."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from abc import ABC, abstractmethod
 from html import escape
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, Generic, TypeVar
 
 from qgis.core import (
-    Qgis,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
-    QgsProcessingOutputDefinition,
-    QgsProcessingParameterBoolean,
-    QgsProcessingParameterDefinition,
-    QgsProcessingParameterEnum,
-    QgsProcessingParameterFile,
-    QgsProcessingParameterFileDestination,
-    QgsProcessingParameterNumber,
-    QgsProcessingParameterString,
 )
 from qgis.PyQt.QtGui import QIcon
 
 from ..core.errors import LithoClusterError
 from ..core.feedback import Feedback
-from ..core.pipeline.run import REPORT_OUTPUT
+from ..core.pipeline.run import Run
 from ..core.redaction import redact, redact_source
-from ..core.settings import Setting, Settings, SettingsT
+from . import packages
+from .dialog import Dialog
+from .inputs import Arguments, Parameters
+from .loading import ResultLayers
 from .manual import help_url
+from .outputs import Results, check_outputs
 from .text import tr
 
-Parameters = dict[str, Any]
-JSON = "JSON files (*.json)"
+InputsT = TypeVar("InputsT")
 
 
-class Tool(QgsProcessingAlgorithm):
-    """`about` is the help text, in paragraphs; the first is the tool's one-line summary.
+class Tool(ABC, Generic[InputsT]):
+    """One entry of the toolbox: `define` its dialog, `read` its inputs, then `run`.
 
-    Subclasses give all their text in English, and it is translated here.
+    A tool keeps nothing from a run. Its texts are in English, and are translated when shown.
     """
 
-    tool_id: ClassVar[str]
-    title: ClassVar[str]
-    about: ClassVar[tuple[str, ...]]
-    section: ClassVar[str] = "Rasters"
-    icon_name: ClassVar[str] = ""
-    # Whether the data's cells have neighbours, which some settings need.
-    gridded: ClassVar[bool] = True
+    tool_id: str
+    title: str
+    # The help, in paragraphs. The first is the one-line summary.
+    about: tuple[str, ...]
+    section = "Rasters"
+    tags: tuple[str, ...] = (
+        "cluster",
+        "unsupervised",
+        "classification",
+        "lithology",
+        "geology",
+        "geophysics",
+    )
+    # A file of ui/icons, if not the one named after the tool
+    icon_name = ""
+    # Whether the data's cells have neighbours, which some settings need
+    gridded = True
+    # Whether it needs the Python packages that stock QGIS lacks
+    needs_packages = True
 
-    def name(self) -> str:
-        return self.tool_id
+    @abstractmethod
+    def define(self, dialog: Dialog) -> None:
+        """Add the parameters and outputs, in the order of the dialog."""
 
-    def displayName(self) -> str:
-        return tr(self.title)
+    @abstractmethod
+    def read(self, arguments: Arguments) -> InputsT:
+        """Return all that `run` needs. This is on the main thread, to which layers belong."""
 
-    def group(self) -> str:
-        return tr(self.section)
+    def name_outputs(self, inputs: InputsT, results: Results) -> None:
+        """Change any of `results.paths` that should be named after an input."""
 
-    def groupId(self) -> str:
-        return self.section.lower().replace("-", "").replace(" ", "")
+    @abstractmethod
+    def run(self, inputs: InputsT, run: Run, results: Results) -> None:
+        """Call core, and add to `results` what is not a file of `run.outputs`."""
 
-    def icon(self) -> QIcon:
-        return load_icon(self.icon_name or self.tool_id)
-
-    def tags(self) -> list[str]:
-        return ["cluster", "unsupervised", "classification", "lithology", "geology", "geophysics"]
-
-    def shortDescription(self) -> str:
-        return tr(self.about[0])
-
-    def shortHelpString(self) -> str:
+    def help_text(self) -> str:
+        """Return the translated help, as HTML."""
         return "\n".join(escape(tr(paragraph), quote=False) for paragraph in self.about)
 
-    def helpUrl(self) -> str:
-        return help_url(self.tool_id)
 
-    def createInstance(self) -> Tool:
-        return type(self)()
+class Algorithm(QgsProcessingAlgorithm):
+    """A tool as Processing sees it. QGIS makes a new instance for each run."""
+
+    def __init__(self, tool: Tool[Any]) -> None:
+        super().__init__()
+        self.tool = tool
+        # What each step of a run hands to the next
+        self._inputs: Any = None
+        self._input_files: list[str] = []
+        self._refusal: str | None = None
+        self._layers = ResultLayers()
+
+    def createInstance(self) -> Algorithm:
+        return Algorithm(self.tool)
+
+    def name(self) -> str:
+        return self.tool.tool_id
+
+    def displayName(self) -> str:
+        return tr(self.tool.title)
+
+    def group(self) -> str:
+        return tr(self.tool.section)
+
+    def groupId(self) -> str:
+        return self.tool.section.lower().replace("-", "").replace(" ", "")
+
+    def icon(self) -> QIcon:
+        return load_icon(self.tool.icon_name or self.tool.tool_id)
+
+    def tags(self) -> list[str]:
+        return list(self.tool.tags)
+
+    def shortDescription(self) -> str:
+        return tr(self.tool.about[0])
+
+    def shortHelpString(self) -> str:
+        return self.tool.help_text()
+
+    def helpUrl(self) -> str:
+        return help_url(self.tool.tool_id)
+
+    def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+        self.tool.define(Dialog(self, self.tool.gridded))
 
     def checkParameterValues(
         self, parameters: Parameters, context: QgsProcessingContext
@@ -91,123 +131,67 @@ class Tool(QgsProcessingAlgorithm):
                 message = redact_source(message, value)
         return valid, redact(message)
 
-    def addParameter(
-        self, parameter: QgsProcessingParameterDefinition, createOutput: bool = True
+    def prepareAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
-        parameter.setDescription(tr(parameter.description()))
-        parameter.setHelp(tr(parameter.help()))
-        # A choice is passed by its number, unless its text is its value.
-        if isinstance(parameter, QgsProcessingParameterEnum) and not parameter.usesStaticStrings():
-            parameter.setOptions([tr(option) for option in parameter.options()])
-        return bool(super().addParameter(parameter, createOutput))
+        """On the main thread: read the inputs, and check the outputs against them."""
+        arguments = Arguments(self, parameters, context)
+        try:
+            self._inputs = self.tool.read(arguments)
+            files = arguments.input_files()
+            self._input_files = list(files.values())
+            check_outputs(arguments, files)
+        except LithoClusterError as error:
+            # Raised here, a script would only hear "there were errors". Only the message is
+            # kept, as the error's traceback holds the context and so its open layers.
+            self._refusal = str(error)
+        return True
 
-    def addOutput(self, output: QgsProcessingOutputDefinition) -> bool:
-        output.setDescription(tr(output.description()))
-        return bool(super().addOutput(output))
+    def processAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Parameters:
+        """On any thread: run the tool. Core's errors are shown as their message alone."""
+        try:
+            return self._run_tool(Arguments(self, parameters, context), feedback)
+        except LithoClusterError as error:
+            message = str(error)
+        finally:
+            self._inputs = None
+        # QGIS never frees an exception that it catches, nor what its traceback holds.
+        del self, parameters, context, feedback
+        raise QgsProcessingException(message)
 
-    def add(
-        self, parameter: QgsProcessingParameterDefinition, help: str, advanced: bool = False
-    ) -> None:
-        parameter.setHelp(help)
-        if advanced:
-            parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
-        self.addParameter(parameter)
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Parameters:
+        """On the main thread: style the results."""
+        self._layers.show(context, feedback)
+        return {}
 
-    def add_file(self, name: str, label: str, help: str, kinds: str) -> None:
-        """An optional output that is not a layer."""
-        self.add(QgsProcessingParameterFileDestination(name, label, kinds, None, True, False), help)
-
-    def add_report(self, by_default: bool = False) -> None:
-        self.add_file("REPORT", *REPORT_OUTPUT, "HTML files (*.html)")
-        self.parameterDefinition("REPORT").setCreateByDefault(by_default)
-
-    def output_file(
-        self, name: str, parameters: Parameters, context: QgsProcessingContext
-    ) -> Path | None:
-        """None unless the tool has that output and it was asked for. Call it once, as a temporary
-        output gets a new path each time."""
-        path = self.parameterDefinition(name) and self.parameterAsFileOutput(
-            parameters, name, context
-        )
-        return Path(path) if path else None
-
-    def add_model_input(self, help: str) -> None:
-        self.add(QgsProcessingParameterFile("MODEL", "Model", fileFilter=JSON), help)
-
-    def add_settings(self, group: type[Settings]) -> None:
-        for setting in self._offered(group):
-            self.add(_parameter(setting), setting.help, setting.advanced)
-
-    def settings(
-        self, group: type[SettingsT], parameters: Parameters, context: QgsProcessingContext
-    ) -> SettingsT:
-        values = {}
-        for setting in self._offered(group):
-            asked = (parameters, setting.name.upper(), context)
-            if setting.choices:
-                values[setting.name] = list(setting.choices)[self.parameterAsEnum(*asked)]
-            else:
-                read = {
-                    bool: self.parameterAsBoolean,
-                    int: self.parameterAsInt,
-                    float: self.parameterAsDouble,
-                    str: self.parameterAsString,
-                }
-                values[setting.name] = read[type(setting.default)](*asked)
-        return group(**values)
-
-    def _offered(self, group: type[Settings]) -> list[Setting]:
-        return [each for each in group.declared() if self.gridded or not each.gridded]
+    def _run_tool(self, arguments: Arguments, feedback: QgsProcessingFeedback) -> Parameters:
+        if self.tool.needs_packages:
+            packages.require(report=bool(arguments.destination("REPORT")))
+        if self._refusal is not None:
+            raise LithoClusterError(self._refusal)
+        results = Results(arguments, feedback, self._layers)
+        self.tool.name_outputs(self._inputs, results)
+        with Run(results.core_outputs(), _core_feedback(feedback)) as run:
+            run.staging.protect(self._input_files)
+            self.tool.run(self._inputs, run, results)
+        feedback.setProgress(100)
+        return results.finish()
 
 
 def load_icon(name: str) -> QIcon:
-    return QIcon(str(Path(__file__).parent.parent / "ui" / "icons" / f"{name}.svg"))
+    """Return the icon of that name in ui/icons, or else the plugin's own."""
+    path = Path(__file__).parent.parent / "ui" / "icons" / f"{name}.svg"
+    return QIcon(str(path if path.is_file() else path.with_name("lithocluster.svg")))
 
 
-def report_result(path: Path | None) -> Parameters:
-    """Its entry in the results. A run goes on without a report that fails."""
-    return {"REPORT": str(path)} if path and path.is_file() else {}
-
-
-def scratch_context(context: QgsProcessingContext) -> QgsProcessingContext:
-    """For resolving an output, which in the real context would list it for loading too soon."""
-    scratch = QgsProcessingContext()
-    scratch.copyThreadSafeSettings(context)
-    return scratch
-
-
-def core_feedback(feedback: QgsProcessingFeedback) -> Feedback:
+def _core_feedback(feedback: QgsProcessingFeedback) -> Feedback:
     return Feedback(
         note=feedback.pushInfo,
         progress=lambda fraction: feedback.setProgress(100 * fraction),
         cancelled=feedback.isCanceled,
         warning=feedback.pushWarning,
     )
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Show core's errors as their message alone, with no traceback."""
-    try:
-        yield
-    except LithoClusterError as error:
-        raise QgsProcessingException(str(error)) from None
-
-
-def _parameter(setting: Setting) -> QgsProcessingParameterDefinition:
-    name, label, default = setting.name.upper(), setting.label, setting.default
-    if setting.choices:
-        index = list(setting.choices).index(default)
-        return QgsProcessingParameterEnum(name, label, list(setting.choices.values()), False, index)
-    if isinstance(default, bool):
-        return QgsProcessingParameterBoolean(name, label, default)
-    if isinstance(default, str):
-        return QgsProcessingParameterString(name, label, multiLine=setting.multiline, optional=True)
-    kinds = Qgis.ProcessingNumberParameterType
-    kind = kinds.Integer if isinstance(default, int) else kinds.Double
-    low, high = setting.low, setting.high
-    number = QgsProcessingParameterNumber(name, label, kind, default, False, low, high)
-    coarse = low is not None and high is not None and low == round(low, 3) and high <= 100
-    if isinstance(default, float) and coarse:
-        number.setMetadata({"widget_wrapper": {"decimals": 3}})  # QGIS would show six
-    return number

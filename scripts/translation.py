@@ -11,18 +11,20 @@ from qgis.core import QgsApplication, QgsProcessingParameterEnum
 
 from ..algorithms.install import HELP
 from ..algorithms.text import CONTEXT, TRANSLATIONS
-from ..algorithms.tool import Tool
+from ..algorithms.tool import Algorithm
 from .headless import run_in_qgis
 from .package import ROOT
 
 
-def tool_texts(tool: Tool) -> Iterator[str]:
+def tool_texts(algorithm: Algorithm) -> Iterator[str]:
+    """Yield every text of a tool's dialog."""
+    tool = algorithm.tool
     yield from (tool.title, tool.section, *tool.about)
-    for parameter in tool.parameterDefinitions():
+    for parameter in algorithm.parameterDefinitions():
         yield from (parameter.description(), parameter.help())
         if isinstance(parameter, QgsProcessingParameterEnum):
             yield from parameter.options()
-    yield from (output.description() for output in tool.outputDefinitions())
+    yield from (output.description() for output in algorithm.outputDefinitions())
 
 
 def literals(path: Path) -> Iterator[str]:

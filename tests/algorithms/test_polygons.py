@@ -26,8 +26,8 @@ from rasterio import Affine
 from scipy import ndimage
 
 import lithocluster
-from lithocluster.algorithms.mapping import unit_map
-from lithocluster.algorithms.mapping.tracing import sieve
+from lithocluster.algorithms.interpret import shapes as unit_map
+from lithocluster.algorithms.interpret.tracing import sieve
 from lithocluster.core.errors import Cancelled
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.rasters.patches import find_patches, restore_dykes

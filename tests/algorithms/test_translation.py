@@ -76,7 +76,7 @@ def test_all_that_a_tool_shows_is_translated_once(qgis, translated):
                 shown += parameter.options()
         assert [each for each in shown if not each.startswith("«") or "««" in each] == []
         if tool.name() != "install":  # its help is built around commands for this machine
-            assert tool.shortHelpString().count("«") == len(tool.about)
+            assert tool.shortHelpString().count("«") == len(tool.tool.about)
 
 
 def test_ids_and_defaults_do_not_change_with_the_language(qgis, translated):

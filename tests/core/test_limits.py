@@ -60,7 +60,7 @@ def blank_raster(folder, width=10, height=10, bands=1):
 
 
 def test_the_manual_states_the_limits_in_force():
-    from lithocluster.algorithms.mapping import rasters, unit_map
+    from lithocluster.algorithms.interpret import shapes, tracing
     from lithocluster.core.formats import geosoft
     from lithocluster.core.methods import sweep
     from lithocluster.core.model import characters, storage
@@ -73,7 +73,7 @@ def test_the_manual_states_the_limits_in_force():
         *(limits.MAX_LAYERS, limits.MAX_CLUSTERS, sweep._LIMIT, limits.MAX_SOM_SIDE),
         *(storage.MAX_CLASSES, limits.MAX_SAMPLE, limits.MAX_MODEL_BYTES / 2**20),
         *(limits.MAX_CELLS, geosoft.MAX_SIDE, limits.MAX_VOXELS, limits.MAX_LEVELS),
-        *(rasters.MAX_TRACED_CELLS, unit_map.MAX_POLYGONS, agreement.MAX_UNITS),
+        *(tracing.MAX_TRACED_CELLS, shapes.MAX_POLYGONS, agreement.MAX_UNITS),
         *(MAX_LVQ_CLASSES, characters.MAX_RASTER_CLASSES),
         *(casts.MAX_CAMPAIGNS, casts.MAX_VALUES, sheet.MAX_COLUMNS, sheet.MAX_ROWS),
         *(training_set.MAX_NOISE_CLASSES, training_set.MAX_SOURCES, files.MOST_UNPACKED / 10**6),

@@ -22,8 +22,8 @@ from qgis.core import (
 )
 
 import lithocluster
-from lithocluster.algorithms import tool as tools
 from lithocluster.core.errors import OutputError
+from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.staging import Staging
 from lithocluster.tests.support.every_tool import (
     TOOLS,
@@ -69,7 +69,7 @@ def room(size):
 @pytest.mark.parametrize("name", TOOLS)
 def test_a_cancel_or_a_full_disk_changes_no_file(name, inputs, project, tmp_path, monkeypatch):
     given = parameters(name, inputs) | outputs(name, tmp_path)
-    check, looks, moment = tools.Feedback.check, itertools.count(), np.inf
+    check, looks, moment = Feedback.check, itertools.count(), np.inf
 
     def counted(feedback):
         # Parts that are not given the tool's feedback cannot see a cancel.
@@ -78,7 +78,7 @@ def test_a_cancel_or_a_full_disk_changes_no_file(name, inputs, project, tmp_path
             told.cancel()
         check(feedback)
 
-    monkeypatch.setattr(tools.Feedback, "check", counted)
+    monkeypatch.setattr(Feedback, "check", counted)
     assert run(name, given)[1]
     last = next(looks) - 1
     sizes = sorted({each.stat().st_size for each in tmp_path.iterdir()})

@@ -1,0 +1,152 @@
+"""The tools that turn result rasters into vector layers: units, contacts and anomalies."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterLayer,
+)
+
+from ...core.formats.driver import Layer
+from ...core.interpret.anomalies import AnomalySearch
+from ...core.pipeline.run import Run
+from ..dialog import Dialog
+from ..inputs import Arguments
+from ..outputs import Results
+from ..tool import Tool
+from .shapes import DEFAULT_MIN_CELLS, MAX_POLYGONS, UnitMap, anomaly_shapes
+from .tracing import MAX_TRACED_CELLS
+
+
+class PolygonInputs(NamedTuple):
+    """A class raster, any silhouette, and the minimum area in km², or None for the default."""
+
+    classes: Layer
+    silhouette: Layer | None
+    min_area: float | None
+
+
+class ClassesToPolygons(Tool[PolygonInputs]):
+    """Traces a class raster's units and contacts."""
+
+    tool_id = "polygons"
+    title = "Classes to polygons and contacts"
+    about = (
+        "Turns a class raster into named, coloured polygons and the contact lines between them.",
+        "A patch below the minimum mappable area joins its largest neighbour, so speckle goes and "
+        "no holes are left. A small island surrounded by no data has no neighbour, and stays. "
+        "So does a long oblique dyke, even where its cells touch only at corners.",
+        "Each polygon has its class, name, area, purity (the percentage that was of this class "
+        "before small patches joined it) and mean opacity. Give the silhouette raster of the same "
+        "run to get its mean silhouette too: that cannot be recovered from the opacity.",
+        "Each contact is drawn once, with the classes on its two sides and its length. The edge of "
+        "the survey is not a contact. Lay the contacts over an input grid to see which of its "
+        "features they follow. Lines follow the edges of cells, but the length is that of the "
+        "smooth line that they stand for.",
+        f"The limits are {MAX_TRACED_CELLS:,} cells and {MAX_POLYGONS:,} polygons.",
+    )
+    section = "Interpretation"
+    tags = (*Tool.tags, "polygonize", "vectorize", "sieve", "contact", "boundary", "unit")
+
+    def define(self, dialog: Dialog) -> None:
+        dialog.add(
+            QgsProcessingParameterRasterLayer("INPUT", "Classes"),
+            "A class raster: whole numbers from 1 in its first band. The polygons take the "
+            "colours and names in its legend.",
+        )
+        area = QgsProcessingParameterNumber(
+            "MIN_AREA",
+            f"Minimum mappable area (km²; {DEFAULT_MIN_CELLS} cells if not set)",
+            Qgis.ProcessingNumberParameterType.Double,
+            optional=True,
+            minValue=0,
+        )
+        area.setMetadata({"widget_wrapper": {"decimals": 8}})  # a square metre is 0.000001
+        dialog.add(
+            area,
+            "Smaller patches join their neighbours, and 0 keeps them all. A hectare is 0.01 km². "
+            "For a raster without a CRS it is in square map units.",
+        )
+        dialog.add(
+            QgsProcessingParameterRasterLayer("SILHOUETTE", "Silhouette", optional=True),
+            "The silhouette raster of the run that made the classes. Without it, the silhouette "
+            "field is empty.",
+        )
+        kinds = Qgis.ProcessingSourceType
+        dialog.add(
+            QgsProcessingParameterFeatureSink("OUTPUT", "Units", kinds.VectorPolygon),
+            "One polygon per patch. A GeoPackage keeps the style inside the file.",
+        )
+        dialog.add(
+            QgsProcessingParameterFeatureSink(
+                "CONTACTS", "Contacts", kinds.VectorLine, optional=True, createByDefault=True
+            ),
+            "The boundaries between classes, as dark lines with a white casing.",
+        )
+
+    def read(self, arguments: Arguments) -> PolygonInputs:
+        return PolygonInputs(
+            arguments.raster("INPUT"),
+            arguments.optional_raster("SILHOUETTE"),
+            arguments.optional_number("MIN_AREA"),
+        )
+
+    def run(self, inputs: PolygonInputs, run: Run, results: Results) -> None:
+        units = UnitMap(*inputs, run.feedback.stage(0, 0.45))
+        layers = {"OUTPUT": units.polygons(units.legend, run.feedback.stage(0.45, 0.7))}
+        if results.wants("CONTACTS"):
+            layers["CONTACTS"] = units.contacts(units.legend, run.feedback.stage(0.7, 0.9))
+        for name, shapes in layers.items():
+            results.write_shapes(name, shapes, run)
+
+
+class AnomalyInputs(NamedTuple):
+    """A raster of distances, and the settings."""
+
+    distance: Layer
+    search: AnomalySearch
+
+
+class RankAnomalies(Tool[AnomalyInputs]):
+    """Outlines the highest values of a distance raster."""
+
+    tool_id = "anomalies"
+    title = "Rank anomalies"
+    about = (
+        "Outlines and ranks the places that fit no class, from a distance raster.",
+        "Ask a clustering tool for its distance output, which says how far each cell is from its "
+        "class. Cells in the top percentage that touch, even at a corner, make one anomaly.",
+        "Rank 1 has the highest score, by default (mean distance − threshold) × area. Each "
+        "anomaly also has its peak and mean distance, its area, and the coordinates of its peak.",
+        "Every survey has a top 1%, so compare the peaks with the threshold in the log. Levelling "
+        "errors, culture and mixed cells along contacts fit no class either, and a body large "
+        "enough to have a class of its own is not an anomaly. Check each against the input grids.",
+        f"The limit is {MAX_TRACED_CELLS:,} cells.",
+    )
+    section = "Interpretation"
+    tags = (*Tool.tags, "anomaly", "target", "outlier", "exploration", "distance")
+
+    def define(self, dialog: Dialog) -> None:
+        dialog.add(
+            QgsProcessingParameterRasterLayer("INPUT", "Distance"),
+            "The distance output of a clustering tool, or of Apply a saved model.",
+        )
+        dialog.add_settings(AnomalySearch)
+        polygons = Qgis.ProcessingSourceType.VectorPolygon
+        dialog.add(
+            QgsProcessingParameterFeatureSink("OUTPUT", "Anomalies", polygons),
+            "Outlines labelled by rank. A GeoPackage keeps the style inside the file.",
+        )
+
+    def read(self, arguments: Arguments) -> AnomalyInputs:
+        return AnomalyInputs(arguments.raster("INPUT"), arguments.settings(AnomalySearch))
+
+    def run(self, inputs: AnomalyInputs, run: Run, results: Results) -> None:
+        results.write_shapes("OUTPUT", anomaly_shapes(*inputs, run.feedback.stage(0, 0.9)), run)
+
+
+TOOLS = (ClassesToPolygons(), RankAnomalies())

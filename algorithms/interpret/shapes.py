@@ -1,0 +1,184 @@
+"""The measured shapes of a result: a class raster's units and contacts, and ranked anomalies."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from qgis.core import Qgis
+
+from ...core.arrays import Integers
+from ...core.errors import InputError
+from ...core.feedback import Feedback
+from ...core.formats.driver import Driver, Layer, load_driver
+from ...core.interpret.anomalies import SCORES, AnomalySearch, find_anomalies
+from ...core.model.classes import MapClass
+from ...core.rasters.layer import OpenLayer
+from ...core.rasters.patches import find_contacts, restore_dykes
+from ...core.style.aux_xml import read_edited_classes
+from ..outputs import Shapes
+from ..styles import style_anomalies, style_contacts, style_units
+from .tracing import (
+    Ground,
+    joined_lines,
+    open_whole,
+    outlines,
+    read_class_map,
+    read_opacity,
+    read_values,
+    sieve,
+)
+
+DEFAULT_MIN_CELLS = 25
+_MOST_CHANGED = 0.2
+MAX_POLYGONS = 250_000
+
+
+class UnitMap:
+    """A class raster cleared of speckle. `legend` holds the classes that are left, by number."""
+
+    def __init__(
+        self, layer: Layer, silhouette: Layer | None, min_area: float | None, feedback: Feedback
+    ) -> None:
+        driver = load_driver("gdal")
+        with open_whole(layer, driver, feedback) as opened:
+            if silhouette:
+                with open_whole(silhouette, driver, feedback) as other:
+                    _check_silhouette(other, opened, driver)
+            original = read_class_map(opened)
+            if not original.any():
+                raise InputError(f'"{opened.name}" has no cells with a class.')
+            self._ground = Ground(opened.grid, driver)
+            self._find_patches(original, min_area, feedback)
+            values = read_opacity(opened)
+        classes = read_edited_classes(opened.files, int(original.max()), opened.edits)[1]
+        self.legend = {n: classes[n - 1] for n in np.unique(self._classes).tolist()}
+
+        self._opacity = self._silhouette = np.full(self._patches.count, np.nan)
+        if values is not None:
+            self._opacity = self._patches.means(values) * 100 / 255
+        del values
+        if silhouette:
+            with open_whole(silhouette, driver, feedback) as other:
+                self._silhouette = self._patches.means(read_values(other))
+            if (np.abs(self._silhouette) > 1.001).any():
+                raise InputError(f'"{other.name}" is not a silhouette, which runs from −1 to 1.')
+
+    def polygons(self, legend: Mapping[int, MapClass], feedback: Feedback) -> Shapes:
+        """Return a polygon for each patch, with its class, area and purity."""
+        geometries = outlines(self._patches.numbers, self._ground.grid, feedback)
+        columns = {
+            "class": (int, self._classes),
+            "name": (str, [legend[number].character for number in self._classes]),
+            self._ground.area_field: (float, self._areas),
+            "silhouette": (float, self._silhouette),
+            "opacity": (float, self._opacity),
+            "purity": (float, self._purity),
+        }
+        style = partial(style_units, legend)
+        return Shapes(Qgis.WkbType.MultiPolygon, self._ground.crs, geometries, columns, style)
+
+    def contacts(self, legend: Mapping[int, MapClass], feedback: Feedback) -> Shapes:
+        """Return a line for each contact, with the classes on its sides and its length."""
+        lines, sides, lengths = [], [], []
+        classes = self._classes.tolist()
+        for first, second, segments in find_contacts(self._patches):
+            feedback.advance(first / len(classes))
+            for line in joined_lines(segments, self._ground.grid):
+                lines.append(line)
+                sides.append(sorted((classes[first - 1], classes[second - 1])))
+                lengths.append(self._ground.length(line))
+        columns = {
+            "class_a": (int, [low for low, _ in sides]),
+            "class_b": (int, [high for _, high in sides]),
+            "name_a": (str, [legend[low].character for low, _ in sides]),
+            "name_b": (str, [legend[high].character for _, high in sides]),
+            self._ground.length_field: (float, lengths),
+        }
+        return Shapes(Qgis.WkbType.LineString, self._ground.crs, lines, columns, style_contacts)
+
+    def _find_patches(self, original: Integers, min_area: float | None, feedback: Feedback) -> None:
+        ground = self._ground
+        cell = float(np.mean(ground.cell_areas))
+        min_cells = DEFAULT_MIN_CELLS
+        if min_area is not None:
+            min_cells = math.ceil(min(min_area / cell, original.size) * (1 - 1e-9))
+        classes, patches = sieve(original, min_cells, feedback.stage(0.1, 0.8))
+        # In a finely mixed map, such as a SOM's, the default would swallow real units.
+        most = _MOST_CHANGED * np.count_nonzero(original)
+        while min_area is None and np.count_nonzero(classes != original) > most:
+            min_cells //= 2
+            classes, patches = sieve(original, min_cells, feedback.stage(0.8, 0.8))
+        classes, patches = restore_dykes(original, classes, patches, min_cells, feedback)
+        self._patches = patches = replace(patches, cell_areas=ground.cell_areas)
+        minimum = f"{min_cells * cell:.6g} {ground.area_unit} ({min_cells:,} cells)"
+        if patches.count > MAX_POLYGONS:
+            raise InputError(
+                f"The map would have {patches.count:,} polygons, and the limit is "
+                f"{MAX_POLYGONS:,}. Raise the minimum mappable area, now {minimum}, "
+                "or group the classes first."
+            )
+        feedback.advance(0.9)
+        self._classes = patches.classes(classes)
+        self._areas = patches.areas()
+        self._purity = 100 * patches.means(classes == original)
+        changed = 100 - np.average(self._purity, weights=self._areas)
+        tell = feedback.warn if changed > 100 * _MOST_CHANGED else feedback.note
+        tell(
+            f"Polygons: {patches.count:,}. With a minimum area of {minimum}, "
+            f"{abs(changed):.1f}% of the map changed class."
+        )
+        if small := int((self._areas < min_cells * np.min(ground.cell_areas) * (1 - 1e-6)).sum()):
+            feedback.note(f"Below the minimum, with no neighbour large enough to join: {small:,}.")
+
+
+def _check_silhouette(silhouette: OpenLayer, classes: OpenLayer, driver: Driver) -> None:
+    own, wanted = silhouette.grid, classes.grid
+    other_crs = own.crs and wanted.crs and not driver.same_crs(own.crs, wanted.crs)
+    if other_crs or not own.coincides(wanted):
+        raise InputError(
+            f'"{silhouette.name}" is not on the grid of "{classes.name}" ({wanted}), or not in '
+            "its CRS. Give the silhouette from the run that made the classes."
+        )
+
+
+def anomaly_shapes(distances: Layer, search: AnomalySearch, feedback: Feedback) -> Shapes:
+    """Return the outlines of the places that fit no class, best first."""
+    driver = load_driver("gdal")
+    with open_whole(distances, driver, feedback) as layer:
+        band, *others = layer.bands.values()
+        if others or band.colour == "palette" or band.description == "Silhouette":
+            raise InputError(
+                f'"{layer.name}" is not a raster of distances. Ask the clustering tool for '
+                "its distance output (DISTANCE), and give that."
+            )
+        distance = read_values(layer)
+    feedback.advance(0.3)
+    ground = Ground(layer.grid, driver)
+    anomalies = find_anomalies(distance, search, ground.cell_areas)
+    feedback.advance(0.6)
+    count = len(anomalies.scores)
+    feedback.note(
+        f"The top {search.top_percent:g}% of cells lie above {anomalies.threshold:.6g}. Anomalies "
+        f"of at least {search.min_cells:,} cells: {anomalies.found:,}, of which {count:,} are "
+        f"kept. Ranked by {SCORES[search.score].lower()}."
+    )
+    if not count:
+        feedback.note("To find some, raise the percentage or lower the minimum size.")
+    geometries = outlines(anomalies.ranks, ground.grid, feedback.stage(0.6, 1))
+    east, north = ground.grid.locate(anomalies.peak_cells.T[::-1] + 0.5)
+    columns = {
+        "rank": (int, range(1, count + 1)),
+        "score": (float, anomalies.scores),
+        "peak": (float, anomalies.peaks),
+        "mean": (float, anomalies.means),
+        ground.area_field: (float, anomalies.areas),
+        "cells": (int, anomalies.cells),
+        "peak_east": (float, east),
+        "peak_north": (float, north),
+    }
+    kind = Qgis.WkbType.MultiPolygon
+    return Shapes(kind, ground.crs, geometries, columns, style_anomalies)

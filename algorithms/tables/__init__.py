@@ -1,0 +1,1 @@
+"""Vector layers and tables as a kind of data."""

@@ -1,0 +1,182 @@
+"""The parameters and results of the clustering tools for tables of samples."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+)
+
+from ...core.formats.table import csv_cell
+from ...core.methods import Method
+from ...core.model.storage import read_model
+from ...core.pipeline.dataset import Dataset, Result
+from ...core.pipeline.run import Run
+from ...core.tables.records import columns_needed
+from ...core.tables.source import (
+    RowSettings,
+    TableDataset,
+    TrainingTable,
+    added_columns,
+    class_field_name,
+    class_values,
+)
+from ..clustering import Data, clustering_tools
+from ..dialog import ANY_TABLE, Dialog
+from ..inputs import Arguments
+from ..outputs import Results
+from ..styles import style_classes
+from .features import Features, read_all_records, read_records, write_features
+
+_FOR_TABLES = (
+    "Give any vector layer or table, such as assays or logs. Numbers may be held as text, and "
+    "ratios such as Zr/Nb can be added. The result is a copy with each row's class.",
+    "A row with gaps is classified from the values that it has. One with too few is kept, and "
+    "left unclassified.",
+)
+_FADE = "Features fade where their class is in doubt."
+_ABOUT = {
+    "kmeans": ("Groups samples into classes with a similar signature.", *_FOR_TABLES, _FADE),
+    "iwkmeans": (
+        "Groups samples into classes, and learns how much each field helps to separate them.",
+        "Use it when some fields may be noise or may repeat others. The log gives their weights.",
+        *_FOR_TABLES,
+        _FADE,
+    ),
+    "gmm": (
+        "Groups samples into classes that each have their own spread, with probabilities.",
+        "Use it when cross-plots show elongated clouds, or tight ones beside broad ones.",
+        *_FOR_TABLES,
+        _FADE,
+    ),
+    "som": (
+        "Gives each sample one of many nodes, coloured so that similar samples look alike.",
+        "Use it to see gradual change that a few classes would hide.",
+        *_FOR_TABLES,
+    ),
+    "lvq": (
+        "Learns classes from labelled samples, and gives one to every row of a table.",
+        "The labelled samples are another table with the same fields, in the same units, or the "
+        "rows of the input that already have a class: for those, choose the input again. For "
+        "basalts, a preset in the advanced parameters has the usual elements and ratios.",
+        "Each row also gets its characters: every class whose own samples it resembles. It may "
+        "have one, several, as a mixture does, or none.",
+        "The log and the report give the accuracy on samples that were held out of training. A "
+        "row with gaps is classified from the values that it has.",
+    ),
+}
+
+
+class TableInputs(NamedTuple):
+    """The samples and their chosen fields, which may be none.
+
+    A supervised method has a `class_field`, in `training` or else in the samples themselves.
+    """
+
+    features: Features
+    fields: list[str]
+    rows: RowSettings
+    class_field: str | None = None
+    training: Features | None = None
+
+
+class TableData(Data[TableInputs]):
+    """Any vector layer or table, which gives a copy with each row's class."""
+
+    section = "Tables"
+    id_suffix, title_suffix, map_suffix = "table", " (table)", " of samples"
+    gridded = False
+    trainable = True
+    stage = (0.2, 0.6)
+    advice = _FOR_TABLES
+    about = _ABOUT
+
+    def add_input(self, dialog: Dialog, help: str = "") -> None:
+        dialog.add(
+            QgsProcessingParameterFeatureSource("INPUT", "Samples", [ANY_TABLE]),
+            f"{help} Points, lines, polygons or a plain table, with a row for each sample.".strip(),
+        )
+        dialog.add(
+            QgsProcessingParameterField(
+                "FIELDS", "Fields", None, "INPUT", allowMultiple=True, optional=True
+            ),
+            "The measurements, as numbers or as text. With none chosen, a saved model takes its "
+            "own, and otherwise every field of numbers is used, except ids and coordinates.",
+        )
+
+    def add_training(self, dialog: Dialog) -> None:
+        kinds = [Qgis.ProcessingSourceType.Vector]
+        dialog.add(
+            QgsProcessingParameterFeatureSource(
+                "TRAINING", "Labelled samples (may be the input itself)", kinds, optional=True
+            ),
+            "Its fields are matched to the input's by name. To learn from the rows of the input "
+            "that have a class, choose the input again; a script can leave it out.",
+        )
+        dialog.add(
+            QgsProcessingParameterField(
+                "CLASS_FIELD", "Class field (choose the labelled samples first)", None, "TRAINING"
+            ),
+            "The field of the labelled samples, or else of the input, that names the class. Names "
+            "that differ only in case or spaces are one class.",
+        )
+
+    def add_reading(self, dialog: Dialog) -> None:
+        dialog.add_settings(RowSettings)
+
+    def add_results(self, dialog: Dialog, method: type[Method] | None, label: str) -> None:
+        dialog.add(
+            QgsProcessingParameterFeatureSink("OUTPUT", label, ANY_TABLE),
+            "Every feature and field of the input, with the class and how sure it is.",
+        )
+
+    def read(self, arguments: Arguments, training: bool = False) -> TableInputs:
+        inputs = TableInputs(
+            Features(arguments, "INPUT"),
+            arguments.fields("FIELDS"),
+            arguments.settings(RowSettings),
+        )
+        if not training:
+            return inputs
+        labelled = Features(arguments, "TRAINING") if arguments.parameters.get("TRAINING") else None
+        return inputs._replace(class_field=arguments.text("CLASS_FIELD"), training=labelled)
+
+    def dataset(self, inputs: TableInputs, run: Run, model: Path | None = None) -> Dataset:
+        fields = inputs.fields or (list(read_model(model).layers) if model else [])
+        # With no field wanted, all are read.
+        wanted = list(inputs.rows.wanted(fields)) if fields else []
+        if wanted and inputs.class_field is not None and inputs.training is None:
+            wanted.append(inputs.class_field)
+        names = columns_needed(wanted, inputs.features.fields.names())
+        records = read_records(inputs.features, names, run.feedback.stage(0, self.stage[0]))
+        dataset = TableDataset(records, fields, inputs.rows)
+        if inputs.class_field is None:
+            return dataset
+        if inputs.training:
+            records = read_all_records(inputs.training, run.feedback.stage(0, 0))
+        return replace(dataset, training=TrainingTable(records, inputs.class_field))
+
+    def write(self, inputs: TableInputs, result: Result, run: Run, results: Results) -> None:
+        sink = results.sink("OUTPUT", run)
+        if not sink.target:
+            return
+        feedback = run.feedback.stage(self.stage[1], 1)
+        source, names = write_features(inputs.features, added_columns(result), sink, feedback)
+        if renamed := [f'"{old}" is "{new}"' for old, new in names.items() if old != new]:
+            feedback.note(f"Among the added fields, {', '.join(renamed)}.")
+        field, values = names[class_field_name(result.model)], class_values(result.model)
+        if sink.driver == "CSV":
+            values = list(map(csv_cell, values))
+        style = partial(style_classes, result.legend, field, names["opacity"], values=values)
+        spatial = inputs.features.source.wkbType() != Qgis.WkbType.NoGeometry
+        results.add_layer("OUTPUT", source, style if spatial else None)
+
+
+TOOLS = clustering_tools(TableData())

@@ -1,0 +1,121 @@
+"""3D grids as a kind of data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterExtent,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterRasterDestination,
+    QgsProcessingParameterRasterLayer,
+)
+
+from ..core.formats.driver import load_driver
+from ..core.formats.voxels.base import VoxelSettings
+from ..core.methods import Method
+from ..core.pipeline.dataset import Dataset, NameSettings
+from ..core.pipeline.run import Run
+from ..core.volumes.opening import VolumeFiles
+from ..core.volumes.selection import Bounds, SelectionSettings
+from ..core.volumes.source import VOLUME_INPUTS, VOLUME_OUTPUTS, VolumeDataset
+from .clustering import Data, clustering_tools
+from .dialog import Dialog
+from .inputs import Arguments, read_files
+from .outputs import Results
+from .rasters import RasterData
+
+_IN_3D = (
+    "Give inversion results such as density and resistivity, in any of the usual formats and on "
+    "any meshes. Air and padding cells are left out, and the rest count by their volume.",
+    "To step through the levels, turn on View ▸ Data Filtering ▸ Elevation Controller. The classes "
+    "can also go back to the inversion software in its own format, or on to ParaView.",
+)
+# QGIS gives this ending to a temporary output that may be of any format.
+_ANY_FORMAT = ".file"
+
+
+class VolumeData(Data[VolumeDataset]):
+    """Inversion models on any meshes, which give a raster of levels and files in their format."""
+
+    section = "3D grids"
+    id_suffix, title_suffix, map_suffix = "3d", " (3D)", " in 3D"
+    advice = _IN_3D
+    about: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "kmeans": (RasterData.about["kmeans"][0], *_IN_3D),
+        "iwkmeans": (*RasterData.about["iwkmeans"][:2], *_IN_3D),
+        "gmm": (*RasterData.about["gmm"][:2], *_IN_3D),
+        "som": (*RasterData.about["som"][:2], *_IN_3D),
+    }
+
+    def add_input(self, dialog: Dialog, help: str = "") -> None:
+        label, formats = VOLUME_INPUTS["input"]
+        kind = Qgis.ProcessingSourceType.File
+        dialog.add(
+            QgsProcessingParameterMultipleLayers("INPUT", label, kind), f"{help} {formats}".strip()
+        )
+        _add_optional(dialog, "mesh", QgsProcessingParameterFile)
+        _add_optional(dialog, "crs", QgsProcessingParameterCrs)
+
+    def add_reading(self, dialog: Dialog) -> None:
+        _add_optional(dialog, "dem", QgsProcessingParameterRasterLayer)
+        dialog.add_settings(SelectionSettings)
+        _add_optional(dialog, "sensitivity", QgsProcessingParameterFile, advanced=True)
+        _add_optional(dialog, "extent", QgsProcessingParameterExtent, advanced=True)
+        dialog.add_settings(VoxelSettings)
+        dialog.add_settings(NameSettings)
+
+    def add_results(self, dialog: Dialog, method: type[Method] | None, label: str) -> None:
+        dialog.add(
+            QgsProcessingParameterRasterDestination("OUTPUT", label, optional=True),
+            VOLUME_OUTPUTS["output"][1],
+        )
+        for name in VolumeDataset.output_names(method)[1:]:
+            kinds = "VTK files (*.vtk)" if name == "vtk" else "All files (*.*)"
+            dialog.add_file(name.upper(), *VOLUME_OUTPUTS[name], kinds)
+
+    def read(self, arguments: Arguments, training: bool = False) -> VolumeDataset:
+        models = read_files(arguments, "INPUT")
+        mesh = arguments.optional_path("MESH")
+        files = VolumeFiles(models, [mesh] if mesh else [], arguments.crs("CRS"))
+        bounds = Bounds(
+            arguments.optional_raster("DEM"),
+            arguments.optional_path("SENSITIVITY"),
+            *arguments.extent("EXTENT"),
+        )
+        temporary = frozenset(
+            name
+            for name in VOLUME_OUTPUTS
+            if models and arguments.destination(name.upper()).endswith(_ANY_FORMAT)
+        )
+        return VolumeDataset(
+            files,
+            load_driver("gdal"),
+            arguments.settings(VoxelSettings),
+            arguments.settings(SelectionSettings),
+            bounds,
+            arguments.settings(NameSettings),
+            temporary=temporary,
+        )
+
+    def name_outputs(self, inputs: VolumeDataset, results: Results) -> None:
+        """Give temporary files the ending of the first model, whose format they have."""
+        for name in map(str.upper, inputs.temporary):
+            ending = Path(str(inputs.files.models[0].source)).suffix
+            results.paths[name] = results.paths[name].removesuffix(_ANY_FORMAT) + ending
+
+    def dataset(self, inputs: VolumeDataset, run: Run, model: Path | None = None) -> Dataset:
+        return inputs
+
+
+def _add_optional(dialog: Dialog, name: str, kind: type, advanced: bool = False) -> None:
+    label, help = VOLUME_INPUTS[name]
+    dialog.add(kind(name.upper(), label, optional=True), help, advanced)
+
+
+TOOLS = clustering_tools(VolumeData())
