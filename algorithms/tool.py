@@ -157,8 +157,7 @@ class Algorithm(QgsProcessingAlgorithm):
             message = str(error)
         finally:
             self._inputs = None
-        # QGIS never frees an exception that it catches, nor what its traceback holds.
-        del self, parameters, context, feedback
+        # QGIS never frees an exception that it catches, so this one must not hold core's.
         raise QgsProcessingException(message)
 
     def postProcessAlgorithm(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from osgeo import gdal
-from qgis.core import Qgis, QgsProcessingException, QgsVectorLayer
+from qgis.core import Qgis, QgsProcessingContext, QgsProcessingException, QgsVectorLayer
 
 import lithocluster
 from lithocluster import cli
@@ -33,6 +33,16 @@ def folder(inputs, tmp_path):
     return folder
 
 
+@pytest.fixture
+def context(project):
+    """A context whose layers are closed afterwards. QGIS never frees the traceback of a Python
+    algorithm that fails, which holds the frames of `processing.run` and so their context."""
+    context = QgsProcessingContext()
+    context.setProject(project)
+    yield context
+    context.temporaryLayerStore().removeAllMapLayers()
+
+
 def save_style(layer):
     qml = layer.with_suffix(".qml")
     assert QgsVectorLayer(str(layer)).saveNamedStyle(str(qml))[1]
@@ -55,7 +65,9 @@ def file_parameters(name, folder):
 
 
 @pytest.mark.parametrize("name", TOOLS)
-def test_no_output_of_a_tool_replaces_a_file_of_any_input(name, folder, processing, tmp_path):
+def test_no_output_of_a_tool_replaces_a_file_of_any_input(
+    name, folder, processing, context, tmp_path
+):
     """Each output is a link to the input or to its sidecar, so that its ending is a valid one."""
     tool, cases = algorithm(name), list(file_parameters(name, folder))
     assert cases
@@ -68,7 +80,8 @@ def test_no_output_of_a_tool_replaces_a_file_of_any_input(name, folder, processi
                 link = tmp_path / (file.stem + ENDINGS[output.type()])
                 link.symlink_to(victim)
                 with pytest.raises(QgsProcessingException, match="would overwrite the input"):
-                    processing.run(algorithm(name), given | others | {output.name(): str(link)})
+                    asked = given | others | {output.name(): str(link)}
+                    processing.run(algorithm(name), asked, context=context)
                 link.unlink()
     assert contents(folder) == before
 

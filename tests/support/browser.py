@@ -3,7 +3,7 @@
 import base64
 import json
 import os
-import select
+import selectors
 import shutil
 import subprocess
 import time
@@ -54,7 +54,9 @@ class Browser:
 
     def _next(self):
         while b"\0" not in self.unread:
-            assert select.select([self.process.stdout], [], [], PATIENCE)[0], "Chromium hangs"
+            with selectors.DefaultSelector() as selector:  # `select` stops at descriptor 1023
+                selector.register(self.process.stdout, selectors.EVENT_READ)
+                assert selector.select(PATIENCE), "Chromium hangs"
             data = os.read(self.process.stdout.fileno(), 2**20)
             assert data, "Chromium has stopped"
             self.unread += data
