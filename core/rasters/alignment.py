@@ -21,6 +21,7 @@ from .layer import OpenLayer
 from .shapes import polygons_on_grid
 
 # Reprojection changes a cell's size a little; such a grid is not finer in any way that matters.
+# See test_a_stack_with_one_layer_reprojected_gives_nearly_the_same_classes.
 _AS_FINE = 1.25
 
 

@@ -26,8 +26,10 @@ _MOST_CODES = 64
 # With no more values than this, lying in patches is enough to count as codes.
 _FEW_CODES = 8
 # The least share of neighbouring cells that are equal in a band of codes.
+# See test_a_categorical_layer_is_left_out_unless_asked_for.
 _PATCHY = 0.75
 # Measurements change between neighbours by less than this share of what they do at random.
+# See test_a_measurement_in_whole_numbers_is_not_taken_for_codes.
 _GRADED = 0.5
 
 # Processing gives each temporary output a folder with a name like this.

@@ -22,6 +22,7 @@ from ..prototypes import chunks
 
 # Of a dyke, in cells. Speckle makes chains as long only where it is dense, and then they count as
 # wider.
+# See test_an_oblique_dyke_stays_as_one_polygon_and_speckle_goes.
 LEAST_LENGTH, GREATEST_WIDTH = 20, 2
 # A width is the cells of a class in a square of this side, divided by the side.
 _SIDE = 7

@@ -23,6 +23,7 @@ from .coordinates import Coordinates, Polygons, short_way
 
 # A straight edge bends in another CRS, so it is halved until its pieces are this short and this
 # straight, in cells.
+# See test_a_polygon_with_a_hole_takes_its_own_cells.
 _LONGEST, _TOLERANCE, _MAX_HALVINGS = 16, 0.02, 12
 
 

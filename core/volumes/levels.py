@@ -53,6 +53,7 @@ _TOP = re.compile(
 
 # Raster cells across the smallest mesh cell, where their edges cannot meet. From √2, even a rotated
 # mesh cell is sure to hold the centre of one.
+# See test_no_cell_of_a_mesh_is_lost.
 _FINE, _ENOUGH = 4.0, 1.5
 # Cells in all levels together: what is spent on looks, and what on losing no mesh cell.
 _AMPLE, _MOST = 16_000_000, 100_000_000

@@ -20,6 +20,7 @@ from .ground import DemSettings
 from .opening import transform_points
 
 # By default, a cell is resolved from this share of the greatest sensitivity.
+# See test_a_sensitivity_model_marks_the_resolved_cells.
 _RESOLVED_SHARE = 0.01
 
 # Ohm-m. No rock comes near it.
@@ -29,6 +30,7 @@ _AIR_MARKS = (-100, -99999, 1e-8, 1e8, -8, 8, np.log(1e-8), np.log(1e8), 12, np.
 # Air in a model of susceptibility, which is otherwise never negative
 _MAGNETIC_AIR = -1.0
 # A property this small is in g/cm³ or SI, in which −100 is no rock's value.
+# See test_a_buried_contrast_of_minus_100_is_rock.
 _SMALL = 20
 
 # Cell widths within this factor are equal.

@@ -16,6 +16,7 @@ from ...mesh import Mesh, edges_around, require_size, require_sound
 from ..driver import Driver
 
 # Coordinates this close, as a share of the distance between neighbours, differ only by rounding.
+# See test_coordinates_rounded_to_a_metre_still_form_the_grid.
 SLACK = 0.25
 # The spacing and angle of a grid are taken from about this many points.
 _NEIGHBOURS_SOUGHT = 50_000

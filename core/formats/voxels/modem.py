@@ -28,6 +28,7 @@ from ..number_stream import NumberStream, as_text, bare, open_numbers, parse_num
 from .base import Voxels
 
 # Ohm-m. Air is written as 1e10, 1e12 or 1e17, often as a rounded logarithm; no rock comes near.
+# See test_air_is_missing_and_counted.
 _AIR = 0.99e10
 _SIZES = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})(\s*[A-Z].*)?", re.A)
 _LOGARITHMS = {"LOGE": 1.0, "LOG10": np.log(10), "LOG": np.log(10)}  # MTpy's LOG is to base ten
@@ -36,6 +37,7 @@ _LOGARITHMS = {"LOGE": 1.0, "LOG10": np.log(10), "LOG": np.log(10)}  # MTpy's LO
 _RADIUS = 6_378_137.0
 _FLATTENING = 1 / 298.257223563
 # Metres. Sites are listed to a thousandth of a degree.
+# See test_sites_fall_where_their_latitudes_and_longitudes_say.
 _ROUNDING = 160.0
 # Degrees by which a mesh's north, which is often that of a UTM zone, may be off true north
 _CONVERGENCE = 6.0
