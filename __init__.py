@@ -10,7 +10,7 @@ from typing import Any
 
 __version__ = "1.0.0"
 
-# The public names that are not verbs, by their module. The modules of `api` declare the verbs.
+# The public names that are not verbs, by their module. `api` lists the verbs.
 _CORE_NAMES = {
     "core.model.model": "Model",
     "core.pipeline.dataset": "Result",

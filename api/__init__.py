@@ -1,32 +1,46 @@
 """The Python API: the same verbs as the Processing tools, on paths or arrays.
 
-Each module lists its verbs in `__all__`. One that serves a kind of data also has a `SUFFIX` for
-its verbs' names and a `KIND`, and so has a verb for every method, even without a function for it.
-
-`__all__` and `SUFFIX` must be plain literals. They are read from the source, so that a verb is
-found without importing the code for any other kind of data.
+A module that serves a kind of data has a `KIND`. That gives it a verb for every method, even one
+for which it has no function of its own.
 """
 
 from __future__ import annotations
 
-import re
-from ast import literal_eval
+import pkgutil
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .kinds import Kind
 
+# The verbs that each module has functions for. A verb is found without importing the others.
+_VERBS = {
+    "interpret": ["group", "subdivide", "similar", "slice3d", "section3d", "body3d"],
+    "profiles": ["profiles", "applyprofiles"],
+    "rasters": ["kmeans", "iwkmeans", "gmm", "som", "lvq", "apply", "choosek", "prepare"],
+    "seismic": ["attributes", "trainnoise", "classifynoise"],
+    "tables": [
+        "kmeanstable",
+        "iwkmeanstable",
+        "gmmtable",
+        "somtable",
+        "lvqtable",
+        "applytable",
+        "choosektable",
+    ],
+    "volumes": ["kmeans3d", "iwkmeans3d", "gmm3d", "som3d", "apply3d", "choosek3d"],
+}
+_MODULE_OF = {verb: module for module, verbs in _VERBS.items() for verb in verbs}
+
 
 @cache
 def find_verb(name: str) -> Callable[..., Any] | None:
-    """Return the verb of that name, or None. Only its own module is imported."""
-    for module, verbs in _read_constant("__all__").items():
-        if name in verbs:
-            return getattr(import_module(f".{module}", __name__), name)
+    """Return the verb of that name, or None."""
+    if name in _MODULE_OF:
+        return getattr(_import(_MODULE_OF[name]), name)
     from .kinds import default_verb
 
     kind = find_kind(name)
@@ -35,34 +49,26 @@ def find_verb(name: str) -> Callable[..., Any] | None:
 
 def find_kind(verb: str) -> Kind | None:
     """Return the kind of data that a verb such as "gmm3d" or "applytable" is for, or None."""
-    from .kinds import ACTIONS
-
-    for module, suffix in _read_constant("SUFFIX").items():
-        if verb in (action + suffix for action in ACTIONS):
-            kind: Kind = import_module(f".{module}", __name__).KIND
-            if verb in kind.verbs:
-                return kind
-    return None
+    kinds = _kinds_in([_MODULE_OF[verb]]) if verb in _MODULE_OF else all_kinds()
+    return next((kind for kind in kinds if verb in kind.verbs), None)
 
 
 def all_kinds() -> list[Kind]:
     """Import and return every kind of data, in the order of their suffixes."""
-    kinds = [import_module(f".{module}", __name__).KIND for module in _read_constant("SUFFIX")]
+    kinds = _kinds_in([module.name for module in pkgutil.iter_modules(__path__)])
     return sorted(kinds, key=lambda kind: kind.suffix)
 
 
 def verb_names() -> set[str]:
     """Return the name of every verb."""
-    listed = {verb for verbs in _read_constant("__all__").values() for verb in verbs}
-    return listed | {verb for kind in all_kinds() for verb in kind.verbs}
+    return {*_MODULE_OF, *(verb for kind in all_kinds() for verb in kind.verbs)}
 
 
-@cache
-def _read_constant(name: str) -> dict[str, Any]:
-    """Return a list or string constant of each module that has it, by the module's name."""
-    assignment = re.compile(rf'^{name} = (\[[^\]]*\]|"\w*")', re.MULTILINE)
-    return {
-        path.stem: literal_eval(match[1])
-        for path in sorted(Path(__file__).parent.glob("[a-z]*.py"))
-        if (match := assignment.search(path.read_text(encoding="utf-8")))
-    }
+def _kinds_in(modules: list[str]) -> list[Kind]:
+    kinds = [module.KIND for module in map(_import, modules) if hasattr(module, "KIND")]
+    # A module may import another's.
+    return list({kind.suffix: kind for kind in kinds}.values())
+
+
+def _import(module: str) -> ModuleType:
+    return import_module(f".{module}", __name__)

@@ -35,8 +35,6 @@ if TYPE_CHECKING:
     from ..core.interpret.similarity import SimilarityResult
     from .rasters import Rasters
 
-__all__ = ["body3d", "group", "section3d", "similar", "slice3d", "subdivide"]
-
 
 def group(layers: Rasters, model: Model | File, **options: Any) -> Result:
     """Merge a model's classes or nodes into groups, and map the groups over the rasters.

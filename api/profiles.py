@@ -14,8 +14,6 @@ from ..core.profiles.run import CastTable, apply_profiles, cluster_profiles
 from ..core.tables.records import read_records
 from .common import File, Keywords, check_options, new_run, read_feedback, read_path, read_paths
 
-__all__ = ["applyprofiles", "profiles"]
-
 # The files that both verbs can write
 _FILES = (*PROFILE_OUTPUTS, "report")
 

@@ -36,9 +36,6 @@ from .common import (
 )
 from .kinds import Kind, apply_saved, class_field_argument, extent_argument, fit_method, recommend_k
 
-__all__ = ["apply", "choosek", "gmm", "iwkmeans", "kmeans", "lvq", "prepare", "som"]
-SUFFIX = ""
-
 Raster = File | NDArray[Any]
 Rasters = Raster | Sequence[Raster] | Mapping[str, Raster]
 
@@ -179,7 +176,7 @@ def _layers(layers: Rasters) -> list[Layer]:
 
 
 KIND = Kind(
-    suffix=SUFFIX,
+    suffix="",
     title_suffix="",
     dataset=RasterDataset,
     read=raster_dataset,

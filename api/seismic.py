@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from ..core.seismic.noise.result import NoiseResult
     from ..core.tables.records import Records
 
-__all__ = ["attributes", "classifynoise", "trainnoise"]
-
 
 def attributes(lines: Files, output: File, **options: Any) -> AttributeSection:
     """Write the energy, similarity, dip and entropy of seismic lines as the bands of one raster.

@@ -17,17 +17,6 @@ from ..core.validity.choose_k import Choice
 from .common import Argument, File, Keywords, read_feedback
 from .kinds import Kind, apply_saved, class_field_argument, fit_method, model_or_path, recommend_k
 
-__all__ = [
-    "applytable",
-    "choosektable",
-    "gmmtable",
-    "iwkmeanstable",
-    "kmeanstable",
-    "lvqtable",
-    "somtable",
-]
-SUFFIX = "table"
-
 
 def kmeanstable(table: Any, **options: Any) -> Result:
     """Cluster the rows of a table by sphered K-means.
@@ -108,7 +97,7 @@ def _add_training(dataset: TableDataset, options: Keywords, run: Run) -> TableDa
 
 
 KIND = Kind(
-    suffix=SUFFIX,
+    suffix="table",
     title_suffix=", for a table",
     dataset=TableDataset,
     read=_table_dataset,

@@ -29,9 +29,6 @@ from .common import (
 )
 from .kinds import Kind, apply_saved, extent_argument, fit_method, recommend_k
 
-__all__ = ["apply3d", "choosek3d", "gmm3d", "iwkmeans3d", "kmeans3d", "som3d"]
-SUFFIX = "3d"
-
 Volumes = Files | Mapping[str, File]
 
 
@@ -99,7 +96,7 @@ def _volume_dataset(files: Volumes, options: Keywords) -> VolumeDataset:
 
 
 KIND = Kind(
-    suffix=SUFFIX,
+    suffix="3d",
     title_suffix=", for 3D grids",
     dataset=VolumeDataset,
     read=_volume_dataset,
