@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Integers, quantiles
+from ..arrays import Floats, Integers, Mask, quantiles
 from ..feedback import Feedback
 from .training import TrainingData
 
@@ -36,6 +37,9 @@ _PEAK = 0.001
 _HIGH = 0.01
 _FEWEST_IN_PEAK = 20
 _FAINTEST_BODY = 0.02
+# A valley in a histogram is no higher than this share of its rim, and this significant.
+_VALLEY_SHARE = 0.7
+_VALLEY_SIGMAS = 4
 
 
 @dataclass(frozen=True)
@@ -194,7 +198,14 @@ def is_multimodal(values: Floats) -> bool:
     bins = int(np.clip(len(values) ** (1 / 3), 5, 24))
     counts = np.histogram((values - low) / max(high - low, 1e-300), bins, (0, 1))[0]
     rim = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    return bool(np.any((counts < 0.7 * rim) & (rim - counts > 4 * np.sqrt(rim + counts))))
+    return bool(is_valley(counts, rim, _VALLEY_SHARE, _VALLEY_SIGMAS).any())
+
+
+def is_valley(counts: ArrayLike, rim: ArrayLike, share: float, sigmas: float) -> Mask:
+    """Return which counts are at most a `share` of their rim, and lie below it by more than so
+    many standard deviations of Poisson noise."""
+    counts, rim = np.asarray(counts), np.asarray(rim)
+    return (counts <= share * rim) & (rim - counts > sigmas * np.sqrt(rim + counts))
 
 
 def holds_body(values: Floats, neighbours: Floats) -> bool:

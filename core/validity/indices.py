@@ -7,13 +7,16 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Floats, Integers
+from ..features.scaling import is_valley
 from ..prototypes import group_members
 
 # Stands for "no separation at all", and unlike infinity can be stored in JSON.
 _WORST_DAVIES_BOULDIN = 1e6
 # Cells are counted within this share of the line between two centres, at its ends and middle.
 _WINDOW = 0.15
-_VALLEY = 0.4
+# A gap holds no more than this share of the cells at either end, and is this significant.
+_GAP_SHARE = 0.4
+_GAP_SIGMAS = 3
 # Cells needed for each feature before the classes' covariance is trusted
 _CELLS_PER_FEATURE = 30
 
@@ -68,8 +71,7 @@ def separation(features: Floats, classes: Integers, count: int) -> float:
             along = np.append(line @ groups[i], line @ groups[j]) - line @ centres[i]
             along /= max(float(line @ (centres[j] - centres[i])), 1e-30)
             start, middle, end = (np.count_nonzero(abs(along - at) < _WINDOW) for at in (0, 0.5, 1))
-            rim = min(start, end)
-            if middle > _VALLEY * rim or rim - middle <= 3 * np.sqrt(rim + middle):
+            if not is_valley(middle, min(start, end), _GAP_SHARE, _GAP_SIGMAS):
                 parted[[i, j]] = False
     return float(parted.mean())
 
