@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -59,6 +60,10 @@ _FINE_RATE = 0.01
 # A class with fewer held-out samples accepts at least as far as all the classes together do.
 _FEW_HELD_OUT = 19
 
+# A class may have fewer samples than there are folds. A filter within a block would not be
+# thread-safe.
+warnings.filterwarnings("ignore", "The least populated class in y", module="sklearn")
+
 
 def _accuracy(model: Model) -> float | None:
     return (model.diagnostics.get("validation") or {}).get("accuracy")
@@ -73,6 +78,7 @@ class Lvq(Method):
     measures = (DISTANCE, CONFIDENCE, CHARACTERS)
     figures = (Figure("ACCURACY", "Cross-validated accuracy, 0 to 1", float, _accuracy),)
     supervised = True
+    modules = ("sklearn.model_selection",)
 
     variant: str = setting(
         "lvq1",
@@ -311,20 +317,33 @@ class HeldOut:
 
 
 def assign_folds(labelled: TrainingLabels, count: int) -> Integers:
-    """Each sample's fold. Groups are dealt out class by class, largest first."""
+    """Return each shuffled sample's fold, from 0, stratified by class and splitting no group.
+
+    There are fewer than `count` folds if the groups or the samples are too few.
+    """
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
     classes = labelled.classes
     groups = np.arange(len(classes)) if labelled.groups is None else labelled.groups
-    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
+    group_count = len(np.unique(groups))
+    if group_count < 2:
         raise InputError(
             f"All the training samples lie in one {labelled.grouping}, so none can be held out "
             "to test the result. Add samples from elsewhere."
         )
-    # A group goes with its rarest class, which has most need to be spread over the folds.
-    rarity = np.argsort(np.argsort(np.bincount(classes), kind="stable"))
-    rarest = np.full(len(sizes), len(rarity))
-    np.minimum.at(rarest, groups, rarity[classes])
-    return np.argsort(np.lexsort((-sizes, rarest)))[groups] % count
+    if np.unique([classes, groups], axis=1).shape[1] == len(np.unique(classes)):
+        # Every class lies in one group, so there is nothing to stratify.
+        classes = np.zeros_like(classes)
+    count = min(count, group_count, int(np.bincount(classes).max()))
+    if labelled.groups is None:
+        splits = StratifiedKFold(count).split(classes, classes)
+    else:
+        splits = StratifiedGroupKFold(count).split(classes, classes, groups)
+    folds = np.empty(len(classes), np.intp)
+    # StratifiedGroupKFold can leave a fold empty.
+    for fold, held_out in enumerate(test for _, test in splits if len(test)):
+        folds[held_out] = fold
+    return folds
 
 
 def hold_out(

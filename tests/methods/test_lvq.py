@@ -1,8 +1,6 @@
 """The engine of LVQ: its rules, folds, characters and models."""
 
 import json
-import subprocess
-import sys
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
@@ -124,7 +122,8 @@ def test_no_group_is_split_and_no_fold_is_empty(pairs, count):
     classes, groups = np.array([*pairs, (0, 0), (1, 1)]).T
     folds = assign_folds(labelled(np.zeros((1, len(classes))), classes, groups), count)
     assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
-    assert set(folds) == set(range(min(count, len(set(groups)))))
+    assert set(folds) == set(range(folds.max() + 1))
+    assert 2 <= len(set(folds)) <= count
 
 
 def test_folds_by_group_do_not_reward_memorising():
@@ -246,13 +245,11 @@ def test_rasters_get_styled_confidence_and_characters(tmp_path, driver):
         apply_model(dataset, result.model, MatchSettings(), run)
 
 
-def test_a_table_is_classified_without_loading_scikit_learn():
-    code = (
-        "import sys, lithocluster; "
-        "lithocluster.lvqtable({'a': [*range(60)], 'c': sorted('xy' * 30)}, class_field='c'); "
-        "sys.exit('sklearn' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_a_class_in_two_groups_is_never_wholly_in_one_fold():
+    groups = np.arange(8).repeat([5, 40, 7, 9, 30, 30, 2, 11])
+    classes = groups // 2
+    folds = assign_folds(labelled(np.zeros((1, len(classes))), classes, groups), 5)
+    assert [len(set(folds[classes == index])) for index in range(4)] == [2] * 4
 
 
 def basalts(name):
