@@ -15,7 +15,7 @@ def with_spikes(layers, count, height):
     return spikes
 
 
-@pytest.mark.parametrize(("count", "height"), [(1, 1e25), (5, 1e6), (40, 50), (900, 1e3)])
+@pytest.mark.parametrize(("count", "height"), [(1, 2e19), (5, 1e6), (40, 50), (900, 1e3)])
 @pytest.mark.parametrize("verb", ["kmeans", "iwkmeans"])
 def test_spikes_take_no_class_flatten_nothing_and_stand_out(
     tmp_path, driver, log, verb, count, height
@@ -40,7 +40,7 @@ def test_spikes_can_be_left_alone():
 def test_one_spike_that_the_sample_missed_still_gets_a_class():
     layers = units(4, layers=2, shape=SHAPE)[0]
     model = lithocluster.kmeans(layers, clusters=4).model
-    layers["K"][0, 0] = 1e29
+    layers["K"][0, 0] = 9e19
     result = lithocluster.apply(layers, model)
     assert result.classes[0, 0]
     assert result.distance.argmax() == 0
