@@ -14,9 +14,10 @@ from ..arrays import Floats, Mask, quantiles
 # The automatic logarithm. A layer with a larger share of cells at or below zero does not get it.
 _MOST_NOT_POSITIVE = 0.05
 # On a grid, steps between neighbours must be this many times larger in the top tenth of the values
-# than in the bottom tenth.
+# than in the bottom tenth. See test_a_unit_near_zero_on_a_linear_scale_is_not_split_by_a_logarithm.
 _NOISE_GROWTH = 3
-# A grid spans decades if P90 / P10 and P99 / P1 both reach these ratios,
+# A grid spans decades if P90 / P10 and P99 / P1 both reach these ratios, as in
+# test_a_layer_that_spans_decades_is_taken_in_logarithm_and_its_logarithm_is_not,
 _P90_TO_P10 = 25
 _P99_TO_P1 = 80
 # or if P97.5 / P2.5 and P97.5 / P50 both reach these.
@@ -37,11 +38,13 @@ _FEWEST_IN_GROUP = 8
 _HARMLESS = 1.02
 # In widths of the bulk: no rock differs from its surroundings by more.
 _ABSURD = 100
-# The least share of all cells that a body covers
+# The least share of all cells that a body covers. See
+# test_a_pipe_of_a_thousandth_of_the_cells_gets_its_own_class.
 _BODY_SHARE = 0.0005
 # Patches that are read in search of bodies, on each side of a layer
 _MOST_PATCHES = 30
-# The variance that bodies may add to their layer, in units of the rest: enough to win a class.
+# The variance that bodies may add to their layer, in units of the rest: enough to win a class. The
+# same test holds it.
 _BODY_VARIANCE = 2
 
 # (index of a sampled cell, radius) → the layer's values around it, and their locations

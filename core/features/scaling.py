@@ -37,7 +37,8 @@ _PEAK = 0.001
 _HIGH = 0.01
 _FEWEST_IN_PEAK = 20
 _FAINTEST_BODY = 0.02
-# A valley in a histogram is no higher than this share of its rim, and this significant.
+# A valley in a histogram is no higher than this share of its rim, and this significant. See
+# test_one_hump_is_never_multimodal.
 _VALLEY_SHARE = 0.7
 _VALLEY_SIGMAS = 4
 

@@ -30,7 +30,8 @@ _FINALIST_CELLS = 6000
 _FINALIST_STEPS = 60
 # EM steps of the winner on all the cells
 _FINAL_STEPS = 20
-# A value that this share of the cells hold exactly is a limit or a fill, and not a measurement.
+# A value that this share of the cells hold exactly is a limit or a fill, and not a measurement. See
+# test_no_class_collapses_onto_a_detection_limit.
 _TIED_SHARE = 0.01
 
 # scikit-learn's default: the gain in log likelihood per cell at which EM stops

@@ -40,7 +40,8 @@ _ITERATIONS = 200
 _TOLERANCE = 1e-3
 # Cells among which the dense ones are sought
 _DENSITY_CELLS = 1500
-# What a layer of pure noise counts for, so that a stack of nothing else still runs.
+# What a layer of pure noise counts for, so that a stack of nothing else still runs. See
+# test_white_noise_layers_get_almost_no_weight.
 _NOISE_FLOOR = 0.005
 # A class with less than this share of the cells multiplies a solution's loss by the handicap.
 _SLIVER = 0.01

@@ -42,7 +42,7 @@ LVQ_SCALINGS = {
 }
 
 # A class reaches this share of its samples. Not all, or one mistyped value would let it accept
-# anything.
+# anything. See test_a_class_accepts_99_percent_of_new_samples_and_no_stranger.
 _REACH = 0.99
 
 # The most samples in an epoch, in a step, and in all the training

@@ -20,7 +20,8 @@ from ..threads import Workers
 
 METRICS = {"euclidean": "Euclidean", "squared": "Squared Euclidean (as in MATLAB)"}
 
-# A class gets up to this many parts, until its relative error is within the tolerance.
+# A class gets up to this many parts, until its relative error is within the tolerance. See
+# test_silhouettes_on_diamantina_match_scikit_learn.
 _MOST_PARTS = 3
 _TOLERANCE = 0.007
 _REFINING_STEPS = 10

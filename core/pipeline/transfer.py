@@ -20,7 +20,8 @@ _JUDGED_CELLS = 10_000
 # this factor and by this share of the prototypes' standard deviation.
 _DISTANCE_SLACK = 1.01
 _PROTOTYPE_SLACK = 1e-3
-# The share of misfits that brings a warning. Where the model was fitted, it is 1%.
+# The share of misfits that brings a warning. Where the model was fitted, it is 1%. See
+# test_apply_warns_of_a_survey_that_is_levelled_differently_and_of_no_other.
 _TOO_MANY_MISFITS = 0.05
 # Over √cells, it is three standard errors of a share of 1%, by which a small sample may stray.
 _SAMPLING_ERROR = 0.3
