@@ -22,6 +22,7 @@ from qgis.core import (
     QgsRasterBlock,
     QgsRasterLayer,
     QgsSingleBandGrayRenderer,
+    QgsVectorLayer,
 )
 from qgis.gui import QgsElevationControllerWidget, QgsMapCanvas, QgsRendererRasterPropertiesWidget
 from qgis.PyQt.QtCore import QCoreApplication, QSize
@@ -411,6 +412,35 @@ def test_the_level_keeps_in_step_with_the_elevation_slider(explore, levels):
     display.set_level(None)
     assert display.level is None
     display.close()
+
+
+def points_beside(raster):
+    path = raster.with_suffix(".geojson")
+    path.write_text('{"type": "Point", "coordinates": [1, 2]}')
+    return QgsVectorLayer(str(path))
+
+
+def grid_beside(raster):
+    path = shutil.copy(raster.with_name("silhouette.tif"), raster.with_suffix(".tiff"))
+    layer = QgsRasterLayer(str(path))
+    layer.setRenderer(QgsSingleBandGrayRenderer(layer.dataProvider(), 1))
+    return layer
+
+
+@pytest.mark.parametrize("namesake", [points_beside, grid_beside])
+def test_an_edit_replaces_its_own_style_but_never_that_of_a_namesake(explore, folder, namesake):
+    path, qml = folder / "classes.tif", folder / "classes.qml"
+    layer, display = explore(path)
+    other = namesake(path)
+    for name in ("Silt", "Clay"):
+        display.rename(1, name)
+        assert name in qml.read_text("utf-8")
+    other.saveNamedStyle(str(qml))
+    saved = qml.read_bytes()
+    display.rename(1, "Sand")
+    display.close()
+    assert qml.read_bytes() == saved
+    assert legend_rows(layer)[0].startswith("1 · Sand · ")
 
 
 def test_a_large_som_is_read_once_and_its_edits_are_kept(explore, folder, monkeypatch):

@@ -17,7 +17,7 @@ from qgis.PyQt.QtCore import QIODevice, QObject, QSaveFile, QTimer, pyqtSignal, 
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtXml import QDomDocument
 
-from ...core.formats.sidecars import qml_path
+from ...core.formats.sidecars import dataset_sidecars, layers_sharing_stem, qml_path
 from ...core.interpret.explore import OpenResult
 from ...core.model.classes import Legend, MapClass, legend_label, name_from_label
 from ...core.names import one_line
@@ -325,12 +325,12 @@ def reset_style(layer: QgsRasterLayer, result: OpenResult) -> None:
 def write_style(layer: QgsRasterLayer, result: OpenResult) -> None:
     """Save the layer's style beside its raster, whole or not at all.
 
-    Where it cannot be written, the edits last in the project alone.
+    If the file cannot be written, or is another layer's, the edits last in the project alone.
     """
     document = QDomDocument()
     layer.exportNamedStyle(document)
     renderer = document.elementsByTagName("rasterrenderer").at(0).toElement()
-    if renderer.isNull() or not result.path.is_file():
+    if renderer.isNull() or not result.path.is_file() or _style_file_is_taken(result):
         return
     if result.levels:  # the file opens on its top rock cells, whichever level is in view
         renderer.setAttribute("band", str(result.levels.top))
@@ -338,3 +338,25 @@ def write_style(layer: QgsRasterLayer, result: OpenResult) -> None:
     if file.open(QIODevice.OpenModeFlag.WriteOnly):
         file.write(document.toByteArray(2))
         file.commit()
+
+
+def _style_file_is_taken(result: OpenResult) -> bool:
+    """Return whether the .qml beside a result holds the style of another layer.
+
+    Layers whose names differ only in the ending, as map.tif and map.gpkg, share that file. It is
+    then the result's only if its legend lists the result's classes.
+    """
+    qml = qml_path(result.path)
+    document = QDomDocument()
+    try:
+        if not any(qml in dataset_sidecars(layer) for layer in layers_sharing_stem(result.path)):
+            return False
+        document.setContent(qml.read_bytes())
+    except OSError:
+        return True
+    legend = document.elementsByTagName("item" if result.levels else "paletteEntry")
+    labels = [legend.at(index).toElement().attribute("label") for index in range(legend.count())]
+    return not any(
+        label == legend_label(row.number, name_from_label(label), row.share)
+        for row, label in zip(result.rows, labels, strict=False)
+    )
