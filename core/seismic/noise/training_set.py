@@ -6,6 +6,7 @@ not change its source.
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -307,13 +308,12 @@ def make_folds(examples: LabelledWindows, settings: FingerprintSettings) -> list
     classes, count = examples.classes, settings.folds
     if settings.folds_by == "time":
         folds = time_folds(examples, classes, count)
+    elif settings.folds_by == "station":
+        _require_two_stations(examples)
+        sites = examples.sites
+        folds = _stratified_folds(classes, min(count, int(sites.max()) + 1), settings.seed, sites)
     else:
-        if settings.folds_by == "station":
-            numbers = _by_station(examples, count)
-        else:
-            order = np.random.default_rng(settings.seed).permutation(len(classes))
-            numbers = np.argsort(np.lexsort((order, classes))) % count
-        folds = [Fold(numbers != number, numbers == number) for number in np.unique(numbers)]
+        folds = _stratified_folds(classes, count, settings.seed)
     for fold in folds:
         left = np.bincount(classes[fold.seen], minlength=len(examples.names))
         if not left.all():
@@ -353,7 +353,7 @@ def _overlap(starts: Floats, others: Floats) -> Mask:
     return np.asarray(before < np.searchsorted(others, starts + SECONDS))
 
 
-def _by_station(examples: LabelledWindows, count: int) -> Integers:
+def _require_two_stations(examples: LabelledWindows) -> None:
     sites = examples.sites
     has = np.zeros((sites.max() + 1, len(examples.names)), np.intp)
     has[sites, examples.classes] = 1
@@ -364,10 +364,22 @@ def _by_station(examples: LabelledWindows, count: int) -> Integers:
             f'{examples.names[stations.argmin()]}" has only one. Use folds by time, or add a '
             "station."
         )
-    # Stations of the rarest classes choose first, each the fold with least of its classes.
-    taken = np.zeros((count, len(stations)))
-    numbers = np.empty(len(has), np.intp)
-    for site in np.argsort(np.where(has, stations, len(has)).min(axis=1), kind="stable"):
-        numbers[site] = np.lexsort((taken.sum(axis=1), taken @ (has[site] / stations)))[0]
-        taken[numbers[site]] += has[site]
-    return numbers[sites]
+
+
+def _stratified_folds(
+    classes: Integers, count: int, seed: int, sites: Integers | None = None
+) -> list[Fold]:
+    """Return up to `count` folds with like shares of each class: shuffled, or of whole `sites`."""
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+    count = min(count, int(np.bincount(classes).max()))  # scikit-learn refuses more
+    if sites is None:
+        splitter = StratifiedKFold(count, shuffle=True, random_state=seed)
+    else:
+        splitter = StratifiedGroupKFold(count)
+    with warnings.catch_warnings():
+        # A small class may be missing from some folds, since scores are pooled over them all.
+        warnings.filterwarnings("ignore", "The least populated class")
+        splits = list(splitter.split(classes, classes, sites))
+    masks = [np.isin(np.arange(len(classes)), held) for _, held in splits if len(held)]
+    return [Fold(~held, held) for held in masks]
