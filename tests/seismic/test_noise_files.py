@@ -198,9 +198,11 @@ def test_a_long_file_is_not_read_again_for_each_day(tmp_path, monkeypatch, log):
     expected = read(tmp_path)
     path = tmp_path / "all"
     path.write_bytes(b"".join(each.read_bytes() for each in sorted(tmp_path.iterdir())))
-    sizes, parse = [], files._read
+    sizes, parse = [], files._read_with_obspy
     monkeypatch.setattr(files, "BLOCK", 2**15)
-    monkeypatch.setattr(files, "_read", lambda *a, **k: sizes.append(len(a[1])) or parse(*a, **k))
+    monkeypatch.setattr(
+        files, "_read_with_obspy", lambda *a, **k: sizes.append(len(a[1])) or parse(*a, **k)
+    )
     for found, wanted in zip(read(path, log), expected, strict=True):
         np.testing.assert_array_equal(found, wanted)
     assert sum(sizes) < 3 * path.stat().st_size
