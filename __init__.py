@@ -41,8 +41,9 @@ def __getattr__(name: str) -> Any:
     for module, names in _CORE_NAMES.items():
         if name in names.split():
             return getattr(import_module(f".{module}", __name__), name)
-    # `from lithocluster import cli` asks here first, and must not load the API.
-    if name.isidentifier() and not name.startswith("_") and not find_spec(f".{name}", __name__):
+    # Verbs are lower-case words. Other names must not load the API: QGIS asks for its hooks here
+    # while it unloads the plugin, and so does `from lithocluster import cli`.
+    if name.isalnum() and name.islower() and not find_spec(f".{name}", __name__):
         from .api import find_verb
 
         if verb := find_verb(name):
