@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Plugin:
+    """The object that QGIS starts and unloads."""
+
     def __init__(self, iface: QgisInterface) -> None:
         self._iface = iface
         self._provider: Provider | None = None

@@ -23,6 +23,7 @@ VALID_PIN = re.compile(r"[a-z0-9-]+==\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev
 
 
 def pip_options(wheels: Path | None) -> list[str]:
+    """Return the options of `pip install`, to download or to use only a folder of wheels."""
     options = ["--no-input", "--no-user", "--no-compile", "--no-warn-script-location"]
     options += ["--no-warn-conflicts", "--disable-pip-version-check", "--progress-bar=off"]
     # MiniSom is published as source only. It is plain Python; these would need a compiler.

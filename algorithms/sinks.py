@@ -88,8 +88,10 @@ class Sink:
         key: str = "",
         feedback: Feedback | None = None,
     ) -> str:
-        """Gives the layer's source. `key` is a field of unique integers that may serve as the
-        features' ids."""
+        """Write the features, and return the layer's source.
+
+        `key` is a field of unique integers that may serve as the features' ids.
+        """
         layout = fields, kind, crs or QgsCoordinateReferenceSystem()
         options = self._layer_options(fields, kind, key)
         feedback = feedback or Feedback()
@@ -168,7 +170,7 @@ class Sink:
             raise OSError("it came out incomplete")
 
     def companions(self, path: Path) -> list[Path]:
-        """The files that are written or removed with it. Some are known only once it is drafted."""
+        """Return the files written or removed with it. Some are known only once it is drafted."""
         names = {path.stem + ending for ending in _COMPANIONS.get(self.driver, ())} | self._written
         return [path.with_name(name) for name in sorted(names - {path.name})]
 

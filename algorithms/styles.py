@@ -53,8 +53,11 @@ def style_classes(
     layer: QgsVectorLayer,
     values: Sequence[int | str] = (),
 ) -> None:
-    """`field` holds each class's number from 1, or else its entry in `values`. `opacity` is a
-    field of percentages, or empty for no fade."""
+    """Colour features by class.
+
+    `field` holds each class's number from 1, or else its entry in `values`. `opacity` is a field
+    of percentages, or empty for no fade.
+    """
     if not layer.isSpatial():
         return
     shape, categories = layer.geometryType(), []

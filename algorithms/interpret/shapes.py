@@ -136,9 +136,9 @@ class UnitMap:
 
 
 def _check_silhouette(silhouette: OpenLayer, classes: OpenLayer, driver: Driver) -> None:
-    own, wanted = silhouette.grid, classes.grid
-    other_crs = own.crs and wanted.crs and not driver.same_crs(own.crs, wanted.crs)
-    if other_crs or not own.coincides(wanted):
+    given, wanted = silhouette.grid, classes.grid
+    other_crs = given.crs and wanted.crs and not driver.same_crs(given.crs, wanted.crs)
+    if other_crs or not given.coincides(wanted):
         raise InputError(
             f'"{silhouette.name}" is not on the grid of "{classes.name}" ({wanted}), or not in '
             "its CRS. Give the silhouette from the run that made the classes."
