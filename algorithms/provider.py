@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import pkgutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,4 +40,5 @@ class Provider(QgsProcessingProvider):
 def all_tools() -> Iterator[Tool[Any]]:
     """Yield the `TOOLS` of every module of this package, so a new module needs no entry here."""
     for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
-        yield from getattr(importlib.import_module(module.name), "TOOLS", ())
+        # QGIS unloads only the modules that went through `__import__`, which importlib bypasses.
+        yield from getattr(__import__(module.name, fromlist=["TOOLS"]), "TOOLS", ())

@@ -247,7 +247,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The map in true colour, for other software. Doubtful classes fade to white, as in the Solfatara paper.</source>
+      <source>The map in true colour, for other software. Doubtful classes fade to white, as in Bernardinetti and Bruno (2019).</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1011,7 +1011,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Guarded bounds the weights, shares weight among correlated layers and ignores noise. As published follows the Tengger paper, and can give one layer all the weight.</source>
+      <source>Guarded bounds the weights, shares weight among correlated layers and ignores noise. As published follows the IW k-means++ paper, and can give one layer all the weight.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1283,7 +1283,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Euclidean is the usual definition. Squared Euclidean gives larger values, and is what the Solfatara paper used.</source>
+      <source>Euclidean is the usual definition. Squared Euclidean gives larger values, and is what Bernardinetti and Bruno (2019) used.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1679,7 +1679,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>LVQ1, as in the basalt paper</source>
+      <source>LVQ1, as in Das and Iyer (2009)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2187,7 +2187,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Online (MiniSom), as in the Solfatara paper</source>
+      <source>Online (MiniSom), as in Bernardinetti and Bruno (2019)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2429,6 +2429,26 @@ To remove the packages, close QGIS and delete the folder &lt;i&gt;lithocluster&l
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Open Demo Survey</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Class Explorer</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Example Models</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Manual</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Open in Model Designer</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Close</source>
       <translation type="unfinished" />
     </message>
@@ -2485,10 +2505,6 @@ To remove the packages, close QGIS and delete the folder &lt;i&gt;lithocluster&l
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Class Explorer</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>The classes of a table or of polygons are in the layer's own style. To rename, recolour or hide them, open Layer Properties ▸ Symbology.</source>
       <translation type="unfinished" />
     </message>
@@ -2535,7 +2551,43 @@ To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoClus
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Nodes</source>
+      <source>Inspect</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Click the map to inspect a cell</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show only the selection</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show all classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>No class here</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Click a cell of this layer.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show Alone</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Other grids mix with this map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>This layer is switched off.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Switches off:</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2603,6 +2655,10 @@ To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoClus
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Nodes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Colour key</source>
       <translation type="unfinished" />
     </message>
@@ -2635,22 +2691,6 @@ To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoClus
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Show Alone</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Other grids mix with this map.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>This layer is switched off.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Switches off:</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>very low</source>
       <translation type="unfinished" />
     </message>
@@ -2676,34 +2716,6 @@ To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoClus
     </message>
     <message>
       <source>{}: no value</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>The result could not be read: {}</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Inspect</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Click the map to inspect a cell</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Show only the selection</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Show all classes</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>No class here</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Click a cell of this layer.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2759,10 +2771,6 @@ To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoClus
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Manual</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>Back</source>
       <translation type="unfinished" />
     </message>
@@ -2775,19 +2783,11 @@ To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoClus
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Open Demo Survey</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Example Models</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Open in Model Designer</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>"{}" does not come with the plugin.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The result could not be read: {}</source>
       <translation type="unfinished" />
     </message>
   </context>

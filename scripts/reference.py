@@ -21,7 +21,7 @@ from qgis.core import (
 )
 
 from .. import cli
-from ..algorithms.manual import DOCS, PAGES
+from ..algorithms.manual import CONTENTS, DOCS, PAGES
 from .headless import run_in_qgis
 
 TOOLS_INTRODUCTION = """# Tools
@@ -78,7 +78,7 @@ def tool_section(tool: QgsProcessingAlgorithm, described: dict[str, str]) -> Ite
     yield f"## {tool.displayName()}"
     yield (
         f"`{tool.id()}`, under {tool.group()}. {escape(tool.shortDescription())} "
-        f"See the [guide](../{PAGES[tool.name()]})."
+        f"See the [guide](../{PAGES.get(tool.name(), CONTENTS)})."
     )
     rows = []
     shared: dict[str, list[str]] = {}
@@ -105,7 +105,7 @@ def tool_section(tool: QgsProcessingAlgorithm, described: dict[str, str]) -> Ite
 def tools_page() -> Iterator[str]:
     """Yield the paragraphs of tools.md. The plugin's tools must be registered, in English."""
     provider = QgsApplication.processingRegistry().providerById("lithocluster")
-    order = list(PAGES)
+    order = [*PAGES, *(tool.name() for tool in provider.algorithms())]
     tools = sorted(provider.algorithms(), key=lambda tool: order.index(tool.name()))
     yield TOOLS_INTRODUCTION
     for group in dict.fromkeys(tool.group() for tool in tools):
