@@ -97,7 +97,9 @@ def steps(seen):
         "messages": messages(),
         "path": [entry for entry in sys.path if entry not in path],
     }
-    seen["plugin module kept"] = "lithocluster.plugin" in sys.modules
+    seen["plugin module kept"] = any(
+        f"lithocluster.{name}" in sys.modules for name in ("plugin", "algorithms.rasters")
+    )
 
 
 def main():
