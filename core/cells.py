@@ -77,9 +77,14 @@ class Sample:
     read: Callable[[Box], Block]
 
     @property
+    def axes(self) -> int:
+        """How many axes the grid has: 2 or 3, or 0 for a table, whose rows have no neighbours."""
+        return len(self.cells)
+
+    @property
     def nouns(self) -> tuple[str, str]:
         """What messages call a cell and a layer."""
-        return ("cell", "layer") if len(self.cells) else ("row", "field")
+        return ("cell", "layer") if self.axes else ("row", "field")
 
     def patch(self, index: int, radius: int) -> Block:
         """Return the block that reaches so many cells around one of the sample."""

@@ -167,7 +167,8 @@ def write_features(
 def _layer_agrees(source: Features, records: Records) -> bool:
     """Whether QGIS finds the same fields, rows and numbers in a file as core does. Its features
     are then the ones to copy, as they have the types that the user sees."""
-    assert source.file is not None
+    if source.file is None:
+        return True
     fields, layout = source.source.fields(), source.file.layout
     return (
         source.file.encoding in ("", "utf_8_sig", "ascii")

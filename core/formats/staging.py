@@ -128,6 +128,9 @@ class Staging:
         """Put the drafts in place now. Leaving the `with` block does this."""
         self.check()
         files = self._claimed_files()
+        for path in self._folders:
+            if not self.draft(path).is_file():
+                raise OutputError(f'"{path.name}" was not written, so no file was replaced.')
         if self._folders:
             commit_drafts({folder: files[path] for path, folder in self._folders.items()}, writing)
         for path in list(self._folders):

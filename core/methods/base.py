@@ -246,7 +246,7 @@ class Partition(Clustering):
             search, range(numbers[0], min(numbers[-1], distinct) + 1), self.seed, workers, feedback
         )
 
-    def _settle_clusters(
+    def settle_clusters(
         self, search: Search, workers: Workers, feedback: Feedback
     ) -> tuple[int, dict[str, Any]]:
         """Return the number of clusters to fit, and diagnostics of the search if there was one."""
@@ -256,7 +256,7 @@ class Partition(Clustering):
         choice = self.choose(search, self.numbers, workers, feedback)
         return choice.clusters, {"choice": choice.to_json()}
 
-    def _finish(
+    def finish_fit(
         self,
         training: TrainingData,
         scaling: Scaling,

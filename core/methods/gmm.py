@@ -103,14 +103,14 @@ class Gmm(Partition):
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         scaling = fit_scaling(training, self.scaling, feedback)
         cells, back = self._fitting_cells(training, scaling, self.numbers[-1], feedback)
-        clusters, diagnostics = self._settle_clusters(
+        clusters, diagnostics = self.settle_clusters(
             self._search(cells, feedback), workers, feedback.stage(0, 0.4)
         )
         best = self._best_mixture(cells, clusters, workers, feedback.stage(0.4, 0.9))
         diagnostics["log_likelihood"] = best.score(cells)[1]
         mixture = Mixture(back @ best.mixture.covariances @ back.T, best.mixture.weights)
         centres = best.means @ back.T
-        return self._finish(
+        return self.finish_fit(
             training, scaling, centres, diagnostics, workers, feedback.stage(0.9, 1), mixture
         )
 

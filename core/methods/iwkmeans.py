@@ -100,7 +100,7 @@ class IWKMeans(Partition):
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         problem = self._problem(training, feedback)
         scores, root, solve = problem.scores, problem.root, problem.solve
-        clusters, diagnostics = self._settle_clusters(
+        clusters, diagnostics = self.settle_clusters(
             problem.search(self.seed), workers, feedback.stage(0, 0.4)
         )
         search = scores[:, :_SEARCH_CELLS]
@@ -127,7 +127,7 @@ class IWKMeans(Partition):
         )
         ranked = sorted(diagnostics["weights"].items(), key=lambda pair: -pair[1])
         feedback.note("Weights: " + ", ".join(f"{name} {weight:.3f}" for name, weight in ranked))
-        return self._finish(
+        return self.finish_fit(
             training,
             _final_scaling(problem.standard, solution.weights, training.weights),
             solution.centres * np.sqrt(solution.weights),

@@ -97,14 +97,14 @@ class KMeans(Partition):
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         scaling, search = self._scaled(training, self.numbers, workers, feedback)
         features = search.features
-        clusters, diagnostics = self._settle_clusters(search, workers, feedback.stage(0, 0.4))
+        clusters, diagnostics = self.settle_clusters(search, workers, feedback.stage(0, 0.4))
         starts = ranked_starts(
             features, clusters, self.replicates, self.seed, workers, feedback.stage(0.4, 0.65)
         )
         centres, diagnostics["inertia"] = best_refined(
             features, starts, workers, feedback.stage(0.65, 0.9), self.mini_batch
         )
-        return self._finish(
+        return self.finish_fit(
             training, scaling, centres, diagnostics, workers, feedback.stage(0.9, 1)
         )
 

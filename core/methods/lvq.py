@@ -161,7 +161,7 @@ def _train(
     known, classes = np.isfinite(labelled.values), labelled.classes
     if empty := [name for name, row in zip(sample.names, known, strict=True) if not row.any()]:
         raise InputError(f"No training sample has a value of {quoted(empty)}. Leave it out.")
-    if not len(sample.cells):
+    if not sample.axes:
         sample = replace(
             sample,
             values=labelled.values,

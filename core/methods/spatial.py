@@ -66,7 +66,7 @@ def add_spatial_context(
     model: Model, sample: Sample, settings: RefitSettings, workers: Workers, feedback: Feedback
 ) -> Model:
     """Return the model, fitted again with each cell's neighbours, with its `context`."""
-    count, axes, strength = len(model.prototypes), len(sample.cells), settings.strength
+    count, axes, strength = len(model.prototypes), sample.axes, settings.strength
     if not axes:
         raise SettingError("Spatial context needs a grid. Leave it out for a table.")
     sampled, centres = (
@@ -309,7 +309,7 @@ def draw_patches(
 ) -> PatchMosaic:
     """Return the squares of a fixed lattice that hold the first sampled cells, and each class's
     first."""
-    axes = len(sample.cells)
+    axes = sample.axes
     side = _SIDES[axes]
     cells = min(_MOST_CELLS, _MOST_VALUES // max(len(model.classes), len(model.layers)))
     squares, first = np.unique(sample.cells // side, axis=1, return_index=True)

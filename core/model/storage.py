@@ -210,7 +210,7 @@ def _read_record(parent: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def _read_source_settings(entry: dict[str, Any]) -> dict[str, Any]:
-    require_text(entry["unit"], "unit")
+    require_text(entry.get("unit", ""), "unit")
     return entry
 
 

@@ -180,7 +180,7 @@ def label_blocks(
     `executor`. Returns the legend, and the sample with the classes that it has on the map, from
     which the legend's classes are described.
     """
-    task = BlockTask(model, len(sample.cells), tuple(measures))
+    task = BlockTask(model, sample.axes, tuple(measures))
     if task.context:
         task = replace(task, measures=(*measures, *SampleRecorder.measures))
     slots = len(model.classes) + 1

@@ -193,7 +193,7 @@ def _require_measures(run: Run, model: Model) -> None:
 def _record(
     run: Run, title: str, provenance: Provenance, sample: Sample, settings: dict[str, Any]
 ) -> RunRecord:
-    terms = GRID if len(sample.cells) else TABLE
+    terms = GRID if sample.axes else TABLE
     return run.record(title, provenance.file_names, {**settings, **provenance.parameters}, terms)
 
 

@@ -184,7 +184,7 @@ class TableSource:
 
     def places(self) -> list[Box]:
         starts = range(0, len(self.used), _BLOCK_ROWS)
-        return [(slice(start, start + _BLOCK_ROWS),) for start in starts]
+        return [(slice(start, min(start + _BLOCK_ROWS, len(self.used))),) for start in starts]
 
     def read(self, place: Box) -> Block:
         used = self.used[place]

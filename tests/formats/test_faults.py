@@ -147,7 +147,7 @@ def visible(folder):
 
 
 def a_later_run(folder):
-    with Staging() as staging:
+    with pytest.raises(OutputError, match="was not written"), Staging() as staging:
         staging.reserve(folder / "other.csv")
 
 

@@ -86,7 +86,7 @@ def test_every_tool_has_an_icon_of_ours_and_the_list_of_resources_has_every_icon
     listed = {entry.text for entry in ElementTree.fromstring(files["resources.qrc"]).iter("file")}
     assert listed == {name for name in files if name.startswith("ui/icons/")}
     for tool in qgis.processingRegistry().providerById("lithocluster").algorithms():
-        assert f"ui/icons/{tool.icon_name or tool.name()}.svg" in listed
+        assert f"ui/icons/{tool.tool.icon_name or tool.name()}.svg" in listed
         picture = tool.icon().pixmap(16).toImage()
         inked = [picture.pixelColor(x, y).alpha() > 0 for x in range(16) for y in range(16)]
         assert sum(inked) > 30, tool.name()
