@@ -39,7 +39,7 @@ BASE = ["pip", "sqlite >=3.45"]
 CONDA = [f"qgis {QGIS}.*", *BASE, "scikit-learn", "rasterio", "netcdf4"]
 # PyPI's torch for Linux brings gigabytes of CUDA, and the MKL build would change numpy's BLAS.
 CONDA += ["pytorch * cpu_generic*"]
-PYPI = ["minisom", "charset-normalizer", "pandas", "openpyxl"]
+PYPI = ["minisom", "charset-normalizer", "pandas", "openpyxl", "lasio"]
 PYPI += ["pytest", "hypothesis", "ruff", "mypy", "build"]
 # Independent readers, against which the tests check our own.
 PYPI += ["discretize", "vtk", "scikit-image"]
