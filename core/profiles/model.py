@@ -269,7 +269,9 @@ def fit_states(
         most = min(MOST_CLUSTERS, distinct, max(len(members) // _MEMBERS_PER_STATE, 2))
         search = kmeans_search(_compact(complete), settings.seed, feedback)
         numbers = range(2, most + 1)
-        choice = choose_clusters(search, numbers, settings.seed, workers, feedback.stage(0, 0.5))
+        choice = choose_clusters(
+            search, numbers, settings.seed, workers, feedback.stage(0, 0.5), for_map=False
+        )
     count = choice.clusters if choice else settings.clusters
     centres = _fit_centres(complete, count, settings, workers, feedback.stage(0.5, 1))
     centres = centres[np.argsort(centres.sum(axis=1))]

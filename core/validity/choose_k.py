@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -51,6 +51,19 @@ _FEW_CELLS = 3000
 _OUTLIER_SHARE = 0.01
 # The log likelihood per cell that each class of a mixture must add
 _LEAST_GAIN = 0.03
+# A continuum is divided into about this many classes, or √(rows / 2) in a small table (Mardia et
+# al., 1979), and none should hold more than this share. See test_a_continuum_is_divided_for_a_map.
+_USUAL_CLASSES = 6
+_LARGEST_SHARE = 0.65
+# A solution with a larger class must leave less than this share of the variance unexplained. See
+# test_a_small_body_does_not_end_the_search_in_a_continuum.
+_MOST_UNEXPLAINED = 0.5
+# The best solution by the index shows units if this share of its classes have a gap all round, or
+# if the logarithm of the inertia falls this many times as far to it as after it. See
+# test_units_that_overlap_are_counted_by_their_elbow.
+_LEAST_PARTED = 0.5
+_SHARP_ELBOW = 3
+_NO_CLEAR_CLUSTERS = "The data show no clear clusters: the values grade into one another."
 
 # (resamples, cells to label, number of clusters) → their classes by each resample, best first
 Clusterer = Callable[[list[Floats], Floats, int], list[Integers]]
@@ -65,8 +78,6 @@ class Search:
     cluster: Clusterer
     index: str
     stretch: Floats | float = 1.0
-    # By size of resample, seed and number of clusters, so that a second look costs nothing
-    tried: dict[tuple[int, int, int], KCandidate] = field(default_factory=dict, init=False)
 
 
 @dataclass(frozen=True)
@@ -94,6 +105,11 @@ class KCandidate:
             self.largest_share < 1 - _OUTLIER_SHARE or self.separation == 1
         )
 
+    @property
+    def balanced(self) -> bool:
+        """Whether no class is so large that it would dominate a map."""
+        return self.largest_share <= _LARGEST_SHARE
+
     def score(self, index: str) -> float:
         """Return an index, signed so that more is better."""
         return float(getattr(self, index)) * (-1 if index == "davies_bouldin" else 1)
@@ -104,7 +120,7 @@ class Choice:
     """The result of a search for the number of clusters.
 
     `best` holds each index's best three numbers of clusters, under the keys of `INDICES`.
-    `reason` is a sentence or two; if the clusters are not `clear`, it says so.
+    `reason` is a few sentences; if the clusters are not `clear`, it says so.
     """
 
     candidates: tuple[KCandidate, ...]
@@ -153,20 +169,19 @@ class Choice:
         feedback.note(self.reason)
 
 
-@dataclass(frozen=True)
-class _Recommendation:
-    """The chosen candidate. Gaps part all its classes, or it is `clear` if gaps show anywhere."""
-
-    chosen: KCandidate
-    best_by_index: KCandidate
-    all_parted: bool
-    clear: bool
-
-
 def choose_clusters(
-    search: Search, numbers: Sequence[int], seed: int, workers: Workers, feedback: Feedback
+    search: Search,
+    numbers: Sequence[int],
+    seed: int,
+    workers: Workers,
+    feedback: Feedback,
+    for_map: bool = True,
 ) -> Choice:
-    """Try consecutive numbers of clusters on resamples of a shuffled sample."""
+    """Try consecutive numbers of clusters on resamples of a shuffled sample.
+
+    A continuum is divided into a number of classes that suits a map or, unless `for_map`, into
+    the best number by the search's index.
+    """
     cells = search.features.shape[1]
     rng = np.random.default_rng(seed)
     size = min(FIT_CELLS, max(int(0.8 * cells), max(numbers)))
@@ -174,11 +189,6 @@ def choose_clusters(
     resamples = [search.features.take(draw, axis=1) for draw in draws]
     probes = search.features[:, :SCORED_CELLS]
     scored = probes * search.stretch
-
-    def cached_candidate(clusters: int) -> KCandidate:
-        if (size, seed, clusters) not in search.tried:
-            search.tried[size, seed, clusters] = evaluate(clusters)
-        return search.tried[size, seed, clusters]
 
     def evaluate(clusters: int) -> KCandidate:
         runs = search.cluster(resamples, probes, clusters)
@@ -197,16 +207,16 @@ def choose_clusters(
             icl,
         )
 
-    candidates = workers.map(cached_candidate, numbers, feedback)
-    best = {"inertia": _elbows(candidates, inertia(scored, np.zeros(probes.shape[1], int)))}
+    candidates = workers.map(evaluate, numbers, feedback)
+    curve = {1: inertia(scored, np.zeros(probes.shape[1], int))}
+    curve |= {candidate.clusters: candidate.inertia for candidate in candidates}
+    best = {"inertia": _elbows(curve)}
     for index in list(INDICES)[1:]:
         ranked = sorted(candidates, key=lambda candidate: -candidate.score(index))
         best[index] = [candidate.clusters for candidate in ranked[:3]]
-    recommendation = _recommend(candidates, search.index)
-    reason = _explain(recommendation, search.index)
-    choice = Choice(
-        tuple(candidates), best, recommendation.chosen.clusters, recommendation.clear, reason
-    )
+    usual = int(np.clip(round(np.sqrt(cells / 2)), 2, _USUAL_CLASSES)) if for_map else None
+    chosen, clear, reason = _recommend(candidates, search.index, curve, usual)
+    choice = Choice(tuple(candidates), best, chosen.clusters, clear, reason)
     choice.log(feedback)
     return choice
 
@@ -228,46 +238,99 @@ def _as_gaussians(features: Floats, classes: Integers) -> tuple[float, Floats]:
     return float(fit - penalty), whitening(np.average(shapes, axis=0, weights=shares)) @ features
 
 
-def _elbows(candidates: Sequence[KCandidate], total: float) -> list[int]:
+def _elbows(curve: dict[int, float]) -> list[int]:
     """Return the three k at which a step gains most, compared with the step after it."""
-    curve = {1: total} | {candidate.clusters: candidate.inertia for candidate in candidates}
     sharpness = {
-        k: (curve[k - 1] - curve[k]) / max(curve[k] - curve[k + 1], 1e-9 * total)
+        k: (curve[k - 1] - curve[k]) / max(curve[k] - curve[k + 1], 1e-9 * curve[1])
         for k in curve
         if k - 1 in curve and k + 1 in curve
     }
     return sorted(sharpness, key=lambda k: -sharpness[k])[:3]
 
 
-def _recommend(candidates: Sequence[KCandidate], index: str) -> _Recommendation:
-    """Take the best sound candidate by the index, or a later one whose classes are all parted by
-    gaps: an index alone would lump two units that lie near each other."""
+def _recommend(
+    candidates: Sequence[KCandidate], index: str, curve: dict[int, float], usual: int | None
+) -> tuple[KCandidate, bool, str]:
+    """Return the recommended candidate, whether its clusters are clear, and the reason.
+
+    `curve` is the inertia by number of clusters, from 1. `usual` is the number of classes to aim
+    for on a continuum, or None to go by the index.
+    """
+    name = _INDEX_PHRASES[index]
     best = max(candidates, key=lambda candidate: (candidate.sound, candidate.score(index)))
-    parted = [
-        candidate for candidate in candidates if candidate.sound and candidate.separation == 1
+    stable = [candidate for candidate in candidates if candidate.sound]
+    can_divide = usual is not None and any(candidate.balanced for candidate in stable)
+    # One class that holds most of the cells and most of the variance is not yet a unit.
+    complete = [
+        candidate
+        for candidate in stable
+        if candidate.balanced or not can_divide or candidate.inertia < _MOST_UNEXPLAINED * curve[1]
     ]
-    if parted and parted[-1].clusters >= best.clusters:
-        return _Recommendation(parted[-1], best, all_parted=True, clear=True)
-    return _Recommendation(best, best, all_parted=False, clear=bool(parted) or best.separation > 0)
-
-
-def _explain(recommendation: _Recommendation, index: str) -> str:
-    """Return the reason for a recommendation, in a sentence or two."""
-    chosen, best, name = recommendation.chosen, recommendation.best_by_index, _INDEX_PHRASES[index]
-    if recommendation.all_parted:
-        also = f"and it has the best {name}"
-        if chosen is not best:
-            also = f"although the {name} would lump them into {best.clusters}"
-        reason = f"it is the most that are stable and all parted by gaps in the data, {also}"
-        return f"Recommended: {chosen.clusters} classes, as {reason}."
-    among = "among the stable solutions" if chosen.sound else "although no solution is stable"
-    reason = f"Recommended: {chosen.clusters} classes, which has the best {name}, {among}."
-    if recommendation.clear:
-        return f"{reason} Some of them grade into one another."
-    return (
-        "The data show no clear clusters: the values grade into one another, so any number of "
-        f"classes only divides a continuum. {reason}"
+    parted = [candidate for candidate in complete if candidate.separation == 1]
+    best_shows_units = best in complete and (
+        best.separation >= _LEAST_PARTED or _is_sharp_elbow(curve, best.clusters)
     )
+    # An index alone would lump two units that lie near each other.
+    if parted and (parted[-1].clusters >= best.clusters or not best_shows_units):
+        chosen = parted[-1]
+        reason = "it is the most that are stable and all parted by gaps in the data"
+        if chosen is best:
+            reason += f", and it has the best {name}"
+        elif chosen.clusters > best.clusters:
+            reason += f", although the {name} would lump them into {best.clusters}"
+        return chosen, True, f"Recommended: {chosen.clusters} classes, as {reason}."
+    if best_shows_units or usual is None:
+        among = "among the stable solutions" if best.sound else "although no solution is stable"
+        reason = f"Recommended: {best.clusters} classes, which has the best {name}, {among}."
+        if parted or best.separation > 0:
+            return best, True, f"{reason} Some of them grade into one another."
+        return best, False, f"{_NO_CLEAR_CLUSTERS} {reason}"
+    chosen = _useful_division(candidates, usual)
+    return chosen, False, f"{_NO_CLEAR_CLUSTERS} {_explain_division(chosen, stable, curve[1])}"
+
+
+def _is_sharp_elbow(curve: dict[int, float], clusters: int) -> bool:
+    """Return whether the inertia falls far more steeply to this number of clusters than after it,
+    as it does for units that overlap too much to leave a gap."""
+    if clusters - 1 not in curve or not curve.get(clusters + 1) or not curve[clusters]:
+        return False
+    before, here, after = np.log([curve[clusters + step] for step in (-1, 0, 1)])
+    return bool(before - here > _SHARP_ELBOW * abs(here - after))
+
+
+def _useful_division(candidates: Sequence[KCandidate], usual: int) -> KCandidate:
+    """Return the balanced and stable candidate that is nearest to the `usual` number of classes.
+
+    No index takes part: on a continuum their differences are so slight that the seed would decide.
+    """
+
+    def rank(candidate: KCandidate) -> tuple[bool, bool, int, int]:
+        near = usual - 1 <= candidate.clusters <= usual + 2
+        distance = abs(candidate.clusters - usual)
+        return candidate.balanced, near and candidate.sound, -distance, candidate.clusters
+
+    return max(candidates, key=rank)
+
+
+def _explain_division(chosen: KCandidate, stable: Sequence[KCandidate], total: float) -> str:
+    """Describe a division of a continuum, and the nearest stable ones that differ clearly."""
+
+    def describe(candidate: KCandidate) -> str:
+        return (
+            f"{1 - candidate.inertia / total:.0%} of the variance, with "
+            f"{candidate.largest_share:.0%} of the data in the largest class"
+        )
+
+    kind = "a stable division" if chosen.sound else "a division that varies with the sample"
+    sentences = [f"Recommended: {chosen.clusters} classes, {kind}. It explains {describe(chosen)}."]
+    coarser = [other for other in stable if other.clusters < chosen.clusters - 1][-1:]
+    finer = [other for other in stable if other.clusters > chosen.clusters + 1][:1]
+    for others, shown in ((coarser, "broader domains"), (finer, "finer detail")):
+        sentences += [
+            f"For {shown}, {other.clusters} classes are stable and explain {describe(other)}."
+            for other in others
+        ]
+    return " ".join(sentences)
 
 
 def choice_table(choice: Choice) -> Table:

@@ -17,6 +17,11 @@ _WINDOW = 0.15
 # A gap holds no more than this share of the cells at either end, and is this significant.
 _GAP_SHARE = 0.4
 _GAP_SIGMAS = 3
+# An empty stretch is a gap if it is this share of two classes' span, this unlikely by chance, and
+# has this many cells on each side. See test_the_rock_types_of_a_small_table_are_counted.
+_EMPTY_SHARE = 1 / 3
+_EMPTY_CHANCE = 0.01
+_FEWEST_MEMBERS = 3
 # Cells needed for each feature before the classes' covariance is trusted
 _CELLS_PER_FEATURE = 30
 
@@ -54,7 +59,8 @@ def adjusted_rand(first: Integers, second: Integers) -> float:
 
 def separation(features: Floats, classes: Integers, count: int) -> float:
     """Return the share of classes that a gap parts from every other: along the line between two
-    centres, there are far fewer of their cells halfway than at either end."""
+    centres, there are far fewer of their cells halfway than at either end, or a wide stretch
+    with none."""
     groups = [features[:, group] for group in group_members(classes, count)]
     if not all(group.size for group in groups):
         return 0.0
@@ -71,9 +77,20 @@ def separation(features: Floats, classes: Integers, count: int) -> float:
             along = np.append(line @ groups[i], line @ groups[j]) - line @ centres[i]
             along /= max(float(line @ (centres[j] - centres[i])), 1e-30)
             start, middle, end = (np.count_nonzero(abs(along - at) < _WINDOW) for at in (0, 0.5, 1))
-            if not is_valley(middle, min(start, end), _GAP_SHARE, _GAP_SIGMAS):
+            valley = is_valley(middle, min(start, end), _GAP_SHARE, _GAP_SIGMAS)
+            if not (valley or _is_empty_between(*np.split(along, [groups[i].shape[1]]))):
                 parted[[i, j]] = False
     return float(parted.mean())
+
+
+def _is_empty_between(lower: Floats, upper: Floats) -> bool:
+    """Return whether two groups of positions on a line leave a wider stretch empty than evenly
+    scattered points would. Unlike a count of cells, this can be significant in a small table."""
+    gap, span = upper.min() - lower.max(), upper.max() - lower.min()
+    if min(len(lower), len(upper)) < _FEWEST_MEMBERS or gap <= _EMPTY_SHARE * span:
+        return False
+    spacings = len(lower) + len(upper) - 1
+    return bool(spacings * (1 - gap / span) ** (spacings - 1) < _EMPTY_CHANCE)
 
 
 def _is_scorable(classes: Integers) -> bool:

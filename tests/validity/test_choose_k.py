@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.spatial.distance import pdist
 from sklearn import metrics
 from sklearn.cluster import KMeans
@@ -40,6 +41,43 @@ def test_one_gaussian_blob_has_no_clear_clusters(log, method, width):
     choice = lithocluster.choosek(blob, method=method, feedback=log.feedback)
     assert not choice.clear
     assert log.mentions("no clear clusters")
+
+
+def smooth_fields(seed):
+    noise = np.random.default_rng(seed).normal(size=(3, 120, 120))
+    fields = ndimage.gaussian_filter(noise, (0, 6, 6))
+    return fields / fields.std()
+
+
+def test_a_continuum_is_divided_for_a_map():
+    choices = [lithocluster.choosek(smooth_fields(0), seed=seed) for seed in range(3)]
+    assert len({choice.clusters for choice in choices}) == 1
+    assert 5 <= choices[0].clusters <= 8
+    assert choices[0].recommended.largest_share <= 0.65
+    for phrase in ("no clear clusters", "broader domains", "finer detail"):
+        assert phrase in choices[0].reason
+
+
+def test_a_small_body_does_not_end_the_search_in_a_continuum():
+    layers = smooth_fields(1)
+    layers[0, :30, :30] += 15
+    choice = lithocluster.choosek(layers)
+    assert choice.candidates[0].separation == 1
+    assert 5 <= choice.clusters <= 8
+    assert choice.recommended.largest_share <= 0.65
+
+
+def test_a_small_body_in_a_uniform_host_makes_two_classes():
+    layers = np.random.default_rng(0).normal(size=(3, 120, 120))
+    layers[0, :30, :30] += 15
+    choice = lithocluster.choosek(layers)
+    assert (choice.clusters, choice.clear) == (2, True)
+
+
+def test_units_that_overlap_are_counted_by_their_elbow():
+    corners = np.array([[0, 3.2, 1.6], [0, 0, 2.8]])
+    values = corners[:, np.arange(90) // 30, None] + np.random.default_rng(0).normal(size=(2, 90, 90))
+    assert lithocluster.choosek(values).clusters == 3
 
 
 def test_two_near_units_are_not_lumped_because_a_third_is_far():
