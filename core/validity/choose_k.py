@@ -299,17 +299,12 @@ def _is_sharp_elbow(curve: dict[int, float], clusters: int) -> bool:
 
 
 def _useful_division(candidates: Sequence[KCandidate], usual: int) -> KCandidate:
-    """Return the balanced and stable candidate that is nearest to the `usual` number of classes.
+    """Return the balanced candidate that is nearest to the `usual` number of classes.
 
-    No index takes part: on a continuum their differences are so slight that the seed would decide.
+    Neither an index nor stability takes part. On a continuum they differ less between numbers
+    than between samples, so the seed would decide.
     """
-
-    def rank(candidate: KCandidate) -> tuple[bool, bool, int, int]:
-        near = usual - 1 <= candidate.clusters <= usual + 2
-        distance = abs(candidate.clusters - usual)
-        return candidate.balanced, near and candidate.sound, -distance, candidate.clusters
-
-    return max(candidates, key=rank)
+    return min(candidates, key=lambda option: (not option.balanced, abs(option.clusters - usual)))
 
 
 def _explain_division(chosen: KCandidate, stable: Sequence[KCandidate], total: float) -> str:
@@ -321,7 +316,7 @@ def _explain_division(chosen: KCandidate, stable: Sequence[KCandidate], total: f
             f"{candidate.largest_share:.0%} of the data in the largest class"
         )
 
-    kind = "a stable division" if chosen.sound else "a division that varies with the sample"
+    kind = "a stable division" if chosen.sound else "a division whose boundaries are loose"
     sentences = [f"Recommended: {chosen.clusters} classes, {kind}. It explains {describe(chosen)}."]
     coarser = [other for other in stable if other.clusters < chosen.clusters - 1][-1:]
     finer = [other for other in stable if other.clusters > chosen.clusters + 1][:1]

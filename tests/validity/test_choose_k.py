@@ -76,7 +76,9 @@ def test_a_small_body_in_a_uniform_host_makes_two_classes():
 
 def test_units_that_overlap_are_counted_by_their_elbow():
     corners = np.array([[0, 3.2, 1.6], [0, 0, 2.8]])
-    values = corners[:, np.arange(90) // 30, None] + np.random.default_rng(0).normal(size=(2, 90, 90))
+    values = corners[:, np.arange(90) // 30, None] + np.random.default_rng(0).normal(
+        size=(2, 90, 90)
+    )
     assert lithocluster.choosek(values).clusters == 3
 
 
