@@ -41,8 +41,8 @@ CONDA = [f"qgis {QGIS}.*", *BASE, "scikit-learn", "rasterio", "netcdf4"]
 CONDA += ["pytorch * cpu_generic*"]
 PYPI = ["minisom", "charset-normalizer", "pandas", "openpyxl", "lasio"]
 PYPI += ["pytest", "hypothesis", "ruff", "mypy", "build"]
-# Independent readers, against which the tests check our own.
-PYPI += ["discretize", "vtk", "scikit-image"]
+# Independent readers and filters, against which the tests check our own.
+PYPI += ["discretize", "vtk", "scikit-image", "harmonica"]
 PYPI += ["segyio", "obspy", "distributed", "pytest-xdist", "bandit"]
 STOCK = ["qgis 3.40.*", *BASE]
 
