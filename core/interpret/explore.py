@@ -25,7 +25,8 @@ from ..formats.voxels.base import VoxelSettings
 from ..grid import Grid, Window
 from ..methods.som import Lattice
 from ..model.characters import min_by_class
-from ..model.classes import Fade, MapClass, level_name, rank_offsets
+from ..model.class_names import level_name, rank_offsets
+from ..model.classes import Fade, MapClass
 from ..model.model import Model
 from ..model.predict import Labeller, label_with_halo, scaled_features
 from ..model.summary import ClassRow, Quartiles

@@ -17,6 +17,7 @@ from ..errors import SettingError
 from ..feedback import Feedback
 from ..limits import MAX_CLUSTERS
 from ..methods.centres import cut_tree, ward_merges
+from ..model.class_names import name_words
 from ..model.classes import MapClass, class_colours
 from ..model.model import Model
 from ..model.silhouette import mean_silhouette
@@ -214,7 +215,16 @@ def _describe_groups(
         else:
             chosen = replace(new, colour=largest.colour) if model.silhouette else new
         classes.append(replace(chosen, character=group.name or chosen.character))
-    return tuple(classes)
+    # A class that was left alone gives up its old name if a new name has the same words.
+    kept = {i for i, group in enumerate(groups) if len(group.members) == 1 and not group.name}
+    while True:
+        taken = {name_words(new.character) for i, new in enumerate(classes) if i not in kept}
+        clashing = {i for i in kept if name_words(classes[i].character) in taken}
+        if not clashing:
+            return tuple(classes)
+        for index in clashing:
+            classes[index] = replace(classes[index], character=fresh[index].character)
+        kept -= clashing
 
 
 def _log_groups(groups: list[ClassGroup], model: Model, feedback: Feedback) -> None:

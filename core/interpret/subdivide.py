@@ -148,10 +148,11 @@ def _describe_parts(
 
 
 def _comparative(character: str) -> str:
-    """Turn a name such as "very high K" into "higher K"."""
+    """Turn a name such as "very high K, low U" into "much higher K, lower U"."""
     if character == "near average":
         return "typical"
-    return re.sub(r"(^|, )(?:very )?(high|low) ", r"\1\2er ", character)
+    character = re.sub(r"(^|, )very (high|low) ", r"\1much \2er ", character)
+    return re.sub(r"(^|, )(high|low) ", r"\1\2er ", character)
 
 
 def unused_colours(model: Model, count: int) -> Integers:

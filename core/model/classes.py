@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,17 +16,12 @@ from ..features.scaling import Scaling
 from ..features.transforms import Transforms
 from ..prototypes import group_members, group_sums
 from ..wording import percent
+from .class_names import class_names, direction_trait, level_traits
+from .short_names import short_names
 
-# How far a class's median lies from the middle of all cells, as a share of those cells.
-_NOTABLE = 0.12
-_EXTREME = 0.45
-# The mean resultant length of a class's angles, above which their direction begins to count
-_LOOSE_ANGLES = 0.6
+_QUARTILES = (0.25, 0.5, 0.75)
 _AROUND_NAME = re.compile(r"^\d+( · |$)| · <?[\d.]+%$")
 _INERT = "[\u2060%"
-
-# How strongly which words describe a class in one layer
-_Trait = tuple[float, str]
 
 # The hues of the first seven come from Okabe and Ito's palette for colour-blind readers. All twelve
 # were then shifted until they stayed apart under the three dichromacies, and until none looked like
@@ -119,86 +113,28 @@ def describe_classes(
     `field_values` and `transformed` are the same cells, and `classes` counts from 0.
     """
     groups = group_members(classes, len(colours))
-    detrended = {step.rows[0] for step in transforms.steps if step.kind in ("detrend", "depth")}
-    medians, traits = _medians_and_traits(layers, field_values, groups)
-    for row in detrended:  # in the raw values, the trend would hide what makes the class
-        residuals = np.where(np.isfinite(field_values[[row]]), transformed[row], np.nan)
-        traits[row] = _medians_and_traits([f"residual {layers[row]}"], residuals, groups)[1][0]
-    for row, period in transforms.periods.items():
-        directions = [
-            _direction_and_trait(layers[row], field_values[row, g], period) for g in groups
-        ]
-        medians[row], traits[row] = (
-            [mean for mean, _ in directions],
-            [trait for _, trait in directions],
-        )
-    words = [_notable_words(class_traits) for class_traits in zip(*traits, strict=True)]
-    # Two traits are enough, unless that leaves classes with the same name.
-    uses = Counter(frozenset(phrases[:2]) for phrases in words)
-    names = [
-        ", ".join(phrases[: 2 if uses[frozenset(phrases[:2])] == 1 else 3])
-        or ("near average" if len(group) else "rare")
-        for group, phrases in zip(groups, words, strict=True)
+    names, sizes = short_names(layers), np.array([len(group) for group in groups])
+    quartiles = group_quantiles(field_values, groups, _QUARTILES)
+    medians = quartiles[1].astype(np.float64)
+    traits = [
+        level_traits(name, field_values[row], quartiles[:, row], sizes)
+        for row, name in enumerate(names)
     ]
-    if len(medians) == 1:  # five levels are all that the words for one layer can tell apart
-        names = [
-            text if median is None or names.count(text) == 1 else f"{text} ({median:.4g})"
-            for text, median in zip(names, medians[0], strict=True)
-        ]
+    for row in {step.rows[0] for step in transforms.steps if step.kind in ("detrend", "depth")}:
+        # In the raw values, the trend would hide what makes the class.
+        residuals = np.where(np.isfinite(field_values[[row]]), transformed[row], np.nan)
+        spread = group_quantiles(residuals, groups, _QUARTILES)[:, 0]
+        traits[row] = level_traits(f"residual {names[row]}", residuals[0], spread, sizes)
+    for row, period in transforms.periods.items():
+        traits[row] = [direction_trait(names[row], field_values[row, g], period) for g in groups]
+        medians[row] = [trait.value for trait in traits[row]]
+    characters = class_names(list(zip(*traits, strict=True)))
     return tuple(
-        MapClass(tuple(colour.tolist()), name, median)
-        for colour, name, median in zip(colours, names, zip(*medians, strict=True), strict=True)
-    )
-
-
-def _notable_words(traits: Sequence[_Trait]) -> list[str]:
-    """Return the words of a class's notable traits, strongest first."""
-    ranked = sorted(traits, key=lambda trait: -trait[0])
-    return [text for strength, text in ranked if strength >= _NOTABLE]
-
-
-def _medians_and_traits(
-    names: Sequence[str], values: Floats, groups: list[Integers]
-) -> tuple[list[list[float | None]], list[list[_Trait]]]:
-    """By layer and class: the median, if the class has any value, and the words for it."""
-    medians, traits = [], []
-    for name, row, layer_medians in zip(
-        names, values, group_quantiles(values, groups, [0.5])[0], strict=True
-    ):
-        medians.append(
-            [None if math.isnan(median) else median for median in layer_medians.tolist()]
+        MapClass(tuple(colour), name, tuple(None if math.isnan(m) else m for m in values))
+        for colour, name, values in zip(
+            colours.tolist(), characters, medians.T.tolist(), strict=True
         )
-        offsets = np.where(np.isnan(layer_medians), 0, rank_offsets(layer_medians, row)).tolist()
-        traits.append([(abs(offset), f"{level_name(offset)} {name}") for offset in offsets])
-    return medians, traits
-
-
-def _direction_and_trait(name: str, angles: Floats, period: float) -> tuple[float | None, _Trait]:
-    """An angle has a mean direction instead of a median, notable if the class keeps close to it."""
-    if not np.isfinite(angles).any():
-        return None, (0, "")
-    mean, closeness = _mean_direction(angles[np.isfinite(angles)], period)
-    return mean, (closeness - _LOOSE_ANGLES, f"{name} near {round(mean) % period:g}°")
-
-
-def _mean_direction(angles: Floats, period: float) -> tuple[float, float]:
-    """The direction, and how closely the angles keep to it, from 0 to 1."""
-    vector = np.exp(2j * np.pi * angles / period).mean()
-    return float(np.angle(vector) * period / (2 * np.pi) % period), float(abs(vector))
-
-
-def rank_offsets(values: Floats, among: Floats) -> list[float]:
-    """Return each value's rank in `among`, from −0.5 to 0.5, so skew and units do not matter."""
-    known, stored = np.sort(among[np.isfinite(among)]), values.astype(among.dtype)
-    ranks = known.searchsorted(stored, "left") + known.searchsorted(stored, "right")
-    return list((ranks / max(2 * len(known), 1) - 0.5).tolist())
-
-
-def level_name(offset: float) -> str:
-    """Return the words for a rank offset, from "very low" to "very high"."""
-    if abs(offset) < _NOTABLE:
-        return "medium"
-    return ("very " if abs(offset) >= _EXTREME else "") + ("high" if offset > 0 else "low")
+    )
 
 
 def inert(text: str) -> str:

@@ -11,7 +11,8 @@ import numpy as np
 from ..arrays import Floats, group_quantiles, quantiles
 from ..formats.table import Table
 from ..prototypes import group_members
-from .classes import Legend, hex_colour, level_name, rank_offsets
+from .class_names import level_name, rank_offsets
+from .classes import Legend, hex_colour
 from .model import Model
 from .predict import LabelledSample
 

@@ -30,7 +30,7 @@ from ..formats.documents import (
 )
 from ..limits import MAX_CLUSTERS
 from ..methods.centres import best_refined, distinct_cells, kmeans_search, ranked_starts
-from ..model.classes import level_name
+from ..model.class_names import level_name
 from ..prototypes import group_members
 from ..threads import Workers
 from ..validity.choose_k import MOST_CLUSTERS, Choice, choose_clusters
