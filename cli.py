@@ -267,6 +267,19 @@ def _prepare(new_verb: NewVerb) -> None:
     _add_file(parser, "output", "A band per layer.", required=True)
 
 
+def _derive(new_verb: NewVerb) -> None:
+    from .api.common import Argument
+    from .api.rasters import KIND
+    from .core.derive.run import ANGLES, PARAMETERS, TITLE
+
+    parser = new_verb(TITLE)
+    _add_inputs(parser, KIND)
+    _add_argument(parser, Argument("filters", PARAMETERS["filters"][1], "TEXT", required=True))
+    for name in ANGLES:
+        _add_argument(parser, Argument(name, PARAMETERS[name][1], "DEGREES", type=float))
+    _add_file(parser, "output", PARAMETERS["output"][1], required=True)
+
+
 def _slice3d(new_verb: NewVerb) -> None:
     from .core.interpret.slices import SliceSettings
 
@@ -397,6 +410,7 @@ _OTHER_VERBS = {
     "group": _group,
     "subdivide": _subdivide,
     "prepare": _prepare,
+    "derive": _derive,
     "slice3d": _slice3d,
     "section3d": _section3d,
     "body3d": _body3d,
@@ -408,7 +422,7 @@ _OTHER_VERBS = {
 }
 # Those that --help lists after the verbs of a kind of data, by that kind's suffix
 _LISTED_WITH_KIND = {
-    "": ("group", "subdivide", "prepare"),
+    "": ("group", "subdivide", "prepare", "derive"),
     "3d": ("slice3d", "section3d", "body3d"),
 }
 

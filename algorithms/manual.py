@@ -15,6 +15,7 @@ _TOOLS_BY_SECTION = {
     "rasters.md#choose-the-number-of-classes": "choosek",
     "rasters.md#map-another-area-in-the-same-classes": "apply",
     "rasters.md#prepare-the-layers": "prepare",
+    "rasters.md#derive-grids": "derive",
     "rasters.md#geosoft-grids": "importgeosoft",
     "rasters.md#map-units-that-you-already-know": "lvq",
     "3d.md#cluster-a-model": "kmeans3d iwkmeans3d gmm3d som3d choosek3d apply3d",

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # The verbs that each module has functions for. A verb is found without importing the others.
 _VERBS = {
+    "derive": ["derive"],
     "interpret": ["group", "subdivide", "similar", "slice3d", "section3d", "body3d"],
     "profiles": ["profiles", "applyprofiles"],
     "rasters": ["kmeans", "iwkmeans", "gmm", "som", "lvq", "apply", "choosek", "prepare"],

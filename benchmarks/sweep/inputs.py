@@ -169,6 +169,6 @@ FAMILIES = {
 }
 # The tools whose baselines reach three seconds at another size than their family's
 LARGE_SIZES = {
-    **dict.fromkeys(("gmm", "prepare", "compare"), 3400),
+    **dict.fromkeys(("gmm", "prepare", "derive", "compare"), 3400),
     **dict.fromkeys(("apply", "group", "anomalies", "nameclasses", "importgeosoft"), 10_000),
 }

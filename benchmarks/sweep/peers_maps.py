@@ -42,6 +42,23 @@ def similar() -> None:
     write_raster("out.tif", ranks.astype("float32").reshape(bands[:1].shape), transform)
 
 
+def derive() -> None:
+    """Harmonica's filters, with no padding and no filling of holes."""
+    import harmonica
+    import xarray
+
+    values, transform = _read("layer0.tif")
+    north, east = (np.arange(side) * transform.a for side in values.shape)
+    grid = xarray.DataArray(np.nan_to_num(values[::-1]), {"northing": north, "easting": east})
+    grids = [
+        harmonica.reduction_to_pole(grid, 60, 10),
+        -harmonica.derivative_upward(grid),
+        harmonica.tilt_angle(grid),
+        harmonica.upward_continuation(grid, 200),
+    ]
+    write_raster("out.tif", np.array(grids, "float32")[:, ::-1], transform)
+
+
 def compare() -> None:
     from rasterio.features import rasterize
     from scipy.optimize import linear_sum_assignment

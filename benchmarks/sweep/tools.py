@@ -95,6 +95,14 @@ def _in_qgis(name: str, baseline: str, options: dict[str, Any]) -> Tool:
 TOOLS = [
     *_clustering("", "rasters", "grids", _GRIDS, _TIF, 8),
     Tool("prepare", "rasters", "gdal_translate", [_TRANSLATE], _GRIDS | _TIF),
+    _script(
+        "derive",
+        "rasters",
+        "Harmonica",
+        {"layers": LAYERS[:1], "filters": "rtp, vd, tilt, up 200"}
+        | {"inclination": 60, "declination": 10}
+        | _TIF,
+    ),
     Tool(
         "lvq",
         "rasters",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -119,6 +119,11 @@ class OpenRasters(OpenDataset[RasterStack]):
         bands = drop_coded_bands(bands, recipe.layers_with("use", "angle"), feedback)
         recipe = recipe.among([band.name for band in bands])
         return self._stack(bands, recipe.periods, self._dataset.alignment, feedback), recipe
+
+    def stack_of(self, names: Collection[str]) -> RasterStack:
+        """Return the stack of the bands with these names, whatever they hold."""
+        bands = [band for band in self._bands if band.name in names]
+        return self._stack(bands, {}, self._dataset.alignment, self._run.feedback)
 
     def source_like(self, model: Model, layers: Sequence[int]) -> RasterStack:
         """Return the stack of the bands at the indices `layers`, aligned as for the model's fit."""

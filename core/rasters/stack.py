@@ -84,6 +84,12 @@ class RasterStack:
 
         angles = {row: periods[name] for row, name in enumerate(self.names) if name in periods}
         coarsest = max(map(coordinates.resolution, groups))
+        # By name, how many of the result's cells span one of the band's own
+        self.coarseness = {
+            name: coordinates.resolution(grid) / coordinates.resolution(self.grid)
+            for grid in groups
+            for name in names[grid]
+        }
         self._resamplers = []
         for grid, group in groups.items():
             blur = coarsest / coordinates.resolution(grid) if alignment.smooth else 1

@@ -10,6 +10,7 @@ from qgis.core import QgsProcessingModelAlgorithm
 from sklearn.metrics import adjusted_rand_score
 
 from lithocluster.core.demo import generate_survey, generate_volume, write_models
+from lithocluster.core.model.storage import read_model
 from lithocluster.tests.support import surveys
 from lithocluster.tests.support.every_tool import run_in_background, to_load, write_shapes
 from lithocluster.tests.support.rendering import legend_rows, render
@@ -101,6 +102,35 @@ def test_som_facies_follow_the_units(demo, project, given, figure):
     assert len(legend_rows(layers["Facies"])) == facies.max() == len(survey.units)
     assert layers["Facies summary"].featureCount() == facies.max()
     assert layers["Nodes"].renderer().type() == "paletted"
+
+
+def test_raw_grids_give_a_map_of_the_units(project, tmp_path, figure):
+    """Four quadrants, of which two differ only in their magnetisation."""
+    east, north = np.meshgrid(np.arange(120) * 50.0, np.arange(100) * -50.0)
+    truth = (east > 3000) + 2 * (north < -2500)
+    random = np.random.default_rng(0)
+    dip, tmi = np.radians(-50), 50_000 + 0.002 * east
+    for row, column in np.argwhere(truth == 1)[random.choice((truth == 1).sum(), 300)]:
+        x, y = east - east[row, column], north - north[row, column]
+        squared = x**2 + y**2 + 120**2
+        tmi += 3e8 * (3 * (np.cos(dip) * y - np.sin(dip) * 120) ** 2 / squared - 1) / squared**1.5
+    means = {"K": [1, 1, 4, 2], "TH": [5, 5, 12, 25], "U": [1, 1, 5, 3], "GRAVITY": [0, 0, -5, 3]}
+    grids = {
+        name: np.array(values)[truth] + 0.04 * np.ptp(values) * random.normal(size=truth.shape)
+        for name, values in means.items()
+    }
+    grids |= {"TMI": tmi, "GRAVITY": grids["GRAVITY"] + 0.01 * north}
+    given = {name: str(surveys.write(tmp_path / f"{name}.tif", grids[name])) for name in grids}
+    given |= {"INCLINATION": -50, "DECLINATION": 0, "TEXTURE": 150}
+    results, layers = run("raw-survey-map", given, project)
+    classes = surveys.read(results["classes"])
+    purity = sum(np.bincount(truth[classes == number]).max() for number in np.unique(classes))
+    assert figure(purity / truth.size) > 0.9
+    assert list(read_model(Path(f"{results['classes']}.model.json")).layers) == [
+        *("TMI rtp", "TMI rtp texture 150", "Gravity residual 5000"),
+        *("K", "Th", "U", "Th/K"),
+    ]
+    assert layers["Magnetic grids"].renderer().type() == "singlebandpseudocolor"
 
 
 def test_the_section_cuts_the_volcanos_bodies(project, tmp_path, figure):

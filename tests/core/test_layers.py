@@ -18,7 +18,7 @@ LAYERS = [
     ["core.pipeline"],
     ["core.rasters", "core.tables"],
     ["core.volumes"],
-    ["core.interpret", "core.profiles", "core.seismic"],
+    ["core.derive", "core.interpret", "core.profiles", "core.seismic"],
     ["core.demo"],
     ["api", "algorithms"],
     ["cli", "ui"],

@@ -72,7 +72,8 @@ def test_the_manual_states_the_limits_in_force():
     assert list(STATED.values()) == [
         *(limits.MAX_LAYERS, limits.MAX_CLUSTERS, sweep._LIMIT, limits.MAX_SOM_SIDE),
         *(storage.MAX_CLASSES, limits.MAX_SAMPLE, limits.MAX_MODEL_BYTES / 2**20),
-        *(limits.MAX_CELLS, geosoft.MAX_SIDE, limits.MAX_VOXELS, limits.MAX_LEVELS),
+        *(limits.MAX_CELLS, limits.MAX_DERIVED_CELLS, geosoft.MAX_SIDE),
+        *(limits.MAX_VOXELS, limits.MAX_LEVELS),
         *(tracing.MAX_TRACED_CELLS, shapes.MAX_POLYGONS, agreement.MAX_UNITS),
         *(MAX_LVQ_CLASSES, characters.MAX_RASTER_CLASSES),
         *(casts.MAX_CAMPAIGNS, casts.MAX_VALUES, sheet.MAX_COLUMNS, sheet.MAX_ROWS),

@@ -41,6 +41,7 @@ VERBS = {
     "lvq": f"{RASTER} {LVQ} DISTANCE CONFIDENCE CHARACTERS RGB",
     "lvqtable": f"{TABLE} {LVQ}",
     "prepare": f"{RASTER} {FIT} SCALING OUTPUT",
+    "derive": f"{RASTER} FILTERS INCLINATION DECLINATION OUTPUT",
     "group": f"{REVISE} GROUPS SOLID",
     "subdivide": f"{REVISE} CLASS SEED",
     "slice3d": "INPUT DEM DEM_UNIT MEASURE AT OUTPUT",

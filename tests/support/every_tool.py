@@ -53,6 +53,7 @@ TOOLS = {
     "apply3d": _VOLUME | {"MODEL": "@volume.json"},
     "applytable": _TABLE | {"MODEL": "@grids.json"},
     "prepare": _GRIDS,
+    "derive": _GRIDS | {"FILTERS": "Th/K; U: rtp, vd", "INCLINATION": -50, "DECLINATION": 0},
     "importgeosoft": {"INPUT": "@ramp.grd", "CRS": surveys.CRS},
     "lvq": _GRIDS | {"TRAINING": "@samples.geojson", "CLASS_FIELD": "rock"},
     "lvqtable": _TABLE | {"TRAINING": "@samples.geojson", "CLASS_FIELD": "rock"},

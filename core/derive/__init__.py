@@ -1,0 +1,1 @@
+"""Grids derived from other grids: potential-field filters, smoothing, texture and ratios."""
