@@ -46,6 +46,7 @@ _EXTRAS = {
     "segyio": ("Also segyio, to read SEG-Y", "For seismic attributes."),
     "obspy": ("Also obspy, to read waveforms", "For the noise fingerprint."),
     "torch": ("Also torch, for the noise fingerprint's CNN", packages.TORCH_SIZE),
+    "lasio": ("Also lasio, to read LAS well logs", "For the table tools."),
 }
 
 

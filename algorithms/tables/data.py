@@ -10,7 +10,6 @@ from typing import NamedTuple
 from qgis.core import (
     Qgis,
     QgsProcessingParameterFeatureSink,
-    QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
 )
 
@@ -34,6 +33,7 @@ from ..inputs import Arguments
 from ..outputs import Results
 from ..styles import style_classes
 from .features import Features, read_all_records, read_records, write_features
+from .files import TableParameter
 
 _FOR_TABLES = (
     "Give any vector layer or table, such as assays or logs. Numbers may be held as text, and "
@@ -100,7 +100,7 @@ class TableData(Data[TableInputs]):
 
     def add_input(self, dialog: Dialog, help: str = "") -> None:
         dialog.add(
-            QgsProcessingParameterFeatureSource("INPUT", "Samples", [ANY_TABLE]),
+            TableParameter("INPUT", "Samples", [ANY_TABLE]),
             f"{help} Points, lines, polygons or a plain table, with a row for each sample.".strip(),
         )
         dialog.add(
@@ -114,7 +114,7 @@ class TableData(Data[TableInputs]):
     def add_training(self, dialog: Dialog) -> None:
         kinds = [Qgis.ProcessingSourceType.Vector]
         dialog.add(
-            QgsProcessingParameterFeatureSource(
+            TableParameter(
                 "TRAINING", "Labelled samples (may be the input itself)", kinds, optional=True
             ),
             "Its fields are matched to the input's by name. To learn from the rows of the input "

@@ -17,6 +17,7 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.formats.delimited import open_table
+from ...core.formats.las import is_las
 from ...core.formats.table import csv_cell
 from ...core.names import one_line
 from ...core.redaction import public_layer_name
@@ -25,7 +26,14 @@ from ...core.tables.values import usual_marks
 from .. import packages
 from ..inputs import Arguments, all_features, layer_file
 from ..sinks import Sink, in_batches
-from .files import refuse_misread, refuse_thousands, stored_columns, stored_table, table_file
+from .files import (
+    refuse_misread,
+    refuse_thousands,
+    stored_columns,
+    stored_table,
+    table_file,
+    unopened_file,
+)
 
 _SHAPEFILE_NAME = 10
 _BATCH = 2**10
@@ -43,10 +51,16 @@ class Features:
     def __init__(self, arguments: Arguments, name: str) -> None:
         layer = arguments.vector_layer(name)
         stored_at = None if layer is None else table_file(layer, arguments.parameters.get(name))
+        unopened = unopened_file(arguments.parameters.get(name)) if layer is None else None
+        if unopened:
+            stored_at = unopened, ""
+        if stored_at:
+            packages.require(tables=True, extras=["lasio"] if is_las(stored_at[0]) else [])
         self.file = open_table(stored_at[0], sheet=stored_at[1]) if stored_at else None
         self.records: Records | None = None
-        if self.file:
-            packages.require(tables=True)
+        if unopened:
+            self.source = QgsVectorLayer("None", unopened.stem, "memory")
+        elif self.file:
             self.source = arguments.value(arguments.algorithm.parameterAsSource, name)
         else:
             self.source = arguments.source(name)
@@ -54,7 +68,7 @@ class Features:
             self.source.sourceName(), "" if layer is None else layer.source()
         )
         self.fields: QgsFields = self.source.fields()
-        self.files = tuple(filter(None, [layer_file(layer)]))
+        self.files = tuple(filter(None, [str(unopened or "") or layer_file(layer)]))
         self.ids: NDArray[np.int64] = np.empty(0, np.int64)
         keys = layer.primaryKeyAttributes() if layer is not None else []
         self.edited = layer is not None and layer.isModified()

@@ -13,6 +13,7 @@ from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingParameterFeatureSource,
     QgsProviderRegistry,
     QgsVectorLayer,
 )
@@ -28,6 +29,7 @@ from ...core.tables.values import column_notation
 
 _AGAIN = "Add it again with Layer ▸ Add Layer ▸ Add Delimited Text Layer, and "
 _TEXT = (".csv", ".tsv", ".txt")
+_READ_BY_CORE = (*_TEXT, ".xlsx", ".xlsm", ".xyz", ".las", ".dat", ".dfn")
 _DECIMAL_COMMA = re.compile(rb"[;\t\n]-?\d+,\d+[;\t\r\n]")
 
 
@@ -58,6 +60,23 @@ def table_file(layer: QgsVectorLayer, given: object) -> tuple[Path, str] | None:
     if told or encoding.upper() not in ("", "UTF-8", "SYSTEM"):
         return None
     return path, parts.get("layerName") or ""
+
+
+def unopened_file(given: object) -> Path | None:
+    """Return the path, if a parameter names a table that core may read where QGIS cannot."""
+    if isinstance(given, QgsProcessingFeatureSourceDefinition):
+        given = given.source.staticValue()
+    if not isinstance(given, str) or not given.lower().endswith(_READ_BY_CORE):
+        return None
+    return Path(given) if Path(given).is_file() else None
+
+
+class TableParameter(QgsProcessingParameterFeatureSource):
+    """A feature source that may also be a file that only core reads, such as a LAS log."""
+
+    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+        """Whether the value is such a file, or anything that QGIS accepts."""
+        return bool(unopened_file(value) or super().checkValueIsAcceptable(value, context))
 
 
 def refuse_misread(file: str, names: list[str]) -> None:

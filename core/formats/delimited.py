@@ -1,4 +1,4 @@
-"""The reader of tables, from delimited text or from a workbook.
+"""The reader of tables, from delimited text, a workbook, a LAS log or ASEG-GDF2 line data.
 
 `open_table` finds the layout. The rows are then read in chunks: lines that are no data are taken
 out, the width of the rest is checked, as pandas pads a short row silently, and pandas parses them.
@@ -11,7 +11,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -23,12 +23,12 @@ from ..arrays import Floats, Integers, Mask
 from ..errors import InputError, import_table_package
 from ..feedback import Feedback
 from ..names import one_line
+from .aseg_gdf2 import gdf2_files, read_gdf2
 from .columns import distinct_texts
 from .delimited_layout import (
     COMMENTS,
     DELIMITERS,
     SURVEY_LINES,
-    TOTALS,
     IsHeading,
     Layout,
     find_delimiter,
@@ -37,10 +37,12 @@ from .delimited_layout import (
     is_comment,
     split_rows,
 )
-from .numbers import MISSING_WORDS
+from .las import is_las, read_las
+from .numbers import MISSING_WORDS, Notation, is_number
+from .row_labels import LABEL_START
 from .table import in_quotes
 from .text import text_encoding
-from .workbook import is_workbook, sheet_as_text
+from .workbook import is_workbook, read_sheet
 
 _OPENING_CHARACTERS = 2**17
 # Within a chunk pandas makes one object of equal cells, so large chunks save time and memory.
@@ -57,12 +59,15 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True)
 class TableFile:
-    """A table whose layout is known. A workbook's sheet is held as tab-delimited `text`."""
+    """A table whose layout is known. Any format but delimited text is held as tab-delimited
+    `text`. `companions` are the other files that were read."""
 
     path: Path
     layout: Layout
     encoding: str = ""
     text: str = field(default="", repr=False)
+    sheet: str = ""
+    companions: tuple[Path, ...] = ()
 
     def chunks(
         self, feedback: Feedback, texts: Collection[int], numbers: Collection[int] = ()
@@ -70,6 +75,8 @@ class TableFile:
         """Yield the rows. The columns `texts` hold `str` objects, as written. Those of `numbers`
         are numeric where pandas can parse all of the chunk's cells, and else hold text too."""
         name, layout, skipped = self.path.name, self.layout, list[int]()
+        if self.sheet:
+            feedback.note(f'Sheet "{self.sheet}" of "{name}" is read.')
         with _reading(self.path), self._open() as file:
             size, done = len(self.text) or self.path.stat().st_size, 0
             first = 1 + len(list(islice(file, layout.start)))
@@ -97,17 +104,41 @@ class NumericTable:
 
 
 def open_table(path: Path, is_heading: IsHeading | None = None, sheet: str = "") -> TableFile:
-    """Find the layout of a delimited file, or of a workbook's `sheet`, by default its first."""
+    """Find the layout of a table. Of a workbook, `read_sheet` chooses the `sheet` if none is."""
     if is_workbook(path):
-        text = sheet_as_text(path, sheet)
-        lines = _opening(io.StringIO(text))
-        return TableFile(path, find_layout(path.name, lines, is_heading, "\t"), text=text)
+        sheet, rows = read_sheet(path, sheet)
+        text = _as_text(rows)
+        layout = find_layout(path.name, _opening(io.StringIO(text)), is_heading, "\t")
+        return TableFile(path, layout, text=text, sheet=sheet)
     if path.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f'"{path.name}" is not text. Save it as CSV or .xlsx, or use it in QGIS.')
     with _reading(path):
+        if is_las(path):
+            return _defined_table(path, *read_las(path))
+        if pair := gdf2_files(path):
+            return replace(_defined_table(pair[0], *read_gdf2(*pair)), companions=pair[1:])
         encoding = text_encoding(path)
         with path.open(encoding=encoding) as file:
             return TableFile(path, find_layout(path.name, _opening(file), is_heading), encoding)
+
+
+def _defined_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str]]) -> TableFile:
+    """Return the table of a format that defines its columns, so that no layout is guessed."""
+    text, width = _as_text(rows), len(names)
+    opening = list(csv.reader(_opening(io.StringIO(text)), delimiter="\t"))
+    numeric = tuple(
+        i
+        for i, cells in enumerate(zip(*opening, strict=False))
+        if any(map(is_number, cells)) or not any(cells)
+    )
+    layout = Layout("\t", tuple(names), (), "", 0, width, width, numeric, Notation())
+    return TableFile(path, layout, text=text)
+
+
+def _as_text(rows: Iterable[Sequence[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def read_texts(table: TableFile, feedback: Feedback) -> list[NDArray[Any]]:
@@ -147,7 +178,7 @@ def read_rows(path: Path) -> list[list[str]]:
     """Return all rows of a small table that has headings of its own kind, titles included.
     Comments are left empty, so that the rows keep their numbers."""
     if is_workbook(path):
-        lines, delimiter = io.StringIO(sheet_as_text(path)).readlines(), "\t"
+        lines, delimiter = io.StringIO(_as_text(read_sheet(path)[1])).readlines(), "\t"
     else:
         with _reading(path), path.open(encoding=text_encoding(path)) as file:
             lines = file.readlines()
@@ -229,9 +260,13 @@ def _whole_row(layout: Layout) -> re.Pattern[str]:
 
 def _aside_start(layout: Layout) -> str:
     """Return a pattern that is quick to try, and that every blank line and aside starts with."""
-    words = [*COMMENTS, *TOTALS, *(SURVEY_LINES if 0 in layout.numeric else ())]
-    empty = rf'[\s"\x1a{re.escape(layout.delimiter)}]*'
-    starts = [rf'(?![A-Za-z]?[-\d])(?:{empty}(?m:$)|[\s"]*(?i:{"|".join(words)}))']
+    words = [*COMMENTS, LABEL_START, *(SURVEY_LINES if 0 in layout.numeric else ())]
+    delimiter = re.escape(layout.delimiter)
+    empty = rf'[ \t\xa0"\x1a{delimiter}]*'
+    lone_cell = rf"[^{delimiter}\n]*{delimiter}*(?m:$)"
+    starts = [
+        rf'(?![A-Za-z]?[-\d]){empty}(?![ \t"{delimiter}])(?:(?i:{"|".join(words)})|{lone_cell})'
+    ]
     if layout.header:
         starts.append(empty + empty.join(map(re.escape, filter(None, layout.header))))
     return f"(?:{'|'.join(starts)})"

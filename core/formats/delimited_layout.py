@@ -12,23 +12,19 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..names import one_line
+from .headings import is_analyte, is_unit, split_unit, with_unit
 from .numbers import Notation, is_missing, is_number
+from .row_labels import class_abbreviations, is_row_label
 
 COMMENTS = ("#", "/", "!", "%")
 # A space stands for any run of blanks. The first wins a tie.
 DELIMITERS = "\t;,| "
-TOTALS = ("total", "totals", "sum")
 # In a Geosoft XYZ file, "Line 10" starts the rows of a survey line.
 SURVEY_LINES = ("line", "tie", "trend", "test", "base", "random")
 
 _ROWS_JUDGED = 200
 _ERROR_CELL = re.compile(r"#(N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)")
 _LIMIT = re.compile(r"[<>]|^b\.?d", re.I)
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|k?m|ft|feet|(kilo)?met(re|er)s?|deg(rees)?|pp[mb]|(wt\.? ?)?%|pct|psu|°C|"
-    r"[mµμuk]?g/\w+",
-    re.I,
-)
 
 IsHeading = Callable[[str], bool]
 
@@ -54,17 +50,21 @@ class Layout:
     shortest: int  # a row with fewer cells is damaged
     numeric: tuple[int, ...]  # the columns that hold mostly numbers
     notation: Notation
+    classes: frozenset[str] = frozenset()  # first cells that only look like labels, such as MIN
 
     def label(self, column: int) -> str:
         """Return the column's heading in quotes, or else its number, for a message."""
         return f'"{self.names[column]}"' if self.names[column] else str(column + 1)
 
     def is_aside(self, cells: Sequence[str]) -> bool:
-        """Whether a line below the headings is no data: a comment, a footnote, totals, the start
-        of a survey line, or the headings again."""
+        """Whether a line below the headings is no data: a comment, a footnote, a row labelled as
+        totals, limits or the like, the start of a survey line, or the headings again."""
         cells, numbered = _stripped(cells), 0 in self.numeric
-        if tuple(cells) == self.header or cells[0].lower() in TOTALS:
+        if tuple(cells) == self.header or _is_labelled(cells, self.classes):
             return True
+        filled = [i for i, cell in enumerate(cells) if cell]
+        if len(filled) == 1 < len(self.names) and filled[0] in self.numeric:
+            return _is_word(cells[filled[0]]) or is_comment(cells, self.width, numbered)
         if is_comment(cells, self.width, numbered):
             return True
         if len(cells) == 1:
@@ -179,7 +179,9 @@ def find_layout(
     wide = [row for row in body if 2 * _count_filled(row.cells) > full] or body
     # Between blanks, a short line of numbers is a title or a count of cells.
     whole = [row for row in wide if delimiter != " " or len(row.cells) >= width] or wide
-    data = next((row for row in whole if _is_data(row.cells, numeric)), None)
+    classes = class_abbreviations(_first_filled(row.cells) for row in rows)
+    samples = (row for row in whole if not _is_labelled(row.cells, classes))
+    data = next((row for row in samples if _is_data(row.cells, numeric)), None)
     above = [row for row in rows if row.line < data.line] if data else whole[:1]
     if data and not _is_like(data.cells, [row.cells for row in whole if row.line > data.line]):
         above.append(data)  # its numbers may be headings, such as years or wavelengths
@@ -188,8 +190,12 @@ def find_layout(
     header, marker, names = _find_header(name, above, lines, shape, full, is_heading)
     start = header.end if header else (data or whole[0]).line - 1
     below = [row for row in body if row.line > start]
-    if header and below and _holds_units(below[0].cells, [row.cells for row in below[1:]]):
-        names, start = _with_units(names, below[0].cells), below.pop(0).end
+    preamble = _preamble(below, numeric, classes) if header else []
+    if preamble:
+        start, below = preamble[-1].end, below[len(preamble) :]
+    beside = [row for row in above if row != header and row in whole and row.line <= start]
+    if header and (units := _find_units([*preamble, *beside], len(preamble))):
+        names = _with_units(names, units)
     elif marker:
         following = next((row for row in above if row.line > start), None)
         units = _comment_cells(lines[following.line - 1], shape) if following else []
@@ -210,6 +216,7 @@ def find_layout(
         1 if short > 1 and delimiter != " " else named,
         tuple(numeric),
         Notation.of(row.cells[i] for row in below for i in numeric if i < len(row.cells)),
+        classes,
     )
 
 
@@ -264,6 +271,9 @@ def _find_header(
         rank = (
             score,
             not marker and not is_percentage,
+            # A certificate has its methods and units in rows as full as that of the elements.
+            2 * len({cell for cell in words if is_analyte(cell) and not _is_method(cell)}) >= full,
+            3 * len(set(words)) > 2 * len(words),
             not _are_units(headings) or not candidates,
             _count_filled(headings) >= full - 1,
             not (is_last and (has_numbers or any(map(_LIMIT.search, headings)))),
@@ -362,21 +372,69 @@ def _is_like(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     return all(is_number(cell) for cell, below in pairs if cell and is_number(below))
 
 
-def _holds_units(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Whether a row has no numbers, but known units, or words over columns of numbers alone."""
-    if any(map(is_number, cells)):
-        return False
-    numeric = {i for row in rows[:_ROWS_JUDGED] for i, cell in enumerate(row) if is_number(cell)}
-    filled = {i for i, cell in enumerate(cells) if not is_missing(cell)}
-    worded = not any(map(_LIMIT.search, cells))
-    dashes = {cell.strip("-") for cell in cells} == {""}
-    return dashes or _are_units(cells) or (worded and len(filled) > 1 and filled <= numeric)
+def _first_filled(cells: Sequence[str]) -> str:
+    return next(filter(None, cells), "")
+
+
+def _is_labelled(cells: Sequence[str], classes: frozenset[str]) -> bool:
+    label = _first_filled(cells)
+    return label not in classes and is_row_label(label)
+
+
+def _is_word(cell: str) -> bool:
+    """Whether a cell is neither a value, nor a limit, nor a word for a missing value."""
+    return not (is_number(cell) or is_missing(cell) or _LIMIT.search(cell))
+
+
+def _is_method(cell: str) -> bool:
+    """Whether a cell is a laboratory's code, such as Au-AA23 or FA50."""
+    return bool(re.search(r"[A-Z]-?\d\d", cell))
+
+
+def _preamble(rows: Sequence[Row], numeric: Sequence[int], classes: frozenset[str]) -> list[Row]:
+    """Return the rows under the headings that describe the columns: units, methods and limits."""
+    named = 0 not in numeric and all(row.cells[0] for row in rows[-10:])
+    numeric = [
+        i for i in numeric if any(is_number(c) for row in rows for c in row.cells[i : i + 1])
+    ]
+    for count, (_, _, cells) in enumerate(rows):
+        values = [cells[i] for i in numeric if i < len(cells) and cells[i]]
+        words = sum(map(_is_word, values))
+        has_numbers = any(map(is_number, cells))
+        worded = words > 1 or (words == 1 and any(map(is_unit, values))) or _are_units(cells)
+        is_rule = {cell.strip("-=") for cell in cells} == {""}
+        # Limits that lack a label lack a sample's name too, and have one figure each.
+        figures = {len(re.sub(r"[\W0]", "", value)) for value in values}
+        are_limits = named and not cells[0] and len(values) > 1 and figures == {1}
+        if not (
+            _is_labelled(cells, classes) or (worded and not has_numbers) or is_rule or are_limits
+        ):
+            return list(rows[:count])
+    return list(rows)
+
+
+def _find_units(rows: Sequence[Row], under: int) -> list[str]:
+    """Return the cells of the row of units, if any. The first `under` rows are under the headings,
+    where words that are neither methods nor limits are units, however unusual."""
+    known = [row.cells for row in rows if _are_units(row.cells)]
+    labelled = [row.cells for row in rows[:under] if re.match("(?i)unit", _first_filled(row.cells))]
+    worded = [
+        cells
+        for _, _, cells in rows[:under]
+        if not any(is_number(cell) or _is_method(cell) or is_row_label(cell) for cell in cells)
+    ]
+    cells = next(iter(labelled + known + worded), [])
+    # The first cell may be the row's own label, or the rest of a heading, as in SAMPLE DESCRIPTION.
+    return [c if is_unit(c) or (i and not is_row_label(c)) else "" for i, c in enumerate(cells)]
 
 
 def _are_units(cells: Sequence[str]) -> bool:
-    return sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > 1
+    return sum(map(is_unit, cells)) > 1
 
 
 def _with_units(names: Sequence[str], units: Sequence[str]) -> list[str]:
     units = [one_line(unit).strip("()[]-=") for unit in units] + [""] * len(names)
-    return [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=False)]
+    return [
+        name if split_unit(name)[1] == unit else with_unit(name, unit)
+        for name, unit in zip(names, units, strict=False)
+    ]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import math
 import re
 import warnings
@@ -14,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, OutputError, import_table_package
-from .numbers import is_ambiguous
+from .numbers import is_ambiguous, is_number
 
 # Excel's own limits
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 2**20, 2**14, 2**15 - 1
@@ -26,26 +24,37 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm")
 
 
-def sheet_as_text(path: Path, sheet: str = "") -> str:
-    """Return a sheet, by default the first, as tab-delimited text, so that it is laid out and read
-    by the rules of any other table. A formula gives the value that was last saved."""
+def read_sheet(path: Path, sheet: str = "") -> tuple[str, list[list[str]]]:
+    """Return a sheet's name, and its rows as text of one width, without the empty columns at the
+    sides. A formula gives the value that was last saved.
+
+    By default the sheet is the first with a table of numbers, and else the first with anything.
+    """
     openpyxl = import_table_package("openpyxl")
+    title, rows = sheet, list[list[str]]()
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it lacks
             with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-                cells = book[sheet] if sheet else book.worksheets[0]
-                cells.reset_dimensions()  # some programs store a wrong size
-                rows = [list(map(_cell_text, row)) for row in cells.values]
+                shown = [cells for cells in book.worksheets if cells.sheet_state == "visible"]
+                for cells in [book[sheet]] if sheet else shown:
+                    cells.reset_dimensions()  # some programs store a wrong size
+                    texts = [list(map(_cell_text, row)) for row in cells.values]
+                    if _holds_table(texts) or not any(map(any, rows)):
+                        title, rows = cells.title, texts
+                    if _holds_table(rows):
+                        break
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f'"{path.name}" cannot be read as a workbook: {error}') from error
-    for row in rows:
-        while row and not row[-1]:
-            row.pop()
-    text, width = io.StringIO(), max(map(len, rows), default=0)
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerows(row + [""] * (width - len(row)) for row in rows)
-    return text.getvalue()
+    used = {place for row in rows for place, cell in enumerate(row) if cell} or {0}
+    left, right = min(used), max(used) + 1
+    return title, [(row + [""] * (right - len(row)))[left:right] for row in rows]
+
+
+def _holds_table(rows: list[list[str]]) -> bool:
+    """Whether a sheet has more numbers than a cover sheet, with its job number and dates, has."""
+    counts = [sum(map(is_number, row)) for row in rows[:200]]
+    return sum(count > 1 for count in counts) >= 3 or sum(map(bool, counts)) >= 10
 
 
 def _cell_text(cell: object) -> str:

@@ -17,47 +17,48 @@ from ..errors import InputError, SettingError, import_table_package
 from ..feedback import Feedback
 from ..formats.columns import cell_texts
 from ..formats.delimited import TableFile, open_table, read_texts
+from ..formats.headings import split_unit
 from ..formats.numbers import Notation
 from ..formats.output_checks import delimiter_for
 from ..formats.table import TextColumns, write_table
 from ..limits import MAX_LAYERS
-from ..names import find_field, matching_fields, name_key, without_unit
+from ..names import find_field, matching_fields
 from ..redaction import file_name, is_address
-from ..wording import quoted
-from .values import holds_only_text, looks_numeric, numbers, usual_marks
+from .limits import FieldLimits
+from .values import holds_only_text, numbers, usual_marks
 
-# Identifiers, positions, and what an earlier run appended
-_NOT_MEASURED = re.compile(
-    r"(.*[ _])?(id|no|nr|number|code)|o?(gc_)?fid|objectid|gid|index|row|sample|hole|station|stn|"
-    r"site|year|date|time|[xz]|(east|north)(ing)?|lat(itude)?|lon(g|gitude)?|elev(ation)?|rl|"
-    r"(depth[ _]?)?(from|to)|depth|"
-    r"(cluster|class|silhouette|confidence|entropy|distance|n_used|opacity)(_\d+)?"
-)
-_PROBABILITY = re.compile(r"p_\d+(_\d+)?")
 _CELLS_WRITTEN = 2**16
+# One of fewer rows may be the sum of the others by chance.
+_FEWEST_SUMMED = 5
 
 
 @dataclass(frozen=True)
 class Records:
     """Columns of equal length: numbers with NaN for empty cells, or objects, each of which is
     text, a number, a date or None. `files` is everything on disk that was read, and `marks` are
-    the table's `usual_marks`."""
+    the table's `usual_marks`. If `is_text`, every cell is known to be a `str` object."""
 
     name: str
     columns: Mapping[str, NDArray[Any]]
     files: tuple[str, ...] = ()
     marks: str = ""
+    is_text: bool = False
 
     def __len__(self) -> int:
         return max(map(len, self.columns.values()), default=0)
 
-    def numbers(self, field: str, feedback: Feedback) -> Floats:
+    @property
+    def units(self) -> Mapping[str, str]:
+        """The unit of each field that states one. Readers put a file's units in its headings."""
+        return {name: unit for name in self.columns if (unit := split_unit(name)[1])}
+
+    def numbers(self, field: str, feedback: Feedback, limits: FieldLimits | None = None) -> Floats:
         """Return the field of exactly that name as float64, with NaN where a value is missing."""
-        return numbers(field, self.columns[field], feedback, self.marks)
+        return numbers(field, self.columns[field], feedback, self.marks, limits, self.is_text)
 
 
 def read_records(table: Any, feedback: Feedback) -> Records:
-    """Read a mapping of columns, a DataFrame, or the path of a delimited file or a workbook, whose
+    """Read a mapping of columns, a DataFrame, or the path of a file that `open_table` reads, whose
     cells stay text."""
     if isinstance(table, Records):
         return table
@@ -92,7 +93,8 @@ def read_file_records(table: TableFile, feedback: Feedback) -> Records:
         )
         if heading or any(map(str.strip, cells))
     }
-    return Records(path.name, columns, (str(path),), usual_marks(columns.values()))
+    files = tuple(map(str, (path, *table.companions)))
+    return Records(path.name, columns, files, usual_marks(columns.values()), is_text=True)
 
 
 def write_records(path: Path, records: Records, added: Mapping[str, NDArray[Any]]) -> None:
@@ -105,10 +107,12 @@ def write_records(path: Path, records: Records, added: Mapping[str, NDArray[Any]
     names = [*records.columns, *free_names(added, records.columns)]
     step = _CELLS_WRITTEN // len(names) + 1
 
+    as_texts = np.ndarray.tolist if records.is_text else _input_texts
+
     def chunks() -> Iterator[TextColumns]:
         for start in range(0, len(records), step):
             rows = slice(start, start + step)
-            inputs = [_input_texts(column[rows]) for column in records.columns.values()]
+            inputs = [as_texts(column[rows]) for column in records.columns.values()]
             yield inputs + [_result_texts(column[rows], mark) for column in added.values()]
 
     delimiter = delimiter_for(path, ";" if mark == "," else ",")
@@ -178,38 +182,51 @@ def columns_needed(fields: Sequence[str], available: Collection[str]) -> list[st
     return list(dict.fromkeys(needed)) or list(available)
 
 
-def measured_fields(records: Records, feedback: Feedback) -> list[str]:
-    """Return every numeric field but identifiers and positions."""
-    numeric = [name for name, column in records.columns.items() if looks_numeric(column)]
-    chosen = [name for name in numeric if not _NOT_MEASURED.fullmatch(without_unit(name))]
-    if "entropy" in records.columns:  # without a mixture's results, p_1 may be phosphorus
-        chosen = [name for name in chosen if not _PROBABILITY.fullmatch(name)]
-    if "x" in map(without_unit, numeric):  # without an X, Y is yttrium
-        chosen = [name for name in chosen if name_key(name.strip()) not in ("y", "y (m)")]
-    if not chosen:
-        raise InputError(
-            f'"{records.name}" has no field of measurements among {quoted(list(records.columns))}. '
-            "Choose the fields, and check that the file's columns were told apart."
-        )
-    feedback.note(f"No fields were chosen, so these are used: {quoted(chosen)}.")
-    return chosen
+def field_values(
+    records: Records,
+    fields: Sequence[str],
+    feedback: Feedback,
+    limits: dict[str, list[FieldLimits]] | None = None,
+) -> Floats:
+    """Return (fields, rows), NaN where a value is missing or a ratio has nothing to divide by.
 
-
-def field_values(records: Records, fields: Sequence[str], feedback: Feedback) -> Floats:
-    """Return (fields, rows), NaN where a value is missing or a ratio has nothing to divide by."""
+    `limits` has what is known of each field, or of the two parts of a ratio. It is completed.
+    """
     if len(fields) > MAX_LAYERS:
         raise SettingError(f"{len(fields):,} fields were chosen. The limit is {MAX_LAYERS}.")
+    limits = {} if limits is None else limits
+    parts = {name: parts_of(name, records.columns) for name in fields}
+    known = {
+        part: stored
+        for name in fields
+        for part, stored in zip(parts[name], limits.get(name, ()), strict=False)
+    }
     read = {}
     for name in columns_needed(fields, records.columns):
         feedback.check()
-        read[name] = records.numbers(name, feedback)
+        read[name] = records.numbers(name, feedback, known.setdefault(name, FieldLimits()))
+    limits.update({name: [known[part] for part in parts[name]] for name in fields})
+    _clear_totals(list(read.values()), feedback)
     values = np.empty((len(fields), len(records)))
     for row, name in zip(values, fields, strict=True):
-        first, *under = (read[part] for part in parts_of(name, records.columns))
+        first, *under = (read[part] for part in parts[name])
         with np.errstate(all="ignore"):
             row[:] = first / under[0] if under else first
         row[np.isinf(row)] = np.nan
     return values
+
+
+def _clear_totals(columns: list[Floats], feedback: Feedback) -> None:
+    """Clear the last row if it is the sum of the others, whatever its label or its language."""
+    if len(columns) < 2 or len(columns[0]) <= _FEWEST_SUMMED:
+        return
+    last = np.array([column[-1] for column in columns])
+    sums = np.array([np.nansum(column[:-1]) for column in columns])
+    matches = np.count_nonzero(np.isclose(last, sums, rtol=1e-3, atol=0) & (sums != 0))
+    if matches > max(1, np.isfinite(last).sum() / 2):
+        feedback.note("The last row is left unclassified, as it holds the totals of the others.")
+        for column in columns:
+            column[-1] = np.nan
 
 
 def free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:

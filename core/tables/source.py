@@ -28,7 +28,9 @@ from ..pipeline.run import Run
 from ..settings import Settings, setting
 from ..threads import Workers
 from ..wording import quoted
-from .records import Records, field_values, measured_fields, parts_of, write_records
+from .default_fields import class_twins, measured_fields
+from .limits import FieldLimits, stored_limits
+from .records import Records, field_values, parts_of, write_records
 
 # name: (label, help)
 TABLE_OUTPUTS = {"output": ("Classes", "Every row and field of the input, with the results added.")}
@@ -127,10 +129,15 @@ class OpenTable(OpenDataset["TableSource"]):
     def __init__(self, dataset: TableDataset, fields: Sequence[str], run: Run) -> None:
         self.names = [one_line(name) or "field" for name in fields]
         self._dataset, self._fields, self._run = dataset, fields, run
+        self._limits: dict[str, list[FieldLimits]] = {}
 
     def source(self, transforms: TransformSettings) -> tuple[TableSource, Recipe]:
         recipe = read_recipe(transforms, self.names)
         names = recipe.layers_to_use(self.names)
+        training = self._dataset.training
+        if training and training.records is not self._dataset.records:
+            # The model's limits are those of the rows that it learns from.
+            _values(training.records, self._named(names), self._run.feedback.quiet(), self._limits)
         values = self._values(names)
         has_values = np.isfinite(values).any(axis=1)
         if has_values.any() and not has_values.all():
@@ -142,13 +149,19 @@ class OpenTable(OpenDataset["TableSource"]):
 
     def source_like(self, model: Model, layers: Sequence[int]) -> TableSource:
         names = [self.names[index] for index in layers]
+        for name, layer in zip(self._named(names), model.layers, strict=True):
+            self._limits[name] = stored_limits(model.reading, layer)
         min_values = self._dataset.rows.min_values or model.reading.get("min_values", 0)
         least = RowSettings(min_values=min_values).least(len(names))
         return TableSource(tuple(names), self._values(names), least)
 
     def provenance(self, source: TableSource) -> Provenance:
+        limits = {
+            name: list(map(asdict, self._limits[field]))
+            for name, field in zip(source.names, self._named(source.names), strict=True)
+        }
         return Provenance(
-            reading={"min_values": source.least, "unit": ""},
+            reading={"min_values": source.least, "unit": "", "limits": limits},
             file_names=[(name, self._dataset.records.name) for name in source.names],
             parameters=asdict(self._dataset.rows),
         )
@@ -156,9 +169,13 @@ class OpenTable(OpenDataset["TableSource"]):
     def writer(self, source: TableSource, model: Model) -> TableOutput:
         return TableOutput(self._dataset.records, source, model, self._run)
 
+    def _named(self, names: Sequence[str]) -> list[str]:
+        """Return the fields, as the user spelled them, of the layers with these names."""
+        return [self._fields[self.names.index(name)] for name in names]
+
     def _values(self, names: Sequence[str]) -> Floats:
-        fields = [self._fields[self.names.index(name)] for name in names]
-        return field_values(self._dataset.records, fields, self._run.feedback)
+        records, feedback = self._dataset.records, self._run.feedback
+        return field_values(records, self._named(names), feedback, self._limits)
 
 
 class TableSource:
@@ -255,24 +272,27 @@ def added_columns(result: Result) -> dict[str, NDArray[Any]]:
 def _trainable_fields(dataset: TableDataset, table: TrainingTable, feedback: Feedback) -> list[str]:
     """Return the fields to learn from. The class is never one, as it would predict itself.
 
-    Where the user chose none, nor is any field that the training table lacks.
+    Where the user chose none, nor is its twin, or any field that the training table lacks.
     """
     training = table.records
     label = _class_field(table.class_field, training)
-    wanted = dataset.rows.wanted(dataset.fields)
-    fields = dataset.fields if wanted else measured_fields(dataset.records, Feedback())
-    kept = [name for name in fields if _columns(name, training) != [label]]
-    if not wanted:
-        kept = [name for name in kept if _columns(name, training)]
-        feedback.note(f"No fields were chosen, so these are used: {quoted(kept)}.")
-    elif len(kept) < len(fields):
-        feedback.note(f'"{label}" holds the class, so it is not used as a measurement.')
-    if not dataset.rows.wanted(kept):
-        raise InputError(
-            f'Besides the class, "{dataset.records.name}" and "{training.name}" share no field of '
-            "measurements. Choose the fields, and check that both tables name them alike."
-        )
-    return kept
+    twins = class_twins(training, label)
+    if dataset.rows.wanted(dataset.fields):
+        kept = [name for name in dataset.fields if _columns(name, training) != [label]]
+        if len(kept) < len(dataset.fields):
+            feedback.note(f'"{label}" holds the class, so it is not used as a measurement.')
+        if given := [name for name in kept if set(_columns(name, training)) & set(twins)]:
+            feedback.warn(
+                f"{quoted(given)}: each class has one value, so the accuracy is too high."
+            )
+        if not dataset.rows.wanted(kept):
+            raise InputError(f'Choose fields of measurements besides the class, "{label}".')
+        return kept
+    reasons: dict[tuple[str, ...], str] = {(): f'not in "{training.name}"', (label,): "the class"}
+    reasons |= {(twin,): f'code for "{label}"' for twin in twins}
+    columns = {name: tuple(_columns(name, training)) for name in dataset.records.columns}
+    unusable = {name: reasons[parts] for name, parts in columns.items() if parts in reasons}
+    return measured_fields(dataset.records, feedback, unusable)
 
 
 def labels_from_table(
@@ -323,7 +343,12 @@ def _columns(field: str, training: Records) -> list[str]:
         return []
 
 
-def _values(training: Records, fields: Sequence[str], feedback: Feedback) -> Floats:
+def _values(
+    training: Records,
+    fields: Sequence[str],
+    feedback: Feedback,
+    limits: dict[str, list[FieldLimits]] | None = None,
+) -> Floats:
     """Messages say which of the two tables they are about."""
     where = f'In the training table "{training.name}": '
     prefixed = replace(
@@ -332,6 +357,6 @@ def _values(training: Records, fields: Sequence[str], feedback: Feedback) -> Flo
         warning=lambda text: feedback.warn(where + text),
     )
     try:
-        return field_values(training, fields, prefixed)
+        return field_values(training, fields, prefixed, limits)
     except InputError as error:
         raise InputError(f"{where}{error}") from error

@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 from ..arrays import Floats
 from ..errors import InputError, import_table_package
 from ..feedback import Feedback
-from ..formats.columns import cell_texts
+from ..formats.columns import cell_texts, distinct_texts
+from ..formats.headings import is_concentration, is_unit, split_unit
 from ..formats.nodata import BAD_SCAN, FILL_VALUES, HUGE
 from ..formats.numbers import Notation, is_ambiguous, is_missing, is_number, shown_marks
 from ..names import one_line
+from .limits import LIMITS, MISSING, FieldLimits, meaning_of_negatives
 
 _CELLS_JUDGED = 2000
 _FLOATS = (float, np.floating, Decimal)
@@ -33,31 +35,29 @@ _UNDECIDED = ("nd", "notdetermined")
 _ROWS_JUDGED = 500
 _ONES = str.maketrans("23456789", "11111111")
 
-# A field with more different negative values than this is a signed quantity.
 _MOST_CODES = 6
-_ELEMENTS = (
-    "Li|Be|B|C|F|Na|Mg|Al|Si|P|S|Cl|K|Ca|Sc|Ti|V|Cr|Mn|Fe|Co|Ni|Cu|Zn|Ga|Ge|As|Se|Br|Rb|Sr|Y|Zr|Nb|"
-    "Mo|Ru|Rh|Pd|Ag|Cd|In|Sn|Sb|Te|Cs|Ba|La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Hf|Ta|W|Re|Os|"
-    "Ir|Pt|Au|Hg|Tl|Pb|Bi|Th|U"
-)
-_ASSAY = re.compile(rf"({_ELEMENTS})(\d?O\d?T?)?([\W_]*(pp[mb]|pct|wt|g/?p?t|mg/kg)?[\W_]*)", re.I)
-_SIGNED = re.compile(
-    r"[δΔεγ‰°]|delta|eps|elev|alti|height|depth|grav|boug|anom|resid|temp|magn|susc|score|"
-    r"(?<![a-z])(d\d+[a-z]+|dd|e(nd|hf|sr)|log\w*|ln|lat\w*|lon\w*|east\w*|north\w*|pc\d+|"
-    r"[xz]|rl|dem|dip|loi|eh|orp|sp|tmi|rtp|mag|mgal|nt|mv|m|ft)(?![a-z])",
-    re.I,
-)
 
 
-def numbers(name: str, column: NDArray[Any], feedback: Feedback, marks: str = "") -> Floats:
+def numbers(
+    name: str,
+    column: NDArray[Any],
+    feedback: Feedback,
+    marks: str = "",
+    limits: FieldLimits | None = None,
+    is_text: bool = False,
+) -> Floats:
     """Return a field as a new float64 array, with NaN where a value is missing.
 
     `marks` are its table's `usual_marks`. `apply_limits` has the rule for censored values.
+    `is_text` says that the column is known to hold only `str` objects.
     """
+    limits = limits or FieldLimits()
     if column.dtype.kind in "biuf":
-        return apply_limits(name, np.ma.filled(column.astype(np.float64), np.nan), {}, feedback)
+        return apply_limits(
+            name, np.ma.filled(column.astype(np.float64), np.nan), {}, limits, feedback
+        )
     feedback.check()
-    is_text = holds_only_text(column)
+    is_text = is_text or holds_only_text(column)
     # A float is one whatever the notation of the text around it.
     floats = np.zeros(len(column), bool)
     if not is_text:
@@ -71,7 +71,7 @@ def numbers(name: str, column: NDArray[Any], feedback: Feedback, marks: str = ""
     for code in np.flatnonzero(unread).tolist():
         feedback.check()
         try:
-            distinct[code], kind = read_cell(texts[code], notation)
+            distinct[code], kind = read_cell(_plain_limit(name, texts[code]), notation)
         except ValueError as error:
             row, text = np.argmax(codes == code) + 1, one_line(texts[code][:40])
             raise InputError(f'Field "{name}", row {row:,}: "{text}" {error}.') from None
@@ -83,7 +83,17 @@ def numbers(name: str, column: NDArray[Any], feedback: Feedback, marks: str = ""
         for kind, of_kind in kinds.items()
         if kind
     }
-    return apply_limits(name, values, marked, feedback)
+    return apply_limits(name, values, marked, limits, feedback)
+
+
+def _plain_limit(name: str, text: str) -> str:
+    """Respell a concentration's "X", which laboratories write for less than the limit, and drop
+    the unit from a limit such as "<0.5 ppm", unless the field's `name` has another."""
+    if text.strip() == "X" and is_concentration(name):
+        return "bdl"
+    limit, unit = split_unit(text)
+    same = split_unit(name)[1].casefold() in ("", unit.casefold())
+    return limit if same and is_unit(unit) and limit.startswith(("<", ">")) else text
 
 
 def holds_only_text(column: NDArray[Any]) -> bool:
@@ -94,19 +104,25 @@ def holds_only_text(column: NDArray[Any]) -> bool:
 
 
 def looks_numeric(column: NDArray[Any]) -> bool:
-    """Whether most filled cells are numbers, so that a slip is reported and not passed over."""
+    """Whether most of the different cells are numbers, so that a slip or an unknown code is
+    reported, however often it occurs, and the field is not passed over."""
     if column.dtype.kind in "biuf":
         return bool(np.isfinite(column).any())
     for step in (len(column) // _CELLS_JUDGED + 1, 1):
-        filled = numeric = 0
-        for text, count in Counter(cell_texts(column[::step])).items():
-            if cell := without_limit(text):
-                filled += count
-                if is_number(cell.strip("()-")) or not Notation().read_plain([cell])[1][0]:
-                    numeric += count
-        if filled:
-            return numeric > 0.8 * filled
+        cells = list(filter(None, map(without_limit, set(cell_texts(column[::step])))))
+        if cells:
+            plain = ~Notation().read_plain(cells)[1]
+            numeric = plain | [is_number(cell.strip("()-")) for cell in cells]
+            return bool(2 * numeric.sum() > len(cells))
     return False
+
+
+def rough_numbers(column: NDArray[Any], marks: str) -> Floats:
+    """Return the cells that are plainly numbers, and NaN for the rest. Nothing is refused."""
+    if column.dtype.kind in "biuf":
+        return np.ma.filled(column.astype(np.float64), np.nan)
+    texts, codes = distinct_texts(column)
+    return column_notation(texts, marks).read_plain(texts)[0][codes]
 
 
 def usual_marks(columns: Iterable[NDArray[Any]]) -> str:
@@ -183,34 +199,49 @@ def _word(text: str) -> str | None:
         return "nd"
     if _BELOW.fullmatch(key):
         return "bdl"
-    return "" if is_missing(text) else None
+    # QGIS keeps a row of units among a layer's features.
+    return "" if is_missing(text) or (is_unit(text) and text[0] not in "([") else None
 
 
 def apply_limits(
-    name: str, values: Floats, marked: Mapping[str, Sequence[int]], feedback: Feedback
+    name: str,
+    values: Floats,
+    marked: Mapping[str, Sequence[int]],
+    known: FieldLimits,
+    feedback: Feedback,
 ) -> Floats:
     """Replace fills and censored values in place, and return `values`.
 
     `marked` has the rows written as "<", ">", "bdl" and "nd".
     Below a limit x, the value is x/2. Above one, it is x. Without a stated limit, x is the field's
-    least limit or else its least positive value.
+    least limit or else its least positive value. What is `known` of the field comes first, and what
+    is not is added to it.
     """
     below, above, unstated, undecided = (list(marked.get(k, ())) for k in ("<", ">", "bdl", "nd"))
     said = [f"{count:,} of {fill:.10g} taken as missing" for fill, count in _clear_fills(values)]
     limits = values[below]
+    values[below] = np.nan
+    known.negatives = known.negatives or meaning_of_negatives(name, values, known.least)
+    negative = values < 0
     values[below] = np.where(limits > 0, limits / 2, limits)
     if below:
         said.append(f"{len(below):,} below a detection limit set to half of it")
-    if _has_codes(name, values):
-        coded = values < 0
-        limits = np.concatenate([limits, -values[coded]])
-        codes = ", ".join(f"{code:g}" for code in np.unique(values[coded]))
-        values[coded] /= -2
-        said.append(f"{coded.sum():,} negative ({codes}) taken as detection limits, set to half")
+    if known.negatives in (LIMITS, MISSING) and negative.any():
+        codes = ", ".join(f"{code:g}" for code in np.unique(values[negative])[:_MOST_CODES])
+        if known.negatives == LIMITS:
+            limits = np.concatenate([limits, -values[negative]])
+            values[negative] /= -2
+        else:
+            values[negative] = np.nan
+        outcome = "detection limits, set to half" if known.negatives == LIMITS else "missing"
+        said.append(f"{negative.sum():,} negative ({codes}) taken as {outcome}")
+    if not known.least:
+        lows = limits if (limits > 0).any() else values
+        least = float(lows.min(where=(lows > 0), initial=np.inf))
+        known.least = least if least < np.inf else 0.0
     if unstated:
-        known = limits[limits > 0] if (limits > 0).any() else values[values > 0]
-        values[unstated] = half = known.min() / 2 if known.size else np.nan
-        outcome = f"set to {half:g}" if known.size else "taken as missing"
+        values[unstated] = known.least / 2 or np.nan
+        outcome = f"set to {known.least / 2:g}" if known.least else "taken as missing"
         said.append(f"{len(unstated):,} below an unstated detection limit {outcome}")
     if above:
         said.append(f"{len(above):,} above an upper limit set to that limit")
@@ -245,28 +276,3 @@ def _clear_fills(values: Floats) -> list[tuple[float, int]]:
         if len(cleared) == before:
             break
     return cleared
-
-
-def _has_codes(name: str, values: Floats) -> bool:
-    """Whether the negative values are a laboratory's way of writing "less than"."""
-    if not _ends(values)[0] < 0 or _SIGNED.search(name):
-        return False
-    negative = values[values < 0]
-    if len(np.unique(negative[:1000])) > _MOST_CODES:
-        return False
-    limits, counts = np.unique(-negative, return_counts=True)
-    positive = values[values > 0]
-    digits = [f"{limit:.5e}"[:7].replace(".", "").rstrip("0") for limit in limits]
-    if len(limits) > _MOST_CODES or not positive.size or max(map(len, digits)) > 2:
-        return False
-    # These may as well be a northing, or the components of a current.
-    if _ASSAY.fullmatch(name.strip()) and name.strip() not in ("Y", "y", "u", "v", "w"):
-        return True
-    # A signed quantity passes through zero, where a concentration stops at its limit.
-    return bool(
-        counts.min() > 1
-        and all(len(figures) == 1 or figures == "25" for figures in digits)
-        and not (values == 0).any()
-        and positive.min() >= limits[0] * (1 - 1e-6)
-        and len(np.unique(positive)) > 2 * len(limits) + 2
-    )

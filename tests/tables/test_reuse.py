@@ -14,7 +14,8 @@ from qgis.core import (
 )
 
 import lithocluster
-from lithocluster.core.tables.records import measured_fields, read_records
+from lithocluster.core.tables.default_fields import measured_fields
+from lithocluster.core.tables.records import read_records
 
 UNITS = ["=1+1", "-ve anomaly", "-1"]
 

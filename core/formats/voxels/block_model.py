@@ -22,6 +22,7 @@ from ...names import heading_key, one_line
 from ..delimited import NumericTable, TableFile, open_table, read_numbers
 from ..delimited_layout import Layout
 from ..driver import Driver
+from ..measurements import ROWS_JUDGED, describe_left_out, non_measurements
 from ..table import TextColumns, write_table
 from .base import IF_WRONG, MEANINGS, Voxels, VoxelSettings
 from .block_mesh import PointLattice, find_degrees, find_lattice, place_on_map
@@ -107,12 +108,19 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
         positions = np.array([numbers[column] for column in degrees[0]])
         mesh = place_on_map(name, mesh, plan, positions, driver, feedback)
     properties = {}
-    for column, title in zip(columns, _titles(path, layout.names, columns), strict=True):
+    titled = dict(zip(_titles(path, layout.names, columns), columns, strict=True))
+    reasons = non_measurements({title: numbers[i][:ROWS_JUDGED] for title, i in titled.items()})
+    if reasons:
+        feedback.note(
+            f'Columns of "{name}" that are no measurements: {describe_left_out(reasons)}.'
+        )
+    for title, column in titled.items():
         feedback.check()
         properties[title] = _cells(name, lattice, numbers[column], plan)
     feedback.advance(1)
     native = BlockTable(file, version, tuple(sorted(kept)), lattice.middles, table.wordy_lines)
-    return Voxels(require_sound(name, mesh), properties, (str(path),), native)
+    files = tuple(map(str, (file.path, *file.companions)))
+    return Voxels(require_sound(name, mesh), properties, files, native, frozenset(reasons))
 
 
 def _has_row_numbers(table: NumericTable) -> bool:

@@ -1,0 +1,57 @@
+"""The fields that are used when the user chooses none."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.categories import categories
+from ..formats.columns import cell_texts
+from ..formats.measurements import ROWS_JUDGED, describe_left_out, is_twin, non_measurements
+from ..wording import quoted
+from .records import Records
+from .values import looks_numeric, rough_numbers
+
+# A column with more different names than this names samples, and not classes.
+_MOST_CLASSES = 200
+
+
+def measured_fields(
+    records: Records, feedback: Feedback, unusable: Mapping[str, str] | None = None
+) -> list[str]:
+    """Return the fields of measurements, and log why each of the others is left out.
+
+    `unusable` has the reason for each field that the caller cannot use.
+    """
+    numbers, labels, reasons = {}, {}, {}
+    for name, column in records.columns.items():
+        opening = column[:ROWS_JUDGED]
+        if looks_numeric(column):
+            numbers[name] = rough_numbers(opening, records.marks)
+            continue
+        reasons[name] = "no numbers"
+        if len(set(cell_texts(opening))) <= _MOST_CLASSES:
+            labels[name] = categories(opening)[0]
+    reasons |= non_measurements(numbers, labels) | dict(unusable or {})
+    chosen = [name for name in numbers if name not in reasons]
+    if not chosen:
+        raise InputError(
+            f'"{records.name}" has no field of measurements among {describe_left_out(reasons)}. '
+            "Choose the fields, and check that the file's columns were told apart."
+        )
+    feedback.note(f"No fields were chosen, so these are used: {quoted(chosen)}.")
+    if reasons:
+        feedback.note(f"Fields left out: {describe_left_out(reasons)}.")
+    return chosen
+
+
+def class_twins(records: Records, class_field: str) -> list[str]:
+    """Return the other fields that have one value for each class, and so give the answer away."""
+    rows = slice(None, None, len(records) // ROWS_JUDGED + 1)
+    codes = categories(records.columns[class_field][rows])[0]
+    return [
+        name
+        for name, column in records.columns.items()
+        if name != class_field and is_twin(rough_numbers(column[rows], records.marks), codes)
+    ]
