@@ -63,7 +63,7 @@ def meaning_of_negatives(name: str, values: Floats, least: float = 0) -> str:
         return SIGNED
     figures = [f"{size:.5e}"[:7].replace(".", "").rstrip("0") for size in sizes]
     is_placeholder = len(sizes) == 1 and sizes[0] in (1, 9, 99)
-    low, high = positive.min(), positive.max()
+    low, high = float(positive.min()), float(positive.max())
     if is_concentration(name) and max(map(len, figures)) <= 2:
         # Nobody has a limit of 9, and -1 far below every value is a gap.
         is_gap = is_placeholder and (sizes[0] > 1 or low > max(10, high / low))

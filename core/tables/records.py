@@ -107,12 +107,11 @@ def write_records(path: Path, records: Records, added: Mapping[str, NDArray[Any]
     names = [*records.columns, *free_names(added, records.columns)]
     step = _CELLS_WRITTEN // len(names) + 1
 
-    as_texts = np.ndarray.tolist if records.is_text else _input_texts
-
     def chunks() -> Iterator[TextColumns]:
         for start in range(0, len(records), step):
             rows = slice(start, start + step)
-            inputs = [as_texts(column[rows]) for column in records.columns.values()]
+            cells = [column[rows] for column in records.columns.values()]
+            inputs = [part.tolist() if records.is_text else _input_texts(part) for part in cells]
             yield inputs + [_result_texts(column[rows], mark) for column in added.values()]
 
     delimiter = delimiter_for(path, ";" if mark == "," else ",")
