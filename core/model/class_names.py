@@ -24,8 +24,8 @@ _SPREAD_RATIO, _RANK_SPREAD_RATIO = 2.5, 1.5
 _TEXTURE_CELLS = 30
 # Spreads below this share of the whole layer's are all alike.
 _LEAST_SPREAD = 0.02
-# How a texture ranks among levels: as a median above 80% of all cells does
-_TEXTURE_STRENGTH = 0.3
+# How a texture ranks among levels: as a median above 70% of all cells does
+_TEXTURE_STRENGTH = 0.2
 _COMPARATIVES = {2: ("lower", "higher"), 3: ("lowest", "middle", "highest")}
 
 
