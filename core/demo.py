@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,50 +21,71 @@ from .mesh import Mesh
 _CELL_SIZE = 50.0  # metres
 _SMALLEST_SIDE = 16  # cells
 
-# Typical readings over each unit, in the order of _SENSORS.
+
+class _Rock(NamedTuple):
+    potassium: float  # percent
+    thorium: float  # ppm
+    uranium: float  # ppm
+    susceptibility: float  # SI
+    density: float  # kg/m³
+    resistivity: float  # log10 ohm-m
+
+
 _SURVEY_UNITS = {
-    "Basalt": (0.7, 3.0, 0.8, 240, 10.0, 2.6),
-    "Sandstone": (1.1, 6.0, 1.5, -50, -4.0, 3.2),
-    "Black shale": (2.5, 11.0, 5.8, -20, 0.0, 1.4),
-    "Rhyolite": (4.0, 12.0, 2.6, 90, -1.0, 2.9),
-    "Granite": (4.1, 27.0, 6.2, -30, -8.0, 3.8),
-    "Dolerite": (0.9, 4.0, 1.0, 700, 2.0, 3.3),
-    "Alluvium": (1.4, 15.0, 2.0, 20, -3.0, 1.2),
+    "Basalt": _Rock(0.7, 3.0, 0.8, 0.018, 2900, 2.6),
+    "Sandstone": _Rock(1.1, 6.0, 1.5, 0.0002, 2550, 3.2),
+    "Black shale": _Rock(2.5, 11.0, 5.8, 0.0005, 2680, 1.4),
+    "Rhyolite": _Rock(4.0, 12.0, 2.6, 0.004, 2640, 2.9),
+    "Granite": _Rock(4.1, 27.0, 6.2, 0.001, 2580, 3.8),
+    "Dolerite": _Rock(0.9, 4.0, 1.0, 0.05, 2950, 3.3),
+    "Alluvium": _Rock(1.4, 15.0, 2.0, 0.0, 2000, 1.2),
 }
 _BASALT, _SANDSTONE, _SHALE, _RHYOLITE, _GRANITE, _DOLERITE, _ALLUVIUM = range(len(_SURVEY_UNITS))
+# Wind-blown sand lies in patches on any unit, and is not mapped as one.
+_SAND = _Rock(0.6, 4.5, 1.1, 0.0, 2000, 2.4)
+
+# The Earth's field in northern Queensland, in nT and degrees
+_FIELD, _INCLINATION, _DECLINATION = 51_000.0, -52.0, 6.0
+# Metres: the aircraft's height, the depth that the units reach, and between gravity stations
+_FLIGHT_HEIGHT, _BASE_DEPTH, _STATION_SPACING = 80.0, 2000.0, 1000.0
+# Columns from one north-south flight line to the next
+_LINE_SPACING = 4
+_BOUGUER_DENSITY = 2670.0  # kg/m³
+_GRAVITATIONAL_CONSTANT = 6.674e-6  # mGal m²/kg
 
 
-@dataclass(frozen=True)
-class _Sensor:
-    name: str
-    footprint: float  # blur across contacts, in map heights
-    noise: float  # standard deviation, in the layer's unit
-    sees_bedrock: float = 0.0  # share of the signal that comes from under the alluvium
-    floor: float = -np.inf  # detection limit
+class _Errors(NamedTuple):
+    """Standard deviations in a layer's unit, and the least that it can read."""
+
+    scatter: float
+    between_lines: float
+    floor: float = -np.inf
 
 
-_SENSORS = (
-    _Sensor("K", 0.003, 0.33, floor=0.05),
-    _Sensor("Th", 0.003, 1.8, floor=0.3),
-    _Sensor("U", 0.003, 0.55, floor=0.1),
-    _Sensor("Mag", 0.0035, 36.0, sees_bedrock=0.4),
-    _Sensor("Gravity", 0.009, 1.2, sees_bedrock=0.4),
-    _Sensor("Resistivity", 0.004, 0.23),
-)
+_ERRORS = {
+    "K": _Errors(0.28, 0.07, floor=0.05),
+    "Th": _Errors(1.6, 0.4, floor=0.3),
+    "U": _Errors(0.55, 0.35, floor=0.1),  # radon drifts from one flight to the next
+    "Mag": _Errors(2.0, 4.0),
+    "Gravity": _Errors(0.05, 0.0),  # measured on the ground
+    "Resistivity": _Errors(0.2, 0.07),
+}
 
 
 @dataclass(frozen=True)
 class DemoSurvey:
     """Co-registered grids, each of shape (rows, columns) with north at the top.
 
-    `layers` holds K (%), Th and U (ppm), Mag (nT, reduced to the pole), Gravity (mGal, residual)
-    and Resistivity (log10 ohm-m), with NaN outside the survey outline. `truth` is 0 outside it
-    and i where `units[i - 1]` is at the surface. `transform` is a GDAL geotransform in metres.
+    `layers` holds K (%), Th and U (ppm), Mag (nT, the total-field anomaly as flown),
+    Gravity (mGal, Bouguer) and Resistivity (log10 ohm-m), with NaN outside the survey outline.
+    `truth` is 0 outside it and i where `units[i - 1]` is at the surface or under sand. `cover` is
+    how far sand masks the radiometrics, from 0 to 1. `transform` is a GDAL geotransform in metres.
     """
 
     layers: dict[str, Floats]
     truth: Integers
     units: tuple[str, ...]
+    cover: Floats
     transform: Transform
     crs: str
 
@@ -85,23 +107,95 @@ def generate_survey(shape: tuple[int, int] = (480, 640), seed: int = 0) -> DemoS
     bedrock = _bedrock(east, north, rng)
     surface = np.where(_valleys(east, north, rng), _ALLUVIUM, bedrock)
     flown = _outline(east, north)
+    # The share of the gamma rays that sand stops: a few decimetres of it stop them all.
+    cover = np.clip((_random_field(shape, 0.12, rng) - 0.8) / 0.5, 0, 1)
 
     layers = {}
-    for sensor, values in zip(_SENSORS, np.array(list(_SURVEY_UNITS.values())).T, strict=True):
-        signal = values[surface] + sensor.sees_bedrock * (values[bedrock] - values[surface])
-        noise = 0.95 * _random_field(shape, 0.02, rng) + 0.3 * rng.standard_normal(shape)
-        reading = np.maximum(
-            _blur_grid(signal, sensor.footprint) + sensor.noise * noise, sensor.floor
-        )
-        layers[sensor.name] = np.where(flown, reading, np.nan).astype(np.float32)
+    for name, signal in _signals(bedrock, surface, cover, rng).items():
+        errors = _ERRORS[name]
+        scatter = 0.95 * _random_field(shape, 0.02, rng) + 0.3 * rng.standard_normal(shape)
+        reading = signal + errors.scatter * scatter + errors.between_lines * _line_noise(shape, rng)
+        layers[name] = np.where(flown, reading.clip(errors.floor), np.nan).astype(np.float32)
 
     return DemoSurvey(
         layers=layers,
         truth=np.where(flown, surface + 1, 0).astype(np.uint8),
         units=tuple(_SURVEY_UNITS),
+        cover=cover,
         transform=(480_000.0, _CELL_SIZE, 0.0, 7_620_000.0, 0.0, -_CELL_SIZE),
         crs="EPSG:32754",
     )
+
+
+def _signals(
+    bedrock: Integers, surface: Integers, cover: Floats, rng: np.random.Generator
+) -> dict[str, Floats]:
+    """Return what each instrument would read if it had no errors."""
+    properties = np.array(list(_SURVEY_UNITS.values())).T
+    top, deep = _Rock(*properties[:, surface]), _Rock(*properties[:, bedrock])
+    # Magnetite is spread unevenly, so that magnetic units are also the rough ones.
+    susceptibility = deep.susceptibility * np.exp(0.35 * _random_field(cover.shape, 0.03, rng))
+    gravity = gravity_anomaly(np.asarray(deep.density) - _BOUGUER_DENSITY)
+
+    def seen(rock: float, sand: float, share: Floats) -> Floats:
+        return _blur_grid(rock + share * (sand - rock), 0.003)
+
+    return {
+        "K": seen(top.potassium, _SAND.potassium, cover),
+        "Th": seen(top.thorium, _SAND.thorium, cover),
+        "U": seen(top.uranium, _SAND.uranium, cover),
+        "Mag": magnetic_anomaly(susceptibility),
+        "Gravity": _blur_grid(gravity, _STATION_SPACING / 2 / (_CELL_SIZE * len(gravity))),
+        "Resistivity": seen(top.resistivity, _SAND.resistivity, 0.2 * cover),
+    }
+
+
+def magnetic_anomaly(susceptibility: Floats) -> Floats:
+    """Return the total-field anomaly (nT) at flight height, of a vertical prism under each cell.
+
+    The Earth's field alone magnetises them. See Blakely (1995), Potential Theory in Gravity and
+    Magnetic Applications, section 11.2.
+    """
+    dip, azimuth = np.radians([_INCLINATION, _DECLINATION])
+
+    def response(east: Floats, north: Floats, radial: Floats) -> NDArray[Any]:
+        along = (east * np.sin(azimuth) + north * np.cos(azimuth)) / radial
+        direction = np.sin(dip) + 1j * np.cos(dip) * along
+        slab = np.exp(-radial * _FLIGHT_HEIGHT) * -np.expm1(-radial * _BASE_DEPTH)
+        return _FIELD / 2 * direction**2 * slab
+
+    return _filter_grid(susceptibility, response)
+
+
+def gravity_anomaly(density_contrast: Floats) -> Floats:
+    """Return the pull (mGal) at the ground, of a vertical prism under each cell, from kg/m³."""
+
+    def response(east: Floats, north: Floats, radial: Floats) -> Floats:
+        return 2 * np.pi * _GRAVITATIONAL_CONSTANT * -np.expm1(-radial * _BASE_DEPTH) / radial
+
+    return _filter_grid(density_contrast, response)
+
+
+def _filter_grid(
+    grid: Floats, response: Callable[[Floats, Floats, Floats], NDArray[Any]]
+) -> Floats:
+    """Filter by a function of the east, north and radial wavenumbers, in radians per metre."""
+    margin = round(3 * _BASE_DEPTH / _CELL_SIZE)  # since the FFT wraps round
+    padded = np.pad(grid, margin, mode="edge")
+    north = -2 * np.pi * np.fft.fftfreq(padded.shape[0], _CELL_SIZE)[:, np.newaxis]
+    east = 2 * np.pi * np.fft.rfftfreq(padded.shape[1], _CELL_SIZE)
+    spectrum = np.fft.rfft2(padded) * response(east, north, np.hypot(east, north).clip(1e-12))
+    return np.fft.irfft2(spectrum, padded.shape)[margin:-margin, margin:-margin]
+
+
+def _line_noise(shape: tuple[int, int], rng: np.random.Generator) -> Floats:
+    """Return unit-variance levelling errors: each flight line's own, drifting slowly along it."""
+    rows, columns = shape
+    level, drift, phase = rng.standard_normal((3, columns // _LINE_SPACING + 2))
+    lines = level + drift * np.sin(np.linspace(0, 9, rows)[:, np.newaxis] + np.pi * phase)
+    line, between = np.divmod(np.arange(columns) / _LINE_SPACING, 1)
+    noise = (1 - between) * lines[:, line.astype(int)] + between * lines[:, line.astype(int) + 1]
+    return noise / noise.std()
 
 
 def _bedrock(east: Floats, north: Floats, rng: np.random.Generator) -> Integers:

@@ -9,9 +9,10 @@ import rasterio
 from qgis.core import QgsProcessingModelAlgorithm
 from sklearn.metrics import adjusted_rand_score
 
-from lithocluster.core.demo import generate_survey, generate_volume, write_models
+from lithocluster.core.demo import generate_volume, write_models
 from lithocluster.core.model.storage import read_model
 from lithocluster.tests.support import surveys
+from lithocluster.tests.support.clear_survey import clear_survey
 from lithocluster.tests.support.every_tool import run_in_background, to_load, write_shapes
 from lithocluster.tests.support.rendering import legend_rows, render
 
@@ -40,7 +41,7 @@ def colours(layer):
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     """The survey, its grids, and a raster of its true units."""
-    survey, folder = generate_survey((120, 160)), tmp_path_factory.mktemp("demo")
+    survey, folder = clear_survey((120, 160)), tmp_path_factory.mktemp("demo")
     place = {"crs": survey.crs, "transform": rasterio.Affine.from_gdal(*survey.transform)}
     grids = surveys.write_all(folder, survey.layers, **place)
     truth = surveys.write(folder / "truth.tif", survey.truth, nodata=0, **place)

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.signal import convolve2d
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score
 
-from lithocluster.core.demo import generate_survey
+from lithocluster.core.demo import generate_survey, gravity_anomaly, magnetic_anomaly
 from lithocluster.core.errors import SettingError
 
 
@@ -57,7 +58,7 @@ def test_each_of_seven_units_covers_enough_ground_to_be_found(survey):
         ("K", 0, 7),
         ("Th", 0, 50),
         ("U", 0, 12),
-        ("Mag", -500, 2000),
+        ("Mag", -1000, 2000),
         ("Gravity", -30, 30),
         ("Resistivity", 0, 5),
     ],
@@ -91,14 +92,63 @@ def test_a_smaller_grid_shows_the_same_map(survey):
     assert np.mean(generate_survey((120, 160)).truth == survey.truth[2::4, 2::4]) > 0.8
 
 
-def test_sphered_kmeans_recovers_the_units_well_but_not_perfectly(sphered_sample):
+def column_of_points():
+    """One cell of 50 m, and the metres east, north and down from each cell to points under it."""
+    body = np.zeros((101, 101))
+    body[50, 50] = 1
+    row, column = np.indices(body.shape)[..., None]
+    return body, *np.broadcast_arrays(
+        50.0 * (50 - column), 50.0 * (row - 50), np.arange(5.0, 2000, 10)
+    )
+
+
+def test_the_magnetics_are_the_field_of_dipoles_at_an_inclination_of_minus_52():
+    body, east, north, down = column_of_points()
+    dip, azimuth = np.radians([-52, 6])
+    field = [np.cos(dip) * np.sin(azimuth), np.cos(dip) * np.cos(azimuth), np.sin(dip)]
+    offsets = np.array([east, north, down + 80])
+    distance = np.linalg.norm(offsets, axis=0)
+    cosine = np.tensordot(field, offsets, 1) / distance
+    exact = (51_000 * 50 * 50 * 10 / (4 * np.pi) * (3 * cosine**2 - 1) / distance**3).sum(axis=2)
+    anomaly = magnetic_anomaly(body)
+    assert np.abs(anomaly - exact).max() < 0.02 * exact.max()
+    assert anomaly[:50].max() == anomaly.max() and anomaly[51:].min() < -0.15 * anomaly.max()
+
+
+def test_the_gravity_is_the_pull_of_the_masses():
+    body, east, north, down = column_of_points()
+    exact = (6.674e-6 * 50 * 50 * 10 * down / (east**2 + north**2 + down**2) ** 1.5).sum(axis=2)
+    wide = np.ones((9, 9))  # so that neither the cell's shape nor its edges count
+    pulls = [convolve2d(grid, wide, "same")[50, 58:75] for grid in (gravity_anomaly(body), exact)]
+    np.testing.assert_allclose(*pulls, rtol=0.05)
+
+
+def test_gravity_is_too_broad_to_show_the_dykes(survey):
+    steps = {
+        name: np.nanstd(np.diff(survey.layers[name], axis=0)) / np.nanstd(survey.layers[name])
+        for name in ("Gravity", "Mag")
+    }
+    assert steps["Gravity"] < 0.05 < 0.15 < steps["Mag"]
+
+
+def test_uranium_is_striped_along_the_flight_lines(survey):
+    across, along = (
+        np.nanmean(np.diff(survey.layers["U"][90:390, 90:550], axis=axis), axis=1 - axis)
+        for axis in (1, 0)
+    )
+    assert across.std() > 2.5 * along.std()
+
+
+def test_patches_of_sand_hide_the_rhyolites_potassium(survey):
+    assert 0.1 < np.mean(survey.cover > 0.5) < 0.25
+    rhyolite = survey.truth == survey.units.index("Rhyolite") + 1
+    bare, buried = (survey.layers["K"][rhyolite & (survey.cover == share)] for share in (0, 1))
+    assert np.median(buried) < 1 and np.median(bare) > 3.5
+
+
+def test_sphered_kmeans_recovers_the_units_only_in_part(sphered_sample):
     features, truth = sphered_sample
-    assert 0.8 < adjusted_rand_score(truth, kmeans(features, 7)) < 0.96
-
-
-def test_the_silhouette_peaks_at_the_true_number_of_units(sphered_sample):
-    features, _ = sphered_sample
-    assert max(range(2, 13), key=lambda k: silhouette_score(features, kmeans(features, k))) == 7
+    assert 0.4 < adjusted_rand_score(truth, kmeans(features, 7)) < 0.8
 
 
 def test_a_grid_too_small_for_the_geology_is_refused():

@@ -5,6 +5,7 @@ from sklearn.cluster import KMeans
 import lithocluster
 from lithocluster.core.demo import generate_survey
 from lithocluster.core.errors import InputError, SettingError
+from lithocluster.tests.support.clear_survey import clear_survey
 from lithocluster.tests.support.surveys import (
     DIAMANTINA,
     agreement,
@@ -62,8 +63,8 @@ def test_the_true_number_of_units_is_chosen(count):
     assert agreement(result.classes, truth) > 0.999
 
 
-def test_the_defaults_map_the_demo_survey():
-    survey = generate_survey()
+def test_the_defaults_map_a_survey_of_distinct_units():
+    survey = clear_survey()
     result = lithocluster.kmeans(survey.layers)
     assert len(result.model.classes) == len(survey.units)
     assert agreement(result.classes, survey.truth) > 0.95

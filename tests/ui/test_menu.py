@@ -76,7 +76,7 @@ def test_once_they_are_there_the_demo_finishes_a_styled_map_by_itself(seen):
     finished = seen["finished"]
     layers = [["Demo classes (K-means)", True], *([name, False] for name in LAYERS)]
     assert finished["tree"] == [["Demo survey", layers], ["Outcrops", []]]
-    assert len(finished["legend"]) >= 5 and any("high Mag" in text for text in finished["legend"])
+    assert len(finished["legend"]) >= 4 and any("high Th" in text for text in finished["legend"])
     assert finished["dock"] and not any("missing" in text for text in finished["messages"])
 
 
