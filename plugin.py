@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsApplication
+from qgis.core import QgsApplication, QgsProject
 
 from .algorithms import packages
+from .algorithms.backdrops import Backdrops
 from .algorithms.provider import Provider
 from .algorithms.text import load_translator
 
@@ -24,6 +25,7 @@ class Plugin:
         self._iface = iface
         self._provider: Provider | None = None
         self._translator: QTranslator | None = None
+        self._backdrops: Backdrops | None = None
         self._desktop: Desktop | None = None
 
     def initProcessing(self) -> None:
@@ -35,6 +37,7 @@ class Plugin:
                 QgsApplication.installTranslator(self._translator)
             self._provider = Provider()
             QgsApplication.processingRegistry().addProvider(self._provider)
+            self._backdrops = Backdrops(QgsProject.instance())
 
     def initGui(self) -> None:
         from .ui.desktop import Desktop  # spares a headless run the widgets
@@ -45,9 +48,11 @@ class Plugin:
     def unload(self) -> None:
         if self._desktop is not None:
             self._desktop.close()
+        if self._backdrops is not None:
+            self._backdrops.close()
         if self._provider is not None:
             QgsApplication.processingRegistry().removeProvider(self._provider)
         if self._translator is not None:
             QgsApplication.removeTranslator(self._translator)
-        self._desktop = self._provider = self._translator = None
+        self._desktop = self._backdrops = self._provider = self._translator = None
         packages.deactivate()

@@ -16,6 +16,7 @@ from qgis.core import (
 )
 
 from ..core.formats.sidecars import TABLE_ENDINGS, is_raster_style, layers_sharing_stem, qml_path
+from .backdrops import show_backdrop
 from .inputs import layer_file
 
 Style = Callable[[QgsMapLayer], None]
@@ -39,7 +40,7 @@ class ResultLayers:
         """Style them, and refresh the project's layers whose files they replaced."""
         for path in self.rasters:
             # Processing ignores the .qml beside a raster.
-            _restyle(path, _load_qml, _showing(path, context), context)
+            _restyle(path, _style_raster, _showing(path, context), context)
         for source, style in self.vectors.items():
             _show_vector(source, style, context, feedback)
             if (temporary := context.temporaryLayerStore().mapLayer(source)) is not None:
@@ -97,8 +98,9 @@ def _showing(path: str, context: QgsProcessingContext) -> list[QgsMapLayer]:
     return [layer for layer in _project_layers(context) if Path(layer.source()) == Path(path)]
 
 
-def _load_qml(layer: QgsMapLayer) -> None:
+def _style_raster(layer: QgsMapLayer) -> None:
     layer.loadNamedStyle(str(qml_path(Path(layer.source()))))
+    show_backdrop(layer)
 
 
 def _show_vector(

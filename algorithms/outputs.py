@@ -99,6 +99,10 @@ class Results:
         report = paths.pop("report", None)
         return Outputs(paths, model, report=report)
 
+    def rasters(self) -> list[str]:
+        """Return the paths of the rasters that were asked for."""
+        return [self.paths[name] for name in self._rasters if name in self.paths]
+
     def wants(self, name: str) -> bool:
         """Return whether an output was asked for."""
         return bool(self._arguments.destination(name))
@@ -138,7 +142,7 @@ class Results:
     def finish(self) -> Parameters:
         """Have the rasters shown, and return the results, once the files are in place."""
         paths = dict(self.paths)
-        self._layers.rasters += [paths[name] for name in self._rasters if name in paths]
+        self._layers.rasters += self.rasters()
         if "REPORT" in paths and not Path(paths["REPORT"]).is_file():
             del paths["REPORT"]  # a run goes on without a report that fails
         return paths | self.values

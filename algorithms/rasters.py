@@ -125,6 +125,12 @@ class RasterData(Data[RasterDataset]):
         dialog.add_settings(NameSettings)
 
     def add_results(self, dialog: Dialog, method: type[Method] | None, label: str) -> None:
+        dialog.add(
+            QgsProcessingParameterRasterLayer("DEM", "DEM for the backdrop", optional=True),
+            "Only for display: the map is loaded over its hillshade. Left blank, it is any of the "
+            "layers that is marked or named as elevation. With none, the backdrop is white.",
+            advanced=True,
+        )
         for name in RasterDataset.output_names(method):
             if name == "output":
                 dialog.add_raster("OUTPUT", label, RASTER_OUTPUTS[name][1])

@@ -17,9 +17,12 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..core.errors import LithoClusterError
 from ..core.feedback import Feedback
+from ..core.formats.driver import Layer
+from ..core.formats.sidecars import backdrop_path
 from ..core.pipeline.run import Run
 from ..core.redaction import redact, redact_source
 from . import packages
+from .backdrops import find_dem, make_backdrop
 from .dialog import Dialog
 from .inputs import Arguments, Parameters
 from .loading import ResultLayers
@@ -85,6 +88,7 @@ class Algorithm(QgsProcessingAlgorithm):
         # What each step of a run hands to the next
         self._inputs: Any = None
         self._input_files: list[str] = []
+        self._dem: Layer | None = None
         self._refusal: str | None = None
         self._layers = ResultLayers()
 
@@ -138,6 +142,7 @@ class Algorithm(QgsProcessingAlgorithm):
         arguments = Arguments(self, parameters, context)
         try:
             self._inputs = self.tool.read(arguments)
+            self._dem = find_dem(arguments)
             files = arguments.input_files()
             self._input_files = list(files.values())
             check_outputs(arguments, files)
@@ -174,9 +179,18 @@ class Algorithm(QgsProcessingAlgorithm):
             raise LithoClusterError(self._refusal)
         results = Results(arguments, feedback, self._layers)
         self.tool.name_outputs(self._inputs, results)
+        # Only a map that will be loaded, or that replaces one which was, needs a backdrop.
+        shown = [
+            path
+            for path in results.rasters()
+            if arguments.context.willLoadLayerOnCompletion(path)
+            or backdrop_path(Path(path)).exists()
+        ]
         with Run(results.core_outputs(), _core_feedback(feedback)) as run:
             run.staging.protect(self._input_files)
             self.tool.run(self._inputs, run, results)
+        for path in shown:
+            make_backdrop(Path(path), self._dem, _core_feedback(feedback))
         feedback.setProgress(100)
         return results.finish()
 

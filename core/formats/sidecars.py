@@ -51,9 +51,14 @@ def model_sidecar_path(raster: Path) -> Path:
     return raster.with_name(f"{raster.name}.model.json")
 
 
+def backdrop_path(raster: Path) -> Path:
+    """Return the path of the GeoTIFF that QGIS draws under a class raster."""
+    return raster.with_name(f"{raster.name}.backdrop")
+
+
 def raster_sidecars(raster: Path) -> list[Path]:
     """Return the paths of files that describe a raster, and would mislead if they outlived it."""
-    endings = (".ovr", ".msk", ".vat.dbf")
+    endings = (".ovr", ".msk", ".vat.dbf", ".backdrop", ".backdrop.aux.xml")
     others = (raster.with_name(raster.name + ending) for ending in endings)
     return [qml_path(raster), model_sidecar_path(raster), aux_xml_path(raster), *others]
 

@@ -30,6 +30,7 @@ from lithocluster.tests.support.every_tool import (
     temporary_outputs,
     to_load,
 )
+from lithocluster.tests.support.rendering import result_layers
 
 every_tool = pytest.mark.parametrize("name", TOOLS)
 
@@ -55,7 +56,7 @@ def check(name, rows, project):
             else:
                 assert name in ("prepare", "importgeosoft") and loaded[value].isValid()
     assert set(made.values()) == {1}
-    assert len(project.mapLayers()) == len(made.keys() & loaded.keys())
+    assert len(result_layers(project)) == len(made.keys() & loaded.keys())
 
 
 def is_styled(layer):

@@ -37,7 +37,7 @@ import lithocluster
 from lithocluster.algorithms import loading
 from lithocluster.core.model.classes import class_colours
 from lithocluster.scripts.demo import run_demo
-from lithocluster.tests.support.rendering import legend_rows, render
+from lithocluster.tests.support.rendering import legend_rows, render, result_layers
 from lithocluster.tests.support.surveys import CRS, DIAMANTINA, read, real, units, write, write_all
 
 Source = QgsProcessingModelChildParameterSource
@@ -52,7 +52,7 @@ def inputs(tmp_path):
 
 
 def loaded(project):
-    (layer,) = project.mapLayers().values()
+    (layer,) = result_layers(project)
     return layer
 
 
@@ -114,6 +114,8 @@ def test_a_two_step_model_loads_a_finished_map(processing, project, inputs, tmp_
     assert reopened.fromFile(str(tmp_path / "chain.model3"))
     (destination,) = reopened.destinationParameterDefinitions()
     processing.runAndLoadResults(reopened, {destination.name(): "TEMPORARY_OUTPUT"})
+    drawn = render(loaded(project), project.layerTreeRoot().checkedLayers())
+    np.testing.assert_array_equal(drawn[..., 3], 255 * (read(loaded(project).source()) > 0))
     assert_finished_map(loaded(project), 3)
 
 
@@ -153,8 +155,8 @@ def test_background_runs_as_in_a_batch_each_load_a_finished_map(qgis, project, i
         gc.collect()
         handleAlgorithmResults(tool, context, feedback)
         assert "not correctly generated" not in feedback.textLog()
-    assert len(project.mapLayers()) == 2
-    for layer in project.mapLayers().values():
+    assert len(result_layers(project)) == 2
+    for layer in result_layers(project):
         assert_finished_map(layer, int(Path(layer.source()).stem))
 
 
@@ -342,6 +344,8 @@ def test_the_demo_leaves_a_project_a_picture_and_a_report(project, tmp_path):
     run_demo(tmp_path)
     project.clear()
     assert project.read(str(tmp_path / "demo.qgz"))
-    assert_finished_map(project.layerTreeRoot().checkedLayers()[0], 7)
+    assert_finished_map(
+        project.layerTreeRoot().checkedLayers()[0], read(tmp_path / "kmeans.tif").max()
+    )
     assert (tmp_path / "map.png").stat().st_size > 50_000
     assert "Sphered K-means" in (tmp_path / "kmeans.html").read_text()

@@ -38,7 +38,7 @@ import lithocluster
 from lithocluster.core.interpret.compare import compare_labels
 from lithocluster.core.style.aux_xml import read_classes
 from lithocluster.core.validity.agreement import score_agreement
-from lithocluster.tests.support.rendering import legend_rows, render
+from lithocluster.tests.support.rendering import legend_rows, render, result_layers
 from lithocluster.tests.support.surveys import (
     CRS,
     DIAMANTINA,
@@ -213,7 +213,7 @@ def test_a_background_run_loads_a_renamed_map_with_the_same_look(qgis, project, 
     waiting.exec()
     handleAlgorithmResults(tool, context, feedback)
 
-    others = [layer for layer in project.mapLayers().values() if layer is not known]
+    others = [layer for layer in result_layers(project) if layer is not known]
     table, renamed = sorted(others, key=lambda layer: isinstance(layer, QgsRasterLayer))
     expected = [names[np.bincount(np.nonzero(classes == n)[1] // 30).argmax()] for n in (1, 2, 3)]
     assert [row["dominant_unit"] for row in table.getFeatures()] == expected

@@ -23,7 +23,7 @@ from lithocluster.core.feedback import Feedback
 from lithocluster.core.interpret.group import ClassGroup, group_text, read_groups
 from lithocluster.core.methods.centres import cut_tree, ward_merges
 from lithocluster.core.model.storage import read_model
-from lithocluster.tests.support.rendering import legend_rows
+from lithocluster.tests.support.rendering import legend_rows, result_layers
 from lithocluster.tests.support.surveys import (
     agreement,
     cells,
@@ -268,7 +268,7 @@ def test_a_processing_model_passes_temporary_models_along(project, nodes):
     model.updateDestinationParameters()
     (destination,) = model.destinationParameterDefinitions()
     processing.runAndLoadResults(model, {destination.name(): "TEMPORARY_OUTPUT"})
-    (layer,) = project.mapLayers().values()
+    (layer,) = result_layers(project)
     assert [row[:9] for row in legend_rows(layer)] == ["1 · south", "2 · north", "3 · north"]
 
 

@@ -20,6 +20,7 @@ from lithocluster.tests.support.level_models import (
     uneven,
     written,
 )
+from lithocluster.tests.support.rendering import result_layers
 
 GDAL = load_driver("gdal")
 DRAPED = {"vertical": "draped", "levels": np.array([0.0, -10, -30, -60, -110])}
@@ -226,7 +227,7 @@ def run(processing, tmp_path):
 
 
 def loaded(project, path):
-    (layer,) = (each for each in project.mapLayers().values() if each.source().startswith(path))
+    (layer,) = (each for each in result_layers(project) if each.source().startswith(path))
     return layer
 
 

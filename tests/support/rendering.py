@@ -11,11 +11,20 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QSize
 from qgis.PyQt.QtGui import QColor, QImage
 
+from lithocluster.algorithms.backdrops import is_backdrop
 
-def render(layer):
-    """(rows, columns, RGBA) with one pixel per cell, on a clear background."""
+
+def result_layers(project):
+    """The project's layers, without the backdrops of its maps."""
+    return [layer for layer in project.mapLayers().values() if not is_backdrop(layer)]
+
+
+def render(layer, layers=None):
+    """(rows, columns, RGBA) with one pixel per cell, on a clear background.
+
+    `layers` are drawn in its place, the top one first."""
     settings = QgsMapSettings()
-    settings.setLayers([layer])
+    settings.setLayers(layers or [layer])
     settings.setDestinationCrs(layer.crs())
     settings.setBackgroundColor(QColor(0, 0, 0, 0))
     settings.setOutputSize(QSize(layer.width(), layer.height()))

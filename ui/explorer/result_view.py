@@ -8,6 +8,7 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QResizeEvent
 from qgis.PyQt.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QVBoxLayout, QWidget
 
+from ...algorithms.backdrops import backdrop_of, is_backdrop
 from ...algorithms.text import tr
 from ...core.interpret.explore import InspectedCell, OpenResult
 from .cell_card import CellCard
@@ -171,7 +172,8 @@ class ResultView(QWidget):
 class Overlap(QWidget):
     """A warning that other grids are drawn with the map, and a button that switches them off.
 
-    Other grids show through faded, hidden and unselected cells, and pass for classes.
+    Other grids show through faded, hidden and unselected cells, and pass for classes, unless they
+    lie under the map's backdrop.
     """
 
     def __init__(self, layer: QgsRasterLayer, canvas: QgsMapCanvas, parent: QWidget) -> None:
@@ -200,12 +202,13 @@ class Overlap(QWidget):
         self.setVisible(bool(others) or not drawn)
 
     def _others(self) -> list[QgsMapLayer]:
-        return [
-            layer for layer in self._canvas.layers() if layer != self._layer and self._mixes(layer)
-        ]
+        layers = self._canvas.layers()
+        if (backdrop := backdrop_of(self._layer)) in layers:
+            layers = layers[: layers.index(backdrop)]
+        return [layer for layer in layers if layer != self._layer and self._mixes(layer)]
 
     def _mixes(self, other: QgsMapLayer) -> bool:
-        if other.providerType() != "gdal" or not other.isValid():
+        if other.providerType() != "gdal" or not other.isValid() or is_backdrop(other):
             return False
         if other.renderer() is None or other.renderer().type() in _BACKDROPS:
             return False
