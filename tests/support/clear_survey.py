@@ -18,6 +18,8 @@ READINGS = {
     "Alluvium": (1.4, 15.0, 2.0, 20, -3.0, 1.2),
 }
 NOISE = (0.33, 1.8, 0.55, 36.0, 1.2, 0.23)
+# The blur across contacts, in map heights
+FOOTPRINTS = (0.003, 0.003, 0.003, 0.0035, 0.009, 0.004)
 
 
 def clear_survey(shape=(480, 640)):
@@ -29,9 +31,11 @@ def clear_survey(shape=(480, 640)):
         :, survey.truth[tuple(nearest)] - 1
     ]
     layers = {}
-    for name, values, deviation in zip(survey.layers, readings, NOISE, strict=True):
+    for name, values, deviation, blur in zip(
+        survey.layers, readings, NOISE, FOOTPRINTS, strict=True
+    ):
         smooth = gaussian_filter(random.normal(size=shape), 0.005 * shape[0])
         noise = 0.95 * smooth / smooth.std() + 0.3 * random.normal(size=shape)
-        values = gaussian_filter(values, 0.003 * shape[0]) + deviation * noise
+        values = gaussian_filter(values, blur * shape[0]) + deviation * noise
         layers[name] = np.where(outside, np.nan, values).astype("float32")
     return replace(survey, layers=layers, cover=np.zeros(shape))
