@@ -12,7 +12,7 @@ from ..feedback import Feedback
 from .training import TrainingData
 
 SCALINGS = {
-    "sphere": "Sphere, leaving out weak directions that are only noise",
+    "sphere": "Sphere, damping directions that are noise",
     "sphere-all": "Sphere, keeping every direction",
     "zscore": "Z-score (mean and standard deviation)",
     "robust": "Robust (median and interquartile range)",
@@ -22,8 +22,6 @@ SCALINGS = {
 # Variances of principal directions, in units of one standardised layer's variance.
 _ROUNDING = 1e-9
 _DEGENERATE = 1e-4
-_WEAK = 0.1
-_WEAK_SHARE = 0.01
 _LOGGED_DIRECTIONS = 8
 # The interquartile range of a normal distribution, in standard deviations
 _NORMAL_IQR = 1.349
@@ -32,10 +30,17 @@ _LARGEST_SQUARE = 1e24
 
 # The correlation with neighbours from which a direction is smooth in space
 _STRUCTURED = 0.3
+# With fewer cells for each direction, the weak directions and their correlations are chance. See
+# test_the_rock_types_of_a_small_table_are_counted.
+_CELLS_PER_DIRECTION = 10
+# A direction that keeps less variance is logged, and counts in a cell's distance in full.
+_MOSTLY_NOISE = 0.3
 # Shares of the cells: the peak of a body, and the values that count as high beside it
 _PEAK = 0.001
 _HIGH = 0.01
 _FEWEST_IN_PEAK = 20
+# The share of signal with which a strong body wins a class, while the noise round it breaks up no
+# unit. See test_hot_spots.py.
 _FAINTEST_BODY = 0.02
 # A valley in a histogram is no higher than this share of its rim, and this significant. See
 # test_one_hump_is_never_multimodal.
@@ -89,10 +94,7 @@ class Scaling:
 
 
 def fit_scaling(training: TrainingData, kind: str, feedback: Feedback) -> Scaling:
-    """Fit one of `SCALINGS`, then apply the weights. A constant layer gets no influence.
-
-    The further kind "sphere-signal" leaves out noise directions however strong they are.
-    """
+    """Fit one of `SCALINGS`, then apply the weights. A constant layer gets no influence."""
     values = training.values
     on_circle = np.zeros(len(values), bool)
     on_circle[[row for pair in training.circles for row in pair]] = True
@@ -128,43 +130,90 @@ def _sphering(
 ) -> tuple[Floats, Floats]:
     """Sphere by Eq. 1 of Bernardinetti and Bruno (2019), rotated back onto the layers (ZCA).
 
-    It takes Δ^−½ for the misprinted Δ^½. Returns one matrix for the directions that are kept,
-    and one for those left out or damped.
+    It takes Δ^−½ for the misprinted Δ^½. Returns one matrix for the features, and one for what
+    they leave out. Unless `kind` is "sphere-all", noisy directions are damped.
     """
     variances, axes = standard.principal_axes()
-    keep_all = kind == "sphere-all"
-    keep = variances > (_ROUNDING if keep_all else _DEGENERATE)
-    limit = np.inf if kind == "sphere-signal" else min(_WEAK, _WEAK_SHARE * len(rows))
-    weak = keep & (variances < limit)
-    targets = keep.astype(float)
-    if weak.any() and not keep_all:
-        onto_weak = replace(standard, matrix=axes[:, weak].T @ standard.matrix)
-        here, there = (
-            onto_weak.apply(cells[rows]) for cells in (training.values, training.neighbours)
-        )
-        targets[weak] = [sphered_variance(*pair) for pair in zip(here, there, strict=True)]
-    reduced = np.flatnonzero(targets < 1)
-    for index in reduced[:_LOGGED_DIRECTIONS]:
-        loadings = np.abs(axes[:, index])
-        main = [i for i in np.argsort(-loadings)[:4] if loadings[i] > 0.3 * loadings.max()]
-        layers = ", ".join(f'"{training.names[rows[i]]}"' for i in sorted(main))
-        reason = "shows only noise" if weak[index] else "is redundant"
-        action = f"leaves out a direction that {reason}"
-        if targets[index]:
-            action = "damps a direction that shows a small body in noise"
+    keep = variances > (_ROUNDING if kind == "sphere-all" else _DEGENERATE)
+    kept, redundant = axes[:, keep], axes[:, ~keep]
+    whitening = (kept / np.sqrt(variances[keep])).T @ standard.matrix
+    directions, shares = np.eye(len(whitening)), np.ones(len(whitening))
+    if kind != "sphere-all":
+        white = replace(standard, matrix=whitening)
+        cells, neighbours = (white.apply(c[rows]) for c in (training.values, training.neighbours))
+        directions, shares = signal_shares(cells, neighbours, variances[keep])
+
+    names = [training.names[row] for row in rows]
+    notes = [f"leaves out a direction that is redundant: {_mix(a, names)}" for a in redundant.T]
+    for direction, share in zip(directions.T, shares, strict=True):
+        if share < _MOSTLY_NOISE:
+            action = "leaves out a direction that shows only noise"
+            if share:
+                action = "damps a direction that may be mostly noise"
+            notes.append(f"{action}: {_mix(kept @ direction, names)}")
+    for note in notes[:_LOGGED_DIRECTIONS]:
+        feedback.note(f"Sphering {note}.")
+    if len(notes) > _LOGGED_DIRECTIONS:
         feedback.note(
-            f"Sphering {action}: a mix of {layers}, "
-            f"holding {variances[index] / len(rows):.2%} of the variance."
+            f"It leaves out or damps {len(notes) - _LOGGED_DIRECTIONS} more such directions."
         )
-    if len(reduced) > _LOGGED_DIRECTIONS:
-        feedback.note(
-            f"It leaves out or damps {len(reduced) - _LOGGED_DIRECTIONS} more such directions."
-        )
-    kept, rest = axes[:, targets > 0], axes[:, reduced]
-    return (
-        (kept / np.sqrt(variances[targets > 0] / targets[targets > 0])) @ kept.T @ standard.matrix,
-        (rest / np.sqrt(variances[reduced].clip(_DEGENERATE))) @ rest.T @ standard.matrix,
-    )
+
+    def with_variances(targets: Floats) -> Floats:
+        return kept @ (directions * np.sqrt(targets)) @ directions.T @ whitening
+
+    left_out = redundant @ redundant.T @ standard.matrix / np.sqrt(_DEGENERATE)
+    return with_variances(shares), left_out + with_variances(1.0 * (shares < _MOSTLY_NOISE))
+
+
+def _mix(loadings: Floats, names: list[str]) -> str:
+    """Name the layers that make up most of a direction."""
+    sizes = np.abs(loadings)
+    main = [i for i in np.argsort(-sizes)[:4] if sizes[i] > 0.3 * sizes.max()]
+    layers = ", ".join(f'"{names[i]}"' for i in sorted(main))
+    return f"a mix of {layers}" if len(main) > 1 else layers
+
+
+def signal_shares(cells: Floats, neighbours: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """Return orthonormal directions as columns, and the variance that each should keep, 0 to 1.
+
+    `cells` and `neighbours` are whitened principal components, which had these `variances`. A
+    direction counts, and a weak one is magnified, only as far as adjacent cells agree in it. One
+    whose values fall in groups counts in full. If nothing is smooth, as in a table, the others
+    are kept but not magnified.
+    """
+    directions, smoothness = _autocorrelation_factors(cells, neighbours)
+    # Autocorrelation cannot tell the directions of white noise apart, but their variances can.
+    white = smoothness == 0
+    basis = directions[:, white]
+    directions[:, white] = basis @ np.linalg.eigh((basis.T * variances) @ basis)[1]
+    strengths = np.minimum(variances @ np.square(directions), 1)
+    shares = strengths ** (1 - smoothness)
+    if smoothness.any():
+        shares *= np.sqrt(smoothness / smoothness.max())
+    elif cells.shape[1] < _CELLS_PER_DIRECTION * len(cells):
+        # A mixture would fit its shapes to the chance patterns of so few rows.
+        shares[strengths < _MOSTLY_NOISE] = 0
+    for index, direction in enumerate(directions.T):
+        values = direction @ cells
+        if white[index] and is_multimodal(values):
+            shares[index] = 1
+        elif shares[index] < _FAINTEST_BODY and holds_body(values, direction @ neighbours):
+            shares[index] = _FAINTEST_BODY
+    return directions, shares
+
+
+def _autocorrelation_factors(cells: Floats, neighbours: Floats) -> tuple[Floats, Floats]:
+    """Return the maximum autocorrelation factors (Switzer and Green, 1984) of whitened cells as
+    columns, and the correlation between adjacent cells in each. All are 0 if none is smooth."""
+    paired = np.isfinite(neighbours).all(axis=0)
+    if paired.sum() >= _CELLS_PER_DIRECTION * len(cells):
+        steps = (cells[:, paired] - neighbours[:, paired]).astype(np.float64)
+        factors = np.linalg.eigh(steps @ steps.T)[1]
+        pairs = zip(factors.T @ cells, factors.T @ neighbours, strict=True)
+        smoothness = np.array([coherence(*pair) for pair in pairs])
+        if smoothness.max() >= _STRUCTURED:
+            return factors, np.where(smoothness < _FAINTEST_BODY, 0, smoothness)
+    return np.eye(len(cells)), np.zeros(len(cells))
 
 
 def reciprocal(spread: Floats) -> Floats:
@@ -240,13 +289,3 @@ def _max_correlation(scores: Floats) -> Floats:
     """Return each row of standard scores' strongest correlation with another, beyond chance."""
     correlations = np.abs(np.atleast_2d(np.cov(scores, ddof=0))) * (1 - np.eye(len(scores)))
     return _beyond_chance(correlations.max(axis=1), scores.shape[1])
-
-
-def sphered_variance(values: Floats, neighbours: Floats) -> float:
-    """Return the variance that sphering gives a direction: 1 if it is smooth in space or falls in
-    groups, and 0 if it is white noise. Noise that holds a body gets the body's share of its
-    variance, so that the body can win a class without the noise breaking up the other classes."""
-    smooth = coherence(values, neighbours)
-    if smooth >= _STRUCTURED or is_multimodal(values):
-        return 1.0
-    return max(smooth, _FAINTEST_BODY) if holds_body(values, neighbours) else 0.0

@@ -79,6 +79,33 @@ def test_a_weak_direction_that_is_smooth_in_space_is_kept():
     assert rank(lithocluster.kmeans(layers, clusters=4)) == 4
 
 
+def test_the_scaling_depends_on_neither_the_method_nor_the_number_of_classes():
+    layers = units(3)[0]
+    layers["noise"] = np.random.default_rng(1).normal(size=(60, 90))
+    results = [
+        lithocluster.kmeans(layers, clusters=3, spatial=0),
+        lithocluster.kmeans(layers, clusters=13, spatial=0),
+        lithocluster.gmm(layers, clusters=3, spatial=0),
+    ]
+    for result in results:
+        np.testing.assert_array_equal(result.model.scaling.matrix, results[0].model.scaling.matrix)
+        assert rank(result) == 2
+
+
+def test_a_rough_difference_between_two_smooth_layers_makes_no_speckle():
+    random = np.random.default_rng(0)
+    common = ndimage.gaussian_filter(random.normal(size=(100, 100)), 8)
+    common /= common.std()
+    rough = ndimage.gaussian_filter(random.normal(size=(100, 100)), 0.55)
+    rough *= 0.15 / rough.std()
+
+    def speckle(layers):
+        classes = lithocluster.kmeans(layers, clusters=4, spatial=0).classes
+        return np.mean(classes[1:] != classes[:-1])
+
+    assert speckle({"vp": common + rough, "vs": common - rough}) < 1.5 * speckle({"vp": common})
+
+
 @pytest.mark.parametrize("method", [lithocluster.kmeans, lithocluster.iwkmeans])
 def test_constant_and_repeated_layers_change_nothing(method, log):
     layers, truth = units(4)

@@ -82,6 +82,28 @@ def test_units_that_overlap_are_counted_by_their_elbow():
     assert lithocluster.choosek(values).clusters == 3
 
 
+@pytest.mark.parametrize("rows", [15, 24, 45])
+@pytest.mark.parametrize("method", ["kmeans", "iwkmeans", "gmm"])
+def test_the_rock_types_of_a_small_table_are_counted(method, rows):
+    rhyolite = [73, 0.25, 13.5, 2.2, 0.4, 1.2, 3.6, 4.3]
+    andesite = [59, 0.9, 17, 6.5, 3.3, 6.5, 3.5, 1.7]
+    basalt = [49, 1.8, 15.5, 10.5, 7.5, 10.5, 2.6, 0.7]
+    means = np.array([rhyolite, andesite, basalt])[np.arange(rows) % 3]
+    for seed in range(3):
+        assays = np.random.default_rng(seed).normal(means, 0.06 * means)
+        choice = lithocluster.choosektable(
+            dict(zip("abcdefgh", assays.T, strict=True)), method=method
+        )
+        assert (choice.clusters, choice.clear) == (3, True)
+
+
+def test_a_small_table_without_groups_gets_few_classes():
+    fields = np.random.default_rng(0).normal(size=(4, 20))
+    choice = lithocluster.choosektable(dict(zip("abcd", fields, strict=True)))
+    assert choice.clusters <= 4
+    assert not choice.clear
+
+
 def test_two_near_units_are_not_lumped_because_a_third_is_far():
     values = np.repeat([0, 8, 200], 1000) + np.random.default_rng(0).normal(size=3000)
     choice = lithocluster.choosek(values.reshape(50, 60))
