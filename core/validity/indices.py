@@ -22,8 +22,8 @@ _GAP_SIGMAS = 3
 _EMPTY_SHARE = 1 / 3
 _EMPTY_CHANCE = 0.01
 _FEWEST_MEMBERS = 3
-# Cells needed for each feature before the classes' covariance is trusted
-_CELLS_PER_FEATURE = 30
+# Cells needed for each independent feature before the classes' covariance is trusted
+_CELLS_PER_FEATURE = 7
 
 
 def inertia(features: Floats, classes: Integers) -> float:
@@ -67,7 +67,8 @@ def separation(features: Floats, classes: Integers, count: int) -> float:
     centres = [group.mean(axis=1) for group in groups]
     # The line is drawn as the classes' own shape suggests, if there are cells enough to know it.
     inverse = np.eye(len(features))
-    if len(classes) > _CELLS_PER_FEATURE * len(features):
+    rank = np.linalg.matrix_rank(features[:, : _CELLS_PER_FEATURE * len(features)])
+    if len(classes) > _CELLS_PER_FEATURE * rank:
         within = sum(np.atleast_2d(np.cov(group, ddof=0)) * group.shape[1] for group in groups)
         inverse = np.linalg.inv(within + (1e-3 * np.trace(within) / len(features) + 1e-9) * inverse)
     parted = np.ones(count, bool)
