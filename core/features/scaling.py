@@ -197,9 +197,17 @@ def signal_shares(cells: Floats, neighbours: Floats, variances: Floats) -> tuple
         values = direction @ cells
         if white[index] and is_multimodal(values):
             shares[index] = 1
-        elif shares[index] < _FAINTEST_BODY and holds_body(values, direction @ neighbours):
+        elif shares[index] < _FAINTEST_BODY and _is_uneven(values, direction @ neighbours):
             shares[index] = _FAINTEST_BODY
     return directions, shares
+
+
+def _is_uneven(values: Floats, neighbours: Floats) -> bool:
+    """Return whether centred noise holds a body, or is louder in some places than in others. A
+    mixture can tell units apart by that alone."""
+    return (
+        holds_body(values, neighbours) or coherence(abs(values), abs(neighbours)) > _FAINTEST_BODY
+    )
 
 
 def _autocorrelation_factors(cells: Floats, neighbours: Floats) -> tuple[Floats, Floats]:

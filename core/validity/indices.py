@@ -17,9 +17,11 @@ _WINDOW = 0.15
 # A gap holds no more than this share of the cells at either end, and is this significant.
 _GAP_SHARE = 0.4
 _GAP_SIGMAS = 3
-# An empty stretch is a gap if it is this share of two classes' span, this unlikely by chance, and
-# has this many cells on each side. See test_the_rock_types_of_a_small_table_are_counted.
+# An empty stretch is a gap if it is this share of two classes' span and this many standard
+# deviations wide, is this unlikely by chance, and has this many cells on each side. See
+# test_the_rock_types_of_a_small_table_are_counted.
 _EMPTY_SHARE = 1 / 3
+_EMPTY_SPREADS = 3
 _EMPTY_CHANCE = 0.01
 _FEWEST_MEMBERS = 3
 # Cells needed for each independent feature before the classes' covariance is trusted
@@ -65,30 +67,36 @@ def separation(features: Floats, classes: Integers, count: int) -> float:
     if not all(group.size for group in groups):
         return 0.0
     centres = [group.mean(axis=1) for group in groups]
+    within = sum(np.atleast_2d(np.cov(group, ddof=0)) * group.shape[1] for group in groups)
     # The line is drawn as the classes' own shape suggests, if there are cells enough to know it.
     inverse = np.eye(len(features))
     rank = np.linalg.matrix_rank(features[:, : _CELLS_PER_FEATURE * len(features)])
     if len(classes) > _CELLS_PER_FEATURE * rank:
-        within = sum(np.atleast_2d(np.cov(group, ddof=0)) * group.shape[1] for group in groups)
         inverse = np.linalg.inv(within + (1e-3 * np.trace(within) / len(features) + 1e-9) * inverse)
     parted = np.ones(count, bool)
     for i, j in combinations(range(count), 2):
         if parted[i] or parted[j]:
             line = inverse @ (centres[j] - centres[i])
-            along = np.append(line @ groups[i], line @ groups[j]) - line @ centres[i]
-            along /= max(float(line @ (centres[j] - centres[i])), 1e-30)
+            line /= max(float(line @ (centres[j] - centres[i])), 1e-30)
+            lower, upper = (line @ groups[side] - line @ centres[i] for side in (i, j))
+            along = np.append(lower, upper)
             start, middle, end = (np.count_nonzero(abs(along - at) < _WINDOW) for at in (0, 0.5, 1))
             valley = is_valley(middle, min(start, end), _GAP_SHARE, _GAP_SIGMAS)
-            if not (valley or _is_empty_between(*np.split(along, [groups[i].shape[1]]))):
+            spread = np.sqrt(abs(line @ within @ line) / len(classes))
+            if not (valley or _is_empty_between(lower, upper, spread)):
                 parted[[i, j]] = False
     return float(parted.mean())
 
 
-def _is_empty_between(lower: Floats, upper: Floats) -> bool:
+def _is_empty_between(lower: Floats, upper: Floats, spread: float) -> bool:
     """Return whether two groups of positions on a line leave a wider stretch empty than evenly
-    scattered points would. Unlike a count of cells, this can be significant in a small table."""
+    scattered points would. Unlike a count of cells, this can be significant in a small table.
+
+    `spread` is the standard deviation along the line within all the classes.
+    """
     gap, span = upper.min() - lower.max(), upper.max() - lower.min()
-    if min(len(lower), len(upper)) < _FEWEST_MEMBERS or gap <= _EMPTY_SHARE * span:
+    narrow = gap <= max(_EMPTY_SHARE * span, _EMPTY_SPREADS * spread)
+    if narrow or min(len(lower), len(upper)) < _FEWEST_MEMBERS:
         return False
     spacings = len(lower) + len(upper) - 1
     return bool(spacings * (1 - gap / span) ** (spacings - 1) < _EMPTY_CHANCE)

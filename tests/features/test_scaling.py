@@ -92,6 +92,13 @@ def test_the_scaling_depends_on_neither_the_method_nor_the_number_of_classes():
         assert rank(result) == 2
 
 
+def test_a_mixture_finds_units_that_differ_only_in_how_noisy_a_layer_is():
+    truth = np.broadcast_to(np.arange(90) // 30, (60, 90))
+    noise = np.random.default_rng(0).normal(size=(2, 60, 90))
+    layers = {"a": 10 * (truth == 2) + noise[0], "b": noise[1] * np.where(truth == 1, 30, 1)}
+    assert agreement(lithocluster.gmm(layers, clusters=3, spatial=0).classes, truth) > 0.9
+
+
 def test_a_rough_difference_between_two_smooth_layers_makes_no_speckle():
     random = np.random.default_rng(0)
     common = ndimage.gaussian_filter(random.normal(size=(100, 100)), 8)

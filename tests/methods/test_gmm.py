@@ -45,7 +45,9 @@ def test_the_number_of_elongated_units_is_chosen():
 @pytest.mark.parametrize("covariance", ["full", "tied", "diag", "spherical"])
 def test_probabilities_are_scikit_learns(covariance):
     layers = trends()[0]
-    result = lithocluster.gmm(layers, clusters=3, covariance=covariance, replicates=2)
+    result = lithocluster.gmm(
+        layers, clusters=3, covariance=covariance, replicates=2, scaling="sphere-all"
+    )
     model, peer = result.model, GaussianMixture(3)
     peer.means_, peer.weights_ = model.prototypes, model.mixture.weights
     peer.precisions_cholesky_ = np.linalg.cholesky(np.linalg.inv(model.mixture.covariances))
@@ -59,7 +61,7 @@ def test_probabilities_are_scikit_learns(covariance):
 def test_cells_that_lack_a_layer_get_the_marginal():
     layers = trends()[0]
     layers["b"][:, :10] = np.nan
-    result = lithocluster.gmm(layers, clusters=3, partial=True)
+    result = lithocluster.gmm(layers, clusters=3, scaling="sphere-all", partial=True)
     model, kept = result.model, [0, 2]
     back = np.linalg.inv(model.scaling.matrix)[kept]
     cells = np.column_stack([layers[name][:, :10].ravel() for name in "ac"])

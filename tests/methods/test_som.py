@@ -40,7 +40,9 @@ def test_both_errors_on_mississippi_are_no_worse_than_minisoms(figure):
 @pytest.mark.parametrize("trainer", ["batch", "online"])
 def test_each_trainer_orders_the_map_and_reports_its_true_errors(trainer):
     layers = {"a": np.random.default_rng(0).random((50, 50)), "b": np.indices((50, 50))[0] / 1}
-    result = lithocluster.som(layers, columns=8, rows=7, trainer=trainer, epochs=15)
+    result = lithocluster.som(
+        layers, columns=8, rows=7, trainer=trainer, epochs=15, scaling="sphere-all"
+    )
     table = features(result.model, cells(layers, result.classes > 0))
     quantisation, topographic = som_errors(table, result.model.prototypes, minisom_positions(8, 7))
     reported = result.model.diagnostics
