@@ -22,6 +22,7 @@ SCALINGS = {
 # Variances of principal directions, in units of one standardised layer's variance.
 _ROUNDING = 1e-9
 _DEGENERATE = 1e-4
+_WEAK = 0.1
 _LOGGED_DIRECTIONS = 8
 # The interquartile range of a normal distribution, in standard deviations
 _NORMAL_IQR = 1.349
@@ -93,8 +94,14 @@ class Scaling:
         return variances, axes * np.sign(np.where(np.abs(sums) > 0.1, sums, leading))
 
 
-def fit_scaling(training: TrainingData, kind: str, feedback: Feedback) -> Scaling:
-    """Fit one of `SCALINGS`, then apply the weights. A constant layer gets no influence."""
+def fit_scaling(
+    training: TrainingData, kind: str, feedback: Feedback, weak_only: bool = False
+) -> Scaling:
+    """Fit one of `SCALINGS`, then apply the weights. A constant layer gets no influence.
+
+    With `weak_only`, "sphere" damps only weak directions, so that distance is Mahalanobis distance
+    in all the others.
+    """
     values = training.values
     on_circle = np.zeros(len(values), bool)
     on_circle[[row for pair in training.circles for row in pair]] = True
@@ -120,13 +127,20 @@ def fit_scaling(training: TrainingData, kind: str, feedback: Feedback) -> Scalin
     if kind.startswith("sphere") and len(rows):
         square = np.ix_(rows, rows)
         standard = Scaling(centre[rows], matrix[square], covariance[square])
-        matrix[square], left_out[square] = _sphering(standard, training, rows, kind, feedback)
+        matrix[square], left_out[square] = _sphering(
+            standard, training, rows, kind, weak_only, feedback
+        )
     scaling = Scaling(centre, matrix, covariance, left_out if left_out.any() else None)
     return scaling.weighted(training.weights)
 
 
 def _sphering(
-    standard: Scaling, training: TrainingData, rows: Integers, kind: str, feedback: Feedback
+    standard: Scaling,
+    training: TrainingData,
+    rows: Integers,
+    kind: str,
+    weak_only: bool,
+    feedback: Feedback,
 ) -> tuple[Floats, Floats]:
     """Sphere by Eq. 1 of Bernardinetti and Bruno (2019), rotated back onto the layers (ZCA).
 
@@ -137,11 +151,14 @@ def _sphering(
     keep = variances > (_ROUNDING if kind == "sphere-all" else _DEGENERATE)
     kept, redundant = axes[:, keep], axes[:, ~keep]
     whitening = (kept / np.sqrt(variances[keep])).T @ standard.matrix
-    directions, shares = np.eye(len(whitening)), np.ones(len(whitening))
+    directions: Floats = np.eye(len(whitening))
+    shares: Floats = np.ones(len(whitening))
     if kind != "sphere-all":
         white = replace(standard, matrix=whitening)
         cells, neighbours = (white.apply(c[rows]) for c in (training.values, training.neighbours))
         directions, shares = signal_shares(cells, neighbours, variances[keep])
+        if weak_only:
+            shares[variances[keep] @ np.square(directions) >= _WEAK] = 1
 
     names = [training.names[row] for row in rows]
     notes = [f"leaves out a direction that is redundant: {_mix(a, names)}" for a in redundant.T]

@@ -157,7 +157,8 @@ def _fit_similarity(
     sample = draw_sample(stack, settings, run.threads, feedback)
     with workers(run.threads, KMeans.modules) as pool:
         transforms, training = prepare_training(sample, recipe, feedback)
-        scaling = fit_scaling(training, settings.scaling, feedback)
+        # A target may stand out in a layer that is noise everywhere else.
+        scaling = fit_scaling(training, settings.scaling, feedback, weak_only=True)
         features = [
             scaling.apply(
                 transforms.clip_spikes(transforms.apply(target.values, target.locations.copy))

@@ -82,7 +82,7 @@ def separation(features: Floats, classes: Integers, count: int) -> float:
             along = np.append(lower, upper)
             start, middle, end = (np.count_nonzero(abs(along - at) < _WINDOW) for at in (0, 0.5, 1))
             valley = is_valley(middle, min(start, end), _GAP_SHARE, _GAP_SIGMAS)
-            spread = np.sqrt(abs(line @ within @ line) / len(classes))
+            spread = float(np.sqrt(abs(line @ within @ line) / len(classes)))
             if not (valley or _is_empty_between(lower, upper, spread)):
                 parted[[i, j]] = False
     return float(parted.mean())
@@ -94,7 +94,7 @@ def _is_empty_between(lower: Floats, upper: Floats, spread: float) -> bool:
 
     `spread` is the standard deviation along the line within all the classes.
     """
-    gap, span = upper.min() - lower.max(), upper.max() - lower.min()
+    gap, span = float(upper.min() - lower.max()), float(upper.max() - lower.min())
     narrow = gap <= max(_EMPTY_SHARE * span, _EMPTY_SPREADS * spread)
     if narrow or min(len(lower), len(upper)) < _FEWEST_MEMBERS:
         return False
