@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import signal
 import sys
 import threading
@@ -26,6 +27,22 @@ if TYPE_CHECKING:
 
 # Adds a verb's parser to the command, given the verb's title, and returns that parser.
 NewVerb = Callable[[str], ArgumentParser]
+
+
+class _Parser(ArgumentParser):
+    """A parser whose errors quote no secret, such as the token of an address."""
+
+    _given: Sequence[str] = ()
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self._given = args or ()
+        return super().parse_known_args(args, namespace)
+
+    def error(self, message: str) -> NoReturn:
+        from .core.redaction import redact_arguments
+
+        values = [re.sub(r"^--[\w-]+=", "", argument) for argument in self._given]
+        super().error(redact_arguments(message, values))
 
 
 def main() -> NoReturn:
@@ -74,7 +91,7 @@ def run(arguments: Sequence[str], stop: threading.Event | None = None) -> int:
 
 def build_parser(verb: str = "") -> ArgumentParser:
     """Return the parser for one verb, or for all of them if `verb` is not one."""
-    parser = ArgumentParser(
+    parser = _Parser(
         prog="lithocluster", description="Cluster survey grids into a styled map of classes."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -330,7 +347,11 @@ def _profiles(new_verb: NewVerb) -> None:
     parser = new_verb(FIT_TITLE)
     _add_casts(parser, ProfileSettings)
     parser.add_argument(
-        "--fields", nargs="+", required=True, metavar="FIELD", help="The variables."
+        "--fields",
+        nargs="+",
+        required=True,
+        metavar="FIELD",
+        help="The variables, between spaces or commas.",
     )
     _add_file(parser, "model", "The states as JSON, for classifying later campaigns.")
 

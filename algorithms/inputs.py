@@ -24,11 +24,14 @@ from qgis.core import (
     QgsProcessingFeatureSource,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingUtils,
+    QgsProject,
     QgsProviderRegistry,
     QgsRasterLayer,
     QgsRasterRange,
     QgsVectorLayer,
+    QgsVirtualLayerDefinition,
 )
+from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtGui import QColor
 
 from ..core.errors import InputError
@@ -164,14 +167,19 @@ class Arguments:
 
     def vector_layer(self, name: str) -> QgsVectorLayer | None:
         """Return the layer behind a feature source, if there is one."""
+        given = self._layer_or_text(name)
+        if isinstance(given, str):
+            given = QgsProcessingUtils.mapLayerFromString(given, self.context)
+        return given if isinstance(given, QgsVectorLayer) else None
+
+    def _layer_or_text(self, name: str) -> Any:
+        """The value as given, without the definition or expression that may wrap it."""
         given = self.parameters.get(name)
         if isinstance(given, QgsProcessingFeatureSourceDefinition):
             given = given.source
         if given is not None and hasattr(given, "valueAsString"):
             given = given.valueAsString(self.context.expressionContext())[0]
-        if isinstance(given, str):
-            given = QgsProcessingUtils.mapLayerFromString(given, self.context)
-        return given if isinstance(given, QgsVectorLayer) else None
+        return given
 
     def unchecked_source(self, name: str) -> QgsProcessingFeatureSource | None:
         """Return a feature source as QGIS reads it, which may be in the wrong encoding."""
@@ -218,7 +226,7 @@ class Arguments:
         return replace(self, context=context)
 
     def input_files(self) -> dict[str, str]:
-        """Return the file of every input, by its source."""
+        """Return the file of every input, and of every layer that one reads, by its source."""
         items: list[QgsMapLayer | str | None] = []
         for definition in self.algorithm.parameterDefinitions():
             kind, name = definition.type(), definition.name()
@@ -232,9 +240,46 @@ class Arguments:
                 items.append(self.vector_layer(name))
             elif kind == "file":
                 items.append(self.value(self.algorithm.parameterAsFile, name))
+            elif kind in ("extent", "crs"):  # either may be taken from a layer
+                items.append(given := self._layer_or_text(name))
+                if isinstance(given, str):
+                    items.append(QgsProcessingUtils.mapLayerFromString(given, self.context, False))
         files = {item: item for item in items if isinstance(item, str)}
         layers = [item for item in items if isinstance(item, QgsMapLayer)]
-        return files | {layer.source(): layer_file(layer) for layer in layers}
+        for layer in _with_dependencies(layers):
+            files |= _files_by_source(layer.providerType(), layer.source())
+        return files
+
+
+def _with_dependencies(layers: list[QgsMapLayer]) -> list[QgsMapLayer]:
+    """Return the layers, and all that they join, query or depend on, however indirectly."""
+    reached: dict[str, QgsMapLayer] = {}
+    waiting = list(layers)
+    while waiting:
+        layer = waiting.pop()
+        if layer is None or layer.id() in reached:
+            continue
+        reached[layer.id()] = layer
+        project = layer.project() or QgsProject.instance()
+        waiting += [project.mapLayer(other.layerId()) for other in layer.dependencies()]
+        if isinstance(layer, QgsVectorLayer):
+            waiting += [join.joinLayer() for join in layer.vectorJoins()]
+    return list(reached.values())
+
+
+def _files_by_source(provider: str, source: str) -> dict[str, str]:
+    """Return a source's file or, for a virtual layer, those of the sources that it embeds."""
+    if provider != "virtual":
+        return {source: _source_file(provider, source)}
+    files: dict[str, str] = {}
+    definition = QgsVirtualLayerDefinition.fromUrl(QUrl.fromEncoded(source.encode()))
+    for embedded in definition.sourceLayers():
+        files |= _files_by_source(embedded.provider(), embedded.source())
+    return files | {source: definition.filePath()}
+
+
+def _source_file(provider: str, source: str) -> str:
+    return QgsProviderRegistry.instance().decodeUri(provider, source).get("path") or ""
 
 
 def plain_layer(layer: QgsMapLayer) -> Layer:
@@ -284,10 +329,7 @@ def palette_rows(layer: QgsRasterLayer) -> list[tuple[Any, str, QColor]]:
 
 def layer_file(layer: QgsMapLayer | None) -> str:
     """Return the layer's file, or an empty text if it has none."""
-    if layer is None:
-        return ""
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    return parts.get("path") or ""
+    return "" if layer is None else _source_file(layer.providerType(), layer.source())
 
 
 def wkt(crs: QgsCoordinateReferenceSystem) -> str:

@@ -30,11 +30,15 @@ _MARK = b"<!-- Written by LithoCluster for a %s file -->\n"
 
 @dataclass
 class ResultLayers:
-    """The sources of the layers that a run wrote. Each of `vectors` has its style."""
+    """The sources of the layers that a run wrote. Each of `vectors` has its style.
+
+    `replaced` holds the files of vector outputs that were there before the run.
+    """
 
     rasters: list[str] = field(default_factory=list)
     vectors: dict[str, Style] = field(default_factory=dict)
     tables: list[str] = field(default_factory=list)
+    replaced: set[Path] = field(default_factory=set)
 
     def show(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> None:
         """Style them, and refresh the project's layers whose files they replaced."""
@@ -42,7 +46,7 @@ class ResultLayers:
             # Processing ignores the .qml beside a raster.
             _restyle(path, _style_raster, _showing(path, context), context)
         for source, style in self.vectors.items():
-            _show_vector(source, style, context, feedback)
+            _show_vector(source, style, Path(source) in self.replaced, context, feedback)
             if (temporary := context.temporaryLayerStore().mapLayer(source)) is not None:
                 style(temporary)
         for layer in _project_layers(context):
@@ -104,13 +108,17 @@ def _style_raster(layer: QgsMapLayer) -> None:
 
 
 def _show_vector(
-    source: str, style: Style, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    source: str,
+    style: Style,
+    rerun: bool,
+    context: QgsProcessingContext,
+    feedback: QgsProcessingFeedback,
 ) -> None:
     """Style a new result in its file, once loaded, and wherever it replaced an earlier one."""
     path = Path(source.partition("|")[0])
     layers = _project_layers(context) if path.is_file() else []
     _restyle(source, style, [layer for layer in layers if _shows(layer, source)], context)
-    if path.is_file() and (why_not := _save(source, path, style)):
+    if path.is_file() and (why_not := _save(source, path, style, rerun)):
         feedback.pushInfo(f'"{path.name}" will open unstyled later: {why_not}.')
 
 
@@ -122,7 +130,7 @@ def _shows(layer: QgsMapLayer, source: str) -> bool:
     return isinstance(layer, QgsVectorLayer) and table(layer.source()) == table(source)
 
 
-def _save(source: str, path: Path, style: Style) -> str:
+def _save(source: str, path: Path, style: Style, rerun: bool) -> str:
     """Inside a GeoPackage, and beside any other file. Says why, if it is not saved."""
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
     options.skipCrsValidation = True
@@ -135,7 +143,7 @@ def _save(source: str, path: Path, style: Style) -> str:
             return layer.saveStyleToDatabaseV2("LithoCluster", "", True, "")[1]
         return layer.saveStyleToDatabase("LithoCluster", "", True, "") or ""
     qml, mark = qml_path(path), _MARK % path.suffix.lower().encode()
-    if owner := _other_owner(path, mark):
+    if owner := _other_owner(path, mark, rerun):
         return f'"{qml.name}" belongs to {owner}. Choose another name, or a GeoPackage'
     message, saved = layer.saveNamedStyle(str(qml))
     if saved:
@@ -144,9 +152,10 @@ def _save(source: str, path: Path, style: Style) -> str:
     return "" if saved else message
 
 
-def _other_owner(path: Path, mark: bytes) -> str:
+def _other_owner(path: Path, mark: bytes, rerun: bool) -> str:
     """The layer that has the .qml beside a result as its style, or would take it up. Most tables
-    have no style, so one counts only if there is a .qml already."""
+    have no style, so one counts only if there is a .qml already. Unless this is a `rerun`, a .qml
+    with no layer beside it styles one that lies elsewhere."""
     qml = qml_path(path)
     if is_raster_style(qml):
         return "a raster"
@@ -155,4 +164,4 @@ def _other_owner(path: Path, mark: bytes) -> str:
     for layer in layers_sharing_stem(path):
         if qml.is_file() or layer.suffix.lower() not in TABLE_ENDINGS:
             return f'"{layer.name}"'
-    return ""
+    return "another layer" if qml.is_file() and not rerun else ""

@@ -17,12 +17,13 @@ from qgis.core import (
     QgsLineString,
     QgsProcessingFeedback,
     QgsProcessingUtils,
+    QgsProviderRegistry,
 )
 
 from ..core.arrays import Floats
 from ..core.errors import OutputError
 from ..core.formats.output_checks import DOCUMENTS, GEOTIFF, refuse_clashes, require_ending
-from ..core.formats.sidecars import raster_sidecars
+from ..core.formats.sidecars import file_identity, raster_sidecars
 from ..core.formats.staging import Staging
 from ..core.formats.table import Table
 from ..core.pipeline.run import Outputs, Run
@@ -109,7 +110,10 @@ class Results:
 
     def sink(self, name: str, run: Run) -> Sink:
         """Return a vector output, whose file is put in place with the rest of the run's."""
-        return Sink(self._arguments, name, run.staging)
+        sink = Sink(self._arguments, name, run.staging)
+        if sink.path and sink.path.exists():
+            self._layers.replaced.add(sink.path)
+        return sink
 
     def add_layer(self, name: str, source: str, style: Style | None) -> None:
         """Record a vector output that has been written, and how it is to be drawn."""
@@ -164,7 +168,7 @@ def check_outputs(arguments: Arguments, inputs: Mapping[str, str]) -> None:
             continue
         paths[name] = path = Path(table[1] if table else target)
         if table:
-            same = [file for source, file in inputs.items() if _is_table(source, table[2])]
+            same = [file for source, file in inputs.items() if _reads_table(source, path, table[2])]
             refuse_clashes([[path]], same)
         if output.type() == "sink":
             sink = _checked_sink(arguments, name, path)
@@ -215,10 +219,21 @@ def _checked_sink(arguments: Arguments, name: str, path: Path) -> Sink:
     return sink
 
 
-def _is_table(source: str, table: str) -> bool:
-    """A source that names no table could be any of its file's."""
-    named = re.search(r"(?:\|layername=|^GPKG:.+:)([^|]+)", source)
-    return not named or named[1].casefold() == table.casefold()
+def _reads_table(source: str, database: Path, table: str) -> bool:
+    """Return whether a source would read that table, if it reads the database at all."""
+    if re.search(rf"\|subset=.*\bselect\b.*\b{re.escape(table)}\b", source, re.I | re.S):
+        return True
+    if named := re.search(r"(?:\|layername=|^GPKG:.+:)([^|]+)", source):
+        return named[1].casefold() == table.casefold()
+    if file_identity(Path(source.partition("|")[0])) != file_identity(database):
+        return True  # such as a VRT, which could read any table
+    # QGIS opens the first table, unless the source gives another's number.
+    numbered = re.search(r"\|layerid=(\d+)", source)
+    number = int(numbered[1]) if numbered else 0
+    tables = QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(str(database))
+    return any(
+        t.layerNumber() == number and t.name().casefold() == table.casefold() for t in tables
+    )
 
 
 def _attribute(kind: type, value: Any) -> Any:

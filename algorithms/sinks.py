@@ -24,6 +24,7 @@ from qgis.core import (
     QgsGeometry,
     QgsProcessingOutputLayerDefinition,
     QgsVectorFileWriter,
+    QgsWkbTypes,
 )
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QMetaType
@@ -92,6 +93,9 @@ class Sink:
 
         `key` is a field of unique integers that may serve as the features' ids.
         """
+        if kind == Qgis.WkbType.Unknown and self.target.startswith("memory:"):
+            batches = list(batches)
+            kind = _shared_geometry_type(batches)
         layout = fields, kind, crs or QgsCoordinateReferenceSystem()
         options = self._layer_options(fields, kind, key)
         feedback = feedback or Feedback()
@@ -202,6 +206,18 @@ def feature_batches(
         return made
 
     return in_batches(feature(*row) for row in rows)
+
+
+def _shared_geometry_type(batches: list[list[QgsFeature]]) -> Qgis.WkbType:
+    """A temporary layer needs a type of geometry, which a virtual layer may not state."""
+    kinds = {row.geometry().wkbType() for batch in batches for row in batch if row.hasGeometry()}
+    if len(kinds) > 1:
+        kinds = set(map(QgsWkbTypes.multiType, kinds))
+    if len(kinds) > 1:
+        raise OutputError(
+            "A temporary layer cannot hold several types of geometry. Save it as a GeoPackage."
+        )
+    return kinds.pop() if kinds else Qgis.WkbType.NoGeometry
 
 
 def _fill(sink: QgsFeatureSink, batches: Iterable[list[QgsFeature]], feedback: Feedback) -> int:

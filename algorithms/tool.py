@@ -19,8 +19,9 @@ from ..core.errors import LithoClusterError
 from ..core.feedback import Feedback
 from ..core.formats.driver import Layer
 from ..core.formats.sidecars import backdrop_path
+from ..core.formats.gdal_driver import quiet_gdal
 from ..core.pipeline.run import Run
-from ..core.redaction import redact, redact_source
+from ..core.redaction import redact_arguments
 from . import packages
 from .backdrops import find_dem, make_backdrop
 from .dialog import Dialog
@@ -129,11 +130,9 @@ class Algorithm(QgsProcessingAlgorithm):
         self, parameters: Parameters, context: QgsProcessingContext
     ) -> tuple[bool, str]:
         """QGIS's message quotes any source that it cannot load, with its secrets."""
-        valid, message = super().checkParameterValues(parameters, context)
-        for value in parameters.values():
-            if isinstance(value, str) and value in message:
-                message = redact_source(message, value)
-        return valid, redact(message)
+        with quiet_gdal():
+            valid, message = super().checkParameterValues(parameters, context)
+        return valid, redact_arguments(message, parameters.values())
 
     def prepareAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
@@ -141,9 +140,10 @@ class Algorithm(QgsProcessingAlgorithm):
         """On the main thread: read the inputs, and check the outputs against them."""
         arguments = Arguments(self, parameters, context)
         try:
-            self._inputs = self.tool.read(arguments)
-            self._dem = find_dem(arguments)
-            files = arguments.input_files()
+            with quiet_gdal():  # QGIS loads here any layer that was given as a source
+                self._inputs = self.tool.read(arguments)
+                self._dem = find_dem(arguments)
+                files = arguments.input_files()
             self._input_files = list(files.values())
             check_outputs(arguments, files)
         except LithoClusterError as error:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.names import given_names, matching_fields
 from ..core.pipeline.run import Outputs
 from ..core.profiles.casts import CastFieldSettings, ProfileSettings, ScreeningSettings
 from ..core.profiles.model import ProfileModel, read_profile_model
@@ -27,8 +28,8 @@ def profiles(table: Any, fields: str | Sequence[str], **options: Any) -> Profile
     """
     check_options(options, ProfileSettings, CastFieldSettings, ScreeningSettings, *_FILES, "model")
     settings = ProfileSettings.from_mapping(options)
-    variables = [fields] if isinstance(fields, str) else fields
     casts = _read_casts(table, options)
+    variables = _field_names(fields, casts.records.columns)
     with new_run(options, _read_outputs(options)) as run:
         return cluster_profiles(casts, variables, settings, run)
 
@@ -46,6 +47,14 @@ def applyprofiles(table: Any, model: ProfileModel | File, **options: Any) -> Pro
             run.staging.protect([str(model)])
             model = read_profile_model(Path(model))
         return apply_profiles(casts, model, run)
+
+
+def _field_names(fields: str | Sequence[str], columns: Collection[str]) -> list[str]:
+    """Split each text at its commas, unless all of it names a column."""
+    names: list[str] = []
+    for text in [fields] if isinstance(fields, str) else fields:
+        names += [text] if matching_fields(text, columns) else given_names(text)
+    return names
 
 
 def _read_casts(table: Any, options: Keywords) -> CastTable:

@@ -20,6 +20,8 @@ _PAIR = r"""(\w+)\s*=\s*((?:'(?:\\.|[^'\\])*'|"[^"\s]*"|[^\s"])*)"""
 # As GDAL writes one, and as QGIS does, with quoted values
 _CONNECTION = re.compile(rf"""(?:\b\w\w+:"?(?=\w+=[^="]*=)|\b(?=\w+='))(?:{_PAIR} ?)+""")
 _KEY = re.compile(r"(?<![^\s?&;:])\w+=(?![=@])")
+# QGIS's options that choose a table of a file, as in a.gpkg|layername=b
+_TABLE_OPTION = re.compile(r"\|(?:layername|layerid|geometrytype)=[^|]*")
 _UNNAMED = "remote source"
 
 
@@ -37,7 +39,7 @@ def file_on_disk(source: str) -> str | None:
 
 def may_hold_secret(source: str) -> bool:
     """Return whether it is anything but a path, or a part of a file on disk."""
-    if not _NOT_A_PATH.search(source):
+    if not _NOT_A_PATH.search(_TABLE_OPTION.sub("", source)):
         return False
     return bool(_CONNECTION.match(source)) or not file_on_disk(source)
 
@@ -104,6 +106,14 @@ def redact_source(text: str, source: str, options: Iterable[str] = ()) -> str:
     words = set(re.findall(r"\w{3,}", " ".join(secrets)))
     words -= set(re.findall(r"\w+", public_path(source)))
     return re.sub(r"\w+", lambda word: "…" if word[0] in words else word[0], redact(text))
+
+
+def redact_arguments(text: str, arguments: Iterable[object]) -> str:
+    """Remove the secrets of any of a run's arguments from a message that may quote them."""
+    for argument in arguments:
+        if isinstance(argument, str) and argument in text:
+            text = redact_source(text, argument)
+    return redact(text)
 
 
 def _file_and_grid(source: str) -> tuple[str, str]:

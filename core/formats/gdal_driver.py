@@ -50,19 +50,27 @@ def _as_driver_error() -> Iterator[None]:
         raise DriverError(failures[0])
 
 
+@contextmanager
+def quiet_gdal() -> Iterator[None]:
+    """Keep GDAL from printing on this thread, as its messages quote addresses and their secrets."""
+    gdal.PushErrorHandler("CPLQuietErrorHandler")
+    try:
+        yield
+    finally:
+        gdal.PopErrorHandler()
+
+
 class _GdalReader:
     def __init__(self, dataset: Any, options: Mapping[str, str]) -> None:
         self._dataset, self._options = dataset, options
 
     def describe(self) -> RasterInfo:
         # GDAL looks for sidecars here, and would print the address of any that is refused.
-        gdal.PushErrorHandler("CPLQuietErrorHandler")
         try:
-            return self._raster()
+            with quiet_gdal():
+                return self._raster()
         except RuntimeError as error:
             raise DriverError(str(error)) from error
-        finally:
-            gdal.PopErrorHandler()
 
     def _raster(self) -> RasterInfo:
         dataset = self._dataset
@@ -103,7 +111,8 @@ class _GdalReader:
         return values > 0
 
     def close(self) -> None:
-        self._dataset = None
+        with quiet_gdal():
+            self._dataset = None
 
 
 class _GdalWriter:

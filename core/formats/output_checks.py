@@ -15,9 +15,13 @@ from .sidecars import (
     file_identity,
     is_raster_style,
     layers_sharing_stem,
+    model_sidecar_path,
     qml_path,
     source_files,
 )
+
+# How the styles that are written here begin. One that QGIS saves begins with a DOCTYPE.
+_OUR_STYLE = b'<qgis version="3.40.0"'
 
 
 def refuse_clashes(outputs: Sequence[Sequence[Path]], inputs: Iterable[str]) -> None:
@@ -25,7 +29,8 @@ def refuse_clashes(outputs: Sequence[Sequence[Path]], inputs: Iterable[str]) -> 
 
     Each of `outputs` is a file, followed by those that are written or removed with it. None of
     these may be a file of an input, of another output, or of a layer that has the output's name
-    with another ending. `inputs` are paths or GDAL sources.
+    with another ending, and a style is replaced only if it is the earlier result's. `inputs` are
+    paths or GDAL sources.
     """
     of_inputs = _input_files(inputs, [file for files in outputs for file in files])
     named = {file_identity(files[0]) for files in outputs}
@@ -44,7 +49,9 @@ def refuse_clashes(outputs: Sequence[Sequence[Path]], inputs: Iterable[str]) -> 
             if identity in claimed:
                 raise OutputError(f'Two outputs would both write "{file}". Rename one of them.')
             claimed.add(identity)
-            if file in companions and _is_earlier_style(file, output):
+            is_style = file in companions and file == qml_path(output) and file.is_file()
+            shared = identity in of_inputs or identity in of_namesakes
+            if is_style and _is_earlier_style(output, shared):
                 continue
             if identity in of_inputs:
                 raise OutputError(
@@ -55,6 +62,11 @@ def refuse_clashes(outputs: Sequence[Sequence[Path]], inputs: Iterable[str]) -> 
                 raise OutputError(
                     f'Writing "{output}" would overwrite "{file.name}", which belongs to '
                     f'"{of_namesakes[identity].name}". Choose another name.'
+                )
+            if is_style:
+                raise OutputError(
+                    f'Writing "{output}" would overwrite "{file.name}", which is the style of '
+                    "another layer. Choose another name."
                 )
 
 
@@ -79,9 +91,17 @@ def _first_stem(file: Path) -> str:
     return file.name.partition(".")[0].casefold()
 
 
-def _is_earlier_style(file: Path, raster: Path) -> bool:
-    """Whether it is the style of the raster that is being replaced."""
-    return file == qml_path(raster) and raster.exists() and is_raster_style(file)
+def _is_earlier_style(raster: Path, shared: bool) -> bool:
+    """Return whether the .qml beside an output is the style of the earlier result of that name.
+
+    It is `shared` if another layer would take it up too. A result shows by a style that is still
+    as we wrote it or, once the user has restyled it, by its model.
+    """
+    qml = qml_path(raster)
+    if not is_raster_style(qml):
+        return False
+    of_result = qml.read_bytes().startswith(_OUR_STYLE) or model_sidecar_path(raster).is_file()
+    return (raster.exists() and of_result) if shared else (raster.exists() or of_result)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..redaction import file_on_disk
+from ..errors import InputError
+from ..redaction import file_name, file_on_disk, is_address
 from .documents import read_xml
 
 RASTER_ENDINGS = (
@@ -34,6 +35,12 @@ _PARTS = {
     ".ers": ("",),
 }
 _VRT_SOURCES = ("SourceFilename", "SourceDataset", "SrcDataSource")
+
+
+def refuse_address(path: Path) -> None:
+    """Raise `InputError` for a URL, which the system's own error would quote with its secrets."""
+    if is_address(str(path)):
+        raise InputError(f'"{file_name(str(path))}" is not on disk. Download it first.')
 
 
 def qml_path(layer: Path) -> Path:

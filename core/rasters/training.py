@@ -16,6 +16,7 @@ from ..features.labels import TrainingLabels, class_codes, ranks_within
 from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError
 from ..formats.geojson import MALFORMED, points_and_polygons
+from ..formats.sidecars import refuse_address
 from ..formats.text import read_text
 from ..grid import GEOGRAPHIC, TILE, Grid, Window
 from ..names import find_field
@@ -203,6 +204,7 @@ def _draw_cells(
 
 def read_shapes(path: Path, class_field: str, crs: str = "") -> LabelledPoints | LabelledPolygons:
     """Read labelled shapes from GeoJSON, which is in longitude and latitude if it names no CRS."""
+    refuse_address(path)
     try:
         collection = json.loads(read_text(path))
     except OSError as error:

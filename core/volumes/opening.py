@@ -16,6 +16,7 @@ from ..arrays import Floats
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError, Layer
+from ..formats.sidecars import refuse_address
 from ..formats.text import open_text
 from ..formats.voxels import block_model, gocad, modem, netcdf, ubc
 from ..formats.voxels.base import NativeWriter, Voxels, VoxelSettings
@@ -201,6 +202,7 @@ def _detect_format(layer: Layer) -> str:
 
 @contextmanager
 def _as_input_error(path: Path) -> Iterator[None]:
+    refuse_address(path)
     try:
         yield
     except OSError as error:

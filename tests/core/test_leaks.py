@@ -72,6 +72,7 @@ def host(tmp_path_factory):
     layers = units()[0]
     write_all(folder, layers | {"res_10m": layers["K"], "res_20m": layers["K"] + 1})
     (folder / "text.tif").write_text("not a raster")
+    (folder / "cut.tif").write_bytes((folder / "K.tif").read_bytes()[:3000])
     points = [
         {"type": "Feature", "geometry": None, "properties": {"Cu": n % 2 + n / 99, "Zn": n / 7}}
         for n in range(40)
@@ -294,3 +295,37 @@ def test_a_sidecar_with_a_relative_path_finds_its_input(tmp_path):
     shutil.copy(stored / "K.tif", tmp_path / "grids")
     (tmp_path / "out/c.tif.model.json").write_text(json.dumps(document))
     assert found_input(tmp_path / "out/c.tif") == tmp_path / "grids/K.tif"
+
+
+@pytest.mark.parametrize("form", ["--bogus {}", "--bogus={}", "--clusters {}", "--clusters={}"])
+def test_a_wrong_command_line_is_quoted_without_secrets(address, form, capfd):
+    with pytest.raises(SystemExit):
+        cli.run(["kmeans", "K.tif", "--output", "c.tif", *form.format(address("Th.tif")).split()])
+    message = capfd.readouterr().err.splitlines()[-1]
+    assert SECRET not in message
+    assert "Th.tif" in message and form[:7] in message
+
+
+def test_an_address_for_a_file_on_disk_is_refused_unquoted(survey, address, tmp_path):
+    (tmp_path / "a.den").write_text("1\n2\n")
+    with pytest.raises(InputError, match=r'"a\.msh" is not on disk') as mesh:
+        lithocluster.kmeans3d(tmp_path / "a.den", mesh=address("a.msh"))
+    with pytest.raises(InputError, match=r'"s\.geojson" is not on disk') as shapes:
+        lithocluster.lvq(survey, address("s.geojson"), class_field="rock")
+    assert SECRET not in told(mesh.value) + told(shapes.value)
+
+
+def test_gdal_prints_no_secret_while_processing_reads_a_damaged_raster(address, run, capfd):
+    from qgis.core import QgsProcessingException
+
+    with pytest.raises(QgsProcessingException, match="cannot be read"):
+        run("kmeans", INPUT=[address("cut.tif")], OUTPUT="TEMPORARY_OUTPUT")
+    assert SECRET not in str(capfd.readouterr())
+
+
+def test_a_mistyped_table_of_a_file_is_named(tmp_path, run):
+    from qgis.core import QgsProcessingException
+
+    (tmp_path / "soil.gpkg").touch()
+    with pytest.raises(QgsProcessingException, match=r"soil\.gpkg\|layername=soyl not found"):
+        run("kmeanstable", INPUT=f"{tmp_path}/soil.gpkg|layername=soyl", OUTPUT="TEMPORARY_OUTPUT")

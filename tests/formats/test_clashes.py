@@ -6,7 +6,15 @@ from pathlib import Path
 
 import pytest
 from osgeo import gdal
-from qgis.core import Qgis, QgsProcessingContext, QgsProcessingException, QgsVectorLayer
+from qgis.core import (
+    Qgis,
+    QgsMapLayerDependency,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsRasterLayer,
+    QgsVectorLayer,
+    QgsVectorLayerJoinInfo,
+)
 
 import lithocluster
 from lithocluster import cli
@@ -194,3 +202,134 @@ def test_a_summary_named_tsv_has_tabs(survey, tmp_path):
 def test_one_grid_of_a_file_protects_that_file(survey, tmp_path):
     with pytest.raises(OutputError, match="overwrite the input"):
         lithocluster.kmeans(survey[1:], reference=f"GTIFF_DIR:1:{survey[0]}", output=survey[0])
+
+
+def run_tool(processing, name, folder, **given):
+    return processing.run(algorithm(name), parameters(name, folder) | given)
+
+
+def layer_reading(how, soil, project):
+    """A layer with numbers of its own or of `soil`, which it reads in that way."""
+    if how == "embedded":
+        return QgsVectorLayer(f"?layer=ogr:{soil}:s", "v", "virtual")
+    table = project.addMapLayer(QgsVectorLayer(str(soil), "soil"))
+    query = QgsVectorLayer("?query=select * from soil", "v", "virtual")
+    if how == "query":
+        return query
+    project.addMapLayer(query)
+    if how == "nested":
+        return QgsVectorLayer("?query=select * from v", "w", "virtual")
+    layer = project.addMapLayer(QgsVectorLayer(str(soil.with_name("samples.geojson"))))
+    if how == "join":
+        join = QgsVectorLayerJoinInfo()
+        join.setJoinLayer(table)
+        join.setJoinFieldName("X")
+        join.setTargetFieldName("rock")
+        assert layer.addJoin(join)
+    else:
+        assert layer.setDependencies([QgsMapLayerDependency(table.id())])
+    return layer
+
+
+@pytest.mark.parametrize("how", ["embedded", "query", "nested", "join", "dependency"])
+def test_the_layers_that_an_input_reads_are_kept(how, folder, processing, project):
+    table = folder / "blocks.csv"
+    before = table.read_bytes()
+    given = {"INPUT": layer_reading(how, table, project), "OUTPUT": str(folder / "o.gpkg")}
+    with pytest.raises(QgsProcessingException, match=r'overwrite the input "blocks\.csv"'):
+        run_tool(processing, "kmeanstable", folder, FIELDS=[], SUMMARY=str(table), **given)
+    assert table.read_bytes() == before
+
+
+def test_a_virtual_table_gives_a_temporary_layer(folder, processing, project):
+    layer = layer_reading("query", folder / "blocks.csv", project)
+    given = {"INPUT": layer, "FIELDS": ["density"], "OUTPUT": "TEMPORARY_OUTPUT"}
+    result = run_tool(processing, "kmeanstable", folder, **given)["OUTPUT"]
+    assert (result.featureCount(), result.isSpatial()) == (144, False)
+
+
+@pytest.mark.parametrize(("name", "key"), [("kmeans", "EXTENT"), ("kmeans3d", "CRS")])
+@pytest.mark.parametrize("form", ["path", "layer", "id"])
+def test_a_layer_that_gives_an_extent_or_a_crs_is_kept(
+    name, key, form, folder, processing, project
+):
+    path = shutil.copy(folder / "K.tif", str(folder / "frame.tif"))
+    given = path if form == "path" else project.addMapLayer(QgsRasterLayer(path))
+    given = given.id() if form == "id" else given
+    with pytest.raises(QgsProcessingException, match=r'overwrite the input "frame\.tif"'):
+        run_tool(processing, name, folder, OUTPUT=path, **{key: given})
+    assert Path(path).read_bytes() == (folder / "K.tif").read_bytes()
+
+
+def restyle(raster, qml):
+    assert QgsRasterLayer(str(raster)).saveNamedStyle(str(qml))[1]
+
+
+@pytest.mark.parametrize("owner", ["distant vector", "distant raster", "input", "neighbour"])
+def test_a_raster_result_leaves_another_layers_style(owner, folder, survey):
+    qml, layers = folder / "geo.qml", list(survey)
+    if owner == "distant vector":
+        qml.write_bytes(save_style(folder / "soil.shp"))
+    else:
+        restyle(folder / "K.tif", qml)
+    if owner in ("input", "neighbour"):
+        gdal.Translate(str(folder / "geo.asc"), str(survey[0])).FlushCache()
+        shutil.copy(survey[0], folder / "geo.tif")
+        layers += [folder / "geo.asc"] if owner == "input" else []
+    before = contents(folder)
+    with pytest.raises(OutputError, match=r'overwrite.* "geo\.qml"'):
+        lithocluster.kmeans(layers, clusters=2, output=folder / "geo.tif")
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("change", ["none", "restyled", "deleted"])
+def test_the_style_of_an_earlier_result_is_replaced(change, survey, tmp_path):
+    """The class raster starts as one of release 1.0.0."""
+    paths = {"output": tmp_path / "result.tif", "distance": tmp_path / "far.tif"}
+    lithocluster.kmeans(survey, clusters=3, **paths)
+    for file in (Path(__file__).parents[1] / "stored" / "1").glob("result.*"):
+        shutil.copy(file, tmp_path)
+    for path in paths.values():
+        if change == "restyled":
+            restyle(path, path.with_suffix(".qml"))
+        elif change == "deleted":
+            path.unlink()
+    if change != "deleted":
+        gdal.Translate(str(tmp_path / "result.asc"), str(survey[0])).FlushCache()
+    lithocluster.kmeans(survey, clusters=2, **paths)
+    assert (tmp_path / "result.qml").read_text().count("<paletteEntry") == 2
+    assert "DOCTYPE" not in (tmp_path / "far.qml").read_text()
+
+
+def test_a_vector_result_replaces_only_the_style_of_an_earlier_one(folder, processing):
+    style, qml = save_style(folder / "soil.shp"), folder / "geo.qml"
+    qml.write_bytes(style)
+    run_tool(processing, "kmeanstable", folder, OUTPUT=str(folder / "geo.shp"))
+    assert qml.read_bytes() == style
+    run_tool(processing, "kmeanstable", folder, OUTPUT=str(folder / "new.shp"))
+    (folder / "new.qml").write_bytes(style)
+    run_tool(processing, "kmeanstable", folder, OUTPUT=str(folder / "new.shp"))
+    assert "categorizedSymbol" in (folder / "new.qml").read_text()
+
+
+def test_a_table_is_added_to_an_input_unless_it_is_the_one_read(folder, processing):
+    database = str(folder / "project.gpkg")
+    gdal.VectorTranslate(database, str(folder / "samples.geojson"), layerName="soil").FlushCache()
+    for source in (database, database, f"{database}|layerid=0"):
+        added = f"ogr:dbname='{database}' table=\"classes\" (geom)"
+        run_tool(processing, "kmeanstable", folder, INPUT=source, OUTPUT=added)
+        with pytest.raises(QgsProcessingException, match="overwrite the input"):
+            same = added.replace('"classes"', '"SOIL"')
+            run_tool(processing, "kmeanstable", folder, INPUT=source, OUTPUT=same)
+    assert QgsVectorLayer(f"{database}|layername=classes").featureCount() == 144
+
+
+def test_a_table_does_not_replace_the_raster_of_a_geopackage(folder, processing):
+    database = str(folder / "grid.gpkg")
+    gdal.Translate(database, str(folder / "K.tif"), outputType=gdal.GDT_Float32).FlushCache()
+    before = gdal.Open(database).ReadAsArray().tobytes()
+    given = {"INPUT": [database], "OUTPUT": str(folder / "o.tif")}
+    with pytest.raises(QgsProcessingException):
+        table = f"ogr:dbname='{database}' table=\"grid\""
+        run_tool(processing, "kmeans", folder, SUMMARY=table, **given)
+    assert gdal.Open(database).ReadAsArray().tobytes() == before

@@ -382,3 +382,14 @@ def test_a_campaign_that_matches_two_states_has_no_silhouette():
         centroids = np.nan_to_num(members)
         model = ProfileModel(layout, np.zeros(1), np.ones(1), centroids, members, np.arange(2), {})
         assert model.predict(vector, 0.5, lc.Feedback()).silhouette == 0
+
+
+@pytest.mark.parametrize(
+    ("salinity", "fields"),
+    [("sal", "temp, sal"), ("sal", ["temp,sal"]), ("sal, psu", ["temp", "sal, psu"])],
+)
+def test_fields_are_split_at_commas_unless_a_column_has_that_name(fitted, salinity, fields):
+    table = casts()[0]
+    table[salinity] = table.pop("sal")
+    classes = lc.profiles(table, fields, **ROLES, **QUICK).predictions.classes
+    assert classes.tolist() == fitted[0].predictions.classes.tolist()
