@@ -22,6 +22,7 @@ from qgis.core import (
     QgsField,
     QgsFields,
     QgsGeometry,
+    QgsProcessingException,
     QgsProcessingOutputLayerDefinition,
     QgsVectorFileWriter,
     QgsWkbTypes,
@@ -132,9 +133,13 @@ class Sink:
             given.createOptions = given.createOptions | creation
             parameters = parameters | {name: given}
         flags = QgsFeatureSink.SinkFlags()
-        return self._arguments.algorithm.parameterAsSink(
-            parameters, name, context, *layout, flags, creation
-        )
+        open_sink = self._arguments.algorithm.parameterAsSink
+        if self.driver == "GPKG":
+            # While a GeoPackage is open by its path alone, QGIS adds a table and then fails to
+            # load it. The second attempt succeeds.
+            with suppress(QgsProcessingException):
+                return open_sink(parameters, name, context, *layout, flags, creation)
+        return open_sink(parameters, name, context, *layout, flags, creation)
 
     def _layer_options(self, fields: QgsFields, kind: Qgis.WkbType, key: str) -> list[str]:
         names = [name for name in fields.names() if name != key]
