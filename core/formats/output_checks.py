@@ -22,6 +22,7 @@ from .sidecars import (
 
 # How the styles that are written here begin. One that QGIS saves begins with a DOCTYPE.
 _OUR_STYLE = b'<qgis version="3.40.0"'
+_VECTOR_STYLE_TAGS = (b"<renderer-v2", b"<layerGeometryType")
 
 
 def refuse_clashes(outputs: Sequence[Sequence[Path]], inputs: Iterable[str]) -> None:
@@ -98,10 +99,11 @@ def _is_earlier_style(raster: Path, shared: bool) -> bool:
     as we wrote it or, once the user has restyled it, by its model.
     """
     qml = qml_path(raster)
-    if not is_raster_style(qml):
-        return False
-    of_result = qml.read_bytes().startswith(_OUR_STYLE) or model_sidecar_path(raster).is_file()
-    return (raster.exists() and of_result) if shared else (raster.exists() or of_result)
+    style = qml.read_bytes()
+    if raster.exists() and not shared:
+        return not any(tag in style for tag in _VECTOR_STYLE_TAGS)
+    of_result = style.startswith(_OUR_STYLE) or model_sidecar_path(raster).is_file()
+    return of_result and is_raster_style(qml) and (raster.exists() or not shared)
 
 
 @dataclass(frozen=True)

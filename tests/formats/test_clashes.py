@@ -265,17 +265,20 @@ def restyle(raster, qml):
     assert QgsRasterLayer(str(raster)).saveNamedStyle(str(qml))[1]
 
 
-@pytest.mark.parametrize("owner", ["distant vector", "distant raster", "input", "neighbour"])
+@pytest.mark.parametrize(
+    "owner", ["distant vector", "vector", "distant raster", "input", "neighbour"]
+)
 def test_a_raster_result_leaves_another_layers_style(owner, folder, survey):
     qml, layers = folder / "geo.qml", list(survey)
-    if owner == "distant vector":
+    if "vector" in owner:
         qml.write_bytes(save_style(folder / "soil.shp"))
     else:
         restyle(folder / "K.tif", qml)
     if owner in ("input", "neighbour"):
         gdal.Translate(str(folder / "geo.asc"), str(survey[0])).FlushCache()
-        shutil.copy(survey[0], folder / "geo.tif")
         layers += [folder / "geo.asc"] if owner == "input" else []
+    if "distant" not in owner:
+        shutil.copy(survey[0], folder / "geo.tif")
     before = contents(folder)
     with pytest.raises(OutputError, match=r'overwrite.* "geo\.qml"'):
         lithocluster.kmeans(layers, clusters=2, output=folder / "geo.tif")

@@ -93,6 +93,7 @@ def test_an_inputs_style_is_not_overwritten_by_an_output_of_the_same_stem(tmp_pa
 
 
 def test_sidecars_of_an_earlier_raster_do_not_survive_it(tmp_path, run):
+    run()
     stale = [tmp_path / name for name in ("distance.tif.aux.xml", "out.tif.ovr", "out.qml")]
     for path in stale:
         path.write_text("stale")
