@@ -18,8 +18,8 @@ from qgis.PyQt.QtGui import QIcon
 from ..core.errors import LithoClusterError
 from ..core.feedback import Feedback
 from ..core.formats.driver import Layer
-from ..core.formats.sidecars import backdrop_path
 from ..core.formats.gdal_driver import quiet_gdal
+from ..core.formats.sidecars import backdrop_path
 from ..core.pipeline.run import Run
 from ..core.redaction import redact_arguments
 from . import packages
