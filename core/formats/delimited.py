@@ -214,7 +214,8 @@ def _data_rows(
         doubtful = ~_where(map(_whole_row(layout).fullmatch, rows))
     else:
         doubtful = np.fromiter(map(str.count, rows, repeat(delimiter)), int) != layout.width - 1
-    if re.search(f"\n{aside_start}", "\n" + text.removesuffix("\n")):
+    later_aside = re.compile(f"\n{aside_start}").search(text, 0, len(text) - text.endswith("\n"))
+    if later_aside or re.match(aside_start, text):
         doubtful |= _where(map(re.compile(aside_start).match, rows))
     if spare := delimiter * (layout.width - len(layout.names)):
         doubtful |= ~_where(map(str.endswith, rows, repeat(f"{spare}\n")))

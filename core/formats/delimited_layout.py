@@ -273,9 +273,11 @@ def _find_header(
             not marker and not is_percentage,
             # A certificate has its methods and units in rows as full as that of the elements.
             2 * len({cell for cell in words if is_analyte(cell) and not _is_method(cell)}) >= full,
+            not _are_units(headings),
+            not re.match("(?i)method", _first_filled(headings)),
             3 * len(set(words)) > 2 * len(words),
-            not _are_units(headings) or not candidates,
             _count_filled(headings) >= full - 1,
+            bool(headings[0]),
             not (is_last and (has_numbers or any(map(_LIMIT.search, headings)))),
             row.line if is_last else -row.line,
         )
@@ -393,24 +395,43 @@ def _is_method(cell: str) -> bool:
 
 def _preamble(rows: Sequence[Row], numeric: Sequence[int], classes: frozenset[str]) -> list[Row]:
     """Return the rows under the headings that describe the columns: units, methods and limits."""
-    named = 0 not in numeric and all(row.cells[0] for row in rows[-10:])
     numeric = [
         i for i in numeric if any(is_number(c) for row in rows for c in row.cells[i : i + 1])
     ]
     for count, (_, _, cells) in enumerate(rows):
         values = [cells[i] for i in numeric if i < len(cells) and cells[i]]
         words = sum(map(_is_word, values))
-        has_numbers = any(map(is_number, cells))
+        is_sample = any(map(is_number, cells)) or _has_sample_number(cells, numeric)
         worded = words > 1 or (words == 1 and any(map(is_unit, values))) or _are_units(cells)
         is_rule = {cell.strip("-=") for cell in cells} == {""}
-        # Limits that lack a label lack a sample's name too, and have one figure each.
-        figures = {len(re.sub(r"[\W0]", "", value)) for value in values}
-        are_limits = named and not cells[0] and len(values) > 1 and figures == {1}
+        are_limits = _are_limits(cells, [row.cells for row in rows[-10:]], numeric, count > 0)
         if not (
-            _is_labelled(cells, classes) or (worded and not has_numbers) or is_rule or are_limits
+            _is_labelled(cells, classes) or (worded and not is_sample) or is_rule or are_limits
         ):
             return list(rows[:count])
     return list(rows)
+
+
+def _has_sample_number(cells: Sequence[str], numeric: Sequence[int]) -> bool:
+    return any(re.search(r"\d", cell) for i, cell in enumerate(cells) if i not in numeric)
+
+
+def _are_limits(
+    cells: Sequence[str], samples: Sequence[Sequence[str]], numeric: Sequence[int], follows: bool
+) -> bool:
+    """Whether a row holds limits, whatever its label: unlike the `samples`, it has numbers of one
+    figure and no sample number. It may have a label only if it `follows` units or methods."""
+
+    def is_round(row: Sequence[str]) -> bool:
+        values = [row[i] for i in numeric if i < len(row) and row[i]]
+        return len(values) > 1 and all(len(re.sub(r"[\W0]", "", cell)) == 1 for cell in values)
+
+    has_label = any(cell for i, cell in enumerate(cells) if i not in numeric)
+    ordinary = sum(_has_sample_number(row, numeric) and not is_round(row) for row in samples)
+    is_unlike = (
+        is_round(cells) and not _has_sample_number(cells, numeric) and 2 * ordinary > len(samples)
+    )
+    return is_unlike and (follows or not has_label)
 
 
 def _find_units(rows: Sequence[Row], under: int) -> list[str]:

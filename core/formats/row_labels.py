@@ -9,7 +9,7 @@ from collections.abc import Iterable
 # What every label starts with, as a pattern that ignores case
 LABEL_START = (
     r"(?:(?:grand|sub|lower|upper|over|analysis|analytical|method|reporting|detection|"
-    r"min(?:imum)?|max(?:imum)?)[ ._-]*){0,3}"
+    r"min(?:imum)?|max(?:imum)?)[ \xa0._-]*){0,3}"
     r"(?:totals?|sum|mean|average|avg|median|min(?:imum)?|max(?:imum)?|count|sd|"
     r"st(?:andar)?d?[ ._]*dev(?:iation)?|limits?|detection|[lum]?dl|[lu]?lo[drq]|lld|units?|"
     r"methods?|scheme|digest(?:ion)?)"
@@ -21,7 +21,7 @@ _LABEL = re.compile(
 
 def is_row_label(cell: str) -> bool:
     """Whether the first cell of a row says that the row is no sample."""
-    return bool(_LABEL.fullmatch(cell))
+    return bool(_LABEL.fullmatch(" ".join(cell.split())))
 
 
 def class_abbreviations(first_cells: Iterable[str]) -> frozenset[str]:

@@ -200,13 +200,20 @@ def field_values(
         for name in fields
         for part, stored in zip(parts[name], limits.get(name, ()), strict=False)
     }
+    # Plain fields are read straight into their rows, so that a large table is held only once.
+    values = np.empty((len(fields), len(records)))
+    rows = {
+        parts[name][0]: row
+        for name, row in zip(fields, values, strict=True)
+        if len(parts[name]) == 1
+    }
     read = {}
     for name in columns_needed(fields, records.columns):
         feedback.check()
-        read[name] = records.numbers(name, feedback, known.setdefault(name, FieldLimits()))
+        read[name] = rows[name] if name in rows else np.empty(len(records))
+        read[name][:] = records.numbers(name, feedback, known.setdefault(name, FieldLimits()))
     limits.update({name: [known[part] for part in parts[name]] for name in fields})
     _clear_totals(list(read.values()), feedback)
-    values = np.empty((len(fields), len(records)))
     for row, name in zip(values, fields, strict=True):
         first, *under = (read[part] for part in parts[name])
         with np.errstate(all="ignore"):

@@ -44,7 +44,10 @@ FILES = {
     "headings last.csv": "Method,4A/MS,4A/OE,FB1/XRF\nDetection,1,2,0.01\nUnits,ppm,ppm,%\n"
     "Sample,Cu,Zn,Fe\n" + SAMPLES,
     "unlabelled.csv": "Sample,Cu,Zn,Fe\n,AR10,AR10,XF20\n,ppm,ppm,%\n,1,2,0.01\n" + SAMPLES,
-    "statistics.csv": PLAIN + "Mean,1520,65,4\nStd. dev.,1500,35,2\nGrand total,45600,1950,120\n",
+    "unknown label.csv": "Cu,Zn,Fe,Probe\nppm,ppm,%,\n1,2,0.01,Nachweisgrenze\n"
+    + rows("{1},{2},{3},S{0}"),
+    "statistics.csv": PLAIN
+    + "Mean,1520,65,4\nStd. dev.,1500,35,2\nGrand\xa0total,45600,1950,120\n",
     "lines.xyz": "/ ------\n/ made from a database\n/\n/ FID Cu Zn Fe\n/ m ppm ppm %\nLine 10\n"
     + rows(" {} {} {} {}"),
     "hole.las": LAS + rows("{} {} {} {}"),
@@ -95,6 +98,21 @@ def test_every_interface_gives_the_same_classes(processing, path, tmp_path):
     assert result.classes.tolist() == (1 + ROCK).tolist()
     for table in (saved, features):
         assert [int(row["cluster"]) for row in table] == (1 + ROCK).tolist()
+
+
+@pytest.mark.parametrize(
+    "above", [",g/cm3,m/s,ppm", ",M-61,X-2,Q-17", "Method,Balance,Pulse,Coil", "Lab,Dry,Dry,Dry"]
+)
+def test_headings_that_name_no_element_are_found_under_another_row(tmp_path, above):
+    (path := tmp_path / "in.csv").write_text(f"{above}\nSample,Density,Vp,Susc\n{SAMPLES}")
+    names = [name.split()[0] for name in read_records(path, Feedback()).columns]
+    assert names == ["Sample", "Density", "Vp", "Susc"]
+
+
+def test_a_first_sample_below_every_limit_is_not_a_row_of_units(tmp_path):
+    (path := tmp_path / "in.csv").write_text("Sample,Cu,Zn,Fe\nA1,X,X,X\n" + SAMPLES)
+    records = read_records(path, Feedback())
+    assert (len(records), records.units) == (31, {})
 
 
 def test_a_class_called_min_is_not_a_row_of_minima(tmp_path):
