@@ -25,6 +25,7 @@ _WORDS: dict[str, tuple[Callable[..., bool], str]] = {
     "normal": (lambda: True, "normal"),
     "angle": (lambda period=360: period > 0, "angle 360 or angle 180"),
     "clr": (lambda: True, "clr"),
+    "ilr": (lambda: True, "ilr"),
     "detrend": (lambda order=1: order in (1, 2, 3), "detrend, detrend 2 or detrend 3"),
     "depth": (lambda: True, "depth"),
     "weight": (lambda weight: 0 <= weight <= 1e6, "weight 2"),
@@ -50,7 +51,7 @@ class TransformSettings(Settings):
     transforms: str = setting(
         "",
         "Transforms (one per line, such as  Res: log)",
-        "Layers, a colon, then steps: log, asinh, clip 2, normal, angle 360, angle 180, clr, "
+        "Layers, a colon, then steps: log, asinh, clip 2, normal, angle 360, angle 180, clr, ilr, "
         "detrend, weight 2, group (the layers count as one), skip, use, or none (no automatic "
         "transform). * stands for any text in a name, and ; for a new line.",
         multiline=True,

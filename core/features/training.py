@@ -14,9 +14,10 @@ from ..cells import Sample
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..wording import quoted
-from .outliers import find_spikes, is_skewed, spans_decades
+from .logarithm import logarithm_reason
+from .outliers import find_spikes
 from .recipe import Instruction, Recipe
-from .transforms import KINDS, Step, Transforms, fit_step, share_of_depth
+from .transforms import KINDS, LOG_RATIOS, Step, Transforms, fit_step, share_of_depth
 
 # If depth explains more of a layer's variance than this, a warning says so.
 _MOST_DEPTH_SHARE = 0.5
@@ -53,7 +54,7 @@ def fit_transforms(
     for instruction in (instruction for instruction in instructions if instruction.word in KINDS):
         rows = tuple(sample.names.index(name) for name in instruction.layers)
         _check_instruction(instruction, rows, steps, values, sample.locations)
-        for group in [rows] if instruction.word == "clr" else [(row,) for row in rows]:
+        for group in [rows] if instruction.word in LOG_RATIOS else [(row,) for row in rows]:
             steps.append(
                 fit_step(instruction.word, instruction.numbers, group, values, sample.locations)
             )
@@ -114,26 +115,16 @@ def _read_patch(
 
 
 def _automatic_logarithms(sample: Sample, recipe: Recipe, feedback: Feedback) -> list[Instruction]:
-    decided = recipe.layers_with("none", "log", "asinh", "normal", "angle", "clr", "detrend")
-    layers = zip(sample.names, sample.values, sample.neighbours, strict=True)
+    decided = recipe.layers_with("none", "log", "asinh", "normal", "angle", "detrend", *LOG_RATIOS)
     alone = np.isnan(sample.neighbours).all()
-    wide = [
-        name
-        for name, values, neighbours in layers
-        if name not in decided
-        and np.isfinite(values).any()
-        and (is_skewed(values) if alone else spans_decades(values, neighbours))
-    ]
-    if alone and wide:
-        feedback.note(
-            f"{quoted(wide)}: skewed, so taken in logarithm. To use one as it is, add a transform "
-            f'such as "{wide[0]}: none".'
-        )
-    for name in () if alone else wide:
-        feedback.note(
-            f'"{name}" spans decades, so it is taken in logarithm. To use it as it is, add the '
-            f'transform "{name}: none".'
-        )
+    wide = []
+    for name, values, beside in zip(sample.names, sample.values, sample.neighbours, strict=True):
+        if name not in decided and (reason := logarithm_reason(values, None if alone else beside)):
+            wide.append(name)
+            feedback.note(
+                f'"{name}" {reason}, so it is taken in logarithm. To use it as it is, add the '
+                f'transform "{name}: none".'
+            )
     return [Instruction("log", (), tuple(wide))] if wide else []
 
 
@@ -160,14 +151,16 @@ def _check_instruction(
         raise SettingError('The step "depth" is for 3D grids. For a regional trend, use "detrend".')
     if asked.word == "detrend" and len(where) < 2:
         raise SettingError('The step "detrend" is for grids, whose cells have positions.')
-    if asked.word == "clr" and len(rows) < 2:
-        raise SettingError(f"clr needs two or more layers, but has only {quoted(asked.layers)}.")
+    if asked.word in LOG_RATIOS and len(rows) < 2:
+        raise SettingError(
+            f"{asked.word} needs two or more layers, but has only {quoted(asked.layers)}."
+        )
     for name, row in zip(asked.layers, rows, strict=True):
         if any(step.kind == "angle" and row in step.rows for step in earlier):
             raise SettingError(f'"{name}" is an angle, so it cannot take "{asked.word}" as well.')
         if any(step.kind == asked.word and row in step.rows for step in earlier):
             raise SettingError(f'The transforms give "{name}" the step "{asked.word}" twice.')
-        if asked.word in ("log", "clr") and not (values[row] > 0).any():
+        if asked.word in ("log", *LOG_RATIOS) and not (values[row] > 0).any():
             raise InputError(
                 f'"{name}" has no positive value to take "{asked.word}" of. Use asinh.'
             )

@@ -14,7 +14,9 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..prototypes import group_members
 
-KINDS = ("log", "asinh", "clip", "normal", "angle", "clr", "detrend", "depth")
+# The steps that take several rows together, as the parts of a composition
+LOG_RATIOS = ("clr", "ilr")
+KINDS = ("log", "asinh", "clip", "normal", "angle", *LOG_RATIOS, "detrend", "depth")
 # Gives the (2, cells) eastings and northings, and in 3D a row of depths, which few steps need.
 Locations = Callable[[], Floats]
 
@@ -33,11 +35,11 @@ _SCORE_KNOTS = 129
 
 @dataclass(frozen=True)
 class Step:
-    """One transform of some rows. Only `clr` has more than one. `numbers` are, for
+    """One transform of some rows. Only log-ratios have several. `numbers` are, for
 
     log: the floor and the base; asinh: the scale; clip: the two limits; normal: values, then their
-    scores; angle: the period; clr: a floor per row; detrend and depth: see `fit_trend` and
-    `fit_profile`.
+    scores; angle: the period; clr and ilr: a floor per row; detrend and depth: see `fit_trend`
+    and `fit_profile`.
 
     `typical` is clr's mean log-ratio of each row. Without it, a cell needs every one of the rows.
     """
@@ -58,20 +60,23 @@ class Step:
             "depth": count % 2 == 0,
             "angle": count == 1 and positive,
             "clr": count == len(self.rows) and positive and len(self.typical) in (0, count),
+            "ilr": count == len(self.rows) > 1 and positive,
             "detrend": count in ORDERS and min(self.numbers[2:4]) > 0,
         }
-        return fits.get(self.kind, False) and (len(self.rows) == 1 or self.kind == "clr")
+        return fits.get(self.kind, False) and (len(self.rows) == 1 or self.kind in LOG_RATIOS)
 
     def apply(self, values: Floats, locations: Locations, floored: Counter[int]) -> Floats:
         """Change `values`, and count by row the cells that a logarithm could not take."""
         first = values[self.rows[0]]
-        if self.kind in ("log", "clr"):
+        if self.kind in ("log", *LOG_RATIOS):
             for row, floor in zip(self.rows, self.numbers, strict=False):
                 low = values[row] <= 0
                 floored[row] += int(low.sum())
                 values[row] = np.log(np.where(low, floor, values[row]))
             if self.kind == "log":
                 first /= float(np.log(self.numbers[1]))
+            elif self.kind == "ilr":
+                values[list(self.rows)] = pivot_coordinates(values[list(self.rows)])
             else:
                 values[list(self.rows)] = centred_log_ratios(values[list(self.rows)], self.typical)
         elif self.kind == "asinh":
@@ -146,13 +151,14 @@ def fit_step(
     present = np.isfinite(values[rows[0]])
     first = values[rows[0], present].astype(np.float64)
     numbers: Floats | list[float]
-    if kind in ("log", "clr"):
+    if kind in ("log", *LOG_RATIOS):
         # Half the least positive value, as for assays below the detection limit.
         numbers = [float(values[row][values[row] > 0].min()) / 2 for row in rows]
         if kind == "clr":
             logs = np.log(np.maximum(values[list(rows)], np.array(numbers)[:, None]))
             return Step(kind, rows, tuple(numbers), tuple(typical_log_ratios(logs).tolist()))
-        numbers += list(asked or (10,))
+        if kind == "log":
+            numbers += list(asked or (10,))
     elif kind == "asinh":
         numbers = list(asked) or [float(np.median(np.abs(first[first != 0]))) if first.any() else 1]
     elif kind == "clip":
@@ -258,6 +264,20 @@ def centred_log_ratios(logs: Floats, typical: Sequence[float]) -> Floats:
         partial = np.flatnonzero((present > 1) & (present < len(logs)))
         some = logs[:, partial]
         ratios[:, partial] = some - np.nanmean(some - np.array(typical)[:, None], axis=0)
+    return ratios
+
+
+def pivot_coordinates(logs: Floats) -> Floats:
+    """Return the isometric log-ratios of (parts, cells) of logarithms (Hron et al. 2010).
+
+    Each part is set against the geometric mean of the parts after it, and is NaN if any of them is
+    missing. There is one coordinate fewer than parts, so the last row is 0.
+    """
+    ratios = np.empty_like(logs)
+    for row in range(len(logs) - 1):
+        after = len(logs) - row - 1
+        ratios[row] = (after / (after + 1)) ** 0.5 * (logs[row] - logs[row + 1 :].mean(axis=0))
+    ratios[-1] = np.where(np.isnan(ratios[-2]), np.nan, 0)
     return ratios
 
 

@@ -55,7 +55,7 @@ class Coverage:
 
     def count_floored(self, block: Block, transforms: Transforms) -> None:
         """Count floored cells in a block that was labelled with a halo, which must not count."""
-        if any(step.kind in ("log", "clr") for step in transforms.steps):
+        if any(step.kind in ("log", "clr", "ilr") for step in transforms.steps):
             values = np.where(block.mask, block.values, np.nan).reshape(len(block.values), -1)
             transforms.apply(values, block.locations, self.floored)
 
@@ -84,7 +84,7 @@ class Coverage:
             )
         outcomes = {
             "gaps": "with gaps, classified from the values that they have",
-            "unusable": "left unclassified, with too few of the parts that clr needs",
+            "unusable": "left unclassified, with too few of the parts that clr or ilr needs",
         }
         notes += [
             f"{noun.capitalize()}s {words}: {self.outcomes[key]:,}."

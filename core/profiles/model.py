@@ -16,8 +16,8 @@ import numpy as np
 
 from ..arrays import Floats, Integers, Mask, group_quantiles, quantiles
 from ..errors import InputError
+from ..features.logarithm import logarithm_reason
 from ..features.missing import number_missing_patterns
-from ..features.outliers import is_skewed
 from ..feedback import Feedback
 from ..formats.documents import (
     PROFILE_FORMAT,
@@ -386,10 +386,10 @@ def log_floor(values: Floats) -> float:
     It must be skewed within its bins too, or the long tail that a thermocline gives to temperature
     would count.
     """
-    if not is_skewed(values):
+    if not logarithm_reason(values):
         return 0.0
     floor = float(values[values > 0].min()) / 2
-    return floor if is_skewed(values / np.nanmedian(values, axis=0).clip(floor)) else 0.0
+    return floor if logarithm_reason(values / np.nanmedian(values, axis=0).clip(floor)) else 0.0
 
 
 def to_log(vectors: Floats, floors: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The named bands of the input rasters, and which of them hold measurements and not class codes."""
+"""The named bands of the input rasters, and which of them are worth clustering."""
 
 from __future__ import annotations
 
@@ -10,27 +10,18 @@ from pathlib import PurePath
 
 import numpy as np
 
+from ..arrays import Floats
 from ..errors import InputError
+from ..features.usable import CODES, holds_codes, lack_of_variation, usable_layers
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..grid import TILE, Window
-from ..limits import MAX_LAYERS
+from ..limits import MAX_CELLS, MAX_LAYERS
 from ..names import chosen_names, unique_names
-from ..wording import quoted
 from .layer import OpenLayer
 
 # A band is tested for class codes on at most this many tiles, drawn at random.
 _PROBED_TILES = 40
-# A band with more distinct values than this holds measurements.
-_MOST_CODES = 64
-# With no more values than this, lying in patches is enough to count as codes.
-_FEW_CODES = 8
-# The least share of neighbouring cells that are equal in a band of codes.
-# See test_a_categorical_layer_is_left_out_unless_asked_for.
-_PATCHY = 0.75
-# Measurements change between neighbours by less than this share of what they do at random.
-# See test_a_measurement_in_whole_numbers_is_not_taken_for_codes.
-_GRADED = 0.5
 
 # Processing gives each temporary output a folder with a name like this.
 _TEMPORARY = re.compile("[0-9a-f]{32}")
@@ -48,6 +39,12 @@ class InputBand:
     layer: OpenLayer
     number: int
     ambiguous: bool = False
+
+    def read(self, window: Window) -> Floats:
+        """Return (height, width) of values on the layer's own grid."""
+        values = np.empty((1, *window.shape), self.layer.dtype)
+        self.layer.read([self.number], window, values)
+        return values.reshape(window.shape)
 
 
 @contextmanager
@@ -76,10 +73,10 @@ def open_bands(
         ]
 
 
-def drop_coded_bands(
+def usable_bands(
     bands: Sequence[InputBand], wanted: Collection[str], feedback: Feedback
 ) -> list[InputBand]:
-    """Return the bands without those of class codes, unless they are `wanted` or all there is."""
+    """Return the bands without those that are empty, constant or class codes, unless `wanted`."""
     for layer in dict.fromkeys(band.layer for band in bands):
         if [(b.colour, b.dtype) for b in layer.bands.values()] == [
             (colour, "uint8") for colour in ("red", "green", "blue")
@@ -88,60 +85,27 @@ def drop_coded_bands(
                 f'"{layer.name}" is an RGB picture. Its colours are not measurements: if it shows '
                 "a grid, cluster the grid itself."
             )
-    coded = [band.name for band in bands if band.name not in wanted and _holds_codes(band)]
-    kept = drop_coded_names([band.name for band in bands], coded, feedback)
+    faults = {band.name: "" if band.name in wanted else _fault(band) for band in bands}
+    kept = usable_layers(faults, wanted, feedback)
     return [band for band in bands if band.name in kept]
 
 
-def drop_coded_names(names: Sequence[str], coded: Sequence[str], feedback: Feedback) -> list[str]:
-    """Return `names` without the `coded` ones, or all if none would be left. Log the choice."""
-    if len(coded) == len(names):
-        feedback.note(f"{quoted(coded)}: these look like class codes rather than measurements.")
-        return list(names)
-    for name in coded:
-        feedback.note(
-            f'"{name}" is left out, as it holds class codes rather than measurements. '
-            f'To cluster it all the same, add the transform "{name}: use".'
-        )
-    return [name for name in names if name not in coded]
-
-
-def _holds_codes(band: InputBand) -> bool:
-    """Return whether a band has a colour table, or a few whole numbers that lie in patches.
-
-    Numbers that rise step by step from patch to patch are rounded measurements.
-    """
-    layer = band.layer
-    if layer.bands[band.number].colour == "palette":
-        return True
+def _fault(band: InputBand) -> str:
+    """Return why a band is not worth clustering, or "". Most show in one tile that they are."""
+    whole = band.layer.grid.window
     # The grid's size has not been checked yet, so its tiles are counted but never listed.
-    down, across = (-(-side // TILE) for side in layer.grid.window.shape)
-    probed = np.random.default_rng(0).choice(
-        down * across, min(down * across, _PROBED_TILES), False
-    )
-    codes = np.empty(0)
-    pairs = []
-    for index in probed.tolist():
-        tile = Window(index // across * TILE, index % across * TILE, TILE, TILE)
-        tile = tile.clipped(layer.grid.height, layer.grid.width)
-        values = np.empty((1, *tile.shape), layer.dtype)
-        layer.read([band.number], tile, values)
-        present = values[np.isfinite(values)]
-        if (present != np.rint(present)).any():
-            return False
-        codes = np.union1d(codes, present)
-        if len(codes) > _MOST_CODES:
-            return False
-        for lines in (values[0], values[0].T):
-            pairs.append(np.array([lines[::4, :-1].ravel(), lines[::4, 1:].ravel()]))
-    beside = np.hstack(pairs)
-    here, there = codes.searchsorted(beside[:, np.isfinite(beside).all(axis=0)])
-    if len(codes) < 2 or not here.size or (here == there).mean() < _PATCHY:
-        return False
-    if len(codes) <= _FEW_CODES or (here == there).all():
-        return True
-    steps, jumps = np.abs(here - there), np.abs(here - np.random.default_rng(0).permutation(here))
-    return bool(steps[steps > 0].mean() > _GRADED * jumps[jumps > 0].mean())
+    down, across = (-(-side // TILE) for side in whole.shape)
+    drawn = np.random.default_rng(0).choice(down * across, min(down * across, _PROBED_TILES), False)
+    tiles = [
+        Window(index // across * TILE, index % across * TILE, TILE, TILE).clipped(*whole.shape)
+        for index in drawn.tolist()
+    ]
+    if not lack_of_variation(map(band.read, tiles)):
+        has_palette = band.layer.bands[band.number].colour == "palette"
+        return CODES if holds_codes(map(band.read, tiles), has_palette) else ""
+    if whole.height * whole.width > MAX_CELLS:
+        return ""
+    return lack_of_variation(map(band.read, whole.split(TILE, 16 * TILE)))
 
 
 def band_names(layers: Sequence[OpenLayer]) -> tuple[list[str], set[str]]:

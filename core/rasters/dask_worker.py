@@ -18,13 +18,14 @@ from ... import __version__
 from ..errors import ClusterError, InputError, SettingError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
+from ..formats.nodata import Verdict
 from ..grid import Window
 from ..pipeline.blocks import BlockTask, ClassifiedBlock
 from ..redaction import file_on_disk
 from ..threads import one_core
 from .alignment import AlignmentSettings, Region
 from .bands import InputBand
-from .layer import OpenLayer
+from .layer import OpenLayer, Outline
 from .stack import RasterStack
 
 # A file's digest is taken from this many pieces of this size.
@@ -62,12 +63,13 @@ def require_version(client_version: str, worker_version: str) -> None:
 class StackPlan:
     """A stack as plain data, with absolute paths, from which a worker opens it again.
 
-    Each of `bands` is a name, an index into `layers`, a band number and the verdicts on its fill
-    values, which cost a pass over the band. A worker's files and grid must match `signature`.
+    Each of `bands` is a name, an index into `layers`, a band number, the verdicts on its fill
+    values and any outline, which each cost a pass over the band. A worker's files and grid must
+    match `signature`.
     """
 
     layers: Sequence[Layer]
-    bands: Sequence[tuple[str, int, int, Mapping[float, bool]]]
+    bands: Sequence[tuple[str, int, int, Mapping[float, Verdict], Outline | None]]
     periods: Mapping[str, float]
     alignment: AlignmentSettings
     region: Region
@@ -88,6 +90,7 @@ class StackPlan:
                     used.index(band.layer),
                     band.number,
                     dict(band.layer.fills[band.number].verdicts),
+                    band.layer.outlines.get(band.number),
                 )
                 for band in stack.bands
             ],
@@ -106,10 +109,12 @@ class StackPlan:
                 for layer in self.layers
             ]
             bands = []
-            for name, index, number, verdicts in self.bands:
+            for name, index, number, verdicts, outline in self.bands:
                 if number not in layers[index].bands:
                     raise InputError(f'"{layers[index].name}" has no band {number}.')
                 layers[index].fills[number].verdicts.update(verdicts)
+                if outline:
+                    layers[index].outlines[number] = outline
                 bands.append(InputBand(name, layers[index], number))
             stack = RasterStack(bands, self.periods, self.alignment, self.region, driver, feedback)
         except InputError as error:

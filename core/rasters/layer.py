@@ -5,13 +5,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats, Integers, Mask
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import (
@@ -34,10 +34,30 @@ from .strips import UnpackedStrips, has_costly_strips
 _SCAN_WIDTH = 16 * TILE
 
 
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The first and last column with data in each row, and likewise the rows in each column."""
+
+    left: Integers
+    right: Integers
+    top: Integers
+    bottom: Integers
+
+    def excludes(self, rows: Integers, columns: Integers) -> Mask:
+        """Return which cells have no data between them and an edge of the grid."""
+        return (
+            (columns < self.left.take(rows, mode="clip"))
+            | (columns > self.right.take(rows, mode="clip"))
+            | (rows < self.top.take(columns, mode="clip"))
+            | (rows > self.bottom.take(columns, mode="clip"))
+        )
+
+
 class OpenLayer:
     """An open raster that any thread can read.
 
     `bands` holds the measurements by band number, and `fills` their undeclared fill values.
+    A band with an entry in `outlines` is missing outside it.
     `second_band` is that of a raster of just two, even if it is alpha, as a map's opacity is.
     `files` are those that it is read from, with no secret of an address among them.
     """
@@ -68,6 +88,7 @@ class OpenLayer:
         self.fills = {
             n: FillValues(partial(self._scan, n), b.nodata) for n, b in self.bands.items()
         }
+        self.outlines: dict[int, Outline] = {}
         if is_truncated(raster):
             self.close()
             raise InputError(f'"{self.name}" cannot be read: the file is cut short. Copy it again.')
@@ -95,6 +116,8 @@ class OpenLayer:
         """Fill `out`, of (bands, height, width), with NaN beyond the layer's edges."""
         self._read_stored(numbers, window, out)
         self._to_field_units(numbers, out)
+        if self.outlines:
+            self._blank_outside(numbers, out, *np.ogrid[window.slices])
 
     def read_cells(self, numbers: Sequence[int], window: Window, cells: Integers) -> Floats:
         """Return (bands, cells) of values at flat indices into the window."""
@@ -102,6 +125,9 @@ class OpenLayer:
         self._read_stored(numbers, window, stored)
         values = stored.reshape(len(numbers), -1).take(cells, axis=1)
         self._to_field_units(numbers, values)
+        if self.outlines:
+            rows, columns = np.divmod(cells, window.width)
+            self._blank_outside(numbers, values, rows + window.row, columns + window.column)
         return values
 
     def read_opacity(self, window: Window) -> Floats:
@@ -142,6 +168,13 @@ class OpenLayer:
             for low, high in self._layer.missing_ranges.get(number, ()):
                 inside = (values >= _as_stored(low, band)) & (values <= _as_stored(high, band))
                 values[inside] = np.nan
+
+    def _blank_outside(
+        self, numbers: Sequence[int], bands: Floats, rows: Integers, columns: Integers
+    ) -> None:
+        for number, values in zip(numbers, bands, strict=True):
+            if outline := self.outlines.get(number):
+                values[outline.excludes(rows, columns)] = np.nan
 
     def _blank_declared(self, number: int, values: Floats) -> None:
         band = self.bands[number]

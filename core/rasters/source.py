@@ -22,7 +22,8 @@ from ..pipeline.dataset import Dataset, NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
 from .alignment import AlignmentSettings, Region
-from .bands import InputBand, drop_coded_bands, open_bands
+from .bands import InputBand, open_bands, usable_bands
+from .border import blank_zero_borders
 from .output import RasterOutput
 from .shapes import LabelledPoints, LabelledPolygons
 from .stack import RasterStack
@@ -105,6 +106,7 @@ class OpenRasters(OpenDataset[RasterStack]):
         self.ambiguous = {band.name for band in bands if band.ambiguous}
         self.drafts = drafts
         self._dataset, self._bands, self._run, self._cluster = dataset, bands, run, cluster
+        self._zeros_kept = False
         # Each open layer, and the layer as the user gave it
         open_layers = dict.fromkeys(band.layer for band in bands)
         self._given = dict(zip(open_layers, dataset.layers, strict=True))
@@ -116,8 +118,11 @@ class OpenRasters(OpenDataset[RasterStack]):
         recipe = read_recipe(transforms, self.names)
         wanted = recipe.layers_to_use(self.names)
         bands = [band for band in self._bands if band.name in wanted]
-        bands = drop_coded_bands(bands, recipe.layers_with("use", "angle"), feedback)
+        bands = usable_bands(bands, recipe.layers_with("use", "angle"), feedback)
         recipe = recipe.among([band.name for band in bands])
+        self._zeros_kept = recipe.layers_with("none") >= {band.name for band in bands}
+        if not self._zeros_kept:
+            blank_zero_borders(bands, feedback)
         return self._stack(bands, recipe.periods, self._dataset.alignment, feedback), recipe
 
     def stack_of(self, names: Collection[str]) -> RasterStack:
@@ -133,6 +138,10 @@ class OpenRasters(OpenDataset[RasterStack]):
             stored = AlignmentSettings.from_mapping(model.reading)
         except SettingError as error:
             raise ModelError(f"The model is damaged. {error}") from error
+        # A model that does not say was fitted with any border as data.
+        self._zeros_kept = bool(model.reading.get("keep_zeros", True))
+        if not self._zeros_kept:
+            blank_zero_borders(bands, self._run.feedback)
         periods = {bands[row].name: period for row, period in model.transforms.periods.items()}
         alignment = replace(
             asked, smooth=asked.smooth or stored.smooth, partial=asked.partial or stored.partial
@@ -167,7 +176,8 @@ class OpenRasters(OpenDataset[RasterStack]):
             options={"smooth": dataset.alignment.smooth, "partial": dataset.alignment.partial},
             mask=region.polygons,
             mask_crs=region.polygons_crs,
-            reading=asdict(dataset.alignment) | {"unit": source.unit},
+            reading=asdict(dataset.alignment)
+            | {"unit": source.unit, "keep_zeros": self._zeros_kept},
             file_names=[(band.name, self._given[band.layer].file_name) for band in source.bands],
             parameters=parameters,
         )

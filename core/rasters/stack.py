@@ -103,7 +103,11 @@ class RasterStack:
 
     def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
         """Draw about `size` cells, spread evenly over the data."""
-        return sample_grid(self, size, seed, workers, feedback)
+        sample = sample_grid(self, size, seed, workers, feedback)
+        for band in self.bands:
+            for warning in band.layer.fills[band.number].warnings(band.name):
+                feedback.warn(warning)
+        return sample
 
     def places(self) -> list[Window]:
         """Return the windows of the blocks that cover the grid, row by row."""

@@ -23,7 +23,7 @@ _MOST_PLANES = 100
 _MOST_PLANE_BYTES = 900_000
 _MOST_MARKERS = 2500
 # Transforms after which a value no longer stands for one value in field units.
-_ONE_WAY = {"detrend": "residual", "clr": "log-ratio", "angle": ""}
+_ONE_WAY = {"detrend": "residual", "clr": "log-ratio", "ilr": "log-ratio", "angle": ""}
 
 
 def colour_key(model: Model, terms: Terms) -> Passage:

@@ -15,6 +15,7 @@ from ..cells import Block, Box, Labels, Sample
 from ..errors import InputError
 from ..features.labels import TrainingLabels, class_codes
 from ..features.recipe import Recipe, TransformSettings, read_recipe
+from ..features.usable import lack_of_variation, usable_layers
 from ..feedback import Feedback
 from ..formats.columns import cell_texts
 from ..formats.table import Table
@@ -139,11 +140,9 @@ class OpenTable(OpenDataset["TableSource"]):
             # The model's limits are those of the rows that it learns from.
             _values(training.records, self._named(names), self._run.feedback.quiet(), self._limits)
         values = self._values(names)
-        has_values = np.isfinite(values).any(axis=1)
-        if has_values.any() and not has_values.all():
-            empty = [name for name, has in zip(names, has_values, strict=True) if not has]
-            self._run.feedback.warn(f"{quoted(empty)}: no row has a value, so it is left out.")
-            names, values = [name for name in names if name not in empty], values[has_values]
+        faults = {name: lack_of_variation([row]) for name, row in zip(names, values, strict=True)}
+        kept = usable_layers(faults, recipe.layers_with("use"), self._run.feedback)
+        names, values = kept, values[[names.index(name) for name in kept]]
         least = self._dataset.rows.least(len(names))
         return TableSource(tuple(names), values, least), recipe.among(names)
 

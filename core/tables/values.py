@@ -17,7 +17,7 @@ from ..errors import InputError, import_table_package
 from ..feedback import Feedback
 from ..formats.columns import cell_texts, distinct_texts
 from ..formats.headings import is_concentration, is_unit, split_unit
-from ..formats.nodata import BAD_SCAN, FILL_VALUES, HUGE
+from ..formats.nodata import blank_fills
 from ..formats.numbers import Notation, is_ambiguous, is_missing, is_number, shown_marks
 from ..names import one_line
 from .limits import LIMITS, MISSING, FieldLimits, meaning_of_negatives
@@ -218,7 +218,8 @@ def apply_limits(
     is not is added to it.
     """
     below, above, unstated, undecided = (list(marked.get(k, ())) for k in ("<", ">", "bdl", "nd"))
-    said = [f"{count:,} of {fill:.10g} taken as missing" for fill, count in _clear_fills(values)]
+    fills = blank_fills(name, values, feedback.warn)
+    said = [f"{count:,} of {fill:.10g} taken as missing" for fill, count in fills.items()]
     limits = values[below]
     values[below] = np.nan
     known.negatives = known.negatives or meaning_of_negatives(name, values, known.least)
@@ -250,29 +251,3 @@ def apply_limits(
     if said:
         feedback.note(f'Values of "{name}": {"; ".join(said)}.')
     return values
-
-
-def _ends(values: Floats) -> tuple[float, float]:
-    return np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-
-
-def _clear_fills(values: Floats) -> list[tuple[float, int]]:
-    """Each fill and its count. A fill stands far from the rest: -999 m may be the sea floor."""
-    cleared: list[tuple[float, int]] = []
-    if (rows := np.abs(values - BAD_SCAN) < 1e-34).any():
-        values[rows] = np.nan
-        cleared.append((BAD_SCAN, int(rows.sum())))
-    for _ in range(_MOST_CODES):
-        before = len(cleared)
-        for end in _ends(values):
-            huge = abs(end) >= HUGE
-            if not (huge or end in FILL_VALUES or float(f"{end:.7g}") in FILL_VALUES):
-                continue
-            rows = values == end
-            low, high = _ends(values[~rows])
-            if rows.any() and (huge or (low > end / 2 if end < 0 else high < end / 10)):
-                values[rows] = np.nan
-                cleared.append((end, int(rows.sum())))
-        if len(cleared) == before:
-            break
-    return cleared

@@ -12,7 +12,7 @@ from ..arrays import Floats, Mask
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
-from ..formats.nodata import FillValues
+from ..formats.nodata import blank_fills
 from ..mesh import Mesh
 from ..rasters.coordinates import Coordinates
 from ..settings import setting
@@ -25,13 +25,17 @@ _RESOLVED_SHARE = 0.01
 
 # Ohm-m. No rock comes near it.
 _INSULATOR = 1e10
-# UBC's inactive cells, and air as a conductivity or resistivity and as their logarithms
-_AIR_MARKS = (-100, -99999, 1e-8, 1e8, -8, 8, np.log(1e-8), np.log(1e8), 12, np.log(1e12), 17)
+# Air is given a conductivity or resistivity of ten to one of these powers, or UBC's marks.
+_AIR_POWERS = np.array([*range(-20, -5), *range(6, 21)])
+_INACTIVE = (-100, -99999)
+# Of their common logarithms only the customary ones count, as rocks have small whole values too.
+_AIR_MARKS = np.array([*10.0**_AIR_POWERS, *np.log(10) * _AIR_POWERS, -8, 8, 12, 17])
 # Air in a model of susceptibility, which is otherwise never negative
 _MAGNETIC_AIR = -1.0
-# A property this small is in g/cm³ or SI, in which −100 is no rock's value.
-# See test_a_buried_contrast_of_minus_100_is_rock.
-_SMALL = 20
+# A mesh reaches above most of its ground, so air covers more than this share of its top. At least
+# this share of the cells with air's value hang from there. See test_air_is_told_from_rock.
+_AIR_COVER = 0.5
+_HANGING = 0.9
 
 # Cell widths within this factor are equal.
 _EQUAL_WIDTHS = 1.02
@@ -110,47 +114,49 @@ class Bounds:
 def blank_air(name: str, values: Floats, feedback: Feedback) -> Mask | None:
     """Set air and fill values to NaN, in place. Return a mask of the air, or None if it has none.
 
-    A mark counts only if it is the property's extreme and is connected to the top of the model,
-    since −100 kg/m³ is also a density contrast, and 1e-8 a lower bound on susceptibility.
+    Air hangs from the top of the model. A value that rock can have too, as −100 kg/m³ or a lower
+    bound of 1e-8 SI, is air only if it also covers most of the top.
     """
-    air = None
-    for mark in _air_marks(values):
-        hits = _equals_mark(values, mark)
-        connected = _connected_to_top(hits, values)
-        rest = np.abs(values[~hits])
-        if mark == -100 and np.fmax.reduce(rest, initial=0) < _SMALL:
-            blank = hits
-        elif connected.sum() >= 0.9 * hits.sum() or mark >= _INSULATOR:
-            blank = connected
-        else:
-            continue
-        if blank.any() and not blank.all():
-            values[blank] = np.nan
-            air = connected if air is None else air | connected
-            feedback.note(f'"{name}" has {blank.sum():,} air or inactive cells of {mark:.6g}.')
-    fills = FillValues(lambda: iter(values))
-    fills.blank(values)
-    for mark in sorted(fills.found):
-        feedback.note(f'"{name}" has cells of {mark:.10g}. They are taken as missing.')
-    return air
+    air = np.zeros(values.shape, bool)
+    insulating = values >= _INSULATOR
+    if insulating.any() and not insulating.all():
+        air = _connected_to_top(insulating, values)
+    mark = values[air].max() if air.any() else _air_mark(values)
+    if mark is not None and not air.any():
+        hits = values == mark
+        hanging = _connected_to_top(hits, values)
+        if hanging.sum() >= _HANGING * hits.sum() and not hits.all():
+            if hanging.any(axis=0).sum() > _AIR_COVER * np.isfinite(values).any(axis=0).sum():
+                air = hanging
+            elif mark not in _INACTIVE:
+                feedback.warn(
+                    f'"{name}" is {mark:.6g} over part of its top only, so those cells are taken '
+                    "as rock. If they are air, give a DEM."
+                )
+    values[air] = np.nan
+    if air.any():
+        feedback.note(
+            f'"{name}" has {air.sum():,} air or inactive cells of {mark:.6g}, taken as missing.'
+        )
+    for fill, count in blank_fills(name, values, feedback.warn).items():
+        feedback.note(f'"{name}" has {count:,} cells of {fill:.10g}. They are taken as missing.')
+    return air if air.any() else None
 
 
-def _air_marks(values: Floats) -> list[float]:
-    extremes = {float(f.reduce(values, axis=None)) for f in (np.fmin, np.fmax)}
-    marks = [
-        extreme
-        for extreme in sorted(extremes)
-        if _INSULATOR <= extreme < np.inf
-        or np.isclose(extreme, _AIR_MARKS, rtol=1e-5, atol=0).any()
-    ]
-    # Among other negative values, −1 is a bound on a density contrast, or a logarithm.
-    if min(extremes) == _MAGNETIC_AIR and (values[values < 0] == _MAGNETIC_AIR).all():
-        return [_MAGNETIC_AIR, *marks]
-    return marks
-
-
-def _equals_mark(values: Floats, mark: float) -> Mask:
-    return values >= _INSULATOR if mark >= _INSULATOR else values == np.float32(mark)
+def _air_mark(values: Floats) -> float | None:
+    """Return one of the two commonest values at the model's top, if air is given such a value."""
+    top = np.take_along_axis(values, np.isfinite(values).argmax(axis=0)[None], axis=0)
+    marks, counts = np.unique(top[np.isfinite(top)], return_counts=True)
+    extremes = [f.reduce(values, axis=None) for f in (np.fmin, np.fmax)]
+    for mark in marks[np.argsort(-counts, kind="stable")[:2]].tolist():
+        if mark in _INACTIVE:
+            return float(mark)
+        # Among other negative values, −1 is a bound on a density contrast, or a logarithm.
+        if mark == _MAGNETIC_AIR and (values[values < 0] == mark).all():
+            return float(mark)
+        if mark in extremes and np.isclose(mark, _AIR_MARKS, rtol=1e-5, atol=0).any():
+            return float(mark)
+    return None
 
 
 def _connected_to_top(hits: Mask, values: Floats) -> Mask:
@@ -221,7 +227,8 @@ def _core_levels(widths: Floats, side: float) -> slice:
     usual = widths[len(widths) - bottom - 1]
     even = (np.abs(widths / usual - 1) < _EQUAL_WIDTHS - 1).sum()
     if even >= max(_LEAST_CORE, len(widths) * (0.34 if side else 0.5)):
-        least = (2 if side else 8) * usual
+        # Levels that are no thicker than the core's cells are wide resolve as well as those do.
+        least = max(2 * usual, _EQUAL_WIDTHS * side) if side else 8 * usual
         top = top * (widths[0] >= least and top + bottom < len(widths))
         return slice(int(top), int(len(widths) - bottom * (widths[-1] >= least)))
     fine = np.flatnonzero(widths <= 2 * side)

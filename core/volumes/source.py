@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..errors import InputError
 from ..features.recipe import Instruction, Recipe, TransformSettings, read_recipe
+from ..features.usable import CODES, holds_codes, lack_of_variation, usable_layers
 from ..formats.driver import Driver, Layer
 from ..formats.output_checks import VTK, require_ending
 from ..formats.voxels.base import VoxelSettings
@@ -23,7 +24,6 @@ from ..model.model import Model
 from ..pipeline.dataset import Dataset, NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
-from ..rasters.bands import drop_coded_names
 from ..wording import quoted
 from .ground import dem_heights
 from .opening import (
@@ -158,14 +158,15 @@ class OpenVolumes(OpenDataset[Volume]):
         self.names = [prop.name for prop in properties]
         self.ambiguous = {prop.name for prop in properties if prop.ambiguous}
         self._dataset, self._properties, self._drafts, self._run = dataset, properties, drafts, run
+        self._air: dict[str, Mask | None] = {}
 
     def source(self, transforms: TransformSettings) -> tuple[Volume, Recipe]:
         """Return the volume of the properties to cluster, and the recipe of their transforms."""
         recipe = read_recipe(transforms, self.names)
         wanted, forced = recipe.layers_to_use(self.names), recipe.layers_with("use", "angle")
         chosen = [prop for prop in self._properties if prop.name in wanted]
-        coded = [prop.name for prop in chosen if prop.coded and prop.name not in forced]
-        names = drop_coded_names(wanted, coded, self._run.feedback)
+        faults = {prop.name: self._fault(prop) for prop in chosen}
+        names = usable_layers(faults, forced, self._run.feedback)
         chosen = [prop for prop in chosen if prop.name in names]
         recipe = recipe.among(names)
         if self._dataset.selection.remove_depth_trend:
@@ -214,6 +215,24 @@ class OpenVolumes(OpenDataset[Volume]):
         """Return the writer of the run's 3D outputs."""
         return VolumeOutput(source, model, self._drafts, self._dataset.driver, self._run)
 
+    def _blank_air(self, prop: Property) -> Mask | None:
+        """Blank a property's air and fills, once, and return its air."""
+        if prop.name not in self._air:
+            self._air[prop.name] = blank_air(prop.name, prop.values, self._run.feedback)
+        return self._air[prop.name]
+
+    def _fault(self, prop: Property) -> str:
+        """Return why a property is not worth clustering, or ""."""
+        if prop.coded:
+            return CODES
+        self._blank_air(prop)
+        if fault := lack_of_variation(prop.values):
+            return fault
+        # A file of one property is a physical model, even if it is made of blocks of round values.
+        shares_file = sum(other.files == prop.files for other in self._properties) > 1
+        # Upright sections show the contacts of flat units as well as steep ones.
+        return CODES if shares_file and holds_codes(prop.values.swapaxes(0, 1)) else ""
+
     def _build_volume(self, properties: list[Property], partial: bool) -> Volume:
         dataset, feedback = self._dataset, self._run.feedback
         base = finest_property(properties, dataset.driver)
@@ -226,7 +245,7 @@ class OpenVolumes(OpenDataset[Volume]):
         # One property's air is air in all, whatever the others hold there.
         air = np.zeros(mesh.shape, bool)
         for prop in properties:
-            if (marked := blank_air(prop.name, prop.values, feedback)) is not None:
+            if (marked := self._blank_air(prop)) is not None:
                 air |= (
                     self._values_on(mesh, replace(prop, values=marked.astype(np.float32)), terrain)
                     == 1

@@ -89,3 +89,18 @@ def test_taught_classes_take_rows_that_lack_a_part():
     table = assays(5) | {"unit": labels}
     result = lithocluster.lvqtable(table, class_field="unit", transforms="*: clr")
     assert result.classes.all() and agreement(result.classes, TRUTH) > 0.99
+
+
+def test_ilr_keeps_the_aitchison_distance_and_is_stored(tmp_path):
+    from scipy.spatial.distance import pdist
+
+    parts = np.random.default_rng(0).lognormal(size=(4, 60))
+    table = dict(zip(["Si", "Al", "Fe", "Ca"], parts, strict=True))
+    path = tmp_path / "model.json"
+    result = lithocluster.kmeanstable(table, clusters=3, transforms="*: ilr", model=path)
+    ratios = result.model.transforms.apply(parts, None)
+    logs = np.log(parts)
+    np.testing.assert_allclose(pdist(ratios[:3].T), pdist((logs - logs.mean(axis=0)).T))
+    np.testing.assert_allclose(ratios[2], (logs[2] - logs[3]) / np.sqrt(2))
+    diluted = {name: values * np.linspace(0.1, 1, 60) for name, values in table.items()}
+    np.testing.assert_array_equal(lithocluster.applytable(diluted, path).classes, result.classes)

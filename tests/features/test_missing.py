@@ -67,7 +67,7 @@ def test_fill_is_still_fill_when_a_spike_reaches_past_it(survey, kmeans):
 def test_a_layer_of_nothing_but_fill_is_named(survey, kmeans):
     write(survey[1], np.full_like(K, -99999))
     with pytest.raises(InputError, match='"Th" holds no data'):
-        kmeans(survey)
+        kmeans(survey[1:2])
 
 
 @pytest.mark.parametrize("cropped", [False, True])

@@ -101,3 +101,26 @@ def test_mississippis_spikes_take_no_class_and_head_the_distance_map(verb, clust
     assert shares.min() > 0.005  # the spikes are a thousandth of the cells
     assert result.distance[spikes].min() > np.nanquantile(result.distance, 0.999)
     assert any("mag_aligned" in each.character for each in result.model.classes) or not clusters
+
+
+@pytest.mark.parametrize("height", [100, 2000, 1e6])
+@pytest.mark.parametrize("form", ["lens", "dyke"])
+def test_a_coherent_body_gets_a_class_however_strong(form, height):
+    layers = units(3, shape=SHAPE)[0]
+    row, column = np.indices(SHAPE)
+    body = np.hypot(row - 100, column - 100) < 7
+    if form == "dyke":
+        body = column - row == 20
+    layers["K"] += (height * body).astype("float32")
+    classes = lithocluster.kmeans(layers, clusters=4, spatial=0).classes
+    np.testing.assert_array_equal(classes == classes[body][0], body)
+
+
+@pytest.mark.parametrize("contrast", [1.6, 500])
+def test_a_group_of_like_samples_gets_a_class_however_strong(contrast):
+    noise = np.random.default_rng(1).normal(size=(3, 400))
+    ore = np.arange(400) < 6
+    density = 2.7 + 0.03 * noise[0] + ore * contrast * (1 + 0.03 * noise[1])
+    table = {"density": density, "Vp": 5.8 + 0.2 * noise[2]}
+    classes = lithocluster.kmeanstable(table, clusters=2).classes
+    np.testing.assert_array_equal(classes == classes[0], ore)

@@ -118,7 +118,8 @@ def test_a_categorical_layer_is_left_out_unless_asked_for(tmp_path, survey, kmea
     codes = np.array([3, 40, 7, 12])[ROW // 15]
     path = tmp_path / "geology.tif"
     if form == "palette":
-        with rasterio.open(write(path, (K * 20).astype("uint8")), "r+") as raster:
+        shuffled = np.random.default_rng(0).permutation(256)[(K * 20).astype(int)]
+        with rasterio.open(write(path, shuffled.astype("uint8")), "r+") as raster:
             raster.write_colormap(1, {0: (1, 2, 3)})
     elif form == "bytes":
         write(path, codes.astype("uint8"))
@@ -132,6 +133,8 @@ def test_a_categorical_layer_is_left_out_unless_asked_for(tmp_path, survey, kmea
 def test_a_measurement_in_whole_numbers_is_not_taken_for_codes(tmp_path, survey, kmeans):
     plain = write(tmp_path / "DEM.tif", (300 + ROW // 4).astype("int16"))
     counts = write(tmp_path / "counts.tif", np.rint(K * 3).astype("uint8"))
+    with rasterio.open(counts, "r+") as raster:
+        raster.write_colormap(1, {grey: (grey, grey, grey) for grey in range(256)})
     assert kmeans([*survey, plain, counts]).model.layers[3:] == ("DEM", "counts")
 
 

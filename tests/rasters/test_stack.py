@@ -82,10 +82,11 @@ def test_masked_arrays_are_honoured_and_inputs_stay_untouched():
     np.testing.assert_array_equal(values.data[0], K)
 
 
-def test_an_empty_layer_is_named(kmeans, survey):
+def test_an_empty_layer_is_left_out_and_is_named_if_it_is_the_only_one(kmeans, survey):
     write(survey[2], np.zeros_like(U), nodata=0)
+    assert kmeans(survey).model.layers == ("K", "Th")
     with pytest.raises(InputError, match='"U" holds no data'):
-        kmeans(survey)
+        kmeans(survey[2:])
 
 
 def test_a_file_that_is_no_raster_is_named(kmeans, survey):

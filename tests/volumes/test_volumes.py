@@ -154,6 +154,12 @@ def test_cells_that_are_merely_uneven_are_not_padding(widths):
     assert mesh_core(mesh_of(widths, widths, widths)) == (slice(0, len(widths)),) * 3
 
 
+def test_levels_that_stay_thinner_than_the_cells_are_wide_are_not_padding():
+    across = [400, 200, 100, *[50] * 14, 100, 200, 400]
+    core = mesh_core(mesh_of([10] * 6 + [25] * 6, across, across))
+    assert core == (slice(0, 12), slice(3, 17), slice(3, 17))
+
+
 def test_a_depth_range_limits_the_cells(run):
     classes = run(min_depth=100, max_depth=400).classes
     assert classes.any(axis=(1, 2)).tolist() == [False] * 2 + [True] * 6 + [False] * 2
