@@ -16,8 +16,10 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
 from ...core.errors import InputError
 from ...core.feedback import Feedback
+from ...core.formats.columns import cell_texts
 from ...core.formats.delimited import open_table
 from ...core.formats.las import is_las
+from ...core.formats.row_labels import class_abbreviations, is_row_label
 from ...core.formats.table import csv_cell
 from ...core.names import one_line
 from ...core.redaction import public_layer_name
@@ -36,6 +38,7 @@ from .files import (
 )
 
 _SHAPEFILE_NAME = 10
+_SHEETS = ("CSV", "XLSX", "XLS", "ODS", "Delimited text file")
 _BATCH = 2**10
 _KINDS = {"f": QMetaType.Type.Double, "i": QMetaType.Type.Int, "u": QMetaType.Type.Int}
 
@@ -77,6 +80,9 @@ class Features:
         whole = layer is not None and isinstance(
             arguments.parameters.get(name), str | QgsVectorLayer
         )
+        # A spreadsheet that QGIS splits into features keeps its rows of totals and limits.
+        is_sheet = layer is not None and layer.storageType() in _SHEETS
+        self.may_have_labels = is_sheet and len(self.fields) > 1 and not self.fields[0].isNumeric()
         self.table = stored_table(layer) if whole else None
         if self.file:
             self.fields = _text_fields(field_names(self.file.layout.names))
@@ -109,9 +115,21 @@ def read_records(source: Features, names: Sequence[str], feedback: Feedback) -> 
     bulk = stored_columns(*source.table, names, feedback) if source.table and plain else []
     source.ids, *cells = bulk or _read_singly(source, places, numeric, feedback)
     columns = dict(zip(names, cells, strict=True))
+    if source.may_have_labels and (labelled := _labelled_rows(source, feedback)):
+        feedback.note(f"Rows of totals, limits or the like are not classified: {len(labelled):,}.")
+        for column, is_number in zip(cells, numeric, strict=True):
+            column[np.isin(source.ids, labelled)] = np.nan if is_number else None
     # The other fields may show what the point in 1.234 means.
     marks = "" if all(numeric) else usual_marks((_opening_texts(source) | columns).values())
     return Records(source.name, columns, source.files, marks)
+
+
+def _labelled_rows(source: Features, feedback: Feedback) -> list[int]:
+    """Return the ids of the features whose first field says that they are no samples."""
+    ids, cells = _read_singly(source, [0], [False], feedback.stage(1, 1))
+    texts = [text.strip() for text in cell_texts(cells)]
+    labels = set(filter(is_row_label, set(texts))) - class_abbreviations(texts)
+    return [feature for feature, text in zip(ids.tolist(), texts, strict=True) if text in labels]
 
 
 def _text_fields(names: Iterable[str]) -> QgsFields:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+from qgis.core import QgsVectorLayer
 
 import lithocluster
 from lithocluster import cli
@@ -113,6 +114,18 @@ def test_a_first_sample_below_every_limit_is_not_a_row_of_units(tmp_path):
     (path := tmp_path / "in.csv").write_text("Sample,Cu,Zn,Fe\nA1,X,X,X\n" + SAMPLES)
     records = read_records(path, Feedback())
     assert (len(records), records.units) == (31, {})
+
+
+def test_a_layer_of_points_leaves_its_units_limits_and_means_unclassified(processing, tmp_path):
+    (path := tmp_path / "in.csv").write_text(
+        "Sample,X,Y,Cu,Zn\n,,,ppm,ppm\nLOR,,,1,2\n"
+        + rows("S{0},{0},5,{1},{2}")
+        + "Mean,,,1520,65\n"
+    )
+    layer = QgsVectorLayer(f"{path.as_uri()}?xField=X&yField=Y", "in", "delimitedtext")
+    given = {"INPUT": layer, "CLUSTERS": 2, "OUTPUT": "memory:"}
+    features = processing.run("lithocluster:kmeanstable", given)["OUTPUT"].getFeatures()
+    assert [row["cluster"] or 0 for row in features] == [0, 0, *(1 + ROCK), 0]
 
 
 def test_a_class_called_min_is_not_a_row_of_minima(tmp_path):
