@@ -16,12 +16,14 @@ from ..features.usable import CODES, holds_codes, lack_of_variation, usable_laye
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..grid import TILE, Window
-from ..limits import MAX_CELLS, MAX_LAYERS
+from ..limits import MAX_LAYERS
 from ..names import chosen_names, unique_names
 from .layer import OpenLayer
 
 # A band is tested for class codes on at most this many tiles, drawn at random.
 _PROBED_TILES = 40
+# A larger grid is never read whole before the run's limits have been checked.
+MOST_SCANNED_CELLS = 2**30
 
 # Processing gives each temporary output a folder with a name like this.
 _TEMPORARY = re.compile("[0-9a-f]{32}")
@@ -103,7 +105,7 @@ def _fault(band: InputBand) -> str:
     if not lack_of_variation(map(band.read, tiles)):
         has_palette = band.layer.bands[band.number].colour == "palette"
         return CODES if holds_codes(map(band.read, tiles), has_palette) else ""
-    if whole.height * whole.width > MAX_CELLS:
+    if whole.height * whole.width > MOST_SCANNED_CELLS:
         return ""
     return lack_of_variation(map(band.read, whole.split(TILE, 16 * TILE)))
 

@@ -10,9 +10,8 @@ import numpy as np
 from ..arrays import Floats
 from ..feedback import Feedback
 from ..grid import TILE, Window
-from ..limits import MAX_CELLS
 from ..wording import quoted
-from .bands import InputBand
+from .bands import MOST_SCANNED_CELLS, InputBand
 from .layer import Outline
 
 # A band with no more values than this, such as a mask or a count, may well be 0 over wide areas.
@@ -22,6 +21,8 @@ _FEW_VALUES = 32
 _NEAR_ZERO = 0.1
 # Rows whose two end cells are looked at for a border, besides the whole first and last row
 _PROBED_ROWS = 5
+# Fewer zeros than this among those cells are chance, and no border.
+_FEWEST_ON_EDGE = 3
 
 
 def blank_zero_borders(bands: Sequence[InputBand], feedback: Feedback) -> None:
@@ -51,20 +52,20 @@ def _read(band: InputBand, window: Window) -> Floats:
 
 def _edge_has_zeros(bands: Sequence[InputBand]) -> bool:
     height, width = bands[0].layer.grid.window.shape
-    if height * width > MAX_CELLS:  # too large to trace
+    if height * width > MOST_SCANNED_CELLS:
         return False
     rows = np.linspace(0, height - 1, _PROBED_ROWS).astype(int).tolist()
     windows = [Window(row, 0, 1, width) for row in (0, height - 1)]
     windows += [Window(row, column, 1, 1) for row in rows[1:-1] for column in (0, width - 1)]
+    count = 0
     for window in windows:
         zero = np.ones(window.shape, bool)
         for band in bands:
             zero &= _read(band, window) == 0
             if not zero.any():
                 break
-        else:
-            return True
-    return False
+        count += int(zero.sum())
+    return count >= _FEWEST_ON_EDGE
 
 
 def _trace_outline(bands: Sequence[InputBand]) -> Outline | None:

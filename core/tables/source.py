@@ -15,7 +15,7 @@ from ..cells import Block, Box, Labels, Sample
 from ..errors import InputError
 from ..features.labels import TrainingLabels, class_codes
 from ..features.recipe import Recipe, TransformSettings, read_recipe
-from ..features.usable import lack_of_variation, usable_layers
+from ..features.usable import EMPTY, lack_of_variation, usable_layers
 from ..feedback import Feedback
 from ..formats.columns import cell_texts
 from ..formats.table import Table
@@ -141,6 +141,8 @@ class OpenTable(OpenDataset["TableSource"]):
             _values(training.records, self._named(names), self._run.feedback.quiet(), self._limits)
         values = self._values(names)
         faults = {name: lack_of_variation([row]) for name, row in zip(names, values, strict=True)}
+        if self._dataset.training:  # what varies among the training rows counts, not among these
+            faults = {name: fault if fault == EMPTY else "" for name, fault in faults.items()}
         kept = usable_layers(faults, recipe.layers_with("use"), self._run.feedback)
         names, values = kept, values[[names.index(name) for name in kept]]
         least = self._dataset.rows.least(len(names))
