@@ -66,7 +66,8 @@ def table(values, fields=None, labels=None):
 
 def trained(samples, values=None, feedback=None, fields=None, **method):
     dataset = table(samples.values if values is None else values, fields, samples)
-    return cluster(dataset, Lvq(**method), TransformSettings(), Run(feedback=feedback))
+    every_field = TransformSettings(transforms="*: use")  # the labels are given for them all
+    return cluster(dataset, Lvq(**method), every_field, Run(feedback=feedback))
 
 
 def clouds(sizes, gap=6.0, seed=0):
