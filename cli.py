@@ -155,7 +155,7 @@ def _add_inputs(parser: ArgumentParser, kind: Kind, *groups: type[Settings]) -> 
     from .core.threads import ThreadSettings
 
     _add_quiet(parser)
-    _add_settings(parser, *groups, ThreadSettings, gridded=kind.gridded)
+    _add_settings(parser, *groups, ThreadSettings, axes=kind.axes)
     _add_data(parser, kind.data.metavar, kind.data.help, kind.data.nargs)
     for option in kind.options:
         if isinstance(option, type):
@@ -216,12 +216,11 @@ def _add_quiet(parser: ArgumentParser) -> None:
     parser.add_argument("--quiet", action="store_true", help="Print only warnings and errors.")
 
 
-def _add_settings(parser: ArgumentParser, *groups: type[Settings], gridded: bool = True) -> None:
-    """Add a flag for each setting. Unless `gridded`, those that need neighbours are left out."""
+def _add_settings(parser: ArgumentParser, *groups: type[Settings], axes: int = 2) -> None:
+    """Add a flag for each setting that data with so many axes have."""
     for group in groups:
-        for setting in group.declared():
-            if gridded or not setting.gridded:
-                _add_setting(parser, setting)
+        for setting in group.offered(axes):
+            _add_setting(parser, setting)
 
 
 def _add_setting(parser: ArgumentParser, setting: Setting) -> None:

@@ -49,8 +49,8 @@ class Data(ABC, Generic[InputsT]):
     # The help of a method's tool, by the method's name. Any other gets a summary and `advice`.
     about: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     advice: tuple[str, ...] = ()
-    # Whether its cells have neighbours
-    gridded = True
+    # The axes of its grid, or 0 for a table
+    axes = 2
     # Whether it has `add_training`, and so the tools of supervised methods
     trainable = False
     # The part of the progress bar that core fills. Reading comes before it, and writing after.
@@ -100,7 +100,7 @@ class FitTool(Tool[FitInputs]):
         self.method, self.data = method, data
         self.tool_id = method.name + data.id_suffix
         self.title = method.title + data.title_suffix
-        self.section, self.gridded, self.icon_name = data.section, data.gridded, method.name
+        self.section, self.axes, self.icon_name = data.section, data.axes, method.name
         summary = f"{method.title}: puts the data into classes with a similar signature."
         self.about = data.about.get(method.name, (summary, *data.advice))
         if method.supervised:
@@ -166,7 +166,7 @@ class ChooseTool(Tool[ChooseInputs]):
     def __init__(self, data: Data[Any]) -> None:
         self.data = data
         self.tool_id, self.title = "choosek" + data.id_suffix, Sweep.title + data.title_suffix
-        self.section, self.gridded = data.section, data.gridded
+        self.section, self.axes = data.section, data.axes
 
     def define(self, dialog: Dialog) -> None:
         self.data.add_input(dialog)
@@ -218,7 +218,7 @@ class ApplyTool(Tool[ApplyInputs]):
         self.data = data
         self.tool_id = "apply" + data.id_suffix
         self.title = "Apply a saved model" + data.title_suffix
-        self.section, self.gridded = data.section, data.gridded
+        self.section, self.axes = data.section, data.axes
 
     def define(self, dialog: Dialog) -> None:
         self.data.add_input(dialog, "The data to classify, named as when the model was fitted.")

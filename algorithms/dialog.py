@@ -29,12 +29,12 @@ ANY_TABLE = Qgis.ProcessingSourceType.Vector
 class Dialog:
     """Adds parameters and outputs to an algorithm, and translates their texts.
 
-    Unless `gridded`, it leaves out the settings that need cells with neighbours.
+    It offers the settings that data with so many `axes` have.
     """
 
-    def __init__(self, algorithm: QgsProcessingAlgorithm, gridded: bool) -> None:
+    def __init__(self, algorithm: QgsProcessingAlgorithm, axes: int) -> None:
         self._algorithm = algorithm
-        self._gridded = gridded
+        self._axes = axes
 
     def add(
         self, parameter: QgsProcessingParameterDefinition, help: str, advanced: bool = False
@@ -56,9 +56,8 @@ class Dialog:
 
     def add_settings(self, group: type[Settings]) -> None:
         """Add a parameter for each setting of a group, under its name in capitals."""
-        for setting in group.declared():
-            if self._gridded or not setting.gridded:
-                self.add(_parameter(setting), setting.help, setting.advanced)
+        for setting in group.offered(self._axes):
+            self.add(_parameter(setting), setting.help, setting.advanced)
 
     def add_model_input(self, help: str) -> None:
         """Add MODEL, a saved model to read."""

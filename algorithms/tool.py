@@ -55,8 +55,8 @@ class Tool(ABC, Generic[InputsT]):
     )
     # A file of ui/icons, if not the one named after the tool
     icon_name = ""
-    # Whether the data's cells have neighbours, which some settings need
-    gridded = True
+    # The axes of the data's grid, or 0 for a table, on which some settings depend
+    axes = 2
     # Whether it needs the Python packages that stock QGIS lacks
     needs_packages = True
 
@@ -124,7 +124,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return help_url(self.tool.tool_id)
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
-        self.tool.define(Dialog(self, self.tool.gridded))
+        self.tool.define(Dialog(self, self.tool.axes))
 
     def checkParameterValues(
         self, parameters: Parameters, context: QgsProcessingContext

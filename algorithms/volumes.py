@@ -45,6 +45,7 @@ class VolumeData(Data[VolumeDataset]):
 
     section = "3D grids"
     id_suffix, title_suffix, map_suffix = "3d", " (3D)", " in 3D"
+    axes = 3
     advice = _IN_3D
     about: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "kmeans": (RasterData.about["kmeans"][0], *_IN_3D),

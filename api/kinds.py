@@ -42,8 +42,8 @@ class Kind:
     training_options: Sequence[Argument] = ()
     # Whether the command insists on --output
     output_required: bool = True
-    # Whether its cells have neighbours
-    gridded: bool = True
+    # The axes of its grid, or 0 for a table
+    axes: int = 2
 
     @property
     def verbs(self) -> dict[str, str]:
@@ -71,7 +71,8 @@ def fit_method(kind: Kind, method: type[Method], data: Any, options: Keywords) -
     training = kind.training_options if method.supervised else ()
     files = (*outputs, "model", "summary", "report")
     check_options(options, method, TransformSettings, *kind.keywords, *training, *files)
-    settings, transforms = method.from_mapping(options), TransformSettings.from_mapping(options)
+    settings = method.for_data(kind.axes, options)
+    transforms = TransformSettings.from_mapping(options)
     dataset = kind.read(data, options)
     with new_run(options, read_outputs(options, outputs)) as run:
         if method.supervised and kind.add_training:
@@ -91,7 +92,7 @@ def apply_saved(kind: Kind, data: Any, model: Model | File, options: Keywords) -
 def recommend_k(kind: Kind, data: Any, options: Keywords) -> Choice:
     """Try a range of numbers of classes on the data, and recommend one."""
     check_options(options, Sweep, TransformSettings, *kind.keywords, "summary", "report")
-    sweep, transforms = Sweep.from_mapping(options), TransformSettings.from_mapping(options)
+    sweep, transforms = Sweep.for_data(kind.axes, options), TransformSettings.from_mapping(options)
     dataset = kind.read(data, options)
     with new_run(options, read_outputs(options, [])) as run:
         return choose_k(dataset, sweep, transforms, run)

@@ -115,5 +115,5 @@ KIND = Kind(
         Argument("training", "Labelled rows. By default, those of the table that have a class."),
         class_field_argument(),
     ],
-    gridded=False,
+    axes=0,
 )

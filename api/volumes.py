@@ -99,6 +99,7 @@ KIND = Kind(
     suffix="3d",
     title_suffix=", for 3D grids",
     dataset=VolumeDataset,
+    axes=3,
     read=_volume_dataset,
     data=Argument("files", VOLUME_INPUTS["input"][1], nargs="+"),
     options=[

@@ -24,8 +24,10 @@ class Setting:
     choices: Mapping[str, str] | None = None
     advanced: bool = True
     multiline: bool = False
-    # It has a meaning only where cells have neighbours.
-    gridded: bool = False
+    # The kinds of data for which it has a meaning, by their axes: tables have 0, and maps 2
+    axes: tuple[int, ...] = (0, 2, 3)
+    # Its default on maps, if that is another
+    on_maps: Any = None
     name: str = ""
 
     def validate(self, value: Any) -> Any:
@@ -60,6 +62,20 @@ class Settings:
     def declared(cls) -> list[Setting]:
         """Return the group's settings, in the order of its fields."""
         return [replace(member.metadata["setting"], name=member.name) for member in fields(cls)]
+
+    @classmethod
+    def offered(cls, axes: int) -> list[Setting]:
+        """Return the settings for data with so many axes, with their defaults there."""
+        return [
+            replace(s, default=s.on_maps) if axes == 2 and s.on_maps is not None else s
+            for s in cls.declared()
+            if axes in s.axes
+        ]
+
+    @classmethod
+    def for_data(cls: type[SettingsT], axes: int, given: Mapping[str, Any]) -> SettingsT:
+        """Build the group from the given settings, and the defaults for data with so many axes."""
+        return cls.from_mapping({s.name: s.default for s in cls.offered(axes)} | dict(given))
 
     @classmethod
     def from_mapping(cls: type[SettingsT], stored: Mapping[str, Any]) -> SettingsT:

@@ -92,7 +92,7 @@ class TableData(Data[TableInputs]):
 
     section = "Tables"
     id_suffix, title_suffix, map_suffix = "table", " (table)", " of samples"
-    gridded = False
+    axes = 0
     trainable = True
     stage = (0.2, 0.6)
     advice = _FOR_TABLES

@@ -83,10 +83,11 @@ class Scaling:
         left_out = None if self.left_out is None else roots * self.left_out
         return replace(self, matrix=roots * self.matrix, left_out=left_out)
 
-    def principal_axes(self) -> tuple[Floats, Floats]:
-        """Return variances of the standardised layers' principal components, largest first, and
+    def principal_axes(self, standardise: bool = True) -> tuple[Floats, Floats]:
+        """Return variances of the layers' principal components, largest first, and
         their loadings as columns. A component points the way in which most layers rise."""
-        inverse = reciprocal(np.sqrt(np.diag(self.covariance)))
+        spread = np.sqrt(np.diag(self.covariance))
+        inverse = reciprocal(spread) if standardise else np.ones(len(spread))
         variances, axes = np.linalg.eigh(self.covariance * np.outer(inverse, inverse))
         variances, axes = variances[::-1].clip(0), axes[:, ::-1]
         sums = axes.sum(axis=0)

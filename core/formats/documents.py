@@ -20,7 +20,8 @@ from .text import read_text
 FORMAT = "lithocluster-model"
 PROFILE_FORMAT = "lithocluster-profile-model"
 FINGERPRINT_FORMAT = "lithocluster-fingerprint"
-VERSION = 1
+# Version 2 added a model's "domains", so a file of version 1 reads as it is.
+VERSION = 2
 _USES = {
     FORMAT: 'cells or samples. Use "Apply a saved model" (apply, apply3d or applytable)',
     PROFILE_FORMAT: 'depth profiles. Use "Apply a saved model to profiles" (applyprofiles)',
@@ -59,10 +60,10 @@ def read_document(path: Path, kind: str, build: Callable[[dict[str, Any]], Built
         raise ModelError(f'"{path.name}" is not a LithoCluster model.')
     if document["format"] != kind:
         raise ModelError(f'"{path.name}" is a model of {_USES[document["format"]]}.')
-    if document.get("version") != VERSION:
+    if document.get("version") not in range(1, VERSION + 1):
         raise ModelError(
             f'"{path.name}" has format version {document.get("version")!r}, and this LithoCluster '
-            f"reads version {VERSION}. Update LithoCluster."
+            f"reads up to version {VERSION}. Update LithoCluster."
         )
     try:
         return build(document)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 import threading
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -27,8 +26,9 @@ from ..methods.som import Lattice
 from ..model.characters import min_by_class
 from ..model.class_names import level_name, rank_offsets
 from ..model.classes import Fade, MapClass
+from ..model.halo import label_with_halo, statistics_around
 from ..model.model import Model
-from ..model.predict import Labeller, label_with_halo, scaled_features
+from ..model.predict import Labeller, scaled_features
 from ..model.summary import ClassRow, Quartiles
 from ..names import find_layers, name_key
 from ..pipeline.dataset import NameSettings, OpenDataset
@@ -130,8 +130,8 @@ def _with_lattice(result: OpenResult, model: Model) -> OpenResult:
         return result
     if model.revised or not 1 < nodes == columns * rows == len(model.classes):
         return result
-    lattice = Lattice(columns, rows)
-    return replace(result, lattice=lattice, u_matrix=lattice.u_matrix(model.prototypes))
+    lattice, nodes_of = Lattice(columns, rows), model.domains.model if model.domains else model
+    return replace(result, lattice=lattice, u_matrix=lattice.u_matrix(nodes_of.prototypes))
 
 
 def _class_rows(
@@ -333,7 +333,7 @@ def _model_source(data: OpenDataset[Any], model: Model) -> Any:
 
 
 def _halo_box(model: Model, *indices: int) -> Box:
-    halo = model.context.reach(len(indices)) if model.context else 0
+    halo = model.halo(len(indices))
     return grow_box(tuple(slice(index, index + 1) for index in indices), halo)
 
 
@@ -343,13 +343,13 @@ def _classify_again(cell: InspectedCell, model: Model, block: Block) -> Inspecte
     if not middle.mask.all():
         raise InputError(_CHANGED)
     labeller = Labeller(model, [model.certainty.name] if model.certainty else [], Feedback())
-    if model.context:
-        labels = label_with_halo(labeller, model.context, block)
-    else:
-        labels = labeller.label(block, Counter())
+    labels = label_with_halo(labeller, block)
     values = middle.values.reshape(-1, 1)
-    transformed = model.transforms.apply(values, middle.locations)
-    table = _class_costs(model, append_norms(scaled_features(model, transformed)))
+    if model.domains and block.mask.ndim == 2:
+        judge, seen = model.domains.model, statistics_around(model, model.domains, block)
+    else:
+        judge, seen = model, model.transforms.apply(values, middle.locations)
+    table = _class_costs(judge, append_norms(scaled_features(judge, seen.reshape(-1, 1))))
     # With gaps, the costs rest on guessed values, which could name the wrong runner-up.
     whole = bool(np.isfinite(values).all())
     order = [int(index) + 1 for index in table.argsort(kind="stable")] if whole else []
@@ -366,7 +366,7 @@ def _classify_again(cell: InspectedCell, model: Model, block: Block) -> Inspecte
 
 
 def _class_costs(model: Model, with_norms: Floats) -> Floats:
-    """One for each class, by what the cell's own values say."""
+    """One for each class, by what the cell's own features say."""
     if model.mixture:
         table = model.class_costs(with_norms, model.costs(with_norms))
     else:

@@ -29,7 +29,7 @@ from ..prototypes import group_members, group_sums
 from ..settings import Settings, setting
 from ..threads import Workers
 from ..validity.choose_k import MOST_CLUSTERS
-from .revision import RevisionSample, classify_for_revision, record_revision, refit_silhouette
+from .revision import RevisionSample, record_revision, refit_silhouette, revise
 
 # Cells on which each number of groups is scored. The exact silhouette is quadratic in them.
 _PROBE_CELLS = 3000
@@ -111,12 +111,21 @@ def group_model(
 
     Listed groups come first, in the order typed, and then the classes that were left out.
     """
+    return revise(partial(_group, settings), model, sample, workers, feedback)
+
+
+def _group(
+    settings: GroupSettings,
+    model: Model,
+    cells: RevisionSample,
+    workers: Workers,
+    feedback: Feedback,
+) -> Model:
     groups = _listed_groups(settings, len(model.classes), feedback)
     # A group's cells are nearer to some single node than to the whole group, so all would fade.
     among_nodes = not model.silhouette and any(
         len(group.members) == 1 and not group.name for group in groups
     )
-    cells = classify_for_revision(sample, model, feedback)
     groups = groups or _ward_groups(
         settings.clusters, model, cells, workers, feedback.stage(0, 0.5)
     )
@@ -206,7 +215,7 @@ def _describe_groups(
     A merged class has the colour of its largest member, except in a SOM, whose colours are too
     close.
     """
-    fresh = cells.describe_classes(model, class_colours(len(groups)))
+    fresh = cells.describe_classes(class_colours(len(groups)))
     classes = []
     for group, new in zip(groups, fresh, strict=True):
         largest = model.classes[max(group.members, key=hits.__getitem__)]

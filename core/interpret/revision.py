@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,11 +12,14 @@ from ..arrays import Floats, Integers, Mask
 from ..cells import Sample
 from ..features.missing import impute_nearest
 from ..features.training import TrainingData
+from ..features.transforms import Transforms
 from ..feedback import Feedback
+from ..methods.domains import draw_domain_cells, with_domains
 from ..model.classes import MapClass, describe_classes
 from ..model.model import Model
 from ..model.predict import label_sample
 from ..model.silhouette import Silhouette, fit_silhouette
+from ..prototypes import append_norms
 from ..threads import Workers
 
 # Cells invented for a class that the sample missed
@@ -26,17 +29,19 @@ _STAND_INS = 20
 @dataclass(frozen=True)
 class RevisionSample:
     """Sampled cells with their gaps filled in. `features` is (features, cells) in the model's
-    space, and `classes` counts from 0."""
+    space, and `classes` counts from 0. `layers` and `transforms` are those of the training data."""
 
+    layers: tuple[str, ...]
+    transforms: Transforms
     training: TrainingData
     features: Floats
     classes: Integers
 
-    def describe_classes(self, model: Model, colours: Integers) -> tuple[MapClass, ...]:
+    def describe_classes(self, colours: Integers) -> tuple[MapClass, ...]:
         """Return a class for each of the (n, 3) colours, named after these cells."""
         field_values, values = self.training.field_values, self.training.values
         return describe_classes(
-            model.layers, model.transforms, field_values, values, self.classes, colours
+            self.layers, self.transforms, field_values, values, self.classes, colours
         )
 
     def subset(self, chosen: Mask) -> RevisionSample:
@@ -50,10 +55,38 @@ class RevisionSample:
             field_values=whole.field_values[:, chosen],
             population=round(whole.population * chosen.mean()),
         )
-        return RevisionSample(part, self.features[:, chosen], self.classes[chosen])
+        return replace(
+            self, training=part, features=self.features[:, chosen], classes=self.classes[chosen]
+        )
 
 
-def classify_for_revision(sample: Sample, model: Model, feedback: Feedback) -> RevisionSample:
+def revise(
+    change: Callable[[Model, RevisionSample, Workers, Feedback], Model],
+    model: Model,
+    sample: Sample,
+    workers: Workers,
+    feedback: Feedback,
+) -> Model:
+    """Return the model after a `change` of its classes, made in the space that decides them."""
+    if not model.domains or sample.axes != 2:
+        cells = _classify_for_revision(sample, model, feedback)
+        return change(replace(model, domains=None), cells, workers, feedback)
+    around = draw_domain_cells(
+        sample, model.transforms, model.domains.neighbourhood, workers, feedback.stage(0, 0.2)
+    )
+    inner = replace(
+        model.domains.model, classes=model.classes, fade=model.fade, diagnostics=model.diagnostics
+    )
+    features = inner.scaling.apply(around.statistics)
+    classes = inner.all_class_of[inner.winners(append_norms(features))]
+    training = around.training(around.values, model.transforms.row_names(model.layers))
+    cells = RevisionSample(model.layers, model.transforms, training, features, classes)
+    inner = change(inner, cells, workers, feedback.stage(0.2, 0.9))
+    model = replace(model, classes=inner.classes, diagnostics=inner.diagnostics)
+    return with_domains(model, inner, around, workers, feedback.stage(0.9, 1))
+
+
+def _classify_for_revision(sample: Sample, model: Model, feedback: Feedback) -> RevisionSample:
     """Classify a sample with the model as it is, and fill in the sample's missing values."""
     labelled = label_sample(sample, model, feedback)
     values = impute_nearest(labelled.transformed, model.transforms.compositions, feedback)
@@ -65,9 +98,8 @@ def classify_for_revision(sample: Sample, model: Model, feedback: Feedback) -> R
         sample.population,
         np.ones(len(values)),
     )
-    return RevisionSample(
-        training, model.scaling.apply(values), labelled.classes.astype(np.intp) - 1
-    )
+    features, classes = model.scaling.apply(values), labelled.classes.astype(np.intp) - 1
+    return RevisionSample(model.layers, model.transforms, training, features, classes)
 
 
 def refit_silhouette(

@@ -24,7 +24,7 @@ from ..pipeline.run import Run
 from ..prototypes import append_norms, nearest
 from ..settings import Settings, setting
 from ..threads import Workers
-from .revision import RevisionSample, classify_for_revision, record_revision, refit_silhouette
+from .revision import RevisionSample, record_revision, refit_silhouette, revise
 
 # The fewest sampled cells that a class must have for each part
 _CELLS_PER_PART = 5
@@ -91,10 +91,19 @@ def subdivide_model(
 
     The largest part keeps the class's number and colour, and the others are added at the end.
     """
+    return revise(partial(_subdivide, settings), model, sample, workers, feedback)
+
+
+def _subdivide(
+    settings: SubdivideSettings,
+    model: Model,
+    cells: RevisionSample,
+    workers: Workers,
+    feedback: Feedback,
+) -> Model:
     parent, count = settings.class_number - 1, len(model.classes)
     if parent >= count:
         raise SettingError(f"There is no class {parent + 1}: the model's classes are 1 to {count}.")
-    cells = classify_for_revision(sample, model, feedback)
     inside = cells.classes == parent
     members = cells.subset(inside)
     centres = _fit_parts(settings, members, workers, feedback.stage(0, 0.7))
@@ -130,7 +139,15 @@ def _fit_parts(
         )
     feedback.note(f"Subdividing class {settings.class_number} on {cell_count:,} cells.")
     method = KMeans(clusters=settings.clusters, seed=settings.seed, scaling="none")
-    fit = method.fit(replace(members.training, values=members.features), workers, feedback)
+    names, weights = (
+        tuple(f"feature {row + 1}" for row in range(len(members.features))),
+        np.ones(len(members.features)),
+    )
+    alone = np.full_like(members.features, np.nan)
+    training = replace(
+        members.training, names=names, values=members.features, neighbours=alone, weights=weights
+    )
+    fit = method.fit(training, workers, feedback)
     centres = fit.prototypes + fit.scaling.centre
     sizes = np.bincount(nearest(centres, append_norms(members.features)), minlength=len(centres))
     return centres[np.argsort(-sizes, kind="stable")]
@@ -143,7 +160,7 @@ def _describe_parts(
     colours = np.vstack([parent.colour, unused_colours(model, count - 1)])
     return [
         replace(part, character=f"{parent.character} ({_comparative(part.character)})")
-        for part in members.describe_classes(model, colours)
+        for part in members.describe_classes(colours)
     ]
 
 

@@ -15,7 +15,7 @@ from ..errors import InputError, SettingError
 from ..features.labels import TrainingLabels
 from ..features.missing import impute_nearest
 from ..features.recipe import Recipe
-from ..features.scaling import SCALINGS, Scaling
+from ..features.scaling import SCALINGS, Scaling, fit_scaling
 from ..features.training import TrainingData, fit_transforms
 from ..features.transforms import Transforms
 from ..feedback import Feedback
@@ -24,16 +24,22 @@ from ..model.classes import Fade, class_colours, class_order, undescribed_classe
 from ..model.measures import DISTANCE, SILHOUETTE, Measure
 from ..model.mixture import Mixture, assign_components
 from ..model.model import Model
+from ..model.neighbourhood import KINDS
 from ..model.predict import LabelledSample
 from ..model.silhouette import METRICS, Silhouette, fit_silhouette
-from ..model.spatial import MOST_STRENGTH
 from ..prototypes import append_norms
 from ..settings import setting
 from ..threads import Workers
 from ..validity.choose_k import MOST_CLUSTERS, Choice, Search, choose_clusters
 from ..wording import counted
-from .centres import distinct_cells
+from .centres import distinct_cells, kmeans_search
+from .context import ContextSettings, domain_cells, is_noise, spatial_scale_setting, spatial_setting
+from .domains import DomainCells, fit_domain_scaling, with_domains
 from .spatial import RefitSettings, add_spatial_context
+
+# Below this silhouette, Kaufman and Rousseeuw (1990) find no substantial structure.
+_SOLID_WITH_CONTEXT = 0.25
+_LEAST_SOLID = 0.05
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,27 @@ class Fit:
     fade: Fade = field(default_factory=Fade)
     diagnostics: dict[str, Any] = field(default_factory=dict)
     mixture: Mixture | None = None
+
+    def renumbered(self, order: Integers) -> Fit:
+        """Return the fit with its classes in that order. The colours stay in theirs."""
+        mixture = self.mixture
+        return replace(
+            self,
+            prototypes=self.prototypes[order],
+            silhouette=self.silhouette and self.silhouette.renumbered(order),
+            mixture=mixture and Mixture(mixture.covariances[order], mixture.weights[order]),
+        )
+
+
+@dataclass(frozen=True)
+class DomainPlan:
+    """How a method finds domains: the `method` that clusters features which need no scaling, the
+    `weights` of the rows, one of `SCALINGS`, and what it has learned on the way."""
+
+    method: Clustering
+    weights: Floats
+    scaling: str
+    diagnostics: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -103,6 +130,17 @@ class Clustering(Method):
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         """Find a scaling and one prototype for each class."""
 
+    @property
+    def context(self) -> ContextSettings:
+        """The spatial context that is asked for."""
+        return ContextSettings(0, 0)
+
+    def plan_domains(
+        self, training: TrainingData, cells: DomainCells, workers: Workers, feedback: Feedback
+    ) -> DomainPlan:
+        """Return how to cluster the ground around cells. A method with context must have this."""
+        raise NotImplementedError
+
     def fit_model(
         self,
         sample: Sample,
@@ -113,28 +151,77 @@ class Clustering(Method):
     ) -> Model:
         transforms, training = prepare_training(sample, recipe, feedback)
         # A large cell may have been drawn many times.
-        cells = min(training.values.shape[1], sample.population)
+        count = min(training.values.shape[1], sample.population)
         cell, layer = sample.nouns
-        feedback.note(f"Fitting on {cells:,} {cell}s of {len(sample.names)} {layer}(s).")
+        feedback.note(f"Fitting on {count:,} {cell}s of {len(sample.names)} {layer}(s).")
+        stage, feedback = feedback.stage(0, 0.2), feedback.stage(0.2, 1)
+        if cells := domain_cells(self.context, sample, transforms, training, workers, stage):
+            return self._fit_domains(sample, transforms, training, cells, workers, feedback)
+        return self.fit_cells(sample, transforms, training, workers, feedback)
+
+    def fit_cells(
+        self,
+        sample: Sample,
+        transforms: Transforms,
+        training: TrainingData,
+        workers: Workers,
+        feedback: Feedback,
+    ) -> Model:
+        """Return a model of the cells' own values."""
         fit = self.fit(training, workers, feedback)
         augmented = append_norms(fit.scaling.apply(training.values))
         winners = assign_components(fit.prototypes, fit.mixture, augmented)
-        model = Model(
+        model = self._model(fit, sample.names, transforms)
+        model = model.with_balanced_distance(augmented, winners)
+        return model.with_usual_distances(augmented, winners, training.values)
+
+    def fit_smoothed(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
+        """Find one prototype for each class, among the features of the ground around cells."""
+        return self.fit(training, workers, feedback)
+
+    def _fit_domains(
+        self,
+        sample: Sample,
+        transforms: Transforms,
+        training: TrainingData,
+        cells: DomainCells,
+        workers: Workers,
+        feedback: Feedback,
+    ) -> Model:
+        """Return a model of the ground around the cells."""
+        plan = self.plan_domains(training, cells, workers, feedback.stage(0, 0.2))
+        scaling = fit_domain_scaling(cells, plan.weights, plan.scaling, feedback)
+        features = scaling.apply(cells.statistics)
+        fit = plan.method.fit_smoothed(cells.training(features), workers, feedback.stage(0.2, 0.9))
+        fit = replace(fit, scaling=scaling, prototypes=fit.prototypes + fit.scaling.centre)
+        own = fit_scaling(training, plan.scaling, feedback.quiet())
+        if fit.silhouette:
+            classes = assign_components(fit.prototypes, fit.mixture, append_norms(features))
+            fit = fit.renumbered(class_order(cells.values, classes, own))
+        names = tuple(f"{kind} {row + 1}" for kind in KINDS for row in range(len(cells.values)))
+        inner = replace(self._model(fit, names, Transforms(())), settings={})
+        augmented = append_norms(features)
+        inner = inner.with_usual_distances(augmented, inner.winners(augmented), cells.statistics)
+        fit = replace(fit, scaling=own, diagnostics=fit.diagnostics | plan.diagnostics)
+        outer = self._model(fit, sample.names, transforms)
+        return with_domains(outer, inner, cells, workers, feedback.stage(0.9, 1), balance=True)
+
+    def _model(self, fit: Fit, layers: tuple[str, ...], transforms: Transforms) -> Model:
+        return Model(
             method=self.name,
-            layers=sample.names,
+            layers=layers,
             transforms=transforms,
             scaling=fit.scaling,
             prototypes=fit.prototypes,
             class_of=np.arange(len(fit.prototypes)),
-            classes=undescribed_classes(fit.colours, len(sample.names)),
+            classes=undescribed_classes(fit.colours, len(layers)),
             silhouette=fit.silhouette,
             fade=fit.fade,
             usual_distances=np.zeros(3),
             settings=asdict(self),
             diagnostics=fit.diagnostics,
             mixture=fit.mixture,
-        ).with_balanced_distance(augmented, winners)
-        return model.with_usual_distances(augmented, winners, training.values)
+        )
 
 
 def scaling_setting() -> Any:
@@ -163,16 +250,8 @@ class Partition(Clustering):
         high=MAX_CLUSTERS,
         advanced=False,
     )
-    spatial: float = setting(
-        0.0,
-        "Spatial context (0 for none, 1 recommended)",
-        "Lets neighbours inform each cell's class. It removes speckle, but keeps contacts sharp "
-        "and thin bodies that have real contrast. 2 and 4 generalise further.",
-        low=0,
-        high=MOST_STRENGTH,
-        advanced=False,
-        gridded=True,
-    )
+    spatial: float = spatial_setting()
+    spatial_scale: float = spatial_scale_setting()
     replicates: int = setting(
         20,
         "Replicates",
@@ -195,10 +274,11 @@ class Partition(Clustering):
         high=100,
     )
     solid_from: float = setting(
-        Fade.solid_from,
-        "Silhouette from which cells are solid",
-        "The scale is fixed, not stretched to the data, so that maps can be compared.",
-        low=0.01,
+        0.0,
+        "Silhouette from which cells are solid (0 for the usual)",
+        f"That is {_SOLID_WITH_CONTEXT} with spatial context (less in strong speckle), and "
+        f"{Fade.solid_from} without. Give the same number to maps that are to be compared.",
+        low=0,
         high=1,
     )
 
@@ -213,23 +293,69 @@ class Partition(Clustering):
         return range(self.clusters or 2, (self.clusters or MOST_CLUSTERS) + 1)
 
     @property
+    def fade(self) -> Fade:
+        """How its doubtful cells fade."""
+        usual = _SOLID_WITH_CONTEXT if self.spatial else Fade.solid_from
+        return Fade(self.min_opacity, max(self.solid_from or usual, 0.01))
+
+    @property
     def class_covariance(self) -> str:
         """The kind of covariance that its classes have, as in a Gaussian mixture."""
         return "tied"
 
-    def fit_model(
+    @property
+    def context(self) -> ContextSettings:
+        return ContextSettings(self.spatial, self.spatial_scale)
+
+    def fit_cells(
         self,
         sample: Sample,
-        recipe: Recipe,
-        labels: TrainingLabels | None,
+        transforms: Transforms,
+        training: TrainingData,
         workers: Workers,
         feedback: Feedback,
     ) -> Model:
+        if sample.axes and is_noise(training):
+            feedback.warn(
+                "The layers look like pure noise: no cell resembles its neighbours, and the "
+                "values fall into no groups. The classes mean nothing, so the map is drawn pale."
+            )
+            model = super().fit_cells(sample, transforms, training, workers, feedback)
+            return replace(model, fade=Fade(self.min_opacity, self.solid_from or 1))
         if not self.spatial:
-            return super().fit_model(sample, recipe, labels, workers, feedback)
-        model = super().fit_model(sample, recipe, labels, workers, feedback.stage(0, 0.6))
+            return super().fit_cells(sample, transforms, training, workers, feedback)
+        model = super().fit_cells(sample, transforms, training, workers, feedback.stage(0, 0.6))
         settings = RefitSettings(self.spatial, self.class_covariance, self.metric, self.seed)
-        return add_spatial_context(model, sample, settings, workers, feedback.stage(0.6, 1))
+        model, mean = add_spatial_context(model, sample, settings, workers, feedback.stage(0.6, 1))
+        # In strong white noise every cell's silhouette is low, though its neighbours make it sure.
+        usual = round(float(np.clip(mean / 2, _LEAST_SOLID, _SOLID_WITH_CONTEXT)), 2)
+        return replace(
+            model, fade=replace(model.fade, solid_from=max(self.solid_from or usual, 0.01))
+        )
+
+    def recommend(
+        self, sample: Sample, recipe: Recipe, numbers: range, workers: Workers, feedback: Feedback
+    ) -> Choice:
+        """Search among those numbers of clusters, as a fit does when it is given none."""
+        transforms, training = prepare_training(sample, recipe, feedback)
+        stage, feedback = feedback.stage(0, 0.2), feedback.stage(0.2, 1)
+        if cells := domain_cells(self.context, sample, transforms, training, workers, stage):
+            plan = self.plan_domains(training, cells, workers, feedback.stage(0, 0))
+            scaling = fit_domain_scaling(cells, plan.weights, plan.scaling, feedback)
+            search = self._smoothed_search(scaling.apply(cells.statistics), feedback)
+        else:
+            search = self.search(training, numbers, workers, feedback)
+        return self.choose(search, numbers, workers, feedback)
+
+    def fit_smoothed(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
+        search = self._smoothed_search(training.values, feedback)
+        clusters, diagnostics = self.settle_clusters(search, workers, feedback.stage(0, 0.5))
+        fit = replace(self, clusters=clusters).fit(training, workers, feedback.stage(0.5, 1))
+        return replace(fit, diagnostics=diagnostics | fit.diagnostics)
+
+    def _smoothed_search(self, features: Floats, feedback: Feedback) -> Search:
+        """Domains are round in their features, so K-means counts them for every method."""
+        return replace(kmeans_search(features, self.seed, feedback.quiet()), smoothed=True)
 
     @abstractmethod
     def search(
@@ -283,7 +409,7 @@ class Partition(Clustering):
             centres[order],
             class_colours(len(centres)),
             fit_silhouette(features, classes, training.population, self.metric, workers, feedback),
-            Fade(self.min_opacity, self.solid_from),
+            self.fade,
             diagnostics,
             mixture and Mixture(mixture.covariances[order], mixture.weights[order]),
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from ..prototypes import append_norms, argmin_rows, group_members, nearest
 from ..settings import setting
 from ..threads import Workers
 from ..validity.choose_k import Search
-from .base import Fit, Partition, scaling_setting
+from .base import DomainPlan, Fit, Partition, scaling_setting
 from .centres import best_of_resamples, distinct_cells, lloyd, spread_seeds, without_checks
+from .domains import DomainCells
+from .kmeans import KMeans
 
 # The least number of cells, and the EM steps, for each start
 _START_CELLS = 2000
@@ -30,6 +32,8 @@ _FINALIST_CELLS = 6000
 _FINALIST_STEPS = 60
 # EM steps of the winner on all the cells
 _FINAL_STEPS = 20
+# EM steps from the classes of K-means, for domains
+_SHAPING_STEPS = 2
 # A value that this share of the cells hold exactly is a limit or a fill, and not a measurement. See
 # test_no_class_collapses_onto_a_detection_limit.
 _TIED_SHARE = 0.01
@@ -63,9 +67,10 @@ class Gmm(Partition):
     )
     solid_from: float = setting(
         Partition.solid_from,
-        "Probability margin from which cells are solid",
-        "The margin is the probability of a cell's class less that of the next most likely.",
-        low=0.01,
+        "Certainty from which cells are solid (0 for the usual)",
+        "With spatial context it is the silhouette, usually 0.25. Without, it is the probability "
+        "of a cell's class less that of the next most likely, usually 0.5.",
+        low=0,
         high=1,
     )
     min_opacity: float = setting(
@@ -100,6 +105,11 @@ class Gmm(Partition):
             self._fitting_cells(training, scaling, numbers[-1], feedback)[0], feedback
         )
 
+    def plan_domains(
+        self, training: TrainingData, cells: DomainCells, workers: Workers, feedback: Feedback
+    ) -> DomainPlan:
+        return DomainPlan(replace(self, scaling="none"), training.weights, self.scaling)
+
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         scaling = fit_scaling(training, self.scaling, feedback)
         cells, back = self._fitting_cells(training, scaling, self.numbers[-1], feedback)
@@ -112,6 +122,24 @@ class Gmm(Partition):
         centres = best.means @ back.T
         return self.finish_fit(
             training, scaling, centres, diagnostics, workers, feedback.stage(0.9, 1), mixture
+        )
+
+    def fit_smoothed(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
+        """Give K-means' classes their own shapes, by a few steps of EM.
+
+        Smoothed cells lie along thin trails, which a free mixture follows wherever its start leads.
+        """
+        kmeans = KMeans.from_mapping(asdict(self) | {"replicates": KMeans.replicates})
+        first = kmeans.fit_smoothed(training, workers, feedback.stage(0, 0.8))
+        cells = first.scaling.apply(training.values)
+        classes = nearest(first.prototypes, append_norms(cells))
+        cells = cells.astype(np.float64)
+        start = Components.from_classes(cells, classes)
+        best = run_em(start, cells, self.covariance, _SHAPING_STEPS, feedback)
+        diagnostics = first.diagnostics | {"log_likelihood": best.score(cells)[1]}
+        stage = feedback.stage(0.8, 1)
+        return self.finish_fit(
+            training, first.scaling, best.means, diagnostics, workers, stage, best.mixture
         )
 
     def _fitting_cells(

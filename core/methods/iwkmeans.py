@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,10 @@ from ..settings import setting
 from ..threads import Workers, workers
 from ..validity.choose_k import Search
 from ..validity.indices import davies_bouldin
-from .base import Figure, Fit, Partition
+from .base import DomainPlan, Figure, Fit, Partition
 from .centres import best_refined, distinct_cells, lloyd, ranked_starts, resampled_centres
+from .domains import DomainCells
+from .kmeans import KMeans
 
 VARIANTS = {"guarded": "Guarded", "published": "As published"}
 
@@ -29,6 +31,8 @@ VARIANTS = {"guarded": "Guarded", "published": "As published"}
 _SEARCH_CELLS = 20_000
 # A layer with less than this share of the largest weight counts as left out.
 _SILENCED = 0.01
+# The classes by which weights are learned for domains, unless their number is given
+_TRIAL_CLASSES = 6
 # The best K-means starts that the guarded variant goes on from
 _KMEANS_STARTS = 5
 # Plain K-means runs that the report compares with, and the cells in each
@@ -96,6 +100,20 @@ class IWKMeans(Partition):
             neighbours = standard.apply(training.neighbours[:, :_SEARCH_CELLS])
             prior = prior * prior_weights(scores[:, :_SEARCH_CELLS], neighbours)
         return _Problem(standard, scores, prior / prior.sum(), guarded, feedback)
+
+    def plan_domains(
+        self, training: TrainingData, cells: DomainCells, workers: Workers, feedback: Feedback
+    ) -> DomainPlan:
+        """Learn the weights from the layers' levels, and leave the classes to K-means."""
+        levels = cells.statistics[: len(cells.values), :_SEARCH_CELLS]
+        trial = replace(cells.training(levels, training.names), weights=training.weights)
+        clusters = min(
+            self.clusters or _TRIAL_CLASSES, max(distinct_cells(levels, 2 * _TRIAL_CLASSES), 2)
+        )
+        fit = replace(self, clusters=clusters, seed=0).fit(trial, workers, feedback)
+        weights = np.array(fit.diagnostics["weight_history"][-1])
+        method = KMeans.from_mapping(asdict(self) | {"scaling": "none"})
+        return DomainPlan(method, weights / weights.mean(), "sphere", fit.diagnostics)
 
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         problem = self._problem(training, feedback)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..features.scaling import fit_scaling
 from ..features.training import TrainingData
@@ -11,8 +11,9 @@ from ..feedback import Feedback
 from ..settings import setting
 from ..threads import Workers
 from ..validity.choose_k import Search
-from .base import Fit, Partition, scaling_setting
+from .base import DomainPlan, Fit, Partition, scaling_setting
 from .centres import best_refined, kmeans_search, ranked_starts
+from .domains import DomainCells
 
 # A start may have spare centres, and a fit counts its own classes. A filter within a block would
 # not be thread-safe.
@@ -39,6 +40,11 @@ class KMeans(Partition):
     ) -> Search:
         scaling = fit_scaling(training, self.scaling, feedback)
         return kmeans_search(scaling.apply(training.values), self.seed, feedback.quiet())
+
+    def plan_domains(
+        self, training: TrainingData, cells: DomainCells, workers: Workers, feedback: Feedback
+    ) -> DomainPlan:
+        return DomainPlan(replace(self, scaling="none"), training.weights, self.scaling)
 
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         scaling = fit_scaling(training, self.scaling, feedback)

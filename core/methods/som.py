@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,8 +25,10 @@ from ..prototypes import (
 )
 from ..settings import setting
 from ..threads import Workers
-from .base import Clustering, Fit, scaling_setting
+from .base import Clustering, DomainPlan, Fit, scaling_setting
 from .centres import distinct_cells
+from .context import ContextSettings, spatial_scale_setting, spatial_setting
+from .domains import DomainCells
 
 TRAINERS = {"batch": "Batch", "online": "Online (MiniSom), as in Bernardinetti and Bruno (2019)"}
 
@@ -145,6 +147,8 @@ class Som(Clustering):
         high=MAX_SOM_SIDE,
         advanced=False,
     )
+    spatial: float = spatial_setting(axes=(2,))
+    spatial_scale: float = spatial_scale_setting()
     scaling: str = scaling_setting()
     trainer: str = setting(
         "batch",
@@ -165,14 +169,24 @@ class Som(Clustering):
         if self.columns == self.rows == 1:
             raise SettingError("One node makes no map. Ask for more columns or rows.")
 
+    @property
+    def context(self) -> ContextSettings:
+        return ContextSettings(self.spatial, self.spatial_scale, sharp=False)
+
+    def plan_domains(
+        self, training: TrainingData, cells: DomainCells, workers: Workers, feedback: Feedback
+    ) -> DomainPlan:
+        return DomainPlan(replace(self, scaling="none"), training.weights, self.scaling)
+
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         scaling = fit_scaling(training, self.scaling, feedback)
         augmented = append_norms(scaling.apply(training.values))
         if distinct_cells(augmented, 2) < 2:
             raise InputError("Every valid cell has the same values, so there is nothing to map.")
-        lattice = Lattice.sized(self.columns, self.rows, scaling.principal_axes()[0])
+        variances, directions = _principal_directions(scaling, self.scaling != "none")
+        lattice = Lattice.sized(self.columns, self.rows, variances)
         train = self._train_batch if self.trainer == "batch" else self._train_online
-        start = _principal_plane(lattice, scaling)
+        start = _principal_plane(lattice, directions[:2])
         prototypes, curve = train(augmented, lattice, start, workers, feedback.stage(0, 0.9))
 
         ranked = workers.map(
@@ -265,11 +279,15 @@ def _neighbourhood_width(lattice: Lattice, share: float) -> float:
     return max(share * max(lattice.columns, lattice.rows), 1.0)
 
 
-def _principal_plane(lattice: Lattice, scaling: Scaling) -> Floats:
+def _principal_directions(scaling: Scaling, standardise: bool) -> tuple[Floats, Floats]:
+    """Return the principal components' variances, and a deviation of each in features, as rows."""
+    variances, axes = scaling.principal_axes(standardise)
+    spread = np.sqrt(np.diag(scaling.covariance))[:, None] if standardise else 1
+    return variances, (scaling.matrix @ (spread * axes * np.sqrt(variances))).T
+
+
+def _principal_plane(lattice: Lattice, directions: Floats) -> Floats:
     """Nodes laid over the first two principal components, which fixes the map's orientation."""
-    variances, axes = scaling.principal_axes()
-    spread = np.sqrt(np.diag(scaling.covariance))
-    directions = (scaling.matrix @ (spread[:, None] * axes * np.sqrt(variances))).T[:2]
     offsets = lattice.positions - lattice.positions.mean(axis=0)
     offsets /= offsets.std(axis=0).clip(1e-12)
     if lattice.rows > lattice.columns:

@@ -9,13 +9,12 @@ import numpy as np
 
 from ..arrays import Floats, Integers, Mask
 from ..cells import Sample, grow_box
-from ..errors import SettingError
 from ..feedback import Feedback
 from ..model.classes import class_order
 from ..model.mixture import Mixture, shrink_covariances, whitening
 from ..model.model import Model
 from ..model.predict import label_sample, scaled_features
-from ..model.silhouette import fit_silhouette
+from ..model.silhouette import fit_silhouette, mean_silhouette
 from ..model.spatial import (
     Smoothing,
     SpatialContext,
@@ -35,6 +34,7 @@ _SURPLUS = (4, 2, 8, 0)
 _REPLICATES = 10
 _START_CELLS = 6000
 _SILHOUETTE_CELLS = 30_000
+_MEAN_CELLS = 1500
 # By how much a mixture's own classes must lower the loss
 _LEAST_GAIN = 0.2
 
@@ -64,11 +64,12 @@ class RefitSettings:
 
 def add_spatial_context(
     model: Model, sample: Sample, settings: RefitSettings, workers: Workers, feedback: Feedback
-) -> Model:
-    """Return the model, fitted again with each cell's neighbours, with its `context`."""
+) -> tuple[Model, float]:
+    """Return the model, fitted again with each cell's neighbours, and its mean silhouette.
+
+    If some class is only speckle, the classes stay as they were, and the silhouette is given as 1.
+    """
     count, axes, strength = len(model.prototypes), sample.axes, settings.strength
-    if not axes:
-        raise SettingError("Spatial context needs a grid. Leave it out for a table.")
     sampled, centres = (
         np.nan_to_num(label_sample(sample, model, feedback).features),
         model.prototypes,
@@ -117,7 +118,7 @@ def add_spatial_context(
             "Ask for fewer classes, or for less spatial context."
         )
         kept = raw.estimate(raw.from_classes(first, count).posteriors, model.prototypes).covariances
-        return replace(model, context=SpatialContext(strength, smoothing, kept, kept))
+        return replace(model, context=SpatialContext(strength, smoothing, kept, kept)), 1.0
     note = "Spatial context: each cell is weighed with those that touch it."
     if smoothing.rounds.any():
         note += (
@@ -145,7 +146,8 @@ def add_spatial_context(
         context=context,
     )
     values = np.where(np.isfinite(values), values, model.scaling.centre[:, None])
-    return model.with_usual_distances(raw.augmented.take(drawn, axis=1), classes, values)
+    model = model.with_usual_distances(raw.augmented.take(drawn, axis=1), classes, values)
+    return model, mean_silhouette(features[:, :_MEAN_CELLS], classes[:_MEAN_CELLS])
 
 
 def _best_fit(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from ..cells import Sample, SampleSettings
 from ..errors import SettingError
@@ -11,12 +11,14 @@ from ..feedback import Feedback
 from ..settings import setting
 from ..threads import Workers
 from ..validity.choose_k import MOST_CLUSTERS, Choice
-from .base import Partition, prepare_training, scaling_setting
+from .base import Partition, scaling_setting
+from .context import spatial_scale_setting, spatial_setting
 from .gmm import Gmm
 from .iwkmeans import IWKMeans, variant_setting
 from .kmeans import KMeans
 
 _LIMIT = 50
+_METHODS: dict[str, type[Partition]] = {method.name: method for method in (KMeans, IWKMeans, Gmm)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +32,7 @@ class Sweep(SampleSettings):
         KMeans.name,
         "Method",
         "The method that the number is for. IW takes the variant, and the others the scaling.",
-        choices={method.name: method.title for method in (KMeans, IWKMeans, Gmm)},
+        choices={name: method.title for name, method in _METHODS.items()},
         advanced=False,
     )
     min_clusters: int = setting(
@@ -39,6 +41,8 @@ class Sweep(SampleSettings):
     max_clusters: int = setting(
         MOST_CLUSTERS, "Most classes", "The last number to try.", low=2, high=_LIMIT, advanced=False
     )
+    spatial: float = spatial_setting(axes=(2,))
+    spatial_scale: float = spatial_scale_setting()
     scaling: str = scaling_setting()
     variant: str = variant_setting()
 
@@ -58,17 +62,10 @@ class Sweep(SampleSettings):
     @property
     def partition(self) -> Partition:
         """The method that the search is for, with its settings."""
-        if self.method == KMeans.name:
-            return KMeans(seed=self.seed, scaling=self.scaling)
-        if self.method == Gmm.name:
-            return Gmm(seed=self.seed, scaling=self.scaling)
-        return IWKMeans(seed=self.seed, variant=self.variant)
+        return _METHODS[self.method].from_mapping(asdict(self))
 
     def choose(
         self, sample: Sample, recipe: Recipe, workers: Workers, feedback: Feedback
     ) -> Choice:
         """Search for the number of clusters, as a fit does when it is given none."""
-        method = self.partition
-        _, training = prepare_training(sample, recipe, feedback)
-        search = method.search(training, self.numbers, workers, feedback)
-        return method.choose(search, self.numbers, workers, feedback)
+        return self.partition.recommend(sample, recipe, self.numbers, workers, feedback)

@@ -27,6 +27,7 @@ from .measures import (
     Measure,
 )
 from .mixture import IMPOSSIBLE, Mixture, squared_mahalanobis
+from .neighbourhood import Neighbourhood
 from .silhouette import Silhouette
 from .spatial import SpatialContext
 
@@ -56,6 +57,15 @@ class Split:
 
 
 @dataclass(frozen=True)
+class Domains:
+    """Classes of the ground around each cell. The layers of `model` are the statistics of the
+    `neighbourhood`, and its prototypes and classes are numbered as the outer model's are."""
+
+    neighbourhood: Neighbourhood
+    model: Model
+
+
+@dataclass(frozen=True)
 class Model:
     """A fitted model, which turns layer values into classes.
 
@@ -66,7 +76,8 @@ class Model:
     the settings with which the source was read, for reading the next one alike. `splits` subdivide
     classes; were their prototypes to compete with the rest, they would move the outer boundaries.
     With a `mixture`, the prototypes are the means of its components. With a `context`, cells on a
-    grid are classified with their neighbours. Supervised classes have `characters`.
+    grid are classified with their neighbours. With `domains`, those classify the cells of a map,
+    and the prototypes serve only for cells seen alone. Supervised classes have `characters`.
     """
 
     method: str
@@ -86,6 +97,13 @@ class Model:
     mixture: Mixture | None = None
     context: SpatialContext | None = None
     characters: Characters | None = None
+    domains: Domains | None = None
+
+    def halo(self, axes: int) -> int:
+        """Return how many cells away a cell's labels can come from, on a grid with so many axes."""
+        if self.domains and axes == 2:
+            return self.domains.neighbourhood.reach
+        return self.context.reach(axes) if self.context and axes else 0
 
     @property
     def class_type(self) -> type[np.unsignedinteger[Any]]:
@@ -124,8 +142,9 @@ class Model:
             return CONFIDENCE
         if not self.silhouette:
             return None
-        # A silhouette would fade the ends of a mixture's long classes.
-        return MARGIN if self.mixture else SILHOUETTE
+        # A silhouette would fade the ends of a mixture's long classes. But with the evidence of
+        # their neighbours, nearly all cells have the full margin.
+        return MARGIN if self.mixture and not (self.context or self.domains) else SILHOUETTE
 
     @property
     def heading(self) -> str:

@@ -6,23 +6,21 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Integers, Mask
+from ..arrays import Floats, Integers
 from ..cells import Block, Box, Labels, Sample
 from ..features.missing import missing_patterns
 from ..feedback import Feedback
 from ..prototypes import append_norms, argmin_rows, chunks
 from ..threads import one_core
 from .characters import confidence, min_by_class
-from .measures import CHARACTERS, CONFIDENCE, DISTANCE, MARGIN, SILHOUETTE
+from .measures import CHARACTERS, CONFIDENCE, DISTANCE, MARGIN, SILHOUETTE, Measure
 from .mixture import entropy, margin, probabilities
 from .model import Model
-from .spatial import SpatialContext, neighbourhood_sum, posterior
 
 # The measures that are taken of a sample, for summaries, reports and warnings
 SAMPLE_MEASURES = [m.name for m in (SILHOUETTE, DISTANCE, MARGIN, CONFIDENCE, CHARACTERS)]
@@ -33,10 +31,6 @@ _LARGEST = 1e12
 # Flattened: the augmented features and the probabilities of a `SpatialPosterior`
 _Spatial = tuple[Floats, Floats] | None
 _Marginal = Callable[[tuple[bool, ...]], Model]
-
-# Classes × cells that are worked on at once. A strip is also at least this many halos wide.
-_STRIP_VALUES = 1_200_000
-_STRIP_HALOS = 4
 
 
 @dataclass(frozen=True)
@@ -56,14 +50,28 @@ class Labeller:
     """Applies a model to blocks of cells. Any number of threads may share one.
 
     It gives each cell a class, an opacity, and those of the named `measures` that the model has.
+    The opacity shows the model's own measure of `certainty`, unless another is given.
     """
 
-    def __init__(self, model: Model, measures: Collection[str], feedback: Feedback) -> None:
+    def __init__(
+        self,
+        model: Model,
+        measures: Collection[str],
+        feedback: Feedback,
+        certainty: Measure | None = None,
+    ) -> None:
         self.model = model
-        self._wanted = [measure.name for measure in model.measures if measure.name in measures]
-        self._needed = [m for m in model.measures if m.name in measures or m is model.certainty]
+        self.wanted = [measure.name for measure in model.measures if measure.name in measures]
+        self._certainty = certainty or model.certainty
+        self._needed = [m for m in model.measures if m.name in measures or m is self._certainty]
         self._feedback = feedback
         self.marginal = lru_cache(256)(lambda present: model.marginal(np.array(present)))
+        # For a model with domains: the labeller of the statistics around cells
+        self.of_domains: Labeller | None = None
+        if model.domains:
+            inner = replace(model.domains.model, fade=model.fade)
+            others = [name for name in self.wanted if name != DISTANCE.name]
+            self.of_domains = Labeller(inner, others, feedback, self._certainty)
 
     def groups(self, values: Floats) -> Iterator[tuple[Model, Integers]]:
         """Yield each group of cells that have the same rows, with the model for those rows."""
@@ -102,8 +110,8 @@ class Labeller:
             flat = self._label_complete(model, values, spatial)
         results = {name: unflatten(array) for name, array in flat.items()}
         classes, some_unclassified = results["classes"], block.gaps or not all_present
-        if model.certainty:
-            certainty = results[model.certainty.name]
+        if self._certainty:
+            certainty = results[self._certainty.name]
             if some_unclassified or model.supervised:
                 certainty = np.nan_to_num(certainty)
             opacity = model.fade.opacity(posterior.average(certainty) if posterior else certainty)
@@ -111,7 +119,7 @@ class Labeller:
             opacity = np.full(classes.shape, 255, np.uint8)
         if some_unclassified:
             opacity *= classes > 0
-        return Labels(classes, opacity, {name: results[name] for name in self._wanted})
+        return Labels(classes, opacity, {name: results[name] for name in self.wanted})
 
     def _empty_results(self, count: int) -> dict[str, NDArray[Any]]:
         """Return uninitialised arrays for the classes and the measures of so many cells."""
@@ -230,56 +238,6 @@ def _augmented_features(model: Model, values: Floats) -> Floats:
         if augmented[-2].max() < _LARGEST**2:
             return augmented
     return append_norms(np.nan_to_num(augmented[:-2], nan=_LARGEST).clip(-_LARGEST, _LARGEST))
-
-
-def label_with_halo(labeller: Labeller, context: SpatialContext, block: Block) -> Labels:
-    """Label a block, and return all but its halo. Labels do not depend on where it ends."""
-    shape, halo = block.mask.shape, context.reach(block.mask.ndim)
-    rows = max(len(labeller.model.prototypes), len(block.values))
-    width = max(_STRIP_VALUES // (rows * block.mask[..., 0].size), _STRIP_HALOS * halo)
-    inner = shape[-1] - 2 * halo
-    edges = np.linspace(0, inner, -(-inner // width) + 1).astype(int).tolist()
-    strips = [
-        _label_strip(labeller, context, block.part((..., slice(start, stop + 2 * halo))))
-        for start, stop in pairwise(edges)
-    ]
-    core: tuple[Any, ...] = (..., *[slice(halo, -halo)] * len(shape))
-    joined = {
-        name: np.concatenate([strip.arrays[name][core] for strip in strips], axis=-1)
-        for name in strips[0].arrays
-    }
-    return Labels.from_arrays(joined)
-
-
-def _label_strip(labeller: Labeller, context: SpatialContext, block: Block) -> Labels:
-    if not block.mask.any():
-        return labeller.label(block, Counter())
-    model, shape = labeller.model, block.mask.shape
-    values = model.transforms.apply(block.values.reshape(len(block.values), -1), block.locations)
-    if not block.mask.all():
-        values = np.where(block.mask.ravel(), values, np.nan)
-    present = np.isfinite(values).any(axis=0).reshape(shape) if block.gaps else block.mask
-    features = scaled_features(model, values, labeller.marginal)
-    smoothed = context.smoothing.apply(features.reshape(-1, *shape), present)
-    raw, averaged = append_norms(features), append_norms(smoothed.reshape(features.shape))
-    costs = context.costs(model.prototypes, raw, averaged)
-    for group_model, cells in labeller.groups(values) if block.gaps else ():
-        if group_model.context and group_model is not model:
-            costs[:, cells] = group_model.context.costs(
-                group_model.prototypes, raw[:, cells], averaged[:, cells]
-            )
-    posteriors = posterior(costs.reshape(-1, *shape), present, context.strength)
-    spatial = SpatialPosterior(
-        averaged, posteriors.reshape(costs.shape), lambda certainty: _local_mean(certainty, present)
-    )
-    return labeller.label(replace(block, mask=present), Counter(), spatial)
-
-
-def _local_mean(certainty: Floats, present: Mask) -> Floats:
-    """Return the mean over each cell and those that touch it, or speckle would come back as
-    opacity."""
-    sums, counts = neighbourhood_sum(np.array([np.nan_to_num(certainty), present], np.float32))
-    return sums / np.maximum(counts, 1)
 
 
 @dataclass(frozen=True)

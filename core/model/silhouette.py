@@ -53,6 +53,11 @@ class Silhouette:
         weights = self.weights.T.reshape(-1, 1) ** (2 if self.metric == "euclidean" else 1)
         return (weights * distance_rows(centres, self.spreads.T.ravel())).astype(np.float32)
 
+    def renumbered(self, order: Integers) -> Silhouette:
+        """Return the summaries of the classes in that order."""
+        parts = (part[order] for part in (self.centres, self.spreads, self.weights, self.sizes))
+        return Silhouette(self.metric, *parts)
+
     def scores(self, augmented: Floats, classes: Integers) -> Floats:
         """Return the silhouette of augmented cells whose classes, counted from 0, are given."""
         table = self._rows @ augmented

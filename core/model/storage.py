@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,8 @@ from ..limits import MAX_CLUSTERS, MAX_LAYERS, MAX_LVQ_CLASSES, MAX_SOM_SIDE
 from . import characters
 from .classes import Fade, MapClass
 from .mixture import Mixture
-from .model import Model, Split
+from .model import Domains, Model, Split
+from .neighbourhood import WIDEST, Neighbourhood
 from .silhouette import METRICS, Silhouette
 from .spatial import MOST_ROUNDS, MOST_STRENGTH, Smoothing, SpatialContext
 
@@ -44,7 +46,7 @@ def read_model(path: Path) -> Model:
 def model_to_json(model: Model) -> dict[str, Any]:
     """Return the model's entries in the file format, whose keys must never change."""
     scaling, silhouette, mixture = model.scaling, model.silhouette, model.mixture
-    context, acceptance = model.context, model.characters
+    context, acceptance, domains = model.context, model.characters, model.domains
     return {
         "method": model.method,
         "layers": model.layers,
@@ -111,17 +113,37 @@ def model_to_json(model: Model) -> dict[str, Any]:
             "reaches": acceptance.reaches,
             "covariance": acceptance.covariance,
         },
+        "domains": domains
+        and {
+            "limits": domains.neighbourhood.limits,
+            "centre": domains.neighbourhood.centre,
+            "spread": domains.neighbourhood.spread,
+            "floor": domains.neighbourhood.floor,
+            "width": domains.neighbourhood.width,
+            "lag": domains.neighbourhood.lag,
+            "cell": domains.neighbourhood.cell,
+            "model": model_to_json(domains.model),
+        },
     }
 
 
 def model_from_json(document: dict[str, Any]) -> Model:
     """Build a model from the entries of its file, checking every shape and range."""
+    model = _read_parts(document)
+    require(len(model.scaling.matrix) == len(model.scaling.centre), "matrix")
+    return replace(model, domains=_read_domains(document.get("domains"), model))
+
+
+def _read_parts(document: dict[str, Any]) -> Model:
+    """Read all but the domains. The scaling may give fewer features than it takes rows."""
     layers = tuple(
         require_text(name, "layers") for name in require_list(document, "layers", MAX_LAYERS)
     )
     require(len(set(layers)) == len(layers), "layers")
     transforms = _read_transforms(document["transforms"], len(layers))
-    width = len(layers) + len(transforms.angles)
+    rows = len(layers) + len(transforms.angles)
+    matrix = require_array(document["scaling"], "matrix", (None, rows))
+    width = len(matrix)
     classes = tuple(
         _read_class(entry, len(layers)) for entry in require_list(document, "classes", MAX_CLASSES)
     )
@@ -133,10 +155,10 @@ def model_from_json(document: dict[str, Any]) -> Model:
         layers=layers,
         transforms=transforms,
         scaling=Scaling(
-            require_array(scaling, "centre", (width,)),
-            require_array(scaling, "matrix", (width, width)),
-            require_array(scaling, "covariance", (width, width), -1e300, 1e300),
-            require_array(scaling, "left_out", (width, width)) if scaling.get("left_out") else None,
+            require_array(scaling, "centre", (rows,)),
+            matrix,
+            require_array(scaling, "covariance", (rows, rows), -1e300, 1e300),
+            require_array(scaling, "left_out", (rows, rows)) if scaling.get("left_out") else None,
         ),
         prototypes=prototypes,
         class_of=class_of.astype(np.intp),
@@ -256,6 +278,25 @@ def _read_context(entry: dict[str, Any] | None, count: int, width: int) -> Spati
     return SpatialContext(
         float(require_array(entry, "strength", (), 0, MOST_STRENGTH)), smoothing, raw, smoothed
     )
+
+
+def _read_domains(entry: dict[str, Any] | None, outer: Model) -> Domains | None:
+    if entry is None:
+        return None
+    rows, inner = len(outer.scaling.centre), _read_parts(entry["model"])
+    plain = not (outer.context or outer.characters or inner.context or inner.transforms.steps)
+    same_classes = len(inner.classes) == len(outer.classes) and inner.measures == outer.measures
+    require(plain and same_classes and len(inner.layers) == 2 * rows, "domains")
+    neighbourhood = Neighbourhood(
+        require_array(entry, "limits", (rows, 2), -1e300, 1e300),
+        require_array(entry, "centre", (rows,), -1e300, 1e300),
+        require_array(entry, "spread", (rows,), 1e-300, 1e300),
+        require_array(entry, "floor", (rows,), 1e-30),
+        float(require_array(entry, "width", (), 0, WIDEST)),
+        float(require_array(entry, "lag", (), 0, WIDEST)),
+        float(require_array(entry, "cell", (), 1e-300)),
+    )
+    return Domains(neighbourhood, inner)
 
 
 def _read_characters(

@@ -16,9 +16,9 @@ from ..errors import InputError
 from ..features.transforms import Transforms
 from ..feedback import Feedback
 from ..model.classes import Legend, MapClass, describe_classes
+from ..model.halo import label_with_halo
 from ..model.model import Model, character_shares
-from ..model.predict import LabelledSample, Labeller, SampleRecorder, label_sample, label_with_halo
-from ..model.spatial import SpatialContext
+from ..model.predict import LabelledSample, Labeller, SampleRecorder, label_sample
 from ..threads import workers
 from ..wording import percent
 
@@ -122,23 +122,22 @@ class BlockTask:
     measures: tuple[str, ...]
 
     @property
-    def context(self) -> SpatialContext | None:
-        """The model's spatial context, if it has one and the cells lie on a grid."""
-        return self.model.context if self.axes else None
+    def halo(self) -> int:
+        """The cells around a block that its labels depend on."""
+        return self.model.halo(self.axes)
 
     def function(
         self, source: Source, read_box: Callable[[Box], Block], feedback: Feedback
     ) -> Callable[[Any], ClassifiedBlock]:
         """Return a function that reads and classifies the block at a place, on any thread."""
-        model, context = self.model, self.context
+        model, halo = self.model, self.halo
         labeller = Labeller(model, self.measures, feedback)
         slots = len(model.classes) + 1
 
         def classify(place: Any) -> ClassifiedBlock:
-            if context:
-                halo = context.reach(self.axes)
+            if halo:
                 block = read_box(grow_box(source.box(place), halo))
-                labels = label_with_halo(labeller, context, block)
+                labels = label_with_halo(labeller, block)
                 block = block.part((slice(halo, -halo),) * block.mask.ndim)
                 coverage = Coverage.from_block(block)
                 coverage.count_floored(block, model.transforms)
@@ -181,7 +180,7 @@ def label_blocks(
     which the legend's classes are described.
     """
     task = BlockTask(model, sample.axes, tuple(measures))
-    if task.context:
+    if task.halo:
         task = replace(task, measures=(*measures, *SampleRecorder.measures))
     slots = len(model.classes) + 1
     cells, areas, coverage = np.zeros(slots, np.int64), np.zeros(slots), Coverage()
@@ -197,7 +196,7 @@ def label_blocks(
         for block in blocks:
             labels = block.labels
             write(block.place, labels)
-            if task.context:
+            if task.halo:
                 on_map.record(source.box(block.place), labels)
             cells += block.cells
             areas += block.sizes

@@ -32,7 +32,7 @@ from .blocks import label_blocks
 from .dataset import Dataset, OpenDataset, Result
 from .provenance import Provenance, write_provenance
 from .run import Run
-from .transfer import warn_if_foreign, with_local_trends
+from .transfer import warn_if_foreign, with_local_cells, with_local_trends
 
 # Makes a new model from a saved one, given a sample of the layers.
 Revision = Callable[[Model, Sample, Workers, Feedback], Model]
@@ -92,6 +92,7 @@ def apply_model(
         source = data.source_like(model, _match_layers(data, model, matching, run.feedback))
         sample = _draw_sample(source, _sample_settings(model), run)
         model = with_local_trends(model, sample, run.feedback)
+        model = with_local_cells(model, sample, run.feedback)
         warn_if_foreign(model, sample, run.feedback)
         if revise:
             with workers(run.threads, modules) as pool:

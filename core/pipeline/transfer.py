@@ -11,9 +11,13 @@ from ..cells import Sample
 from ..errors import ModelError
 from ..features.transforms import ORDERS, fit_step, trend_covers
 from ..feedback import Feedback
+from ..methods.squares import cell_side
 from ..model.model import Model
+from ..model.neighbourhood import WIDEST
 from ..model.predict import LabelledSample, label_sample
 
+# Cells whose sides differ by less than this factor count as the same size.
+_SAME_CELL = 1.1
 # Cells that are compared with the model
 _JUDGED_CELLS = 10_000
 # A misfit lies beyond the model's 99th percentile of distance. For rounding, that is widened by
@@ -52,6 +56,35 @@ def with_local_trends(model: Model, sample: Sample, feedback: Feedback) -> Model
             feedback.note(f'This is another area, so the trend of "{name}" is fitted again.')
         values = steps[index].apply(values, lambda: sample.locations, Counter())
     return replace(model, transforms=replace(model.transforms, steps=tuple(steps)))
+
+
+def with_local_cells(model: Model, sample: Sample, feedback: Feedback) -> Model:
+    """Return the model, with its context covering the same ground on cells of another size."""
+    if not model.domains:
+        return model
+    if sample.axes != 2:
+        feedback.warn(
+            "This model classifies the cells of a map by the ground around them. Here each "
+            f"{sample.nouns[0]} only gets the class whose mean is nearest to its own values."
+        )
+        return model
+    old, cell = model.domains.neighbourhood, cell_side(sample)
+    ratio = old.cell / cell
+    # Cells that differ a thousandfold are in other map units, and their sizes do not compare.
+    if abs(np.log(ratio)) < np.log(_SAME_CELL) or abs(np.log(ratio)) > np.log(1000):
+        return model
+    if max(old.width, old.lag) * ratio > WIDEST:
+        raise ModelError(
+            f"The model was fitted on cells of {old.cell:g} map units, and these of {cell:g} are "
+            f"too fine for its spatial context. Set the cell size to {old.cell:g}."
+        )
+    say = feedback.warn if old.lag * ratio < 1 / 2 else feedback.note
+    say(
+        f"The model was fitted on cells of {old.cell:g} map units, and these are {cell:g}. Its "
+        "context covers the same ground, but textures compare best at the same cell size."
+    )
+    new = replace(old, width=old.width * ratio, lag=old.lag * ratio, cell=cell)
+    return replace(model, domains=replace(model.domains, neighbourhood=new))
 
 
 def warn_if_foreign(model: Model, sample: Sample, feedback: Feedback) -> None:

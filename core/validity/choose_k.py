@@ -72,12 +72,16 @@ Clusterer = Callable[[list[Floats], Floats, int], list[Integers]]
 @dataclass(frozen=True)
 class Search:
     """How a method clusters `features`, and the key in `INDICES` that its paper chooses by, or
-    "icl" for a mixture. Indices are measured after multiplying the features by `stretch`."""
+    "icl" for a mixture. Indices are measured after multiplying the features by `stretch`.
+
+    Features that are `smoothed` over a map show gaps even between loose groups of cells.
+    """
 
     features: Floats
     cluster: Clusterer
     index: str
     stretch: Floats | float = 1.0
+    smoothed: bool = False
 
 
 @dataclass(frozen=True)
@@ -215,7 +219,7 @@ def choose_clusters(
         ranked = sorted(candidates, key=lambda candidate: -candidate.score(index))
         best[index] = [candidate.clusters for candidate in ranked[:3]]
     usual = int(np.clip(round(np.sqrt(cells / 2)), 2, _USUAL_CLASSES)) if for_map else None
-    chosen, clear, reason = _recommend(candidates, search.index, curve, usual)
+    chosen, clear, reason = _recommend(candidates, search, curve, usual)
     choice = Choice(tuple(candidates), best, chosen.clusters, clear, reason)
     choice.log(feedback)
     return choice
@@ -249,22 +253,25 @@ def _elbows(curve: dict[int, float]) -> list[int]:
 
 
 def _recommend(
-    candidates: Sequence[KCandidate], index: str, curve: dict[int, float], usual: int | None
+    candidates: Sequence[KCandidate], search: Search, curve: dict[int, float], usual: int | None
 ) -> tuple[KCandidate, bool, str]:
     """Return the recommended candidate, whether its clusters are clear, and the reason.
 
     `curve` is the inertia by number of clusters, from 1. `usual` is the number of classes to aim
     for on a continuum, or None to go by the index.
     """
-    name = _INDEX_PHRASES[index]
+    index, name = search.index, _INDEX_PHRASES[search.index]
     best = max(candidates, key=lambda candidate: (candidate.sound, candidate.score(index)))
     stable = [candidate for candidate in candidates if candidate.sound]
     can_divide = usual is not None and any(candidate.balanced for candidate in stable)
-    # One class that holds most of the cells and most of the variance is not yet a unit.
+    # One class that holds most of the cells and most of the variance is not yet a unit. Nor
+    # are classes of smoothed features that leave most of it unexplained.
     complete = [
         candidate
         for candidate in stable
-        if candidate.balanced or not can_divide or candidate.inertia < _MOST_UNEXPLAINED * curve[1]
+        if (candidate.balanced and not search.smoothed)
+        or not can_divide
+        or candidate.inertia < _MOST_UNEXPLAINED * curve[1]
     ]
     parted = [candidate for candidate in complete if candidate.separation == 1]
     best_shows_units = best in complete and (

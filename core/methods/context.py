@@ -1,0 +1,164 @@
+"""The settings of spatial context, and the choice between its two kinds.
+
+Units that are uniform but for noise have sharp contacts and thin bodies, which `spatial` keeps.
+Textured ground, as nearly every real survey is, falls into `domains`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..cells import Sample
+from ..errors import SettingError
+from ..features.scaling import coherence, fit_scaling, is_multimodal
+from ..features.training import TrainingData
+from ..features.transforms import Transforms
+from ..feedback import Feedback
+from ..model.neighbourhood import WIDEST
+from ..model.spatial import MOST_STRENGTH
+from ..settings import setting
+from ..threads import Workers
+from ..validity.choose_k import MOST_CLUSTERS, choose_clusters
+from .centres import distinct_cells, kmeans_search
+from .domains import DomainCells, draw_domain_cells, first_neighbourhood
+from .squares import cell_side, measure_grain, read_some_squares
+
+# A map shows units down to about this share of its side, whatever its scale.
+_SHARE_OF_SIDE = 1 / 70
+# The widest neighbourhood that is chosen unasked, in cells
+_USUAL_WIDEST = 8.0
+# Each row doubles into a level and a texture, and the fit's time grows with their square.
+_MOST_ROWS = 100
+# Layers whose neighbours correlate less than this, beyond chance, show nothing on a map.
+_NOISE = 0.02
+_FEWEST_PAIRS = 400
+
+
+def spatial_setting(axes: tuple[int, ...] = (2, 3)) -> Any:
+    """Declare the strength of spatial context, which is on by default for maps."""
+    return setting(
+        0.0,
+        "Spatial context (0 for none)",
+        "Classifies each cell with the ground around it, which gives units instead of speckle. "
+        "0.5 keeps more detail, and 2 generalises further. 0 takes each cell alone, as the "
+        "papers do.",
+        low=0,
+        high=MOST_STRENGTH,
+        advanced=False,
+        axes=axes,
+        on_maps=1.0,
+    )
+
+
+def spatial_scale_setting() -> Any:
+    """Declare the size of the neighbourhood, for those who do not want it chosen."""
+    return setting(
+        0.0,
+        "Scale of the context, in map units (0 chooses it)",
+        "The radius over which each layer's level and texture are measured. Bodies much "
+        "narrower than twice this merge into their surroundings.",
+        low=0,
+        high=1e9,
+        axes=(2,),
+    )
+
+
+@dataclass(frozen=True)
+class ContextSettings:
+    """The `strength` of context, and its `scale` in map units or 0.
+
+    A method that cannot keep contacts `sharp` is given the narrowest domains instead.
+    """
+
+    strength: float
+    scale: float
+    sharp: bool = True
+
+
+def domain_cells(
+    settings: ContextSettings,
+    sample: Sample,
+    transforms: Transforms,
+    training: TrainingData,
+    workers: Workers,
+    feedback: Feedback,
+) -> DomainCells | None:
+    """Return the cells to fit domains on, or None if the data are not to have any."""
+    if not _may_have_domains(settings, sample, training):
+        return None
+    squares = read_some_squares(sample, transforms, workers, feedback.stage(0, 0.3))
+    cell = cell_side(sample)
+    if settings.scale:
+        width = _width_in_cells(settings.scale, cell)
+    elif not (width := _choose_width(settings, squares, training, workers, feedback.quiet())):
+        return None
+    feedback.note(
+        "Spatial context: each cell is classified by the level and the texture of the layers "
+        f"around it, at a scale of {width * cell:.4g} map units ({width:.2g} cells)."
+    )
+    for name in np.array(training.names)[np.ptp(training.values, axis=1) == 0]:
+        feedback.note(f'"{name}" is constant, so it has no influence.')
+    neighbourhood = first_neighbourhood(squares, training.values, width, cell)
+    return draw_domain_cells(sample, transforms, neighbourhood, workers, feedback.stage(0.3, 1))
+
+
+def _may_have_domains(settings: ContextSettings, sample: Sample, training: TrainingData) -> bool:
+    if not settings.strength:
+        return False
+    if not sample.axes:
+        raise SettingError("Spatial context needs a grid. Leave it out for a table.")
+    possible = sample.axes == 2 and len(training.values) <= _MOST_ROWS
+    if settings.scale and not possible:
+        raise SettingError(f"A scale of context needs a map of at most {_MOST_ROWS} layers.")
+    return possible and bool(settings.scale or not is_noise(training))
+
+
+def _choose_width(
+    settings: ContextSettings,
+    squares: Floats,
+    training: TrainingData,
+    workers: Workers,
+    feedback: Feedback,
+) -> float:
+    """Return the neighbourhood's width in cells, or 0 if the map's units have sharp contacts."""
+    grain = measure_grain(squares, workers, feedback)
+    if not grain.textured or (grain.white and _has_parted_units(training, workers, feedback)):
+        return 0.0 if settings.sharp else max(settings.strength, 1)
+    width = min(_SHARE_OF_SIDE * np.sqrt(training.population), grain.length / 2, _USUAL_WIDEST)
+    if not settings.sharp:  # many small classes can show more detail than a few large ones
+        width /= 2
+    return max(round(float(settings.strength * max(width, 1)), 1), 0.7)
+
+
+def _width_in_cells(scale: float, cell: float) -> float:
+    if scale > WIDEST * cell:
+        raise SettingError(
+            f"The scale of the context, {scale:g}, is {scale / cell:,.0f} cells of {cell:g} map "
+            f"units, and at most {WIDEST:g} are allowed. Give it in the units of the grid's CRS, "
+            "or set a larger cell size."
+        )
+    return max(scale / cell, 0.7)
+
+
+def _has_parted_units(training: TrainingData, workers: Workers, feedback: Feedback) -> bool:
+    """Return whether cells taken alone fall into classes that all have gaps between them."""
+    quiet = feedback.quiet()
+    features = fit_scaling(training, "sphere", quiet).apply(training.values)
+    numbers = range(2, min(distinct_cells(features, MOST_CLUSTERS), MOST_CLUSTERS) + 1)
+    choice = choose_clusters(kmeans_search(features, 0, quiet), numbers, 0, workers, quiet)
+    return choice.recommended.separation == 1
+
+
+def is_noise(training: TrainingData) -> bool:
+    """Return whether a grid's layers hold neither a pattern in space nor groups of values."""
+    paired = np.isfinite(training.neighbours).all(axis=0).sum()
+    if paired < _FEWEST_PAIRS:
+        return False
+    return not any(
+        coherence(values, neighbours) >= _NOISE or is_multimodal(values)
+        for values, neighbours in zip(training.values, training.neighbours, strict=True)
+    )
