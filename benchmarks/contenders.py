@@ -6,11 +6,17 @@ from .suite import Contender, Suite
 
 NAMES = [f"layer{number}" for number in range(6)]
 FILES = " ".join(f"{name}.tif" for name in NAMES)
+_FILTERED = "GRASS and r.neighbors"
 _MIXED = [f"{'degrees-' * (number >= 3)}{name}.tif" for number, name in enumerate(NAMES)]
 
 
-def grass_route(files: list[str]) -> str:
-    """Linked rather than imported, and exported with our own light compression."""
+def grass_route(files: list[str], majority: bool = False) -> str:
+    """Linked rather than imported, and exported with our own light compression.
+
+    A `majority` filter over 5 × 5 cells stands for spatial context.
+    """
+    result = "filtered" if majority else "classes"
+    mode = "r.neighbors input=classes output=filtered method=mode size=5"
     steps = [
         *(
             f"r.external input={file} output={name}"
@@ -20,7 +26,8 @@ def grass_route(files: list[str]) -> str:
         f"i.group group=g subgroup=g input={','.join(NAMES)}",
         "i.cluster group=g subgroup=g signaturefile=s classes=8",
         "i.maxlik group=g subgroup=g signaturefile=s output=classes",
-        "r.out.gdal -c input=classes output=out.tif type=Byte "
+        *([mode] if majority else []),
+        f"r.out.gdal -c input={result} output=out.tif type=Byte "
         "createopt=TILED=YES,COMPRESS=DEFLATE,ZLEVEL=1",
     ]
     return f"grass --tmp-location {files[0]} --exec sh -c '{' && '.join(steps)}'"
@@ -37,13 +44,15 @@ def _warp_then_grass() -> str:
     return " && ".join([*warps, grass_route(aligned)])
 
 
-def _command(verb: str, options: str) -> str:
+def _command(verb: str, options: str, spatial: int = 0) -> str:
+    """Cells are classified alone, as the peers do, unless `spatial` is given."""
+    options += "" if verb == "apply" else f" --spatial {spatial}"
     return f"lithocluster {verb} {FILES} {options} --output out.tif"
 
 
 def _processing(tool: str, options: str) -> str:
     inputs = " ".join(f"INPUT={name}.tif" for name in NAMES)
-    return f"qgis_process run lithocluster:{tool} -- {inputs} {options} OUTPUT=out.tif"
+    return f"qgis_process run lithocluster:{tool} -- {inputs} {options} SPATIAL=0 OUTPUT=out.tif"
 
 
 CONTENDERS = [
@@ -67,22 +76,26 @@ CONTENDERS = [
         _command("kmeans", "--clusters 8 --report out.html") + " && test -s out.html",
         peer="kmeans",
     ),
-    Contender("choosek", f"lithocluster choosek {FILES} && touch out.tif", peer="kmeans"),
+    Contender(
+        "choosek", f"lithocluster choosek {FILES} --spatial 0 && touch out.tif", peer="kmeans"
+    ),
     Contender("iwkmeans", _command("iwkmeans", "--clusters 8"), peer="kmeans"),
-    Contender("spatial", _command("kmeans", "--clusters 8 --spatial 1"), peer="kmeans"),
+    Contender(_FILTERED, grass_route(FILES.split(), majority=True), ("grass", "grass-core")),
+    Contender("sharp contacts", _command("kmeans", "--clusters 8", 1), peer=_FILTERED),
+    Contender("domains", _command("kmeans", "--clusters 8 --spatial-scale 200", 1), peer=_FILTERED),
     Contender("gmm", _command("gmm", "--clusters 8"), peer="kmeans"),
     Contender("som", _command("som", "--columns 12 --rows 10"), peer="OTB SOM"),
     Contender("apply", _command("apply", "--model model.json"), peer="GRASS"),
     Contender(
         "kmeans, Python API",
         f"python -c 'import lithocluster, sys; "
-        f'lithocluster.kmeans(sys.argv[1:], clusters=8, output="out.tif")\' {FILES}',
+        f'lithocluster.kmeans(sys.argv[1:], clusters=8, spatial=0, output="out.tif")\' {FILES}',
         peer="GRASS",
     ),
     Contender("gdalwarp, then GRASS", _warp_then_grass(), ("grass", "grass-core gdal-bin")),
     Contender(
         "kmeans, three layers reprojected",
-        f"lithocluster kmeans {' '.join(_MIXED)} --clusters 8 --output out.tif",
+        f"lithocluster kmeans {' '.join(_MIXED)} --clusters 8 --spatial 0 --output out.tif",
         peer="gdalwarp, then GRASS",
     ),
     Contender("QGIS start-up", "qgis_process help lithocluster:kmeans && touch out.tif"),

@@ -12,7 +12,7 @@ from .contenders import FILES
 from .suite import Contender, Suite
 
 _WITH_CLUSTER = "python -m lithocluster.benchmarks.dask_cluster"
-_RUNS = {"kmeans": "kmeans --clusters 8", "spatial": "kmeans --clusters 8 --spatial 1"}
+_RUNS = {"kmeans": "kmeans --clusters 8 --spatial 0", "spatial": "kmeans --clusters 8 --spatial 1"}
 
 
 def _pair(name: str, options: str) -> tuple[Contender, Contender]:

@@ -128,7 +128,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--only", nargs="+", choices=VERBS, default=VERBS)
     parser.add_argument("--spatial", type=float, default=1, help="0 labels each cell alone")
     options = parser.parse_args(arguments)
-    plain = {verb: ours(verb) for verb in options.only}
+    plain = {verb: ours(verb, spatial=0) for verb in options.only}
     spatial = {
         f"{verb}, spatial={options.spatial:g}": ours(verb, spatial=options.spatial)
         for verb in options.only

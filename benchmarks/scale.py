@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from .suite import Contender, Suite
 
-_KMEANS = "kmeans --clusters 8"
+_KMEANS = "kmeans --clusters 8 --spatial 0"
 _METHODS = {
     "kmeans": _KMEANS,
-    "som": "som --columns 12 --rows 10",
-    "spatial": f"{_KMEANS} --spatial 1",
+    "som": "som --columns 12 --rows 10 --spatial 0",
+    "sharp contacts": "kmeans --clusters 8",
+    "domains": "kmeans --clusters 8 --spatial-scale 200",
 }
 
 

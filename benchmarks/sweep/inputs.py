@@ -30,7 +30,7 @@ _TRAINING_SIDE = 20
 def _rasters(side: int, seed: int) -> None:
     stack.write_layers(Path(), side, seed)
     outputs = {"output": "classes.tif", "distance": "distance.tif", "model": "grids.json"}
-    rasters.kmeans(LAYERS, clusters=8, **outputs)
+    rasters.kmeans(LAYERS, clusters=8, spatial=0, **outputs)
     peers.save_model("grids", 8)
     with rasterio.open("classes.tif") as raster:
         classes, place, step = raster.read(1), raster.transform, side / _TRAINING_SIDE

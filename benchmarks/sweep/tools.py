@@ -71,6 +71,8 @@ def _clustering(
     for verb, (baseline, call, options) in verbs.items():
         peers: list[Peer] = [f"peers.{call.format(kind)}"]
         more: dict[str, Any] = {}
+        if kind == "grids" and verb != "apply":  # the baselines classify each cell alone
+            options = options | {"spatial": 0}
         if kind == "grids" and verb.endswith("kmeans"):
             baseline, peers = f"GRASS or {baseline}", [*peers, _GRASS]
         elif kind == "volume":

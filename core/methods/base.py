@@ -325,7 +325,10 @@ class Partition(Clustering):
         if not self.spatial:
             return super().fit_cells(sample, transforms, training, workers, feedback)
         model = super().fit_cells(sample, transforms, training, workers, feedback.stage(0, 0.6))
-        settings = RefitSettings(self.spatial, self.class_covariance, self.metric, self.seed)
+        weighted = bool(np.ptp(training.weights))
+        settings = RefitSettings(
+            self.spatial, self.class_covariance, self.metric, self.seed, weighted
+        )
         model, mean = add_spatial_context(model, sample, settings, workers, feedback.stage(0.6, 1))
         # In strong white noise every cell's silhouette is low, though its neighbours make it sure.
         usual = round(float(np.clip(mean / 2, _LEAST_SOLID, _SOLID_WITH_CONTEXT)), 2)

@@ -54,12 +54,16 @@ _MOST_VALUES = 3_000_000
 
 @dataclass(frozen=True)
 class RefitSettings:
-    """The strength of context, the classes' kind of covariance, and the silhouette's metric."""
+    """The strength of context, the classes' kind of covariance, and the silhouette's metric.
+
+    Layers that the user `weighted` make the classes round, as a fitted shape would undo that.
+    """
 
     strength: float
     covariance: str
     metric: str
     seed: int
+    weighted: bool = False
 
 
 def add_spatial_context(
@@ -81,7 +85,9 @@ def add_spatial_context(
     alone = nearest(centres, append_norms(sampled))
     margin = longest_reach(axes, strength)
     patches = draw_patches(sample, alone, model, margin, workers, feedback.stage(0, 0.4))
-    weights, shapes = patches.cores(patches.weights), settings.covariance
+    shared = "round" if settings.weighted else "tied"
+    weights = patches.cores(patches.weights)
+    shapes = shared if settings.covariance == "tied" else settings.covariance
     unsmoothed = patches.cores(patches.features)
     raw = PatchCells(unsmoothed, weights, shapes, strength)
     first = model.winners(raw.augmented)
@@ -89,7 +95,7 @@ def add_spatial_context(
     features = patches.cores(smoothing.apply(patches.features, patches.present))
     smoothed = PatchCells(features, weights, shapes, strength)
 
-    tied = smoothed if shapes == "tied" else PatchCells(features, weights, "tied", strength)
+    tied = smoothed if shapes == shared else PatchCells(features, weights, shared, strength)
     start = nearest(centres, raw.augmented)
     best = _best_fit(
         tied, start, count, smoothing, settings.seed, workers, feedback.stage(0.4, 0.9)
@@ -203,7 +209,8 @@ class SpatialFit:
 
 
 class PatchCells:
-    """Features of the patches' cores. `shapes` is the kind of covariance, as in `Gmm`."""
+    """Features of the patches' cores. `shapes` is the kind of covariance, as in `Gmm`, or "round"
+    for one that all classes share and that is the same in every direction."""
 
     def __init__(self, features: Floats, weights: Floats, shapes: str, strength: float) -> None:
         self.present: Mask = weights > 0
@@ -227,7 +234,9 @@ class PatchCells:
         offsets = np.einsum("kf,kg->kfg", centroids - means, centroids - means)
         offsets -= np.einsum("kf,kg->kfg", centroids, centroids)
         pooled = (self._squares + np.tensordot(sizes, offsets, 1)) / sizes.sum() + self._ridge
-        if self._shapes == "tied":
+        if self._shapes == "round":
+            pooled = np.linalg.eigvalsh(pooled)[-1] * np.eye(len(pooled))
+        if self._shapes in ("tied", "round"):
             return SpatialFit(posteriors, means, pooled[None], sizes)
         prior, counts = _POOLED * len(self.features), sizes[:, None, None]
         squares = np.array([(self._weighted * row) @ self.features.T for row in posteriors])
