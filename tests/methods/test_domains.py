@@ -120,7 +120,7 @@ def test_a_weight_decides_which_layer_the_classes_follow(heavy, scale):
 @pytest.mark.parametrize("layers", [1, 4])
 def test_pure_noise_is_pale_and_said_to_be_noise(verb, layers, log):
     noise = np.random.default_rng(0).normal(size=(layers, 80, 80))
-    result = getattr(lithocluster, verb)(noise, feedback=lithocluster.Feedback(warn=log.append))
+    result = getattr(lithocluster, verb)(noise, feedback=lithocluster.Feedback(warning=log.append))
     assert log.mentions("pure noise")
     assert result.opacity.mean() < 0.7 * 255
 
