@@ -6,7 +6,7 @@ Textured ground, as nearly every real survey is, falls into `domains`.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,10 @@ from ..model.neighbourhood import WIDEST
 from ..model.spatial import MOST_STRENGTH
 from ..settings import setting
 from ..threads import Workers
-from ..validity.choose_k import MOST_CLUSTERS, choose_clusters
+from ..validity.choose_k import choose_clusters
 from .centres import distinct_cells, kmeans_search
 from .domains import DomainCells, draw_domain_cells, first_neighbourhood
-from .squares import cell_side, measure_grain, read_some_squares
+from .squares import Grain, adjacent_cells, cell_side, measure_grain, read_some_squares
 
 # A map shows units down to about this share of its side, whatever its scale.
 _SHARE_OF_SIDE = 1 / 70
@@ -33,6 +33,10 @@ _SHARE_OF_SIDE = 1 / 70
 _USUAL_WIDEST = 8.0
 # Each row doubles into a level and a texture, and the fit's time grows with their square.
 _MOST_ROWS = 100
+# Cells alone show units if there are this many, this share of them have a gap all round, and this
+# share of adjacent cells are in the same one. See test_units_with_gaps_keep_their_dykes.
+_FEWEST_UNITS, _LEAST_PARTED, _LEAST_SAME = 4, 0.4, 0.85
+_MOST_UNITS, _JUDGED_CELLS = 9, 8000
 # Layers whose neighbours correlate less than this, beyond chance, show nothing on a map.
 _NOISE = 0.02
 _FEWEST_PAIRS = 400
@@ -126,7 +130,7 @@ def _choose_width(
 ) -> float:
     """Return the neighbourhood's width in cells, or 0 if the map's units have sharp contacts."""
     grain = measure_grain(squares, workers, feedback)
-    if not grain.textured or (grain.white and _has_parted_units(training, workers, feedback)):
+    if not grain.textured or _has_units(squares, grain, training, workers, feedback):
         return 0.0 if settings.sharp else max(settings.strength, 1)
     width = min(_SHARE_OF_SIDE * np.sqrt(training.population), grain.length / 2, _USUAL_WIDEST)
     if not settings.sharp:  # many small classes can show more detail than a few large ones
@@ -144,13 +148,31 @@ def _width_in_cells(scale: float, cell: float) -> float:
     return max(scale / cell, 0.7)
 
 
-def _has_parted_units(training: TrainingData, workers: Workers, feedback: Feedback) -> bool:
-    """Return whether cells taken alone fall into classes that all have gaps between them."""
-    quiet = feedback.quiet()
-    features = fit_scaling(training, "sphere", quiet).apply(training.values)
-    numbers = range(2, min(distinct_cells(features, MOST_CLUSTERS), MOST_CLUSTERS) + 1)
-    choice = choose_clusters(kmeans_search(features, 0, quiet), numbers, 0, workers, quiet)
-    return choice.recommended.separation == 1
+def _has_units(
+    squares: Floats, grain: Grain, training: TrainingData, workers: Workers, feedback: Feedback
+) -> bool:
+    """Return whether cells taken alone fall into units, so that averaging could only blur them.
+
+    The bands of one textured domain have gaps between them too, but are few and narrow.
+    """
+    values, neighbours = adjacent_cells(squares, _JUDGED_CELLS)
+    if values.shape[1] < _FEWEST_PAIRS:
+        return False
+    scaling = fit_scaling(
+        replace(training, values=values, neighbours=neighbours), "sphere", feedback
+    )
+    features = scaling.apply(values)
+    if (most := min(distinct_cells(features, _MOST_UNITS), _MOST_UNITS)) < 2:
+        return False
+    search = kmeans_search(features, 0, feedback)
+    best = choose_clusters(search, range(2, most + 1), 0, workers, feedback).recommended
+    if grain.white and best.separation == 1:
+        return True
+    if best.clusters < _FEWEST_UNITS or best.separation < _LEAST_PARTED:
+        return False
+    pairs = np.hstack([features, scaling.apply(neighbours)])
+    here, there = search.cluster([features], pairs, best.clusters)[0].reshape(2, -1)
+    return bool(np.mean(here == there) >= _LEAST_SAME)
 
 
 def is_noise(training: TrainingData) -> bool:

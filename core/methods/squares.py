@@ -53,6 +53,17 @@ def read_square(
     return block, values.reshape(-1, *block.mask.shape)
 
 
+def adjacent_cells(squares: Floats, most: int) -> tuple[Floats, Floats]:
+    """Return (rows, cells) of some complete cells in (rows, squares, height, width), and the same
+    of a neighbour of each."""
+    complete = np.isfinite(squares).all(axis=0)
+    places = np.nonzero(complete[:, :-1, :-1] & complete[:, 1:, :-1] & complete[:, :-1, 1:])
+    drawn = np.random.default_rng(0).choice(len(places[0]), min(most, len(places[0])), False)
+    square, row, column = (indices[drawn] for indices in places)
+    down = np.arange(len(drawn)) % 2
+    return squares[:, square, row, column], squares[:, square, row + down, column + 1 - down]
+
+
 def cell_side(sample: Sample) -> float:
     """Return the side of a map's cells in map units, or that of a square of the same area."""
     places = sample.patch(0, 1).locations().reshape(2, 3, 3)

@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 import lithocluster
 from lithocluster.benchmarks import quality_field
+from lithocluster.core.demo import generate_survey
 from lithocluster.core.errors import ModelError, SettingError
 from lithocluster.core.model.neighbourhood import Neighbourhood
 from lithocluster.tests.support import surveys
@@ -93,6 +94,16 @@ def test_faded_cells_are_wrong_far_more_often_than_solid_ones(verb):
     wrong, solid = units[result.classes - 1] != truth, result.opacity >= 230
     assert len(result.model.classes) == 4 and solid.mean() > 0.5
     assert wrong[~solid].mean() > 3 * wrong[solid].mean() and wrong.mean() < 0.04
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_units_with_gaps_keep_their_dykes(seed):
+    survey = generate_survey(seed=seed)
+    classes = lithocluster.kmeans(survey.layers).classes
+    dykes, granite = (survey.truth == survey.units.index(u) + 1 for u in ("Dolerite", "Granite"))
+    inside = dykes & ndimage.binary_closing(granite, iterations=8)
+    assert inside.sum() > 100
+    assert (classes[inside] != np.bincount(classes[granite]).argmax()).mean() > 0.8
 
 
 def test_a_heavy_tail_takes_no_class():
