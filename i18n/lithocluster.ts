@@ -191,6 +191,14 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>DEM for the backdrop</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Only for display: the map is loaded over its hillshade. Left blank, it is any of the layers that is marked or named as elevation. With none, the backdrop is white.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Classes</source>
       <translation type="unfinished" />
     </message>
@@ -915,7 +923,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Layers, a colon, then steps: log, asinh, clip 2, normal, angle 360, angle 180, clr, detrend, weight 2, group (the layers count as one), skip, use, or none (no automatic transform). * stands for any text in a name, and ; for a new line.</source>
+      <source>Layers, a colon, then steps: log, asinh, clip 2, normal, angle 360, angle 180, clr, ilr, detrend, weight 2, group (the layers count as one), skip, use, or none (no automatic transform). * stands for any text in a name, and ; for a new line.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -979,6 +987,22 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Spatial context (0 for none)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Classifies each cell with the ground around it, which gives units instead of speckle. 0.5 keeps more detail, and 2 generalises further. 0 takes each cell alone, as the papers do.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Scale of the context, in map units (0 chooses it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The radius over which each layer's level and texture are measured. Bodies much narrower than twice this merge into their surroundings.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Scaling</source>
       <translation type="unfinished" />
     </message>
@@ -987,7 +1011,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Sphere, leaving out weak directions that are only noise</source>
+      <source>Sphere, damping directions that are noise</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1239,6 +1263,62 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Derive grids</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Makes the grids that are worth clustering from magnetics, gravity and radiometrics.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>rtp reduces to the pole, which puts magnetic anomalies over their sources. vd is the vertical derivative, thd the total horizontal derivative, tilt the tilt angle, and as the analytic signal. up N continues upwards by N metres, and residual N is what that removes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>smooth N and texture N give the local mean and roughness of any layer, and Th/K divides two layers. keep copies a layer as it is.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each filter gives one band, and acts on the original layer. To filter a filter's result, write "rtp then vd". Holes and ragged edges need no preparation.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The grids to filter. Every band is a layer.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Filters (such as  rtp, up 200, vd)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A band for each of: rtp, vd, thd, tilt, as, up N, residual N, smooth N, texture N, keep, and ratios such as Th/K. N is in metres. Each acts on the original layer, unless chained as in "rtp then vd". Name the layer as in "TMI: rtp, vd; Gravity: residual 5000".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Inclination, for rtp</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Of the Earth's field when the survey was flown, in degrees. It is positive downwards, so negative south of the magnetic equator.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Declination, for rtp</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Of the Earth's field when the survey was flown, in degrees east of grid north.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Derived grids</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A named band for each filter, in order.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Groups cells into classes that each have their own spread, and gives their probabilities.</source>
       <translation type="unfinished" />
     </message>
@@ -1260,14 +1340,6 @@
     </message>
     <message>
       <source>With 0, every number from 2 to 12 is tried and the best stable one used.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Spatial context (0 for none, 1 recommended)</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Lets neighbours inform each cell's class. It removes speckle, but keeps contacts sharp and thin bodies that have real contrast. 2 and 4 generalise further.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1303,11 +1375,11 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Probability margin from which cells are solid</source>
+      <source>Certainty from which cells are solid (0 for the usual)</source>
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The margin is the probability of a cell's class less that of the next most likely.</source>
+      <source>With spatial context it is the silhouette, usually 0.25. Without, it is the probability of a cell's class less that of the next most likely, usually 0.5.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1539,6 +1611,14 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Also lasio, to read LAS well logs</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For the table tools.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Package folder</source>
       <translation type="unfinished" />
     </message>
@@ -1559,11 +1639,11 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Silhouette from which cells are solid</source>
+      <source>Silhouette from which cells are solid (0 for the usual)</source>
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The scale is fixed, not stretched to the data, so that maps can be compared.</source>
+      <source>That is 0.25 with spatial context (less in strong speckle), and 0.5 without. Give the same number to maps that are to be compared.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2398,6 +2478,10 @@
 For a seismic tool, add its package's name to the second command, and tick it here.
 
 To remove the packages, close QGIS and delete the folder &lt;i&gt;lithocluster&lt;/i&gt; at the top of the profile (Settings, User Profiles, Open Active Profile Folder).</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Backdrop of {}</source>
       <translation type="unfinished" />
     </message>
     <message>
