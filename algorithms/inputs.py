@@ -43,6 +43,7 @@ from ..core.names import one_line
 from ..core.redaction import public_layer_name
 from ..core.settings import SettingsT
 from ..core.wording import quoted
+from .raster_inputs import VIRTUAL, is_file, save_virtual_raster
 from .text_encoding import decoded_source
 
 Parameters = dict[str, Any]
@@ -153,6 +154,8 @@ class Arguments:
     def raster(self, name: str) -> Layer:
         """Return a required raster."""
         layer = self.raster_layer(name)
+        if layer is None and is_file(self.parameters.get(name)):
+            return Layer(self.parameters[name])
         if layer is None:
             raise InputError(self.algorithm.invalidRasterError(self.parameters, name))
         return plain_layer(layer)
@@ -162,8 +165,15 @@ class Arguments:
         return self.raster(name) if self.parameters.get(name) else None
 
     def rasters(self, name: str) -> list[Layer]:
-        """Return a list of rasters."""
-        return list(map(plain_layer, self.value(self.algorithm.parameterAsLayerList, name)))
+        """Return a list of rasters. A file that QGIS does not open as one is left to core."""
+        given, rasters = self.parameters.get(name), []
+        for item in given if isinstance(given, list) else [given]:
+            layers = self.algorithm.parameterAsLayerList({name: item}, name, self.context)
+            if is_file(item) and not any(isinstance(layer, QgsRasterLayer) for layer in layers):
+                rasters.append(Layer(item))
+            else:
+                rasters += map(plain_layer, layers)
+        return rasters
 
     def vector_layer(self, name: str) -> QgsVectorLayer | None:
         """Return the layer behind a feature source, if there is one."""
@@ -284,7 +294,7 @@ def _source_file(provider: str, source: str) -> str:
 
 def plain_layer(layer: QgsMapLayer) -> Layer:
     """Return the layer for core, with the CRS and nodata values that the user set in QGIS."""
-    if not isinstance(layer, QgsRasterLayer) or layer.providerType() != "gdal":
+    if not isinstance(layer, QgsRasterLayer) or layer.providerType() not in ("gdal", VIRTUAL):
         name = public_layer_name(layer.name(), layer.source())
         raise InputError(
             f'"{name}" is not a grid on disk. A web map is a picture, not measurements. '
@@ -294,10 +304,11 @@ def plain_layer(layer: QgsMapLayer) -> Layer:
     provider = layer.dataProvider()
     bands = range(1, layer.bandCount() + 1)
     registry = QgsProviderRegistry.instance()
-    parts = registry.decodeUri("gdal", layer.source())
+    source = save_virtual_raster(layer) if layer.providerType() == VIRTUAL else layer.source()
+    parts = registry.decodeUri("gdal", source)
     options = dict(option.split("=", 1) for option in parts.pop("openOptions", None) or ())
     return Layer(
-        registry.encodeUri("gdal", parts) if options else layer.source(),
+        registry.encodeUri("gdal", parts) if options else source,
         layer.name(),
         wkt(layer.crs()) if layer.crs() != provider.crs() else "",
         {band: [_bounds(span) for span in provider.userNoDataValues(band)] for band in bands},

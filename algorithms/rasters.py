@@ -14,9 +14,7 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
-    QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterRasterDestination,
-    QgsProcessingParameterRasterLayer,
 )
 
 from ..core.features.recipe import TransformSettings
@@ -32,6 +30,7 @@ from .clustering import Data, clustering_tools
 from .dialog import Dialog
 from .inputs import Arguments, known_shapes
 from .outputs import Results
+from .raster_inputs import RasterParameter, RastersParameter
 from .tool import Tool
 
 _LEGEND = (
@@ -99,7 +98,7 @@ class RasterData(Data[RasterDataset]):
     def add_input(self, dialog: Dialog, help: str = "") -> None:
         help = help or "Grids with any cell size, extent or CRS. Every band is used."
         kind = Qgis.ProcessingSourceType.Raster
-        dialog.add(QgsProcessingParameterMultipleLayers("INPUT", "Layers", kind), help)
+        dialog.add(RastersParameter("INPUT", "Layers", kind), help)
 
     def add_training(self, dialog: Dialog) -> None:
         kinds = [Qgis.ProcessingSourceType.VectorPolygon, Qgis.ProcessingSourceType.VectorPoint]
@@ -116,7 +115,7 @@ class RasterData(Data[RasterDataset]):
         dialog.add_settings(AlignmentSettings)
         polygons = [Qgis.ProcessingSourceType.VectorPolygon]
         kinds = {
-            "reference": QgsProcessingParameterRasterLayer,
+            "reference": RasterParameter,
             "extent": QgsProcessingParameterExtent,
             "mask": partial(QgsProcessingParameterFeatureSource, types=polygons),
         }
@@ -207,7 +206,7 @@ class PrepareStack(Tool[PrepareInputs]):
 class GeosoftInputs(NamedTuple):
     """A .grd file, and any CRS to assign to it as WKT."""
 
-    path: Path
+    source: str
     crs: str
 
 
@@ -247,13 +246,14 @@ class ImportGeosoft(Tool[GeosoftInputs]):
         )
 
     def read(self, arguments: Arguments) -> GeosoftInputs:
-        return GeosoftInputs(arguments.path("INPUT"), arguments.crs("CRS"))
+        source = arguments.value(arguments.algorithm.parameterAsFile, "INPUT")
+        return GeosoftInputs(source, arguments.crs("CRS"))
 
     def name_outputs(self, inputs: GeosoftInputs, results: Results) -> None:
-        results.name_raster("OUTPUT", inputs.path.stem)
+        results.name_raster("OUTPUT", Path(inputs.source).stem)
 
     def run(self, inputs: GeosoftInputs, run: Run, results: Results) -> None:
-        import_geosoft(inputs.path, inputs.crs, load_driver("gdal"), run)
+        import_geosoft(inputs.source, inputs.crs, load_driver("gdal"), run)
 
 
 TOOLS = (*clustering_tools(RasterData()), PrepareStack(), ImportGeosoft())

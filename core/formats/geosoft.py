@@ -26,6 +26,7 @@ from ..grid import Grid, Window
 from ..names import one_line
 from .documents import read_xml
 from .driver import Band, DriverError, RasterInfo
+from .grids.position import grid_on_nodes
 
 HEADER_BYTES = 512
 MAX_SIDE = 1_000_000
@@ -304,11 +305,8 @@ class GeosoftHeader:
     @property
     def grid(self) -> Grid:
         """The grid, with the northern row first and each cell centred on its node."""
-        height, width = (self.vectors, self.elements)[:: -1 if self.by_column else 1]
-        right, down = self.turn * self.spacing[0], self.turn * -1j * self.spacing[1]
-        corner = self.origin - right / 2 - down * (height - 0.5)
-        transform = corner.real, right.real, down.real, corner.imag, right.imag, down.imag
-        return Grid(height, width, transform)
+        shape = (self.vectors, self.elements)[:: -1 if self.by_column else 1]
+        return grid_on_nodes(shape, self.origin, self.spacing, self.rotation)
 
     @property
     def turn(self) -> complex:

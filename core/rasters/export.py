@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError, RasterLayout, RasterWriter, float_type
 from ..formats.geosoft import GeosoftReader, is_geosoft
 from ..formats.geotiff import create_geotiff, float_layout
+from ..formats.grids.archive import GridFile
 from ..grid import TILE, Window, crs_name
 from ..methods.base import prepare_training
 from ..names import one_line
@@ -91,29 +93,41 @@ def _write_stack(
     return names
 
 
-def import_geosoft(source: Path, crs: str, driver: Driver, run: Run) -> None:
+def import_geosoft(source: str, crs: str, driver: Driver, run: Run) -> None:
     """Write a Geosoft grid to the run's "output", in real units and on its own nodes.
 
-    A `crs` that is not empty replaces the one in the grid's .xml file.
+    `source` is a path, or GDAL's name for a file in a .zip. A `crs` that is not empty replaces
+    the one in the grid's .xml file.
     """
-    feedback = run.feedback
-    with driver.session(), closing(_open_geosoft(source)) as reader:
+    feedback, path = run.feedback, Path(source)
+    with driver.session(), _open_geosoft(source) as reader:
         raster = reader.describe()
-        _note_grid(source.name, reader, feedback)
+        _note_grid(path.name, reader, feedback)
         grid = replace(raster.grid, crs=_choose_crs(reader, crs, driver, feedback))
-        layout = float_layout(grid, [one_line(source.stem)], float_type(raster.bands).name)
+        layout = float_layout(grid, [one_line(path.stem)], float_type(raster.bands).name)
         draft = run.reserve_rasters(raster.files)["output"]
         with create_geotiff(draft, layout, driver, feedback, run.threads) as writer:
             try:
                 sample = _copy_grid(reader, writer, layout, feedback)
             except DriverError as error:
-                raise _unreadable(source, error) from error
+                raise _unreadable(path, error) from error
         if not sample.size:
-            feedback.note(f'"{source.name}" holds only dummies, so the layer is empty.')
+            feedback.note(f'"{path.name}" holds only dummies, so the layer is empty.')
         write_qml(draft, stretch_qml(sample))
 
 
-def _open_geosoft(source: Path) -> GeosoftReader:
+@contextmanager
+def _open_geosoft(source: str) -> Iterator[GeosoftReader]:
+    with closing(GridFile(source)) as file:
+        try:
+            path = file.path()
+        except DriverError as error:
+            raise _unreadable(Path(source), error) from error
+        with closing(_geosoft_reader(path)) as reader:
+            yield reader
+
+
+def _geosoft_reader(source: Path) -> GeosoftReader:
     try:
         return GeosoftReader(str(source))
     except DriverError as error:

@@ -24,10 +24,10 @@ from ..formats.driver import (
     RasterReader,
     float_type,
 )
-from ..formats.geosoft import GeosoftReader, is_geosoft
+from ..formats.grids.opening import RasterSource
 from ..formats.nodata import FillValues
 from ..formats.truncation import is_truncated
-from ..grid import TILE, Window
+from ..grid import NO_TRANSFORM, TILE, Window
 from ..redaction import default_names, public_path, redact_source
 from .strips import UnpackedStrips, has_costly_strips
 
@@ -71,6 +71,11 @@ class OpenLayer:
         self._lock = threading.Lock()
         self._strips: UnpackedStrips | None = None
         source = layer.source
+        self._source = (
+            RasterSource(source, layer.open_options, driver, feedback)
+            if isinstance(source, str)
+            else source
+        )
         stem, self.own_name = default_names(source) if isinstance(source, str) else ("", "array")
         # QGIS calls every grid of a netCDF file after the file, unless the user chose a name.
         self.name = self.own_name if layer.name in ("", stem) else layer.name
@@ -100,6 +105,11 @@ class OpenLayer:
                 else ""
             )
             raise InputError(f'"{self.name}" has no bands of real numbers.{hint}')
+        if isinstance(source, str) and self.grid.transform == NO_TRANSFORM:
+            feedback.warn(
+                f'"{self.name}" has no position, so its cells are placed by row and column. '
+                "Georeference it if it is a map."
+            )
         if has_costly_strips(stored := self._describe_storage(raster)):
             self._strips = UnpackedStrips(
                 self._decode, self.grid.window, len(self.bands), stored.strip_rows, self.dtype
@@ -197,6 +207,8 @@ class OpenLayer:
             self._readers.pop().close()
         if self._strips:
             self._strips.close()
+        if isinstance(self._source, RasterSource):
+            self._source.close()
 
     def _describe_storage(self, raster: RasterInfo) -> RasterInfo:
         """The first file behind a VRT, whose own blocks say nothing of how its cells are stored."""
@@ -217,12 +229,8 @@ class OpenLayer:
         return known - set(files)
 
     def _open(self) -> RasterReader:
-        source = self._layer.source
-        if not isinstance(source, str):
-            return ArrayReader(source)
-        if is_geosoft(source):
-            return GeosoftReader(source)
-        return self._driver.open_raster(source, self._layer.open_options)
+        source = self._source
+        return source.open() if isinstance(source, RasterSource) else ArrayReader(source)
 
     @contextmanager
     def _reader(self) -> Iterator[RasterReader]:

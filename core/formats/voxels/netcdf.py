@@ -154,6 +154,12 @@ def coordinate_variable(dimension: str, variables: Mapping[str, Variable]) -> st
     return next((name for name in along if axis_role(name, variables[name])), "")
 
 
+def grid_mapping(variable: Variable, variables: Mapping[str, Variable]) -> Variable | None:
+    """Return the variable whose attributes describe another's CRS, if there is one."""
+    named = variables.get(str(variable.attributes.get("grid_mapping", "")).partition(":")[0])
+    return named or variables.get("spatial_ref") or variables.get("crs")
+
+
 def recognises(opening: bytes) -> bool:
     """Return whether a file's first bytes are those of classic NetCDF or of HDF5."""
     return opening.startswith((*NETCDF_MAGIC, b"\x89HDF\r\n\x1a\n"))
@@ -165,7 +171,7 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
         if is_truncated_netcdf(path):
             raise InputError(f'"{path.name}" is cut short or damaged. Copy it again.')
         with (
-            _link_with_plain_name(path) as plain,
+            link_with_plain_name(path) as plain,
             closing(driver.open_netcdf(plain)) as file,
             np.errstate(all="ignore"),
         ):
@@ -177,8 +183,8 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
 
 
 @contextmanager
-def _link_with_plain_name(path: Path) -> Iterator[Path]:
-    """Some Unix builds of libnetcdf hand a file's name to a shell, unquoted."""
+def link_with_plain_name(path: Path) -> Iterator[Path]:
+    """Yield a safe name for a file: some Unix builds of libnetcdf hand it to a shell, unquoted."""
     if os.name == "nt":
         yield path
         return
@@ -201,14 +207,13 @@ def _read_grid(
 
     require_memory(f'"{path.name}"', 4 * (len(names) + 1) * math.prod(shape))
     axes = [
-        _read_axis(file, variables, coordinate_variable(dimension, variables))
+        read_axis(file, variables, coordinate_variable(dimension, variables))
         for dimension in dimensions
     ]
     vertical = axes[0].vertical(path.name, reading.vertical, feedback)
-    mapping = variables.get(str(first.attributes.get("grid_mapping", "")).partition(":")[0])
-    mapping = mapping or variables.get("spatial_ref") or variables.get("crs")
+    mapping = grid_mapping(first, variables)
     crs = (
-        _read_crs(path, names[0], mapping.attributes, axes[2].unit, driver, feedback)
+        read_crs(path, names[0], mapping.attributes, axes[2].unit, driver, feedback)
         if mapping
         else ""
     )
@@ -227,14 +232,14 @@ def _read_grid(
             for axis, dimension in enumerate(variable.dimensions)
             if dimension not in dimensions
         ]
-        stored = _read_values(file, name, variable, np.float32, limited=True).squeeze(tuple(lone))
+        stored = read_values(file, name, variable, np.float32, limited=True).squeeze(tuple(lone))
         properties[name] = np.ascontiguousarray(order(variable).to_mesh(stored))
     others = [
         coordinate_variable(dimension, variables)
         for dimension in first.dimensions
         if dimension not in dimensions
     ]
-    axes += [_read_axis(file, variables, name) for name in others if name]
+    axes += [read_axis(file, variables, name) for name in others if name]
     native = NetcdfWriter(first, order(first), axes, vertical, mapping, crs)
     coded = frozenset(name for name in names if "flag_values" in variables[name].attributes)
     return Voxels(mesh, properties, (str(path),), native, coded)
@@ -295,19 +300,20 @@ def _spatial_dimensions(variable: Variable, variables: Mapping[str, Variable]) -
     return by_role["Z"], by_role["Y"], by_role["X"]
 
 
-def _read_axis(file: Variables, variables: Mapping[str, Variable], name: str) -> NetcdfAxis:
+def read_axis(file: Variables, variables: Mapping[str, Variable], name: str) -> NetcdfAxis:
+    """Read a coordinate variable, with any bounds."""
     variable = variables[name]
     linked = str(variable.attributes.get("bounds", ""))
     bounds = None
     if linked in variables and variables[linked].numeric:
         if variables[linked].shape == (*variable.shape, 2):
-            bounds = _read_values(file, linked, variables[linked], np.float64)
+            bounds = read_values(file, linked, variables[linked], np.float64)
         elif variables[linked].shape == (2, *variable.shape):
-            bounds = _read_values(file, linked, variables[linked], np.float64).T
-    return NetcdfAxis(name, variable, _read_values(file, name, variable, np.float64), bounds)
+            bounds = read_values(file, linked, variables[linked], np.float64).T
+    return NetcdfAxis(name, variable, read_values(file, name, variable, np.float64), bounds)
 
 
-def _read_values(
+def read_values(
     file: Variables, name: str, variable: Variable, dtype: type[Any], limited: bool = False
 ) -> Floats:
     """In field units, with NaN for no data and, if `limited`, for values outside the valid range.
@@ -349,7 +355,7 @@ def _read_values(
     return values
 
 
-def _read_crs(
+def read_crs(
     path: Path,
     name: str,
     mapping: Mapping[str, Any],
@@ -357,6 +363,7 @@ def _read_crs(
     driver: Driver,
     feedback: Feedback,
 ) -> str:
+    """Return the CRS of a grid mapping's attributes. Warn, and return "", if it is unknown."""
     for key in ("crs_wkt", "spatial_ref", "epsg_code"):
         text = str(mapping.get(key, "")).strip()
         # GDAL would take other text for the name of a file or a web address.
