@@ -170,7 +170,7 @@ class Arguments:
         for item in given if isinstance(given, list) else [given]:
             layers = self.algorithm.parameterAsLayerList({name: item}, name, self.context)
             if is_file(item) and not any(isinstance(layer, QgsRasterLayer) for layer in layers):
-                rasters.append(Layer(item))
+                rasters.append(Layer(str(item)))
             else:
                 rasters += map(plain_layer, layers)
         return rasters

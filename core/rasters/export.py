@@ -93,14 +93,14 @@ def _write_stack(
     return names
 
 
-def import_geosoft(source: str, crs: str, driver: Driver, run: Run) -> None:
+def import_geosoft(source: str | Path, crs: str, driver: Driver, run: Run) -> None:
     """Write a Geosoft grid to the run's "output", in real units and on its own nodes.
 
     `source` is a path, or GDAL's name for a file in a .zip. A `crs` that is not empty replaces
     the one in the grid's .xml file.
     """
     feedback, path = run.feedback, Path(source)
-    with driver.session(), _open_geosoft(source) as reader:
+    with driver.session(), _open_geosoft(str(source)) as reader:
         raster = reader.describe()
         _note_grid(path.name, reader, feedback)
         grid = replace(raster.grid, crs=_choose_crs(reader, crs, driver, feedback))

@@ -39,7 +39,10 @@ def test_every_interface_gives_the_same_classes(tmp_path, processing, kind):
     paths = [str(tmp_path / f"{name}.tif") for name in ("tool", "command", "api")]
     given = {"INPUT": [source], "REFERENCE": source, "CLUSTERS": 3, "OUTPUT": paths[0]}
     processing.run("lithocluster:kmeans", given)
-    assert cli.run(["kmeans", source, "--reference", source, "--clusters", "3", "--output", paths[1]]) == 0
+    assert (
+        cli.run(["kmeans", source, "--reference", source, "--clusters", "3", "--output", paths[1]])
+        == 0
+    )
     lithocluster.kmeans([source], reference=source, clusters=3, output=paths[2])
     maps = []
     for path in paths:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
@@ -21,6 +22,8 @@ _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _NETCDF_VARIABLE = re.compile(r'NETCDF:"?(.+?)"?:/?([^:"\\]+)', re.I)
 # GDAL's names for the formats whose files must be at hand to be read rightly
 _CHECKED = ("GXF", "ZMap", "XYZ", "ERS", "netCDF")
+# Readings that differ by less than this share of a cell are the same.
+_SAME_PLACE = 0.01
 
 
 class RasterSource:
@@ -68,8 +71,8 @@ class RasterSource:
         if starts_a_grid(opening):
             self._open = partial(GeosoftReader, str(self._file.path()))
             if self._file.archive:
-                with closing(self._open()) as reader:
-                    self._info = replace(reader.describe(), files=(self._file.archive,))
+                with closing(self._open()) as unpacked:
+                    self._info = replace(unpacked.describe(), files=(self._file.archive,))
             return None
         from . import gxf, zmap
 
@@ -158,7 +161,8 @@ class RasterSource:
         self._note_move(info.grid, seen.grid)
 
     def _note_move(self, grid: Grid, drawn: Grid) -> None:
-        if not grid.north_up().coincides(drawn.north_up()):
+        transforms = grid.north_up().transform, drawn.north_up().transform
+        if math.dist(*transforms) > _SAME_PLACE * min(grid.cell_size):
             self._feedback.note(
                 f'"{self._file.path().name}" is placed as its format defines. QGIS and GDAL draw '
                 'it elsewhere: "Prepare stack" makes a copy that they draw in its place.'
