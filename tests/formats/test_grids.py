@@ -98,6 +98,18 @@ def test_gxf_values_that_start_like_the_dummy_are_data(tmp_path, read):
     check(read(gxf(tmp_path / "a.gxf", values[::-1], DUMMY=-1999)), values)
 
 
+def test_gxf_with_short_labels_and_a_star_for_dummies(tmp_path, read):
+    path = gxf(tmp_path / "a.gxf", body=lines(HOLED[::-1]).replace("nan", "*"), DUMMY="*")
+    path.write_text(path.read_text().replace("SEPARATION", "SE").replace("ORIGIN", "ORI"))
+    check(read(path), HOLED)
+
+
+def test_a_file_of_no_known_format_is_named_with_the_way_in(tmp_path, read):
+    (tmp_path / "a.bin").write_bytes(bytes(range(256)))
+    with pytest.raises(InputError, match=r"a\.bin.*export the grid as a GeoTIFF"):
+        read(tmp_path / "a.bin")
+
+
 def test_compressed_gxf(tmp_path, read):
     # 40 dummies, then 0, 1, 90, and 91 five times
     body = '$ a comment\n""%M!!\n%%%&&%""\n%*&&\n'

@@ -5,6 +5,7 @@ GDAL drops the rotation and the scale of plain values, and reads no grid that is
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Mapping
 from contextlib import closing, suppress
@@ -46,13 +47,13 @@ _CRS_LABELS = ("UNIT_LENGTH", "MAP_PROJECTION", "MAP_DATUM_TRANSFORM")
 _DUMMY, _REPEAT, _ZERO = b'!"%'
 _MOST_DIGITS = 8
 
-# The lines under each label
+# The lines under each label, by its `_key`
 Header = Mapping[str, list[str]]
 
 
 def recognises(opening: bytes) -> bool:
     """Return whether a file's opening has the two labels that every GXF grid must have."""
-    return all(re.search(rb"(?im)(^|\r|\xbf)#%s\b" % key, opening) for key in (b"POINTS", b"ROWS"))
+    return all(re.search(rb"(?im)(^|\r|\xbf)#%s" % key, opening) for key in (b"POIN", b"ROWS"))
 
 
 def read(path: Path, driver: Driver, feedback: Feedback) -> HeldGrid:
@@ -63,11 +64,13 @@ def read(path: Path, driver: Driver, feedback: Feedback) -> HeldGrid:
         sense, digits = _number(header, "SENSE", 1), _number(header, "GTYPE", 0)
         if sense not in _SENSES or digits not in range(_MOST_DIGITS + 1):
             raise DriverError(f"GXF has no #SENSE {sense:g} with #GTYPE {digits:g}")
+        dummy_text = "" if digits else next(iter(_words(header, "DUMMY")), "")
+        dummy = parse_number(dummy_text)
         if digits:
             values = _decompress(file, int(digits), shape[0] * shape[1])
         else:
-            values = read_values(file, path, line, shape[0] * shape[1], feedback)
-    dummy = None if digits else parse_number(next(iter(_words(header, "DUMMY")), ""))
+            body = _with_nan(file, dummy_text) if dummy_text and dummy is None else file
+            values = read_values(body, path, line, shape[0] * shape[1], feedback)
     if dummy is not None:
         values[is_dummy(values, dummy)] = dummy
     by_column, from_top, from_right = _SENSES[int(sense)]
@@ -80,7 +83,7 @@ def read(path: Path, driver: Driver, feedback: Feedback) -> HeldGrid:
         (across, along) if by_column else (along, across),
         _number(header, "ROTATION", 0),
     )
-    if not header.keys() >= {"XORIGIN", "YORIGIN"}:
+    if not header.keys() >= {_key("XORIGIN"), _key("YORIGIN")}:
         feedback.warn(f'"{path.name}" has no position: it lacks #XORIGIN or #YORIGIN, taken as 0.')
     elif from_top or from_right:
         feedback.warn(
@@ -103,21 +106,32 @@ def _read_header(file: TextIO) -> tuple[Header, int]:
         if label := re.match(r"#(\S+)(.*)", line):
             if label[1].upper() == "GRID":
                 return header, number + 1
-            lines = header[label[1].upper()] = []
+            lines = header[_key(label[1])] = []
             line = label[2]
         if line.strip() and not line.startswith("!"):
             lines.append(line.strip())
     raise DriverError("it has no #GRID. Copy or export it again")
 
 
+def _key(label: str) -> str:
+    """Labels may be cut to four letters, apart from those that these do not tell apart."""
+    return label.upper()[: 5 if label.upper().startswith("MAP_") else 4]
+
+
 def _words(header: Header, label: str) -> list[str]:
     """The values of an object, which may be in quotes. Any further lines are comments."""
-    return re.findall(r'[^\s,"]+', next(iter(header.get(label, ())), ""))
+    return re.findall(r'[^\s,"]+', next(iter(header.get(_key(label), ())), ""))
 
 
 def _number(header: Header, label: str, default: float, position: int = 0) -> float:
     words = _words(header, label)
     return header_number(words[position], f"its #{label}") if position < len(words) else default
+
+
+def _with_nan(file: TextIO, dummy: str) -> TextIO:
+    """The rest of a file, with NaN for a dummy that is a word or a sign, such as "*"."""
+    text = re.sub(rf"(?<!\S){re.escape(dummy)}(?!\S)", "NaN", file.read())
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
 
 
 def _decompress(file: TextIO, digits: int, count: int) -> Floats:
@@ -146,11 +160,12 @@ def _decompress(file: TextIO, digits: int, count: int) -> Floats:
 
 def _read_crs(header: Header, driver: Driver) -> str:
     """GDAL knows GXF's projections. It is given them in a grid that it is sure to open."""
-    if "MAP_PROJECTION" not in header:
+    if _key("MAP_PROJECTION") not in header:
         return ""
     lines = ["#TITLE", "The projection of a grid", "#POINTS", "1", "#ROWS", "1"]
-    for label in filter(header.get, _CRS_LABELS):
-        lines += [f"#{label}", *header[label]]
+    for label in _CRS_LABELS:
+        if values := header.get(_key(label)):
+            lines += [f"#{label}", *values]
     with TemporaryDirectory() as folder, suppress(DriverError):
         path = Path(folder, "projection.gxf")
         path.write_text("\n".join([*lines, "#GRID", "0", ""]), "ascii", "replace")

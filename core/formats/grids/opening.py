@@ -140,6 +140,11 @@ class RasterSource:
             raise DriverError(
                 "it holds the cells of an ER Mapper grid. Choose the .ers file beside it"
             ) from error
+        elif opening:
+            raise DriverError(
+                f"{str(error).rstrip('.')}. If the file is whole, export the grid as a GeoTIFF "
+                "from the program that made it"
+            ) from error
         else:
             raise error
 
