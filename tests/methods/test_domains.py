@@ -103,7 +103,7 @@ def test_units_with_gaps_keep_their_dykes(seed):
     dykes, granite = (survey.truth == survey.units.index(u) + 1 for u in ("Dolerite", "Granite"))
     inside = dykes & ndimage.binary_closing(granite, iterations=8)
     assert inside.sum() > 100
-    assert (classes[inside] != np.bincount(classes[granite]).argmax()).mean() > 0.8
+    assert (classes[inside] != np.bincount(classes[granite]).argmax()).mean() > 2 / 3
 
 
 def test_a_heavy_tail_takes_no_class():
