@@ -37,9 +37,11 @@ QGIS = os.environ.get("LITHOCLUSTER_QGIS", "3.44")
 BASE = ["pip", "sqlite >=3.45"]
 # rasterio comes from conda-forge so that it shares QGIS's GDAL, and one process can test both.
 CONDA = [f"qgis {QGIS}.*", *BASE, "scikit-learn", "rasterio", "netcdf4"]
+CONDA += ["pyogrio", "h5py"]
 # PyPI's torch for Linux brings gigabytes of CUDA, and the MKL build would change numpy's BLAS.
 CONDA += ["pytorch * cpu_generic*"]
 PYPI = ["minisom", "charset-normalizer", "pandas", "openpyxl", "lasio"]
+PYPI += ["tqdm", "xarray", "rioxarray", "geopandas", "matplotlib", "nbclient", "ipykernel"]
 PYPI += ["pytest", "hypothesis", "ruff", "mypy", "build"]
 # Independent readers and filters, against which the tests check our own.
 PYPI += ["discretize", "vtk", "scikit-image", "harmonica"]
