@@ -151,7 +151,8 @@ def fit_domain_scaling(
     own = np.atleast_2d(np.cov(scores, ddof=0))
     levels = np.diag(reciprocal(np.sqrt(np.diag(own))) * varies[:rows])
     # The texture of even noise varies only a little, and must not be magnified.
-    textures = np.diag(varies[:rows] / np.sqrt(np.diag(covariance)[rows:] + _TEXTURE_RIDGE))
+    spreads = np.sqrt(np.diag(covariance)[rows:] + _TEXTURE_RIDGE)
+    textures: Floats = np.diag(varies[:rows] / spreads)
     if sphere:
         levels = _sphered(levels, own, _SCORE_RIDGE)
         levels = _sphered(levels, covariance[:rows, :rows], _LEVEL_RIDGE)

@@ -80,13 +80,13 @@ class Neighbourhood:
             if known is None or not np.array_equal(present, known):
                 known = present
                 cell_cover, step_cover = _covers(present, lag, strides)
-            squares = [np.square(step, out=step) for step in _steps(scores, lag)]
+            down, across = (np.square(step, out=step) for step in _steps(scores, lag))
             levels = np.arcsinh(scores[lag:-lag, lag:-lag])
             if not present.all():
-                for part in (levels, *squares):
+                for part in (levels, down, across):
                     part[np.isnan(part)] = 0
             means[row] = _bell_sum(levels, strides) / cell_cover
-            means[rows + row] = _bell_sum(_around(*squares, lag), strides) / step_cover
+            means[rows + row] = _bell_sum(_around(down, across, lag), strides) / step_cover
         if self.lag != lag:
             means[rows:] *= (self.lag / lag) ** 2
         return means
