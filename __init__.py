@@ -15,7 +15,7 @@ _CORE_NAMES = {
     "core.model.model": "Model",
     "core.pipeline.dataset": "Result",
     "core.feedback": "Feedback",
-    "core.errors": "LithoClusterError",
+    "core.errors": "LithoClusterError LithoClusterWarning",
     "core.interpret.compare": "compare_labels",
     "core.interpret.rock_properties": "rank_units RockUnit",
     "core.interpret.rock_table": "read_rock_units",

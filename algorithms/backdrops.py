@@ -24,7 +24,7 @@ from qgis.PyQt.QtCore import QObject, QTimer, pyqtSlot
 
 from ..core.arrays import Integers
 from ..core.errors import InputError, OutputError
-from ..core.feedback import Feedback
+from ..core.feedback import SILENT, Feedback
 from ..core.formats.driver import Driver, Layer, load_driver
 from ..core.formats.geotiff import OPACITY
 from ..core.formats.sidecars import backdrop_path
@@ -80,13 +80,13 @@ def make_backdrop(raster: Path, dem: Layer | None, feedback: Feedback) -> None:
     """
     driver = load_driver("gdal")
     try:
-        with closing(OpenLayer(Layer(str(raster)), driver, Feedback())) as classes:
+        with closing(OpenLayer(Layer(str(raster)), driver, SILENT)) as classes:
             if classes.second_band is None or classes.second_band.description != OPACITY:
                 return
             greys = _shade(dem, relief_grid(classes.grid), driver, feedback) if dem else None
             with Staging() as staging:
                 draft = staging.reserve(backdrop_path(raster))
-                write_backdrop(draft, classes, greys, driver, Feedback())
+                write_backdrop(draft, classes, greys, driver, SILENT)
     except (InputError, OutputError) as error:
         feedback.warn(f"The map is complete, but has no backdrop. {error}")
 
@@ -94,7 +94,7 @@ def make_backdrop(raster: Path, dem: Layer | None, feedback: Feedback) -> None:
 def _shade(dem: Layer, grid: Grid, driver: Driver, feedback: Feedback) -> Integers | None:
     points = grid.centres(grid.window, np.arange(grid.height * grid.width))
     try:
-        heights = sample_dem(dem, points, grid.crs, driver, Feedback())
+        heights = sample_dem(dem, points, grid.crs, driver, SILENT)
     except InputError as error:
         feedback.warn(f"The backdrop is white, with no hillshade. {error}")
         return None

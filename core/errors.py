@@ -51,6 +51,10 @@ class Cancelled(LithoClusterError):
         super().__init__("Cancelled. Nothing was written.")
 
 
+class LithoClusterWarning(UserWarning):
+    """A run went on, but its result may not be what was meant."""
+
+
 def import_extra(name: str) -> Any:
     """Import an extra, or say how to get it."""
     try:

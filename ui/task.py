@@ -11,7 +11,7 @@ from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal, pyqtSlot
 
 from ..algorithms.text import tr
 from ..core.errors import Cancelled, LithoClusterError
-from ..core.feedback import Feedback
+from ..core.feedback import SILENT, Feedback
 
 
 class Task(QgsTask):
@@ -33,7 +33,9 @@ class Task(QgsTask):
     def run(self) -> bool:
         """Do the work, on the task's thread, and return whether it succeeded."""
         feedback = Feedback(
-            progress=lambda fraction: self.setProgress(100 * fraction), cancelled=self.isCanceled
+            progress=lambda fraction: self.setProgress(100 * fraction),
+            cancelled=self.isCanceled,
+            warning=SILENT.warn,
         )
         try:
             self.result = self._work(feedback)

@@ -16,7 +16,7 @@ import numpy as np
 from ..arrays import Floats
 from ..cells import Block, Box, grow_box
 from ..errors import InputError, LithoClusterError, ModelError
-from ..feedback import Feedback
+from ..feedback import SILENT, Feedback
 from ..formats.driver import Driver, DriverError, Layer
 from ..formats.geotiff import OPACITY
 from ..formats.sidecars import aux_xml_path, model_sidecar_path
@@ -342,7 +342,7 @@ def _classify_again(cell: InspectedCell, model: Model, block: Block) -> Inspecte
     middle = block.part(tuple(slice(side // 2, side // 2 + 1) for side in block.mask.shape))
     if not middle.mask.all():
         raise InputError(_CHANGED)
-    labeller = Labeller(model, [model.certainty.name] if model.certainty else [], Feedback())
+    labeller = Labeller(model, [model.certainty.name] if model.certainty else [], SILENT)
     labels = label_with_halo(labeller, block)
     values = middle.values.reshape(-1, 1)
     if model.domains and block.mask.ndim == 2:

@@ -143,7 +143,7 @@ class _OpenStack:
 
     def __init__(self, plan: StackPlan, task: BlockTask, stopped: Callable[[], bool]) -> None:
         self._driver: Any = import_module(plan.driver)
-        feedback = Feedback(cancelled=stopped)
+        feedback = Feedback(cancelled=stopped).quiet()
         with self._driver.session(), ExitStack() as cleanup:
             self._stack = stack = plan.open(self._driver, feedback, cleanup)
             self._work = task.function(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import ModelError, SettingError
 from ..features.labels import TrainingLabels
 from ..features.recipe import Recipe, TransformSettings, read_recipe
-from ..feedback import Feedback
+from ..feedback import SILENT, Feedback
 from ..formats.driver import Driver, Layer
 from ..grid import crs_name
 from ..model.measures import MARGIN, MEASURES
@@ -147,7 +147,7 @@ class OpenRasters(OpenDataset[RasterStack]):
             asked, smooth=asked.smooth or stored.smooth, partial=asked.partial or stored.partial
         )
         if stored.cell_size and not (asked.cell_size or self._dataset.region.reference):
-            unit = self._stack(bands, periods, alignment, Feedback()).unit
+            unit = self._stack(bands, periods, alignment, SILENT).unit
             if unit == model.reading.get("unit"):
                 alignment = replace(alignment, cell_size=stored.cell_size)
         for name, value in asdict(alignment).items():

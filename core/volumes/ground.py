@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import InputError
-from ..feedback import Feedback
+from ..feedback import SILENT, Feedback
 from ..formats.driver import Driver, Layer
 from ..grid import Window
 from ..lengths import UNITS, length_unit_name
@@ -77,12 +77,12 @@ def input_files(model: LevelRaster, dem: Layer | None) -> list[str]:
     """Return the files of the model and any DEM, which no output may replace."""
     if dem is None:
         return list(model.layer.files)
-    with closing(OpenLayer(dem, model.driver, Feedback())) as layer:
+    with closing(OpenLayer(dem, model.driver, SILENT)) as layer:
         return [*model.layer.files, *layer.files]
 
 
 def _unit_of_crs(dem: Layer, driver: Driver) -> float:
-    with closing(OpenLayer(dem, driver, Feedback())) as layer:
+    with closing(OpenLayer(dem, driver, SILENT)) as layer:
         crs = layer.grid.crs
     if not crs:
         return 0

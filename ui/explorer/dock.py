@@ -191,7 +191,7 @@ class Explorer(QgsDockWidget):
         if self._inspector is None or others != self._others:
             self._dropped.set()
             self._dropped, self._others = threading.Event(), others
-            feedback = Feedback(cancelled=self._dropped.is_set)
+            feedback = Feedback(cancelled=self._dropped.is_set).quiet()
             self._inspector = Inspector(result, load_driver("gdal"), others, feedback)
         return self._inspector
 

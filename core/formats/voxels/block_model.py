@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ...arrays import Floats, Integers, Mask
 from ...errors import InputError
-from ...feedback import Feedback
+from ...feedback import SILENT, Feedback
 from ...grid import GEOGRAPHIC
 from ...lengths import SPELLINGS, UNITS, metres_in
 from ...mesh import Mesh, Vertical, require_sound
@@ -399,7 +399,7 @@ class BlockTable:
 
     def _chunks(self, values: NDArray[Any]) -> Iterator[TextColumns]:
         done = 0
-        for chunk in self.source.chunks(Feedback(), self.kept):
+        for chunk in self.source.chunks(SILENT, self.kept):
             rows = ~np.isin(chunk.lines, self.wordy_lines)
             columns = [list(map(str.strip, chunk.columns[i][rows].tolist())) for i in self.kept]
             yield [*columns, self._spell(values[self.cells[done : done + len(columns[0])]])]
