@@ -24,7 +24,7 @@ from ..model.neighbourhood import Neighbourhood
 from ..model.silhouette import fit_silhouette
 from ..prototypes import append_norms, group_sums, nearest
 from ..threads import Workers
-from .centres import distinct_cells, lloyd, spread_seeds
+from .centres import distinct_cells, lloyd
 from .squares import SIDE, choose_squares, read_square
 
 # The figures below were chosen on five surveys, and each is flat over a wide range. See
@@ -37,8 +37,8 @@ _TEXTURE_WEIGHT = 0.8
 # cells' own scores, of the levels of sphered scores, and of the textures
 _SCORE_RIDGE, _LEVEL_RIDGE, _TEXTURE_RIDGE = 0.01, 0.1, 0.3
 # The trial divisions from which the metric is learned, their cells, and the rounds of learning
-_TRIAL_CLASSES = (6, 8, 10, 12, 14, 16)
-_TRIAL_CELLS = 4000
+_TRIAL_CLASSES = range(5, 17)
+_TRIAL_CELLS = 8000
 _ROUNDS = 30
 _WITHIN_RIDGE = 0.01
 _MOST_FEATURES = 10
@@ -190,11 +190,12 @@ def _learn_metric(features: Floats, feedback: Feedback) -> Floats:
     most = distinct_cells(features[:, : _TRIAL_CELLS // 2], max(_TRIAL_CLASSES) + 1)
     if most <= max(_TRIAL_CLASSES):
         return identity
-    trials = []
+    trials, some = [], features.T[: _TRIAL_CELLS // 2]
     for clusters in _TRIAL_CLASSES:
-        some = features.T[: _TRIAL_CELLS // 2]
-        centres = lloyd(some, spread_seeds(some, clusters, clusters), feedback, 1e-3)
-        trials.append(nearest(centres, append_norms(features)))
+        # Each trial starts from cells at fixed places. k-means++ would draw quite other cells
+        # after the slightest change in the values, and the map would change with them.
+        starts = some.take(range(clusters**2, clusters**2 + clusters), axis=0, mode="wrap")
+        trials.append(nearest(lloyd(some, starts, feedback, 1e-3), append_norms(features)))
     total = features @ features.T / count
     for _ in range(_ROUNDS):
         feedback.check()

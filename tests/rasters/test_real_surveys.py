@@ -78,11 +78,15 @@ def test_a_stack_with_one_layer_reprojected_gives_nearly_the_same_classes(
     figure, tmp_path, kmeans, crs, layer
 ):
     paths = real("diamantina", *DIAMANTINA)
-    clean = kmeans(paths, clusters=6).classes
-    paths[layer] = warp(
+    moved = warp(
         shutil.copy(paths[layer], tmp_path), tmp_path / "moved" / paths[layer].name, dstSRS=crs
     )
-    assert figure((kmeans(paths, clusters=6).classes == clean)[clean > 0].mean()) >= 0.97
+    stacks = paths, [*paths[:layer], moved, *paths[layer + 1 :]]
+    clean, other = (kmeans(stack, clusters=6, spatial=0).classes for stack in stacks)
+    assert figure((other == clean)[clean > 0].mean(), "cells alone") >= 0.97
+    # Resampling changes a layer's texture, so domains agree less.
+    clean, other = (kmeans(stack, clusters=6).classes for stack in stacks)
+    assert figure(agreement(other[clean > 0], clean[clean > 0]), "domains") >= 0.9
 
 
 @pytest.mark.parametrize("kind", ["GSAG", "GSBG", "ERS", "AAIGrid", "netCDF", "ZMap"])
