@@ -305,7 +305,8 @@ class Partition(Clustering):
 
     @property
     def context(self) -> ContextSettings:
-        return ContextSettings(self.spatial, self.spatial_scale)
+        own_spreads = self.class_covariance != "tied"
+        return ContextSettings(self.spatial, self.spatial_scale, own_spreads=own_spreads)
 
     def fit_cells(
         self,

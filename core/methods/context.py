@@ -75,12 +75,14 @@ def spatial_scale_setting() -> Any:
 class ContextSettings:
     """The `strength` of context, and its `scale` in map units or 0.
 
-    A method that cannot keep contacts `sharp` is given the narrowest domains instead.
+    A method that cannot keep contacts `sharp` is given the narrowest domains instead. One whose
+    classes have their `own_spreads` needs no domains to tell loud white noise from quiet.
     """
 
     strength: float
     scale: float
     sharp: bool = True
+    own_spreads: bool = False
 
 
 def domain_cells(
@@ -130,7 +132,8 @@ def _choose_width(
 ) -> float:
     """Return the neighbourhood's width in cells, or 0 if the map's units have sharp contacts."""
     grain = measure_grain(squares, workers, feedback)
-    if not grain.textured or _has_units(squares, grain, training, workers, feedback):
+    textured = grain.textured and not (grain.white and settings.own_spreads)
+    if not textured or _has_units(squares, grain, training, workers, feedback):
         return 0.0 if settings.sharp else max(settings.strength, 1)
     width = min(_SHARE_OF_SIDE * np.sqrt(training.population), grain.length / 2, _USUAL_WIDEST)
     if not settings.sharp:  # many small classes can show more detail than a few large ones

@@ -118,7 +118,10 @@ def add_spatial_context(
     )
     random = np.random.default_rng(settings.seed)
     drawn = _draw_weighted(raw.weights, _SILHOUETTE_CELLS, random)
-    if len(np.unique(classes[drawn])) < count:
+    # A strong body has its class already. A further class of clipped cells has gathered spikes.
+    clipped = patches.cores(patches.clipped).ravel()[drawn]
+    before, after = (_count_clipped_classes(each[drawn], clipped) for each in (first, classes))
+    if len(np.unique(classes[drawn])) < count or after > before:
         feedback.warn(
             "With their neighbours, some classes keep hardly any cells: they were only speckle. "
             "Ask for fewer classes, or for less spatial context."
@@ -154,6 +157,11 @@ def add_spatial_context(
     values = np.where(np.isfinite(values), values, model.scaling.centre[:, None])
     model = model.with_usual_distances(raw.augmented.take(drawn, axis=1), classes, values)
     return model, mean_silhouette(features[:, :_MEAN_CELLS], classes[:_MEAN_CELLS])
+
+
+def _count_clipped_classes(classes: Integers, clipped: Mask) -> int:
+    """Return how many classes hold mostly cells that are `clipped`."""
+    return int((2 * np.bincount(classes, clipped) > np.bincount(classes)).sum())
 
 
 def _best_fit(
@@ -289,11 +297,13 @@ class PatchMosaic:
     """Transformed `values` and `features` are (rows, *shape), with margins.
 
     `weights` has the shape, and is 0 in the margins and wherever no cell is `present`.
+    A cell is `clipped` if one of its values lay beyond the limits for spikes.
     """
 
     values: Floats
     features: Floats
     present: Mask
+    clipped: Mask
     weights: Floats
     side: int
     margin: int
@@ -350,4 +360,5 @@ def draw_patches(
     features = scaled_features(model, flat).reshape(values.shape)
     present = present[0] & np.isfinite(flat).any(axis=0).reshape(present.shape[1:])
     values = model.transforms.clip_spikes(flat).reshape(values.shape)
-    return PatchMosaic(values, features, present, weights[0] * present, side, margin)
+    clipped = (np.abs(values - flat.reshape(values.shape)) > 0).any(axis=0)
+    return PatchMosaic(values, features, present, clipped, weights[0] * present, side, margin)

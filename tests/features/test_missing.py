@@ -96,7 +96,9 @@ def test_a_cell_with_gaps_is_measured_by_the_marginal_mahalanobis_distance(seed)
     values = np.einsum(
         "ij,jkl->ikl", np.eye(4) + random.random((4, 4)) / 2, random.normal(size=(4, 20, 20))
     )
-    model = lithocluster.kmeans(values, clusters=3, scaling="sphere-all", replicates=1).model
+    model = lithocluster.kmeans(
+        values, clusters=3, scaling="sphere-all", replicates=1, spatial=0
+    ).model
     present = random.permutation([True, False, *(random.random(2) < 0.5)])
     holed = values.copy()
     holed[~present, :10] = np.nan

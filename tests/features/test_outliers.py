@@ -34,7 +34,8 @@ def test_spikes_take_no_class_flatten_nothing_and_stand_out(
 def test_spikes_can_be_left_alone():
     layers, truth = units(4, layers=2, shape=SHAPE)
     with_spikes(layers, 5, 1e6)
-    assert agreement(lithocluster.kmeans(layers, clusters=4, keep_spikes=True).classes, truth) < 0.8
+    result = lithocluster.kmeans(layers, clusters=4, keep_spikes=True, spatial=0)
+    assert agreement(result.classes, truth) < 0.8
 
 
 def test_one_spike_that_the_sample_missed_still_gets_a_class():
@@ -88,7 +89,9 @@ def test_scattered_glitches_of_several_cells_take_no_class(size, clusters):
     layers = units(3, shape=SHAPE, noise=0.3)[0]
     for corner in range(20, 200, 30):
         layers["K"][corner : corner + size[0], corner : corner + size[1]] = 300
-    assert min(lithocluster.kmeans(layers, clusters=clusters).legend.cells) > 2000
+    assert min(lithocluster.kmeans(layers, clusters=clusters, spatial=0).legend.cells) > 2000
+    classes = lithocluster.kmeans(layers, clusters=clusters).classes
+    assert np.isin(classes, classes[layers["K"] == 300]).sum() > 2000
 
 
 @pytest.mark.parametrize("clusters", [0, 6, 8, 12])

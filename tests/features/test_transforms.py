@@ -140,7 +140,7 @@ def test_angles_either_side_of_north_belong_together(tmp_path, driver, period, n
     angles = ((COLUMN >= 45) * period / 2 + wobble) % period
     path = write(tmp_path / "strike.tif", angles)
     options = {"clusters": 2, "transforms": f"strike: angle {period}", "driver": driver}
-    result = getattr(lithocluster, verb)([path], **options)
+    result = getattr(lithocluster, verb)([path], spatial=0, **options)
     assert agreement(result.classes, COLUMN >= 45) == 1
     characters = {each.character for each in result.model.classes}
     assert characters == {"strike near 0°", f"strike near {period // 2}°"}

@@ -44,7 +44,7 @@ def test_dykes_survive_while_speckle_goes(case, verb):
 
 
 def test_at_zero_the_model_has_no_context():
-    assert lithocluster.kmeans(noisy(blocks()), clusters=3).model.context is None
+    assert lithocluster.kmeans(noisy(blocks()), clusters=3, spatial=0).model.context is None
 
 
 def test_the_centres_are_refitted_to_the_true_means():
@@ -68,7 +68,7 @@ def test_blocks_strips_and_threads_change_nothing(monkeypatch, verb, blur):
         "lithocluster.core.rasters.stack.RasterStack.places",
         lambda stack: list(stack.grid.window.split(256, 256)),
     )
-    monkeypatch.setattr("lithocluster.core.model.predict._STRIP_VALUES", 1)
+    monkeypatch.setattr("lithocluster.core.model.halo._STRIP_VALUES", 1)
     second = run(layers, clusters=3, spatial=1, threads=3)
     assert np.array_equal(first.classes, second.classes) and first.legend == second.legend
     assert np.abs(first.opacity.astype(int) - second.opacity).max() <= 1

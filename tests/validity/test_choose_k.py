@@ -61,7 +61,8 @@ def test_a_continuum_is_divided_for_a_map():
 def test_a_small_body_does_not_end_the_search_in_a_continuum():
     layers = smooth_fields(1)
     layers[0, :30, :30] += 15
-    choice = lithocluster.choosek(layers)
+    assert 5 <= lithocluster.choosek(layers).clusters <= 8
+    choice = lithocluster.choosek(layers, spatial=0)
     assert choice.candidates[0].separation == 1
     assert 5 <= choice.clusters <= 8
     assert choice.recommended.largest_share <= 0.65
