@@ -1,8 +1,11 @@
 """LithoCluster: a QGIS plugin, a command and a Python API for clustering survey grids.
 
-Nothing is imported here, so that QGIS can load the plugin whatever is installed.
+Each tool is a function, such as `kmeans` for maps, `kmeans3d` for 3D grids and `kmeanstable` for
+tables. `apply` classifies new data with the model of an earlier result.
 """
 
+# Nothing of ours is imported here, so that QGIS can load the plugin whatever is installed.
+# `__init__.pyi` shows the public names to editors and type checkers.
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -38,6 +41,8 @@ def classFactory(iface: Any) -> Any:
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__all__":
+        return _public_names()
     for module, names in _CORE_NAMES.items():
         if name in names.split():
             return getattr(import_module(f".{module}", __name__), name)
@@ -52,6 +57,10 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
+    return [*_public_names(), "__version__"]
+
+
+def _public_names() -> list[str]:
     from .api import verb_names
 
-    return [*verb_names(), *" ".join(_CORE_NAMES.values()).split(), "__version__"]
+    return sorted([*verb_names(), *" ".join(_CORE_NAMES.values()).split()])

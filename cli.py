@@ -13,7 +13,7 @@ import re
 import signal
 import sys
 import threading
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -226,7 +226,8 @@ def _add_settings(parser: ArgumentParser, *groups: type[Settings], axes: int = 2
 def _add_setting(parser: ArgumentParser, setting: Setting) -> None:
     help = _escape(f"{setting.label}. {setting.help}")
     if isinstance(setting.default, bool):
-        parser.add_argument(_flag(setting.name), action="store_true", help=help)
+        action: Any = BooleanOptionalAction if setting.default else "store_true"
+        parser.add_argument(_flag(setting.name), action=action, default=setting.default, help=help)
         return
     is_free_text = setting.default == ""
     metavar = "TEXT" if is_free_text else "N"

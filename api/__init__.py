@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 # The verbs that each module has functions for. A verb is found without importing the others.
 _VERBS = {
     "derive": ["derive"],
-    "interpret": ["group", "subdivide", "similar", "slice3d", "section3d", "body3d"],
+    "interpret": ["similar"],
     "profiles": ["profiles", "applyprofiles"],
     "rasters": ["kmeans", "iwkmeans", "gmm", "som", "lvq", "apply", "choosek", "prepare"],
+    "revise": ["group", "subdivide"],
+    "sections": ["slice3d", "section3d", "body3d"],
     "seismic": ["attributes", "trainnoise", "classifynoise"],
     "tables": [
         "kmeanstable",
@@ -40,12 +42,11 @@ _MODULE_OF = {verb: module for module, verbs in _VERBS.items() for verb in verbs
 @cache
 def find_verb(name: str) -> Callable[..., Any] | None:
     """Return the verb of that name, or None."""
-    if name in _MODULE_OF:
-        return getattr(_import(_MODULE_OF[name]), name)
-    from .kinds import default_verb
+    from .kinds import kind_verb
 
+    function = getattr(_import(_MODULE_OF[name]), name) if name in _MODULE_OF else None
     kind = find_kind(name)
-    return default_verb(kind, name) if kind else None
+    return kind_verb(kind, name, function) if kind else function
 
 
 def find_kind(verb: str) -> Kind | None:

@@ -1,4 +1,4 @@
-"""What all verbs share: checking and reading their options."""
+"""What all verbs share: describing and reading their options."""
 
 from __future__ import annotations
 
@@ -6,24 +6,38 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
 
 from ..core.errors import SettingError
 from ..core.feedback import Feedback
 from ..core.formats.driver import Driver, Layer, load_driver
-from ..core.pipeline.run import Outputs, Run
+from ..core.pipeline.run import MODEL_OUTPUT, REPORT_OUTPUT, SUMMARY_OUTPUT, Outputs, Run
 from ..core.settings import Settings
 from ..core.threads import ThreadSettings
 
+
+class Array(Protocol):
+    """An array of numpy or xarray."""
+
+    def __array__(self) -> NDArray[Any]: ...
+
+
 File = str | os.PathLike[str]
 Files = File | Sequence[File]
+Raster = File | Array
 # A verb's keyword arguments
 Keywords = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Argument:
-    """An argument that is not a setting, such as a file. Its other fields are argparse's."""
+    """An argument that is not a setting, such as a file.
+
+    `metavar` to `type` are argparse's. `annotation` and `default` are for Python, and the
+    annotation may use only names that this module has.
+    """
 
     name: str
     help: str
@@ -31,20 +45,34 @@ class Argument:
     required: bool = False
     nargs: int | str | None = None
     type: Callable[[str], Any] = str
+    annotation: str = "File | None"
+    default: Any = None
 
 
-def check_options(options: Keywords, *accepted: str | Argument | type[Settings]) -> None:
-    """Refuse any option that is not among those accepted, or `feedback` or `threads`."""
-    names = set()
-    for item in (*accepted, "feedback", ThreadSettings):
-        if isinstance(item, str):
-            names.add(item)
-        elif isinstance(item, Argument):
-            names.add(item.name)
-        else:
-            names.update(setting.name for setting in item.declared())
-    if unknown := [name for name in options if name not in names]:
-        raise SettingError(f"There is no option called {', '.join(map(repr, unknown))}.")
+# What a verb takes by keyword: one argument, or a whole group of settings
+Option = Argument | type[Settings]
+
+DRIVER: Argument = Argument(
+    "driver",
+    'The library that reads and writes rasters. Inside QGIS, give "gdal".',
+    annotation="Literal['rasterio', 'gdal']",
+    default="rasterio",
+)
+MODEL: Argument = Argument("model", MODEL_OUTPUT[1])
+SUMMARY: Argument = Argument("summary", f"{SUMMARY_OUTPUT[1]} As CSV.")
+REPORT: Argument = Argument("report", REPORT_OUTPUT[1])
+
+
+def file_arguments(outputs: Mapping[str, tuple[str, str]]) -> list[Argument]:
+    """Describe files that are declared as name: (label, help)."""
+    return [
+        Argument(name, f"{label}, as a file. {help}") for name, (label, help) in outputs.items()
+    ]
+
+
+def crs_argument(help: str, name: str = "crs", metavar: str = "EPSG:N") -> Argument:
+    """Describe an option that takes a CRS. In Python, it may be any object that prints as one."""
+    return Argument(name, help, metavar, annotation="object")
 
 
 def new_run(options: Keywords, outputs: Outputs) -> Run:
@@ -89,7 +117,7 @@ def read_crs(options: Keywords) -> str:
 
 def read_driver(options: Keywords) -> Driver:
     """Return the raster library that the option `driver` names: "rasterio" or "gdal"."""
-    return load_driver(options.get("driver", "rasterio"))
+    return load_driver(options.get("driver", DRIVER.default))
 
 
 def read_feedback(options: Keywords) -> Feedback:

@@ -11,10 +11,12 @@ from ..core.arrays import Floats
 from ..core.derive.run import DeriveSettings, derive_grids
 from ..core.errors import SettingError
 from ..core.rasters.source import RasterDataset
-from .common import File, check_options, new_run, read_outputs
-from .rasters import KIND, Rasters, raster_dataset, refuse_scheduler
+from .common import File, new_run, read_outputs
+from .rasters import KIND, Rasters, raster_dataset
+from .signatures import verb
 
 
+@verb(*KIND.read_options)
 def derive(
     layers: Rasters,
     filters: str | Sequence[str],
@@ -34,8 +36,6 @@ def derive(
     >>> derive({"Th": np.array([[8.0, 9.0]]), "K": np.array([[2.0, 3.0]])}, "Th/K")
     {'Th/K': array([[4., 3.]])}
     """
-    refuse_scheduler("derive", options)
-    check_options(options, *KIND.keywords)
     dataset = raster_dataset(layers, options)
     text = filters if isinstance(filters, str) else "\n".join(filters)
     settings = DeriveSettings(text, inclination, declination, _read_spacing(spacing, dataset))

@@ -14,12 +14,24 @@ from ..core.model.model import Model
 from ..core.pipeline.clustering import MatchSettings, apply_model, choose_k, cluster
 from ..core.pipeline.dataset import Dataset, Result
 from ..core.pipeline.run import Run
-from ..core.settings import Settings
 from ..core.validity.choose_k import Choice
-from .common import Argument, File, Keywords, check_options, new_run, read_outputs
+from .common import (
+    MODEL,
+    REPORT,
+    SUMMARY,
+    Argument,
+    File,
+    Keywords,
+    Option,
+    file_arguments,
+    new_run,
+    read_outputs,
+)
+from .signatures import Verb, verb
 
 # What can be done to a kind of data. An action and the kind's suffix make the name of a verb.
 ACTIONS = (*METHODS, "apply", "choosek")
+_INDICES = Argument("summary", "The indices, with a row for each number tried. As CSV.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,9 +46,9 @@ class Kind:
     read: Callable[[Any, Keywords], Dataset]
     data: Argument
     # The keywords that `read` takes: for every verb, for those that classify, and in Python only
-    options: Sequence[Argument | type[Settings]] = ()
+    options: Sequence[Option] = ()
     classify_options: Sequence[Argument] = ()
-    python_options: Sequence[str] = ()
+    python_options: Sequence[Argument] = ()
     # Returns the dataset with its training data. Without it, there are no supervised methods.
     add_training: Callable[[Any, Keywords, Run], Dataset] | None = None
     training_options: Sequence[Argument] = ()
@@ -55,9 +67,25 @@ class Kind:
         }
 
     @property
-    def keywords(self) -> list[str | Argument | type[Settings]]:
-        """All that `read` takes."""
-        return [*self.options, *self.classify_options, *self.python_options]
+    def read_options(self) -> list[Option]:
+        """What `read` takes in Python, for a verb that makes no map of classes."""
+        return [*self.options, *self.python_options]
+
+    def class_options(self, method: type[Method] | None) -> list[Option]:
+        """Return what `read` takes, and the files, for a method or with None for a saved model."""
+        outputs = {name: self.dataset.outputs[name] for name in self.dataset.output_names(method)}
+        files = [*file_arguments(outputs), *([MODEL] if method else []), SUMMARY, REPORT]
+        return [*self.read_options, *files, *self.classify_options]
+
+    def options_for(self, action: str) -> list[Option]:
+        """Return all the options of one of its verbs."""
+        if action == "choosek":
+            return [Sweep, TransformSettings, *self.read_options, _INDICES, REPORT]
+        if action == "apply":
+            return [MatchSettings, *self.class_options(None)]
+        method = METHODS[action]
+        training = self.training_options if method.supervised else ()
+        return [*training, method, TransformSettings, *self.class_options(method)]
 
 
 def is_supervised(action: str) -> bool:
@@ -68,9 +96,6 @@ def is_supervised(action: str) -> bool:
 def fit_method(kind: Kind, method: type[Method], data: Any, options: Keywords) -> Result:
     """Fit a method to the data, classify every cell, and write the outputs named in `options`."""
     outputs = kind.dataset.output_names(method)
-    training = kind.training_options if method.supervised else ()
-    files = (*outputs, "model", "summary", "report")
-    check_options(options, method, TransformSettings, *kind.keywords, *training, *files)
     settings = method.for_data(kind.axes, options)
     transforms = TransformSettings.from_mapping(options)
     dataset = kind.read(data, options)
@@ -83,7 +108,6 @@ def fit_method(kind: Kind, method: type[Method], data: Any, options: Keywords) -
 def apply_saved(kind: Kind, data: Any, model: Model | File, options: Keywords) -> Result:
     """Classify the data with a model, or with the one saved at a path."""
     outputs = kind.dataset.output_names(None)
-    check_options(options, MatchSettings, *kind.keywords, *outputs, "summary", "report")
     matching, dataset = MatchSettings.from_mapping(options), kind.read(data, options)
     with new_run(options, read_outputs(options, outputs)) as run:
         return apply_model(dataset, model_or_path(model), matching, run)
@@ -91,15 +115,19 @@ def apply_saved(kind: Kind, data: Any, model: Model | File, options: Keywords) -
 
 def recommend_k(kind: Kind, data: Any, options: Keywords) -> Choice:
     """Try a range of numbers of classes on the data, and recommend one."""
-    check_options(options, Sweep, TransformSettings, *kind.keywords, "summary", "report")
     sweep, transforms = Sweep.for_data(kind.axes, options), TransformSettings.from_mapping(options)
     dataset = kind.read(data, options)
     with new_run(options, read_outputs(options, [])) as run:
         return choose_k(dataset, sweep, transforms, run)
 
 
-def default_verb(kind: Kind, name: str) -> Callable[..., Any]:
-    """Make one of a kind's verbs, for a module that has no function of that name."""
+def kind_verb(kind: Kind, name: str, function: Verb | None) -> Verb:
+    """Return one of a kind's verbs with all its options, from the module's function if any."""
+    options = kind.options_for(kind.verbs[name])
+    return verb(*options, axes=kind.axes)(function or _default_function(kind, name))
+
+
+def _default_function(kind: Kind, name: str) -> Verb:
     action = kind.verbs[name]
 
     def fit(data: Any, **options: Any) -> Result:
@@ -112,10 +140,10 @@ def default_verb(kind: Kind, name: str) -> Callable[..., Any]:
         return recommend_k(kind, data, options)
 
     others: dict[str, Callable[..., Any]] = {"apply": apply, "choosek": choosek}
-    verb = others.get(action, fit)
-    verb.__name__ = verb.__qualname__ = name
-    verb.__doc__ = f"{verb_title(kind, action)}. `lithocluster {name} --help` lists the options."
-    return verb
+    function = others.get(action, fit)
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"{verb_title(kind, action)}.\n\n`data` is as in `kmeans{kind.suffix}`."
+    return function
 
 
 def verb_title(kind: Kind, action: str) -> str:
@@ -128,13 +156,14 @@ def verb_title(kind: Kind, action: str) -> str:
 def extent_argument(help: str) -> Argument:
     """Describe the option `extent`."""
     sides = ("WEST", "SOUTH", "EAST", "NORTH")
-    return Argument("extent", f"{help} In the result's CRS.", sides, nargs=4, type=float)
+    help += " West, south, east and north, in the result's CRS."
+    return Argument("extent", help, sides, nargs=4, type=float, annotation="Sequence[float] | None")
 
 
 def class_field_argument() -> Argument:
     """Describe the option `class_field` of a supervised method."""
     help = "The field of the training data that names the class."
-    return Argument("class_field", help, "TEXT", required=True)
+    return Argument("class_field", help, "TEXT", required=True, annotation="str")
 
 
 def model_or_path(model: Model | File) -> Model | Path:

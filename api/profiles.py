@@ -13,20 +13,31 @@ from ..core.profiles.model import ProfileModel, read_profile_model
 from ..core.profiles.result import PROFILE_OUTPUTS, ProfileResult
 from ..core.profiles.run import CastTable, apply_profiles, cluster_profiles
 from ..core.tables.records import read_records
-from .common import File, Keywords, check_options, new_run, read_feedback, read_path, read_paths
+from .common import (
+    REPORT,
+    Argument,
+    File,
+    Keywords,
+    file_arguments,
+    new_run,
+    read_feedback,
+    read_path,
+    read_paths,
+)
+from .signatures import verb
 
 # The files that both verbs can write
-_FILES = (*PROFILE_OUTPUTS, "report")
+_FILES = (*file_arguments(PROFILE_OUTPUTS), REPORT)
+_MODEL = Argument("model", "The states as JSON, for classifying later campaigns.")
 
 
+@verb(CastFieldSettings, ProfileSettings, ScreeningSettings, *_FILES, _MODEL)
 def profiles(table: Any, fields: str | Sequence[str], **options: Any) -> ProfileResult:
     """Cluster campaigns, or drill holes, into states by their depth profiles.
 
     `table` is a path, a dict of columns or a DataFrame, with a row per depth, and `fields` are its
-    variables. `options` are the fields, settings and outputs of `lithocluster profiles --help`.
-    The result has the tables `output`, `summary` and `centroids`, and the `model`.
+    variables. The result has the tables `output`, `summary` and `centroids`, and the `model`.
     """
-    check_options(options, ProfileSettings, CastFieldSettings, ScreeningSettings, *_FILES, "model")
     settings = ProfileSettings.from_mapping(options)
     casts = _read_casts(table, options)
     variables = _field_names(fields, casts.records.columns)
@@ -34,13 +45,13 @@ def profiles(table: Any, fields: str | Sequence[str], **options: Any) -> Profile
         return cluster_profiles(casts, variables, settings, run)
 
 
+@verb(CastFieldSettings, ScreeningSettings, *_FILES)
 def applyprofiles(table: Any, model: ProfileModel | File, **options: Any) -> ProfileResult:
     """Tell which of a model's states each campaign is in, and whether it fits none.
 
     `table` and the result are as in `profiles`. `model` is the `model` of an earlier result, or
     the path of a saved one.
     """
-    check_options(options, CastFieldSettings, ScreeningSettings, *_FILES)
     casts = _read_casts(table, options)
     with new_run(options, _read_outputs(options)) as run:
         if not isinstance(model, ProfileModel):

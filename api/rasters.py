@@ -6,12 +6,11 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import SettingError
 from ..core.features.recipe import TransformSettings
 from ..core.formats.driver import Layer
 from ..core.formats.geojson import mask_polygons
@@ -25,19 +24,21 @@ from ..core.rasters.source import RasterDataset
 from ..core.rasters.training import labelled_shapes, read_shapes
 from ..core.validity.choose_k import Choice
 from .common import (
+    DRIVER,
     Argument,
     File,
     Keywords,
-    check_options,
+    Raster,
+    crs_argument,
     new_run,
     read_driver,
     read_extent,
     read_outputs,
 )
 from .kinds import Kind, apply_saved, class_field_argument, extent_argument, fit_method, recommend_k
+from .signatures import verb
 
-Raster = File | NDArray[Any]
-Rasters = Raster | Sequence[Raster] | Mapping[str, Raster]
+Rasters = Raster | Sequence[Raster] | Mapping[Any, Raster]
 
 
 def kmeans(layers: Rasters, **options: Any) -> Result:
@@ -46,10 +47,7 @@ def kmeans(layers: Rasters, **options: Any) -> Result:
     `layers` is a path or an array, a list of them, or a dict of them by name. An array is
     (rows, columns) or (bands, rows, columns), with NaN or a mask where data are missing.
 
-    `options` are the settings and outputs of `lithocluster kmeans --help`, such as `clusters=6`
-    and `output="classes.tif"`. Without `output`, the result holds the map as arrays. Python also
-    has `mask` (GeoJSON-like polygons), `driver` ("rasterio" or "gdal") and `feedback`, and
-    `scheduler` may be a Dask `Client`.
+    Without `output`, the result holds the map as arrays. `scheduler` may be a Dask `Client`.
 
     >>> result = kmeans({"K": np.array([[0.1, 0.2, 3.0, 3.1]])}, clusters=2)
     >>> result.classes.tolist(), result.legend.labels()
@@ -61,7 +59,7 @@ def kmeans(layers: Rasters, **options: Any) -> Result:
 def iwkmeans(layers: Rasters, **options: Any) -> Result:
     """Cluster rasters by IW k-means++, which learns how much each layer matters.
 
-    It is called like `kmeans`. The layers' weights are in `result.model.diagnostics`.
+    `layers` are as in `kmeans`. The layers' weights are in `result.model.diagnostics`.
     """
     return fit_method(KIND, IWKMeans, layers, options)
 
@@ -69,7 +67,7 @@ def iwkmeans(layers: Rasters, **options: Any) -> Result:
 def gmm(layers: Rasters, **options: Any) -> Result:
     """Cluster rasters by a Gaussian mixture, whose classes may be elongated.
 
-    It is called like `kmeans`. The result also has each cell's `probabilities` and `entropy`.
+    `layers` are as in `kmeans`. The result also has each cell's `probabilities` and `entropy`.
     """
     return fit_method(KIND, Gmm, layers, options)
 
@@ -77,7 +75,7 @@ def gmm(layers: Rasters, **options: Any) -> Result:
 def som(layers: Rasters, **options: Any) -> Result:
     """Cluster rasters by a self-organising map, with one class for each node of its lattice.
 
-    It is called like `kmeans`, but `columns` and `rows` take the place of `clusters`.
+    `layers` are as in `kmeans`. `columns` and `rows` take the place of `clusters`.
     """
     return fit_method(KIND, Som, layers, options)
 
@@ -108,24 +106,7 @@ def choosek(layers: Rasters, **options: Any) -> Choice:
     `layers` are as in `kmeans`. The choice has the number as `clusters`, whether the clusters are
     `clear`, the `reason`, and the `candidates` that were tried.
     """
-    refuse_scheduler("choosek", options)
     return recommend_k(KIND, layers, options)
-
-
-def prepare(layers: Rasters, output: File, **options: Any) -> tuple[str, ...]:
-    """Write the aligned, transformed layers as one raster, and return the names of its bands.
-
-    `layers` are as in `kmeans`.
-    """
-    refuse_scheduler("prepare", options)
-    check_options(options, StackSettings, TransformSettings, *KIND.keywords)
-    settings, transforms = (
-        StackSettings.from_mapping(options),
-        TransformSettings.from_mapping(options),
-    )
-    dataset = raster_dataset(layers, options)
-    with new_run(options, read_outputs({"output": output}, ["output"])) as run:
-        return prepare_stack(dataset, settings, transforms, run)
 
 
 def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
@@ -146,15 +127,9 @@ def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
     )
 
 
-def refuse_scheduler(verb: str, options: Keywords) -> None:
-    """Refuse a Dask scheduler, for a verb that has no work to give it."""
-    if options.get("scheduler"):
-        raise SettingError(f"Only maps of classes use a scheduler. Leave it out of {verb}.")
-
-
 def _add_training(dataset: RasterDataset, options: Keywords, run: Run) -> RasterDataset:
     training, class_field = options["training"], options["class_field"]
-    crs = options.get("training_crs") or ""
+    crs = str(options.get("training_crs") or "")
     if isinstance(training, str | os.PathLike):
         run.staging.protect([os.fspath(training)])
         return replace(dataset, training=read_shapes(Path(training), class_field, crs))
@@ -167,15 +142,15 @@ def _layers(layers: Rasters) -> list[Layer]:
 
     if isinstance(layers, Mapping):
         return [Layer(source(raster), str(name)) for name, raster in layers.items()]
-    if isinstance(layers, str | os.PathLike | np.ndarray):
-        return [Layer(source(layers))]
+    if isinstance(layers, str | os.PathLike) or hasattr(layers, "__array__"):
+        return [Layer(source(cast(Raster, layers)))]
     return [
         Layer(source(raster), f"layer {number}" if isinstance(raster, np.ndarray) else "")
         for number, raster in enumerate(layers, 1)
     ]
 
 
-KIND = Kind(
+KIND: Kind = Kind(
     suffix="",
     title_suffix="",
     dataset=RasterDataset,
@@ -184,7 +159,7 @@ KIND = Kind(
     options=[
         AlignmentSettings,
         NameSettings,
-        Argument("reference", REGION["reference"][1]),
+        Argument("reference", REGION["reference"][1], annotation="Raster | None"),
         extent_argument(REGION["extent"][1]),
     ],
     classify_options=[
@@ -192,17 +167,36 @@ KIND = Kind(
             "scheduler",
             "Classify the blocks on a Dask cluster that you trust, such as tcp://HOST:8786.",
             "ADDRESS",
+            annotation="Any",
         )
     ],
-    python_options=["mask", "driver"],
+    python_options=[
+        Argument("mask", f"GeoJSON-like polygons. {REGION['mask'][1]}", annotation="Any"),
+        DRIVER,
+    ],
     add_training=_add_training,
     training_options=[
         Argument("training", "Labelled points or polygons, as GeoJSON.", required=True),
-        Argument(
-            "training_crs",
+        crs_argument(
             "Such as EPSG:32754. By default the file's own, or else longitude and latitude.",
+            "training_crs",
             "CRS",
         ),
         class_field_argument(),
     ],
 )
+
+
+@verb(StackSettings, TransformSettings, *KIND.read_options)
+def prepare(layers: Rasters, output: File, **options: Any) -> tuple[str, ...]:
+    """Write the aligned, transformed layers as one raster, and return the names of its bands.
+
+    `layers` are as in `kmeans`, and `output` is the file.
+    """
+    settings, transforms = (
+        StackSettings.from_mapping(options),
+        TransformSettings.from_mapping(options),
+    )
+    dataset = raster_dataset(layers, options)
+    with new_run(options, read_outputs({"output": output}, ["output"])) as run:
+        return prepare_stack(dataset, settings, transforms, run)

@@ -21,9 +21,9 @@ from .kinds import Kind, apply_saved, class_field_argument, fit_method, model_or
 def kmeanstable(table: Any, **options: Any) -> Result:
     """Cluster the rows of a table by sphered K-means.
 
-    `table` is a path, a dict of columns or a DataFrame. `options` are the settings and outputs of
-    `lithocluster kmeanstable --help`, and `fields` may be a list. The result holds an array for
-    each row's `classes` (0 for none), `silhouette`, `distance` and the count of values `used`.
+    `table` is a path, a dict of columns or a DataFrame. `fields` may be a list. The result holds an
+    array for each row's `classes` (0 for none), `silhouette`, `distance` and the count of values
+    `used`.
 
     >>> kmeanstable({"Zr": [90, 95, "210", 205, None]}, clusters=2).classes.tolist()
     [1, 1, 2, 2, 0]
@@ -34,7 +34,7 @@ def kmeanstable(table: Any, **options: Any) -> Result:
 def iwkmeanstable(table: Any, **options: Any) -> Result:
     """Cluster the rows of a table by IW k-means++, which learns how much each field matters.
 
-    It is called like `kmeanstable`. The fields' weights are in `result.model.diagnostics`.
+    `table` is as in `kmeanstable`. The fields' weights are in `result.model.diagnostics`.
     """
     return fit_method(KIND, IWKMeans, table, options)
 
@@ -42,7 +42,7 @@ def iwkmeanstable(table: Any, **options: Any) -> Result:
 def gmmtable(table: Any, **options: Any) -> Result:
     """Cluster the rows of a table by a Gaussian mixture, whose classes may be elongated.
 
-    It is called like `kmeanstable`. The result also has each row's `probabilities` and `entropy`.
+    `table` is as in `kmeanstable`. The result also has each row's `probabilities` and `entropy`.
     """
     return fit_method(KIND, Gmm, table, options)
 
@@ -50,7 +50,7 @@ def gmmtable(table: Any, **options: Any) -> Result:
 def somtable(table: Any, **options: Any) -> Result:
     """Cluster the rows of a table by a self-organising map, with one class for each node.
 
-    It is called like `kmeanstable`, but `columns` and `rows` give the size of the lattice.
+    `table` is as in `kmeanstable`. `columns` and `rows` give the size of the lattice.
     """
     return fit_method(KIND, Som, table, options)
 
@@ -77,7 +77,7 @@ def applytable(table: Any, model: Model | File, **options: Any) -> Result:
 
 
 def choosektable(table: Any, **options: Any) -> Choice:
-    """Recommend a number of classes for the rows of a table, as `choosek` does for rasters."""
+    """Recommend a number of classes for the rows of a `table`, as `choosek` does for rasters."""
     return recommend_k(KIND, table, options)
 
 
@@ -96,7 +96,7 @@ def _add_training(dataset: TableDataset, options: Keywords, run: Run) -> TableDa
     return replace(dataset, training=TrainingTable(records, options["class_field"]))
 
 
-KIND = Kind(
+KIND: Kind = Kind(
     suffix="table",
     title_suffix=", for a table",
     dataset=TableDataset,
@@ -107,6 +107,7 @@ KIND = Kind(
             "fields",
             "Between commas. By default, every numeric field but identifiers and positions.",
             "TEXT",
+            annotation="str | Sequence[str] | None",
         ),
         RowSettings,
     ],

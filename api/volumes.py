@@ -16,10 +16,12 @@ from ..core.volumes.opening import VolumeFiles
 from ..core.volumes.selection import Bounds, SelectionSettings
 from ..core.volumes.source import VOLUME_INPUTS, VolumeDataset
 from .common import (
+    DRIVER,
     Argument,
     File,
     Files,
     Keywords,
+    crs_argument,
     file_list,
     read_crs,
     read_driver,
@@ -35,9 +37,8 @@ Volumes = Files | Mapping[str, File]
 def kmeans3d(files: Volumes, **options: Any) -> Result:
     """Cluster 3D grids, such as inverted models, by sphered K-means.
 
-    `files` is a path, a list of them, or a dict of them by name. `options` are the settings and
-    outputs of `lithocluster kmeans3d --help`. Without `output`, the result holds arrays of
-    (levels, rows, columns), which start at the top north-west corner of its `mesh`.
+    `files` is a path, a list of them, or a dict of them by name. Without `output`, the result holds
+    arrays of (levels, rows, columns), which start at the top north-west corner of its `mesh`.
     """
     return fit_method(KIND, KMeans, files, options)
 
@@ -45,7 +46,7 @@ def kmeans3d(files: Volumes, **options: Any) -> Result:
 def iwkmeans3d(files: Volumes, **options: Any) -> Result:
     """Cluster 3D grids by IW k-means++, which learns how much each property matters.
 
-    It is called like `kmeans3d`. The properties' weights are in `result.model.diagnostics`.
+    `files` are as in `kmeans3d`. The properties' weights are in `result.model.diagnostics`.
     """
     return fit_method(KIND, IWKMeans, files, options)
 
@@ -53,7 +54,7 @@ def iwkmeans3d(files: Volumes, **options: Any) -> Result:
 def gmm3d(files: Volumes, **options: Any) -> Result:
     """Cluster 3D grids by a Gaussian mixture, whose classes may be elongated.
 
-    It is called like `kmeans3d`. The result also has each cell's `probabilities` and `entropy`.
+    `files` are as in `kmeans3d`. The result also has each cell's `probabilities` and `entropy`.
     """
     return fit_method(KIND, Gmm, files, options)
 
@@ -61,7 +62,7 @@ def gmm3d(files: Volumes, **options: Any) -> Result:
 def som3d(files: Volumes, **options: Any) -> Result:
     """Cluster 3D grids by a self-organising map, with one class for each node of its lattice.
 
-    It is called like `kmeans3d`, but `columns` and `rows` take the place of `clusters`.
+    `files` are as in `kmeans3d`. `columns` and `rows` take the place of `clusters`.
     """
     return fit_method(KIND, Som, files, options)
 
@@ -75,7 +76,10 @@ def apply3d(files: Volumes, model: Model | File, **options: Any) -> Result:
 
 
 def choosek3d(files: Volumes, **options: Any) -> Choice:
-    """Recommend a number of classes for 3D grids, as `choosek` does for rasters."""
+    """Recommend a number of classes for 3D grids, as `choosek` does for rasters.
+
+    `files` are as in `kmeans3d`.
+    """
     return recommend_k(KIND, files, options)
 
 
@@ -95,7 +99,7 @@ def _volume_dataset(files: Volumes, options: Keywords) -> VolumeDataset:
     )
 
 
-KIND = Kind(
+KIND: Kind = Kind(
     suffix="3d",
     title_suffix=", for 3D grids",
     dataset=VolumeDataset,
@@ -106,12 +110,12 @@ KIND = Kind(
         Argument("mesh", VOLUME_INPUTS["mesh"][1]),
         Argument("dem", VOLUME_INPUTS["dem"][1]),
         Argument("sensitivity", VOLUME_INPUTS["sensitivity"][1]),
-        Argument("crs", VOLUME_INPUTS["crs"][1], "EPSG:N"),
+        crs_argument(VOLUME_INPUTS["crs"][1]),
         extent_argument(VOLUME_INPUTS["extent"][1]),
         VoxelSettings,
         SelectionSettings,
         NameSettings,
     ],
-    python_options=["driver"],
+    python_options=[DRIVER],
     output_required=False,
 )

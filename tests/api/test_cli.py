@@ -1,4 +1,3 @@
-import doctest
 import inspect
 import os
 import re
@@ -13,7 +12,6 @@ import pytest
 
 import lithocluster
 from lithocluster import api, cli
-from lithocluster.api import rasters
 from lithocluster.tests.support.surveys import read
 
 
@@ -91,12 +89,6 @@ def test_the_api_and_its_settings_import_only_numpy():
     }
 
 
-def test_the_examples_in_the_api_run():
-    result = doctest.testmod(rasters)
-    assert result.attempted
-    assert not result.failed
-
-
 def modules_after(script):
     script += "; import sys; print(*sys.modules)"
     return subprocess.check_output([sys.executable, "-c", script], text=True).split()
@@ -121,9 +113,7 @@ def test_a_raster_run_loads_no_other_kind_of_data(tmp_path, survey):
 def test_a_misspelt_option_is_refused_before_any_file_is_read(name):
     verb = getattr(lithocluster, name)
     parameters = inspect.signature(verb).parameters.values()
-    arguments = {item.name: "absent" for item in parameters if item.kind != item.VAR_KEYWORD}
-    if name == "applytable":
-        arguments["fields"] = ["Zr"]
+    arguments = {item.name: "absent" for item in parameters if item.default is item.empty}
     with pytest.raises(lithocluster.LithoClusterError, match=r"^There is no option called 'sede'"):
         verb(**arguments, sede=1)
 

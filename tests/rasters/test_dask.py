@@ -162,7 +162,7 @@ def test_a_worker_with_another_version(client, survey, monkeypatch):
 def test_what_cannot_use_a_scheduler_is_refused(client, survey):
     with pytest.raises(SettingError, match="cannot see an array"):
         lithocluster.kmeans(surveys.units()[0], scheduler=client)
-    with pytest.raises(SettingError, match="Leave it out of choosek"):
+    with pytest.raises(SettingError, match="no option called 'scheduler'"):
         lithocluster.choosek(survey, scheduler=client)
     with pytest.raises(SettingError, match="must be an address"):
         lithocluster.kmeans(survey, scheduler=8786)

@@ -186,7 +186,14 @@ def test_the_wheel_holds_the_engine_alone_and_leaves_no_litter(tmp_path):
     before = {*ROOT.glob("build"), *ROOT.glob("*.egg-info")}
     with zipfile.ZipFile(package.build_wheel(tmp_path)) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
-    expected = {"__init__.py", *sources("api"), "cli.py", *sources("core")}
+    expected = {
+        "__init__.py",
+        "__init__.pyi",
+        "py.typed",
+        *sources("api"),
+        "cli.py",
+        *sources("core"),
+    }
     expected |= {str(path.relative_to(ROOT)) for path in ROOT.glob("core/report/templates/*.*")}
     assert names == {f"lithocluster/{name}" for name in expected}
     assert {*ROOT.glob("build"), *ROOT.glob("*.egg-info")} == before

@@ -1,0 +1,73 @@
+"""The verbs that cut a 3D result into maps and sections."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from ..core.formats.driver import Layer
+from ..core.interpret.sections import SectionSettings, VerticalSection, section_model
+from ..core.interpret.slices import BODY_OUTPUTS, BodySettings, SliceSettings, map_body, slice_model
+from ..core.model.classes import Legend
+from .common import (
+    DRIVER,
+    Argument,
+    File,
+    crs_argument,
+    file_arguments,
+    new_run,
+    read_crs,
+    read_driver,
+    read_layer,
+    read_outputs,
+)
+from .signatures import verb
+
+_DEM = Argument("dem", "A raster of the ground's elevation.")
+
+
+@verb(Argument("output", "The map."), SliceSettings, _DEM, DRIVER)
+def slice3d(levels: File, output: File, **options: Any) -> Legend:
+    """Write a map of a 3D result at one depth or elevation, and return the map's legend.
+
+    `levels` is the `output` of a 3D clustering. The option `at` is a depth or, with
+    `measure="elevation"`, an elevation.
+    """
+    settings = SliceSettings.from_mapping(options)
+    dem, driver = read_layer(options, "dem"), read_driver(options)
+    with new_run(options, read_outputs({"output": output}, ["output"])) as run:
+        return slice_model(Layer(os.fspath(levels)), settings, dem, driver, run)
+
+
+@verb(
+    Argument("output", "The section."),
+    SectionSettings,
+    crs_argument("That of the line, if not the model's."),
+    _DEM,
+    DRIVER,
+)
+def section3d(levels: File, line: ArrayLike, output: File, **options: Any) -> VerticalSection:
+    """Write a vertical section through a 3D result, and return its legend, length and axes.
+
+    `levels` is the `output` of a 3D clustering. `line` is two or more (easting, northing) pairs,
+    in the option `crs` or else in the model's CRS.
+    """
+    settings, crs = SectionSettings.from_mapping(options), read_crs(options)
+    dem, driver = read_layer(options, "dem"), read_driver(options)
+    with new_run(options, read_outputs({"output": output}, ["output"])) as run:
+        return section_model(Layer(os.fspath(levels)), line, crs, settings, dem, driver, run)
+
+
+@verb(BodySettings, _DEM, *file_arguments(BODY_OUTPUTS), DRIVER)
+def body3d(levels: File, **options: Any) -> float:
+    """Return the volume in km³ of some classes of a 3D result, such as `classes="3, 5"`.
+
+    `levels` is the `output` of a 3D clustering. The options `top`, `base` and `thickness` are
+    rasters to write.
+    """
+    settings = BodySettings.from_mapping(options)
+    dem, driver = read_layer(options, "dem"), read_driver(options)
+    with new_run(options, read_outputs(options, BODY_OUTPUTS)) as run:
+        return map_body(Layer(os.fspath(levels)), settings, dem, driver, run)
