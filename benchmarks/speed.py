@@ -28,7 +28,7 @@ SUITES = {
 # These take long, so they run only when named.
 _ON_REQUEST = ("scale", "dask")
 # Benchmarks with arguments of their own, and the module that holds each one's `main`
-PROGRAMS = {"quality": "quality", "sweep": "sweep.race"}
+PROGRAMS = {"quality": "quality", "sweep": "sweep.race", "estimators": "estimators"}
 
 # Seconds and peak megabytes, for each repeat of each contender
 Runs = dict[str, list[tuple[float, float]]]

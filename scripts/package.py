@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED = (
     "__init__.py",
     "api/*.py",
+    "estimators/*.py",
     "README.md",
     "LICENSE",
     "core/**/*.py",

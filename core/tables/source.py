@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats
+from ..arrays import Floats, Integers
 from ..cells import Block, Box, Labels, Sample
 from ..errors import InputError
 from ..features.labels import TrainingLabels, class_codes
@@ -303,17 +303,28 @@ def labels_from_table(
     feedback: Feedback,
     same: bool = False,
 ) -> TrainingLabels:
-    """The labelled rows, in the fields of `samples`. Duplicates share a group, so that a row is
-    never tested against its own copy. The `same` table is not read twice."""
+    """The labelled rows, in the fields of `samples`. The `same` table is not read twice."""
     labels = training.columns[_class_field(class_field, training)]
     names, codes = class_codes(cell_texts(labels), "training rows", feedback)
-    values = samples.values if same else _values(training, samples.names, feedback)
-    usable = (codes >= 0) & (np.isfinite(values).sum(axis=0) >= samples.least)
+    if not same:
+        values = _values(training, samples.names, feedback)
+        samples = TableSource(samples.names, values, samples.least)
+    return labels_from_rows(names, codes, samples, feedback)
+
+
+def labels_from_rows(
+    names: tuple[str, ...], codes: Integers, samples: TableSource, feedback: Feedback
+) -> TrainingLabels:
+    """Return the rows that have enough values, and a class: an index into `names`, not −1.
+
+    Duplicates share a group, so that a row is never tested against its own copy.
+    """
+    usable = (codes >= 0) & (samples.used >= samples.least)
     if few := np.count_nonzero((codes >= 0) & ~usable):
         feedback.note(
             f"Left out {few:,} training rows, which have fewer than {samples.least} value(s)."
         )
-    values, classes = values[:, usable], codes[usable]
+    values, classes = samples.values[:, usable], codes[usable]
     # NaN never equals itself, and no value is infinite.
     distinct, groups = np.unique(np.nan_to_num(values, nan=np.inf), axis=1, return_inverse=True)
     if copies := len(classes) - distinct.shape[1]:

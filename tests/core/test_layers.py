@@ -20,7 +20,7 @@ LAYERS = [
     ["core.volumes"],
     ["core.derive", "core.interpret", "core.profiles", "core.seismic"],
     ["core.demo"],
-    ["api", "algorithms"],
+    ["api", "algorithms", "estimators"],
     ["cli", "ui"],
     ["plugin"],
 ]

@@ -56,6 +56,7 @@ def test_the_zip_holds_the_plugin_and_no_tests_caches_or_binaries(files):
     assert {name.split("/")[0] for name in files} - {"i18n"} == {
         *("__init__.py", "plugin.py", "api", "metadata.txt", "resources.qrc"),
         *("README.md", "CHANGELOG.md", "LICENSE", "algorithms", "ui", "core", "docs", "examples"),
+        "estimators",
     }
     assert {PurePosixPath(name).suffix for name in files} - {".qm"} == {
         *(".py", ".svg", ".txt", ".qrc", ".md", ".html", ".css", ".js", ".png", ".model3", "")
@@ -63,7 +64,7 @@ def test_the_zip_holds_the_plugin_and_no_tests_caches_or_binaries(files):
 
 
 def test_the_zip_leaves_out_no_file_of_the_source_trees(files):
-    for tree in ("algorithms", "ui", "core", "docs"):
+    for tree in ("algorithms", "ui", "core", "estimators", "docs"):
         for path in (ROOT / tree).rglob("[!.]*"):
             if path.is_file() and not {"__pycache__", "development"} & set(path.parts):
                 assert path.relative_to(ROOT).as_posix() in files
@@ -192,7 +193,7 @@ def test_the_wheel_holds_the_engine_alone_and_leaves_no_litter(tmp_path):
         "py.typed",
         *sources("api"),
         "cli.py",
-        *sources("core"),
+        *sources("core", "estimators"),
     }
     expected |= {str(path.relative_to(ROOT)) for path in ROOT.glob("core/report/templates/*.*")}
     assert names == {f"lithocluster/{name}" for name in expected}
