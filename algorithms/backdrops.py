@@ -57,7 +57,9 @@ def find_dem(arguments: Arguments) -> Layer | None:
         return None
     if given := arguments.optional_raster("DEM"):
         return given
-    layers = arguments.value(arguments.algorithm.parameterAsLayerList, "INPUT")
+    # QGIS opens some grids, such as one in a CSV file, as vector layers.
+    inputs = arguments.value(arguments.algorithm.parameterAsLayerList, "INPUT")
+    layers = [layer for layer in inputs if isinstance(layer, QgsRasterLayer)]
     dems = [*filter(_is_elevation_surface, layers), *filter(_is_named_as_dem, layers)]
     return plain_layer(dems[0]) if dems else None
 

@@ -43,7 +43,7 @@ from ..core.names import one_line
 from ..core.redaction import public_layer_name
 from ..core.settings import SettingsT
 from ..core.wording import quoted
-from .raster_inputs import VIRTUAL, is_file, save_virtual_raster
+from .raster_inputs import VIRTUAL, is_file, save_virtual_raster, virtual_raster_sources
 from .text_encoding import decoded_source
 
 Parameters = dict[str, Any]
@@ -279,9 +279,13 @@ def _with_dependencies(layers: list[QgsMapLayer]) -> list[QgsMapLayer]:
 
 def _files_by_source(provider: str, source: str) -> dict[str, str]:
     """Return a source's file or, for a virtual layer, those of the sources that it embeds."""
+    files: dict[str, str] = {}
+    if provider == VIRTUAL:
+        for calculated_from in virtual_raster_sources(source):
+            files |= _files_by_source(*calculated_from)
+        return files
     if provider != "virtual":
         return {source: _source_file(provider, source)}
-    files: dict[str, str] = {}
     definition = QgsVirtualLayerDefinition.fromUrl(QUrl.fromEncoded(source.encode()))
     for embedded in definition.sourceLayers():
         files |= _files_by_source(embedded.provider(), embedded.source())

@@ -66,7 +66,7 @@ def save_virtual_raster(layer: QgsRasterLayer) -> str:
     return path
 
 
-def virtual_raster_sources(layer: QgsRasterLayer) -> list[str]:
-    """Return the sources of the layers that a virtual raster is calculated from."""
-    parts, _ = QgsRasterDataProvider.decodeVirtualRasterProviderUri(layer.source())
-    return [source.uri for source in parts.rInputLayers]
+def virtual_raster_sources(source: str) -> list[tuple[str, str]]:
+    """Return the provider and source of each layer that a virtual raster is calculated from."""
+    parts, _ = QgsRasterDataProvider.decodeVirtualRasterProviderUri(source)
+    return [(layer.provider, layer.uri) for layer in parts.rInputLayers]
