@@ -106,45 +106,30 @@ class IWKMeans(Partition):
     ) -> DomainPlan:
         """Learn the weights from the layers' levels, and leave the classes to K-means."""
         levels = cells.statistics[: len(cells.values), :_SEARCH_CELLS]
-        trial = replace(cells.training(levels, training.names), weights=training.weights)
+        # Averaging makes any layer smooth, so only the cells' own values can show it to be noise.
+        prior = training.weights
+        if self.variant == "guarded":
+            own, beside = training.values[:, :_SEARCH_CELLS], training.neighbours[:, :_SEARCH_CELLS]
+            prior = prior * np.maximum(signal(own, beside), _NOISE_FLOOR)
+        trial = replace(cells.training(levels, training.names), weights=prior)
         clusters = min(
             self.clusters or _TRIAL_CLASSES, max(distinct_cells(levels, 2 * _TRIAL_CLASSES), 2)
         )
-        fit = replace(self, clusters=clusters, seed=0).fit(trial, workers, feedback)
-        weights = np.array(fit.diagnostics["weight_history"][-1])
+        problem = self._problem(trial, feedback.quiet())
+        learner = replace(self, clusters=clusters, seed=0)
+        solution, diagnostics = learner._learn(problem, training.names, workers, feedback)
+        weights = solution.weights
         method = KMeans.from_mapping(asdict(self) | {"scaling": "none"})
-        return DomainPlan(method, weights / weights.mean(), "sphere", fit.diagnostics)
+        return DomainPlan(method, weights / weights.mean(), "sphere", diagnostics)
 
     def fit(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         problem = self._problem(training, feedback)
-        scores, root, solve = problem.scores, problem.root, problem.solve
-        clusters, diagnostics = self.settle_clusters(
-            problem.search(self.seed), workers, feedback.stage(0, 0.4)
+        solution, diagnostics = self._learn(
+            problem, training.names, workers, feedback.stage(0, 0.7)
         )
-        search = scores[:, :_SEARCH_CELLS]
-        if distinct_cells(search, clusters) < clusters:
-            search = scores
-        if problem.guarded:
-            starts = self._starts(search * root, clusters, workers, feedback.stage(0.4, 0.55))
-            solutions = workers.map(
-                lambda start: solve(search, start / root.T), starts, feedback.stage(0.55, 0.7)
-            )
-            best = min(solutions, key=lambda fit: fit.loss(problem.prior))
-            solution = solve(scores, best.centres, best.weights)
-            history = np.vstack([best.history, solution.history[1:]])
-        else:
-            solution = solve(scores, farthest_seeds(scores, clusters))
-            history = solution.history
-
-        diagnostics["weights"] = dict.fromkeys(training.names, 0.0)
-        for name, weight in zip(training.names, solution.weights.tolist(), strict=True):
-            diagnostics["weights"][name] += weight  # an angle has two features
-        diagnostics["weight_history"] = history.tolist()
         diagnostics["davies_bouldin"] = self._compare_with_kmeans(
-            search, solution, workers, feedback.stage(0.7, 0.9)
+            problem.search_cells(len(solution.centres)), solution, workers, feedback.stage(0.7, 0.9)
         )
-        ranked = sorted(diagnostics["weights"].items(), key=lambda pair: -pair[1])
-        feedback.note("Weights: " + ", ".join(f"{name} {weight:.3f}" for name, weight in ranked))
         return self.finish_fit(
             training,
             _final_scaling(problem.standard, solution.weights, training.weights),
@@ -153,6 +138,35 @@ class IWKMeans(Partition):
             workers,
             feedback.stage(0.9, 1),
         )
+
+    def _learn(
+        self, problem: _Problem, names: tuple[str, ...], workers: Workers, feedback: Feedback
+    ) -> tuple[WeightedFit, dict[str, Any]]:
+        """Return the centres and weights, and the diagnostics that record them."""
+        scores, root, solve = problem.scores, problem.root, problem.solve
+        clusters, diagnostics = self.settle_clusters(
+            problem.search(self.seed), workers, feedback.stage(0, 0.6)
+        )
+        if problem.guarded:
+            search = problem.search_cells(clusters)
+            starts = self._starts(search * root, clusters, workers, feedback.stage(0.6, 0.8))
+            solutions = workers.map(
+                lambda start: solve(search, start / root.T), starts, feedback.stage(0.8, 1)
+            )
+            best = min(solutions, key=lambda fit: fit.loss(problem.prior))
+            solution = solve(scores, best.centres, best.weights)
+            history = np.vstack([best.history, solution.history[1:]])
+        else:
+            solution = solve(scores, farthest_seeds(scores, clusters))
+            history = solution.history
+
+        diagnostics["weights"] = dict.fromkeys(names, 0.0)
+        for name, weight in zip(names, solution.weights.tolist(), strict=True):
+            diagnostics["weights"][name] += weight  # an angle has two features
+        diagnostics["weight_history"] = history.tolist()
+        ranked = sorted(diagnostics["weights"].items(), key=lambda pair: -pair[1])
+        feedback.note("Weights: " + ", ".join(f"{name} {weight:.3f}" for name, weight in ranked))
+        return solution, diagnostics
 
     def _starts(
         self, features: Floats, clusters: int, workers: Workers, feedback: Feedback
@@ -191,6 +205,11 @@ class _Problem:
     @property
     def root(self) -> Floats:
         return np.sqrt(self.prior).astype(np.float32)[:, None]
+
+    def search_cells(self, clusters: int) -> Floats:
+        """Return the leading scores, or all of them if those are too alike for so many classes."""
+        some = self.scores[:, :_SEARCH_CELLS]
+        return self.scores if distinct_cells(some, clusters) < clusters else some
 
     def solve(self, cells: Floats, centres: Floats, weights: Floats | None = None) -> WeightedFit:
         def rule(scatter: Scatter) -> Floats:

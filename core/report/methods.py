@@ -81,10 +81,10 @@ def weights_section(model: Model, rivals: Sequence[float], terms: Terms) -> Sect
         Chart("weights", [bars], ranked, HALF, height, "Final weights"),
         Chart("convergence", lines, course, HALF, height, "Convergence"),
     ]
-    return Section(
-        f"{terms.layer.capitalize()} weights",
-        [Passage("", text, charts), _against_kmeans(model, rivals, terms)],
-    )
+    passages = [Passage("", text, charts)]
+    if "davies_bouldin" in model.diagnostics:  # domains have none, as K-means finds their classes
+        passages.append(_against_kmeans(model, rivals, terms))
+    return Section(f"{terms.layer.capitalize()} weights", passages)
 
 
 def _against_kmeans(model: Model, rivals: Sequence[float], terms: Terms) -> Passage:
@@ -94,6 +94,8 @@ def _against_kmeans(model: Model, rivals: Sequence[float], terms: Terms) -> Pass
         "The Davies-Bouldin index on unweighted z-scores, where lower is better, was "
         f"{ours:.3f} for IW k-means++ and {scores['kmeans']:.3f} for the best plain K-means."
     )
+    if model.context:
+        text += " Both are from before spatial context."
     if not rivals:
         return Passage("Against plain K-means", text)
     beaten = sum(round(rival, 3) > round(ours, 3) for rival in rivals)

@@ -39,7 +39,8 @@ def test_the_default_neither_collapses_nor_makes_slivers_on_diamantina(figure, s
 
 
 def test_the_published_rule_collapses_on_diamantina():
-    result = lithocluster.iwkmeans(real("diamantina", *DIAMANTINA), clusters=6, variant="published")
+    paths = real("diamantina", *DIAMANTINA)
+    result = lithocluster.iwkmeans(paths, clusters=6, variant="published", spatial=0)
     assert max(weights(result).values()) > 0.99
 
 
@@ -76,7 +77,7 @@ def test_davies_bouldin_chooses_the_true_number_of_units(variant):
 
 def test_both_davies_bouldin_indices_are_in_unweighted_z_scores(log):
     layers = load(real("diamantina", *DIAMANTINA))
-    result = lithocluster.iwkmeans(layers, clusters=6, feedback=log.feedback)
+    result = lithocluster.iwkmeans(layers, clusters=6, spatial=0, feedback=log.feedback)
     table = scale(cells(layers, result.classes > 0))
     ours = davies_bouldin_score(table, result.classes[result.classes > 0])
     plain = davies_bouldin_score(table, KMeans(6, n_init=20, random_state=0).fit_predict(table))
@@ -84,3 +85,14 @@ def test_both_davies_bouldin_indices_are_in_unweighted_z_scores(log):
     assert reported == pytest.approx({"iwkmeans": ours, "kmeans": plain}, abs=0.02)
     assert log.mentions("Davies-Bouldin", f"{reported['iwkmeans']:.3f}", "plain K-means")
     assert log.mentions("Weights:", "GT 0.", "MDT 0.")
+
+
+def test_domains_are_given_no_index_that_is_not_their_own(tmp_path, log):
+    paths, report = real("diamantina", *DIAMANTINA), tmp_path / "report.html"
+    result = lithocluster.iwkmeans(paths, clusters=6, report=report, feedback=log.feedback)
+    assert result.model.domains
+    assert log.mentions("Weights:", "GT 0.")
+    assert not log.mentions("Davies-Bouldin")
+    page = report.read_text(encoding="utf-8")
+    assert "Final weights" in page
+    assert "Against plain K-means" not in page
