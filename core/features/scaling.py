@@ -107,8 +107,7 @@ def fit_scaling(
     on_circle = np.zeros(len(values), bool)
     on_circle[[row for pair in training.circles for row in pair]] = True
     constant = values.min(axis=1) == values.max(axis=1)
-    for index in np.flatnonzero(constant & ~on_circle):
-        feedback.note(f'"{training.names[index]}" is constant, so it has no influence.')
+    training.note_constant_layers(feedback)
     covariance = np.atleast_2d(np.cov(values, ddof=0)) * np.outer(~constant, ~constant)
     centre = values.mean(axis=1, dtype=np.float64)
     spread = np.sqrt(np.diag(covariance))

@@ -29,7 +29,7 @@ class TrainingData:
     (rows, cells); `field_values` is the same cells as they were read.
 
     `names` gives each row's layer, and `weights` what it counts for in a squared distance.
-    `circles` pairs the two rows of each angle.
+    `circles` pairs the two rows of each angle, and `spare` are the rows that ilr leaves at 0.
     """
 
     names: tuple[str, ...]
@@ -39,6 +39,14 @@ class TrainingData:
     population: int
     weights: Floats
     circles: tuple[tuple[int, int], ...] = ()
+    spare: tuple[int, ...] = ()
+
+    def note_constant_layers(self, feedback: Feedback) -> None:
+        """Say which layers do not vary. One with a spare row, or an angle, acts in other rows."""
+        elsewhere = {*self.spare, *(row for pair in self.circles for row in pair)}
+        for row in np.flatnonzero(self.values.min(axis=1) == self.values.max(axis=1)):
+            if row not in elsewhere:
+                feedback.note(f'"{self.names[row]}" is constant, so it has no influence.')
 
 
 def fit_transforms(
@@ -103,6 +111,7 @@ def fit_transforms(
         sample.population,
         _weights(recipe, names),
         circles,
+        tuple(step.rows[-1] for step in steps if step.kind == "ilr"),
     )
 
 

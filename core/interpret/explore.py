@@ -353,9 +353,9 @@ def _classify_again(cell: InspectedCell, model: Model, block: Block) -> Inspecte
     # With gaps, the costs rest on guessed values, which could name the wrong runner-up.
     whole = bool(np.isfinite(values).all())
     order = [int(index) + 1 for index in table.argsort(kind="stable")] if whole else []
-    # A cell on a boundary may round either way. One that its neighbours placed can be anywhere.
+    # A cell on a boundary may round either way.
     tied = np.isclose(table[cell.number - 1], table.min(), rtol=1e-3, atol=1e-3)
-    near = cell.number in order[:2] and (tied or model.context or model.splits)
+    near = cell.number in order[:2] and (tied or model.splits)
     if labels.classes.item() != cell.number and not near:
         raise InputError(_CHANGED)
     certainty = float(labels.measures[model.certainty.name].item()) if model.certainty else None

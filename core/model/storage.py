@@ -21,7 +21,7 @@ from ..formats.documents import (
     require_text,
     write_document,
 )
-from ..limits import MAX_CLUSTERS, MAX_LAYERS, MAX_LVQ_CLASSES, MAX_SOM_SIDE
+from ..limits import MAX_CELL_SIZE, MAX_CLUSTERS, MAX_LAYERS, MAX_LVQ_CLASSES, MAX_SOM_SIDE
 from . import characters
 from .classes import Fade, MapClass
 from .mixture import Mixture
@@ -233,6 +233,10 @@ def _read_record(parent: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _read_source_settings(entry: dict[str, Any]) -> dict[str, Any]:
     require_text(entry.get("unit", ""), "unit")
+    if "cell_size" in entry:
+        require_array(entry, "cell_size", (), 0, MAX_CELL_SIZE)
+    for switch in ("smooth", "partial"):
+        require(isinstance(entry.get(switch, False), bool), switch)
     return entry
 
 

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Layer
 from ..grid import NO_TRANSFORM, Grid
-from ..limits import MAX_CELLS
+from ..limits import MAX_CELL_SIZE, MAX_CELLS
 from ..settings import Settings, setting
 from ..wording import quoted
 from .coordinates import Boxes, Coordinates, bounding_box, cell_count, whole_cells
@@ -34,7 +34,7 @@ class AlignmentSettings(Settings):
         "Cell size (0 keeps the finest)",
         "In the units of the result's CRS. Finer layers are averaged, coarser ones interpolated.",
         low=0,
-        high=1e7,
+        high=MAX_CELL_SIZE,
     )
     smooth: bool = setting(
         False,

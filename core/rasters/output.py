@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Floats
 from ..cells import Labels
 from ..errors import OutputError
 from ..formats.driver import Driver, RasterLayout, RasterWriter
@@ -61,12 +62,23 @@ def _rgb_raster(model: Model, grid: Grid) -> RasterKind:
     def bands(labels: Labels) -> list[Any]:
         colours: Any = palette.take(labels.classes, axis=1)
         if model.certainty:
-            colours = model.fade.to_white(colours, labels.measures[model.certainty.name])
+            colours = model.fade.to_white(colours, _shown_certainty(model, model.certainty, labels))
         return [*colours, (labels.classes > 0) * np.uint8(255)]
 
     options = CREATION_OPTIONS | {"PHOTOMETRIC": "RGB", "ALPHA": "YES"}
     layout = RasterLayout(grid, "uint8", ("Red", "Green", "Blue", "Alpha"), None, options)
     return RasterKind(layout, bands, lambda legend: qml.picture_qml(), model.certainty)
+
+
+def _shown_certainty(model: Model, measure: Measure, labels: Labels) -> Floats:
+    """With sharp contacts the fade shows a mean over each cell and those that touch it, which only
+    the opacity holds. The cell's own measure would bring the speckle back as white dots."""
+    if not model.context:
+        return labels.measures[measure.name]
+    fade = model.fade
+    if fade.min_opacity == 100:
+        return np.full(labels.opacity.shape, fade.solid_from)
+    return np.array([fade.certainty(opacity) for opacity in range(256)]).take(labels.opacity)
 
 
 def _characters_raster(model: Model, grid: Grid) -> RasterKind:
