@@ -20,7 +20,7 @@ RIDGE = np.broadcast_to(900 - 10 * np.abs(np.arange(90.0) - 44.5), (60, 90))
 @pytest.fixture
 def inputs(tmp_path, project):
     """Layers in the project that are noisy enough to fade, with a hole in the bottom one."""
-    layers = units(noise=0.6)[0]
+    layers = units(noise=1.2)[0]
     layers["K"][:10, :10] = np.nan
     paths = write_all(tmp_path / "office", layers)
     return [project.addMapLayer(QgsRasterLayer(str(path), path.stem)) for path in paths]

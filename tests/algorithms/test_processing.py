@@ -45,8 +45,8 @@ Source = QgsProcessingModelChildParameterSource
 
 @pytest.fixture
 def inputs(tmp_path):
-    """Noisy enough to fade, and with a hole."""
-    layers = units(noise=0.6)[0]
+    """Noisy enough to fade even with context, positive, and with a hole."""
+    layers = {name: values + 10 for name, values in units(noise=1.6)[0].items()}
     layers["K"][:10, :10] = np.nan
     return list(map(str, write_all(tmp_path / "in", layers)))
 
@@ -316,7 +316,7 @@ def test_cancelling_writes_nothing(processing, inputs, tmp_path):
     [
         ("kmeans", ["INPUT", "CLUSTERS", "SPATIAL"]),
         ("iwkmeans", ["INPUT", "CLUSTERS", "SPATIAL"]),
-        ("som", ["INPUT", "COLUMNS", "ROWS"]),
+        ("som", ["INPUT", "COLUMNS", "ROWS", "SPATIAL"]),
         ("apply", ["INPUT", "MODEL"]),
         ("prepare", ["INPUT", "SCALING"]),
     ],

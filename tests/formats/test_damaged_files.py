@@ -108,7 +108,7 @@ def test_every_tool_names_a_damaged_model(name, inputs, processing, tmp_path):
         b"[" * 100_000,
         (inputs / "K.tif").read_bytes(),
         other.read_bytes(),
-        json.dumps(document | {"version": 2}).encode(),
+        json.dumps(document | {"version": 99}).encode(),
         json.dumps(emptied).encode(),
     ):
         path.write_bytes(data)

@@ -40,7 +40,7 @@ from lithocluster.core.grid import Window
 from lithocluster.core.pipeline.run import Outputs, Run
 from lithocluster.core.rasters.export import import_geosoft
 from lithocluster.tests.support.geosoft_grids import RAMP, grd
-from lithocluster.tests.support.rendering import legend_rows, render
+from lithocluster.tests.support.rendering import legend_rows, render, result_layers
 from lithocluster.tests.support.surveys import agreement, read, real, units, write
 
 Source = QgsProcessingModelChildParameterSource
@@ -572,7 +572,7 @@ def test_a_model_carries_the_grids_names_into_the_legend(processing, project, tm
     model.updateDestinationParameters()
     (destination,) = model.destinationParameterDefinitions()
     processing.runAndLoadResults(model, {destination.name(): "TEMPORARY_OUTPUT"})
-    (layer,) = project.mapLayers().values()
+    (layer,) = result_layers(project)
     assert all(name in " ".join(legend_rows(layer)) for name in layers)
 
 

@@ -64,7 +64,8 @@ def test_the_legend_gives_character_share_and_medians_in_field_units(tmp_path, r
 
 def test_the_rgb_picture_fades_to_white_as_in_the_paper(tmp_path, run):
     layers = write_all(tmp_path / "noisy", units(noise=0.7)[0])
-    result = run(layers, rgb=tmp_path / "rgb.tif", silhouette=tmp_path / "s.tif", clusters=2)
+    outputs = {"rgb": tmp_path / "rgb.tif", "silhouette": tmp_path / "s.tif"}
+    result = run(layers, clusters=2, spatial=0, **outputs)
     picture, silhouette = np.dstack(read(tmp_path / "rgb.tif", [1, 2, 3])), read(tmp_path / "s.tif")
     colours = np.array([each.colour for each in result.model.classes])[
         read(tmp_path / "out.tif") - 1
@@ -72,6 +73,18 @@ def test_the_rgb_picture_fades_to_white_as_in_the_paper(tmp_path, run):
     strength = np.interp(silhouette, [0, 0.5], [0, 1])[..., None]
     assert np.abs(picture - (strength * colours + (1 - strength) * 255)).max() <= 0.51
     assert strength.min() == 0
+
+
+@pytest.mark.parametrize("min_opacity", [25, 100])
+def test_with_context_the_rgb_picture_is_pale_only_where_the_map_is(tmp_path, run, min_opacity):
+    layers = write_all(tmp_path / "noisy", units(noise=1.6)[0])
+    result = run(layers, clusters=3, min_opacity=min_opacity, rgb=tmp_path / "rgb.tif")
+    classes, opacity = read(tmp_path / "out.tif", [1, 2])
+    colours = np.array([each.colour for each in result.model.classes])[classes - 1]
+    strength = np.interp(opacity, [0.25 * 255, 255], [0, 1])[..., None]
+    picture = np.dstack(read(tmp_path / "rgb.tif", [1, 2, 3]))
+    assert np.abs(picture - (strength * colours + (1 - strength) * 255)).max() <= 0.51
+    assert (strength.min() < 0.01) == (min_opacity == 25)
 
 
 def test_any_name_stays_text_in_styles(tmp_path, run):

@@ -207,11 +207,14 @@ def test_damage_to_any_entry_of_the_inputs_gives_the_values_or_a_note(tmp_path, 
             assert cell.values == right or (cell.note and not cell.values), (key, junk)
 
 
-@pytest.mark.parametrize("value", [4.0, 10.0])
-def test_a_change_is_noticed_within_a_class_and_between_only_two(tmp_path, value):
+# With context, a cell that stays in its class stays solid, so the map holds nothing to tell by.
+@pytest.mark.parametrize(("value", "spatial"), [(4.0, 0), (10.0, 0), (10.0, 1)])
+def test_a_change_is_noticed_within_a_class_and_between_only_two(tmp_path, value, spatial):
     values, path = np.repeat([0.0, 10], 600).reshape(30, 40), tmp_path / "map.tif"
     values += np.random.default_rng(0).normal(0, 0.3, values.shape)
-    lithocluster.kmeans(write_all(tmp_path, {"K": values}), clusters=2, output=path)
+    lithocluster.kmeans(
+        write_all(tmp_path, {"K": values}), clusters=2, spatial=spatial, output=path
+    )
     values[0, 0] = value
     write_all(tmp_path, {"K": values})
     assert "have changed" in Inspector(open_result(path, GDAL), GDAL).at(*centre(path, 0, 0)).note

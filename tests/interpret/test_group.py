@@ -137,7 +137,8 @@ def test_a_group_is_exactly_its_members_and_the_rest_follow_unchanged(run, five)
     assert new[0].medians == pytest.approx(np.median(cells(layers, after == 1), axis=0), abs=0.01)
 
 
-def test_groups_fade_by_their_own_silhouette(run, nodes):
+def test_groups_fade_by_their_own_silhouette(run, tmp_path):
+    nodes = fitted(tmp_path, units(4)[0], lithocluster.som, columns=6, rows=6, spatial=0)
     result = run("group", nodes, CLUSTERS=3, SILHOUETTE="TEMPORARY_OUTPUT")
     groups, opacity = read(result["OUTPUT"], [1, 2])
     model = read_model(Path(result["MODEL"]))

@@ -100,10 +100,17 @@ def test_uniform_units_are_exact():
     assert np.array_equal(lithocluster.gmm({"a": truth * 1.5}, clusters=3).classes, truth)
 
 
-def test_the_ends_of_long_units_are_solid_and_distance_is_mahalanobis(fitted):
+def test_the_ends_of_long_units_are_solid_and_distance_is_mahalanobis():
+    fitted = lithocluster.gmm(trends()[0], clusters=3, spatial=0)
     assert np.mean(fitted.opacity == 255) > 0.98
     assert "probability margin" in fitted.model.heading
     assert np.mean(fitted.distance**2) == pytest.approx(3, rel=0.05)
+
+
+def test_units_that_show_in_no_layer_alone_are_not_taken_for_noise(log):
+    result = lithocluster.gmm(trends()[0], clusters=3, feedback=log.feedback)
+    assert not log.mentions("pure noise")
+    assert np.mean(result.opacity == 255) > 0.98
 
 
 def test_groups_and_parts_share_out_the_probability(fitted):

@@ -25,7 +25,7 @@ def inertia(table, classes):
 def excess_inertia(layers, clusters, **options):
     """Over scikit-learn's best of 20 on all cells, both on plainly sphered values."""
     classes = lithocluster.kmeans(
-        layers, clusters=clusters, scaling="sphere-all", keep_spikes=True, **options
+        layers, clusters=clusters, scaling="sphere-all", keep_spikes=True, spatial=0, **options
     ).classes
     table = sphered(cells(layers, classes > 0))
     best = KMeans(clusters, n_init=20, random_state=0).fit(table).inertia_
@@ -42,7 +42,7 @@ def test_inertia_on_diamantina_is_within_half_a_percent_of_the_best(figure, name
 @pytest.mark.parametrize("clusters", [4, 10])
 def test_inertia_with_spikes_limited_is_within_half_a_percent_of_the_best(figure, survey, clusters):
     layers = load(real(*survey))
-    result = lithocluster.kmeans(layers, clusters=clusters)
+    result = lithocluster.kmeans(layers, clusters=clusters, spatial=0)
     table = features(result.model, cells(layers, result.classes > 0)).astype(float)
     best = KMeans(clusters, n_init=20, random_state=0).fit(table).inertia_
     assert figure(inertia(table, result.classes[result.classes > 0]) / best - 1) < 0.005

@@ -24,7 +24,7 @@ def som_errors(table, nodes, positions):
 
 def test_both_errors_on_mississippi_are_no_worse_than_minisoms(figure):
     layers = load(real("mississippi"))
-    result = lithocluster.som(layers, columns=12, rows=10)
+    result = lithocluster.som(layers, columns=12, rows=10, spatial=0)
     table = features(result.model, cells(layers, result.classes > 0))
     table = np.random.default_rng(0).permutation(table)
     peer = MiniSom(12, 10, 6, sigma=3, learning_rate=0.5, topology="hexagonal", random_seed=0)
@@ -41,7 +41,7 @@ def test_both_errors_on_mississippi_are_no_worse_than_minisoms(figure):
 def test_each_trainer_orders_the_map_and_reports_its_true_errors(trainer):
     layers = {"a": np.random.default_rng(0).random((50, 50)), "b": np.indices((50, 50))[0] / 1}
     result = lithocluster.som(
-        layers, columns=8, rows=7, trainer=trainer, epochs=15, scaling="sphere-all"
+        layers, columns=8, rows=7, trainer=trainer, epochs=15, scaling="sphere-all", spatial=0
     )
     table = features(result.model, cells(layers, result.classes > 0))
     quantisation, topographic = som_errors(table, result.model.prototypes, minisom_positions(8, 7))
@@ -113,7 +113,11 @@ def test_another_seed_or_layer_order_neither_mirrors_nor_turns_the_map(trainer):
 
 
 def test_more_than_255_nodes_are_written_in_a_wider_type(tmp_path, survey, driver):
-    result = lithocluster.som(survey, columns=20, rows=20, output=tmp_path / "o.tif", driver=driver)
+    options = {"columns": 20, "rows": 20, "output": tmp_path / "o.tif", "driver": driver}
+    in_context = lithocluster.apply(survey, lithocluster.som(survey, **options).model).classes
+    assert in_context.max() > 255
+    np.testing.assert_array_equal(read(tmp_path / "o.tif"), in_context)
+    result = lithocluster.som(survey, spatial=0, **options)
     table = features(result.model, cells(units()[0], np.ones((60, 90), bool)))
     expected = cdist(table, result.model.prototypes).argmin(axis=1) + 1
     assert expected.max() == 400
@@ -122,5 +126,8 @@ def test_more_than_255_nodes_are_written_in_a_wider_type(tmp_path, survey, drive
 
 def test_a_single_layer_is_mapped_in_order():
     values = np.linspace(0, 1, 2000).reshape(40, 50)
-    classes = lithocluster.som(values, columns=10, rows=1).classes.ravel()
+    classes = lithocluster.som(values, columns=10, rows=1, spatial=0).classes.ravel()
     assert set(np.diff(classes)) == {0, 1}
+    # Context averages each cell with those around it, so the order holds down each column.
+    in_context = lithocluster.som(values, columns=10, rows=1).classes
+    assert set(np.diff(in_context, axis=0).ravel()) == {0, 1}

@@ -16,9 +16,14 @@ def spiked():
     return layers
 
 
+def medians_of(described):
+    """NaN for a class with no cells, as a SOM can have."""
+    return np.array([each.medians for each in described.classes], float)
+
+
 def check(result, layers, classes, log):
     expected = [
-        [np.median(values[classes == number]) for values in layers.values()]
+        [np.median(v[classes == number]) if number in classes else np.nan for v in layers.values()]
         for number in range(1, classes.max() + 1)
     ]
     columns = [result.summary.columns.index((f"Median {name}", float)) for name in layers]
@@ -26,8 +31,9 @@ def check(result, layers, classes, log):
         np.array(result.summary.rows)[:, columns].astype(float), expected, 1e-6
     )
     for described in (result.model, result.legend):
-        np.testing.assert_allclose([each.medians for each in described.classes], expected, 1e-6)
-    assert all(log.mentions(f"medians: K {medians[0]:.6g}") for medians in expected)
+        np.testing.assert_allclose(medians_of(described), expected, 1e-6)
+    found = [medians[0] for medians in expected if np.isfinite(medians[0])]
+    assert all(log.mentions(f"medians: K {median:.6g}") for median in found)
     return expected
 
 
@@ -50,8 +56,8 @@ def test_spikes_count_in_the_medians_of_every_output(verb, options, tmp_path, lo
     expected = check(result, layers, read(output), log)
     opened = open_result(output, load_driver("rasterio"))
     for saved in (read_model(model), opened.model):
-        np.testing.assert_allclose([each.medians for each in saved.classes], expected, 1e-6)
-    shown = [[spread.median for spread in row.layers] for row in opened.rows]
+        np.testing.assert_allclose(medians_of(saved), expected, 1e-6)
+    shown = [[spread.median if spread else np.nan for spread in row.layers] for row in opened.rows]
     np.testing.assert_allclose(shown, expected, 1e-6)
 
 

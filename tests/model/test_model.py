@@ -93,7 +93,7 @@ def test_a_model_saved_again_by_an_editor_still_works(tmp_path, encoding):
         (lambda text: text[: len(text) // 2], "not JSON"),
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: '{"type": "FeatureCollection"}', "not a LithoCluster model"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "version 99.*Update"),
+        (lambda text: text.replace('"version": 2', '"version": 99'), "version 99.*Update"),
         (lambda text: text.replace('"prototypes"', '"x"'), "'prototypes' is missing"),
         (lambda text: text.replace('"class_of": [0', '"class_of": [7'), "'class_of' has the wrong"),
     ],

@@ -18,7 +18,7 @@ from lithocluster.tests.support.surveys import (
 
 def errors(layers, metric="euclidean", **options):
     result = lithocluster.kmeans(
-        layers, scaling="sphere-all", keep_spikes=True, metric=metric, **options
+        layers, scaling="sphere-all", keep_spikes=True, metric=metric, spatial=0, **options
     )
     valid = result.classes > 0
     metric = metric.replace("squared", "sqeuclidean")
@@ -39,7 +39,7 @@ def test_silhouettes_on_diamantina_match_scikit_learn(figure, names):
 )
 def test_silhouettes_from_a_sample_match_the_definition_on_all_cells(figure, verb, count, options):
     layers = load(real("mississippi"))
-    result = getattr(lithocluster, verb)(layers, clusters=count, **options)
+    result = getattr(lithocluster, verb)(layers, clusters=count, spatial=0, **options)
     valid = result.classes > 0
     table = features(result.model, cells(layers, valid))
     classes = result.classes[valid] - 1
@@ -75,7 +75,7 @@ def test_the_mean_used_to_choose_k_is_scikit_learns():
     ("options", "floor", "solid"), [({}, 25, 0.5), ({"min_opacity": 0, "solid_from": 0.3}, 0, 0.3)]
 )
 def test_opacity_follows_a_fixed_scale(options, floor, solid):
-    result = lithocluster.kmeans(units(noise=0.6)[0], clusters=3, **options)
+    result = lithocluster.kmeans(units(noise=1)[0], clusters=3, spatial=0, **options)
     expected = np.interp(result.silhouette, [0, solid], [2.55 * floor, 255])
     assert np.abs(result.opacity - expected).max() <= 0.501
     assert (result.opacity.min(), result.opacity.max()) == (round(2.55 * floor), 255)

@@ -92,4 +92,5 @@ def holds(new, old):
 def test_a_model_is_saved_again_under_the_same_keys(tmp_path, name):
     write_model(read_model(STORED / f"{name}.json"), tmp_path / "again.json")
     files = tmp_path / "again.json", STORED / f"{name}.json"
-    assert holds(*(json.loads(file.read_bytes()) for file in files))
+    new, old = (json.loads(file.read_bytes()) for file in files)
+    assert holds(new, old | {"version": 2})

@@ -70,10 +70,12 @@ def test_an_overview_takes_class_and_opacity_from_one_nearby_cell(
 def test_qgis_draws_the_overview_in_the_maps_colours_and_fade(tmp_path, kmeans, all_large, qgis):
     from qgis.core import QgsRasterLayer
 
-    layers = units(shape=(256, 512), noise=0.7)[0]
+    layers = units(shape=(256, 512), noise=1)[0]
     layers["K"][:64, :64] = np.nan
     path = tmp_path / "classes.tif"
-    kmeans(write_all(tmp_path / "in", layers), output=path, silhouette=tmp_path / "s.tif")
+    kmeans(
+        write_all(tmp_path / "in", layers), spatial=0, output=path, silhouette=tmp_path / "s.tif"
+    )
     with rasterio.open(tmp_path / "s.tif") as raster:
         assert raster.overviews(1) == [4]
     with rasterio.open(path, "r+") as raster:

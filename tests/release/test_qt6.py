@@ -79,7 +79,8 @@ def faults(source, classes=()):
         elif text.startswith("Qt.") and is_flags(value):
             yield f"{text} is a type of flags, which Qt 6 merges with its enum"
         elif owner is None and not node.attr.islower() and node.attr not in GUARDED:
-            members = [getattr(each, node.attr) for each in classes if hasattr(each, node.attr)]
+            # sip lists a data member, but gives it only to an instance.
+            members = [getattr(each, node.attr, None) for each in classes if node.attr in dir(each)]
             if members and all(map(is_deprecated, members)):
                 yield f"{text} is deprecated"
             elif members and all(is_enum(type(each)) for each in members):

@@ -40,7 +40,7 @@ def hostile():
 def grouped(**options):
     """A SOM whose left and right halves are two classes, applied to its own survey."""
     layers = hostile()
-    model = lithocluster.som(layers, columns=6, rows=4, epochs=5).model
+    model = lithocluster.som(layers, columns=6, rows=4, epochs=5, spatial=0).model
     classes = tuple(replace(model.classes[node], character=CLASS_NAME) for node in (0, 23))
     model = replace(model, class_of=np.arange(24) % 6 // 3, classes=classes)
     lithocluster.apply(layers, model, **options)
@@ -270,7 +270,7 @@ def test_a_pair_is_correlated_over_the_cells_that_have_both():
 def test_the_planes_of_a_som_span_the_units_in_field_units(tmp_path):
     layers, truth = surveys.units(noise=0.02)
     layers["K"] = 10 ** (layers["K"] - 3)
-    report = Report(tmp_path / "r.html", lithocluster.som, layers, transforms="K: log")
+    report = Report(tmp_path / "r.html", lithocluster.som, layers, transforms="K: log", spatial=0)
     ends = re.findall('<div class="ends">(.*?)</div>', report.body)
     for text, values in zip(ends, layers.values(), strict=True):
         medians = [np.median(values[truth == unit]) for unit in (1, 2, 3)]

@@ -135,3 +135,11 @@ def test_the_command_keeps_every_basalt_and_field(tmp_path):
 
 def test_the_example_in_the_api_runs():
     assert doctest.testmod(tables) == (0, 1)
+
+
+def test_the_last_part_of_ilr_is_not_said_to_be_constant(log):
+    parts = np.random.default_rng(0).lognormal(size=(3, 60))
+    table = dict(zip(["Si", "Al", "Fe"], parts, strict=True))
+    lithocluster.kmeanstable(table, clusters=3, transforms="*: ilr", feedback=log.feedback)
+    assert log.mentions("Transform of", "ilr")
+    assert not log.mentions("constant")

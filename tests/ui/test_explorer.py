@@ -200,7 +200,9 @@ def test_the_swatch_recolours(three):
     assert np.array_equal(magenta, three.classes == 1)
 
 
-def test_the_sliders_fade_whiten_and_hide(three):
+def test_the_sliders_fade_whiten_and_hide(made, tmp_path):
+    noisy = surveys.write_all(tmp_path / "noisy", surveys.units(noise=1.6)[0])
+    three = made("kmeans", CLUSTERS=3, INPUT=list(map(str, noisy)))
     look, opacity = three.view.look, surveys.read(three.layer.source(), 2)
     assert opacity.min() < 128
     QTest.mouseClick(look.to_white, LEFT, PLAIN, QPoint(6, look.to_white.height() // 2))

@@ -58,7 +58,7 @@ def made(tmp_path_factory):
         values[:5, :5] = np.nan
     inputs = surveys.write_all(folder / "in", layers)
     extras = {name: folder / f"{name}.tif" for name in ("silhouette", "rgb")}
-    lithocluster.kmeans(inputs, output=folder / "classes.tif", clusters=3, **extras)
+    lithocluster.kmeans(inputs, output=folder / "classes.tif", clusters=3, spatial=0, **extras)
     lithocluster.som(inputs, output=folder / "som.tif")
     return folder
 
