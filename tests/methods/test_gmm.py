@@ -27,7 +27,7 @@ def trends(seed=0, count=3):
 
 @pytest.fixture(scope="module")
 def fitted():
-    return lithocluster.gmm(trends()[0], clusters=3)
+    return lithocluster.gmm(trends()[0], clusters=3, spatial=0)
 
 
 @pytest.mark.parametrize(("seed", "count"), [(1, 2), (2, 3), (3, 4), (4, 5)])
@@ -46,7 +46,7 @@ def test_the_number_of_elongated_units_is_chosen():
 def test_probabilities_are_scikit_learns(covariance):
     layers = trends()[0]
     result = lithocluster.gmm(
-        layers, clusters=3, covariance=covariance, replicates=2, scaling="sphere-all"
+        layers, clusters=3, spatial=0, covariance=covariance, replicates=2, scaling="sphere-all"
     )
     model, peer = result.model, GaussianMixture(3)
     peer.means_, peer.weights_ = model.prototypes, model.mixture.weights
@@ -61,7 +61,7 @@ def test_probabilities_are_scikit_learns(covariance):
 def test_cells_that_lack_a_layer_get_the_marginal():
     layers = trends()[0]
     layers["b"][:, :10] = np.nan
-    result = lithocluster.gmm(layers, clusters=3, scaling="sphere-all", partial=True)
+    result = lithocluster.gmm(layers, clusters=3, spatial=0, scaling="sphere-all", partial=True)
     model, kept = result.model, [0, 2]
     back = np.linalg.inv(model.scaling.matrix)[kept]
     cells = np.column_stack([layers[name][:, :10].ravel() for name in "ac"])
@@ -100,8 +100,7 @@ def test_uniform_units_are_exact():
     assert np.array_equal(lithocluster.gmm({"a": truth * 1.5}, clusters=3).classes, truth)
 
 
-def test_the_ends_of_long_units_are_solid_and_distance_is_mahalanobis():
-    fitted = lithocluster.gmm(trends()[0], clusters=3, spatial=0)
+def test_the_ends_of_long_units_are_solid_and_distance_is_mahalanobis(fitted):
     assert np.mean(fitted.opacity == 255) > 0.98
     assert "probability margin" in fitted.model.heading
     assert np.mean(fitted.distance**2) == pytest.approx(3, rel=0.05)
@@ -124,7 +123,9 @@ def test_groups_and_parts_share_out_the_probability(fitted):
 
 def test_a_saved_mixture_gives_the_same_and_a_damaged_one_is_refused(tmp_path):
     layers, path = trends()[0], tmp_path / "model.json"
-    first = lithocluster.gmm(layers, clusters=3, model=path, report=tmp_path / "report.html")
+    first = lithocluster.gmm(
+        layers, clusters=3, spatial=0, model=path, report=tmp_path / "report.html"
+    )
     assert "probability margin" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert np.array_equal(lithocluster.apply(layers, path).probabilities, first.probabilities)
     document = json.loads(path.read_text(encoding="utf-8"))
