@@ -4,6 +4,11 @@ from .api.common import File
 from .api.common import Raster
 from .api.derive import Floats
 from .api.interpret import SimilarityResult
+from .api.maps import Comparison
+from .api.maps import Features
+from .api.maps import Naming
+from .api.maps import TextRows
+from .api.maps import UnitLayers
 from .api.profiles import ProfileModel
 from .api.profiles import ProfileResult
 from .api.revise import Rasters
@@ -43,6 +48,7 @@ __all__ = [
     'Model',
     'Result',
     'RockUnit',
+    'anomalies',
     'apply',
     'apply3d',
     'applyprofiles',
@@ -53,6 +59,7 @@ __all__ = [
     'choosek3d',
     'choosektable',
     'classifynoise',
+    'compare',
     'compare_labels',
     'derive',
     'find_anomalies',
@@ -62,6 +69,7 @@ __all__ = [
     'gmm3d',
     'gmmtable',
     'group',
+    'importgeosoft',
     'iwkmeans',
     'iwkmeans3d',
     'iwkmeanstable',
@@ -70,6 +78,8 @@ __all__ = [
     'kmeanstable',
     'lvq',
     'lvqtable',
+    'nameclasses',
+    'polygons',
     'prepare',
     'profiles',
     'rank_units',
@@ -85,6 +95,24 @@ __all__ = [
 ]
 
 def classFactory(iface: Any) -> Any: ...
+
+def anomalies(
+    distance: File,
+    *,
+    top_percent: float = 1.0,
+    min_cells: int = 4,
+    max_count: int = 25,
+    score: Literal['excess', 'peak', 'mean'] = 'excess',
+    output: File | None = None,
+    driver: Literal['rasterio', 'gdal'] = 'rasterio',
+    threads: int = 0,
+    feedback: Feedback | None = None,
+) -> Features:
+    """Outline and rank the places that fit no class, from the `distance` raster of a clustering.
+
+    A field of the result is `result.values("score")`, and
+    `GeoDataFrame.from_features(result, crs=result.crs)` gives a GeoDataFrame.
+    """
 
 def apply(
     layers: Rasters,
@@ -363,6 +391,25 @@ def classifynoise(
     each window.
     """
 
+def compare(
+    classes: File,
+    known: Any = None,
+    class_field: str | None = None,
+    *,
+    known_raster: File | None = None,
+    elevation_field: str | None = None,
+    depth_field: str | None = None,
+    table: File | None = None,
+    output: File | None = None,
+    driver: Literal['rasterio', 'gdal'] = 'rasterio',
+    threads: int = 0,
+    feedback: Feedback | None = None,
+) -> Comparison:
+    """Score a raster of `classes` against known geology. The result has `agreement` and `table`.
+
+    `known` may also be a GeoDataFrame, or GeoJSON-like features.
+    """
+
 def derive(
     layers: Rasters,
     filters: str | Sequence[str],
@@ -553,6 +600,18 @@ def group(
     give their number as `clusters`.
     """
 
+def importgeosoft(
+    grid: File,
+    output: File,
+    *,
+    crs: object = None,
+    driver: Literal['rasterio', 'gdal'] = 'rasterio',
+    threads: int = 0,
+    feedback: Feedback | None = None,
+) -> None:
+    """Write a Geosoft `grid`, which is a .grd file, as a GeoTIFF in its real units.
+    """
+
 def iwkmeans(
     layers: Rasters,
     *,
@@ -710,7 +769,8 @@ def kmeans(
     `layers` is a path or an array, a list of them, or a dict of them by name. An array is
     (rows, columns) or (bands, rows, columns), with NaN or a mask where data are missing.
 
-    Without `output`, the result holds the map as arrays. `scheduler` may be a Dask `Client`.
+    Without `output`, the result holds the map as arrays. `mask` may be a GeoDataFrame or
+    GeoJSON-like polygons, and `scheduler` a Dask `Client`.
 
     >>> result = kmeans({"K": np.array([[0.1, 0.2, 3.0, 3.1]])}, clusters=2)
     >>> result.classes.tolist(), result.legend.labels()
@@ -843,9 +903,9 @@ def lvq(
 ) -> Result:
     """Learn classes from labelled points or polygons, and map them over the rasters.
 
-    `layers` are as in `kmeans`. `training` is a GeoJSON file, a GeoDataFrame, or GeoJSON-like
+    `layers` are as in `kmeans`. `training` is a vector file, a GeoDataFrame, or GeoJSON-like
     features, whose `class_field` names the class. The option `training_crs` overrides their CRS.
-    If they have none, a file is in longitude and latitude, and anything else in the result's CRS.
+    If they have none, a GeoJSON file is in longitude and latitude, and the rest in the result's.
     The cross-validation is in `result.model.diagnostics["validation"]`.
     """
 
@@ -881,6 +941,39 @@ def lvqtable(
 
     `table` is as in `kmeanstable`. `training` is a table with the same fields, and a `class_field`
     that names the class. Without it, the rows of `table` that have a class are the training data.
+    """
+
+def nameclasses(
+    classes: File,
+    units: File | TextRows,
+    *,
+    table: File | None = None,
+    output: File | None = None,
+    driver: Literal['rasterio', 'gdal'] = 'rasterio',
+    threads: int = 0,
+    feedback: Feedback | None = None,
+) -> Naming:
+    """Rank the units that each of a map's `classes` could be.
+
+    The result has `rankings` and `table`. `units` is a CSV file, a workbook, or a list of rows
+    with the headings first.
+    """
+
+def polygons(
+    classes: File,
+    *,
+    min_area: float | None = None,
+    silhouette: File | None = None,
+    output: File | None = None,
+    contacts: File | None = None,
+    driver: Literal['rasterio', 'gdal'] = 'rasterio',
+    threads: int = 0,
+    feedback: Feedback | None = None,
+) -> UnitLayers:
+    """Turn a raster of `classes` into polygons and contacts. The result has `units` and `contacts`.
+
+    With `output` alone, no contacts are traced. For a GeoDataFrame, call
+    `GeoDataFrame.from_features(result.units, crs=result.units.crs)`.
     """
 
 def prepare(
@@ -982,7 +1075,8 @@ def similar(
 ) -> SimilarityResult:
     """Rank every cell of the rasters by how like the cells at some targets it is.
 
-    `layers` are as in `kmeans`. `targets` are GeoJSON-like shapes, or (easting, northing) pairs.
+    `layers` are as in `kmeans`. `targets` are points or polygons: a vector file, a GeoDataFrame,
+    GeoJSON-like shapes, or (easting, northing) pairs in the result's CRS.
     Without `output`, the result holds `similarity` and `distance` as (rows, columns) arrays.
     """
 

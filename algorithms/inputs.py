@@ -37,7 +37,14 @@ from qgis.PyQt.QtGui import QColor
 from ..core.errors import InputError
 from ..core.formats.driver import Edits, Layer
 from ..core.formats.geojson import mask_polygons
-from ..core.interpret.compare import Heights, KnownPoints, KnownPolygons
+from ..core.interpret.compare import (
+    Heights,
+    KnownPoints,
+    KnownPolygons,
+    read_height,
+    refuse_heights,
+    vertical_field,
+)
 from ..core.model.classes import name_from_label
 from ..core.names import one_line
 from ..core.redaction import public_layer_name
@@ -379,7 +386,7 @@ def known_shapes(
             "Choose the field that names the units (CLASS_FIELD): "
             f"one of {quoted(source.fields().names())}."
         )
-    vertical = elevation_field or depth_field
+    vertical = vertical_field(elevation_field, depth_field)
     if vertical and source.fields().lookupField(vertical) < 0:
         raise InputError(
             f'The layer of known units has no field "{vertical}". '
@@ -392,7 +399,11 @@ def known_shapes(
             continue
         if geometry.type() == Qgis.GeometryType.Point:
             for vertex in geometry.vertices():
-                up = _height(feature, vertical) if vertical else vertex.z()
+                up = (
+                    read_height(plain_value(feature[vertical]), vertical)
+                    if vertical
+                    else vertex.z()
+                )
                 points.append((vertex.x(), vertex.y(), up))
                 point_labels.append(label)
         elif geometry.type() == Qgis.GeometryType.Polygon:
@@ -408,11 +419,8 @@ def known_shapes(
             places[2], "elevation" if elevation_field else "depth" if vertical else "Z"
         )
         return KnownPoints(places[:2], point_labels, wkt(source.sourceCrs()), heights)
-    if polygons and vertical:
-        raise InputError(
-            "The layer of known units has polygons, and only points can take an elevation or a "
-            "depth. Leave that field blank."
-        )
+    if polygons:
+        refuse_heights(vertical)
     return KnownPolygons(polygons, polygon_labels, wkt(source.sourceCrs()))
 
 
@@ -421,18 +429,6 @@ def plain_value(value: object) -> object:
     if value is None or value == NULL:
         return None
     return value if isinstance(value, str | int | float) else str(value)
-
-
-def _height(feature: QgsFeature, field: str) -> float:
-    """NaN for a blank. The fields of a CSV file are often text."""
-    value = plain_value(feature[field])
-    try:
-        return float(("" if value is None else str(value)).strip().replace("−", "-") or "nan")
-    except ValueError:
-        raise InputError(
-            f'The field "{field}" holds "{value}", which is not a plain number such as -1250.5. '
-            "Correct it, or choose another field."
-        ) from None
 
 
 def _edits(layer: QgsRasterLayer) -> Edits:

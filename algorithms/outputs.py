@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,6 +25,7 @@ from ..core.formats.output_checks import DOCUMENTS, GEOTIFF, refuse_clashes, req
 from ..core.formats.sidecars import file_identity, raster_sidecars
 from ..core.formats.staging import Staging
 from ..core.formats.table import Table
+from ..core.formats.vector import Features, attribute
 from ..core.pipeline.run import Outputs, Run
 from ..core.style.axes import AxisLine
 from .inputs import Arguments, Parameters
@@ -135,8 +135,7 @@ class Results:
         sink = self.sink(name, run)
         fields = make_fields((field, kind) for field, (kind, _) in shapes.columns.items())
         columns = [
-            [_attribute(kind, value) for value in values]
-            for kind, values in shapes.columns.values()
+            [attribute(kind, value) for value in values] for kind, values in shapes.columns.values()
         ]
         rows = zip(shapes.geometries, zip(*columns, strict=True), strict=True)
         batches = feature_batches(rows, fields, sink)
@@ -184,6 +183,20 @@ def check_outputs(arguments: Arguments, inputs: Mapping[str, str]) -> None:
             require_ending(path, DOCUMENTS[name.lower()])
     if locked := release(map(str, paths.values()), arguments.context):
         raise OutputError(locked)
+
+
+def from_wkb(wkb: bytes) -> QgsGeometry:
+    """Return QGIS's geometry for WKB."""
+    geometry = QgsGeometry()
+    geometry.fromWkb(wkb)
+    return geometry
+
+
+def styled_shapes(features: Features, style: Style) -> Shapes:
+    """Return a layer that core has made, as QGIS writes it."""
+    kind = getattr(Qgis.WkbType, features.kind)
+    crs = QgsCoordinateReferenceSystem.fromWkt(features.crs)
+    return Shapes(kind, crs, list(map(from_wkb, features.geometries)), features.columns, style)
 
 
 def line_shapes(
@@ -234,10 +247,3 @@ def _reads_table(source: str, database: Path, table: str) -> bool:
     return any(
         t.layerNumber() == number and t.name().casefold() == table.casefold() for t in tables
     )
-
-
-def _attribute(kind: type, value: Any) -> Any:
-    if kind is not float:
-        return kind(value)
-    # Or a sum of cells would appear in the table as 0.6049999999999981.
-    return None if math.isnan(value) else float(f"{value:.12g}")

@@ -32,19 +32,13 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ..core.errors import OutputError
 from ..core.feedback import Feedback
-from ..core.formats.sidecars import SHAPEFILE_PARTS
 from ..core.formats.staging import Staging, writing
 from ..core.formats.table import spreadsheet_safe
+from ..core.formats.vector import COMPANIONS, layer_name
 from ..core.tables.records import free_names
 from .inputs import Arguments
 
 _BATCH = 2000
-# Files beside an output, which would mislead if they outlived it.
-_COMPANIONS = {
-    "ESRI Shapefile": SHAPEFILE_PARTS,
-    "GPKG": (".gpkg-wal", ".gpkg-shm", ".gpkg-journal"),
-    "CSV": (".csvt",),
-}
 _FIELD_TYPES = {
     int: QMetaType.Type.LongLong,
     float: QMetaType.Type.Double,
@@ -165,8 +159,7 @@ class Sink:
         options.driverName, options.fileEncoding = self.driver, "UTF-8"
         options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(self.driver)
         options.layerOptions = layer_options
-        reserved = draft.stem.lower().startswith(("gpkg", "sqlite_"))
-        options.layerName = "table" if reserved else draft.stem
+        options.layerName = layer_name(draft)
         transforms = self._context.transformContext()
         writer = QgsVectorFileWriter.create(str(draft), *layout, transforms, options)
         try:
@@ -180,7 +173,7 @@ class Sink:
 
     def companions(self, path: Path) -> list[Path]:
         """Return the files written or removed with it. Some are known only once it is drafted."""
-        names = {path.stem + ending for ending in _COMPANIONS.get(self.driver, ())} | self._written
+        names = {path.stem + ending for ending in COMPANIONS.get(self.driver, ())} | self._written
         return [path.with_name(name) for name in sorted(names - {path.name})]
 
 

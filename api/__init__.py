@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _VERBS = {
     "derive": ["derive"],
     "interpret": ["similar"],
+    "maps": ["compare", "nameclasses", "polygons", "anomalies", "importgeosoft"],
     "profiles": ["profiles", "applyprofiles"],
     "rasters": ["kmeans", "iwkmeans", "gmm", "som", "lvq", "apply", "choosek", "prepare"],
     "revise": ["group", "subdivide"],

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..core.errors import SettingError
 from ..core.feedback import Feedback
 from ..core.formats.driver import Driver, Layer, load_driver
+from ..core.formats.vector import Vector, read_vector
 from ..core.pipeline.run import MODEL_OUTPUT, REPORT_OUTPUT, SUMMARY_OUTPUT, Outputs, Run
 from ..core.settings import Settings
 from ..core.threads import ThreadSettings
@@ -118,6 +119,11 @@ def read_crs(options: Keywords) -> str:
 def read_driver(options: Keywords) -> Driver:
     """Return the raster library that the option `driver` names: "rasterio" or "gdal"."""
     return load_driver(options.get("driver", DRIVER.default))
+
+
+def read_shapes(source: Any, options: Keywords) -> Vector:
+    """Read a vector file, a GeoDataFrame or GeoJSON-like shapes, as the option `driver` allows."""
+    return read_vector(source, in_qgis=options.get("driver") == "gdal")
 
 
 def read_feedback(options: Keywords) -> Feedback:

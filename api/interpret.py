@@ -12,7 +12,7 @@ from ..core.interpret.similarity import (
     map_similarity,
     targets_in,
 )
-from .common import file_arguments, new_run, read_outputs
+from .common import file_arguments, new_run, read_outputs, read_shapes
 from .rasters import KIND, Rasters, raster_dataset
 from .signatures import verb
 
@@ -23,13 +23,16 @@ from .signatures import verb
 def similar(layers: Rasters, targets: Any, **options: Any) -> SimilarityResult:
     """Rank every cell of the rasters by how like the cells at some targets it is.
 
-    `layers` are as in `kmeans`. `targets` are GeoJSON-like shapes, or (easting, northing) pairs.
+    `layers` are as in `kmeans`. `targets` are points or polygons: a vector file, a GeoDataFrame,
+    GeoJSON-like shapes, or (easting, northing) pairs in the result's CRS.
     Without `output`, the result holds `similarity` and `distance` as (rows, columns) arrays.
     """
     settings, transforms = (
         SimilaritySettings.from_mapping(options),
         TransformSettings.from_mapping(options),
     )
-    dataset = raster_dataset(layers, options)
+    dataset, vector = raster_dataset(layers, options), read_shapes(targets, options)
+    shapes = targets_in(vector.shapes, vector.crs)
     with new_run(options, read_outputs(options, SIMILARITY_OUTPUTS)) as run:
-        return map_similarity(dataset, targets_in(targets), settings, transforms, run)
+        run.staging.protect(vector.files)
+        return map_similarity(dataset, shapes, settings, transforms, run)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.names import given_names, matching_fields
+from ..core.names import listed_fields
 from ..core.pipeline.run import Outputs
 from ..core.profiles.casts import CastFieldSettings, ProfileSettings, ScreeningSettings
 from ..core.profiles.model import ProfileModel, read_profile_model
@@ -40,7 +40,7 @@ def profiles(table: Any, fields: str | Sequence[str], **options: Any) -> Profile
     """
     settings = ProfileSettings.from_mapping(options)
     casts = _read_casts(table, options)
-    variables = _field_names(fields, casts.records.columns)
+    variables = listed_fields(fields, casts.records.columns)
     with new_run(options, _read_outputs(options)) as run:
         return cluster_profiles(casts, variables, settings, run)
 
@@ -58,14 +58,6 @@ def applyprofiles(table: Any, model: ProfileModel | File, **options: Any) -> Pro
             run.staging.protect([str(model)])
             model = read_profile_model(Path(model))
         return apply_profiles(casts, model, run)
-
-
-def _field_names(fields: str | Sequence[str], columns: Collection[str]) -> list[str]:
-    """Split each text at its commas, unless all of it names a column."""
-    names: list[str] = []
-    for text in [fields] if isinstance(fields, str) else fields:
-        names += [text] if matching_fields(text, columns) else given_names(text)
-    return names
 
 
 def _read_casts(table: Any, options: Keywords) -> CastTable:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -21,7 +20,7 @@ from ..core.pipeline.run import Run
 from ..core.rasters.alignment import REGION, AlignmentSettings, Region
 from ..core.rasters.export import StackSettings, prepare_stack
 from ..core.rasters.source import RasterDataset
-from ..core.rasters.training import labelled_shapes, read_shapes
+from ..core.rasters.training import labelled_shapes
 from ..core.validity.choose_k import Choice
 from .common import (
     DRIVER,
@@ -34,6 +33,7 @@ from .common import (
     read_driver,
     read_extent,
     read_outputs,
+    read_shapes,
 )
 from .kinds import Kind, apply_saved, class_field_argument, extent_argument, fit_method, recommend_k
 from .signatures import verb
@@ -47,7 +47,8 @@ def kmeans(layers: Rasters, **options: Any) -> Result:
     `layers` is a path or an array, a list of them, or a dict of them by name. An array is
     (rows, columns) or (bands, rows, columns), with NaN or a mask where data are missing.
 
-    Without `output`, the result holds the map as arrays. `scheduler` may be a Dask `Client`.
+    Without `output`, the result holds the map as arrays. `mask` may be a GeoDataFrame or
+    GeoJSON-like polygons, and `scheduler` a Dask `Client`.
 
     >>> result = kmeans({"K": np.array([[0.1, 0.2, 3.0, 3.1]])}, clusters=2)
     >>> result.classes.tolist(), result.legend.labels()
@@ -83,9 +84,9 @@ def som(layers: Rasters, **options: Any) -> Result:
 def lvq(layers: Rasters, training: Any, class_field: str, **options: Any) -> Result:
     """Learn classes from labelled points or polygons, and map them over the rasters.
 
-    `layers` are as in `kmeans`. `training` is a GeoJSON file, a GeoDataFrame, or GeoJSON-like
+    `layers` are as in `kmeans`. `training` is a vector file, a GeoDataFrame, or GeoJSON-like
     features, whose `class_field` names the class. The option `training_crs` overrides their CRS.
-    If they have none, a file is in longitude and latitude, and anything else in the result's CRS.
+    If they have none, a GeoJSON file is in longitude and latitude, and the rest in the result's.
     The cross-validation is in `result.model.diagnostics["validation"]`.
     """
     options.update(training=training, class_field=class_field)
@@ -115,8 +116,11 @@ def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
     region = Region(
         reference=None if reference is None else _layers(reference)[0],
         extent=read_extent(options),
-        polygons=[] if mask is None else mask_polygons(mask),
     )
+    if mask is not None:
+        area = read_shapes(mask, options)
+        polygons = mask_polygons(area.shapes)
+        region = replace(region, polygons=polygons, polygons_crs=area.crs, files=area.files)
     return RasterDataset(
         _layers(layers),
         read_driver(options),
@@ -128,12 +132,10 @@ def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
 
 
 def _add_training(dataset: RasterDataset, options: Keywords, run: Run) -> RasterDataset:
-    training, class_field = options["training"], options["class_field"]
-    crs = str(options.get("training_crs") or "")
-    if isinstance(training, str | os.PathLike):
-        run.staging.protect([os.fspath(training)])
-        return replace(dataset, training=read_shapes(Path(training), class_field, crs))
-    return replace(dataset, training=labelled_shapes(training, class_field, crs))
+    training = read_shapes(options["training"], options)
+    run.staging.protect(training.files)
+    crs = str(options.get("training_crs") or training.crs)
+    return replace(dataset, training=labelled_shapes(training.shapes, options["class_field"], crs))
 
 
 def _layers(layers: Rasters) -> list[Layer]:
@@ -161,6 +163,7 @@ KIND: Kind = Kind(
         NameSettings,
         Argument("reference", REGION["reference"][1], annotation="Raster | None"),
         extent_argument(REGION["extent"][1]),
+        Argument("mask", f"Polygons, in any vector file. {REGION['mask'][1]}", annotation="Any"),
     ],
     classify_options=[
         Argument(
@@ -170,15 +173,12 @@ KIND: Kind = Kind(
             annotation="Any",
         )
     ],
-    python_options=[
-        Argument("mask", f"GeoJSON-like polygons. {REGION['mask'][1]}", annotation="Any"),
-        DRIVER,
-    ],
+    python_options=[DRIVER],
     add_training=_add_training,
     training_options=[
-        Argument("training", "Labelled points or polygons, as GeoJSON.", required=True),
+        Argument("training", "Labelled points or polygons, in any vector file.", required=True),
         crs_argument(
-            "Such as EPSG:32754. By default the file's own, or else longitude and latitude.",
+            "Such as EPSG:32754. By default it is the file's own.",
             "training_crs",
             "CRS",
         ),

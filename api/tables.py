@@ -8,7 +8,7 @@ from typing import Any
 from ..core.methods import Gmm, IWKMeans, KMeans, Lvq, Som
 from ..core.model.model import Model
 from ..core.model.storage import read_model
-from ..core.names import given_names
+from ..core.names import listed_fields
 from ..core.pipeline.dataset import Result
 from ..core.pipeline.run import Run
 from ..core.tables.records import read_records
@@ -82,12 +82,9 @@ def choosektable(table: Any, **options: Any) -> Choice:
 
 
 def _table_dataset(table: Any, options: Keywords) -> TableDataset:
-    fields = options.get("fields") or ()
-    return TableDataset(
-        read_records(table, read_feedback(options)),
-        given_names(fields) if isinstance(fields, str) else list(fields),
-        RowSettings.from_mapping(options),
-    )
+    records = read_records(table, read_feedback(options))
+    fields = listed_fields(options.get("fields") or (), records.columns)
+    return TableDataset(records, fields, RowSettings.from_mapping(options))
 
 
 def _add_training(dataset: TableDataset, options: Keywords, run: Run) -> TableDataset:
@@ -105,8 +102,10 @@ KIND: Kind = Kind(
     options=[
         Argument(
             "fields",
-            "Between commas. By default, every numeric field but identifiers and positions.",
-            "TEXT",
+            "Between spaces or commas in the command, and between commas or as a list in Python. "
+            "By default, every numeric field but identifiers and positions.",
+            "FIELD",
+            nargs="+",
             annotation="str | Sequence[str] | None",
         ),
         RowSettings,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 
 from .errors import InputError, ModelError, SettingError
@@ -75,6 +75,14 @@ def given_names(text: str, unique: bool = True) -> list[str]:
     names = [name for part in parts if (name := one_line(part.strip().strip('"')))]
     if unique and len(set(map(name_key, names))) < len(names):
         raise SettingError(f"The names {quoted(names)} must all differ.")
+    return names
+
+
+def listed_fields(fields: str | Iterable[str], columns: Collection[str]) -> list[str]:
+    """Return the fields in a text or a list. A text is split at commas, unless it is a column."""
+    names: list[str] = []
+    for text in [fields] if isinstance(fields, str) else fields:
+        names += [text] if matching_fields(text, columns) else given_names(text)
     return names
 
 

@@ -39,7 +39,7 @@ PLUGIN = (
 )
 # There may be none.
 TRANSLATIONS = "i18n/*.qm"
-WHEEL = (*SHARED, "cli.py", "pyproject.toml", "__init__.pyi", "py.typed")
+WHEEL = (*SHARED, "cli/*.py", "pyproject.toml", "__init__.pyi", "py.typed")
 
 
 def select(patterns: Sequence[str]) -> list[Path]:

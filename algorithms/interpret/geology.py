@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from qgis.core import (
     Qgis,
     QgsProcessingFeatureSource,
@@ -22,19 +19,11 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...core.errors import InputError, SettingError
-from ...core.formats.delimited import read_rows
-from ...core.formats.driver import Driver, Layer, load_driver
-from ...core.interpret.class_raster import ClassRaster, open_classes, write_renamed
-from ...core.interpret.compare import (
-    KnownPoints,
-    KnownPolygons,
-    KnownRaster,
-    confusion_lines,
-    confusion_table,
-)
-from ...core.interpret.rock_properties import rank_units, ranking_lines, ranking_table
-from ...core.interpret.rock_table import TextRows, read_rock_units
+from ...core.errors import SettingError
+from ...core.formats.driver import Layer, load_driver
+from ...core.interpret.compare import KnownPoints, KnownPolygons, KnownRaster
+from ...core.interpret.naming import compare_classes, name_classes
+from ...core.interpret.rock_table import TextRows
 from ...core.pipeline.run import Run
 from ..dialog import ANY_TABLE, Dialog
 from ..inputs import (
@@ -48,9 +37,6 @@ from ..inputs import (
 )
 from ..outputs import Results
 from ..tool import Tool
-
-# How far the progress bar is when the renamed copy is begun
-_NAMED = 0.6
 
 
 class CompareInputs(NamedTuple):
@@ -138,23 +124,15 @@ class Compare(Tool[CompareInputs]):
                 "or as a raster (KNOWN_RASTER)."
             )
         elevation, depth = arguments.text("ELEVATION_FIELD"), arguments.text("DEPTH_FIELD")
-        if elevation and depth:
-            raise SettingError("Name an elevation field or a depth field, but not both.")
         if grid is not None:
             return CompareInputs(classes, _known_raster(grid))
         field = arguments.text("CLASS_FIELD")
         return CompareInputs(classes, known_shapes(shapes, field, elevation, depth))
 
     def run(self, inputs: CompareInputs, run: Run, results: Results) -> None:
-        driver = load_driver("gdal")
-        with _open_for_naming(inputs.classes, driver, run) as (raster, rename):
-            feedback = run.feedback.stage(0, _NAMED if run.outputs.paths else 1)
-            agreement = inputs.known.compare(raster, driver, feedback)
-            for line in confusion_lines(agreement, inputs.known.counted):
-                feedback.note(line)
-            rename(agreement.dominant)
-        names = [map_class.character for map_class in raster.classes]
-        results.write_table("TABLE", confusion_table(agreement, names), run)
+        comparison = compare_classes(*inputs, load_driver("gdal"), run)
+        results.write_table("TABLE", comparison.table, run)
+        agreement = comparison.agreement
         results.values |= {
             "ACCURACY": agreement.accuracy,
             "ARI": agreement.ari,
@@ -213,48 +191,12 @@ class NameClasses(Tool[NamingInputs]):
         return NamingInputs(classes, file or _table_rows(arguments.source("UNITS")))
 
     def run(self, inputs: NamingInputs, run: Run, results: Results) -> None:
-        with _open_for_naming(inputs.classes, load_driver("gdal"), run) as (raster, rename):
-            if not raster.layers:
-                raise InputError(
-                    f'"{raster.layer.name}" has no medians for its classes. Use a map made by '
-                    "LithoCluster, and keep its .aux.xml file beside it."
-                )
-            feedback = run.feedback.stage(0, _NAMED if run.outputs.paths else 1)
-            rows = read_rows(inputs.units) if isinstance(inputs.units, Path) else inputs.units
-            units = read_rock_units(rows, raster.layers, feedback)
-            medians = np.array([map_class.medians for map_class in raster.classes], float)
-            rankings = rank_units(medians, raster.layers, units, feedback)
-            for line in ranking_lines(units, rankings):
-                feedback.note(line)
-            rename([ranking.verdict if ranking.candidates else "" for ranking in rankings])
-        names = [map_class.character for map_class in raster.classes]
-        results.write_table("TABLE", ranking_table(rankings, names), run)
+        results.write_table("TABLE", name_classes(*inputs, load_driver("gdal"), run).table, run)
 
 
 def _add_results(dialog: Dialog, table_label: str, table_help: str, raster_help: str) -> None:
     dialog.add(QgsProcessingParameterFeatureSink("TABLE", table_label, ANY_TABLE), table_help)
     dialog.add_raster("OUTPUT", "Renamed classes", raster_help, optional=True)
-
-
-@contextmanager
-def _open_for_naming(
-    layer: Layer, driver: Driver, run: Run
-) -> Iterator[tuple[ClassRaster, Callable[[Sequence[str]], None]]]:
-    """Yield the class raster, and a function that writes its copy if one was asked for.
-
-    That function takes a new name for each class, or an empty one to keep the old.
-    """
-    with driver.session(), open_classes(layer, driver, run.feedback, allow_3d=True) as raster:
-        drafts = run.reserve_rasters(raster.layer.files)
-        if not raster.classes:
-            raise InputError(f'"{raster.layer.name}" has no cell with a class.')
-
-        def rename(names: Sequence[str]) -> None:
-            for draft in drafts.values():
-                write_renamed(raster, names, draft, driver, run.feedback.stage(_NAMED, 1))
-            run.feedback.advance(1)
-
-        yield raster, rename
 
 
 def _known_raster(layer: QgsRasterLayer) -> KnownRaster:

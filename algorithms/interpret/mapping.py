@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 from qgis.core import (
@@ -11,15 +12,17 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ...core.formats.driver import Layer
+from ...core.formats.driver import Layer, load_driver
 from ...core.interpret.anomalies import AnomalySearch
+from ...core.interpret.shapes import DEFAULT_MIN_CELLS, MAX_POLYGONS, anomaly_shapes, trace_units
+from ...core.interpret.tracing import MAX_TRACED_CELLS
 from ...core.pipeline.run import Run
 from ..dialog import Dialog
 from ..inputs import Arguments
-from ..outputs import Results
+from ..outputs import Results, styled_shapes
+from ..styles import style_anomalies, style_contacts, style_units
 from ..tool import Tool
-from .shapes import DEFAULT_MIN_CELLS, MAX_POLYGONS, UnitMap, anomaly_shapes
-from .tracing import MAX_TRACED_CELLS
+from . import qgis_tracer
 
 
 class PolygonInputs(NamedTuple):
@@ -96,12 +99,12 @@ class ClassesToPolygons(Tool[PolygonInputs]):
         )
 
     def run(self, inputs: PolygonInputs, run: Run, results: Results) -> None:
-        units = UnitMap(*inputs, run.feedback.stage(0, 0.45))
-        layers = {"OUTPUT": units.polygons(units.legend, run.feedback.stage(0.45, 0.7))}
-        if results.wants("CONTACTS"):
-            layers["CONTACTS"] = units.contacts(units.legend, run.feedback.stage(0.7, 0.9))
-        for name, shapes in layers.items():
-            results.write_shapes(name, shapes, run)
+        wanted = results.wants("CONTACTS")
+        layers = trace_units(*inputs, wanted, load_driver("gdal"), qgis_tracer, run)
+        units = styled_shapes(layers.units, partial(style_units, layers.legend))
+        results.write_shapes("OUTPUT", units, run)
+        if layers.contacts is not None:
+            results.write_shapes("CONTACTS", styled_shapes(layers.contacts, style_contacts), run)
 
 
 class AnomalyInputs(NamedTuple):
@@ -146,7 +149,8 @@ class RankAnomalies(Tool[AnomalyInputs]):
         return AnomalyInputs(arguments.raster("INPUT"), arguments.settings(AnomalySearch))
 
     def run(self, inputs: AnomalyInputs, run: Run, results: Results) -> None:
-        results.write_shapes("OUTPUT", anomaly_shapes(*inputs, run.feedback.stage(0, 0.9)), run)
+        anomalies = anomaly_shapes(*inputs, load_driver("gdal"), qgis_tracer, run)
+        results.write_shapes("OUTPUT", styled_shapes(anomalies, style_anomalies), run)
 
 
 TOOLS = (ClassesToPolygons(), RankAnomalies())

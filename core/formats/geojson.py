@@ -29,6 +29,12 @@ def points_and_polygons(shapes: Any) -> tuple[Floats, list[list[Floats]]]:
     return points.reshape(len(points), 2), polygons
 
 
+def point_elevations(shapes: Any) -> Floats:
+    """Return the Z of each point that `points_and_polygons` gives, or NaN where it has none."""
+    points = [place for kind, place in _walk(shapes) if place and kind == "Point"]
+    return np.array([place[2] if len(place) > 2 else np.nan for place in points], float)
+
+
 def mask_polygons(shapes: Any) -> list[list[Floats]]:
     """Return the polygons in GeoJSON-like shapes. Raise `InputError` if there are none."""
     try:

@@ -11,13 +11,13 @@ _ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "latin_1"]
 
 def text_encoding(path: Path) -> str:
     """Return the first of `_ENCODINGS` that can decode the whole file."""
-    return _encoding(path.read_bytes())
+    return bytes_encoding(path.read_bytes())
 
 
 def read_text(path: Path) -> str:
     """Return a whole file as text."""
     data = path.read_bytes()
-    return data.decode(_encoding(data))
+    return data.decode(bytes_encoding(data))
 
 
 def open_text(path: Path) -> TextIO:
@@ -28,10 +28,11 @@ def open_text(path: Path) -> TextIO:
         # start with a byte-order mark, must keep their even length.
         if not opening.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0")):
             opening += re.split(rb"[^\x80-\xbf]", file.read(3))[0]
-    return path.open(encoding=_encoding(opening), errors="replace")
+    return path.open(encoding=bytes_encoding(opening), errors="replace")
 
 
-def _encoding(data: bytes) -> str:
+def bytes_encoding(data: bytes) -> str:
+    """Return the first of `_ENCODINGS` that can decode the bytes."""
     from charset_normalizer import from_bytes
 
     # With no chunks to score, the library goes by validity alone. Its scores are made for prose,

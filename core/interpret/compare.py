@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Integers
-from ..errors import InputError
+from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.categories import number_units
 from ..formats.driver import Driver, Layer
+from ..formats.geojson import point_elevations
 from ..formats.table import Cell, Table
+from ..formats.vector import Vector
 from ..lengths import length_unit_name
 from ..rasters.alignment import native_grids
 from ..rasters.bands import InputBand
@@ -30,6 +32,7 @@ from ..rasters.shapes import (
     finite_polygons,
     polygons_on_grid,
 )
+from ..rasters.training import labelled_shapes
 from ..style.aux_xml import read_edited_classes
 from ..validity.agreement import Agreement, check_unit_count, contingency, score_agreement
 from ..volumes.levels import LevelRaster
@@ -329,6 +332,51 @@ class KnownPolygons(LabelledPolygons):
         if overlaps:
             feedback.note(f"Units overlap on {overlaps:,} cells, where the smaller polygon counts.")
         return score_agreement(counts, units, feedback)
+
+
+def known_geology(
+    vector: Vector, field: str, elevation_field: str = "", depth_field: str = ""
+) -> KnownPoints | KnownPolygons:
+    """Return the points or polygons of known units, whose names are in `field`."""
+    shapes = labelled_shapes(vector.shapes, field, vector.crs, "known units")
+    vertical = vertical_field(elevation_field, depth_field)
+    if isinstance(shapes, LabelledPolygons):
+        refuse_heights(vertical)
+        return KnownPolygons(shapes.polygons, shapes.labels, shapes.crs)
+    if vertical:
+        cells = labelled_shapes(vector.shapes, vertical).labels
+        values = np.array([read_height(cell, vertical) for cell in cells])
+    else:
+        values = point_elevations(vector.shapes)
+    heights = Heights(values, "elevation" if elevation_field else "depth" if vertical else "Z")
+    return KnownPoints(shapes.points, shapes.labels, shapes.crs, heights)
+
+
+def vertical_field(elevation_field: str, depth_field: str) -> str:
+    """Return whichever of the two fields is named, if any."""
+    if elevation_field and depth_field:
+        raise SettingError("Name an elevation field or a depth field, but not both.")
+    return elevation_field or depth_field
+
+
+def refuse_heights(field: str) -> None:
+    """Raise `InputError` if a field of elevations or depths was named for polygons."""
+    if field:
+        raise InputError(
+            "The layer of known units has polygons, and only points can take an elevation or a "
+            "depth. Leave that field blank."
+        )
+
+
+def read_height(value: object, field: str) -> float:
+    """Return a cell of a field as a number, or NaN for a blank. A CSV file's are often text."""
+    try:
+        return float(("" if value is None else str(value)).strip().replace("−", "-") or "nan")
+    except ValueError:
+        raise InputError(
+            f'The field "{field}" holds "{value}", which is not a plain number such as -1250.5. '
+            "Correct it, or choose another field."
+        ) from None
 
 
 def _number_known_units(

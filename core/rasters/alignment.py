@@ -69,6 +69,8 @@ class Region:
     extent_crs: str = ""
     polygons: Sequence[Sequence[Floats]] = field(default_factory=list)
     polygons_crs: str = ""
+    # The files that the polygons were read from, which no output may replace
+    files: tuple[str, ...] = ()
 
 
 def native_grids(layers: Sequence[OpenLayer], coordinates: Coordinates) -> dict[OpenLayer, Grid]:

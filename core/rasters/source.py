@@ -78,6 +78,7 @@ class RasterDataset(Dataset):
             connection as cluster,  # before the fit, so that a wrong address is found at once
         ):
             files = {file for band in bands for file in band.layer.files}
+            files.update(self.region.files)
             if self.region.reference:
                 files.add(str(self.region.reference.source))
             yield OpenRasters(self, bands, run.reserve_rasters(files), run, cluster)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,9 +14,7 @@ from ..features.labels import TrainingLabels, class_codes, ranks_within
 from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError
 from ..formats.geojson import MALFORMED, points_and_polygons
-from ..formats.sidecars import refuse_address
-from ..formats.text import read_text
-from ..grid import GEOGRAPHIC, TILE, Grid, Window
+from ..grid import TILE, Grid, Window
 from ..names import find_field
 from .coordinates import Coordinates, Polygons, group_by_tile
 from .shapes import (
@@ -202,45 +198,26 @@ def _draw_cells(
     return kept, used
 
 
-def read_shapes(path: Path, class_field: str, crs: str = "") -> LabelledPoints | LabelledPolygons:
-    """Read labelled shapes from GeoJSON, which is in longitude and latitude if it names no CRS."""
-    refuse_address(path)
-    try:
-        collection = json.loads(read_text(path))
-    except OSError as error:
-        raise InputError(f'"{path}" cannot be read: {error.strerror}.') from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f'"{path.name}" is not GeoJSON ({error}). Export the training layer as GeoJSON, or '
-            "use the tool in QGIS, which takes any format."
-        ) from error
-    return labelled_shapes(collection, class_field, crs, GEOGRAPHIC)
-
-
 def labelled_shapes(
-    features: Any, class_field: str, crs: str = "", unstated: str = ""
+    features: Any, class_field: str, crs: str = "", what: str = "training data"
 ) -> LabelledPoints | LabelledPolygons:
     """Return the shapes of a GeoDataFrame, a feature collection or a list of features.
 
-    Their CRS is `crs`, else their own, else `unstated`. An empty one means that of the result.
+    An empty `crs` means that of the result. Messages call the shapes `what`.
     """
-    stated = features.crs.to_wkt() if hasattr(getattr(features, "crs", None), "to_wkt") else ""
     features = getattr(features, "__geo_interface__", features)
     try:
         if not isinstance(features, list | tuple):
-            stated = stated or (
-                features["crs"]["properties"]["name"] if features.get("crs") else ""
-            )
             features = features["features"]
         properties = [dict(feature["properties"] or {}) for feature in features]
         shapes = [points_and_polygons(feature) for feature in features]
     except (*MALFORMED, AttributeError) as error:
         raise InputError(
-            "The training data must be GeoJSON features that are points or polygons, each with "
+            f"The {what} must be GeoJSON features that are points or polygons, each with "
             "its class among its properties. Buffer any lines."
         ) from error
     if not any(len(points) or polygons for points, polygons in shapes):
-        raise InputError("The training data have no points or polygons.")
+        raise InputError(f"The {what} have no points or polygons.")
     field = find_field(
         class_field, dict.fromkeys(key for attributes in properties for key in attributes)
     )
@@ -250,9 +227,8 @@ def labelled_shapes(
     ]
     points = np.vstack([points for _, points, _ in pairs]).T
     polygons = [rings for _, _, parts in pairs for rings in parts]
-    crs = crs or stated or unstated
     if not polygons:
         return LabelledPoints(points, [label for label, parts, _ in pairs for _ in parts], crs)
     if points.size:
-        raise InputError("The training data mix points and polygons. Give one kind.")
+        raise InputError(f"The {what} mix points and polygons. Give one kind.")
     return LabelledPolygons(polygons, [label for label, _, parts in pairs for _ in parts], crs)

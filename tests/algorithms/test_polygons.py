@@ -26,10 +26,11 @@ from rasterio import Affine
 from scipy import ndimage
 
 import lithocluster
-from lithocluster.algorithms.interpret import shapes as unit_map
-from lithocluster.algorithms.interpret.tracing import sieve
+from lithocluster.algorithms.interpret import qgis_tracer
 from lithocluster.core.errors import Cancelled
 from lithocluster.core.feedback import Feedback
+from lithocluster.core.interpret import shapes as unit_map
+from lithocluster.core.interpret.tracing import sieve
 from lithocluster.core.rasters.patches import find_patches, restore_dykes
 from lithocluster.tests.support.surveys import read, units, write, write_all
 
@@ -363,7 +364,7 @@ def test_a_sliver_that_a_dyke_cuts_off_joins_its_largest_neighbour(trace):
 
 def test_the_search_for_dykes_can_be_cancelled():
     classes = dyke_in_speckle((45, 0.8))[0]
-    sieved = sieve(classes, 25, Feedback())
+    sieved = sieve(classes, 25, qgis_tracer, Feedback())
     with pytest.raises(Cancelled):
         restore_dykes(classes, *sieved, 25, Feedback(cancelled=lambda: True))
 

@@ -135,10 +135,9 @@ KIND = replace(tables.KIND, suffix=SUFFIX, title_suffix=", for logs", add_traini
 
 def test_a_new_method_and_a_new_kind_of_data_get_their_verbs(tmp_path):
     source, copy = Path(lithocluster.__file__).parent, tmp_path / "lithocluster"
-    for folder in ("core", "api"):
+    for folder in ("core", "api", "cli"):
         shutil.copytree(source / folder, copy / folder)
-    for file in ("__init__.py", "cli.py"):
-        shutil.copy(source / file, copy)
+    shutil.copy(source / "__init__.py", copy)
     with (copy / "core/methods/__init__.py").open("a") as methods:
         methods.write(NEW_METHOD)
     (copy / "api/logs.py").write_text(NEW_KIND)
@@ -156,3 +155,48 @@ print(lithocluster.applylogs("in.csv", "model.json").classes.tolist())
         [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
     )
     assert printed.strip() == "[1, 1, 2, 2]"
+
+
+def test_every_tool_has_a_verb_under_one_heading_of_the_help(qgis, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        cli.run(["--help"])
+    groups = capsys.readouterr().out.split("\n\nFor ")[1:]
+    verbs = {text.split(":")[0]: re.findall(r"(?m)^  (\w+)", text) for text in groups}
+    assert "polygons" in verbs["interpreting a map"]
+    assert "kmeans3d" in verbs["3D grids"]
+    listed = sorted(verb for names in verbs.values() for verb in names)
+    assert listed == sorted(api.verb_names())
+    tools = qgis.processingRegistry().providerById("lithocluster").algorithms()
+    assert {tool.name() for tool in tools} - set(listed) == {"install"}
+
+
+@pytest.mark.parametrize(("terminal", "quiet"), [(True, False), (True, True), (False, False)])
+def test_only_a_terminal_shows_progress(tmp_path, survey, capsys, monkeypatch, terminal, quiet):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    arguments = ["prepare", *map(str, survey), "--output", str(tmp_path / "out.tif")]
+    assert cli.run(arguments + ["--quiet"] * quiet) == 0
+    assert ("%|" in capsys.readouterr().err) == (terminal and not quiet)
+
+
+def test_wildcards_are_expanded_without_a_shell(tmp_path, survey):
+    folder = tmp_path / "survey [2020]"
+    folder.mkdir()
+    for name, file in zip(("b.tif", "C.tif", "a.tif"), survey, strict=False):
+        shutil.copy(file, folder / name)
+    found = cli.expand_wildcards(str(folder / "?.t*"))
+    assert [Path(file).name for file in found] == ["a.tif", "b.tif", "C.tif"]
+    assert cli.expand_wildcards("absent*.tif") == ["absent*.tif"]
+    assert cli.run(["prepare", str(folder / "*.tif"), "--output", str(tmp_path / "out.tif")]) == 0
+    np.testing.assert_allclose(read(tmp_path / "out.tif", 2), read(survey[0]))
+
+
+@pytest.mark.parametrize(
+    "fields", [["Zr", "Nb", "Y, total"], ["Zr,Nb", "Y, total"], ['Zr, Nb, "Y, total"']]
+)
+def test_fields_are_given_between_spaces_or_commas(tmp_path, fields):
+    table, model = tmp_path / "in.csv", tmp_path / "model.json"
+    rows = (f"{n},{n * n % 7},{n % 5},{n % 3}\n" for n in range(20))
+    table.write_text('Zr,Nb,"Y, total",Sr\n' + "".join(rows))
+    files = ["--output", str(tmp_path / "out.csv"), "--model", str(model)]
+    assert cli.run(["kmeanstable", str(table), "--fields", *fields, "--clusters=2", *files]) == 0
+    assert list(lithocluster.applytable(table, model).model.layers) == ["Zr", "Nb", "Y, total"]

@@ -60,8 +60,8 @@ def blank_raster(folder, width=10, height=10, bands=1):
 
 
 def test_the_manual_states_the_limits_in_force():
-    from lithocluster.algorithms.interpret import shapes, tracing
     from lithocluster.core.formats import geosoft
+    from lithocluster.core.interpret import shapes, tracing
     from lithocluster.core.methods import sweep
     from lithocluster.core.model import characters, storage
     from lithocluster.core.profiles import casts

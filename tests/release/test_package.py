@@ -192,7 +192,7 @@ def test_the_wheel_holds_the_engine_alone_and_leaves_no_litter(tmp_path):
         "__init__.pyi",
         "py.typed",
         *sources("api"),
-        "cli.py",
+        *sources("cli"),
         *sources("core", "estimators"),
     }
     expected |= {str(path.relative_to(ROOT)) for path in ROOT.glob("core/report/templates/*.*")}

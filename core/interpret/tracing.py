@@ -1,4 +1,4 @@
-"""From cells to geometry, by GDAL's sieve and polygonizer and GEOS's line merger.
+"""From cells to geometry, as WKB, and the measures of that geometry on the ground.
 
 Rasters are read whole, since a polygon can reach across all of one.
 """
@@ -6,32 +6,29 @@ Rasters are read whole, since a polygon can reach across all of one.
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from osgeo import gdal
-from qgis.core import (
-    QgsCoordinateReferenceSystem,
-    QgsCoordinateTransformContext,
-    QgsDistanceArea,
-    QgsGeometry,
-)
 
-from ...core.arrays import Floats, Integers
-from ...core.errors import InputError, OutputError
-from ...core.feedback import Feedback
-from ...core.formats.driver import Driver, Layer
-from ...core.formats.geotiff import OPACITY
-from ...core.grid import NO_TRANSFORM, TILE, Grid
-from ...core.interpret.class_raster import ClassRaster, require_flat
-from ...core.rasters.coordinates import Coordinates
-from ...core.rasters.layer import OpenLayer
-from ...core.rasters.patches import Patches, find_patches
+from ..arrays import Floats, Integers
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.driver import Driver, Layer
+from ..formats.geotiff import OPACITY
+from ..formats.tracer import Tracer
+from ..grid import GEOGRAPHIC, NO_TRANSFORM, TILE, Grid
+from ..rasters.coordinates import Coordinates, short_way
+from ..rasters.layer import OpenLayer
+from ..rasters.patches import Patches, find_patches
+from .class_raster import ClassRaster, require_flat
 
 MAX_TRACED_CELLS = 100_000_000
+# WGS 84's equatorial radius in km, and the square of its eccentricity
+_RADIUS, _ECCENTRICITY_SQUARED = 6378.137, 0.00669437999014
+# WKB's codes
+_LINE, _MULTILINE, _MULTIPOLYGON = 2, 5, 6
 _WKB_SEGMENT = np.dtype([("order", "u1"), ("kind", "<u4"), ("points", "<u4"), ("ends", "<f8", 4)])
 
 
@@ -42,7 +39,7 @@ class Ground:
         if grid.transform == NO_TRANSFORM:  # QGIS hangs such a raster below the origin
             grid = replace(grid, transform=(0.0, 1.0, 0.0, 0.0, 0.0, -1.0))
         self.grid = grid
-        self.crs = QgsCoordinateReferenceSystem.fromWkt(grid.crs)
+        self._driver = driver
         self.area_field = "area_km2" if grid.crs else "area_map"
         self.length_field = "length_km" if grid.crs else "length_map"
         self.area_unit = "km²" if grid.crs else "square map units"
@@ -51,20 +48,41 @@ class Ground:
             coordinates.cell_areas(grid) if grid.crs else coordinates.resolution(grid) ** 2
         )
         self._unit = driver.crs_unit(grid.crs).size / 1000 if grid.crs else 1.0
-        self._ellipsoid = None
-        if np.ndim(self.cell_areas):  # the scale varies with latitude
-            self._ellipsoid = QgsDistanceArea()
-            self._ellipsoid.setSourceCrs(self.crs, QgsCoordinateTransformContext())
-            self._ellipsoid.setEllipsoid(self.crs.ellipsoidAcronym() or "EPSG:7030")
 
-    def length(self, line: QgsGeometry) -> float:
-        """Return the length of the smooth line that cell edges stand for. Steps add up to 41%."""
-        line = line.simplify(max(self.grid.cell_size))
-        if self._ellipsoid is None:
-            return line.length() * self._unit
-        # Or a long edge would be measured along a great circle, not along its parallel.
-        stepped = line.densifyByDistance(min(self.grid.cell_size))
-        return self._ellipsoid.measureLength(stepped) / 1000
+    def lengths(self, lines: Sequence[bytes], tracer: Tracer) -> Floats:
+        """Return the lengths of the smooth lines that cell edges stand for. Steps add up to 41%."""
+        if not lines:
+            return np.empty(0)
+        smooth = (tracer.simplify(line, max(self.grid.cell_size)) for line in lines)
+        vertices = [np.frombuffer(line, "<f8", offset=9).reshape(-1, 2) for line in smooth]
+        starts = np.vstack([points[:-1] for points in vertices]).T
+        steps = np.vstack([points[1:] for points in vertices]).T - starts
+        if np.ndim(self.cell_areas):  # the scale varies with latitude
+            lengths = self._on_ellipsoid(starts, steps)
+        else:
+            lengths = np.hypot(*steps) * self._unit
+        owners = np.arange(len(lines)).repeat([len(points) - 1 for points in vertices])
+        return np.bincount(owners, lengths, len(lines)).astype(float)
+
+    def _on_ellipsoid(self, starts: Floats, steps: Floats) -> Floats:
+        """The km along (2, n) steps. Each is measured a cell at a time, or a long edge would
+        follow a great circle, and not its parallel."""
+        counts = np.ceil(np.hypot(*steps) / min(self.grid.cell_size)).astype(int).clip(1)
+        owners = np.arange(len(counts)).repeat(counts)
+        pieces = (steps / counts)[:, owners]
+        along = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+        first, last = (
+            np.radians(self._driver.transform(points, self.grid.crs, GEOGRAPHIC))
+            for points in (starts[:, owners] + pieces * (along + end) for end in (0, 1))
+        )
+        east, north = short_way(last - first, 2 * np.pi)
+        latitude = first[1] + north / 2
+        # The radii of curvature across and along the meridian
+        flattened = 1 - _ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
+        across = _RADIUS / np.sqrt(flattened)
+        meridian = across * (1 - _ECCENTRICITY_SQUARED) / flattened
+        lengths = np.hypot(east * across * np.cos(latitude), north * meridian)
+        return np.bincount(owners, lengths, len(counts)).astype(float)
 
 
 @contextmanager
@@ -108,24 +126,17 @@ def read_opacity(layer: OpenLayer) -> Floats | None:
     return opacity
 
 
-def sieve(classes: Integers, min_cells: int, feedback: Feedback) -> tuple[Integers, Patches]:
+def sieve(
+    classes: Integers, min_cells: int, tracer: Tracer, feedback: Feedback
+) -> tuple[Integers, Patches]:
     """Patches of fewer cells join their largest neighbour. No data neither grows nor shrinks.
     The classes come with their patches, whose areas are in cells."""
-    from osgeo import gdal_array
-
     # GDAL leaves a patch that leads to no large one. So the smallest go first, which makes large
     # ones out of speckle, and the last size is repeated until none is small or nothing changes.
-    size, done, whole = 1, 0.0, classes.all()
+    size, done = 1, 0.0
     while min_cells > 1:
         size = min(5 * size, min_cells)
-        sieved = classes.copy()
-        source, target = gdal_array.OpenArray(classes), gdal_array.OpenArray(sieved)
-        band = source.GetRasterBand(1)
-        stage = feedback.stage(done, done := done + (1 - done) / 3)
-        _run(
-            gdal.SieveFilter, stage, band, None if whole else band, target.GetRasterBand(1), size, 4
-        )
-        target.FlushCache()
+        sieved = tracer.sieve(classes, size, feedback.stage(done, done := done + (1 - done) / 3))
         if size == min_cells:
             patches = find_patches(sieved)
             if np.array_equal(sieved, classes) or (patches.areas() >= min_cells).all():
@@ -135,38 +146,25 @@ def sieve(classes: Integers, min_cells: int, feedback: Feedback) -> tuple[Intege
     return classes, find_patches(classes)
 
 
-def outlines(numbers: Integers, grid: Grid, feedback: Feedback) -> list[QgsGeometry]:
+def outlines(numbers: Integers, grid: Grid, tracer: Tracer, feedback: Feedback) -> list[bytes]:
     """Return a valid multipolygon for each number from 1, along the edges of its cells."""
-    from osgeo import gdal_array, ogr
-
-    raster = gdal_array.OpenArray(numbers)
-    raster.SetGeoTransform(grid.transform)
-    band = raster.GetRasterBand(1)
-    store = (ogr.GetDriverByName("MEM") or ogr.GetDriverByName("Memory")).CreateDataSource("")
-    layer = store.CreateLayer("outlines")
-    layer.CreateField(ogr.FieldDefn("number", ogr.OFTInteger))
+    parts: list[list[bytes]] = [[] for _ in range(int(numbers.max()))]
     # Cells are joined by their sides only: a ring through a shared corner would be invalid.
-    _run(gdal.Polygonize, feedback.stage(0, 0.6), band, None if numbers.all() else band, layer, 0)
-
-    parts: list[list[QgsGeometry]] = [[] for _ in range(int(numbers.max()))]
-    total = layer.GetFeatureCount()
-    for index, feature in enumerate(layer):
-        if not index % 256:
-            feedback.advance(0.6 + 0.4 * index / total)
-        wkb = feature.GetGeometryRef().ExportToWkb(ogr.wkbNDR)
-        part = _from_wkb(wkb)
-        valid = _simple_rings(wkb) or part.isGeosValid()
-        parts[feature.GetFieldAsInteger(0) - 1].append(part if valid else part.makeValid())
-    return [QgsGeometry.collectGeometry(pieces) for pieces in parts]
+    for number, polygon in tracer.polygonize(numbers, grid, feedback):
+        parts[number - 1] += [polygon] if _simple_rings(polygon) else tracer.valid_parts(polygon)
+    return [_header(_MULTIPOLYGON, len(pieces)) + b"".join(pieces) for pieces in parts]
 
 
-def joined_lines(segments: Integers, grid: Grid) -> list[QgsGeometry]:
+def joined_lines(segments: Integers, grid: Grid, tracer: Tracer) -> list[bytes]:
     """Join segments, as (segments, 2 ends, 2) of column and row, into the longest lines."""
     records = np.empty(len(segments), _WKB_SEGMENT)
-    records["order"], records["kind"], records["points"] = 1, 2, 2
+    records["order"], records["kind"], records["points"] = 1, _LINE, 2
     records["ends"] = grid.locate(segments.reshape(-1, 2).T.astype(float)).T.reshape(-1, 4)
-    lines = _from_wkb(struct.pack("<BII", 1, 5, len(records)) + records.tobytes())
-    return lines.mergeLines().asGeometryCollection()
+    return tracer.merge_lines(_header(_MULTILINE, len(records)) + records.tobytes())
+
+
+def _header(kind: int, parts: int) -> bytes:
+    return struct.pack("<BII", 1, kind, parts)
 
 
 def _simple_rings(wkb: bytes) -> bool:
@@ -181,32 +179,3 @@ def _simple_rings(wkb: bytes) -> bool:
                 return False
         offset += 4 + 16 * count
     return True
-
-
-def _from_wkb(wkb: bytes) -> QgsGeometry:
-    geometry = QgsGeometry()
-    geometry.fromWkb(bytes(wkb))
-    return geometry
-
-
-def _run(function: Callable[..., int], feedback: Feedback, *arguments: Any) -> None:
-    """Call GDAL with progress and cancelling, in either of its exception modes."""
-
-    told = 0.0
-
-    def carry_on(fraction: float, *_: Any) -> int:
-        nonlocal told
-        if fraction >= told + 0.01:  # GDAL calls for every row
-            feedback.progress(told := fraction)
-        return int(not feedback.cancelled())
-
-    gdal.PushErrorHandler("CPLQuietErrorHandler")
-    try:
-        failure = function(*arguments, callback=carry_on) and gdal.GetLastErrorMsg()
-    except RuntimeError as error:
-        failure = str(error)
-    finally:
-        gdal.PopErrorHandler()
-    feedback.check()
-    if failure:
-        raise OutputError(f"GDAL could not trace the raster: {failure}")

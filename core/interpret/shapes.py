@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
-from qgis.core import Qgis
 
-from ...core.arrays import Integers
-from ...core.errors import InputError
-from ...core.feedback import Feedback
-from ...core.formats.driver import Driver, Layer, load_driver
-from ...core.interpret.anomalies import SCORES, AnomalySearch, find_anomalies
-from ...core.model.classes import MapClass
-from ...core.rasters.layer import OpenLayer
-from ...core.rasters.patches import find_contacts, restore_dykes
-from ...core.style.aux_xml import read_edited_classes
-from ..outputs import Shapes
-from ..styles import style_anomalies, style_contacts, style_units
+from ..arrays import Integers
+from ..errors import InputError, SettingError
+from ..feedback import Feedback
+from ..formats.driver import Driver, Layer
+from ..formats.tracer import Tracer
+from ..formats.vector import Features
+from ..model.classes import MapClass
+from ..pipeline.run import Run
+from ..rasters.layer import OpenLayer
+from ..rasters.patches import find_contacts, restore_dykes
+from ..style.aux_xml import read_edited_classes
+from .anomalies import SCORES, AnomalySearch, find_anomalies
 from .tracing import (
     Ground,
     joined_lines,
@@ -37,16 +35,52 @@ _MOST_CHANGED = 0.2
 MAX_POLYGONS = 250_000
 
 
+@dataclass(frozen=True)
+class UnitLayers:
+    """A map's polygons, its contacts if they were asked for, and its classes by number."""
+
+    units: Features
+    contacts: Features | None
+    legend: dict[int, MapClass]
+
+
+def trace_units(
+    classes: Layer,
+    silhouette: Layer | None,
+    min_area: float | None,
+    with_contacts: bool,
+    driver: Driver,
+    tracer: Tracer,
+    run: Run,
+) -> UnitLayers:
+    """Turn a class raster into polygons and contacts. `min_area` is in km², if given."""
+    if min_area is not None and not min_area >= 0:
+        raise SettingError(f"The minimum area (min_area) must be 0 or more, not {min_area!r}.")
+    with driver.session():
+        units = UnitMap(classes, silhouette, min_area, driver, tracer, run.stage(0, 0.45))
+        polygons = units.polygons(run.feedback.stage(0.45, 0.7))
+        contacts = units.contacts(run.feedback.stage(0.7, 0.9)) if with_contacts else None
+    return UnitLayers(polygons, contacts, units.legend)
+
+
 class UnitMap:
     """A class raster cleared of speckle. `legend` holds the classes that are left, by number."""
 
     def __init__(
-        self, layer: Layer, silhouette: Layer | None, min_area: float | None, feedback: Feedback
+        self,
+        layer: Layer,
+        silhouette: Layer | None,
+        min_area: float | None,
+        driver: Driver,
+        tracer: Tracer,
+        run: Run,
     ) -> None:
-        driver = load_driver("gdal")
+        self._tracer, feedback = tracer, run.feedback
         with open_whole(layer, driver, feedback) as opened:
+            run.protect(opened.files)
             if silhouette:
                 with open_whole(silhouette, driver, feedback) as other:
+                    run.protect(other.files)
                     _check_silhouette(other, opened, driver)
             original = read_class_map(opened)
             if not original.any():
@@ -67,38 +101,36 @@ class UnitMap:
             if (np.abs(self._silhouette) > 1.001).any():
                 raise InputError(f'"{other.name}" is not a silhouette, which runs from −1 to 1.')
 
-    def polygons(self, legend: Mapping[int, MapClass], feedback: Feedback) -> Shapes:
+    def polygons(self, feedback: Feedback) -> Features:
         """Return a polygon for each patch, with its class, area and purity."""
-        geometries = outlines(self._patches.numbers, self._ground.grid, feedback)
+        geometries = outlines(self._patches.numbers, self._ground.grid, self._tracer, feedback)
         columns = {
             "class": (int, self._classes),
-            "name": (str, [legend[number].character for number in self._classes]),
+            "name": (str, [self.legend[number].character for number in self._classes]),
             self._ground.area_field: (float, self._areas),
             "silhouette": (float, self._silhouette),
             "opacity": (float, self._opacity),
             "purity": (float, self._purity),
         }
-        style = partial(style_units, legend)
-        return Shapes(Qgis.WkbType.MultiPolygon, self._ground.crs, geometries, columns, style)
+        return Features("MultiPolygon", self._ground.grid.crs, geometries, columns)
 
-    def contacts(self, legend: Mapping[int, MapClass], feedback: Feedback) -> Shapes:
+    def contacts(self, feedback: Feedback) -> Features:
         """Return a line for each contact, with the classes on its sides and its length."""
-        lines, sides, lengths = [], [], []
+        lines, sides = [], []
         classes = self._classes.tolist()
         for first, second, segments in find_contacts(self._patches):
             feedback.advance(first / len(classes))
-            for line in joined_lines(segments, self._ground.grid):
+            for line in joined_lines(segments, self._ground.grid, self._tracer):
                 lines.append(line)
                 sides.append(sorted((classes[first - 1], classes[second - 1])))
-                lengths.append(self._ground.length(line))
         columns = {
             "class_a": (int, [low for low, _ in sides]),
             "class_b": (int, [high for _, high in sides]),
-            "name_a": (str, [legend[low].character for low, _ in sides]),
-            "name_b": (str, [legend[high].character for _, high in sides]),
-            self._ground.length_field: (float, lengths),
+            "name_a": (str, [self.legend[low].character for low, _ in sides]),
+            "name_b": (str, [self.legend[high].character for _, high in sides]),
+            self._ground.length_field: (float, self._ground.lengths(lines, self._tracer)),
         }
-        return Shapes(Qgis.WkbType.LineString, self._ground.crs, lines, columns, style_contacts)
+        return Features("LineString", self._ground.grid.crs, lines, columns)
 
     def _find_patches(self, original: Integers, min_area: float | None, feedback: Feedback) -> None:
         ground = self._ground
@@ -106,12 +138,12 @@ class UnitMap:
         min_cells = DEFAULT_MIN_CELLS
         if min_area is not None:
             min_cells = math.ceil(min(min_area / cell, original.size) * (1 - 1e-9))
-        classes, patches = sieve(original, min_cells, feedback.stage(0.1, 0.8))
+        classes, patches = sieve(original, min_cells, self._tracer, feedback.stage(0.1, 0.8))
         # In a finely mixed map, such as a SOM's, the default would swallow real units.
         most = _MOST_CHANGED * np.count_nonzero(original)
         while min_area is None and np.count_nonzero(classes != original) > most:
             min_cells //= 2
-            classes, patches = sieve(original, min_cells, feedback.stage(0.8, 0.8))
+            classes, patches = sieve(original, min_cells, self._tracer, feedback.stage(0.8, 0.8))
         classes, patches = restore_dykes(original, classes, patches, min_cells, feedback)
         self._patches = patches = replace(patches, cell_areas=ground.cell_areas)
         minimum = f"{min_cells * cell:.6g} {ground.area_unit} ({min_cells:,} cells)"
@@ -145,10 +177,13 @@ def _check_silhouette(silhouette: OpenLayer, classes: OpenLayer, driver: Driver)
         )
 
 
-def anomaly_shapes(distances: Layer, search: AnomalySearch, feedback: Feedback) -> Shapes:
+def anomaly_shapes(
+    distances: Layer, search: AnomalySearch, driver: Driver, tracer: Tracer, run: Run
+) -> Features:
     """Return the outlines of the places that fit no class, best first."""
-    driver = load_driver("gdal")
-    with open_whole(distances, driver, feedback) as layer:
+    feedback = run.feedback.stage(0, 0.9)
+    with driver.session(), open_whole(distances, driver, feedback) as layer:
+        run.protect(layer.files)
         band, *others = layer.bands.values()
         if others or band.colour == "palette" or band.description == "Silhouette":
             raise InputError(
@@ -168,7 +203,7 @@ def anomaly_shapes(distances: Layer, search: AnomalySearch, feedback: Feedback) 
     )
     if not count:
         feedback.note("To find some, raise the percentage or lower the minimum size.")
-    geometries = outlines(anomalies.ranks, ground.grid, feedback.stage(0.6, 1))
+    geometries = outlines(anomalies.ranks, ground.grid, tracer, feedback.stage(0.6, 1))
     east, north = ground.grid.locate(anomalies.peak_cells.T[::-1] + 0.5)
     columns = {
         "rank": (int, range(1, count + 1)),
@@ -180,5 +215,4 @@ def anomaly_shapes(distances: Layer, search: AnomalySearch, feedback: Feedback) 
         "peak_east": (float, east),
         "peak_north": (float, north),
     }
-    kind = Qgis.WkbType.MultiPolygon
-    return Shapes(kind, ground.crs, geometries, columns, style_anomalies)
+    return Features("MultiPolygon", ground.grid.crs, geometries, columns)

@@ -1,0 +1,196 @@
+"""The verbs that take one finished raster: they name its classes, outline it, or convert it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import SettingError
+from ..core.formats.driver import Layer
+from ..core.formats.tracer import Tracer
+from ..core.formats.vector import Features, reserve_vector, write_vector
+from ..core.interpret.anomalies import AnomalySearch
+from ..core.interpret.compare import KnownPoints, KnownPolygons, KnownRaster, known_geology
+from ..core.interpret.naming import Comparison, Naming, compare_classes, name_classes
+from ..core.interpret.rock_table import TextRows
+from ..core.interpret.shapes import DEFAULT_MIN_CELLS, UnitLayers, anomaly_shapes, trace_units
+from ..core.pipeline.run import Outputs, Run
+from ..core.rasters.export import import_geosoft
+from .common import (
+    DRIVER,
+    Argument,
+    File,
+    Keywords,
+    Option,
+    crs_argument,
+    new_run,
+    read_crs,
+    read_driver,
+    read_layer,
+    read_outputs,
+    read_path,
+    read_paths,
+    read_shapes,
+)
+from .signatures import verb
+
+
+def _field_argument(name: str, help: str) -> Argument:
+    return Argument(name, help, "FIELD", annotation="str | None")
+
+
+# The options that each verb shares with its command
+COMPARE_OPTIONS: tuple[Option, ...] = (
+    Argument("known", "Polygons or points of known geology, in any vector file."),
+    _field_argument("class_field", "The field that names each feature's unit."),
+    Argument("known_raster", "Or known geology as a raster of whole numbers, on any grid."),
+    _field_argument("elevation_field", "For a 3D result: each point's elevation, if not its Z."),
+    _field_argument("depth_field", "For depth slices: each point's depth below the ground."),
+    Argument("table", "The confusion matrix, as CSV."),
+    Argument("output", "A copy of the classes, each named after its commonest unit."),
+)
+NAMING_OPTIONS: tuple[Option, ...] = (
+    Argument("units", "A table with a row per unit, and a range for each layer.", required=True),
+    Argument("table", "A row per class and unit, best first. As CSV."),
+    Argument("output", "A copy of the classes, each named after the units that fit it."),
+)
+POLYGON_OPTIONS: tuple[Option, ...] = (
+    Argument(
+        "min_area",
+        f"In km². Smaller patches join their neighbours. By default, {DEFAULT_MIN_CELLS} cells.",
+        "AREA",
+        type=float,
+        annotation="float | None",
+    ),
+    Argument("silhouette", "The silhouette raster of the run that made the classes."),
+    Argument("output", "The polygons, such as units.gpkg or units.shp.", required=True),
+    Argument("contacts", "The lines between them, as another vector file."),
+)
+ANOMALY_OPTIONS: tuple[Option, ...] = (
+    AnomalySearch,
+    Argument("output", "The outlines, such as targets.gpkg or targets.shp.", required=True),
+)
+GEOSOFT_OPTIONS: tuple[Option, ...] = (
+    Argument("output", "The GeoTIFF.", required=True),
+    crs_argument("That of the grid, if the .grd.xml file is missing or wrong."),
+)
+
+
+@verb(*COMPARE_OPTIONS, DRIVER)
+def compare(
+    classes: File, known: Any = None, class_field: str | None = None, **options: Any
+) -> Comparison:
+    """Score a raster of `classes` against known geology. The result has `agreement` and `table`.
+
+    `known` may also be a GeoDataFrame, or GeoJSON-like features.
+    """
+    heights = ("elevation_field", "depth_field")
+    raster = read_layer(options, "known_raster")
+    if (known is None) == (raster is None):
+        raise SettingError(
+            "Give the known geology once: either as polygons or points (known), "
+            "or as a raster (known_raster)."
+        )
+    if known is not None and not class_field:
+        raise SettingError("Name the field that holds the known units (class_field).")
+    with _naming_run(options) as run:
+        geology: KnownPoints | KnownPolygons | KnownRaster
+        if raster:
+            run.staging.protect([str(raster.source)])
+            geology = KnownRaster(raster)
+        else:
+            vector = read_shapes(known, options)
+            run.staging.protect(vector.files)
+            fields = (options.get(name) or "" for name in heights)
+            geology = known_geology(vector, class_field or "", *fields)
+        comparison = compare_classes(_raster(classes), geology, read_driver(options), run)
+        run.write_table(run.outputs.summary, comparison.table)
+        return comparison
+
+
+@verb(*NAMING_OPTIONS, DRIVER)
+def nameclasses(classes: File, units: File | TextRows, **options: Any) -> Naming:
+    """Rank the units that each of a map's `classes` could be.
+
+    The result has `rankings` and `table`. `units` is a CSV file, a workbook, or a list of rows
+    with the headings first.
+    """
+    table = Path(units) if isinstance(units, str | os.PathLike) else units
+    with _naming_run(options) as run:
+        run.staging.protect([str(table)] if isinstance(table, Path) else [])
+        naming = name_classes(_raster(classes), table, read_driver(options), run)
+        run.write_table(run.outputs.summary, naming.table)
+        return naming
+
+
+@verb(*POLYGON_OPTIONS, DRIVER)
+def polygons(classes: File, **options: Any) -> UnitLayers:
+    """Turn a raster of `classes` into polygons and contacts. The result has `units` and `contacts`.
+
+    With `output` alone, no contacts are traced. For a GeoDataFrame, call
+    `GeoDataFrame.from_features(result.units, crs=result.units.crs)`.
+    """
+    tracer, paths = _read_tracer(options), read_paths(options, ["output", "contacts"])
+    with new_run(options, Outputs()) as run:
+        drafts = {name: reserve_vector(path, run.staging) for name, path in paths.items()}
+        layers = trace_units(
+            _raster(classes),
+            read_layer(options, "silhouette"),
+            options.get("min_area"),
+            "contacts" in paths or not paths,
+            read_driver(options),
+            tracer,
+            run,
+        )
+        for name, features in (("output", layers.units), ("contacts", layers.contacts)):
+            if name in drafts and features is not None:
+                write_vector(drafts[name], features)
+        run.feedback.advance(1)
+        return layers
+
+
+@verb(*ANOMALY_OPTIONS, DRIVER)
+def anomalies(distance: File, **options: Any) -> Features:
+    """Outline and rank the places that fit no class, from the `distance` raster of a clustering.
+
+    A field of the result is `result.values("score")`, and
+    `GeoDataFrame.from_features(result, crs=result.crs)` gives a GeoDataFrame.
+    """
+    search, tracer = AnomalySearch.from_mapping(options), _read_tracer(options)
+    with new_run(options, Outputs()) as run:
+        path = read_path(options, "output")
+        draft = reserve_vector(path, run.staging) if path else None
+        features = anomaly_shapes(_raster(distance), search, read_driver(options), tracer, run)
+        if draft:
+            write_vector(draft, features)
+        run.feedback.advance(1)
+        return features
+
+
+@verb(*GEOSOFT_OPTIONS, DRIVER)
+def importgeosoft(grid: File, output: File, **options: Any) -> None:
+    """Write a Geosoft `grid`, which is a .grd file, as a GeoTIFF in its real units."""
+    with new_run(options, read_outputs({"output": output}, ["output"])) as run:
+        import_geosoft(os.fspath(grid), read_crs(options), read_driver(options), run)
+
+
+def _raster(path: File) -> Layer:
+    if not isinstance(path, str | os.PathLike):
+        raise SettingError("Give the path of a raster, such as the output of a clustering.")
+    return Layer(os.fspath(path))
+
+
+def _naming_run(options: Keywords) -> Run:
+    outputs = Outputs(read_paths(options, ["output"]), summary=read_path(options, "table"))
+    return new_run(options, outputs)
+
+
+def _read_tracer(options: Keywords) -> Tracer:
+    if options.get("driver") == "gdal":
+        raise SettingError(
+            'The driver "gdal" traces no shapes. In QGIS, use the Processing tool of this name.'
+        )
+    from ..core.formats import shapely_tracer
+
+    return shapely_tracer

@@ -1,0 +1,95 @@
+"""The runs that name a map's classes: after known geology, or after rock properties."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.delimited import read_rows
+from ..formats.driver import Driver, Layer
+from ..formats.table import Table
+from ..pipeline.run import Run
+from ..validity.agreement import Agreement
+from .class_raster import ClassRaster, open_classes, write_renamed
+from .compare import KnownPoints, KnownPolygons, KnownRaster, confusion_lines, confusion_table
+from .rock_properties import Ranking, rank_units, ranking_lines, ranking_table
+from .rock_table import TextRows, read_rock_units
+
+# How far the progress bar is when the renamed copy is begun
+_NAMED = 0.6
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The scores of a map against known geology, and the confusion matrix as a table."""
+
+    agreement: Agreement
+    table: Table
+
+
+@dataclass(frozen=True)
+class Naming:
+    """Each class's ranking of the units, and all of them as a table."""
+
+    rankings: Sequence[Ranking]
+    table: Table
+
+
+def compare_classes(
+    classes: Layer, known: KnownPoints | KnownPolygons | KnownRaster, driver: Driver, run: Run
+) -> Comparison:
+    """Score a class raster. The run's "output" names each class after its commonest unit."""
+    with _open_for_naming(classes, driver, run) as (raster, rename):
+        feedback = run.feedback.stage(0, _NAMED if run.outputs.paths else 1)
+        agreement = known.compare(raster, driver, feedback)
+        for line in confusion_lines(agreement, known.counted):
+            feedback.note(line)
+        rename(agreement.dominant)
+    names = [map_class.character for map_class in raster.classes]
+    return Comparison(agreement, confusion_table(agreement, names))
+
+
+def name_classes(classes: Layer, table: Path | TextRows, driver: Driver, run: Run) -> Naming:
+    """Rank the units that each class could be. The run's "output" is named by the verdicts."""
+    with _open_for_naming(classes, driver, run) as (raster, rename):
+        if not raster.layers:
+            raise InputError(
+                f'"{raster.layer.name}" has no medians for its classes. Use a map made by '
+                "LithoCluster, and keep its .aux.xml file beside it."
+            )
+        feedback = run.feedback.stage(0, _NAMED if run.outputs.paths else 1)
+        rows = read_rows(table) if isinstance(table, Path) else table
+        units = read_rock_units(rows, raster.layers, feedback)
+        medians = np.array([map_class.medians for map_class in raster.classes], float)
+        rankings = rank_units(medians, raster.layers, units, feedback)
+        for line in ranking_lines(units, rankings):
+            feedback.note(line)
+        rename([ranking.verdict if ranking.candidates else "" for ranking in rankings])
+    names = [map_class.character for map_class in raster.classes]
+    return Naming(rankings, ranking_table(rankings, names))
+
+
+@contextmanager
+def _open_for_naming(
+    layer: Layer, driver: Driver, run: Run
+) -> Iterator[tuple[ClassRaster, Callable[[Sequence[str]], None]]]:
+    """Yield the class raster, and a function that writes its copy if one was asked for.
+
+    That function takes a new name for each class, or an empty one to keep the old.
+    """
+    with driver.session(), open_classes(layer, driver, run.feedback, allow_3d=True) as raster:
+        drafts = run.reserve_rasters(raster.layer.files)
+        if not raster.classes:
+            raise InputError(f'"{raster.layer.name}" has no cell with a class.')
+
+        def rename(names: Sequence[str]) -> None:
+            for draft in drafts.values():
+                write_renamed(raster, names, draft, driver, run.feedback.stage(_NAMED, 1))
+            run.feedback.advance(1)
+
+        yield raster, rename
