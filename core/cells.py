@@ -65,7 +65,8 @@ class Sample:
     `values` is (layers, cells). `neighbours` has the same shape and holds an adjacent cell's
     values, NaN where there is none. `locations` is (2, cells) of easting and northing; in 3D a
     third row holds depth. `population` estimates the cells that the source would classify. On a
-    grid, `cells` is (axes, cells) of indices, and `read` reads any box.
+    grid, `cells` is (axes, cells) of indices, and `read` reads any box. `missing` is the share
+    that each layer lacks, of the rows or of the cells that have any layer.
     """
 
     names: tuple[str, ...]
@@ -75,6 +76,7 @@ class Sample:
     population: int
     cells: Integers
     read: Callable[[Box], Block]
+    missing: Floats
 
     @property
     def axes(self) -> int:
@@ -214,14 +216,14 @@ def sample_grid(
     stride = max(source.grid.height * source.grid.width / (_OVERSAMPLING * size), 1)
     stage = feedback.stage(0, 0.8)
     while True:
-        values, neighbours, locations, present = _draw_cells(source, stride, seed, workers, stage)
+        values, neighbours, locations, missing = _draw_cells(source, stride, seed, workers, stage)
         count = values.shape[1]
         if stride == 1 or count >= size // 3:
             break
         # The survey fills little of its extent: look again, more closely.
         stride = max(stride * (count + 1) / size, 1)
         stage = feedback.stage(0.8, 0.8)
-    empty = [name for name, has in zip(source.names, present, strict=True) if not has]
+    empty = [name for name, share in zip(source.names, missing, strict=True) if share == 1]
     if empty or not count:
         raise InputError(
             f"{quoted(empty)} holds no data here. Leave it out, or check its nodata value and CRS."
@@ -237,18 +239,20 @@ def sample_grid(
         return source.read(Window.from_slices(box))
 
     cells = source.grid.to_positions(locations)[::-1].astype(np.intp)
-    return Sample(source.names, values, neighbours, locations, round(count * stride), cells, read)
+    return Sample(
+        source.names, values, neighbours, locations, round(count * stride), cells, read, missing
+    )
 
 
 def _draw_cells(
     source: Gridded, stride: float, seed: int, workers: Workers, feedback: Feedback
-) -> tuple[Floats, Floats, Floats, Mask]:
-    """One cell in every `stride`, its neighbour and location; and which layers had any value."""
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """One cell in every `stride`, its neighbour and location; and each layer's missing share."""
     # Cells are drawn in proportion to their size, where that varies enough to matter.
     areas = np.broadcast_to(source.areas, source.grid.height)
     chances = areas / areas.max() if areas.min() < _EVEN_AREAS * areas.max() else None
 
-    def gather(place: Window) -> tuple[Floats, Floats, Floats, Mask]:
+    def gather(place: Window) -> tuple[Floats, Floats, Floats, Integers, int]:
         feedback.check()
         picks = [
             _draw_positions(tile, place, stride, chances, seed) for tile in place.split(TILE, TILE)
@@ -257,13 +261,14 @@ def _draw_cells(
         here, there = np.hsplit(source.read_cells(place, np.hstack([cells, beside])), 2)
         there[:, beside == cells] = np.nan
         present = np.isfinite(here)
-        wanted = present.any(axis=0) if source.partial else present.all(axis=0)
+        covered = present.any(axis=0)
+        wanted = covered if source.partial else present.all(axis=0)
         locations = source.grid.centres(place, cells[wanted])
-        return here[:, wanted], there[:, wanted], locations, present.any(axis=1)
+        return here[:, wanted], there[:, wanted], locations, present.sum(axis=1), int(covered.sum())
 
-    *drawn, present = zip(*workers.map(gather, source.places(), feedback), strict=True)
+    *drawn, present, covered = zip(*workers.map(gather, source.places(), feedback), strict=True)
     values, neighbours, locations = map(np.hstack, drawn)
-    return values, neighbours, locations, np.any(present, axis=0)
+    return values, neighbours, locations, 1 - np.sum(present, axis=0) / max(sum(covered), 1)
 
 
 def _draw_positions(

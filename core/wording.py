@@ -5,6 +5,25 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+# A longer cell overhangs its column, so that it does not widen every row.
+_WIDEST_COLUMN = 32
+
+
+class TableRow(str):
+    """A line of a table in the log, which keeps its `cells` for the report."""
+
+    cells: Sequence[str]
+
+
+def aligned_rows(rows: Sequence[Sequence[str]]) -> list[TableRow]:
+    """Return a table's lines, with bars between the columns and a dash in each empty cell."""
+    rows = [[cell or "–" for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    lines = [TableRow(" | ".join(map(str.ljust, row, widths)).rstrip()) for row in rows]
+    for line, row in zip(lines, rows, strict=True):
+        line.cells = row
+    return lines
+
 
 def number(value: float, spread: float = 0) -> str:
     """Format three figures, or as many as show differences of a tenth of `spread`."""

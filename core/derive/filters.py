@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..errors import SettingError
+from ..formats.units import ratio_unit
 from ..lengths import metres_in
 from ..limits import MAX_LAYERS
 from ..names import given_names, matching_fields, one_line
@@ -50,6 +51,18 @@ class Derivation:
     def needs_direction(self) -> bool:
         """Whether it needs the direction of the Earth's field."""
         return Step("rtp") in self.steps
+
+    def unit(self, units: Mapping[str, str]) -> str:
+        """Return the band's unit, given each layer's. It is "" if it depends on an unknown one."""
+        first, *under = (units[layer] for layer in self.layers)
+        unit, order = ratio_unit(first, *under) if under else first, 0
+        for step in self.steps:
+            if step.word == "tilt":
+                unit, order = "rad", 0
+            order += step.word in ("vd", "thd", "as")
+        if not (unit and order):
+            return unit
+        return f"{unit}/m{order if order > 1 else ''}"
 
     def starts_with(self, other: Derivation) -> bool:
         """Return whether `other` is this band, or a stage on the way to it."""

@@ -112,7 +112,9 @@ def derive_grids(
         grids = _derive(bands, fields, settings, feedback.stage(0.2, 1))
         if not path:
             return names, list(grids)
-        _write(path, names, grids, stack, driver, run)
+        _write(
+            path, {band.name: band.unit(data.units) for band in bands}, grids, stack, driver, run
+        )
     feedback.check()
     return names, []
 
@@ -236,14 +238,14 @@ def _ratio(names: Sequence[str], layers: Mapping[str, Floats], feedback: Feedbac
 
 def _write(
     path: Path,
-    names: Sequence[str],
+    units: Mapping[str, str],
     grids: Iterator[Floats],
     stack: RasterStack,
     driver: Driver,
     run: Run,
 ) -> None:
-    """Write the grids as bands, with a style that shows the first."""
-    layout = float_layout(stack.grid, names, stack.dtype.name)
+    """Write the grids as bands with these names and units, and a style that shows the first."""
+    layout = float_layout(stack.grid, list(units), stack.dtype.name, list(units.values()))
     with create_geotiff(path, layout, driver, run.feedback, run.threads) as writer:
         for number, values in enumerate(grids, 1):
             if number == 1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Floats, quantiles
+from ..formats.units import is_electrical
 
 # A layer with a larger share of cells at or below zero does not get it.
 _MOST_NOT_POSITIVE = 0.05
@@ -25,17 +26,19 @@ _BACKGROUND = 1.3
 _BODY_SHARE = 0.002
 _FEWEST_IN_BODY = 3
 _BODY_RATIO = 30
+# Resistivities that stay below this may be logarithms already, whatever their unit says.
+_LARGEST_LOGARITHM = 15
 # A table's field is skewed if it has this many values, this skewness and this P95 / P5.
 _FEWEST_SKEWED = 20
 _LEAST_SKEWNESS = 0.75
 _P95_TO_P5 = 3
 
 
-def logarithm_reason(values: Floats, neighbours: Floats | None = None) -> str:
+def logarithm_reason(values: Floats, neighbours: Floats | None = None, unit: str = "") -> str:
     """Return why a layer needs a logarithm, as words that follow its name, or "" if it does not.
 
-    Any layer needs one if it spans decades. Samples, which have no `neighbours`, also need one if
-    they are skewed as concentrations are.
+    Any layer needs one if it spans decades, or has the `unit` of resistivity or conductivity.
+    Samples, which have no `neighbours`, also need one if they are skewed as concentrations are.
     """
     present = np.isfinite(values)
     beside = np.full(present.sum(), np.nan) if neighbours is None else neighbours[present]
@@ -46,6 +49,8 @@ def logarithm_reason(values: Floats, neighbours: Floats | None = None) -> str:
         return ""
     if _spans_decades(values, beside) or _departs_by_decades(values, beside):
         return "spans decades"
+    if is_electrical(unit) and not 1 < values.max() < _LARGEST_LOGARITHM:
+        return f"is in {unit}"
     return "is skewed" if neighbours is None and _is_skewed(values[values > 0]) else ""
 
 

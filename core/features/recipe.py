@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from ..errors import SettingError
-from ..names import given_names, name_key
+from ..names import given_names, matching_fields, name_key
 from ..settings import Settings, setting
 from ..wording import quoted
 
@@ -72,13 +72,21 @@ class Instruction:
     numbers: tuple[float, ...]
     layers: tuple[str, ...]
 
+    def __str__(self) -> str:
+        return " ".join([self.word, *(f"{number:g}" for number in self.numbers)])
+
 
 @dataclass(frozen=True)
 class Recipe:
-    """Instructions in the order written, with the layers under their real names."""
+    """Instructions in the order written, with the layers under their real names.
+
+    `left_out` has the reason for each layer that is not used, and `units` each layer's unit or "".
+    """
 
     instructions: tuple[Instruction, ...] = ()
     keep_spikes: bool = False
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def layers_with(self, *words: str) -> set[str]:
         """Return the layers that are given any of these steps."""
@@ -117,6 +125,11 @@ class Recipe:
             for name in instruction.layers
         }
 
+    def without(self, reasons: Mapping[str, str]) -> Recipe:
+        """Return the recipe with these layers left out, each for its reason."""
+        kept = [name for name in self.units if name not in reasons]
+        return replace(self.among(kept), left_out={**self.left_out, **reasons})
+
     def among(self, names: Sequence[str]) -> Recipe:
         """Return the recipe for only these layers."""
         kept = [
@@ -128,7 +141,9 @@ class Recipe:
         )
 
 
-def read_recipe(preparation: TransformSettings, names: Sequence[str]) -> Recipe:
+def read_recipe(
+    preparation: TransformSettings, names: Sequence[str], units: Mapping[str, str] | None = None
+) -> Recipe:
     """Parse the text of the transforms for layers with these names, or raise a `SettingError`."""
     instructions = []
     text = preparation.transforms.translate(_QUOTES).replace("\ufeff", "").replace("：", ":")
@@ -143,7 +158,8 @@ def read_recipe(preparation: TransformSettings, names: Sequence[str]) -> Recipe:
                 )
             layers = _match_layers(subjects, names)
             instructions += [Instruction(*step, layers) for step in _parse_steps(steps, line)]
-    return Recipe(tuple(instructions), preparation.keep_spikes)
+    units = dict.fromkeys(names, "") | dict(units or {})
+    return Recipe(tuple(instructions), preparation.keep_spikes, units=units)
 
 
 def _match_layers(subjects: str, names: Sequence[str]) -> tuple[str, ...]:
@@ -158,7 +174,7 @@ def _match_layers(subjects: str, names: Sequence[str]) -> tuple[str, ...]:
             [exact[key]]
             if key in exact
             else [n for k, n in exact.items() if _matches_pattern(key, k)]
-        )
+        ) or matching_fields(subject, names)
         if not matches:
             raise SettingError(
                 f'The transforms name "{subject}", but the layers are {quoted(names)}.'

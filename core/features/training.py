@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from ..cells import Sample
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..wording import quoted
+from .decisions import log_decisions
 from .logarithm import logarithm_reason
 from .outliers import find_spikes
 from .recipe import Instruction, Recipe
@@ -53,10 +54,9 @@ def fit_transforms(
     sample: Sample, recipe: Recipe, feedback: Feedback
 ) -> tuple[Transforms, TrainingData]:
     """Fit the transforms that were asked for and the automatic ones, and apply them."""
-    instructions = [*_automatic_logarithms(sample, recipe, feedback), *recipe.instructions]
-    for instruction in recipe.instructions:
-        step = " ".join([instruction.word, *(f"{number:g}" for number in instruction.numbers)])
-        feedback.note(f"Transform of {quoted(instruction.layers)}: {step}.")
+    logarithms = _automatic_logarithms(sample, recipe)
+    instructions = [*(Instruction("log", (), (name,)) for name in logarithms), *recipe.instructions]
+    _log_recipe(sample, recipe, logarithms, feedback)
     steps: list[Step] = []
     values, neighbours = sample.values.copy(), sample.neighbours.copy()
     for instruction in (instruction for instruction in instructions if instruction.word in KINDS):
@@ -123,18 +123,33 @@ def _read_patch(
     return values[row].reshape(block.mask.shape), block.locations().reshape(-1, *block.mask.shape)
 
 
-def _automatic_logarithms(sample: Sample, recipe: Recipe, feedback: Feedback) -> list[Instruction]:
+def _automatic_logarithms(sample: Sample, recipe: Recipe) -> dict[str, str]:
+    """Return the reason for each layer that needs a logarithm which the user did not ask for."""
     decided = recipe.layers_with("none", "log", "asinh", "normal", "angle", "detrend", *LOG_RATIOS)
     alone = np.isnan(sample.neighbours).all()
-    wide = []
-    for name, values, beside in zip(sample.names, sample.values, sample.neighbours, strict=True):
-        if name not in decided and (reason := logarithm_reason(values, None if alone else beside)):
-            wide.append(name)
-            feedback.note(
-                f'"{name}" {reason}, so it is taken in logarithm. To use it as it is, add the '
-                f'transform "{name}: none".'
+    return {
+        name: reason
+        for name, values, beside in zip(sample.names, sample.values, sample.neighbours, strict=True)
+        if name not in decided
+        and (
+            reason := logarithm_reason(
+                values, None if alone else beside, recipe.units.get(name, "")
             )
-    return [Instruction("log", (), tuple(wide))] if wide else []
+        )
+    }
+
+
+def _log_recipe(
+    sample: Sample, recipe: Recipe, logarithms: Mapping[str, str], feedback: Feedback
+) -> None:
+    steps = {name: [f"in logarithm, as it {reason}"] for name, reason in logarithms.items()}
+    for instruction in recipe.instructions:
+        for name in instruction.layers if instruction.word not in ("none", "use", "skip") else ():
+            steps.setdefault(name, []).append(str(instruction))
+    log_decisions(sample, recipe.units, steps, recipe.left_out, feedback)
+    if logarithms:
+        name = next(iter(logarithms))
+        feedback.note(f'To do without a logarithm, add a transform such as "{name}: none".')
 
 
 def _warn_if_depth_dominates(

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Integers
+from ..formats.units import DIMENSIONLESS
 from ..prototypes import group_members
 
 # The steps that take several rows together, as the parts of a composition
@@ -126,6 +127,18 @@ class Transforms:
             names[step.rows[0]] += " cos"
             names.append(f"{layers[step.rows[0]]} sin")
         return tuple(names)
+
+    def row_units(self, units: Sequence[str]) -> tuple[str, ...]:
+        """Return the units of the transformed rows, given the layers'. "" stays unknown."""
+        rows = list(units)
+        for step in self.steps:
+            for row in step.rows:
+                if rows[row] and step.kind == "log":
+                    base = "ln" if np.isclose(step.numbers[1], np.e) else f"log{step.numbers[1]:g}"
+                    rows[row] = f"{base}({rows[row]})"
+                elif rows[row] and step.kind not in ("clip", "detrend", "depth"):
+                    rows[row] = DIMENSIONLESS
+        return (*rows, *(rows[step.rows[0]] for step in self.angles))
 
     def apply(
         self, values: Floats, locations: Locations, floored: Counter[int] | None = None

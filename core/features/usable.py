@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ..wording import quoted
 
 EMPTY = "holds no data"
 CONSTANT = "is constant"
-CODES = "holds class codes rather than measurements"
 
 # A layer with more distinct values than this holds measurements, unless it has a colour table.
 _MOST_CODES = 64
@@ -68,29 +67,27 @@ def holds_codes(pieces: Iterable[Floats], has_palette: bool = False) -> bool:
     return bool(steps[steps > 0].mean() - 1 > _GRADED * (jumps[jumps > 0].mean() - 1))
 
 
-def usable_layers(
-    faults: Mapping[str, str], forced: Collection[str], feedback: Feedback
-) -> list[str]:
-    """Return the layers to cluster, and name each that is left out.
+def unusable_layers(
+    names: Sequence[str], faults: Mapping[str, str], forced: Collection[str], feedback: Feedback
+) -> dict[str, str]:
+    """Return the reason for each of the `names` that is left out.
 
-    `faults` has `EMPTY`, `CONSTANT`, `CODES` or "" for every layer, in order. Those that are
-    `forced` stay. Codes stay if there is nothing better, and so does everything if nothing varies.
+    `faults` has `EMPTY`, `CONSTANT`, why it is no measurement, or "" for each layer that the user
+    did not skip. Those that are `forced` stay. What is no measurement stays if there is nothing
+    better, and so does everything if nothing varies.
     """
     kept = [name for name, fault in faults.items() if not fault or name in forced]
     if not kept:
-        kept = [name for name, fault in faults.items() if fault == CODES]
-        if not kept:
-            return list(faults)
-        feedback.note(f"{quoted(kept)}: these look like class codes rather than measurements.")
-    for name, fault in faults.items():
-        if name in kept:
+        kept = [name for name, fault in faults.items() if fault not in (EMPTY, CONSTANT)]
+        if kept:
+            feedback.note(f"{quoted(kept)}: these look like class codes rather than measurements.")
+    reasons = {}
+    for name in names:
+        if name in (kept or faults):
             continue
-        if fault == CODES:
-            feedback.note(
-                f'"{name}" is left out, as it {fault}. '
-                f'To cluster it all the same, add the transform "{name}: use".'
-            )
-        else:
-            say = feedback.warn if fault == EMPTY else feedback.note
-            say(f'"{name}" {fault}, so it is left out.')
-    return kept
+        reasons[name] = faults.get(name, "skipped")
+        if reasons[name] == EMPTY:
+            feedback.warn(f'"{name}" {EMPTY}, so it is left out.')
+        elif name in faults and faults[name] != CONSTANT:
+            reasons[name] += f' ("{name}: use" keeps it)'
+    return reasons

@@ -179,8 +179,14 @@ def find_layout(
     wide = [row for row in body if 2 * _count_filled(row.cells) > full] or body
     # Between blanks, a short line of numbers is a title or a count of cells.
     whole = [row for row in wide if delimiter != " " or len(row.cells) >= width] or wide
+    # So is any short line above the first full row, if that is all words, as headings are.
+    first = next((row for row in whole[:-1] if _count_filled(row.cells) >= full), whole[0])
+    titles_end = first.line if all(map(_is_word, filter(None, first.cells))) else 0
     classes = class_abbreviations(_first_filled(row.cells) for row in rows)
-    samples = (row for row in whole if not _is_labelled(row.cells, classes))
+    samples = (
+        row for row in whole if row.line > titles_end and not _is_labelled(row.cells, classes)
+    )
+    samples = (row for row in samples if not _is_keyed(row.cells, whole[-1].cells))
     data = next((row for row in samples if _is_data(row.cells, numeric)), None)
     above = [row for row in rows if row.line < data.line] if data else whole[:1]
     if data and not _is_like(data.cells, [row.cells for row in whole if row.line > data.line]):
@@ -190,7 +196,7 @@ def find_layout(
     header, marker, names = _find_header(name, above, lines, shape, full, is_heading)
     start = header.end if header else (data or whole[0]).line - 1
     below = [row for row in body if row.line > start]
-    preamble = _preamble(below, numeric, classes) if header else []
+    preamble = _preamble(below, header.cells, numeric, classes) if header else []
     if preamble:
         start, below = preamble[-1].end, below[len(preamble) :]
     beside = [row for row in above if row != header and row in whole and row.line <= start]
@@ -393,12 +399,20 @@ def _is_method(cell: str) -> bool:
     return bool(re.search(r"[A-Z]-?\d\d", cell))
 
 
-def _preamble(rows: Sequence[Row], numeric: Sequence[int], classes: frozenset[str]) -> list[Row]:
+def _preamble(
+    rows: Sequence[Row], header: Sequence[str], numeric: Sequence[int], classes: frozenset[str]
+) -> list[Row]:
     """Return the rows under the headings that describe the columns: units, methods and limits."""
     numeric = [
         i for i in numeric if any(is_number(c) for row in rows for c in row.cells[i : i + 1])
     ]
+    # Government templates number these rows on from the headings: H1000, H1001 and so on.
+    series = (
+        _series(header) if _series(header) not in {_series(r.cells) for r in rows[-10:]} else ""
+    )
     for count, (_, _, cells) in enumerate(rows):
+        if series and _series(cells) == series:
+            continue
         values = [cells[i] for i in numeric if i < len(cells) and cells[i]]
         words = sum(map(_is_word, values))
         is_sample = any(map(is_number, cells)) or _has_sample_number(cells, numeric)
@@ -406,10 +420,30 @@ def _preamble(rows: Sequence[Row], numeric: Sequence[int], classes: frozenset[st
         is_rule = {cell.strip("-=") for cell in cells} == {""}
         are_limits = _are_limits(cells, [row.cells for row in rows[-10:]], numeric, count > 0)
         if not (
-            _is_labelled(cells, classes) or (worded and not is_sample) or is_rule or are_limits
+            _is_keyed(cells, rows[-1].cells)
+            or _is_labelled(cells, classes)
+            or (worded and not is_sample)
+            or is_rule
+            or are_limits
         ):
             return list(rows[:count])
     return list(rows)
+
+
+def _is_keyed(cells: Sequence[str], sample: Sequence[str] = ()) -> bool:
+    """Whether a row starts with a key and a colon, as "Defaults:" does and a `sample` does not."""
+    return _first_filled(cells).endswith(":") and not _first_filled(sample).endswith(":")
+
+
+def _series(cells: Sequence[str]) -> str:
+    """Return a row's first cell with its digits as zeros, or "" if it has none."""
+    return re.sub(r"\d", "0", cells[0]) if re.search(r"\d", cells[0]) else ""
+
+
+def _name_form(cells: Sequence[str], numeric: Sequence[int]) -> str:
+    """Return the form of a row's first text, which is "a-0" for "DH-12"."""
+    name = _first_filled([cell for i, cell in enumerate(cells) if i not in numeric])
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", name))
 
 
 def _has_sample_number(cells: Sequence[str], numeric: Sequence[int]) -> bool:
@@ -420,7 +454,7 @@ def _are_limits(
     cells: Sequence[str], samples: Sequence[Sequence[str]], numeric: Sequence[int], follows: bool
 ) -> bool:
     """Whether a row holds limits, whatever its label: unlike the `samples`, it has numbers of one
-    figure and no sample number. It may have a label only if it `follows` units or methods."""
+    figure and a name of another form. It may have a name only if it `follows` units or methods."""
 
     def is_round(row: Sequence[str]) -> bool:
         values = [row[i] for i in numeric if i < len(row) and row[i]]
@@ -428,9 +462,12 @@ def _are_limits(
 
     has_label = any(cell for i, cell in enumerate(cells) if i not in numeric)
     ordinary = sum(_has_sample_number(row, numeric) and not is_round(row) for row in samples)
-    is_unlike = (
-        is_round(cells) and not _has_sample_number(cells, numeric) and 2 * ordinary > len(samples)
+    form = _name_form(cells, numeric)
+    # A laboratory's limits are neither censored, as a blank's values are, nor named as samples are.
+    is_named = "0" in form and (
+        any(map(_LIMIT.search, cells)) or form in {_name_form(row, numeric) for row in samples}
     )
+    is_unlike = is_round(cells) and not is_named and 2 * ordinary > len(samples)
     return is_unlike and (follows or not has_label)
 
 
@@ -443,6 +480,7 @@ def _find_units(rows: Sequence[Row], under: int) -> list[str]:
         cells
         for _, _, cells in rows[:under]
         if not any(is_number(cell) or _is_method(cell) or is_row_label(cell) for cell in cells)
+        and not _is_keyed(cells)
     ]
     cells = next(iter(labelled + known + worded), [])
     # The first cell may be the row's own label, or the rest of a heading, as in SAMPLE DESCRIPTION.

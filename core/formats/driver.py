@@ -79,6 +79,7 @@ class Band:
     colour: str = "gray"
     masked: bool = False
     valid_range: tuple[float, float] | None = None
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,7 @@ class RasterLayout:
     nodata: float | None
     options: Mapping[str, str]
     palette: Sequence[tuple[int, int, int]] = ()
+    units: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

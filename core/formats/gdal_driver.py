@@ -208,6 +208,8 @@ def create_raster(path: Path, layout: RasterLayout) -> _GdalWriter:
             band.SetDescription(description)
             if layout.nodata is not None:
                 band.SetNoDataValue(layout.nodata)
+        for band, unit in zip(writer.bands, layout.units, strict=False):
+            band.SetUnitType(unit)
         if layout.palette:
             table = gdal.ColorTable()
             for value, colour in enumerate(layout.palette):
@@ -308,6 +310,7 @@ def _describe_band(band: Any, format: str, options: Mapping[str, str]) -> Band:
         gdal.GetColorInterpretationName(band.GetColorInterpretation()).lower(),
         not band.GetMaskFlags() & (gdal.GMF_ALL_VALID | gdal.GMF_NODATA),
         valid_range(format, _type_name(band.DataType), band.GetMetadata(), options),
+        band.GetUnitType(),
     )
 
 

@@ -97,7 +97,7 @@ class GeosoftReader:
         """Return the grid, with any CRS from its .xml file, and its one band."""
         return RasterInfo(
             replace(self.header.grid, crs=self.sidecar.crs),
-            (self.header.band,),
+            (replace(self.header.band, unit=self.sidecar.unit),),
             tuple(str(file) for file in (self._path, self.sidecar.path) if file),
             why_no_crs=self.sidecar.problem,
             striped=not self.header.by_column,
@@ -377,6 +377,7 @@ class GeosoftSidecar:
     crs: str = ""
     problem: str = ""
     on_map: bool = True
+    unit: str = ""  # of the values
 
 
 class _Unusable(Exception):
@@ -386,7 +387,7 @@ class _Unusable(Exception):
 def read_sidecar(grid: Path, header: GeosoftHeader) -> GeosoftSidecar:
     """Read a grid's .xml file. This never fails, as the CRS can also come from elsewhere."""
     names = [grid.with_name(grid.name + ending) for ending in (".xml", ".XML")]
-    path = None
+    path, unit = None, ""
     try:
         path = next(filter(Path.is_file, names), None)
         if path is None:
@@ -394,15 +395,16 @@ def read_sidecar(grid: Path, header: GeosoftHeader) -> GeosoftSidecar:
         if path.stat().st_size > _MAX_SIDECAR_BYTES:
             raise _Unusable("is too large to be a grid's metadata")
         root = read_xml(path)
+        unit = one_line(root.findtext(".//{*}dataset/{*}unitofmeasurement", ""))
         if plane := _non_map_plane(root):
             problem = f'"{path.name}" describes {plane}, whose X and Y are not map coordinates'
-            return GeosoftSidecar(path, problem=problem, on_map=False)
-        return GeosoftSidecar(path, _sidecar_crs(root, header))
+            return GeosoftSidecar(path, problem=problem, on_map=False, unit=unit)
+        return GeosoftSidecar(path, _sidecar_crs(root, header), unit=unit)
     except _Unusable as error:
         reason = str(error)
     except (OSError, ValueError, LookupError) as error:
         reason = f"cannot be read ({error})"
-    return GeosoftSidecar(path, problem=f'"{(path or names[0]).name}" {reason}')
+    return GeosoftSidecar(path, problem=f'"{(path or names[0]).name}" {reason}', unit=unit)
 
 
 def _non_map_plane(root: Element) -> str:

@@ -37,10 +37,17 @@ OPACITY = "Opacity"
 _PROCESS = os.getpid()
 
 
-def float_layout(grid: Grid, descriptions: Sequence[str], dtype: str = "float32") -> RasterLayout:
+def float_layout(
+    grid: Grid, descriptions: Sequence[str], dtype: str = "float32", units: Sequence[str] = ()
+) -> RasterLayout:
     """Return the layout of floating-point bands with NaN for no data."""
     return RasterLayout(
-        grid, dtype, tuple(descriptions), np.nan, CREATION_OPTIONS | {"PREDICTOR": "3"}
+        grid,
+        dtype,
+        tuple(descriptions),
+        np.nan,
+        CREATION_OPTIONS | {"PREDICTOR": "3"},
+        units=tuple(units),
     )
 
 

@@ -17,6 +17,7 @@ from ..lengths import metres_in
 from ..wording import quoted
 from .headings import heading_words, is_analyte, is_concentration, split_unit
 
+CODES = "holds class codes"
 # Patterns are looked for in so many rows from the top.
 ROWS_JUDGED = 20_000
 # Fewer rows than this can show a pattern by chance. See tests/tables/test_measurements.py.
@@ -26,13 +27,23 @@ _MOST = 0.8
 
 _RECORD = (
     "samp(?:le)?|hole|[bd]h|well|station|stn|site|line|flight|survey|rec(?:ord)?|row|index|"
-    "fid(?:ucial)?|o(?:gc)?fid|[og]id|year|date|time|batch|job"
+    "fid(?:ucial)?|o(?:gc)?fid|[og]id|year|date|time|batch|job|(?:work)?order|d[ei]spatch|cert(?:ificate)?|"
+    "tray|rack"
 )
 _NUMBERING = "id|no|nr|num|number"
 _IDENTIFIER = re.compile(rf"(?:{_RECORD}|object|unique|lab|block|cell)(?:{_NUMBERING})")
 _CODE = re.compile(
     r"code?|class|type|flag|(?:rock|lith(?:o|ology)?|unit|facies|formation|strat|domain|zone|"
     r"geol(?:ogy)?)(?:code|type|id)?"
+)
+_OF_SAMPLE = "sample|core|pulp|total|dry|wet|net|rec(?:eive|v)?d|rec|of|as|kg|pct"
+# How much was drilled, received or ground, which says nothing of the rock
+_HANDLING = re.compile(
+    rf"(?:{_OF_SAMPLE}){{0,2}}(?:weight|wg?h?t|mass|recov(?:ery)?|interval|dilution|"
+    rf"(?<=sample)length|(?<=core)length|pass(?:ing)?\d*(?:[uμm]m)?)(?:{_OF_SAMPLE}){{0,2}}|wei\d+"
+)
+_UNCERTAINTY = re.compile(
+    r"err(?:or)?[123]?s?|unc(?:ertainty)?|[123](?:s[de]?|sigma|σ)|[lm]?dl|lo[drq]"
 )
 _GRID = r"utm|mga|amg|wgs|gda|nad|coord(?:inate)?s?"
 _QUALIFIER = (
@@ -65,6 +76,7 @@ def non_measurements(
             reasons[first] = reasons[second] = "position"
     keys = {name: "".join(heading_words(name)) for name in numbers}
     has_x = any("x" in key and _POSITION.fullmatch(key) for key in keys.values())
+    headings = {_words(name): name for name in numbers}
     has_headings = not all(map(_is_unnamed, numbers))
     for name, values in numbers.items():
         present = values[np.isfinite(values)]
@@ -76,16 +88,22 @@ def non_measurements(
             reasons[name] = "earlier result"
         elif _names_position(name, keys[name]) and (keys[name] != "y" or has_x):  # or yttrium
             reasons[name] = "position"
+        elif subject := _qualified(name, headings):
+            reasons[name] = f'error or limit of "{subject}"'
         elif is_analyte(name):
             continue
         elif _counts_rows(present):
             reasons[name] = "rises in even steps, like a row number or a depth"
         elif whole and (twin := next(twins, None)):
             reasons[name] = f'code for "{twin}"'
-        elif re.fullmatch(_RECORD, keys[name]) or (whole and _names_identifier(name, keys[name])):
+        elif re.fullmatch(f"(?:lab)?(?:{_RECORD})", keys[name]) or (
+            whole and _names_identifier(name, keys[name])
+        ):
             reasons[name] = "identifier"
+        elif _HANDLING.fullmatch(keys[name]):
+            reasons[name] = "a record of the sampling"
         elif whole and not split_unit(name)[1] and any(map(_CODE.fullmatch, heading_words(name))):
-            reasons[name] = "class codes"
+            reasons[name] = CODES
         elif has_headings and _is_unnamed(name):
             reasons[name] = "no heading"
     return {name: reasons[name] for name in numbers if name in reasons}
@@ -144,6 +162,17 @@ def _names_identifier(name: str, key: str) -> bool:
     words = heading_words(name) or [""]
     numbered = re.fullmatch(_NUMBERING, words[-1]) or words[0] == "id"
     return bool(numbered or _IDENTIFIER.fullmatch(key))
+
+
+def _words(heading: str) -> tuple[str, ...]:
+    return tuple(heading_words(re.sub(r"±|\+/?-", " error ", heading)))
+
+
+def _qualified(name: str, headings: Mapping[tuple[str, ...], str]) -> str:
+    """Return the heading whose error or limit a column holds, as "Cu Error" holds that of "Cu"."""
+    words = _words(name)
+    rest = words[:1] + tuple(word for word in words[1:] if not _UNCERTAINTY.fullmatch(word))
+    return headings.get(rest, "") if rest != words else ""
 
 
 def _is_unnamed(name: str) -> bool:

@@ -68,6 +68,7 @@ class _RasterioReader:
                 valid_range(dataset.driver, dtype, dataset.tags(number), dataset.options)
                 for number, dtype in enumerate(dataset.dtypes, 1)
             ],
+            [text or "" for text in dataset.units],
             strict=True,
         )
         subdatasets = dataset.tags(ns="SUBDATASETS")
@@ -176,6 +177,8 @@ def create_raster(path: Path, layout: RasterLayout) -> _RasterioWriter:
             **layout.options,
         )
         dataset.descriptions = layout.descriptions
+        if layout.units:
+            dataset.units = layout.units
         if layout.palette:
             dataset.write_colormap(1, dict(enumerate(layout.palette)))
     return _RasterioWriter(dataset)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Integers, group_quantiles
 from ..features.scaling import Scaling
 from ..features.transforms import Transforms
+from ..formats.units import labelled
 from ..prototypes import group_members, group_sums
 from ..wording import percent
 from .class_names import class_names, direction_trait, level_traits
@@ -64,6 +65,7 @@ class Legend:
     cells: tuple[int, ...]
     areas: tuple[float, ...] = ()
     volumes: tuple[float, ...] = ()
+    units: tuple[str, ...] = ()
 
     @cached_property
     def shares(self) -> tuple[float, ...]:
@@ -78,11 +80,11 @@ class Legend:
 
     def summary(self) -> list[str]:
         """Return the rows with area and medians."""
-        lines = []
+        lines, layers = [], tuple(map(labelled, self.layers, self.units)) or self.layers
         for index, (label, map_class) in enumerate(zip(self.labels(), self.classes, strict=True)):
             area = f" ({self.areas[index]:,.6g} km²)" if self.areas else ""
             area += f" ({self.volumes[index]:,.6g} km³)" if self.volumes else ""
-            medians = zip(self.layers, map_class.medians, strict=True)
+            medians = zip(layers, map_class.medians, strict=True)
             values = ", ".join(
                 f"{name} {value:.6g}" for name, value in medians if value is not None
             )

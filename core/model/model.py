@@ -13,6 +13,7 @@ from ..arrays import Floats, Integers, Mask, quantiles
 from ..features.missing import marginal
 from ..features.scaling import Scaling
 from ..features.transforms import Transforms
+from ..formats.units import labelled
 from ..prototypes import argmin_rows, costs, distance_rows, squared_distances
 from .characters import Characters, classes_in
 from .classes import Fade, MapClass
@@ -78,6 +79,7 @@ class Model:
     With a `mixture`, the prototypes are the means of its components. With a `context`, cells on a
     grid are classified with their neighbours. With `domains`, those classify the cells of a map,
     and the prototypes serve only for cells seen alone. Supervised classes have `characters`.
+    `units` has each layer's unit or "", and is empty in a model that records none.
     """
 
     method: str
@@ -98,6 +100,12 @@ class Model:
     context: SpatialContext | None = None
     characters: Characters | None = None
     domains: Domains | None = None
+    units: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The layers' names with their units, such as "Mag (nT)"."""
+        return tuple(map(labelled, self.layers, self.units)) or self.layers
 
     def halo(self, axes: int) -> int:
         """Return how many cells away a cell's labels can come from, on a grid with so many axes."""

@@ -50,6 +50,7 @@ def model_to_json(model: Model) -> dict[str, Any]:
     return {
         "method": model.method,
         "layers": model.layers,
+        "units": model.units,
         "transforms": {
             "steps": [
                 {
@@ -140,6 +141,8 @@ def _read_parts(document: dict[str, Any]) -> Model:
         require_text(name, "layers") for name in require_list(document, "layers", MAX_LAYERS)
     )
     require(len(set(layers)) == len(layers), "layers")
+    units = document.get("units", [])
+    require(isinstance(units, list | tuple) and len(units) in (0, len(layers)), "units")
     transforms = _read_transforms(document["transforms"], len(layers))
     rows = len(layers) + len(transforms.angles)
     matrix = require_array(document["scaling"], "matrix", (None, rows))
@@ -176,6 +179,7 @@ def _read_parts(document: dict[str, Any]) -> Model:
         mixture=_read_mixture(document.get("mixture"), len(prototypes), width),
         context=_read_context(document.get("context"), len(prototypes), width),
         characters=_read_characters(document, class_of, width),
+        units=tuple(require_text(unit, "units") for unit in units),
     )
 
 

@@ -112,17 +112,22 @@ def _angle_quartiles(angles: Floats, mean: float, period: float) -> Quartiles | 
     return Quartiles(float(low), mean, float(high), "")
 
 
-def class_table(rows: Sequence[ClassRow], layers: Sequence[str]) -> Table:
-    """Return the rows as a table, with a median, quartiles and a level for each layer."""
+def class_table(
+    rows: Sequence[ClassRow], layers: Sequence[str], units: Sequence[str] = ()
+) -> Table:
+    """Return the rows as a table, with a median, quartiles and a level for each layer, and its
+    unit if that is known."""
     columns: list[tuple[str, type]] = [("Class", int), ("Character", str), ("Colour", str)]
     in_3d = any(row.body for row in rows)
     size = "Volume km3" if in_3d else "Area km2"
     columns += [(name, float) for name in ("Cells", size, "Percent", "Silhouette")]
     if in_3d:
         columns += [(name, float) for name in _VERTICAL_RANGES]
-    for layer in layers:
+    units = units or [""] * len(layers)
+    for layer, unit in zip(layers, units, strict=True):
         columns += [(f"{name} {layer}", float) for name in ("Median", "Q1", "Q3")]
         columns.append((f"Level {layer}", str))
+        columns += [(f"Unit {layer}", str)] if unit else []
 
     def line(row: ClassRow) -> tuple[Any, ...]:
         colour = hex_colour(row.colour)
@@ -130,12 +135,13 @@ def class_table(rows: Sequence[ClassRow], layers: Sequence[str]) -> Table:
         values += [row.body.volume if row.body else row.area, 100 * row.share, row.silhouette]
         for span in (row.body.depths, row.body.elevations) if row.body else ():
             values += span or [None] * 2
-        for quartiles in row.layers:
+        for quartiles, unit in zip(row.layers, units, strict=True):
             values += (
                 [quartiles.median, quartiles.low, quartiles.high, quartiles.level]
                 if quartiles
                 else [None] * 4
             )
+            values += [unit] if unit else []
         return tuple(float(f"{v:.7g}") if isinstance(v, float) else v for v in values)
 
     return Table(tuple(columns), tuple(map(line, rows)))

@@ -77,8 +77,9 @@ class Coverage:
             f'"{names[row]}" lacks {cells:,} cells that other layers have; '
             f"{self.alone[row]:,} of them lack nothing else."
             for row, cells in sorted((+self.lacking).items())
+            if not partial
         ]
-        if notes and not partial:
+        if notes:
             notes.append(
                 'Those cells are left out, unless "Classify cells that lack some layers" is on.'
             )
@@ -205,12 +206,21 @@ def label_blocks(
         feedback.note(note)
     if not cells[1:].any():
         raise InputError(
-            " ".join(["No cell has a value in every layer.", *coverage.notes(source.names, True)])
+            " ".join(
+                [
+                    "No cell has a value in every layer.",
+                    *coverage.notes(source.names, source.partial),
+                ]
+            )
         )
     sizes = {"volumes" if labels.classes.ndim == 3 else "areas": _known_sizes(areas[1:])}
     labelled = label_sample(sample, model, feedback, on_map.arrays)
     legend = Legend(
-        model.layers, _classes_on_map(model, labelled), tuple(cells[1:].tolist()), **sizes
+        model.layers,
+        _classes_on_map(model, labelled),
+        tuple(cells[1:].tolist()),
+        units=model.units,
+        **sizes,
     )
     feedback.note(f"Classified {cells[1:].sum():,} {sample.nouns[0]}s.")
     if len(legend.classes) <= _LOGGED_CLASSES:

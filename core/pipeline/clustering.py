@@ -15,6 +15,7 @@ from ..cells import Sample, SampleSettings, Source, draw_sample, require_room_to
 from ..errors import ModelError, OutputError, SettingError
 from ..features.recipe import TransformSettings
 from ..feedback import Feedback
+from ..formats.units import without_stated_unit
 from ..methods import METHODS, Method
 from ..methods.sweep import Sweep
 from ..model.measures import MEASURES
@@ -22,17 +23,22 @@ from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..model.storage import read_model, write_model
 from ..model.summary import class_table, summarise
-from ..names import find_layers
+from ..names import find_layers, name_key
 from ..report.data import GRID, TABLE, ReportData, RunRecord
 from ..settings import Settings, setting
 from ..threads import Workers, workers
 from ..validity.choose_k import Choice, choice_table
-from ..wording import quoted
 from .blocks import label_blocks
 from .dataset import Dataset, OpenDataset, Result
 from .provenance import Provenance, write_provenance
 from .run import Run
-from .transfer import warn_if_foreign, with_local_cells, with_local_trends
+from .transfer import (
+    log_application,
+    warn_if_foreign,
+    with_local_cells,
+    with_local_trends,
+    with_local_units,
+)
 
 # Makes a new model from a saved one, given a sample of the layers.
 Revision = Callable[[Model, Sample, Workers, Feedback], Model]
@@ -64,6 +70,7 @@ def cluster(dataset: Dataset, method: Method, transforms: TransformSettings, run
             model,
             settings=model.settings | asdict(transforms),
             reading=data.provenance(source).reading,
+            units=tuple(data.units.get(name, "") for name in source.names),
         )
         return _classify(data, source, sample, model, method.title, run)
 
@@ -91,6 +98,8 @@ def apply_model(
     with dataset.open(run) as data:
         source = data.source_like(model, _match_layers(data, model, matching, run.feedback))
         sample = _draw_sample(source, _sample_settings(model), run)
+        log_application(model, sample, data.names, data.units, run.feedback)
+        model = with_local_units(model, sample, data.units, run.feedback)
         model = with_local_trends(model, sample, run.feedback)
         model = with_local_cells(model, sample, run.feedback)
         warn_if_foreign(model, sample, run.feedback)
@@ -134,7 +143,7 @@ def _classify(
         )
     model = replace(model, classes=legend.classes)
     rows = writer.add_to_summary(summarise(labelled, model, legend), legend)
-    summary = class_table(rows, model.layers)
+    summary = class_table(rows, model.layers, model.units)
     writer.finish(legend, summary)
     run.write_table(run.outputs.summary, summary)
     run.write(run.outputs.model, partial(write_model, model))
@@ -173,13 +182,28 @@ def _match_layers(
     data: OpenDataset[Any], model: Model, matching: MatchSettings, feedback: Feedback
 ) -> list[int]:
     """Return the index among the dataset's layers of each of the model's."""
-    indices = find_layers(model.layers, data.names, data.ambiguous, matching.by_order)
+    indices = find_layers(
+        _as_named(model.layers, data.names), data.names, data.ambiguous, matching.by_order
+    )
     if matching.by_order:
         pairs = zip(data.names, model.layers, strict=True)
         feedback.note("Using " + ", ".join(f'"{a}" as "{b}"' for a, b in pairs) + ".")
-    if unused := [name for index, name in enumerate(data.names) if index not in indices]:
-        feedback.note(f"The model does not use {quoted(unused)}.")
     return indices
+
+
+def _as_named(layers: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Return a model's layers as the dataset names them, where only one of the two has a unit."""
+    keys, own = set(map(name_key, names)), set(map(name_key, layers))
+    named = []
+    for layer in layers:
+        alike = [
+            name
+            for name in names
+            if name_key(name) not in own
+            and (without_stated_unit(name) == layer or name == without_stated_unit(layer))
+        ]
+        named.append(alike[0] if len(alike) == 1 and name_key(layer) not in keys else layer)
+    return named if len(set(named)) == len(named) else list(layers)
 
 
 def _require_measures(run: Run, model: Model) -> None:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic, TypeVar
 
 from numpy.typing import NDArray
@@ -72,10 +73,12 @@ class OpenDataset(ABC, Generic[SourceT]):
     """A dataset whose files are open.
 
     `names` has a name for each layer. Those in `ambiguous` are told apart only by their order.
+    `units` has the unit of each layer that states one, by name.
     """
 
     names: Sequence[str]
     ambiguous: Collection[str] = ()
+    units: Mapping[str, str] = MappingProxyType({})
 
     @abstractmethod
     def source(self, transforms: TransformSettings) -> tuple[SourceT, Recipe]:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..cells import Sample
 from ..errors import ModelError
+from ..features.decisions import log_decisions
 from ..features.transforms import ORDERS, fit_step, trend_covers
 from ..feedback import Feedback
+from ..formats.units import units_differ
 from ..methods.squares import cell_side
 from ..model.model import Model
 from ..model.neighbourhood import WIDEST
@@ -36,6 +39,35 @@ _SHARE_OF_WORST = 0.6
 _MOST_NAMED = 3
 # The scatter within classes counts as no more than the range of their medians divided by this.
 _SCATTERS_IN_RANGE = 10
+
+
+def log_application(
+    model: Model, sample: Sample, names: Sequence[str], units: Mapping[str, str], feedback: Feedback
+) -> None:
+    """Log what the model does with each layer of a dataset that has these `names` and `units`."""
+    steps = {
+        name: [step.kind for step in model.transforms.steps if row in step.rows]
+        for row, name in enumerate(sample.names)
+    }
+    unused = {name: "not in the model" for name in names if name not in steps}
+    log_decisions(sample, units, steps, unused, feedback)
+
+
+def with_local_units(
+    model: Model, sample: Sample, units: Mapping[str, str], feedback: Feedback
+) -> Model:
+    """Warn of each layer whose unit is not the model's. Return the model, with the layers' own
+    units where it has none."""
+    merged = []
+    for name, fitted in zip(sample.names, model.units or [""] * len(model.layers), strict=True):
+        unit = units.get(name, "")
+        merged.append(fitted or unit)
+        if units_differ(unit, fitted):
+            feedback.warn(
+                f'"{name}" is in {unit}, but the model was fitted on {fitted}. Values are '
+                "not converted, so convert the layer first."
+            )
+    return replace(model, units=tuple(merged))
 
 
 def with_local_trends(model: Model, sample: Sample, feedback: Feedback) -> Model:

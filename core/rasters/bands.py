@@ -12,9 +12,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import InputError
-from ..features.usable import CODES, holds_codes, lack_of_variation, usable_layers
+from ..features.usable import holds_codes, lack_of_variation
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
+from ..formats.measurements import CODES
+from ..formats.units import layer_unit
 from ..grid import TILE, Window
 from ..limits import MAX_LAYERS
 from ..names import chosen_names, unique_names
@@ -41,6 +43,7 @@ class InputBand:
     layer: OpenLayer
     number: int
     ambiguous: bool = False
+    unit: str = ""
 
     def read(self, window: Window) -> Floats:
         """Return (height, width) of values on the layer's own grid."""
@@ -70,15 +73,21 @@ def open_bands(
         defaults, ambiguous = band_names(open_layers)
         chosen = chosen_names(defaults, names)
         yield [
-            InputBand(name, *band, not chosen and name in ambiguous)
-            for name, band in zip(chosen or defaults, bands, strict=True)
+            InputBand(
+                name,
+                layer,
+                number,
+                not chosen and name in ambiguous,
+                layer_unit(name, layer.bands[number].unit, bool(chosen)),
+            )
+            for name, (layer, number) in zip(chosen or defaults, bands, strict=True)
         ]
 
 
-def usable_bands(
+def band_faults(
     bands: Sequence[InputBand], wanted: Collection[str], feedback: Feedback
-) -> list[InputBand]:
-    """Return the bands without those that are empty, constant or class codes, unless `wanted`."""
+) -> dict[str, str]:
+    """Return whether each band is empty, constant or class codes: "" if not, or if `wanted`."""
     for layer in dict.fromkeys(band.layer for band in bands):
         if [(b.colour, b.dtype) for b in layer.bands.values()] == [
             (colour, "uint8") for colour in ("red", "green", "blue")
@@ -87,9 +96,7 @@ def usable_bands(
                 f'"{layer.name}" is an RGB picture. Its colours are not measurements: if it shows '
                 "a grid, cluster the grid itself."
             )
-    faults = {band.name: "" if band.name in wanted else _fault(band) for band in bands}
-    kept = usable_layers(faults, wanted, feedback)
-    return [band for band in bands if band.name in kept]
+    return {band.name: "" if band.name in wanted else _fault(band) for band in bands}
 
 
 def _fault(band: InputBand) -> str:

@@ -20,6 +20,7 @@ from ..formats.driver import Driver, DriverError, RasterLayout, RasterWriter, fl
 from ..formats.geosoft import GeosoftReader, is_geosoft
 from ..formats.geotiff import create_geotiff, float_layout
 from ..formats.grids.archive import GridFile
+from ..formats.units import DIMENSIONLESS
 from ..grid import TILE, Window, crs_name
 from ..methods.base import prepare_training
 from ..names import one_line
@@ -81,7 +82,10 @@ def _write_stack(
     def scaled(values: Floats) -> Floats:
         return scaling.apply(values) if scaling else values
 
-    layout = float_layout(stack.grid, names, dtype)
+    units = transforms.row_units([band.unit for band in stack.bands])
+    if scaling:
+        units = (DIMENSIONLESS,) * len(names)
+    layout = float_layout(stack.grid, names, dtype, units)
     with create_geotiff(path, layout, driver, feedback, threads) as writer:
 
         def write(place: Window, bands: Floats) -> None:
@@ -104,7 +108,8 @@ def import_geosoft(source: str | Path, crs: str, driver: Driver, run: Run) -> No
         raster = reader.describe()
         _note_grid(path.name, reader, feedback)
         grid = replace(raster.grid, crs=_choose_crs(reader, crs, driver, feedback))
-        layout = float_layout(grid, [one_line(path.stem)], float_type(raster.bands).name)
+        dtype, units = float_type(raster.bands).name, [reader.sidecar.unit]
+        layout = float_layout(grid, [one_line(path.stem)], dtype, units)
         draft = run.reserve_rasters(raster.files)["output"]
         with create_geotiff(draft, layout, driver, feedback, run.threads) as writer:
             try:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import ModelError, SettingError
 from ..features.labels import TrainingLabels
 from ..features.recipe import Recipe, TransformSettings, read_recipe
+from ..features.usable import unusable_layers
 from ..feedback import SILENT, Feedback
 from ..formats.driver import Driver, Layer
 from ..grid import crs_name
@@ -22,7 +23,7 @@ from ..pipeline.dataset import Dataset, NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
 from .alignment import AlignmentSettings, Region
-from .bands import InputBand, open_bands, usable_bands
+from .bands import InputBand, band_faults, open_bands
 from .border import blank_zero_borders
 from .output import RasterOutput
 from .shapes import LabelledPoints, LabelledPolygons
@@ -105,6 +106,7 @@ class OpenRasters(OpenDataset[RasterStack]):
     ) -> None:
         self.names = [band.name for band in bands]
         self.ambiguous = {band.name for band in bands if band.ambiguous}
+        self.units = {band.name: band.unit for band in bands}
         self.drafts = drafts
         self._dataset, self._bands, self._run, self._cluster = dataset, bands, run, cluster
         self._zeros_kept = False
@@ -116,11 +118,13 @@ class OpenRasters(OpenDataset[RasterStack]):
         """Return the stack of the bands to cluster, and the recipe of their transforms."""
         # The bands are chosen first, so that one that is left out has no say in the grid.
         feedback = self._run.feedback
-        recipe = read_recipe(transforms, self.names)
+        recipe = read_recipe(transforms, self.names, self.units)
         wanted = recipe.layers_to_use(self.names)
         bands = [band for band in self._bands if band.name in wanted]
-        bands = usable_bands(bands, recipe.layers_with("use", "angle"), feedback)
-        recipe = recipe.among([band.name for band in bands])
+        forced = recipe.layers_with("use", "angle")
+        faults = band_faults(bands, forced, feedback)
+        recipe = recipe.without(unusable_layers(self.names, faults, forced, feedback))
+        bands = [band for band in bands if band.name not in recipe.left_out]
         self._zeros_kept = recipe.layers_with("none") >= {band.name for band in bands}
         if not self._zeros_kept:
             blank_zero_borders(bands, feedback)

@@ -148,7 +148,7 @@ def class_tables(
     def tables(levels: bool) -> list[HtmlTable]:
         return [
             HtmlTable(
-                [word, *(model.layers[layer] for layer in part)],
+                [word, *(model.labels[layer] for layer in part)],
                 [
                     [
                         _name_cell(row, named),

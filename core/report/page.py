@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import PackageError
 from ..feedback import Feedback
 from ..model.model import Model
-from ..wording import counted, number
+from ..wording import TableRow, counted, number
 from .classes import class_tables, class_words, legend_passage, map_chart
 from .content import Chart, HtmlCell, HtmlTable, Passage, Section
 from .data import ReportData, RunRecord
@@ -146,7 +146,7 @@ def _record_section(run: RunRecord) -> Section:
         return json.dumps(value, ensure_ascii=False, default=str)
 
     inputs = [[HtmlCell(name), HtmlCell(file)] for name, file in run.inputs]
-    notes = [[HtmlCell(note)] for note in run.notes]
+    notes = [[HtmlCell(note)] for note in run.notes if not isinstance(note, TableRow)]
     parameters = {**run.parameters, "LithoCluster version": run.version}
     settings = [[HtmlCell(name), HtmlCell(text(value))] for name, value in parameters.items()]
     passages = [
@@ -156,4 +156,9 @@ def _record_section(run: RunRecord) -> Section:
         ),
         Passage("Parameters", "", [HtmlTable((), settings, "pairs")]),
     ]
+    if decided := [note.cells for note in run.notes if isinstance(note, TableRow)]:
+        table = HtmlTable(
+            tuple(decided[0]), [list(map(HtmlCell, row)) for row in decided[1:]], "pairs"
+        )
+        passages.insert(1, Passage("What was used", "", [table]))
     return Section("To repeat this run", passages)

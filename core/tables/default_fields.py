@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..errors import InputError
-from ..feedback import Feedback
 from ..formats.categories import categories
 from ..formats.columns import cell_texts
 from ..formats.measurements import ROWS_JUDGED, describe_left_out, is_twin, non_measurements
-from ..wording import quoted
 from .records import Records
 from .values import looks_numeric, rough_numbers
 
@@ -18,9 +16,9 @@ _MOST_CLASSES = 200
 
 
 def measured_fields(
-    records: Records, feedback: Feedback, unusable: Mapping[str, str] | None = None
-) -> list[str]:
-    """Return the fields of measurements, and log why each of the others is left out.
+    records: Records, unusable: Mapping[str, str] | None = None
+) -> tuple[list[str], dict[str, str]]:
+    """Return the fields of measurements, and the reason for leaving out each of the others.
 
     `unusable` has the reason for each field that the caller cannot use.
     """
@@ -40,10 +38,7 @@ def measured_fields(
             f'"{records.name}" has no field of measurements among {describe_left_out(reasons)}. '
             "Choose the fields, and check that the file's columns were told apart."
         )
-    feedback.note(f"No fields were chosen, so these are used: {quoted(chosen)}.")
-    if reasons:
-        feedback.note(f"Fields left out: {describe_left_out(reasons)}.")
-    return chosen
+    return chosen, {name: reasons[name] for name in records.columns if name in reasons}
 
 
 def class_twins(records: Records, class_field: str) -> list[str]:

@@ -17,10 +17,10 @@ from ..errors import InputError, SettingError, import_table_package
 from ..feedback import Feedback
 from ..formats.columns import cell_texts
 from ..formats.delimited import TableFile, open_table, read_texts
-from ..formats.headings import split_unit
 from ..formats.numbers import Notation
 from ..formats.output_checks import delimiter_for
 from ..formats.table import TextColumns, write_table
+from ..formats.units import column_unit, ratio_unit
 from ..limits import MAX_LAYERS
 from ..names import find_field, matching_fields
 from ..redaction import file_name, is_address
@@ -50,7 +50,12 @@ class Records:
     @property
     def units(self) -> Mapping[str, str]:
         """The unit of each field that states one. Readers put a file's units in its headings."""
-        return {name: unit for name in self.columns if (unit := split_unit(name)[1])}
+        return {name: unit for name in self.columns if (unit := column_unit(name))}
+
+    def unit_of(self, field: str) -> str:
+        """Return the unit of a field or a ratio, as a user may spell it, if it has one."""
+        first, *under = map(column_unit, parts_of(field, self.columns))
+        return ratio_unit(first, *under) if under else first
 
     def numbers(self, field: str, feedback: Feedback, limits: FieldLimits | None = None) -> Floats:
         """Return the field of exactly that name as float64, with NaN where a value is missing."""

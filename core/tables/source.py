@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -15,10 +15,11 @@ from ..cells import Block, Box, Labels, Sample
 from ..errors import InputError
 from ..features.labels import TrainingLabels, class_codes
 from ..features.recipe import Recipe, TransformSettings, read_recipe
-from ..features.usable import EMPTY, lack_of_variation, usable_layers
+from ..features.usable import EMPTY, lack_of_variation, unusable_layers
 from ..feedback import Feedback
 from ..formats.columns import cell_texts
 from ..formats.table import Table
+from ..formats.units import column_unit
 from ..model.classes import Legend
 from ..model.measures import MEASURES
 from ..model.model import Model, character_names
@@ -108,12 +109,17 @@ class TableDataset(Dataset):
         if not len(self.records):
             raise InputError(f'"{self.records.name}" has no rows. Check any filter or selection.')
         fields, files = self.fields, list(self.records.files)
+        unusable: dict[str, str] = {}
         if self.training:
-            fields = _trainable_fields(self, self.training, run.feedback)
+            if self.rows.wanted(fields):
+                fields = _trainable_fields(self, self.training, run.feedback)
+            else:
+                unusable = _untrainable_fields(self.records, self.training)
             files += self.training.records.files
         run.reserve_tables(files)
-        fields = self.rows.wanted(fields) or measured_fields(self.records, run.feedback)
-        yield OpenTable(self, fields, run)
+        fields = self.rows.wanted(fields)
+        fields, left_out = (fields, {}) if fields else measured_fields(self.records, unusable)
+        yield OpenTable(self, fields, left_out, run)
 
     def training_labels(
         self, source: TableSource, seed: int, feedback: Feedback
@@ -125,15 +131,22 @@ class TableDataset(Dataset):
 
 
 class OpenTable(OpenDataset["TableSource"]):
-    """The chosen fields and ratios of a `TableDataset`."""
+    """The chosen fields and ratios of a `TableDataset`, and why others were `left_out`."""
 
-    def __init__(self, dataset: TableDataset, fields: Sequence[str], run: Run) -> None:
+    def __init__(
+        self, dataset: TableDataset, fields: Sequence[str], left_out: Mapping[str, str], run: Run
+    ) -> None:
         self.names = [one_line(name) or "field" for name in fields]
         self._dataset, self._fields, self._run = dataset, fields, run
+        self._left_out = {one_line(name): reason for name, reason in left_out.items()}
+        self.units: dict[str, str] = {name: column_unit(name) for name in self._left_out}
+        for name, spelled in zip(self.names, fields, strict=True):
+            with suppress(InputError):  # an absent field is refused when it is read, unless skipped
+                self.units[name] = dataset.records.unit_of(spelled)
         self._limits: dict[str, list[FieldLimits]] = {}
 
     def source(self, transforms: TransformSettings) -> tuple[TableSource, Recipe]:
-        recipe = read_recipe(transforms, self.names)
+        recipe = read_recipe(transforms, self.names, self.units)
         names = recipe.layers_to_use(self.names)
         training = self._dataset.training
         if training and training.records is not self._dataset.records:
@@ -143,10 +156,11 @@ class OpenTable(OpenDataset["TableSource"]):
         faults = {name: lack_of_variation([row]) for name, row in zip(names, values, strict=True)}
         if self._dataset.training:  # what varies among the training rows counts, not among these
             faults = {name: fault if fault == EMPTY else "" for name, fault in faults.items()}
-        kept = usable_layers(faults, recipe.layers_with("use"), self._run.feedback)
+        reasons = unusable_layers(self.names, faults, recipe.layers_with("use"), self._run.feedback)
+        kept = [name for name in names if name not in reasons]
         names, values = kept, values[[names.index(name) for name in kept]]
         least = self._dataset.rows.least(len(names))
-        return TableSource(tuple(names), values, least), recipe.among(names)
+        return TableSource(tuple(names), values, least), recipe.without(self._left_out | reasons)
 
     def source_like(self, model: Model, layers: Sequence[int]) -> TableSource:
         names = [self.names[index] for index in layers]
@@ -198,7 +212,8 @@ class TableSource:
         drawn = np.random.default_rng(seed).choice(rows, min(size, len(rows)), replace=False)
         values, nowhere = self.values.take(drawn, axis=1), np.empty((0, len(drawn)))
         alone = np.full_like(values, np.nan)
-        return Sample(self.names, values, alone, nowhere, len(rows), nowhere.astype(int), self.read)
+        cells, missing = nowhere.astype(int), np.isnan(self.values).mean(axis=1)
+        return Sample(self.names, values, alone, nowhere, len(rows), cells, self.read, missing)
 
     def places(self) -> list[Box]:
         starts = range(0, len(self.used), _BLOCK_ROWS)
@@ -271,29 +286,29 @@ def added_columns(result: Result) -> dict[str, NDArray[Any]]:
 
 
 def _trainable_fields(dataset: TableDataset, table: TrainingTable, feedback: Feedback) -> list[str]:
-    """Return the fields to learn from. The class is never one, as it would predict itself.
-
-    Where the user chose none, nor is its twin, or any field that the training table lacks.
-    """
+    """Return the chosen fields without the class, which would predict itself."""
     training = table.records
     label = _class_field(table.class_field, training)
     twins = class_twins(training, label)
-    if dataset.rows.wanted(dataset.fields):
-        kept = [name for name in dataset.fields if _columns(name, training) != [label]]
-        if len(kept) < len(dataset.fields):
-            feedback.note(f'"{label}" holds the class, so it is not used as a measurement.')
-        if given := [name for name in kept if set(_columns(name, training)) & set(twins)]:
-            feedback.warn(
-                f"{quoted(given)}: each class has one value, so the accuracy is too high."
-            )
-        if not dataset.rows.wanted(kept):
-            raise InputError(f'Choose fields of measurements besides the class, "{label}".')
-        return kept
+    kept = [name for name in dataset.fields if _columns(name, training) != [label]]
+    if len(kept) < len(dataset.fields):
+        feedback.note(f'"{label}" holds the class, so it is not used as a measurement.')
+    if given := [name for name in kept if set(_columns(name, training)) & set(twins)]:
+        feedback.warn(f"{quoted(given)}: each class has one value, so the accuracy is too high.")
+    if not dataset.rows.wanted(kept):
+        raise InputError(f'Choose fields of measurements besides the class, "{label}".')
+    return kept
+
+
+def _untrainable_fields(records: Records, table: TrainingTable) -> dict[str, str]:
+    """Return why fields are no default: they are the class or its twins, or training lacks them."""
+    training = table.records
+    label = _class_field(table.class_field, training)
+    twins = class_twins(training, label)
     reasons: dict[tuple[str, ...], str] = {(): f'not in "{training.name}"', (label,): "the class"}
     reasons |= {(twin,): f'code for "{label}"' for twin in twins}
-    columns = {name: tuple(_columns(name, training)) for name in dataset.records.columns}
-    unusable = {name: reasons[parts] for name, parts in columns.items() if parts in reasons}
-    return measured_fields(dataset.records, feedback, unusable)
+    columns = {name: tuple(_columns(name, training)) for name in records.columns}
+    return {name: reasons[parts] for name, parts in columns.items() if parts in reasons}
 
 
 def labels_from_table(

@@ -18,6 +18,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError, Layer
 from ..formats.sidecars import refuse_address
 from ..formats.text import open_text
+from ..formats.units import layer_unit
 from ..formats.voxels import block_model, gocad, modem, netcdf, ubc
 from ..formats.voxels.base import NativeWriter, Voxels, VoxelSettings
 from ..formats.workbook import is_workbook
@@ -57,6 +58,7 @@ class Property:
     """One named property of a 3D model, on its own mesh.
 
     `values` has the shape of the mesh, whose `unit` is known. `files` starts with its own.
+    `coded` says why it is no measurement, if its file shows that.
     """
 
     name: str
@@ -64,8 +66,9 @@ class Property:
     mesh: Mesh
     native: NativeWriter
     files: tuple[str, ...]
-    coded: bool
+    coded: str
     ambiguous: bool
+    unit: str
 
 
 def read_properties(
@@ -100,8 +103,9 @@ def read_properties(
             voxels.mesh,
             voxels.native,
             voxels.files,
-            key in voxels.coded,
+            voxels.coded.get(key, ""),
             not chosen and name in ambiguous,
+            layer_unit(name, voxels.units.get(key, ""), bool(chosen)),
         )
         for name, (voxels, key) in zip(chosen or defaults, sources, strict=True)
     ]

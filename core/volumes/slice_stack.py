@@ -241,7 +241,10 @@ def _read_slices(slices: _Slices, vertical: Vertical, driver: Driver, feedback: 
         feedback.note(finding)
     files = tuple(dict.fromkeys(file for band in slices.bands for file in band.layer.files))
     native = _SliceWriter(grid, levels, [depth.label(vertical) for depth in depths], driver)
-    return Voxels(mesh, {slices.name: values}, files, native)
+    # A slice's name holds its depth, so only the file can tell the unit of its values.
+    first = slices.bands[0]
+    units = {slices.name: first.layer.bands[first.number].unit}
+    return Voxels(mesh, {slices.name: values}, files, native, units=units)
 
 
 def _quiet(feedback: Feedback) -> Feedback:

@@ -13,8 +13,9 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..errors import InputError
 from ..features.recipe import Instruction, Recipe, TransformSettings, read_recipe
-from ..features.usable import CODES, holds_codes, lack_of_variation, usable_layers
+from ..features.usable import holds_codes, lack_of_variation, unusable_layers
 from ..formats.driver import Driver, Layer
+from ..formats.measurements import CODES
 from ..formats.output_checks import VTK, require_ending
 from ..formats.voxels.base import VoxelSettings
 from ..grid import crs_name
@@ -157,18 +158,19 @@ class OpenVolumes(OpenDataset[Volume]):
     ) -> None:
         self.names = [prop.name for prop in properties]
         self.ambiguous = {prop.name for prop in properties if prop.ambiguous}
+        self.units = {prop.name: prop.unit for prop in properties}
         self._dataset, self._properties, self._drafts, self._run = dataset, properties, drafts, run
         self._air: dict[str, Mask | None] = {}
 
     def source(self, transforms: TransformSettings) -> tuple[Volume, Recipe]:
         """Return the volume of the properties to cluster, and the recipe of their transforms."""
-        recipe = read_recipe(transforms, self.names)
+        recipe = read_recipe(transforms, self.names, self.units)
         wanted, forced = recipe.layers_to_use(self.names), recipe.layers_with("use", "angle")
         chosen = [prop for prop in self._properties if prop.name in wanted]
         faults = {prop.name: self._fault(prop) for prop in chosen}
-        names = usable_layers(faults, forced, self._run.feedback)
-        chosen = [prop for prop in chosen if prop.name in names]
-        recipe = recipe.among(names)
+        recipe = recipe.without(unusable_layers(self.names, faults, forced, self._run.feedback))
+        chosen = [prop for prop in chosen if prop.name not in recipe.left_out]
+        names = [prop.name for prop in chosen]
         if self._dataset.selection.remove_depth_trend:
             level = tuple(
                 name for name in names if name not in recipe.layers_with("depth", "angle")
@@ -224,7 +226,7 @@ class OpenVolumes(OpenDataset[Volume]):
     def _fault(self, prop: Property) -> str:
         """Return why a property is not worth clustering, or ""."""
         if prop.coded:
-            return CODES
+            return prop.coded
         self._blank_air(prop)
         if fault := lack_of_variation(prop.values):
             return fault

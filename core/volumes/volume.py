@@ -60,7 +60,8 @@ class Volume:
 
     def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
         """Draw a cell in each equal share of the volume. A large cell may be drawn many times."""
-        masks = workers.map(self._mask, range(self.mesh.shape[0]), feedback.stage(0, 0.5))
+        levels = workers.map(self._coverage, range(self.mesh.shape[0]), feedback.stage(0, 0.5))
+        masks, present, covered = zip(*levels, strict=True)
         if not any(mask.any() for mask in masks):
             raise InputError(self._why_empty())
         rng = np.random.default_rng(seed)
@@ -77,8 +78,16 @@ class Volume:
         neighbours[:, beside == cells] = np.nan
 
         population = sum(map(np.count_nonzero, masks))
+        missing = 1 - np.sum(present, axis=0) / sum(covered)
         return Sample(
-            self.names, values, neighbours, self._locate(here), int(population), here, self.read
+            self.names,
+            values,
+            neighbours,
+            self._locate(here),
+            int(population),
+            here,
+            self.read,
+            missing,
         )
 
     def places(self) -> list[Box]:
@@ -122,12 +131,19 @@ class Volume:
         """Return no notes, as fill values are reported when the properties are read."""
         return []
 
-    def _mask(self, level: int) -> Mask:
+    def _coverage(self, level: int) -> tuple[Mask, list[int], int]:
+        """A level's cells to classify, how many cells each layer has, and how many any has."""
         present = np.array([np.isfinite(layer[level]) for layer in self.layers])
-        return np.asarray(present.any(axis=0) if self.partial else present.all(axis=0))
+        covered = present.any(axis=0)
+        mask = np.asarray(covered if self.partial else present.all(axis=0))
+        return (
+            mask,
+            [int(np.count_nonzero(layer)) for layer in present],
+            int(np.count_nonzero(covered)),
+        )
 
     def _draw_cells(
-        self, masks: list[Mask], size: int, rng: np.random.Generator, feedback: Feedback
+        self, masks: Sequence[Mask], size: int, rng: np.random.Generator, feedback: Feedback
     ) -> Integers:
         """Flat indices, in order."""
         areas = np.array([self._column_areas.sum(where=mask) for mask in masks])

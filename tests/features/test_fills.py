@@ -59,7 +59,7 @@ def test_codes_are_left_out_but_not_an_indicator_or_whole_metres(source, tmp_pat
     extra = {"rock": 100.0 * TRUTH, "altered": 1.0 * HOLE, "dem": 1.0 * ((ROW + COLUMN) // 9)}
     result = cluster(source, LAYERS | extra, tmp_path, clusters=3, feedback=log.feedback)[0]
     assert result.model.layers == (*LAYERS, "altered", "dem")
-    assert log.mentions('"rock" is left out', "class codes")
+    assert log.mentions("rock ", "left out", "class codes")
 
 
 @pytest.mark.parametrize("files", ["one", "several", "single band"])

@@ -17,7 +17,7 @@ def test_resistivity_near_a_starting_model_is_taken_in_logarithm_from_any_source
     noise = np.random.default_rng(0).normal(size=truth.shape) * np.array([scatter, 0.3, 0.4])[truth]
     layers = {"value": (np.array([100, 2, 3000])[truth] * np.exp(noise)) ** power}
     classes = cluster(source, layers, tmp_path, clusters=3, feedback=log.feedback)[1]
-    assert log.mentions('"value" spans decades')
+    assert log.mentions("value ", "spans decades")
     assert agreement(classes, truth) > 0.998
 
 

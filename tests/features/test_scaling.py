@@ -118,7 +118,7 @@ def test_constant_and_repeated_layers_change_nothing(method, log):
     layers, truth = units(4)
     layers |= {"flat": np.full(truth.shape, 0.1, "float32"), "again": layers["K"]}
     assert agreement(method(layers, clusters=4, feedback=log.feedback).classes, truth) > 0.999
-    assert log.mentions('"flat" is constant')
+    assert log.mentions("flat", "is constant")
 
 
 @given(st.integers(0, 9999), st.integers(50, 50_000))

@@ -207,7 +207,7 @@ def test_a_layer_that_spans_decades_is_taken_in_logarithm_and_its_logarithm_is_n
     for values, logged in ((exponent, False), (10**exponent, True)):
         result = kmeans([write(tmp_path / "Res.tif", values)])
         np.testing.assert_array_equal(result.classes, TRUTH)
-        assert log.mentions('"Res" spans decades', "logarithm") == logged
+        assert log.mentions("Res ", "spans decades", "logarithm") == logged
     assert result.model.classes[1].medians[0] == pytest.approx(100, rel=0.02)
     assert agreement(kmeans([tmp_path / "Res.tif"], transforms="Res: none").classes, TRUTH) < 0.7
 

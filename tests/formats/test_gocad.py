@@ -134,7 +134,7 @@ def test_damage_gives_a_whole_grid_or_a_message(tmp_path, flavour, file):
 
 def test_the_real_voxets_match_their_own_statistics():
     binary = read(*real("formats-3d/gocad-binary", pattern="*.vo"))
-    assert (binary.mesh.shape, binary.coded) == ((10, 17, 10), {"Lithology"})
+    assert (binary.mesh.shape, set(binary.coded)) == ((10, 17, 10), {"Lithology"})
     np.testing.assert_allclose(np.concatenate(binary.mesh.widths), 500, rtol=1e-6)
     np.testing.assert_allclose(binary.properties["VPmg_density"], 0.1095, rtol=1e-6)
     values = read(*real("formats-3d/gocad-ascii", pattern="*.vo")).properties["random"]

@@ -59,7 +59,7 @@ def test_bounds_packing_missing_values_and_codes_are_honoured(tmp_path, read):
         file.createVariable("rock", "i1", ("z", "y", "x")).flag_values = [1, 2]
         file.createVariable("unwritten", "f4", ("z", "y", "x"))
     voxels = read(path)
-    assert (voxels.mesh.levels.tolist(), voxels.coded) == ([0, -1.25, -3, -9], {"rock"})
+    assert (voxels.mesh.levels.tolist(), set(voxels.coded)) == ([0, -1.25, -3, -9], {"rock"})
     np.testing.assert_array_equal(voxels.properties["packed"][:, 1, 2], [np.nan, np.nan, 105])
     assert np.isnan(voxels.properties["unwritten"]).all()
     voxels.native.write(tmp_path / "b.nc", "fit", voxels.properties["vp"])

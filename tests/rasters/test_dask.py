@@ -91,7 +91,8 @@ def once_labelling(action):
 def test_files_and_notes_are_those_of_threads(client, layers, tmp_path, verb, options):
     expected = run(verb, layers, tmp_path / "threads", **options)
     assert run(verb, layers, tmp_path / "dask", scheduler=client, **options) == expected
-    for words in ("cells of -9999", '"K" lacks 400 cells', "zero or negative in 4 cells"):
+    gaps = "with gaps" if options.get("partial") else '"K" lacks 400 cells'
+    for words in ("cells of -9999", gaps, "zero or negative in 4 cells"):
         assert any(words in note for note in expected[1])
     assert open_rasters(client) == []
 

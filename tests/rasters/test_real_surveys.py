@@ -20,7 +20,7 @@ ROW = np.indices(K.shape)[0]
 @pytest.mark.parametrize(
     ("folder", "pattern", "layers", "share", "note"),
     [
-        ("sir-samuel", "*.tif", 7, 0.95, ['"er_depg" is left out']),
+        ("sir-samuel", "*.tif", 7, 0.95, ['left out: holds class codes ("er_depg: use"']),
         ("lapland", "*.tif", 3, 0.5, ['"dst_strcu_2km"', "resampled"]),
         ("mississippi", "*.tif", 6, 0.49, ['"mag_aligned" has spikes']),
         ("queensland", "*.nc", 2, 0.97, ["resampled"]),
@@ -130,7 +130,7 @@ def test_a_categorical_layer_is_left_out_unless_asked_for(tmp_path, survey, kmea
     else:
         write(path, codes.astype("float32"), transform=Affine(20, 0, 500_010, 0, -20, 7_000_000))
     assert agreement(kmeans([*survey, path]).classes, TRUTH) == 1
-    assert log.mentions('"geology" is left out', '"geology: use"')
+    assert log.mentions("left out", '"geology: use"')
     assert "geology" in kmeans([*survey, path], transforms="geology: use").model.layers
 
 
@@ -165,7 +165,7 @@ def test_a_constant_band_a_repeat_and_a_total_count_add_no_noise(tmp_path, surve
     result = kmeans([*survey, *extra])
     assert agreement(result.classes, TRUTH) == 1
     assert result.silhouette.mean() > 0.8
-    assert log.mentions('"flat" is constant')
+    assert log.mentions("flat ", "is constant")
     assert log.mentions("redundant", '"TC"')
 
 

@@ -19,8 +19,12 @@ CU, ZN = 10 + 40 * ROCK + NOISE[0], np.array([5, 1, 3])[ROCK] + NOISE[1] / 10
 WHOLE = np.rint(450_000 + 20_000 * NOISE[2])
 
 
-def used(columns, feedback=None):
-    return measured_fields(read_records(columns | {"Zn": ZN}, Feedback()), feedback or Feedback())
+def judged(columns):
+    return measured_fields(read_records(columns | {"Zn": ZN}, Feedback()))
+
+
+def used(columns):
+    return judged(columns)[0]
 
 
 @pytest.mark.parametrize(
@@ -51,9 +55,8 @@ def used(columns, feedback=None):
     ],
 )
 def test_identifiers_and_positions_are_left_out_and_named(name):
-    notes = []
-    assert used({name: WHOLE}, Feedback(notes.append)) == ["Zn"]
-    assert notes[1].startswith(f'Fields left out: "{name}" (')
+    fields, reasons = judged({name: WHOLE})
+    assert fields == ["Zn"] and reasons[name]
 
 
 @pytest.mark.parametrize(

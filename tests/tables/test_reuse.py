@@ -83,12 +83,12 @@ def test_earlier_results_are_not_taken_for_measurements(verb, options, tmp_path,
     table = {"Zr": zr, "Nb": nb, "unit": ["a", "b"] * 20}
     getattr(lithocluster, verb)(table, output=tmp_path / "out.csv", **options)
     again = read_records(tmp_path / "out.csv", log.feedback)
-    assert measured_fields(again, log.feedback) == ["Zr", "Nb"]
+    assert measured_fields(again)[0] == ["Zr", "Nb"]
 
 
 def test_a_second_column_of_phosphorus_is_a_measurement(log):
     table = read_records({"p": [1, 2], "p_1": [3, 4]}, log.feedback)
-    assert measured_fields(table, log.feedback) == ["p", "p_1"]
+    assert measured_fields(table)[0] == ["p", "p_1"]
 
 
 def test_the_log_counts_rows_with_gaps_and_rows_with_nothing(processing, assays):

@@ -70,7 +70,7 @@ def test_the_number_of_bodies_is_recommended(tmp_path):
 
 def test_resistivity_that_spans_decades_is_taken_in_logarithm(run, log):
     run()
-    assert log.mentions('"resistivity" spans decades') and not log.mentions('"density" spans')
+    assert log.mentions("resistivity ", "spans decades") and log.mentions("density ", "as it is")
 
 
 def test_the_summary_gives_volumes_and_ranges(run):

@@ -80,7 +80,9 @@ def read(
         x, y = x * (east.unit / unit.size or 1), y * (north.unit / unit.size or 1)
     spacing = float(np.ptp(x)) / (len(x) - 1), float(np.ptp(y)) / (len(y) - 1)
     grid = grid_on_nodes(values.shape[1:], complex(x.min(), y.min()), spacing)
-    return HeldGrid(values, replace(grid, crs=crs), (Band(dtype.name),) * len(values))
+    return HeldGrid(
+        values, replace(grid, crs=crs), (Band(dtype.name, unit=seen.bands[0].unit),) * len(values)
+    )
 
 
 def _only_grid(variables: Mapping[str, Variable], seen: RasterInfo) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
 from typing import Any, Protocol
@@ -110,15 +110,16 @@ class NativeWriter(Protocol):
 class Voxels:
     """Named float32 properties in the mesh's shape, NaN where the file says there is no data.
 
-    `files` is everything on disk that was read. `coded` names the properties that the file itself
-    calls class codes.
+    `files` is everything on disk that was read. `coded` says why a property is no measurement, and
+    `units` has those that the file states.
     """
 
     mesh: Mesh
     properties: Mapping[str, Floats]
     files: tuple[str, ...]
     native: NativeWriter
-    coded: frozenset[str] = frozenset()
+    coded: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
 
 
 def in_mesh_order(edges: Sequence[Floats]) -> tuple[list[Floats], tuple[bool, ...]]:

@@ -22,8 +22,9 @@ from ...names import heading_key, one_line
 from ..delimited import NumericTable, TableFile, open_table, read_numbers
 from ..delimited_layout import Layout
 from ..driver import Driver
-from ..measurements import ROWS_JUDGED, describe_left_out, non_measurements
+from ..measurements import ROWS_JUDGED, non_measurements
 from ..table import TextColumns, write_table
+from ..units import column_unit
 from .base import IF_WRONG, MEANINGS, Voxels, VoxelSettings
 from .block_mesh import PointLattice, find_degrees, find_lattice, place_on_map
 
@@ -110,17 +111,14 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
     properties = {}
     titled = dict(zip(_titles(path, layout.names, columns), columns, strict=True))
     reasons = non_measurements({title: numbers[i][:ROWS_JUDGED] for title, i in titled.items()})
-    if reasons:
-        feedback.note(
-            f'Columns of "{name}" that are no measurements: {describe_left_out(reasons)}.'
-        )
     for title, column in titled.items():
         feedback.check()
         properties[title] = _cells(name, lattice, numbers[column], plan)
     feedback.advance(1)
     native = BlockTable(file, version, tuple(sorted(kept)), lattice.middles, table.wordy_lines)
     files = tuple(map(str, (file.path, *file.companions)))
-    return Voxels(require_sound(name, mesh), properties, files, native, frozenset(reasons))
+    stated = {title: column_unit(title) for title in titled}
+    return Voxels(require_sound(name, mesh), properties, files, native, reasons, stated)
 
 
 def _has_row_numbers(table: NumericTable) -> bool:

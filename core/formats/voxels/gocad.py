@@ -21,6 +21,7 @@ from ...grid import NO_TRANSFORM
 from ...lengths import metres_in
 from ...mesh import Mesh, edges_around, require_size, require_sound
 from ...names import one_line
+from ..measurements import CODES
 from ..staging import writing
 from ..text import open_text
 from .base import StoredOrder, Voxels, in_mesh_order
@@ -101,7 +102,7 @@ def _read_voxet(path: Path, lines: Iterator[str], feedback: Feedback) -> Voxels:
         columns = _read_table(files[-1], header.counts, len(described), feedback)
 
     properties: dict[str, Floats] = {}
-    coded = set()
+    coded, units = {}, {}
     for index, keywords in enumerate(described):
         feedback.check()
         name = one_line(keywords.get("PROPERTY", ""))
@@ -121,7 +122,8 @@ def _read_voxet(path: Path, lines: Iterator[str], feedback: Feedback) -> Voxels:
         values[(np.abs(values - marker) <= slack) | np.isinf(values)] = np.nan
         properties[name] = np.ascontiguousarray(order.to_mesh(values.reshape(header.counts[::-1])))
         if keywords.get("PROPERTY_SUBCLASS", "").upper().startswith("ROCK"):
-            coded.add(name)
+            coded[name] = CODES
+        units[name] = keywords.get("PROP_UNIT", "").strip('"')
     if not properties:
         raise InputError(f'"{path.name}" holds no property with values. Export it again with them.')
     if "ZPOSITIVE" in header.system | header.grid:
@@ -129,7 +131,7 @@ def _read_voxet(path: Path, lines: Iterator[str], feedback: Feedback) -> Voxels:
     else:
         feedback.warn(f'"{path.name}" has no ZPOSITIVE, so Z is taken as elevation, positive up.')
     native = _VoxetWriter(header, order, columns is not None)
-    return Voxels(mesh, properties, tuple(map(str, files)), native, frozenset(coded))
+    return Voxels(mesh, properties, tuple(map(str, files)), native, coded, units)
 
 
 def read_header(name: str, lines: Iterable[str]) -> VoxetHeader:

@@ -108,7 +108,8 @@ def read(path: Path, feedback: Feedback, rotation: float | None = None) -> Voxel
     elif mesh.rotated:
         feedback.note(f'"{path.name}" is taken as turned {angle:g}° clockwise from north.')
     native = WsWriter(path.suffix or ".rho", widths, origin_and_angle)
-    return Voxels(mesh, {path.stem: cells}, tuple(map(str, [path, *data_files])), native)
+    files = tuple(map(str, [path, *data_files]))
+    return Voxels(mesh, {path.stem: cells}, files, native, units={path.stem: "ohm m"})
 
 
 def _read_header(file: TextIO, path: Path) -> tuple[int, list[int], str]:

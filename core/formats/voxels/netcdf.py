@@ -24,6 +24,7 @@ from ...lengths import metres_in
 from ...limits import require_memory
 from ...mesh import Mesh, Vertical, edges_around, require_size, require_sound
 from ..driver import Driver, DriverError, Variable, Variables
+from ..measurements import CODES
 from ..staging import writing
 from ..truncation import NETCDF_MAGIC, is_truncated_netcdf
 from .base import MEANINGS, StoredOrder, Voxels, VoxelSettings, in_mesh_order
@@ -241,8 +242,9 @@ def _read_grid(
     ]
     axes += [read_axis(file, variables, name) for name in others if name]
     native = NetcdfWriter(first, order(first), axes, vertical, mapping, crs)
-    coded = frozenset(name for name in names if "flag_values" in variables[name].attributes)
-    return Voxels(mesh, properties, (str(path),), native, coded)
+    coded = {name: CODES for name in names if "flag_values" in variables[name].attributes}
+    units = {name: text_attribute(variables[name], "units") for name in names}
+    return Voxels(mesh, properties, (str(path),), native, coded, units)
 
 
 def _main_grid(
