@@ -88,8 +88,8 @@ def read_file_records(table: TableFile, feedback: Feedback) -> Records:
     path, headings = table.path, table.layout.names
     if not any(headings):
         raise InputError(
-            f'"{path.name}" has no headings. Name each column in its first row, with words and not '
-            "numbers alone."
+            f'"{path.name}" has no headings that fit its {len(headings)} column(s). Give each one '
+            "name in the first row, in words and not numbers alone, and quote any with a space."
         )
     columns = {
         name: cells

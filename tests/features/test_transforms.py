@@ -227,7 +227,7 @@ def test_a_few_zeros_do_not_hide_the_decades_and_a_floor_does_not_make_them(log)
         "DEM": np.where(ROW < 10, 0.1, 300 + 100 * noise),
     }
     lithocluster.kmeans(layers, clusters=3, feedback=log.feedback)
-    assert [name for name in layers if log.mentions(f'"{name}" spans')] == ["Res"]
+    assert [name for name in layers if log.mentions(f"{name} ", "spans")] == ["Res"]
     assert log.mentions('"Res" is zero or negative in 90 cells')
 
 

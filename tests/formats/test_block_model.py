@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lithocluster.core.errors import InputError
-from lithocluster.core.feedback import Feedback
+from lithocluster.core.feedback import SILENT, Feedback
 from lithocluster.core.formats.driver import load_driver
 from lithocluster.core.formats.voxels import block_model
 from lithocluster.core.formats.voxels.base import VoxelSettings
@@ -35,7 +35,7 @@ def save(folder, rows, header="X,Y,Z,rho", delimiter=",", name="model.csv"):
 
 
 def read(path, feedback=None, **reading):
-    return block_model.read(path, VoxelSettings(**reading), DRIVER, feedback or Feedback())
+    return block_model.read(path, VoxelSettings(**reading), DRIVER, feedback or SILENT)
 
 
 def values_at(voxels, rows):

@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 import pytest
 
-from lithocluster import Feedback
 from lithocluster.core.errors import InputError
 from lithocluster.core.formats.voxels import gocad
 from lithocluster.tests.support.fuzzing import mutations
@@ -47,7 +46,7 @@ def voxet(folder, flavour="binary", axes=UPRIGHT, up="Elevation", units="m m m",
 
 
 def read(path):
-    return gocad.read(path, Feedback())
+    return gocad.read(path, SILENT)
 
 
 @pytest.mark.parametrize("flavour", ["binary", "table", "inline"])

@@ -10,7 +10,7 @@ from qgis.core import QgsProcessingException
 import lithocluster
 from lithocluster import cli
 from lithocluster.core.errors import InputError, SettingError
-from lithocluster.core.feedback import Feedback
+from lithocluster.core.feedback import SILENT, Feedback
 from lithocluster.core.formats.voxels import modem
 from lithocluster.core.mesh import cell_at
 from lithocluster.tests.support.fuzzing import mutations
@@ -104,7 +104,7 @@ def test_results_are_read_back_on_the_same_cells(read, tmp_path):
     classes = voxels.properties["m"].astype("uint8") - 1
     for values in (classes, np.where(classes == 3, np.nan, classes / 7 - 1).astype("float32")):
         voxels.native.write(tmp_path / "out.rho", "result", values)
-        again = modem.read(tmp_path / "out.rho", Feedback(), 30)
+        again = modem.read(tmp_path / "out.rho", SILENT, 30)
         np.testing.assert_equal(again.properties["out"], values)
         assert again.mesh.coincides(voxels.mesh)
 
@@ -181,7 +181,7 @@ def test_the_real_data_file_places_its_model_under_any_name(tmp_path):
     (path,) = real("formats-3d/modem", pattern="*.rho")
     shutil.copy(path.with_suffix(".dat"), tmp_path / "ModEM_Data.dat")
     shutil.copy(path, tmp_path)
-    named, renamed = (modem.read(each, Feedback()).mesh for each in (path, tmp_path / path.name))
+    named, renamed = (modem.read(each, SILENT).mesh for each in (path, tmp_path / path.name))
     assert "lon_0=139.728" in renamed.crs and renamed.coincides(named)
 
 
@@ -193,7 +193,7 @@ def test_data_that_cannot_place_the_model_leave_it_local(read, notes, sites):
 
 def test_the_real_sites_stand_on_the_models_ground(figure):
     (path,) = real("formats-3d/modem", pattern="*.rho")
-    voxels = modem.read(path, Feedback())
+    voxels = modem.read(path, SILENT)
     mesh, values = voxels.mesh, voxels.properties[path.stem]
     table = np.loadtxt(path.with_suffix(".dat"), skiprows=8, usecols=range(2, 7))
     latitude, longitude, north, east, down = np.unique(table, axis=0).T
@@ -237,5 +237,5 @@ def test_damage_gives_a_model_or_our_own_message(read, tmp_path, damaged):
         (tmp_path / damaged).write_bytes(mutant)
         modem.recognises(mutant.decode(errors="replace").splitlines())
         with suppress(InputError, SettingError):
-            shapes.add(modem.read(tmp_path / "m.rho", Feedback()).properties["m"].shape)
+            shapes.add(modem.read(tmp_path / "m.rho", SILENT).properties["m"].shape)
     assert shapes == {(2, 3, 4)}

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lithocluster.core.errors import Cancelled, InputError
-from lithocluster.core.feedback import Feedback
+from lithocluster.core.feedback import SILENT, Feedback
 from lithocluster.core.formats import number_stream
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -20,7 +20,7 @@ def read(tmp_path_factory):
         path.write_bytes(text.encode(encoding))
         with number_stream.open_numbers(path) as file:
             # Far more than any machine could hold, so memory must follow the file.
-            return number_stream.NumberStream(file, path, feedback or Feedback()).take(10**15)
+            return number_stream.NumberStream(file, path, feedback or SILENT).take(10**15)
 
     return read
 

@@ -6,7 +6,7 @@ import pytest
 from discretize import TensorMesh, TreeMesh
 
 from lithocluster.core.errors import InputError
-from lithocluster.core.feedback import Feedback
+from lithocluster.core.feedback import SILENT
 from lithocluster.core.formats.voxels import ubc
 from lithocluster.tests.support.fuzzing import mutations
 from lithocluster.tests.support.surveys import real
@@ -23,7 +23,7 @@ def save(path, text, encoding="utf-8"):
 
 
 def read(model, *meshes):
-    return ubc.read_model(model, {path: ubc.read_mesh(path) for path in meshes}, Feedback())
+    return ubc.read_model(model, {path: ubc.read_mesh(path) for path in meshes}, SILENT)
 
 
 def at(voxels, points):
