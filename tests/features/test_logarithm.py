@@ -26,3 +26,10 @@ def test_a_lake_in_a_uniform_layer_brings_no_logarithm(log):
     potassium = np.where(np.arange(80) < 20, 0.06, 2) + noise
     lithocluster.kmeans({"K": potassium}, clusters=2, feedback=log.feedback)
     assert not log.mentions("logarithm")
+
+
+@pytest.mark.parametrize(("level", "logged"), [(100, True), (2, False)])
+def test_a_layer_in_ohm_metres_is_taken_in_logarithm_unless_it_may_be_one(level, logged, log):
+    values = level * (1 + 0.1 * smooth((30, 30), 2))
+    lithocluster.kmeans({"Res (ohm m)": values}, clusters=2, spatial=0, feedback=log.feedback)
+    assert log.mentions("Res ", "in logarithm") == logged

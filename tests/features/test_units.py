@@ -9,6 +9,8 @@ import rasterio
 import lithocluster
 from lithocluster.core.errors import ModelError
 from lithocluster.core.formats.units import layer_unit, units_differ
+from lithocluster.tests.support import delivered_grids as grids
+from lithocluster.tests.support.geosoft_grids import grd
 from lithocluster.tests.support.sources import SOURCES, cluster, smooth
 from lithocluster.tests.support.surveys import units, write_all
 
@@ -61,6 +63,27 @@ def test_units_reach_the_log_the_class_table_the_report_and_the_model(
     assert log.mentions("medians: K (%) ")
     page = report.read_text("utf-8")
     assert "Th (&lt;b&gt;ppm)" in page and "<b>ppm" not in page and "What was used" in page
+
+
+def geosoft(folder):
+    (folder / "a.grd.xml").write_text(
+        '<metadata><geosoft xmlns="http://www.geosoft.com/schema/geo"><dataset>'
+        "<unitofmeasurement>nT</unitofmeasurement></dataset></geosoft></metadata>"
+    )
+    return grd(folder / "a.grd", grids.VALUES)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        geosoft,
+        lambda folder: grids.netcdf(folder / "a.nc", units="nT"),
+        lambda folder: grids.netcdf(folder / "a.nc", marked="YX", units="nT"),
+        lambda folder: grids.xyz(folder / "a.csv", heading="X,Y,TMI (nT)\n", separator=","),
+    ],
+)
+def test_a_grid_format_gives_its_unit(tmp_path, kmeans, make):
+    assert kmeans([make(tmp_path)], spatial=0).model.units == ("nT",)
 
 
 def test_the_user_overrules_a_file(survey, kmeans):

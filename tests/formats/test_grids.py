@@ -316,3 +316,10 @@ def test_real_zmap_has_square_cells(read):
     assert layer.grid.transform == (-631_500, 3000, 0, 2_622_500, 0, -3000)
     np.testing.assert_allclose(layer.values[0], np.where(expected > 1e29, np.nan, expected))
     assert not layer.warnings
+
+
+@pytest.mark.parametrize("text", ["", "X,Y,TMI\n", "X,Y\n1,2\n3,4\n"])
+def test_an_xyz_grid_without_values_is_refused_with_the_cause(tmp_path, kmeans, text):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match="no rows of three numbers"):
+        kmeans([tmp_path / "a.csv"])

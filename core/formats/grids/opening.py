@@ -140,6 +140,10 @@ class RasterSource:
             raise DriverError(
                 "it holds the cells of an ER Mapper grid. Choose the .ers file beside it"
             ) from error
+        elif self._source.lower().endswith((".csv", ".xyz")):
+            raise DriverError(
+                "it has no rows of three numbers, which an XYZ grid needs: easting, northing, value"
+            ) from error
         elif opening:
             raise DriverError(
                 f"{str(error).rstrip('.')}. If the file is whole, export the grid as a GeoTIFF "

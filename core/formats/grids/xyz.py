@@ -15,6 +15,7 @@ from ...limits import require_memory
 from ..delimited import open_table, read_numbers
 from ..delimited_layout import Layout
 from ..driver import Band, Driver, DriverError
+from ..units import column_unit
 from ..voxels.block_mesh import SLACK, find_angle, group_into_nodes, neighbours, rotate
 from ..voxels.block_model import heading_role
 from .base import HeldGrid
@@ -57,8 +58,10 @@ def read(path: Path, driver: Driver, feedback: Feedback) -> HeldGrid:
             )
     if heading_role(layout.names[east]) == "lon":
         grid = replace(grid, crs=GEOGRAPHIC)
-    names = [layout.names[column] if len(columns) > 1 else "" for column in columns]
-    bands = tuple(Band("float32", name) for name in names)
+    names = [layout.names[column] for column in columns]
+    bands = tuple(
+        Band("float32", name if len(names) > 1 else "", unit=column_unit(name)) for name in names
+    )
     return HeldGrid(values.reshape(-1, grid.height, grid.width), grid, bands)
 
 
