@@ -18,7 +18,7 @@ from ..core.cells import Box, Labels, Sample, draw_sample
 from ..core.errors import InputError, LithoClusterError
 from ..core.features.labels import TrainingLabels
 from ..core.features.recipe import Recipe, TransformSettings, read_recipe
-from ..core.features.usable import EMPTY, usable_layers
+from ..core.features.usable import EMPTY, unusable_layers
 from ..core.feedback import SILENT, Feedback
 from ..core.formats.nodata import HUGE
 from ..core.methods import Method
@@ -169,11 +169,12 @@ class PrototypeEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         }
         if all(faults.values()):
             raise InputError("Every value of X is missing, in the columns that are to be used.")
-        kept = usable_layers(faults, (), feedback)
+        recipe = recipe.without(unusable_layers(names, faults, (), feedback))
+        kept = [name for name in names if name not in recipe.left_out]
         self._columns = [names.index(name) for name in kept]
         least = RowSettings(min_values=self.min_values).least(len(kept))
         source = TableSource(tuple(kept), np.stack([values[name] for name in kept]), least)
-        return source, recipe.among(kept)
+        return source, recipe
 
     def _read(self, X: ArrayLike) -> TableSource:
         """Return new rows as a source of the fitted model's layers."""

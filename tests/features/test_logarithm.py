@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lithocluster
-from lithocluster.tests.support.sources import SOURCES, cluster
+from lithocluster.tests.support.sources import SOURCES, cluster, smooth
 from lithocluster.tests.support.surveys import agreement
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from lithocluster.core.errors import InputError
+from lithocluster.core.feedback import SILENT
 from lithocluster.core.formats.voxels import gocad
 from lithocluster.tests.support.fuzzing import mutations
 from lithocluster.tests.support.surveys import real
