@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,8 @@ def _plotly_js() -> str:
 
 def _sections(data: ReportData) -> Iterator[Section]:
     model, labelled, terms = data.model, data.labelled, data.run.terms
+    if model and (data.solid or not data.overview):  # only the cells of a map form domains
+        model = replace(model, domains=None)
     if model:
         yield _map_section(data, model)
         if "validation" in model.diagnostics:
@@ -104,7 +107,7 @@ def _sections(data: ReportData) -> Iterator[Section]:
         if model.on_lattice:
             yield lattice_section(model, labelled, terms)
     if data.choice:
-        yield search_section(data.choice)
+        yield search_section(data.choice, of_domains=bool(model and model.domains))
 
 
 def _facts(data: ReportData) -> str:
@@ -124,6 +127,14 @@ def _map_section(data: ReportData, model: Model) -> Section:
     passages, terms = [], data.run.terms
     if data.overview:
         text = "Classes group cells with similar measurements; they are not mapped rock units."
+        if model.domains:
+            around = model.domains.neighbourhood
+            scale = f"{number(around.width * around.cell)} {data.overview.unit or 'map units'}"
+            text = (
+                "Classes are domains, not mapped rock units: each cell is classified by the level "
+                f"and texture of the layers around it, at a scale of {scale}. Bodies much "
+                "narrower than twice that merge into their surroundings."
+            )
         if model.supervised:
             text = "Each cell has the training class that it most resembles, even if only slightly."
         if model.certainty:

@@ -98,6 +98,8 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model, terms: Ter
         f"{(silhouette < 0).mean():.1%} of {terms.cell}s are below 0. Each band is as thick as "
         "its class is large."
     )
+    if model.domains:
+        text += " The score is that of the ground around the cell, not of its own values."
     height = 360 if len(traces) <= 12 else 600
     return Passage("Silhouette", text, [Chart("silhouettes", traces, layout, height=height)])
 
@@ -159,6 +161,8 @@ def _cross_plots(labelled: LabelledSample, model: Model, terms: Terms) -> Passag
     fade = " and fade" if _certainty(labelled, model) is not None else ""
     drawn = f"random {terms.cell}s" if len(cells) == _POINTS else f"{terms.cell}s"
     text = f"{len(cells):,} {drawn} in {terms.units}, in the classes' colours{fade}."
+    if model.domains:
+        text += " Domains overlap here, since these are the cells' own values."
     if not np.isfinite(labelled.values[layers][:, cells]).all():
         text += " Each plot shows those that have both of its values."
     if len(layers) < len(model.layers):
@@ -224,7 +228,7 @@ def _component_cloud(
     return Passage("Principal components in 3D", text, [Chart("pca", [trace], layout, WIDTH, 480)])
 
 
-def search_section(choice: Choice) -> Section:
+def search_section(choice: Choice, of_domains: bool = False) -> Section:
     """Return the section on the choice of k: the recommendation, and each index against k."""
     verdict = f"Recommended: {choice.clusters} classes"
     if not choice.clear:
@@ -247,6 +251,11 @@ def search_section(choice: Choice) -> Section:
         "Orange marks each index's best three, and the dashed line the recommendation. Stability "
         "is the agreement (adjusted Rand index) between fits to different resamples."
     )
+    if of_domains:
+        reading += (
+            " The indices and the explained variance are those of K-means on the level and "
+            "texture around cells, not on their own values."
+        )
     return Section(
         "The number of classes",
         [

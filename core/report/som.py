@@ -87,6 +87,8 @@ def lattice_section(model: Model, labelled: LabelledSample, terms: Terms) -> Sec
         f"{facts['quantisation_error']:.3f}. The topographic error, the share of {terms.cell}s "
         f"whose two nearest nodes are not neighbours, is {facts['topographic_error']:.3f}."
     )
+    if model.domains:
+        errors += " Both are measured on the level and texture around cells."
     reading = (
         "The U-matrix is each node's mean distance to its neighbours: bright ridges part groups of "
         f"similar nodes. Hits are the {terms.cell}s of the training sample that each node took."
@@ -191,6 +193,9 @@ def node_values(model: Model) -> Floats:
 
 def _planes(model: Model, labelled: LabelledSample, lattice: Lattice, terms: Terms) -> Passage:
     table = node_values(model)
+    if model.domains:  # the values of a node with no cells are a regression's, which can overshoot
+        taken = table[:, np.array(model.diagnostics["hits"]) > 0]
+        table = table.clip(taken.min(axis=1)[:, None], taken.max(axis=1)[:, None])
     pixels = _pixel_nodes(lattice, _PLANE_PIXELS if len(table) <= 16 else _PLANE_PIXELS / 2)
     one_way = {
         row: _ONE_WAY[step.kind]
@@ -214,7 +219,8 @@ def _planes(model: Model, labelled: LabelledSample, lattice: Lattice, terms: Ter
         ramp = ", ".join(map(hex_colour, VIRIDIS))
         planes.append(Plane(title, _paint_nodes(pixels, _shades(values)), ramp, low, high))
     layers = f"{terms.layer.capitalize()}s"
-    text = f"Each node's value in each {terms.layer}. {layers} that look alike vary together."
+    shown = f"The mean of each node's {terms.cell}s" if model.domains else "Each node's value"
+    text = f"{shown} in each {terms.layer}. {layers} that look alike vary together."
     if len(planes) < len(table):
         text += f" The first {len(planes)} of {len(table)} are shown."
     return Passage(f"{layers} on the lattice", text, planes)

@@ -1,6 +1,6 @@
-"""Files that release 1.0.0 wrote, in format version 1, which every later release must open.
+"""Files of each format version, which every later release must open. Release 1.0.0 wrote version 1.
 
-Never write tests/stored/1 again. A new format version gets a folder of its own.
+Never write a folder of tests/stored again. A new format version gets a folder of its own.
 """
 
 import json
@@ -17,6 +17,8 @@ from lithocluster.core.interpret.explore import open_result
 from lithocluster.core.model.storage import read_model, write_model
 
 STORED = Path(__file__).parents[1] / "stored" / "1"
+# Its model is of the layers in version 1's folder.
+STORED_2 = STORED.with_name("2")
 LAYERS = ("K.tif", "Th.tif", "Res.tif")
 
 
@@ -26,8 +28,8 @@ def stored(tmp_path):
     return shutil.copytree(STORED, tmp_path / "stored")
 
 
-def classes(name):
-    return np.loadtxt(STORED / f"{name}.classes.txt", int).tolist()
+def classes(name, folder=STORED):
+    return np.loadtxt(folder / f"{name}.classes.txt", int).tolist()
 
 
 @pytest.mark.parametrize("name", ["kmeans", "iwkmeans", "gmm-spatial", "som", "revised", "lvq"])
@@ -35,6 +37,13 @@ def test_a_model_gives_the_map_that_it_gave(stored, name, driver):
     layers = [stored / layer for layer in reversed(LAYERS)]
     result = lithocluster.apply(layers, stored / f"{name}.json", driver=driver)
     assert result.classes.tolist() == classes(name)
+
+
+def test_a_model_of_domains_gives_the_map_that_it_gave(stored, driver):
+    layers = [stored / layer for layer in reversed(LAYERS)]
+    result = lithocluster.apply(layers, STORED_2 / "domains.json", driver=driver)
+    assert result.model.domains
+    assert result.classes.tolist() == classes("domains", STORED_2)
 
 
 def test_a_profile_model_gives_the_states_that_it_gave(stored):
@@ -72,10 +81,12 @@ def test_qgis_draws_a_result_in_its_style(stored, qgis):
     assert layer.renderer().classes()[1].label == "2 · low Res · 23%"
 
 
-def test_the_files_are_of_version_1_small_and_free_of_paths():
-    assert {json.loads(path.read_bytes())["version"] for path in STORED.glob("*.json")} == {1}
-    assert sum(path.stat().st_size for path in STORED.iterdir()) < 400_000
-    for path in STORED.iterdir():
+@pytest.mark.parametrize("folder", [STORED, STORED_2], ids=["1", "2"])
+def test_the_files_are_of_their_version_small_and_free_of_paths(folder):
+    versions = {json.loads(path.read_bytes())["version"] for path in folder.glob("*.json")}
+    assert versions == {int(folder.name)}
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 400_000
+    for path in folder.iterdir():
         assert not re.search(rb'[">](/\w+){2,}[/."<]', path.read_bytes()), path.name
 
 
@@ -88,9 +99,12 @@ def holds(new, old):
     return new == old
 
 
-@pytest.mark.parametrize("name", ["kmeans", "iwkmeans", "gmm-spatial", "som", "revised", "lvq"])
+@pytest.mark.parametrize(
+    "name", ["1/kmeans", "1/iwkmeans", "1/gmm-spatial", "1/som", "1/revised", "1/lvq", "2/domains"]
+)
 def test_a_model_is_saved_again_under_the_same_keys(tmp_path, name):
-    write_model(read_model(STORED / f"{name}.json"), tmp_path / "again.json")
-    files = tmp_path / "again.json", STORED / f"{name}.json"
+    path = STORED.parent / f"{name}.json"
+    write_model(read_model(path), tmp_path / "again.json")
+    files = tmp_path / "again.json", path
     new, old = (json.loads(file.read_bytes()) for file in files)
     assert holds(new, old | {"version": 2})

@@ -97,6 +97,30 @@ def test_files_and_notes_are_those_of_threads(client, layers, tmp_path, verb, op
     assert open_rasters(client) == []
 
 
+def test_a_map_of_domains_is_that_of_threads(client, layers, tmp_path):
+    model = lithocluster.kmeans(layers, clusters=4, sample_size=1000, spatial_scale=200).model
+    assert model.domains.neighbourhood.width == 4
+    expected = run("apply", layers, tmp_path / "threads", model=model)
+    assert run("apply", layers, tmp_path / "dask", model=model, scheduler=client) == expected
+
+
+@pytest.mark.parametrize("one_file", [True, False])
+def test_a_border_of_zeros_is_missing(client, tmp_path, one_file):
+    values = surveys.units(shape=(1100, 48), noise=0.5)[0]
+    row, column = np.indices((1100, 48))
+    border = (column < row // 100) | (row < 5)
+    values = {name: np.where(border, 0, layer) for name, layer in values.items()}
+    if one_file:
+        layers = [surveys.write(tmp_path / "stack.tif", np.array(list(values.values())))]
+    else:
+        layers = surveys.write_all(tmp_path, values)
+    options = {"clusters": 3, "sample_size": 1000, "spatial_scale": 100}
+    lithocluster.kmeans(layers, output=tmp_path / "threads.tif", **options)
+    lithocluster.kmeans(layers, output=tmp_path / "dask.tif", scheduler=client, **options)
+    np.testing.assert_array_equal(surveys.read(tmp_path / "dask.tif") == 0, border)
+    assert (tmp_path / "dask.tif").read_bytes() == (tmp_path / "threads.tif").read_bytes()
+
+
 def test_a_saved_model_on_a_reprojected_layer(client, layers, tmp_path):
     model = lithocluster.kmeans(layers, clusters=3, sample_size=1000).model
     mixed = [surveys.warp(layers[0], tmp_path / "K.tif", dstSRS="EPSG:4326"), *layers[1:]]

@@ -267,14 +267,40 @@ def test_a_pair_is_correlated_over_the_cells_that_have_both():
     assert np.isfinite(found.scores).all()
 
 
-def test_the_planes_of_a_som_span_the_units_in_field_units(tmp_path):
+@pytest.mark.parametrize("spatial", [0, 1])
+def test_the_planes_of_a_som_span_the_units_in_field_units(tmp_path, spatial):
     layers, truth = surveys.units(noise=0.02)
     layers["K"] = 10 ** (layers["K"] - 3)
-    report = Report(tmp_path / "r.html", lithocluster.som, layers, transforms="K: log", spatial=0)
+    report = Report(
+        tmp_path / "r.html", lithocluster.som, layers, transforms="K: log", spatial=spatial
+    )
     ends = re.findall('<div class="ends">(.*?)</div>', report.body)
     for text, values in zip(ends, layers.values(), strict=True):
         medians = [np.median(values[truth == unit]) for unit in (1, 2, 3)]
         assert figures_in(text) == pytest.approx([min(medians), max(medians)], rel=0.1)
+
+
+def test_a_report_on_domains_says_their_scale_and_what_is_measured(tmp_path):
+    paths = surveys.write_all(tmp_path, surveys.units()[0])
+    domains = Report(tmp_path / "a.html", lithocluster.kmeans, paths, spatial_scale=150)
+    cells = Report(tmp_path / "b.html", lithocluster.kmeans, paths, spatial=0)
+    for words in (
+        "at a scale of 150 m.",
+        "ground around the cell",
+        "Domains overlap",
+        "K-means on",
+    ):
+        assert words in domains.body
+        assert words not in cells.body
+
+
+def test_a_grouped_som_of_domains_has_a_report(tmp_path):
+    layers = surveys.units()[0]
+    model = lithocluster.som(layers, columns=6, rows=4, epochs=5).model
+    report = Report(tmp_path / "r.html", lithocluster.group, layers, model, clusters=3)
+    assert report.result.model.domains
+    assert set(report.figures) >= SHARED | LATTICE | {"silhouettes"}
+    assert len(report.table("Legend")) == 3
 
 
 def test_each_number_of_the_colour_key_lies_on_the_colour_of_its_node(tmp_path):
