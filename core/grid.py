@@ -15,6 +15,8 @@ TILE = 256
 
 Transform = tuple[float, float, float, float, float, float]
 NO_TRANSFORM: Transform = (0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
+# What the coordinates of a grid with no CRS are said to be in
+NO_UNIT = "map units"
 # Longitude and latitude on WGS 84
 GEOGRAPHIC = "EPSG:4326"
 

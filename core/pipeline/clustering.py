@@ -101,7 +101,7 @@ def apply_model(
         log_application(model, sample, data.names, data.units, run.feedback)
         model = with_local_units(model, sample, data.units, run.feedback)
         model = with_local_trends(model, sample, run.feedback)
-        model = with_local_cells(model, sample, run.feedback)
+        model = with_local_cells(model, sample, data.provenance(source).reading, run.feedback)
         warn_if_foreign(model, sample, run.feedback)
         if revise:
             with workers(run.threads, modules) as pool:

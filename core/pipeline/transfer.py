@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..features.decisions import log_decisions
 from ..features.transforms import ORDERS, fit_step, trend_covers
 from ..feedback import Feedback
 from ..formats.units import units_differ
+from ..grid import NO_UNIT
 from ..methods.squares import cell_side
 from ..model.model import Model
 from ..model.neighbourhood import WIDEST
@@ -90,8 +92,13 @@ def with_local_trends(model: Model, sample: Sample, feedback: Feedback) -> Model
     return replace(model, transforms=replace(model.transforms, steps=tuple(steps)))
 
 
-def with_local_cells(model: Model, sample: Sample, feedback: Feedback) -> Model:
-    """Return the model, with its context covering the same ground on cells of another size."""
+def with_local_cells(
+    model: Model, sample: Sample, reading: Mapping[str, Any], feedback: Feedback
+) -> Model:
+    """Return the model, with its context covering the same ground on cells of another size.
+
+    `reading` is the sample's counterpart of the model's.
+    """
     if not model.domains:
         return model
     if sample.axes != 2:
@@ -101,6 +108,9 @@ def with_local_cells(model: Model, sample: Sample, feedback: Feedback) -> Model:
         )
         return model
     old, cell = model.domains.neighbourhood, cell_side(sample)
+    # A plain array has cells of 1 and no CRS, which says nothing of their size on the ground.
+    if (1, NO_UNIT) in ((old.cell, model.reading.get("unit")), (cell, reading.get("unit"))):
+        return model
     ratio = old.cell / cell
     # Cells that differ a thousandfold are in other map units, and their sizes do not compare.
     if abs(np.log(ratio)) < np.log(_SAME_CELL) or abs(np.log(ratio)) > np.log(1000):

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..formats.driver import Driver, DriverError
-from ..grid import GEOGRAPHIC, TILE, Grid
+from ..grid import GEOGRAPHIC, NO_UNIT, TILE, Grid
 from ..lengths import EARTH_RADIUS
 
 _EQUAL_AREA = "EPSG:6933"
@@ -87,7 +87,7 @@ class Coordinates:
     def unit_name(self, grid: Grid) -> str:
         """Return the unit of the grid's coordinates as messages name it, such as "m"."""
         if not grid.crs:
-            return "map units"
+            return NO_UNIT
         unit = self.driver.crs_unit(grid.crs)
         return "degrees" if unit.angular else "m" if unit.size == 1 else f"× {unit.size:.4g} m"
 

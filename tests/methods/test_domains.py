@@ -167,6 +167,15 @@ def test_a_model_covers_the_same_ground_on_finer_cells(tmp_path):
     assert surveys.agreement(result.classes[1::3, 1::3], truth) > 0.95
 
 
+def test_a_model_passes_between_files_and_plain_arrays_of_the_same_cells(tmp_path):
+    layers = patchwork()[0]
+    paths = surveys.write_all(tmp_path, layers)
+    for first, second in ((paths, layers), (layers, paths)):
+        fitted = lithocluster.kmeans(first, clusters=4)
+        assert fitted.model.domains
+        assert np.array_equal(lithocluster.apply(second, fitted.model).classes, fitted.classes)
+
+
 def test_cells_that_lack_a_layer_are_classified_by_the_others():
     layers, truth = patchwork()
     layers["C"][20:130, 30:90] = np.nan
