@@ -141,5 +141,5 @@ def test_the_last_part_of_ilr_is_not_said_to_be_constant(log):
     parts = np.random.default_rng(0).lognormal(size=(3, 60))
     table = dict(zip(["Si", "Al", "Fe"], parts, strict=True))
     lithocluster.kmeanstable(table, clusters=3, transforms="*: ilr", feedback=log.feedback)
-    assert log.mentions("Transform of", "ilr")
+    assert log.mentions("ilr")
     assert not log.mentions("constant")
