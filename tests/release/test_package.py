@@ -160,12 +160,12 @@ def test_the_metadata_describes_this_version(metadata, files):
     assert metadata["icon"] in files
 
 
-def test_the_plugin_installs_the_packages_of_the_wheel_except_numpy_and_the_file_drivers():
+def test_the_plugin_installs_the_packages_of_the_wheel_except_those_for_use_outside_qgis():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert {f"{name}>={oldest}" for name, (_, oldest) in packages.PACKAGES.items()} == {
         line
         for line in project["dependencies"]
-        if not line.startswith(("numpy", "rasterio", "netCDF4"))
+        if not line.startswith(("numpy", "rasterio", "netCDF4", "pyogrio", "shapely", "tqdm"))
     }
 
 
