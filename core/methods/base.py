@@ -316,7 +316,7 @@ class Partition(Clustering):
         workers: Workers,
         feedback: Feedback,
     ) -> Model:
-        if sample.axes and is_noise(training) and is_noise(_principal_components(training)):
+        if sample.axes and is_noise(training):
             feedback.warn(
                 "The layers look like pure noise: no cell resembles its neighbours, and the "
                 "values fall into no groups. The classes mean nothing, so the map is drawn pale."
@@ -417,14 +417,6 @@ class Partition(Clustering):
             diagnostics,
             mixture and Mixture(mixture.covariances[order], mixture.weights[order]),
         )
-
-
-def _principal_components(training: TrainingData) -> TrainingData:
-    """Units that differ in a contrast of noisy layers show in no layer alone, but do in these."""
-    standard = fit_scaling(training, "zscore", Feedback().quiet())
-    axes = standard.principal_axes()[1].T
-    values, neighbours = (axes @ standard.apply(v) for v in (training.values, training.neighbours))
-    return replace(training, values=values, neighbours=neighbours)
 
 
 def _require_distinct(features: Floats, least: int, enough: int) -> int:

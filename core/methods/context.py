@@ -75,8 +75,9 @@ def spatial_scale_setting() -> Any:
 class ContextSettings:
     """The `strength` of context, and its `scale` in map units or 0.
 
-    A method that cannot keep contacts `sharp` is given the narrowest domains instead. One whose
-    classes have their `own_spreads` needs no domains to tell loud white noise from quiet.
+    A method that cannot keep contacts `sharp` is given the narrowest domains instead, unless the
+    cells need no help. One whose classes have their `own_spreads` needs no domains to tell loud
+    white noise from quiet.
     """
 
     strength: float
@@ -106,8 +107,7 @@ def domain_cells(
         "Spatial context: each cell is classified by the level and the texture of the layers "
         f"around it, at a scale of {width * cell:.4g} map units ({width:.2g} cells)."
     )
-    for name in np.array(training.names)[np.ptp(training.values, axis=1) == 0]:
-        feedback.note(f'"{name}" is constant, so it has no influence.')
+    training.note_constant_layers(feedback)
     neighbourhood = first_neighbourhood(squares, training.values, width, cell)
     return draw_domain_cells(sample, transforms, neighbourhood, workers, feedback.stage(0.3, 1))
 
@@ -133,8 +133,12 @@ def _choose_width(
     """Return the neighbourhood's width in cells, or 0 if the map's units have sharp contacts."""
     grain = measure_grain(squares, workers, feedback)
     textured = grain.textured and not (grain.white and settings.own_spreads)
-    if not textured or _has_units(squares, grain, training, workers, feedback):
-        return 0.0 if settings.sharp else max(settings.strength, 1)
+    if settings.sharp and not textured:
+        return 0.0
+    if _has_units(squares, grain, training, workers, feedback):
+        return 0.0
+    if not textured:
+        return max(settings.strength, 1)
     width = min(_SHARE_OF_SIDE * np.sqrt(training.population), grain.length / 2, _USUAL_WIDEST)
     if not settings.sharp:  # many small classes can show more detail than a few large ones
         width /= 2
@@ -183,7 +187,17 @@ def is_noise(training: TrainingData) -> bool:
     paired = np.isfinite(training.neighbours).all(axis=0).sum()
     if paired < _FEWEST_PAIRS:
         return False
-    return not any(
-        coherence(values, neighbours) >= _NOISE or is_multimodal(values)
-        for values, neighbours in zip(training.values, training.neighbours, strict=True)
+    if _shows_structure(training.values, training.neighbours):
+        return False
+    # Units that differ in a contrast of noisy layers show only in the principal components.
+    standard = fit_scaling(training, "zscore", Feedback().quiet())
+    axes = standard.principal_axes()[1].T
+    cells, neighbours = (axes @ standard.apply(v) for v in (training.values, training.neighbours))
+    return not _shows_structure(cells, neighbours)
+
+
+def _shows_structure(values: Floats, neighbours: Floats) -> bool:
+    return any(
+        coherence(row, beside) >= _NOISE or is_multimodal(row)
+        for row, beside in zip(values, neighbours, strict=True)
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
-from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingModelChildParameterSource
+from qgis.core import QgsProcessingModelAlgorithm
 from sklearn.metrics import adjusted_rand_score
 
 from lithocluster.core.demo import generate_volume, write_models
@@ -25,9 +25,9 @@ def example(name):
     return model
 
 
-def run(name, given, project, model=None):
+def run(name, given, project):
     """The results, and the loaded layers by name. What is not given keeps its default."""
-    model = model or example(name)
+    model = example(name)
     defaults = {each.name(): each.defaultValue() for each in model.parameterDefinitions()}
     results = run_in_background(model, defaults | given | to_load(model, project), project)
     return results, {each.name(): each for each in project.mapLayers().values()}
@@ -92,16 +92,10 @@ def test_the_geological_map_finds_and_names_the_units(demo, project, known, tmp_
         assert all(unit in legend for unit in survey.units)
 
 
-# With context a SOM blurs the dykes, which are a cell or two wide, and so chooses one facies fewer.
-@pytest.mark.parametrize(
-    ("given", "spatial"), [({}, 0), ({"CLUSTERS": 7}, 1)], ids=["chosen", "given"]
-)
-def test_som_facies_follow_the_units(demo, project, given, spatial, figure):
+@pytest.mark.parametrize("given", [{}, {"CLUSTERS": 7}], ids=["chosen", "given"])
+def test_som_facies_follow_the_units(demo, project, given, figure):
     survey, grids, _ = demo
-    model = example("som-facies")
-    strength = QgsProcessingModelChildParameterSource.fromStaticValue(spatial)
-    model.childAlgorithm("som").addParameterSources("SPATIAL", [strength])
-    results, layers = run("som-facies", {"INPUT": grids} | given, project, model)
+    results, layers = run("som-facies", {"INPUT": grids} | given, project)
     inside = survey.truth > 0
     nodes, facies = (surveys.read(results[name])[inside] for name in ("nodes", "facies"))
     assert figure(adjusted_rand_score(survey.truth[inside], facies)) > 0.8
