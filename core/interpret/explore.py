@@ -74,6 +74,11 @@ class OpenResult:
     provenance: Provenance = field(default_factory=Provenance)
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        """The layers' names, with any units that the model records."""
+        return self.model.labels if self.model else self.layers
+
+    @property
     def model_path(self) -> Path | None:
         """The file of the model that is saved beside the raster, if there is one."""
         return model_sidecar_path(self.path) if self.model else None

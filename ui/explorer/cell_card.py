@@ -62,7 +62,7 @@ class Ranges(QWidget):
                 tr("This cell (dot): {}").format(value_text(self.values[at], spread)),
                 spread_text(tr("Its class's median and middle half (bar)"), spread),
             ]
-            QToolTip.showText(event.globalPos(), tooltip(self._result.layers[at], lines), self)
+            QToolTip.showText(event.globalPos(), tooltip(self._result.labels[at], lines), self)
             return True
         return bool(super().event(event))
 

@@ -84,7 +84,7 @@ class ClassModel(QAbstractListModel):
 
     def about(self, number: int) -> str:
         """Return a class's tooltip, with its share and its medians."""
-        row, layers = self.result.rows[number - 1], self.result.layers
+        row, layers = self.result.rows[number - 1], self.result.labels
         size = tr("{} of the whole").format(percent(row.share))
         if row.silhouette is not None:
             size += tr(", mean silhouette {:.2f}").format(row.silhouette)
