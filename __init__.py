@@ -14,9 +14,9 @@ from typing import Any
 __version__ = "1.0.0"
 
 # The public names that are not verbs, by their module. `api` lists the verbs.
-_CORE_NAMES = {
-    "core.model.model": "Model",
-    "core.pipeline.dataset": "Result",
+_OTHER_NAMES = {
+    "api.model": "Model",
+    "api.result": "Result",
     "core.feedback": "Feedback",
     "core.errors": "LithoClusterError LithoClusterWarning",
     "core.interpret.compare": "compare_labels",
@@ -43,7 +43,7 @@ def classFactory(iface: Any) -> Any:
 def __getattr__(name: str) -> Any:
     if name == "__all__":
         return _public_names()
-    for module, names in _CORE_NAMES.items():
+    for module, names in _OTHER_NAMES.items():
         if name in names.split():
             return getattr(import_module(f".{module}", __name__), name)
     # Verbs are lower-case words. Other names must not load the API: QGIS asks for its hooks here
@@ -63,4 +63,4 @@ def __dir__() -> list[str]:
 def _public_names() -> list[str]:
     from .api import verb_names
 
-    return sorted([*verb_names(), *" ".join(_CORE_NAMES.values()).split()])
+    return sorted([*verb_names(), *" ".join(_OTHER_NAMES.values()).split()])

@@ -2,15 +2,16 @@
 
 from .api.common import File
 from .api.common import Raster
-from .api.derive import Floats
 from .api.interpret import SimilarityResult
 from .api.maps import Comparison
 from .api.maps import Features
 from .api.maps import Naming
 from .api.maps import TextRows
 from .api.maps import UnitLayers
+from .api.model import Model
 from .api.profiles import ProfileModel
 from .api.profiles import ProfileResult
+from .api.result import Result
 from .api.revise import Rasters
 from .api.sections import ArrayLike
 from .api.sections import Legend
@@ -30,8 +31,6 @@ from .core.interpret.compare import compare_labels
 from .core.interpret.rock_properties import RockUnit
 from .core.interpret.rock_properties import rank_units
 from .core.interpret.rock_table import read_rock_units
-from .core.model.model import Model
-from .core.pipeline.dataset import Result
 from .core.rasters.patches import find_contacts
 from .core.rasters.patches import find_patches
 from collections.abc import Sequence
@@ -169,6 +168,7 @@ def apply3d(
     keep_padding: bool = False,
     partial: bool = False,
     names: str = '',
+    spacing: float | Sequence[float] | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     native: File | None = None,
@@ -336,6 +336,7 @@ def choosek3d(
     keep_padding: bool = False,
     partial: bool = False,
     names: str = '',
+    spacing: float | Sequence[float] | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     summary: File | None = None,
     report: File | None = None,
@@ -428,12 +429,13 @@ def derive(
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     threads: int = 0,
     feedback: Feedback | None = None,
-) -> dict[str, Floats] | tuple[str, ...]:
+) -> dict[str, Any] | tuple[str, ...]:
     """Filter grids, and return them by name. With `output`, write them and return the names.
 
     `layers` are as in `kmeans`. `filters` is text such as "rtp, rtp then vd, up 200", or a list of
-    such lines. `rtp` needs the `inclination` and `declination`, in degrees. Arrays have north at
-    the top, and `spacing` is the size of their cells in metres: one number, or width and height.
+    such lines. `rtp` needs the `inclination` and `declination`, in degrees. Plain arrays have
+    north at the top, and `spacing` is the size of their cells in metres: one number, or width and
+    height. From xarray, each grid is a `DataArray` with coordinates.
 
     >>> derive({"Th": np.array([[8.0, 9.0]]), "K": np.array([[2.0, 3.0]])}, "Th/K")
     {'Th/K': array([[4., 3.]])}
@@ -514,6 +516,7 @@ def gmm3d(
     keep_padding: bool = False,
     partial: bool = False,
     names: str = '',
+    spacing: float | Sequence[float] | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     native: File | None = None,
@@ -683,6 +686,7 @@ def iwkmeans3d(
     keep_padding: bool = False,
     partial: bool = False,
     names: str = '',
+    spacing: float | Sequence[float] | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     native: File | None = None,
@@ -766,8 +770,9 @@ def kmeans(
 ) -> Result:
     """Cluster rasters by sphered K-means, and return the model, the legend and the map.
 
-    `layers` is a path or an array, a list of them, or a dict of them by name. An array is
-    (rows, columns) or (bands, rows, columns), with NaN or a mask where data are missing.
+    `layers` is a path, an array or an xarray `Dataset`, a list of them, or a dict of them by name.
+    xarray's are aligned by their coordinates and CRS. A plain array is (rows, columns) or
+    (bands, rows, columns), with NaN or a mask where data are missing.
 
     Without `output`, the result holds the map as arrays. `mask` may be a GeoDataFrame or
     GeoJSON-like polygons, and `scheduler` a Dask `Client`.
@@ -810,6 +815,7 @@ def kmeans3d(
     keep_padding: bool = False,
     partial: bool = False,
     names: str = '',
+    spacing: float | Sequence[float] | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     native: File | None = None,
@@ -824,8 +830,9 @@ def kmeans3d(
 ) -> Result:
     """Cluster 3D grids, such as inverted models, by sphered K-means.
 
-    `files` is a path, a list of them, or a dict of them by name. Without `output`, the result holds
-    arrays of (levels, rows, columns), which start at the top north-west corner of its `mesh`.
+    `files` is a path, an array or an xarray `Dataset`, a list of them, or a dict of them by name.
+    xarray's are read like NetCDF files. A plain array is (levels, rows, columns) from the top
+    north-west corner, as are those of the result, which lie on its `mesh`.
     """
 
 def kmeanstable(
@@ -1165,6 +1172,7 @@ def som3d(
     keep_padding: bool = False,
     partial: bool = False,
     names: str = '',
+    spacing: float | Sequence[float] | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     native: File | None = None,

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeGuard
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import SettingError
@@ -139,6 +141,27 @@ def read_extent(options: Keywords) -> tuple[float, float, float, float] | None:
     if len(extent) != 4 or not (extent[0] < extent[2] and extent[1] < extent[3]):
         raise SettingError(f"The extent must be west, south, east and north, not {extent}.")
     return extent[0], extent[1], extent[2], extent[3]
+
+
+def is_file(value: object) -> TypeGuard[File]:
+    """Return whether something is a path, as opposed to data."""
+    return isinstance(value, str | os.PathLike)
+
+
+def is_frame(value: object) -> bool:
+    """Return whether something is a `DataFrame`. Whoever has one has imported pandas."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame)
+
+
+def read_spacing(spacing: Any, axes: int) -> tuple[float, ...]:
+    """Return a cell's size along each axis, from one number or one for each."""
+    sides = np.ravel(spacing)
+    numeric = sides.dtype.kind in "iuf" and sides.size in (1, axes)
+    if not (numeric and np.isfinite(sides).all() and sides.min() > 0):
+        most = "two" if axes == 2 else "three"
+        raise SettingError(f"spacing must be one or {most} positive numbers, not {spacing!r}.")
+    return tuple(map(float, np.broadcast_to(sides, axes)))
 
 
 def file_list(files: Files) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ..core.features.recipe import TransformSettings
@@ -13,7 +14,7 @@ from ..core.interpret.similarity import (
     targets_in,
 )
 from .common import file_arguments, new_run, read_outputs, read_shapes
-from .rasters import KIND, Rasters, raster_dataset
+from .rasters import KIND, Rasters, like_input, raster_dataset
 from .signatures import verb
 
 
@@ -25,7 +26,8 @@ def similar(layers: Rasters, targets: Any, **options: Any) -> SimilarityResult:
 
     `layers` are as in `kmeans`. `targets` are points or polygons: a vector file, a GeoDataFrame,
     GeoJSON-like shapes, or (easting, northing) pairs in the result's CRS.
-    Without `output`, the result holds `similarity` and `distance` as (rows, columns) arrays.
+    Without `output`, the result holds `similarity` and `distance` as (rows, columns) arrays, or
+    from xarray as `DataArray`s.
     """
     settings, transforms = (
         SimilaritySettings.from_mapping(options),
@@ -35,4 +37,8 @@ def similar(layers: Rasters, targets: Any, **options: Any) -> SimilarityResult:
     shapes = targets_in(vector.shapes, vector.crs)
     with new_run(options, read_outputs(options, SIMILARITY_OUTPUTS)) as run:
         run.staging.protect(vector.files)
-        return map_similarity(dataset, shapes, settings, transforms, run)
+        result = map_similarity(dataset, shapes, settings, transforms, run)
+    if result.grid is None:
+        return result
+    maps = {"similarity": result.similarity, "distance": result.distance}
+    return replace(result, **like_input(maps, result.grid, dataset))

@@ -12,7 +12,7 @@ from ..core.methods import METHODS, Method
 from ..core.methods.sweep import Sweep
 from ..core.model.model import Model
 from ..core.pipeline.clustering import MatchSettings, apply_model, choose_k, cluster
-from ..core.pipeline.dataset import Dataset, Result
+from ..core.pipeline.dataset import Dataset
 from ..core.pipeline.run import Run
 from ..core.validity.choose_k import Choice
 from .common import (
@@ -27,6 +27,7 @@ from .common import (
     new_run,
     read_outputs,
 )
+from .result import Result, as_result
 from .signatures import Verb, verb
 
 # What can be done to a kind of data. An action and the kind's suffix make the name of a verb.
@@ -102,7 +103,8 @@ def fit_method(kind: Kind, method: type[Method], data: Any, options: Keywords) -
     with new_run(options, read_outputs(options, outputs)) as run:
         if method.supervised and kind.add_training:
             dataset = kind.add_training(dataset, options, run)
-        return cluster(dataset, settings, transforms, run)
+        result = cluster(dataset, settings, transforms, run)
+    return as_result(result, data, dataset, options)
 
 
 def apply_saved(kind: Kind, data: Any, model: Model | File, options: Keywords) -> Result:
@@ -110,7 +112,8 @@ def apply_saved(kind: Kind, data: Any, model: Model | File, options: Keywords) -
     outputs = kind.dataset.output_names(None)
     matching, dataset = MatchSettings.from_mapping(options), kind.read(data, options)
     with new_run(options, read_outputs(options, outputs)) as run:
-        return apply_model(dataset, model_or_path(model), matching, run)
+        result = apply_model(dataset, model_or_path(model), matching, run)
+    return as_result(result, data, dataset, options)
 
 
 def recommend_k(kind: Kind, data: Any, options: Keywords) -> Choice:

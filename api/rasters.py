@@ -5,17 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..core.errors import InputError
 from ..core.features.recipe import TransformSettings
 from ..core.formats.driver import Layer
 from ..core.formats.geojson import mask_polygons
+from ..core.formats.grids.labelled import matching_axes, read_layers
+from ..core.grid import NO_TRANSFORM, Grid
 from ..core.methods import Gmm, IWKMeans, KMeans, Lvq, Som
 from ..core.model.model import Model
-from ..core.pipeline.dataset import NameSettings, Result
+from ..core.pipeline.dataset import NameSettings
 from ..core.pipeline.run import Run
 from ..core.rasters.alignment import REGION, AlignmentSettings, Region
 from ..core.rasters.export import StackSettings, prepare_stack
@@ -29,13 +31,19 @@ from .common import (
     Keywords,
     Raster,
     crs_argument,
+    is_file,
+    is_frame,
     new_run,
     read_driver,
     read_extent,
+    read_feedback,
     read_outputs,
     read_shapes,
 )
 from .kinds import Kind, apply_saved, class_field_argument, extent_argument, fit_method, recommend_k
+from .labelled import held_variables, is_labelled, named_inputs
+from .placement import Placement
+from .result import Result
 from .signatures import verb
 
 Rasters = Raster | Sequence[Raster] | Mapping[Any, Raster]
@@ -44,8 +52,9 @@ Rasters = Raster | Sequence[Raster] | Mapping[Any, Raster]
 def kmeans(layers: Rasters, **options: Any) -> Result:
     """Cluster rasters by sphered K-means, and return the model, the legend and the map.
 
-    `layers` is a path or an array, a list of them, or a dict of them by name. An array is
-    (rows, columns) or (bands, rows, columns), with NaN or a mask where data are missing.
+    `layers` is a path, an array or an xarray `Dataset`, a list of them, or a dict of them by name.
+    xarray's are aligned by their coordinates and CRS. A plain array is (rows, columns) or
+    (bands, rows, columns), with NaN or a mask where data are missing.
 
     Without `output`, the result holds the map as arrays. `mask` may be a GeoDataFrame or
     GeoJSON-like polygons, and `scheduler` a Dask `Client`.
@@ -114,7 +123,7 @@ def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
     """Return the dataset that a verb's layers and options describe."""
     reference, mask = options.get("reference"), options.get("mask")
     region = Region(
-        reference=None if reference is None else _layers(reference)[0],
+        reference=None if reference is None else _layers(reference, options)[0],
         extent=read_extent(options),
     )
     if mask is not None:
@@ -122,7 +131,7 @@ def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
         polygons = mask_polygons(area.shapes)
         region = replace(region, polygons=polygons, polygons_crs=area.crs, files=area.files)
     return RasterDataset(
-        _layers(layers),
+        _layers(layers, options),
         read_driver(options),
         AlignmentSettings.from_mapping(options),
         region,
@@ -138,18 +147,32 @@ def _add_training(dataset: RasterDataset, options: Keywords, run: Run) -> Raster
     return replace(dataset, training=labelled_shapes(training.shapes, options["class_field"], crs))
 
 
-def _layers(layers: Rasters) -> list[Layer]:
-    def source(raster: Raster) -> str | NDArray[Any]:
-        return os.fspath(raster) if isinstance(raster, str | os.PathLike) else np.asanyarray(raster)
+def _layers(rasters: Rasters, options: Keywords) -> list[Layer]:
+    if is_frame(rasters):
+        raise InputError("A DataFrame is a table. Use a verb for tables, such as kmeanstable.")
+    layers = []
+    for name, raster in named_inputs(rasters):
+        if is_labelled(raster):
+            held = held_variables(raster, name)
+            layers += read_layers(held, read_driver(options), read_feedback(options))
+        else:
+            source = os.fspath(raster) if is_file(raster) else np.asanyarray(raster)
+            layers.append(Layer(source, name))
+    return layers
 
-    if isinstance(layers, Mapping):
-        return [Layer(source(raster), str(name)) for name, raster in layers.items()]
-    if isinstance(layers, str | os.PathLike) or hasattr(layers, "__array__"):
-        return [Layer(source(cast(Raster, layers)))]
-    return [
-        Layer(source(raster), f"layer {number}" if isinstance(raster, np.ndarray) else "")
-        for number, raster in enumerate(layers, 1)
-    ]
+
+def is_placed(layer: Layer) -> bool:
+    """Return whether a layer is an array that came with coordinates."""
+    return layer.reader is not None and layer.reader.describe().grid.transform != NO_TRANSFORM
+
+
+def like_input(arrays: dict[str, Any], grid: Grid, dataset: RasterDataset) -> dict[str, Any]:
+    """Return arrays on a grid as they are or, if any layer had coordinates, as `DataArray`s."""
+    if not any(map(is_placed, dataset.layers)):
+        return arrays
+    placement = Placement.of_grid(grid, matching_axes(grid, dataset.layers), dataset.driver)
+    labelled = placement.dataset(arrays)
+    return {name: labelled[name] for name in arrays}
 
 
 KIND: Kind = Kind(

@@ -9,11 +9,11 @@ from ..core.interpret.group import GroupSettings, group_classes
 from ..core.interpret.subdivide import SubdivideSettings, subdivide_class
 from ..core.model.model import Model
 from ..core.pipeline.clustering import MatchSettings
-from ..core.pipeline.dataset import Result
 from ..core.settings import Settings
 from .common import Argument, File, Keywords, new_run, read_outputs
 from .kinds import model_or_path
 from .rasters import KIND, Rasters
+from .result import Result, as_result
 from .signatures import verb
 
 _OPTIONS = (*KIND.options_for("apply"), Argument("output_model", "Where to save the new model."))
@@ -39,7 +39,7 @@ def subdivide(layers: Rasters, model: Model | File, **options: Any) -> Result:
 
 
 def _revise_model(
-    revise: Callable[..., Result],
+    revise: Callable[..., Any],
     settings_class: type[Settings],
     layers: Rasters,
     model: Model | File,
@@ -49,4 +49,5 @@ def _revise_model(
     settings, matching = settings_class.from_mapping(options), MatchSettings.from_mapping(options)
     dataset = KIND.read(layers, options)
     with new_run(options, read_outputs(options, outputs, model="output_model")) as run:
-        return revise(dataset, model_or_path(model), matching, settings, run)
+        result = revise(dataset, model_or_path(model), matching, settings, run)
+    return as_result(result, layers, dataset, options)

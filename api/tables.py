@@ -9,13 +9,13 @@ from ..core.methods import Gmm, IWKMeans, KMeans, Lvq, Som
 from ..core.model.model import Model
 from ..core.model.storage import read_model
 from ..core.names import listed_fields
-from ..core.pipeline.dataset import Result
 from ..core.pipeline.run import Run
 from ..core.tables.records import read_records
 from ..core.tables.source import RowSettings, TableDataset, TrainingTable
 from ..core.validity.choose_k import Choice
 from .common import Argument, File, Keywords, read_feedback
 from .kinds import Kind, apply_saved, class_field_argument, fit_method, model_or_path, recommend_k
+from .result import Result
 
 
 def kmeanstable(table: Any, **options: Any) -> Result:
@@ -23,7 +23,7 @@ def kmeanstable(table: Any, **options: Any) -> Result:
 
     `table` is a path, a dict of columns or a DataFrame. `fields` may be a list. The result holds an
     array for each row's `classes` (0 for none), `silhouette`, `distance` and the count of values
-    `used`.
+    `used`. Its `to_frame()` is the table with those added.
 
     >>> kmeanstable({"Zr": [90, 95, "210", 205, None]}, clusters=2).classes.tolist()
     [1, 1, 2, 2, 0]

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from ..core.errors import InputError, SettingError
 from ..core.formats.driver import Layer
+from ..core.formats.held import HELD_NAME
 from ..core.formats.voxels.base import VoxelSettings
 from ..core.methods import Gmm, IWKMeans, KMeans, Som
 from ..core.model.model import Model
-from ..core.pipeline.dataset import NameSettings, Result
+from ..core.pipeline.dataset import NameSettings
 from ..core.validity.choose_k import Choice
 from ..core.volumes.opening import VolumeFiles
 from ..core.volumes.selection import Bounds, SelectionSettings
@@ -18,27 +22,31 @@ from ..core.volumes.source import VOLUME_INPUTS, VolumeDataset
 from .common import (
     DRIVER,
     Argument,
+    Array,
     File,
-    Files,
     Keywords,
     crs_argument,
-    file_list,
+    is_file,
     read_crs,
     read_driver,
     read_extent,
     read_layer,
     read_path,
+    read_spacing,
 )
 from .kinds import Kind, apply_saved, extent_argument, fit_method, recommend_k
+from .labelled import held_variables, is_labelled, named_inputs, plain_volume
+from .result import Result
 
-Volumes = Files | Mapping[str, File]
+Volumes = File | Array | Sequence[File | Array] | Mapping[Any, File | Array]
 
 
 def kmeans3d(files: Volumes, **options: Any) -> Result:
     """Cluster 3D grids, such as inverted models, by sphered K-means.
 
-    `files` is a path, a list of them, or a dict of them by name. Without `output`, the result holds
-    arrays of (levels, rows, columns), which start at the top north-west corner of its `mesh`.
+    `files` is a path, an array or an xarray `Dataset`, a list of them, or a dict of them by name.
+    xarray's are read like NetCDF files. A plain array is (levels, rows, columns) from the top
+    north-west corner, as are those of the result, which lie on its `mesh`.
     """
     return fit_method(KIND, KMeans, files, options)
 
@@ -84,19 +92,37 @@ def choosek3d(files: Volumes, **options: Any) -> Choice:
 
 
 def _volume_dataset(files: Volumes, options: Keywords) -> VolumeDataset:
-    if isinstance(files, Mapping):
-        layers = [Layer(os.fspath(path), str(name)) for name, path in files.items()]
-    else:
-        layers = [Layer(path) for path in file_list(files)]
     mesh = read_path(options, "mesh")
     return VolumeDataset(
-        VolumeFiles(layers, [mesh] if mesh else [], read_crs(options)),
+        VolumeFiles(_layers(files, options), [mesh] if mesh else [], read_crs(options)),
         read_driver(options),
         VoxelSettings.from_mapping(options),
         SelectionSettings.from_mapping(options),
         Bounds(read_layer(options, "dem"), read_path(options, "sensitivity"), read_extent(options)),
         NameSettings.from_mapping(options),
     )
+
+
+def _layers(files: Volumes, options: Keywords) -> list[Layer]:
+    inputs = list(named_inputs(files))
+    shapes = [np.shape(item) for _, item in inputs if not (is_file(item) or is_labelled(item))]
+    spacing = options.get("spacing")
+    if shapes and (len(shapes) < len(inputs) or len(set(shapes)) > 1):
+        raise InputError(
+            "Plain arrays have no coordinates, so they can be used only with others of the same "
+            "shape. Give them coordinates as xarray DataArrays."
+        )
+    if spacing is not None and not shapes:
+        raise SettingError("spacing is for plain arrays. Other cells have their own size.")
+    sides = read_spacing(1 if spacing is None else spacing, 3)
+
+    def layer(name: str, item: Any) -> Layer:
+        if is_file(item):
+            return Layer(os.fspath(item), name)
+        held = held_variables(item, name) if is_labelled(item) else plain_volume(item, name, sides)
+        return Layer(HELD_NAME, variables=held)
+
+    return [layer(name, item) for name, item in inputs]
 
 
 KIND: Kind = Kind(
@@ -116,6 +142,14 @@ KIND: Kind = Kind(
         SelectionSettings,
         NameSettings,
     ],
-    python_options=[DRIVER],
+    python_options=[
+        Argument(
+            "spacing",
+            "For plain arrays: the width, height and thickness of a cell, or one number for all. "
+            "By default 1 m.",
+            annotation="float | Sequence[float] | None",
+        ),
+        DRIVER,
+    ],
     output_required=False,
 )

@@ -15,7 +15,7 @@ from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.driver import Driver
 from ..formats.geotiff import create_geotiff, float_layout
-from ..grid import TILE
+from ..grid import TILE, Grid
 from ..limits import MAX_DERIVED_CELLS, require_memory, within_memory
 from ..pipeline.run import Run
 from ..rasters.coordinates import Coordinates
@@ -97,8 +97,9 @@ class DeriveSettings:
 
 def derive_grids(
     dataset: RasterDataset, settings: DeriveSettings, run: Run
-) -> tuple[tuple[str, ...], list[Floats]]:
-    """Write the run's "output". Return the bands' names, and their grids if it has no output."""
+) -> tuple[tuple[str, ...], list[Floats], Grid]:
+    """Write the run's "output". Return the bands' names, their values if it has no output, and
+    the grid that they lie on."""
     feedback, driver = run.feedback, dataset.driver
     with dataset.open(run) as data, within_memory(), one_core(["scipy.sparse.linalg"]):
         bands = read_filters(settings.filters, data.names)
@@ -111,12 +112,12 @@ def derive_grids(
         fields = _read_fields(stack, bands, settings, driver, run.stage(0, 0.2))
         grids = _derive(bands, fields, settings, feedback.stage(0.2, 1))
         if not path:
-            return names, list(grids)
+            return names, list(grids), stack.grid
         _write(
             path, {band.name: band.unit(data.units) for band in bands}, grids, stack, driver, run
         )
     feedback.check()
-    return names, []
+    return names, [], stack.grid
 
 
 def _note_direction(inclination: float, declination: float, feedback: Feedback) -> None:

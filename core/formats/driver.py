@@ -52,6 +52,9 @@ class Layer:
     ignore_nodata: frozenset[int] = frozenset()
     open_options: Mapping[str, str] = field(default_factory=dict)
     edits: Edits = field(default_factory=dict)
+    # For an array with coordinates: the reader of a raster, or the variables of a 3D grid
+    reader: RasterReader | None = None
+    variables: Variables | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.source, str):

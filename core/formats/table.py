@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ..errors import import_table_package
 from .columns import factorize
 from .numbers import Notation, is_missing, is_number
 from .output_checks import delimiter_for
@@ -29,6 +30,11 @@ class Table:
 
     columns: tuple[tuple[str, type], ...]
     rows: Sequence[Sequence[Cell]]
+
+    def to_frame(self) -> Any:
+        """Return the table as a pandas `DataFrame`."""
+        names = [name for name, _ in self.columns]
+        return import_table_package("pandas").DataFrame(list(self.rows), columns=names)
 
     def write_csv(self, path: Path) -> None:
         """Write the table as delimited text or, if the name ends in .xlsx, as a workbook."""

@@ -23,7 +23,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, DriverError
 from ..formats.geojson import MALFORMED, points_and_polygons
 from ..formats.geotiff import create_geotiff, float_layout
-from ..grid import TILE, Window
+from ..grid import TILE, Grid, Window
 from ..methods import KMeans
 from ..methods.base import prepare_training, scaling_setting
 from ..methods.centres import distinct_cells
@@ -86,6 +86,7 @@ class SimilarityResult:
 
     similarity: Floats | None = None
     distance: Floats | None = None
+    grid: Grid | None = None
 
 
 @dataclass(frozen=True)
@@ -202,7 +203,7 @@ def _write_maps(
                 kept[:, window.slices[0], window.slices[1]] = bands
 
         map_blocks(stack, transforms, model.measure, write, run.threads, run.feedback.stage(0.4, 1))
-    return SimilarityResult() if kept is None else SimilarityResult(*kept)
+    return SimilarityResult() if kept is None else SimilarityResult(kept[0], kept[1], stack.grid)
 
 
 def _legend_stops(name: str, model: SimilarityModel) -> list[Stop]:

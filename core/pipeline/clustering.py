@@ -161,7 +161,16 @@ def _classify(
         _write_page(writer.add_to_report(report), path, feedback)
 
     run.write_report(write_report)
-    return Result(model, legend, summary, writer.arrays, writer.mesh)
+    return Result(
+        model,
+        legend,
+        summary,
+        writer.arrays,
+        writer.mesh,
+        writer.grid,
+        writer.axes,
+        writer.overview,
+    )
 
 
 def _draw_sample(source: Source, settings: SampleSettings, run: Run) -> Sample:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..cells import Labels, Source
@@ -16,6 +17,8 @@ from ..features.labels import TrainingLabels
 from ..features.recipe import Recipe, TransformSettings
 from ..feedback import Feedback
 from ..formats.table import Table
+from ..formats.voxels.netcdf import NetcdfAxis
+from ..grid import Grid
 from ..mesh import Mesh
 from ..methods import Method
 from ..model.classes import Legend
@@ -105,12 +108,15 @@ class Writer(ABC):
     """Takes labels block by block, and writes or keeps them in the shape of their source.
 
     `measures` names those that it needs; it gets the ones that the model has. `arrays` holds what
-    it keeps for the `Result`, by name, and `mesh` is the mesh of a 3D result.
+    it keeps for the `Result`, by name. The rest are passed on to the `Result` too.
     """
 
     measures: Collection[str]
     arrays: dict[str, NDArray[Any]]
     mesh: Mesh | None = None
+    grid: Grid | None = None
+    axes: Sequence[NetcdfAxis] = ()
+    overview: NDArray[Any] = np.empty(0)
 
     def open(self) -> AbstractContextManager[None]:
         """Return the context within which `write` is called."""
@@ -138,7 +144,9 @@ class Result:
     """A model, the legend and class table of its map, and that map's arrays if they were kept.
 
     The arrays have the shape of the source. One that was not kept, or that the model does not
-    give, is None. A 3D result has the `mesh` that they lie on.
+    give, is None. A 3D result has the `mesh` that they lie on, and a map its `grid`. `axes` are the
+    input's own coordinates of those cells, if it was labelled. A map's `overview` holds its classes
+    and opacity, thinned.
     """
 
     model: Model
@@ -146,6 +154,9 @@ class Result:
     summary: Table
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     mesh: Mesh | None = None
+    grid: Grid | None = None
+    axes: Sequence[NetcdfAxis] = ()
+    overview: NDArray[Any] = field(default_factory=lambda: np.empty(0))
 
     @property
     def classes(self) -> NDArray[Any] | None:

@@ -230,7 +230,9 @@ class OpenLayer:
 
     def _open(self) -> RasterReader:
         source = self._source
-        return source.open() if isinstance(source, RasterSource) else ArrayReader(source)
+        if isinstance(source, RasterSource):
+            return source.open()
+        return self._layer.reader or ArrayReader(source)
 
     @contextmanager
     def _reader(self) -> Iterator[RasterReader]:

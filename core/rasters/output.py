@@ -130,6 +130,8 @@ class RasterOutput(Writer):
     report.
     """
 
+    grid: Grid
+
     def __init__(
         self,
         model: Model,
@@ -143,7 +145,7 @@ class RasterOutput(Writer):
         in_files = [kind.measure.name for kind in self._kinds.values() if kind.measure]
         self.measures = list(MEASURES) if run.outputs.keep else in_files
         self.arrays = {}
-        self._grid, self._unit, self._drafts = grid, unit, drafts
+        self.grid, self._unit, self._drafts = grid, unit, drafts
         self._driver, self._run = driver, run
         self._writers: dict[str, RasterWriter] = {}
         self._step = math.ceil(max(grid.height, grid.width) / _OVERVIEW_SIDE)
@@ -173,7 +175,7 @@ class RasterOutput(Writer):
             ]
             thinned[Window(top, left, *part.shape).slices] = part
         if self._run.outputs.keep:
-            labels.copy_into(self.arrays, self._grid.window.shape, place.slices)
+            labels.copy_into(self.arrays, self.grid.window.shape, place.slices)
 
     def finish(self, legend: Legend, summary: Table) -> None:
         """Write the sidecars, once the files are closed."""
@@ -186,7 +188,7 @@ class RasterOutput(Writer):
 
     def add_to_report(self, report: ReportData) -> ReportData:
         """Return the report's data with the thinned map added."""
-        east, north = self._grid.locate(self._grid.lattice(2)).tolist()
+        east, north = self.grid.locate(self.grid.lattice(2)).tolist()
         bounds = min(east), min(north), max(east), max(north)
         return replace(
             report, overview=Overview(self.overview[0], self.overview[1], bounds, self._unit)

@@ -15,6 +15,7 @@ from ..features.recipe import Recipe, TransformSettings, read_recipe
 from ..features.usable import unusable_layers
 from ..feedback import SILENT, Feedback
 from ..formats.driver import Driver, Layer
+from ..formats.grids.labelled import matching_axes
 from ..grid import crs_name
 from ..model.measures import MARGIN, MEASURES
 from ..model.model import Model
@@ -190,7 +191,9 @@ class OpenRasters(OpenDataset[RasterStack]):
     def writer(self, source: RasterStack, model: Model) -> RasterOutput:
         """Return the writer of the run's rasters."""
         driver = self._dataset.driver
-        return RasterOutput(model, source.grid, source.unit, self.drafts, driver, self._run)
+        writer = RasterOutput(model, source.grid, source.unit, self.drafts, driver, self._run)
+        writer.axes = matching_axes(source.grid, self._dataset.layers)
+        return writer
 
     def executor(self, source: RasterStack) -> Executor | None:
         """Return the Dask executor, or None to use threads."""

@@ -279,7 +279,8 @@ def added_columns(result: Result) -> dict[str, NDArray[Any]]:
         names = character_names(arrays["characters"], model)
         columns["characters"] = np.ma.masked_array(names, unclassified)
     columns |= {f"p_{n}": row for n, row in enumerate(arrays.get("probabilities", ()), 1)}
-    columns["n_used"] = arrays["used"].astype(np.int32)
+    if "used" in arrays:  # the cells of a grid have no such count
+        columns["n_used"] = arrays["used"].astype(np.int32)
     percent = np.rint(arrays["opacity"] / 2.55).astype(np.int32)
     columns["opacity"] = np.ma.masked_array(percent, unclassified)
     return columns

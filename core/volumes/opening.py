@@ -140,6 +140,8 @@ def _read_files(
     }
 
     def read_one(kind: str, layer: Layer) -> Voxels:
+        if layer.variables:
+            return netcdf.read_held(layer.variables, reading, driver, feedback)
         with _as_input_error(path := Path(str(layer.source))):
             return _rename_lone_property(readers[kind](path), layer.name)
 
@@ -176,6 +178,8 @@ def _rename_lone_property(voxels: Voxels, name: str) -> Voxels:
 
 
 def _detect_format(layer: Layer) -> str:
+    if layer.variables:
+        return "netcdf"
     source = str(layer.source)
     # `isfile` copes with sources that are not paths, such as one grid of several in a file.
     if not os.path.isfile(source):  # noqa: PTH113

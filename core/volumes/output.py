@@ -18,6 +18,7 @@ from ..formats.table import Table
 from ..formats.voxels.base import NativeWriter
 from ..formats.voxels.block_model import BlockTable
 from ..formats.voxels.modem import WsWriter
+from ..formats.voxels.netcdf import NetcdfWriter
 from ..formats.voxels.ubc import UbcWriter
 from ..formats.voxels.vtk import write_vtk
 from ..mesh import cell_at
@@ -77,8 +78,9 @@ class VolumeOutput(Writer):
         self._volume, self._model, self._paths = volume, model, drafts
         self._driver, self._feedback = driver, run.feedback
         self._whole: dict[str, np.ndarray] = {}
-        self.arrays = self._whole if keep else {}
-        self.mesh = volume.mesh
+        self.arrays, self.mesh = self._whole, volume.mesh
+        if isinstance(volume.native, NetcdfWriter):
+            self.axes = volume.native.axes[:3]
 
     def write(self, place: Box, labels: Labels) -> None:
         """Copy one block into the whole arrays."""

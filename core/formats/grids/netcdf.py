@@ -15,7 +15,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...feedback import Feedback
-from ...grid import GEOGRAPHIC, NO_TRANSFORM
+from ...grid import GEOGRAPHIC, NO_TRANSFORM, Grid
 from ...limits import require_memory
 from ..driver import Band, Driver, RasterInfo, Variable, float_type
 from ..voxels.block_mesh import SLACK
@@ -50,7 +50,7 @@ def read(
             return None
         variable = variables[name]
         coordinates = [coordinate_variable(side, variables) for side in variable.dimensions[-2:]]
-        roles = [_role(axis, variables[axis]) for axis in coordinates if axis]
+        roles = [plan_role(axis, variables[axis]) for axis in coordinates if axis]
         transposed = roles in (["X", "Y"], ["X", ""], ["", "Y"])
         if not transposed and roles not in (["Y", "X"], ["Y", ""], ["", "X"]):
             return None
@@ -58,7 +58,7 @@ def read(
         if placed and not transposed and not _has_several_missing_values(variable):
             return None
         north, east = (read_axis(file, variables, n) for n in coordinates[:: 1 - 2 * transposed])
-        x, y = _even_nodes(east), _even_nodes(north)
+        x, y = even_nodes(east), even_nodes(north)
         if x is None or y is None:
             uneven = east if x is None else north
             feedback.warn(
@@ -72,17 +72,34 @@ def read(
         values = read_values(file, name, variable, dtype.type, limited)
     values = values.reshape(-1, *variable.shape[-2:])
     values = values.swapaxes(1, 2) if transposed else values
-    values = values[:, :: -1 if y[0] < y[-1] else 1, :: 1 if x[0] < x[-1] else -1]
     mapping = grid_mapping(variable, variables)
     crs = read_crs(path, name, mapping.attributes, east.unit, driver, feedback) if mapping else ""
     crs = crs or seen.grid.crs or (GEOGRAPHIC if east.angular and north.angular else "")
+    values, grid = turn_north_up(values, (x, y), (east, north), crs, driver)
+    return HeldGrid(values, grid, (Band(dtype.name, unit=seen.bands[0].unit),) * len(values))
+
+
+def turn_north_up(
+    values: Floats,
+    nodes: tuple[Floats, Floats],
+    axes: tuple[NetcdfAxis, NetcdfAxis],
+    crs: str,
+    driver: Driver,
+    lone: tuple[float, float] = (1, 1),
+) -> tuple[Floats, Grid]:
+    """Return (bands, rows, columns) from the north-west corner, and their grid.
+
+    `nodes` are the even eastings and northings of the `axes`. `lone` is the width of a single
+    column and the height of a single row.
+    """
+    (x, y), (east, north) = nodes, axes
+    values = values[:, :: -1 if y[0] < y[-1] else 1, :: 1 if x[0] < x[-1] else -1]
     if crs and not (unit := driver.crs_unit(crs)).angular:
         x, y = x * (east.unit / unit.size or 1), y * (north.unit / unit.size or 1)
-    spacing = float(np.ptp(x)) / (len(x) - 1), float(np.ptp(y)) / (len(y) - 1)
-    grid = grid_on_nodes(values.shape[1:], complex(x.min(), y.min()), spacing)
-    return HeldGrid(
-        values, replace(grid, crs=crs), (Band(dtype.name, unit=seen.bands[0].unit),) * len(values)
-    )
+    width = float(np.ptp(x)) / (len(x) - 1) if len(x) > 1 else lone[0]
+    height = float(np.ptp(y)) / (len(y) - 1) if len(y) > 1 else lone[1]
+    grid = grid_on_nodes(values.shape[1:], complex(x.min(), y.min()), (width, height))
+    return values, replace(grid, crs=crs)
 
 
 def _only_grid(variables: Mapping[str, Variable], seen: RasterInfo) -> str:
@@ -95,7 +112,8 @@ def _only_grid(variables: Mapping[str, Variable], seen: RasterInfo) -> str:
     return names[0] if len(names) == 1 else ""
 
 
-def _role(name: str, variable: Variable) -> str:
+def plan_role(name: str, variable: Variable) -> str:
+    """Return the axis that a coordinate is, also by the headings that tables give theirs."""
     return axis_role(name, variable) or _HEADINGS.get(heading_role(name), "")
 
 
@@ -105,9 +123,9 @@ def _has_several_missing_values(variable: Variable) -> bool:
     return len({"nan" if math.isnan(number) else number for number in numbers}) > 1
 
 
-def _even_nodes(axis: NetcdfAxis) -> Floats | None:
+def even_nodes(axis: NetcdfAxis) -> Floats | None:
     """The axis's coordinates, if they are evenly spaced apart from rounding."""
-    nodes = np.unwrap(axis.nodes, period=360) if axis.angular else axis.nodes
+    nodes = axis.unwrapped
     if len(nodes) < 2:
         return None
     even, step = np.linspace(nodes[0], nodes[-1], len(nodes), retstep=True)

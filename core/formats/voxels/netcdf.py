@@ -24,6 +24,7 @@ from ...lengths import metres_in
 from ...limits import require_memory
 from ...mesh import Mesh, Vertical, edges_around, require_size, require_sound
 from ..driver import Driver, DriverError, Variable, Variables
+from ..held import HELD_NAME
 from ..measurements import CODES
 from ..staging import writing
 from ..truncation import NETCDF_MAGIC, is_truncated_netcdf
@@ -80,10 +81,14 @@ class NetcdfAxis:
         units = text_attribute(self.variable, "units")
         return units.startswith("deg") or (not units and self.name.lower()[:3] in ("lon", "lat"))
 
+    @property
+    def unwrapped(self) -> Floats:
+        """Its nodes, without the jump of longitudes that cross the 180th meridian."""
+        return np.unwrap(self.nodes, period=360) if self.angular else self.nodes
+
     def edges(self, file: str, feedback: Feedback) -> Floats:
         """Return the cells' edges, in the stored order and unit."""
-        # Longitudes jump where a model crosses the 180th meridian.
-        nodes = np.unwrap(self.nodes, period=360) if self.angular else self.nodes
+        nodes = self.unwrapped
         steps = np.diff(nodes)
         if not np.isfinite(nodes).all() or not ((steps > 0).all() or (steps < 0).all()):
             raise InputError(
@@ -176,11 +181,23 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
             closing(driver.open_netcdf(plain)) as file,
             np.errstate(all="ignore"),
         ):
-            return _read_grid(path, file, reading, driver, feedback)
+            most_cells = _MOST_CELLS_PER_BYTE * path.stat().st_size
+            return _read_grid(path, file, most_cells, reading, driver, feedback)
     except (DriverError, OSError) as error:
         raise InputError(
             f'"{path.name}" cannot be read as NetCDF ({error}). It may be cut short: copy it again.'
         ) from error
+
+
+def read_held(
+    held: Variables, reading: VoxelSettings, driver: Driver, feedback: Feedback
+) -> Voxels:
+    """Read labelled arrays in memory as if they were a file."""
+    try:
+        with np.errstate(all="ignore"):
+            return _read_grid(Path(HELD_NAME), held, math.inf, reading, driver, feedback)
+    except DriverError as error:
+        raise InputError(f"The arrays cannot be read: {error}.") from error
 
 
 @contextmanager
@@ -196,14 +213,19 @@ def link_with_plain_name(path: Path) -> Iterator[Path]:
 
 
 def _read_grid(
-    path: Path, file: Variables, reading: VoxelSettings, driver: Driver, feedback: Feedback
+    path: Path,
+    file: Variables,
+    most_cells: float,
+    reading: VoxelSettings,
+    driver: Driver,
+    feedback: Feedback,
 ) -> Voxels:
     variables = file.describe()
     dimensions, names = _main_grid(path.name, variables, feedback)
     first = variables[names[0]]
     shape = [first.shape[first.dimensions.index(dimension)] for dimension in dimensions]
     require_size(path.name, *shape)
-    if math.prod(shape) > _MOST_CELLS_PER_BYTE * path.stat().st_size:
+    if math.prod(shape) > most_cells:
         raise InputError(f'"{path.name}" is too small to hold its {math.prod(shape):,} cells.')
 
     require_memory(f'"{path.name}"', 4 * (len(names) + 1) * math.prod(shape))
@@ -247,24 +269,32 @@ def _read_grid(
     return Voxels(mesh, properties, (str(path),), native, coded, units)
 
 
-def _main_grid(
-    file: str, variables: Mapping[str, Variable], feedback: Feedback
-) -> tuple[tuple[str, ...], list[str]]:
-    """The dimensions of levels, rows and columns that most variables share, and those variables."""
-    groups = defaultdict(list)
-    unplaced = []
+def measured_variables(variables: Mapping[str, Variable], least: int) -> list[str]:
+    """Return those of numbers along at least so many dimensions, but for positions and bounds."""
     auxiliary = {
         word
         for variable in variables.values()
         for key in ("bounds", "coordinates")
         for word in str(variable.attributes.get(key, "")).split()
     }
-    for name, variable in variables.items():
-        if variable.numeric and len(variable.shape) >= 3 and name not in auxiliary:
-            if dimensions := _spatial_dimensions(variable, variables):
-                groups[dimensions].append(name)
-            else:
-                unplaced.append(name)
+    return [
+        name
+        for name, variable in variables.items()
+        if variable.numeric and len(variable.shape) >= least and name not in auxiliary
+    ]
+
+
+def _main_grid(
+    file: str, variables: Mapping[str, Variable], feedback: Feedback
+) -> tuple[tuple[str, ...], list[str]]:
+    """The dimensions of levels, rows and columns that most variables share, and those variables."""
+    groups = defaultdict(list)
+    unplaced = []
+    for name in measured_variables(variables, 3):
+        if dimensions := _spatial_dimensions(variables[name], variables):
+            groups[dimensions].append(name)
+        else:
+            unplaced.append(name)
     if not groups and unplaced:
         variable = variables[unplaced[0]]
         sides = ", ".join(map("{} ({:,})".format, variable.dimensions, variable.shape))
@@ -366,6 +396,8 @@ def read_crs(
     feedback: Feedback,
 ) -> str:
     """Return the CRS of a grid mapping's attributes. Warn, and return "", if it is unknown."""
+    if mapping.keys() <= {"GeoTransform"}:  # as rioxarray has it for a grid with no CRS
+        return ""
     for key in ("crs_wkt", "spatial_ref", "epsg_code"):
         text = str(mapping.get(key, "")).strip()
         # GDAL would take other text for the name of a file or a web address.
