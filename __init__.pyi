@@ -864,7 +864,7 @@ def kmeanstable(
 
     `table` is a path, a dict of columns or a DataFrame. `fields` may be a list. The result holds an
     array for each row's `classes` (0 for none), `silhouette`, `distance` and the count of values
-    `used`.
+    `used`. Its `to_frame()` is the table with those added.
 
     >>> kmeanstable({"Zr": [90, 95, "210", 205, None]}, clusters=2).classes.tolist()
     [1, 1, 2, 2, 0]
@@ -1084,7 +1084,8 @@ def similar(
 
     `layers` are as in `kmeans`. `targets` are points or polygons: a vector file, a GeoDataFrame,
     GeoJSON-like shapes, or (easting, northing) pairs in the result's CRS.
-    Without `output`, the result holds `similarity` and `distance` as (rows, columns) arrays.
+    Without `output`, the result holds `similarity` and `distance` as (rows, columns) arrays, or
+    from xarray as `DataArray`s.
     """
 
 def slice3d(

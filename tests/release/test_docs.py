@@ -32,6 +32,7 @@ def test_the_commands_and_python_examples_run(tmp_path, monkeypatch, processing)
     header = ",".join([*MEANS, "rock"])
     np.savetxt(tmp_path / "assays.csv", rows, "%.4g", ",", header=header, comments="")
     monkeypatch.chdir(tmp_path)
+    pytest.importorskip("matplotlib").use("Agg")  # or it would open a window of QGIS's Qt
     text = "\n".join(page.read_text() for page in PAGES if page.parent.name != "development")
     commands = re.findall(r"^lithocluster (.+)$", text, re.MULTILINE)
     assert {cli.run(shlex.split(command)) for command in commands} == {0}
