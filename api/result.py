@@ -24,6 +24,7 @@ from ..core.pipeline import dataset as core
 from ..core.wording import percent
 from . import plotting
 from .common import DRIVER, Keywords, is_frame, read_paths
+from .labelled import is_labelled
 from .model import Model, as_model
 from .placement import Placement
 from .written import WrittenRaster
@@ -71,10 +72,16 @@ class Result(core.Result):
             dataset = self._placement().dataset(arrays)
         else:
             index = self._own_frame().index
-            side = index.name or "row"
+            side = "row" if index.name is None else index.name
+            levels = index.to_frame(index=False).items()
+            # An index of several levels becomes a coordinate for each.
+            labels = {
+                side if index.nlevels == 1 else str(name): (side, level.to_numpy())
+                for name, level in levels
+            }
             dataset = import_extra("xarray").Dataset(
                 {name: (("cluster", side)[-a.ndim :], a) for name, a in arrays.items()},
-                {side: index.to_numpy()},
+                labels,
             )
         numbers = np.arange(1, len(self.legend.classes) + 1, dtype=arrays["classes"].dtype)
         names = [re.sub(r"[^\w.+-]+", "_", item.character) for item in self.legend.classes]
@@ -234,12 +241,15 @@ def as_result(result: core.Result, data: Any, dataset: core.Dataset, options: Ke
     """Return core's result as the API's, given the verb's inputs. The run must have ended."""
     values = {field.name: getattr(result, field.name) for field in fields(result)}
     values["model"] = as_model(result.model)
+    records = getattr(dataset, "records", None)
+    if records is not None and is_labelled(data):
+        data = data.to_dataframe()
     paths = read_paths(options, ["output", *MEASURES]) if result.grid else {}
     return Result(
         **values,
         _driver=options.get("driver", DRIVER.default),
         _written=[WrittenRaster.at(name, path) for name, path in paths.items()],
-        _records=getattr(dataset, "records", None),
+        _records=records,
         _fields=(options.get("by_order") and getattr(dataset, "fields", ())) or result.model.layers,
         # A copy, so that sorting the user's table later cannot misplace the classes
         _frame=data.copy() if is_frame(data) else None,

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from affine import Affine
 
 import lithocluster
 from lithocluster.tests.support.labelled import survey_dataset, volume_dataset
@@ -226,6 +227,24 @@ def test_a_geodataframe_keeps_its_index_geometry_and_columns(samples):
     pd.testing.assert_frame_equal(frame[before.columns], before)
     assert frame.cluster_2.tolist() == [1, 1, 1, 2, 2, 2, pd.NA]
     assert result.to_xarray().classes.sel(id=7) == 2
+
+
+def test_a_table_keeps_an_index_of_several_levels_and_the_coordinate_of_a_dataset():
+    holes = pd.DataFrame({"hole": list("AAABBB"), "top": [0, 1, 2] * 2})
+    holes["Zr"] = [90, 95, 92, 210, 205, 208]
+    rows = lithocluster.kmeanstable(holes.set_index(["hole", "top"]), **ROWS).to_xarray()
+    assert rows.classes[rows.hole == "B"].values.tolist() == [2, 2, 2]
+    log = xr.Dataset({"Zr": ("depth", holes.Zr.values)}, {"depth": np.arange(6) + 0.5})
+    assert lithocluster.kmeanstable(log, **ROWS).to_xarray().classes.sel(depth=3.5) == 2
+
+
+def test_a_rotated_grid_is_placed_by_its_transform(survey):
+    transform = Affine(26, 15, 5e5, 15, -26, 7e6)
+    turned = survey.drop_vars(["x", "y"]).rio.write_transform(transform)
+    mapped = lithocluster.kmeans(turned, reference=turned.K, **QUICK).to_xarray()
+    cell = mapped.isel(row=2, column=5)
+    assert (cell.x, cell.y) == (5e5 + 26 * 5.5 + 15 * 2.5, 7e6 + 15 * 5.5 - 26 * 2.5)
+    assert agreement(mapped.classes.values, survey_dataset()[1].values) > 0.999
 
 
 def test_a_table_from_a_file_has_numbers_in_its_fields_and_keeps_its_codes(tmp_path):
