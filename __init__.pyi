@@ -971,6 +971,7 @@ def polygons(
     *,
     min_area: float | None = None,
     silhouette: File | None = None,
+    exact_edges: bool = False,
     output: File | None = None,
     contacts: File | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',

@@ -76,7 +76,7 @@ def style_classes(
 
 
 def style_units(classes: Mapping[int, MapClass], layer: QgsVectorLayer) -> None:
-    """Fill polygons by class number, so that a name is never part of an expression."""
+    """Label polygons, and fill them by class number, so that no name is part of an expression."""
     categories = []
     for number, map_class in classes.items():
         colour = QColor(*map_class.colour).name()
@@ -89,27 +89,27 @@ def style_units(classes: Mapping[int, MapClass], layer: QgsVectorLayer) -> None:
         )
     layer.setRenderer(QgsCategorizedSymbolRenderer("class", categories))
 
+    labels = _buffered_labels("label", _CONTACT, size=8, buffer=0.5)
+    labels.placement = Qgis.LabelPlacement.Horizontal
+    labels.fitInPolygonOnly = True  # or a small unit's label would seem to name its neighbour
+    labels.autoWrapLength = 12
+    labels.multilineAlign = Qgis.LabelMultiLineAlignment.Center
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))
+    layer.setLabelsEnabled(True)
+
 
 def style_contacts(layer: QgsVectorLayer) -> None:
-    """Draw contacts as dark lines with a white casing."""
-    layer.setRenderer(_cased(QgsLineSymbol, _CONTACT, 0.3))
+    """Draw contacts as fine dark lines. A stronger white casing would hide thin dykes."""
+    layer.setRenderer(_cased(QgsLineSymbol, _CONTACT, 0.22, casing_alpha=60))
 
 
 def style_anomalies(layer: QgsVectorLayer) -> None:
     """Outline anomalies, and label each with its rank."""
     layer.setRenderer(_cased(QgsFillSymbol, _ANOMALY, 0.45))
-    text = QgsTextFormat()
-    text.setSize(10)
-    text.setForcedBold(True)
-    text.setColor(QColor(_ANOMALY))
-    text.buffer().setEnabled(True)
-    text.buffer().setSize(0.8)
-    labels = QgsPalLayerSettings()
-    labels.fieldName = "rank"
+    labels = _buffered_labels("rank", _ANOMALY, size=10, buffer=0.8)
     labels.placement = Qgis.LabelPlacement.OutsidePolygons
     labels.dist = 0.8
     labels.placementSettings().setOverlapHandling(Qgis.LabelOverlapHandling.AllowOverlapIfRequired)
-    labels.setFormat(text)
     layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))
     layer.setLabelsEnabled(True)
 
@@ -181,6 +181,20 @@ def style_windows(names: Sequence[str], layer: QgsVectorLayer) -> None:
     timing.setIsActive(True)
 
 
+def _buffered_labels(field: str, colour: str, size: float, buffer: float) -> QgsPalLayerSettings:
+    """Bold text of a size in points, with a white buffer in millimetres."""
+    text = QgsTextFormat()
+    text.setSize(size)
+    text.setForcedBold(True)
+    text.setColor(QColor(colour))
+    text.buffer().setEnabled(True)
+    text.buffer().setSize(buffer)
+    labels = QgsPalLayerSettings()
+    labels.fieldName = field
+    labels.setFormat(text)
+    return labels
+
+
 def _filled(shape: Qgis.GeometryType, colour: QColor) -> QgsSymbol:
     if shape == Qgis.GeometryType.Line:
         return QgsLineSymbol.createSimple({"color": colour.name(), "width": "0.7"})
@@ -204,10 +218,12 @@ def _hollow(shape: Qgis.GeometryType) -> QgsSymbol:
     return QgsMarkerSymbol.createSimple(look | {"name": "cross2", "size": "1.6"})
 
 
-def _cased(kind: type[QgsSymbol], colour: str, width: float) -> QgsSingleSymbolRenderer:
+def _cased(
+    kind: type[QgsSymbol], colour: str, width: float, casing_alpha: int = 200
+) -> QgsSingleSymbolRenderer:
     """A dark line on a white one, which shows over any colours. The width is in millimetres."""
     strokes = [
-        QgsSimpleLineSymbolLayer(QColor(255, 255, 255, 200), width + 0.35),
+        QgsSimpleLineSymbolLayer(QColor(255, 255, 255, casing_alpha), width + 0.35),
         QgsSimpleLineSymbolLayer(QColor(colour), width),
     ]
     for level, stroke in enumerate(strokes):

@@ -14,7 +14,13 @@ from ..core.interpret.anomalies import AnomalySearch
 from ..core.interpret.compare import KnownPoints, KnownPolygons, KnownRaster, known_geology
 from ..core.interpret.naming import Comparison, Naming, compare_classes, name_classes
 from ..core.interpret.rock_table import TextRows
-from ..core.interpret.shapes import DEFAULT_MIN_CELLS, UnitLayers, anomaly_shapes, trace_units
+from ..core.interpret.shapes import (
+    DEFAULT_MIN_CELLS,
+    Drawing,
+    UnitLayers,
+    anomaly_shapes,
+    trace_units,
+)
 from ..core.pipeline.run import Outputs, Run
 from ..core.rasters.export import import_geosoft
 from .common import (
@@ -64,6 +70,7 @@ POLYGON_OPTIONS: tuple[Option, ...] = (
         annotation="float | None",
     ),
     Argument("silhouette", "The silhouette raster of the run that made the classes."),
+    Drawing,
     Argument("output", "The polygons, such as units.gpkg or units.shp.", required=True),
     Argument("contacts", "The lines between them, as another vector file."),
 )
@@ -142,6 +149,7 @@ def polygons(classes: File, **options: Any) -> UnitLayers:
             read_driver(options),
             tracer,
             run,
+            Drawing.from_mapping(options),
         )
         for name, features in (("output", layers.units), ("contacts", layers.contacts)):
             if name in drafts and features is not None:

@@ -1943,7 +1943,11 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Each contact is drawn once, with the classes on its two sides and its length. The edge of the survey is not a contact. Lay the contacts over an input grid to see which of its features they follow. Lines follow the edges of cells, but the length is that of the smooth line that they stand for.</source>
+      <source>Each contact is drawn once, with the classes on its two sides and its length. The edge of the survey is not a contact. Lay the contacts over an input grid to see which of its features they follow.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Lines are smooth curves within about a cell of the cells' edges. Neighbours share them, and each polygon keeps its area. Classes of one name are one unit.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1964,6 +1968,14 @@
     </message>
     <message>
       <source>The silhouette raster of the run that made the classes. Without it, the silhouette field is empty.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Follow the exact edges of cells</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Draws polygons and contacts in steps, along the edges of cells. Otherwise they are smooth curves that enclose the same areas.</source>
       <translation type="unfinished" />
     </message>
     <message>

@@ -14,7 +14,13 @@ from qgis.core import (
 
 from ...core.formats.driver import Layer, load_driver
 from ...core.interpret.anomalies import AnomalySearch
-from ...core.interpret.shapes import DEFAULT_MIN_CELLS, MAX_POLYGONS, anomaly_shapes, trace_units
+from ...core.interpret.shapes import (
+    DEFAULT_MIN_CELLS,
+    MAX_POLYGONS,
+    Drawing,
+    anomaly_shapes,
+    trace_units,
+)
 from ...core.interpret.tracing import MAX_TRACED_CELLS
 from ...core.pipeline.run import Run
 from ..dialog import Dialog
@@ -31,6 +37,7 @@ class PolygonInputs(NamedTuple):
     classes: Layer
     silhouette: Layer | None
     min_area: float | None
+    drawing: Drawing
 
 
 class ClassesToPolygons(Tool[PolygonInputs]):
@@ -48,8 +55,9 @@ class ClassesToPolygons(Tool[PolygonInputs]):
         "run to get its mean silhouette too: that cannot be recovered from the opacity.",
         "Each contact is drawn once, with the classes on its two sides and its length. The edge of "
         "the survey is not a contact. Lay the contacts over an input grid to see which of its "
-        "features they follow. Lines follow the edges of cells, but the length is that of the "
-        "smooth line that they stand for.",
+        "features they follow.",
+        "Lines are smooth curves within about a cell of the cells' edges. Neighbours share them, "
+        "and each polygon keeps its area. Classes of one name are one unit.",
         f"The limits are {MAX_TRACED_CELLS:,} cells and {MAX_POLYGONS:,} polygons.",
     )
     section = "Interpretation"
@@ -79,6 +87,7 @@ class ClassesToPolygons(Tool[PolygonInputs]):
             "The silhouette raster of the run that made the classes. Without it, the silhouette "
             "field is empty.",
         )
+        dialog.add_settings(Drawing)
         kinds = Qgis.ProcessingSourceType
         dialog.add(
             QgsProcessingParameterFeatureSink("OUTPUT", "Units", kinds.VectorPolygon),
@@ -96,11 +105,16 @@ class ClassesToPolygons(Tool[PolygonInputs]):
             arguments.raster("INPUT"),
             arguments.optional_raster("SILHOUETTE"),
             arguments.optional_number("MIN_AREA"),
+            arguments.settings(Drawing),
         )
 
     def run(self, inputs: PolygonInputs, run: Run, results: Results) -> None:
         wanted = results.wants("CONTACTS")
-        layers = trace_units(*inputs, wanted, load_driver("gdal"), qgis_tracer, run)
+        classes, silhouette, min_area, drawing = inputs
+        driver = load_driver("gdal")
+        layers = trace_units(
+            classes, silhouette, min_area, wanted, driver, qgis_tracer, run, drawing
+        )
         units = styled_shapes(layers.units, partial(style_units, layers.legend))
         results.write_shapes("OUTPUT", units, run)
         if layers.contacts is not None:

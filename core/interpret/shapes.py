@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,15 +14,16 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.tracer import Tracer
 from ..formats.vector import Features
-from ..model.classes import MapClass
+from ..model.classes import MapClass, hex_colour
 from ..pipeline.run import Run
 from ..rasters.layer import OpenLayer
-from ..rasters.patches import find_contacts, restore_dykes
+from ..rasters.patches import restore_dykes
+from ..settings import Settings, setting
 from ..style.aux_xml import read_edited_classes
 from .anomalies import SCORES, AnomalySearch, find_anomalies
+from .linework import CellEdges, Linework, SmoothLines
 from .tracing import (
     Ground,
-    joined_lines,
     open_whole,
     outlines,
     read_class_map,
@@ -33,6 +35,21 @@ from .tracing import (
 DEFAULT_MIN_CELLS = 25
 _MOST_CHANGED = 0.2
 MAX_POLYGONS = 250_000
+# A name of more characters would hide the map, so its unit is labelled by number.
+_LONGEST_LABEL = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drawing(Settings):
+    """How polygons and contacts are drawn."""
+
+    exact_edges: bool = setting(
+        False,
+        "Follow the exact edges of cells",
+        "Draws polygons and contacts in steps, along the edges of cells. Otherwise they are "
+        "smooth curves that enclose the same areas.",
+        advanced=False,
+    )
 
 
 @dataclass(frozen=True)
@@ -52,14 +69,19 @@ def trace_units(
     driver: Driver,
     tracer: Tracer,
     run: Run,
+    drawing: Drawing | None = None,
 ) -> UnitLayers:
-    """Turn a class raster into polygons and contacts. `min_area` is in km², if given."""
+    """Turn a class raster into polygons and contacts, which are smooth by default.
+
+    Classes of one name are one unit. `min_area` is in km², if given.
+    """
     if min_area is not None and not min_area >= 0:
         raise SettingError(f"The minimum area (min_area) must be 0 or more, not {min_area!r}.")
     with driver.session():
         units = UnitMap(classes, silhouette, min_area, driver, tracer, run.stage(0, 0.45))
-        polygons = units.polygons(run.feedback.stage(0.45, 0.7))
-        contacts = units.contacts(run.feedback.stage(0.7, 0.9)) if with_contacts else None
+        lines = units.linework(drawing or Drawing(), run.feedback.stage(0.45, 0.65))
+        polygons = units.polygons(lines, run.feedback.stage(0.65, 0.8))
+        contacts = units.contacts(lines, run.feedback.stage(0.8, 0.9)) if with_contacts else None
     return UnitLayers(polygons, contacts, units.legend)
 
 
@@ -86,9 +108,10 @@ class UnitMap:
             if not original.any():
                 raise InputError(f'"{opened.name}" has no cells with a class.')
             self._ground = Ground(opened.grid, driver)
+            classes = read_edited_classes(opened.files, int(original.max()), opened.edits)[1]
+            original = _join_namesakes(original, classes, feedback)
             self._find_patches(original, min_area, feedback)
             values = read_opacity(opened)
-        classes = read_edited_classes(opened.files, int(original.max()), opened.edits)[1]
         self.legend = {n: classes[n - 1] for n in np.unique(self._classes).tolist()}
 
         self._opacity = self._silhouette = np.full(self._patches.count, np.nan)
@@ -101,9 +124,17 @@ class UnitMap:
             if (np.abs(self._silhouette) > 1.001).any():
                 raise InputError(f'"{other.name}" is not a silhouette, which runs from −1 to 1.')
 
-    def polygons(self, feedback: Feedback) -> Features:
-        """Return a polygon for each patch, with its class, area and purity."""
-        geometries = outlines(self._patches.numbers, self._ground.grid, self._tracer, feedback)
+    def linework(self, drawing: Drawing, feedback: Feedback) -> Linework:
+        """Return the lines round the patches."""
+        if drawing.exact_edges:
+            return CellEdges(self._patches, self._ground, self._tracer)
+        return SmoothLines(self._patches, self._ground, feedback)
+
+    def polygons(self, linework: Linework, feedback: Feedback) -> Features:
+        """Return a polygon for each patch, with its class, area, purity, label and colour."""
+        geometries = linework.polygons(feedback)
+        labels = {number: _label(number, unit) for number, unit in self.legend.items()}
+        colours = {number: hex_colour(unit.colour) for number, unit in self.legend.items()}
         columns = {
             "class": (int, self._classes),
             "name": (str, [self.legend[number].character for number in self._classes]),
@@ -111,24 +142,21 @@ class UnitMap:
             "silhouette": (float, self._silhouette),
             "opacity": (float, self._opacity),
             "purity": (float, self._purity),
+            "label": (str, [labels[number] for number in self._classes]),
+            "colour": (str, [colours[number] for number in self._classes]),
         }
         return Features("MultiPolygon", self._ground.grid.crs, geometries, columns)
 
-    def contacts(self, feedback: Feedback) -> Features:
+    def contacts(self, linework: Linework, feedback: Feedback) -> Features:
         """Return a line for each contact, with the classes on its sides and its length."""
-        lines, sides = [], []
-        classes = self._classes.tolist()
-        for first, second, segments in find_contacts(self._patches):
-            feedback.advance(first / len(classes))
-            for line in joined_lines(segments, self._ground.grid, self._tracer):
-                lines.append(line)
-                sides.append(sorted((classes[first - 1], classes[second - 1])))
+        lines, patches, lengths = linework.contacts(feedback)
+        sides = np.sort(self._classes[patches - 1], axis=1).tolist()
         columns = {
             "class_a": (int, [low for low, _ in sides]),
             "class_b": (int, [high for _, high in sides]),
             "name_a": (str, [self.legend[low].character for low, _ in sides]),
             "name_b": (str, [self.legend[high].character for _, high in sides]),
-            self._ground.length_field: (float, self._ground.lengths(lines, self._tracer)),
+            self._ground.length_field: (float, lengths),
         }
         return Features("LineString", self._ground.grid.crs, lines, columns)
 
@@ -165,6 +193,26 @@ class UnitMap:
         )
         if small := int((self._areas < min_cells * np.min(ground.cell_areas) * (1 - 1e-6)).sum()):
             feedback.note(f"Below the minimum, with no neighbour large enough to join: {small:,}.")
+
+
+def _join_namesakes(cells: Integers, classes: Sequence[MapClass], feedback: Feedback) -> Integers:
+    """Return a map in which the classes of one name all have the lowest of their numbers."""
+    lowest: dict[str, int] = {}
+    units = [0]
+    for number, map_class in enumerate(classes, 1):
+        name = map_class.character.strip()
+        units.append(lowest.setdefault(name, number) if name else number)
+    joined = [f"{number} joins {unit}" for number, unit in enumerate(units) if unit != number]
+    if not joined:
+        return cells
+    feedback.note(f"Classes of one name are one unit: {', '.join(joined)}.")
+    return np.array(units, cells.dtype)[cells]
+
+
+def _label(number: int, unit: MapClass) -> str:
+    """Return a unit's name, or its number if that is long or a list such as "high K, low Th"."""
+    name = unit.character
+    return name if 0 < len(name) <= _LONGEST_LABEL and "," not in name else str(number)
 
 
 def _check_silhouette(silhouette: OpenLayer, classes: OpenLayer, driver: Driver) -> None:

@@ -6,6 +6,7 @@ Rasters are read whole, since a polygon can reach across all of one.
 from __future__ import annotations
 
 import struct
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -23,12 +24,13 @@ from ..rasters.coordinates import Coordinates, short_way
 from ..rasters.layer import OpenLayer
 from ..rasters.patches import Patches, find_patches
 from .class_raster import ClassRaster, require_flat
+from .polylines import Polylines
 
 MAX_TRACED_CELLS = 100_000_000
 # WGS 84's equatorial radius in km, and the square of its eccentricity
 _RADIUS, _ECCENTRICITY_SQUARED = 6378.137, 0.00669437999014
 # WKB's codes
-_LINE, _MULTILINE, _MULTIPOLYGON = 2, 5, 6
+_LINE, _POLYGON, _MULTILINE, _MULTIPOLYGON = 2, 3, 5, 6
 _WKB_SEGMENT = np.dtype([("order", "u1"), ("kind", "<u4"), ("points", "<u4"), ("ends", "<f8", 4)])
 
 
@@ -49,12 +51,11 @@ class Ground:
         )
         self._unit = driver.crs_unit(grid.crs).size / 1000 if grid.crs else 1.0
 
-    def lengths(self, lines: Sequence[bytes], tracer: Tracer) -> Floats:
-        """Return the lengths of the smooth lines that cell edges stand for. Steps add up to 41%."""
+    def lengths(self, lines: Sequence[bytes]) -> Floats:
+        """Return the lengths of lines."""
         if not lines:
             return np.empty(0)
-        smooth = (tracer.simplify(line, max(self.grid.cell_size)) for line in lines)
-        vertices = [np.frombuffer(line, "<f8", offset=9).reshape(-1, 2) for line in smooth]
+        vertices = [np.frombuffer(line, "<f8", offset=9).reshape(-1, 2) for line in lines]
         starts = np.vstack([points[:-1] for points in vertices]).T
         steps = np.vstack([points[1:] for points in vertices]).T - starts
         if np.ndim(self.cell_areas):  # the scale varies with latitude
@@ -152,7 +153,25 @@ def outlines(numbers: Integers, grid: Grid, tracer: Tracer, feedback: Feedback) 
     # Cells are joined by their sides only: a ring through a shared corner would be invalid.
     for number, polygon in tracer.polygonize(numbers, grid, feedback):
         parts[number - 1] += [polygon] if _simple_rings(polygon) else tracer.valid_parts(polygon)
-    return [_header(_MULTIPOLYGON, len(pieces)) + b"".join(pieces) for pieces in parts]
+    return [_collection(_MULTIPOLYGON, pieces) for pieces in parts]
+
+
+def ring_polygons(rings: Polylines, patches: Integers, parts: Integers, grid: Grid) -> list[bytes]:
+    """Return a multipolygon for each patch, from what `Boundaries.rings` gives."""
+    polygons: dict[int, dict[int, list[bytes]]] = defaultdict(lambda: defaultdict(list))
+    for patch, part, ring in zip(
+        patches.tolist(), parts.tolist(), _point_lists(rings, grid), strict=True
+    ):
+        polygons[patch][part].append(ring)
+    return [
+        _collection(_MULTIPOLYGON, [_collection(_POLYGON, part) for part in polygon.values()])
+        for polygon in polygons.values()
+    ]
+
+
+def line_strings(lines: Polylines, grid: Grid) -> list[bytes]:
+    """Return lines that are in columns and rows as line strings on the map."""
+    return [struct.pack("<BI", 1, _LINE) + points for points in _point_lists(lines, grid)]
 
 
 def joined_lines(segments: Integers, grid: Grid, tracer: Tracer) -> list[bytes]:
@@ -161,6 +180,20 @@ def joined_lines(segments: Integers, grid: Grid, tracer: Tracer) -> list[bytes]:
     records["order"], records["kind"], records["points"] = 1, _LINE, 2
     records["ends"] = grid.locate(segments.reshape(-1, 2).T.astype(float)).T.reshape(-1, 4)
     return tracer.merge_lines(_header(_MULTILINE, len(records)) + records.tobytes())
+
+
+def _point_lists(lines: Polylines, grid: Grid) -> Iterator[bytes]:
+    """Yield each line's count of points, and their eastings and northings."""
+    # A matrix product may round a point differently in each of the rings that share it.
+    across, down, origin = grid.matrix[:2].T
+    located = lines.points.real[:, None] * across + lines.points.imag[:, None] * down + origin
+    data = located.astype("<f8").tobytes()
+    for first, size in zip(lines.firsts.tolist(), lines.sizes.tolist(), strict=True):
+        yield struct.pack("<I", size) + data[16 * first : 16 * (first + size)]
+
+
+def _collection(kind: int, members: Sequence[bytes]) -> bytes:
+    return _header(kind, len(members)) + b"".join(members)
 
 
 def _header(kind: int, parts: int) -> bytes:

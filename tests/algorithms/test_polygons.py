@@ -114,16 +114,21 @@ def test_a_patch_of_exactly_the_minimum_area_is_kept(trace, area, count):
 
 
 @pytest.mark.parametrize("area", [0, 0.05])
-def test_valid_polygons_tile_a_noisy_map(trace, area):
-    geometries = [each.geometry() for each in trace(speckle(), MIN_AREA=area)[0]]
-    assert all(each.isGeosValid() and each.area() >= area * 1e6 for each in geometries)
-    assert sum(each.area() for each in geometries) == (900 - 16) * 2500
-    assert QgsGeometry.unaryUnion(geometries).area() == (900 - 16) * 2500
+@pytest.mark.parametrize("exact", [False, True])
+def test_valid_polygons_tile_a_noisy_map(trace, area, exact):
+    polygons = trace(speckle(), MIN_AREA=area, EXACT_EDGES=exact)[0]
+    geometries, whole = [each.geometry() for each in polygons], pytest.approx((900 - 16) * 2500)
+    assert all(each.isGeosValid() and round(each.area()) >= area * 1e6 for each in geometries)
+    assert [each.area() / 1e6 for each in geometries] == pytest.approx(
+        [each["area_km2"] for each in polygons]
+    )
+    assert sum(each.area() for each in geometries) == whole
+    assert QgsGeometry.unaryUnion(geometries).area() == whole
 
 
 def test_every_edge_between_classes_is_drawn_once(trace):
     classes = speckle()
-    contacts = trace(classes, MIN_AREA=0)[1]
+    contacts = trace(classes, MIN_AREA=0, EXACT_EDGES=True)[1]
     for low, high in [(1, 2), (1, 3), (2, 3)]:
         edges = sum((c[1:] * c[:-1] == low * high).sum() for c in (classes, classes.T))
         own = [c for c in contacts if (c["class_a"], c["class_b"]) == (low, high)]
@@ -132,9 +137,10 @@ def test_every_edge_between_classes_is_drawn_once(trace):
 
 
 @pytest.mark.parametrize("slope", [1, 0.5, 0.2])
-def test_an_oblique_contact_has_the_length_of_its_line_and_not_of_its_steps(trace, slope):
+@pytest.mark.parametrize("exact", [False, True])
+def test_an_oblique_contact_has_the_length_of_its_line_and_not_of_its_steps(trace, slope, exact):
     row, column = np.indices((140, 100)) + 0.5
-    (contact,) = trace((1 + (row > 20.2 + slope * column)).astype("uint8"))[1]
+    (contact,) = trace((1 + (row > 20.2 + slope * column)).astype("uint8"), EXACT_EDGES=exact)[1]
     assert contact["length_km"] == pytest.approx(5 * np.hypot(1, slope), rel=0.02)
 
 
@@ -228,6 +234,24 @@ def test_a_name_given_in_the_legend_stays_text(trace, tmp_path):
     label, colour = categories(opened(tmp_path / "units.gpkg"))[0]
     assert (label.replace("\u2060", ""), colour) == (f"1 · {name}", "#123456")
     assert "[%" not in label  # which a layout's legend would run
+
+
+def test_classes_of_one_name_are_one_labelled_unit(trace, tmp_path):
+    classes = np.repeat(np.array([[1] * 10 + [3] * 2 + [2] * 10], "uint8"), 10, axis=0)
+    layer = QgsRasterLayer(str(write(tmp_path / "own.tif", classes)))
+    entries = [(1, "#112233", "Granite"), (2, "#445566", "low K, low U"), (3, "#778899", "Granite")]
+    legend = [QgsPalettedRasterRenderer.Class(n, QColor(c), name) for n, c, name in entries]
+    layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, legend))
+    polygons, contacts = trace(layer, OUTPUT=str(tmp_path / "units.gpkg"))
+    assert rows(polygons, "class", "label", "colour", "area_km2", "purity") == [
+        (1, "Granite", "#112233", 0.3, 100),
+        (2, "2", "#445566", 0.25, 100),
+    ]
+    assert rows(contacts, "class_a", "class_b") == [(1, 2)]
+    saved = opened(tmp_path / "units.gpkg")
+    assert categories(saved) == [("1 · Granite", "#112233"), ("2 · low K, low U", "#445566")]
+    assert saved.labelsEnabled()
+    assert saved.labeling().settings().fieldName == "label"
 
 
 def test_both_layers_can_share_a_geopackage(processing, clustered):
@@ -359,7 +383,7 @@ def test_a_sliver_that_a_dyke_cuts_off_joins_its_largest_neighbour(trace):
     polygons = trace(classes)[0]
     assert min(each["area_km2"] for each in polygons) >= 25 * 0.0025
     assert [each["area_km2"] for each in polygons if each["class"] == 2] == [60 * 0.0025]
-    assert sum(each.geometry().area() for each in polygons) == classes.size * 2500
+    assert sum(each.geometry().area() for each in polygons) == pytest.approx(classes.size * 2500)
 
 
 def test_the_search_for_dykes_can_be_cancelled():
@@ -378,7 +402,7 @@ def test_masked_cells_are_no_data():
 @pytest.mark.parametrize("share", [0.1, 0.2, 0.3, 0.4])
 def test_speckle_is_seldom_taken_for_a_dyke(trace, share):
     classes = (1 + (np.random.default_rng(2).random((200, 200)) < share)).astype("uint8")
-    polygons = trace(classes, MIN_AREA=25 * 0.0025)[0]
+    polygons = trace(classes, MIN_AREA=25 * 0.0025, EXACT_EDGES=True)[0]
     chains = [each for each in polygons if each.geometry().constGet().partCount() > 1]
     assert sum(each.geometry().area() for each in chains) < 0.003 * classes.size * 2500
 

@@ -91,7 +91,7 @@ def test_all_three_trace_the_same_polygons_and_contacts(processing, tmp_path, mi
         assert_same_layer(geopandas.read_file(other), geopandas.read_file(qgis))
         assert_same_layer(frame(features), geopandas.read_file(qgis))
     assert frame(layers.units).is_valid.all()
-    assert frame(layers.units).area.sum() == np.count_nonzero(speckle) * 100**2
+    assert frame(layers.units).area.sum() == pytest.approx(np.count_nonzero(speckle) * 100**2)
 
 
 def test_all_three_rank_the_same_anomalies(processing, tmp_path):
