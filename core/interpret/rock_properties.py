@@ -26,6 +26,8 @@ Range = tuple[float, float]
 _DIGITS = r"(?:\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|[.,]\d+)"
 _NUMBER = rf"([-+]?{_DIGITS}(?:e[-+]?\d+)?)"
 _MEASURE = r"%|pp[mb]|g/cm[3³]|g/cc|[kt]g?/m[3³]|(?:ohm|ω)[ .·-]?m|m?s/m|km/s|nt|mgal|si|cps"
+# The verdict on a class that is like none of the units
+NO_FIT = "no unit fits"
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Ranking:
         """The fitting units, or why there is none, as a name for the class."""
         if not self.candidates:
             return "no values to judge"
-        return " or ".join(self.fitting) or "no unit fits"
+        return " or ".join(self.fitting) or NO_FIT
 
 
 def rank_units(

@@ -22,6 +22,7 @@ from ..settings import Settings, setting
 from ..style.aux_xml import read_edited_classes
 from .anomalies import SCORES, AnomalySearch, find_anomalies
 from .linework import CellEdges, Linework, SmoothLines
+from .rock_properties import NO_FIT
 from .tracing import (
     Ground,
     open_whole,
@@ -201,7 +202,8 @@ def _join_namesakes(cells: Integers, classes: Sequence[MapClass], feedback: Feed
     units = [0]
     for number, map_class in enumerate(classes, 1):
         name = map_class.character.strip()
-        units.append(lowest.setdefault(name, number) if name else number)
+        unnamed = name in ("", NO_FIT)  # which does not make two classes alike
+        units.append(number if unnamed else lowest.setdefault(name, number))
     joined = [f"{number} joins {unit}" for number, unit in enumerate(units) if unit != number]
     if not joined:
         return cells

@@ -167,6 +167,15 @@ def test_all_three_name_classes_alike(processing, density, tmp_path):
         assert polygons.values("name") == ["Granite", "Basalt"]
 
 
+def test_classes_that_no_unit_fits_stay_apart(density, tmp_path):
+    classes, named, units = (tmp_path / name for name in ("classes.tif", "named.tif", "rocks.csv"))
+    lithocluster.kmeans(density, clusters=2, spatial=0, output=classes)
+    for row, names in ("Coal,1.2-1.5", ["no unit fits"] * 2), ("Rock,2-4", ["Rock"]):
+        units.write_text(f"unit,density\n{row}\n")
+        lithocluster.nameclasses(classes, units, output=named)
+        assert lithocluster.polygons(named).units.values("name") == names
+
+
 def test_all_three_find_the_same_cells_in_the_same_mask(processing, density, geology, tmp_path):
     package = tmp_path / "project.gpkg"
     geology[:1].to_crs("EPSG:4326").to_file(package, layer="mines")
