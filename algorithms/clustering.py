@@ -33,6 +33,13 @@ _MAP_NAMES = {
     "som": "SOM nodes",
     "lvq": "LVQ classes",
 }
+# What a method is for. The toolbox sorts by title, and these put K-means first.
+_PURPOSES = {
+    "kmeans": "Cluster for a first map",
+    "som": "Cluster for gradual change",
+    "gmm": "Cluster for probabilities",
+    "iwkmeans": "Cluster with learnt weights",
+}
 
 
 class Data(ABC, Generic[InputsT]):
@@ -99,7 +106,9 @@ class FitTool(Tool[FitInputs]):
     def __init__(self, method: type[Method], data: Data[Any]) -> None:
         self.method, self.data = method, data
         self.tool_id = method.name + data.id_suffix
-        self.title = method.title + data.title_suffix
+        purpose = _PURPOSES.get(method.name, "Map known units" if method.supervised else "Cluster")
+        kind = data.title_suffix.strip(" ()")
+        self.title = f"{purpose} ({', '.join(filter(None, [method.title, kind]))})"
         self.section, self.axes, self.icon_name = data.section, data.axes, method.name
         summary = f"{method.title}: puts the data into classes with a similar signature."
         self.about = data.about.get(method.name, (summary, *data.advice))
@@ -114,6 +123,7 @@ class FitTool(Tool[FitInputs]):
             data.add_training(dialog)
         dialog.add_settings(TransformSettings)
         data.add_reading(dialog)
+        dialog.add_layer_table()
         dialog.add_settings(method)
         map_name = _MAP_NAMES.get(method.name, f"{method.title} classes")
         data.add_results(dialog, method, map_name + data.map_suffix)
@@ -165,13 +175,15 @@ class ChooseTool(Tool[ChooseInputs]):
 
     def __init__(self, data: Data[Any]) -> None:
         self.data = data
-        self.tool_id, self.title = "choosek" + data.id_suffix, Sweep.title + data.title_suffix
+        self.tool_id = "choosek" + data.id_suffix
+        self.title = "Find the number of classes" + data.title_suffix
         self.section, self.axes = data.section, data.axes
 
     def define(self, dialog: Dialog) -> None:
         self.data.add_input(dialog)
         dialog.add_settings(TransformSettings)
         self.data.add_reading(dialog)
+        dialog.add_layer_table()
         dialog.add_settings(Sweep)
         dialog.add_summary("Indices", "A row for each number tried.")
         dialog.add_report(by_default=True)
@@ -217,7 +229,7 @@ class ApplyTool(Tool[ApplyInputs]):
     def __init__(self, data: Data[Any]) -> None:
         self.data = data
         self.tool_id = "apply" + data.id_suffix
-        self.title = "Apply a saved model" + data.title_suffix
+        self.title = "Reuse a saved model" + data.title_suffix
         self.section, self.axes = data.section, data.axes
 
     def define(self, dialog: Dialog) -> None:
@@ -225,6 +237,7 @@ class ApplyTool(Tool[ApplyInputs]):
         dialog.add_model_input("A model saved by one of the clustering tools.")
         dialog.add_settings(MatchSettings)
         self.data.add_reading(dialog)
+        dialog.add_layer_table()
         self.data.add_results(dialog, None, "Classes" + self.data.map_suffix)
         dialog.add_summary()
         dialog.add_report()

@@ -32,7 +32,8 @@ class DeriveGrids(Tool[DeriveInputs]):
     """Writes filtered grids and ratios as the bands of one raster."""
 
     tool_id = "derive"
-    title = TITLE
+    title = f"{TITLE} that follow the rocks"
+    section = "Preparation"
     about = (
         "Makes the grids that are worth clustering from magnetics, gravity and radiometrics.",
         "rtp reduces to the pole, which puts magnetic anomalies over their sources. vd is the "

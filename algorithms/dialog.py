@@ -16,6 +16,7 @@ from qgis.core import (
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterString,
 )
+from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..core.pipeline.run import REPORT_OUTPUT, SUMMARY_OUTPUT
 from ..core.settings import Setting, Settings
@@ -24,6 +25,17 @@ from .text import tr
 JSON = "JSON files (*.json)"
 # The source type of any vector layer or table
 ANY_TABLE = Qgis.ProcessingSourceType.Vector
+# In the metadata of the parameter that the desktop shows as a table: those that the table follows
+TABLE_FOLLOWS = "layer_table_follows"
+
+
+class Signals(QObject):
+    """`opening` is emitted just before QGIS builds a tool's dialog."""
+
+    opening = pyqtSignal()
+
+
+signals = Signals()
 
 
 class Dialog:
@@ -58,6 +70,15 @@ class Dialog:
         """Add a parameter for each setting of a group, under its name in capitals."""
         for setting in group.offered(self._axes):
             self.add(_parameter(setting), setting.help, setting.advanced)
+
+    def add_layer_table(self) -> None:
+        """Show TRANSFORMS, or else NAMES, as a table of the layers of the tool's `data`.
+
+        The table follows the parameters that have been added so far.
+        """
+        added = {each.name(): each for each in self._algorithm.parameterDefinitions()}
+        if shown := added.get("TRANSFORMS") or added.get("NAMES"):
+            shown.setMetadata({TABLE_FOLLOWS: list(added)})
 
     def add_model_input(self, help: str) -> None:
         """Add MODEL, a saved model to read."""

@@ -9,11 +9,14 @@ from pathlib import Path
 
 from qgis.core import (
     QgsMapLayer,
+    QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
+    QgsProcessingUtils,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..core.formats.sidecars import TABLE_ENDINGS, is_raster_style, layers_sharing_stem, qml_path
 from .backdrops import show_backdrop
@@ -26,6 +29,15 @@ _WAITING: dict[str, _Styler] = {}
 FILES_LOCK = os.name == "nt"
 # Ends the styles that are written here. QGIS drops it when the user saves one of their own.
 _MARK = b"<!-- Written by LithoCluster for a %s file -->\n"
+
+
+class Signals(QObject):
+    """`loaded` carries each styled result, once Processing has added it to the project."""
+
+    loaded = pyqtSignal(QgsMapLayer)
+
+
+signals = Signals()
 
 
 @dataclass
@@ -52,6 +64,22 @@ class ResultLayers:
         for layer in _project_layers(context):
             if Path(layer_file(layer)) in map(Path, self.tables):
                 layer.reload()
+        # The first raster is the map, which lies over its measures. Vectors are written from the
+        # bottom up, as units and then their contacts.
+        for height, source in enumerate([*reversed(self.rasters), *self.vectors], 1):
+            if context.willLoadLayerOnCompletion(source):
+                context.layerToLoadOnCompletionDetails(source).layerSortKey = height
+
+
+def name_after_files(algorithm: QgsProcessingAlgorithm, context: QgsProcessingContext) -> None:
+    """Have each result that the user saved, and did not name, loaded under its file's name."""
+    labels = {output.description() for output in algorithm.destinationParameterDefinitions()}
+    for source in context.layersToLoadOnCompletion():
+        details = context.layerToLoadOnCompletionDetails(source)
+        file, _, table = source.partition("|layername=")
+        temporary = Path(file).is_relative_to(QgsProcessingUtils.tempFolder(context))
+        if details.name in labels and os.path.isfile(file) and not temporary:
+            details.name, details.forceName = table or Path(file).stem, True
 
 
 def release(paths: Iterable[str], context: QgsProcessingContext) -> str:
@@ -78,6 +106,7 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
     ) -> None:
         self._style(layer)
         layer.triggerRepaint()
+        signals.loaded.emit(layer)
 
 
 def _restyle(

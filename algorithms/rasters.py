@@ -174,7 +174,8 @@ class PrepareStack(Tool[PrepareInputs]):
     """Writes the aligned, transformed layers as one raster."""
 
     tool_id = "prepare"
-    title = "Prepare stack"
+    title = "Stack the layers as they would be clustered"
+    section = "Preparation"
     about = (
         "Writes the layers as one raster, aligned and transformed as they would be clustered.",
         "Use it to check what a transform or the sphering does, or to hand a clean stack to "
@@ -187,6 +188,7 @@ class PrepareStack(Tool[PrepareInputs]):
         dialog.add_settings(StackSettings)
         dialog.add_settings(TransformSettings)
         self.data.add_reading(dialog)
+        dialog.add_layer_table()
         dialog.add_raster(
             "OUTPUT",
             "Prepared stack",
@@ -216,6 +218,7 @@ class ImportGeosoft(Tool[GeosoftInputs]):
 
     tool_id = "importgeosoft"
     title = "Import Geosoft grid"
+    section = "Preparation"
     about = (
         "Turns a Geosoft (Oasis montaj) .grd file, which QGIS cannot open, into a raster layer.",
         "The result is a GeoTIFF in the grid's real units, with dummies as no data. Nothing is "

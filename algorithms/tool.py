@@ -24,14 +24,25 @@ from ..core.pipeline.run import Run
 from ..core.redaction import redact_arguments
 from . import packages
 from .backdrops import find_dem, make_backdrop
-from .dialog import Dialog
+from .dialog import Dialog, signals
 from .inputs import Arguments, Parameters
-from .loading import ResultLayers
+from .loading import ResultLayers, name_after_files
 from .manual import help_url
 from .outputs import Results, check_outputs
 from .text import tr
 
 InputsT = TypeVar("InputsT")
+# The toolbox's heading for each section. It sorts them, so they are numbered in order of use.
+HEADINGS = {
+    "Preparation": "1. Prepare rasters (optional)",
+    "Rasters": "2. Cluster rasters",
+    "Interpretation": "3. Interpret the map",
+    "Delivery": "4. Share the map",
+    "3D grids": "5. Models in 3D",
+    "Tables": "6. Samples and drillholes",
+    "Seismic": "7. Seismic",
+    "Set-up": "Set-up",
+}
 
 
 class Tool(ABC, Generic[InputsT]):
@@ -44,6 +55,7 @@ class Tool(ABC, Generic[InputsT]):
     title: str
     # The help, in paragraphs. The first is the one-line summary.
     about: tuple[str, ...]
+    # A key of HEADINGS
     section = "Rasters"
     tags: tuple[str, ...] = (
         "cluster",
@@ -103,7 +115,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return tr(self.tool.title)
 
     def group(self) -> str:
-        return tr(self.tool.section)
+        return tr(HEADINGS[self.tool.section])
 
     def groupId(self) -> str:
         return self.tool.section.lower().replace("-", "").replace(" ", "")
@@ -125,6 +137,10 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
         self.tool.define(Dialog(self, self.tool.axes))
+
+    def createCustomParametersWidget(self, parent: Any = None) -> None:
+        """QGIS builds its usual dialog, to which the desktop then adds the table of layers."""
+        signals.opening.emit()
 
     def checkParameterValues(
         self, parameters: Parameters, context: QgsProcessingContext
@@ -170,6 +186,7 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> Parameters:
         """On the main thread: style the results."""
         self._layers.show(context, feedback)
+        name_after_files(self, context)
         return {}
 
     def _run_tool(self, arguments: Arguments, feedback: QgsProcessingFeedback) -> Parameters:

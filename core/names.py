@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
 from itertools import count
 
 from .errors import InputError, ModelError, SettingError
@@ -96,6 +97,14 @@ def chosen_names(defaults: Sequence[str], text: str) -> list[str]:
     return chosen
 
 
+def suggestion(name: str, names: Iterable[str]) -> str:
+    """Return a sentence, after a space, that offers the nearest of the names, if any is near."""
+    known = {name_key(option): option for option in names}
+    key = name_key(name)
+    nearest = get_close_matches(key, known, 1) or [k for k in known if k.startswith(key)]
+    return f' Did you mean "{known[nearest[0]]}"?' if nearest else ""
+
+
 def name_key(name: str) -> str:
     """Return the key by which names match: the same whatever their case or Unicode form."""
     return unicodedata.normalize("NFC", unjoined(name)).casefold()
@@ -127,7 +136,10 @@ def find_field(name: str, columns: Collection[str]) -> str:
         if len(matches) > 1:
             raise InputError(f'"{name}" could be any of {quoted(matches)}. Give its full name.')
         return matches[0]
-    raise InputError(f'There is no field "{name}". The fields are {quoted(list(columns))}.')
+    raise InputError(
+        f'There is no field "{name}". The fields are {quoted(list(columns))}.'
+        + suggestion(name, columns)
+    )
 
 
 def matching_fields(name: str, columns: Collection[str]) -> list[str]:

@@ -19,7 +19,7 @@ from .package import ROOT
 def tool_texts(algorithm: Algorithm) -> Iterator[str]:
     """Yield every text of a tool's dialog."""
     tool = algorithm.tool
-    yield from (tool.title, tool.section, *tool.about)
+    yield from (tool.title, algorithm.group(), *tool.about)
     for parameter in algorithm.parameterDefinitions():
         yield from (parameter.description(), parameter.help())
         if isinstance(parameter, QgsProcessingParameterEnum):

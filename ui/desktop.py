@@ -6,19 +6,23 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProject
+from qgis.core import QgsApplication, QgsMapLayer, QgsProcessingModelAlgorithm, QgsProject
 from qgis.gui import QgisInterface
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QDockWidget, QMenu, QToolButton
 
+from ..algorithms import loading
+from ..algorithms.inputs import layer_file
 from ..algorithms.text import tr
 from ..algorithms.tool import load_icon
+from ..core.formats.sidecars import model_sidecar_path
 from .demo import Demo
 from .explorer.dock import Explorer
 from .explorer.fade import Looks
 from .install_offer import InstallOffer
+from .layer_table.dialogs import LayerTables
 from .manual import Manual
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -39,9 +43,22 @@ class Desktop:
         self._demo = Demo(iface, self._offer)
         self._menu = Menu(iface, self._explorer, self._demo.open, self._manual.open)
         self._demo.opened.connect(self._menu.show_explorer)
+        self._tables = LayerTables(iface.mainWindow())
+        self._introduced = False
+        loading.signals.loaded.connect(self._introduce_explorer)
+
+    def _introduce_explorer(self, layer: QgsMapLayer) -> None:
+        """Open the dock on the first map that is made. If the user closes it, it stays closed."""
+        file = layer_file(layer)
+        if not self._introduced and file and model_sidecar_path(Path(file)).is_file():
+            self._introduced = True
+            self._iface.setActiveLayer(layer)
+            self._menu.show_explorer()
 
     def close(self) -> None:
         """Stop their work, and remove them from QGIS."""
+        loading.signals.loaded.disconnect(self._introduce_explorer)
+        self._tables.close()
         self._demo.close()
         self._menu.close()
         self._manual.close()

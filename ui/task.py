@@ -18,13 +18,19 @@ class Task(QgsTask):
     """A function that runs in the background, in QGIS's list of tasks.
 
     `result` is what it returned. `error` stays None if it succeeds or is cancelled. Unless it is
-    `expendable`, QGIS asks before it quits on a task.
+    `expendable`, QGIS asks before it quits on a task. A `hidden` one is not listed.
     """
 
     def __init__(
-        self, title: str, work: Callable[[Feedback], Any], expendable: bool = False
+        self,
+        title: str,
+        work: Callable[[Feedback], Any],
+        expendable: bool = False,
+        hidden: bool = False,
     ) -> None:
         flags = QgsTask.Flag.CanCancel
+        if hidden:
+            flags |= QgsTask.Flag.Hidden | QgsTask.Flag.Silent
         super().__init__(title, flags | QgsTask.Flag.CancelWithoutPrompt if expendable else flags)
         self._work = work
         self.result: Any = None

@@ -60,7 +60,7 @@ class ClassesToPolygons(Tool[PolygonInputs]):
         "and each polygon keeps its area. Classes of one name are one unit.",
         f"The limits are {MAX_TRACED_CELLS:,} cells and {MAX_POLYGONS:,} polygons.",
     )
-    section = "Interpretation"
+    section = "Delivery"
     tags = (*Tool.tags, "polygonize", "vectorize", "sieve", "contact", "boundary", "unit")
 
     def define(self, dialog: Dialog) -> None:

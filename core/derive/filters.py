@@ -10,7 +10,7 @@ from ..errors import SettingError
 from ..formats.units import ratio_unit
 from ..lengths import metres_in
 from ..limits import MAX_LAYERS
-from ..names import given_names, matching_fields, one_line
+from ..names import given_names, matching_fields, one_line, suggestion
 from ..wording import quoted
 
 PLAIN_FILTERS = ("rtp", "vd", "thd", "tilt", "as", "keep")
@@ -127,5 +127,8 @@ def _find_layer(name: str, names: Sequence[str]) -> str:
     name = name.strip().strip('"')
     matches = matching_fields(name, names)
     if len(matches) != 1:
-        raise SettingError(f'The filters name "{name}", but the layers are {quoted(names)}.')
+        raise SettingError(
+            f'The filters name "{name}", but the layers are {quoted(names)}.'
+            + suggestion(name, names)
+        )
     return matches[0]

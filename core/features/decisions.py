@@ -13,6 +13,13 @@ from ..wording import aligned_rows, listed, percent
 _MOST_ROWS = 40
 
 
+def decision(name: str, steps: Mapping[str, Sequence[str]], left_out: Mapping[str, str]) -> str:
+    """Return how a layer is used, or why it is not."""
+    if name in left_out:
+        return f"left out: {left_out[name]}"
+    return ", ".join(steps.get(name, ())) or "as it is"
+
+
 def log_decisions(
     sample: Sample,
     units: Mapping[str, str],
@@ -22,10 +29,10 @@ def log_decisions(
 ) -> None:
     """Log each layer of the sample with its `steps`, and then the reason for each other layer."""
     rows = [
-        (name, units.get(name, ""), percent(share), ", ".join(steps.get(name, ())) or "as it is")
+        (name, units.get(name, ""), percent(share), decision(name, steps, left_out))
         for name, share in zip(sample.names, sample.missing, strict=True)
     ]
-    rows += [(name, units.get(name, ""), "", f"left out: {why}") for name, why in left_out.items()]
+    rows += [(name, units.get(name, ""), "", decision(name, steps, left_out)) for name in left_out]
     if len(rows) > _MOST_ROWS:
         alike = defaultdict(list)
         for row in rows:

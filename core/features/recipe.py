@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from ..errors import SettingError
-from ..names import given_names, matching_fields, name_key
+from ..names import given_names, matching_fields, name_key, suggestion
 from ..settings import Settings, setting
 from ..wording import quoted
 
@@ -146,10 +146,8 @@ def read_recipe(
 ) -> Recipe:
     """Parse the text of the transforms for layers with these names, or raise a `SettingError`."""
     instructions = []
-    text = preparation.transforms.translate(_QUOTES).replace("\ufeff", "").replace("：", ":")
-    for line in re.findall(r'(?:"[^"\r\n]*"|[^;\r\n])+', text):
-        line = re.sub(r"(?<=[\w)])\s+#\s[^:]*$", "", line).strip()
-        if line and not line.startswith("#"):
+    for line, _ in map(split_comment, recipe_lines(preparation.transforms)):
+        if line:
             subjects, colon, steps = line.rpartition(":")
             if not (colon and subjects.strip() and steps.strip(" ,")):
                 raise SettingError(
@@ -157,9 +155,21 @@ def read_recipe(
                     f'"{names[0]}: log".'
                 )
             layers = _match_layers(subjects, names)
-            instructions += [Instruction(*step, layers) for step in _parse_steps(steps, line)]
+            instructions += [Instruction(*step, layers) for step in parse_steps(steps, line)]
     units = dict.fromkeys(names, "") | dict(units or {})
     return Recipe(tuple(instructions), preparation.keep_spikes, units=units)
+
+
+def recipe_lines(text: str) -> list[str]:
+    """Split the text of the transforms at line ends and semicolons."""
+    text = text.translate(_QUOTES).replace("\ufeff", "").replace("：", ":")
+    return [line.strip() for line in re.findall(r'(?:"[^"\r\n]*"|[^;\r\n])+', text)]
+
+
+def split_comment(line: str) -> tuple[str, str]:
+    """Return what a line asks for, and the comment that ends it. Either may be empty."""
+    comment = re.search(r"^#.*|(?<=[\w)])\s+#\s[^:]*$", line)
+    return (line[: comment.start()], comment[0]) if comment else (line, "")
 
 
 def _match_layers(subjects: str, names: Sequence[str]) -> tuple[str, ...]:
@@ -178,6 +188,7 @@ def _match_layers(subjects: str, names: Sequence[str]) -> tuple[str, ...]:
         if not matches:
             raise SettingError(
                 f'The transforms name "{subject}", but the layers are {quoted(names)}.'
+                + suggestion(subject, names)
             )
         layers += matches
     return tuple(dict.fromkeys(layers))
@@ -188,7 +199,8 @@ def _matches_pattern(pattern: str, name: str) -> bool:
     return fnmatchcase(name, re.sub(r"([\[?])", r"[\1]", pattern))
 
 
-def _parse_steps(text: str, line: str) -> list[tuple[str, tuple[float, ...]]]:
+def parse_steps(text: str, line: str) -> list[tuple[str, tuple[float, ...]]]:
+    """Return the word and numbers of each step in a text. An error quotes its whole `line`."""
     text = unicodedata.normalize("NFKC", text).lower()
     for spelling, meaning in _SPELLINGS.items():
         text = re.sub(spelling, meaning, text)

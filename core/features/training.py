@@ -54,7 +54,7 @@ def fit_transforms(
     sample: Sample, recipe: Recipe, feedback: Feedback
 ) -> tuple[Transforms, TrainingData]:
     """Fit the transforms that were asked for and the automatic ones, and apply them."""
-    logarithms = _automatic_logarithms(sample, recipe)
+    logarithms = automatic_logarithms(sample, recipe)
     instructions = [*(Instruction("log", (), (name,)) for name in logarithms), *recipe.instructions]
     _log_recipe(sample, recipe, logarithms, feedback)
     steps: list[Step] = []
@@ -123,7 +123,7 @@ def _read_patch(
     return values[row].reshape(block.mask.shape), block.locations().reshape(-1, *block.mask.shape)
 
 
-def _automatic_logarithms(sample: Sample, recipe: Recipe) -> dict[str, str]:
+def automatic_logarithms(sample: Sample, recipe: Recipe) -> dict[str, str]:
     """Return the reason for each layer that needs a logarithm which the user did not ask for."""
     decided = recipe.layers_with("none", "log", "asinh", "normal", "angle", "detrend", *LOG_RATIOS)
     alone = np.isnan(sample.neighbours).all()
@@ -139,13 +139,19 @@ def _automatic_logarithms(sample: Sample, recipe: Recipe) -> dict[str, str]:
     }
 
 
-def _log_recipe(
-    sample: Sample, recipe: Recipe, logarithms: Mapping[str, str], feedback: Feedback
-) -> None:
+def describe_steps(recipe: Recipe, logarithms: Mapping[str, str]) -> dict[str, list[str]]:
+    """Return in words the steps of each layer that has any, given the `automatic_logarithms`."""
     steps = {name: [f"in logarithm, as it {reason}"] for name, reason in logarithms.items()}
     for instruction in recipe.instructions:
         for name in instruction.layers if instruction.word not in ("none", "use", "skip") else ():
             steps.setdefault(name, []).append(str(instruction))
+    return steps
+
+
+def _log_recipe(
+    sample: Sample, recipe: Recipe, logarithms: Mapping[str, str], feedback: Feedback
+) -> None:
+    steps = describe_steps(recipe, logarithms)
     log_decisions(sample, recipe.units, steps, recipe.left_out, feedback)
     if logarithms:
         name = next(iter(logarithms))

@@ -83,6 +83,10 @@ class OpenDataset(ABC, Generic[SourceT]):
     ambiguous: Collection[str] = ()
     units: Mapping[str, str] = MappingProxyType({})
 
+    def origins(self) -> Sequence[object]:
+        """Return for each layer what identifies it, whichever others are given with it."""
+        return self.names
+
     @abstractmethod
     def source(self, transforms: TransformSettings) -> tuple[SourceT, Recipe]:
         """Return the layers to fit on, and the recipe by which they are to be transformed."""

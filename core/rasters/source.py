@@ -131,6 +131,10 @@ class OpenRasters(OpenDataset[RasterStack]):
             blank_zero_borders(bands, feedback)
         return self._stack(bands, recipe.periods, self._dataset.alignment, feedback), recipe
 
+    def origins(self) -> Sequence[object]:
+        """Return the source and number of each band, as its name can depend on the others."""
+        return [(str(self._given[band.layer].source), band.number) for band in self._bands]
+
     def stack_of(self, names: Collection[str]) -> RasterStack:
         """Return the stack of the bands with these names, whatever they hold."""
         bands = [band for band in self._bands if band.name in names]

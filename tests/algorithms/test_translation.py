@@ -62,7 +62,9 @@ def test_the_template_has_each_text_once_and_no_translation(template):
     messages = list(ElementTree.parse(template).iter("message"))
     sources = [message.findtext("source") for message in messages]
     assert len(sources) == len(set(sources))
-    assert {"Sphered K-means", "3D grids", "Volume in km³", "Open Demo Survey"} <= set(sources)
+    assert {"Rank anomalies", "5. Models in 3D", "Volume in km³", "Open Demo Survey"} <= set(
+        sources
+    )
     assert not any(message.findtext("translation") for message in messages)
 
 
@@ -84,7 +86,7 @@ def test_ids_and_defaults_do_not_change_with_the_language(qgis, translated):
         identity(tool) for tool in tools(qgis, "lithocluster")
     ]
     groups = {tool.group(): tool.groupId() for tool in tools(qgis, "translated")}
-    assert (groups["«Rasters»"], groups["«3D grids»"]) == ("rasters", "3dgrids")
+    assert (groups["«2. Cluster rasters»"], groups["«5. Models in 3D»"]) == ("rasters", "3dgrids")
 
 
 def test_unloading_takes_the_translation_away(translated):

@@ -196,4 +196,4 @@ def test_the_tools_have_help_and_few_parameters(qgis, tool):
     parameters, advanced = tool.parameterDefinitions(), Qgis.ProcessingParameterFlag.Advanced
     assert sum(not (p.isDestination() or p.flags() & advanced) for p in parameters) <= 4
     assert all(each.help() for each in parameters)
-    assert tool.group() == "Interpretation"
+    assert tool.groupId() == "interpretation"

@@ -152,6 +152,20 @@ def demo(seen, open_demo):
     seen["new project"] = tree()
 
 
+def first_runs(seen, grid):
+    """Whether the dock is open after each of two runs, before which it was closed."""
+    import processing
+
+    dock = window.findChild(QDockWidget, "LithoClusterExplorer")
+    seen["dock after runs"] = []
+    for name in ("first", "second"):
+        dock.hide()
+        given = {"INPUT": [grid], "CLUSTERS": 2, "SPATIAL": 0, "OUTPUT": str(HERE / f"{name}.tif")}
+        processing.runAndLoadResults("lithocluster:kmeans", given)
+        seen["dock after runs"].append(dock.isVisible())
+    project.clear()
+
+
 def steps(seen):
     window.resize(1400, 850)
     pyplugin_installer.instance().installFromZipFile(str(HERE / "plugin.zip"))
@@ -179,6 +193,7 @@ def steps(seen):
     seen["copied"] = [path.name for path in models]
 
     demo(seen, actions["Open Demo Survey"])
+    first_runs(seen, next(path for path in files() if path.endswith("K.tif")))
     actions["Manual"].trigger()
     seen["manual"] = shown("ManualWindow").view.page.name
 

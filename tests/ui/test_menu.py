@@ -43,14 +43,19 @@ def seen(tmp_path_factory):
 
 def test_the_menu_and_the_button_offer_the_same_entries(seen):
     assert seen["entries"] == [
-        *("Open Demo Survey", "Class Explorer", "Sphered K-means…", "IW k-means++…"),
-        *("Self-organising map…", "Example Models", "Manual"),
+        *("Open Demo Survey", "Class Explorer", "Cluster for a first map (Sphered K-means)…"),
+        "Cluster with learnt weights (IW k-means++)…",
+        *("Cluster for gradual change (Self-organising map)…", "Example Models", "Manual"),
     ]
     assert seen["button"]
 
 
 def test_the_dock_is_hidden_until_it_is_asked_for(seen):
     assert seen["dock"] == [False, True]
+
+
+def test_the_dock_opens_after_a_first_run_but_not_against_the_users_will(seen):
+    assert seen["dock after runs"] == [True, False]
 
 
 def test_each_main_tool_opens_its_dialog_whose_help_button_opens_the_manual(seen):

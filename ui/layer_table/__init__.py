@@ -1,0 +1,1 @@
+"""The table of layers in the dialogs, which edits the parameters TRANSFORMS and NAMES."""
