@@ -21,6 +21,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 from ..core.formats.sidecars import TABLE_ENDINGS, is_raster_style, layers_sharing_stem, qml_path
 from .backdrops import show_backdrop
 from .inputs import layer_file
+from .raster_inputs import is_file
 
 Style = Callable[[QgsMapLayer], None]
 
@@ -78,7 +79,7 @@ def name_after_files(algorithm: QgsProcessingAlgorithm, context: QgsProcessingCo
         details = context.layerToLoadOnCompletionDetails(source)
         file, _, table = source.partition("|layername=")
         temporary = Path(file).is_relative_to(QgsProcessingUtils.tempFolder(context))
-        if details.name in labels and os.path.isfile(file) and not temporary:
+        if details.name in labels and is_file(file) and not temporary:
             details.name, details.forceName = table or Path(file).stem, True
 
 

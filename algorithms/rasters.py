@@ -174,7 +174,7 @@ class PrepareStack(Tool[PrepareInputs]):
     """Writes the aligned, transformed layers as one raster."""
 
     tool_id = "prepare"
-    title = "Stack the layers as they would be clustered"
+    title = "Prepare stack to check or export"
     section = "Preparation"
     about = (
         "Writes the layers as one raster, aligned and transformed as they would be clustered.",

@@ -172,7 +172,7 @@ def _add_new_model(dialog: Dialog, label: str) -> None:
     dialog.add_file(
         "OUTPUT_MODEL",
         "New model",
-        'The model with its new classes, for "Apply a saved model" or a further revision.',
+        'The model with its new classes, for "Reuse a saved model" or a further revision.',
         JSON,
     )
     dialog.add_summary()

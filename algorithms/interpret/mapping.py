@@ -150,7 +150,7 @@ class RankAnomalies(Tool[AnomalyInputs]):
     def define(self, dialog: Dialog) -> None:
         dialog.add(
             QgsProcessingParameterRasterLayer("INPUT", "Distance"),
-            "The distance output of a clustering tool, or of Apply a saved model.",
+            "The distance output of a clustering tool, or of Reuse a saved model.",
         )
         dialog.add_settings(AnomalySearch)
         polygons = Qgis.ProcessingSourceType.VectorPolygon

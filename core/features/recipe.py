@@ -160,10 +160,14 @@ def read_recipe(
     return Recipe(tuple(instructions), preparation.keep_spikes, units=units)
 
 
+def plain_marks(text: str) -> str:
+    """Return the text with the plain quotes and colons for which word processors put others."""
+    return text.translate(_QUOTES).replace("\ufeff", "").replace("：", ":")
+
+
 def recipe_lines(text: str) -> list[str]:
     """Split the text of the transforms at line ends and semicolons."""
-    text = text.translate(_QUOTES).replace("\ufeff", "").replace("：", ":")
-    return [line.strip() for line in re.findall(r'(?:"[^"\r\n]*"|[^;\r\n])+', text)]
+    return [line.strip() for line in re.findall(r'(?:"[^"\r\n]*"|[^;\r\n])+', plain_marks(text))]
 
 
 def split_comment(line: str) -> tuple[str, str]:

@@ -23,7 +23,7 @@ FINGERPRINT_FORMAT = "lithocluster-fingerprint"
 # Version 2 added a model's "domains", so a file of version 1 reads as it is.
 VERSION = 2
 _USES = {
-    FORMAT: 'cells or samples. Use "Apply a saved model" (apply, apply3d or applytable)',
+    FORMAT: 'cells or samples. Use "Reuse a saved model" (apply, apply3d or applytable)',
     PROFILE_FORMAT: 'depth profiles. Use "Apply a saved model to profiles" (applyprofiles)',
     FINGERPRINT_FORMAT: 'seismic noise. Use "Classify seismic noise" (classifynoise)',
 }

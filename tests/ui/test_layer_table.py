@@ -11,6 +11,7 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QComboBox, QMainWindow
 
+from lithocluster.algorithms import packages
 from lithocluster.tests.support.every_tool import parameters
 from lithocluster.tests.support.surveys import write_all
 from lithocluster.ui.layer_table.dialogs import LayerTables
@@ -28,7 +29,7 @@ READY = "Double-click"
 
 
 def wait(until):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 30
     while not until():
         assert time.monotonic() < deadline
         QTest.qWait(10)
@@ -39,8 +40,8 @@ def column(table, number):
 
 
 def settle(table, words=READY):
-    table.say("")
-    wait(lambda: words in table.message.text())
+    wait(lambda: table.message.text() not in ("", "Reading…"))
+    assert words in table.message.text()
 
 
 def texts(dialog):
@@ -122,6 +123,15 @@ def test_a_mistyped_name_is_shown_with_the_nearest_and_its_text_is_kept(open_dia
     assert table.text.isVisible() and texts(dialog)[1] == "Rez: log; # mine"
 
 
+def test_without_the_packages_the_table_says_so_and_keeps_the_text(
+    open_dialog, layers, monkeypatch
+):
+    monkeypatch.setitem(packages.PACKAGES, "gneiss", ("gneiss", "1"))
+    dialog, table = open_dialog("kmeans", {"INPUT": layers, "TRANSFORMS": "Res: log"})
+    settle(table, "lacks: gneiss")
+    assert table.text.isVisible() and texts(dialog)[1] == "Res: log"
+
+
 def test_names_for_a_saved_model_follow_their_layers(open_dialog, layers):
     dialog, table = open_dialog("apply", {"INPUT": layers[:2], "NAMES": "a, b"})
     settle(table)
@@ -132,7 +142,12 @@ def test_names_for_a_saved_model_follow_their_layers(open_dialog, layers):
 
 @pytest.mark.parametrize("tool", ["kmeans3d", "kmeanstable", "lvqtable", "choosek", "prepare"])
 def test_every_kind_of_data_has_its_histograms(tool, open_dialog, inputs):
-    _, table = open_dialog(tool, parameters(tool, inputs))
+    given = parameters(tool, inputs)
+    dialog, table = open_dialog(tool, given)
+    if tool == "kmeans3d":  # QGIS keeps files that are no layers only if they are picked by hand
+        files = dialog.mainWidget().wrappers["INPUT"]
+        files.parameterValue = lambda: given["INPUT"]
+        files.widgetValueHasChanged.emit(files)
     settle(table)
     assert sum(table.grid.item(0, HISTOGRAM).data(Qt.ItemDataRole.UserRole)) > 20
 

@@ -159,7 +159,7 @@ class Explorer(QgsDockWidget):
         else:
             text = tr(
                 "Select a map of classes in the Layers panel to explore it.\n\n"
-                "To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoCluster."
+                "To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster."
             )
         self.message.setText(text)
 

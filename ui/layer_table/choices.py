@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 from ...core.errors import SettingError
-from ...core.features.recipe import parse_steps, recipe_lines, split_comment
+from ...core.features.recipe import parse_steps, plain_marks, recipe_lines, split_comment
 from ...core.features.transforms import KINDS
 from ...core.names import given_names, name_key, one_line
 
@@ -86,7 +86,7 @@ class Choices:
     def rename(self, row: int, name: str) -> None:
         """Rename a layer in both texts. A blank restores its own name."""
         names = self.layer_names()
-        old, new = names[row], one_line(name.replace('"', "")) or self.layers[row][1]
+        old, new = names[row], one_line(plain_marks(name).replace('"', "")) or self.layers[row][1]
         if name_key(new) in map(name_key, names[:row] + names[row + 1 :]):
             raise SettingError(f'Another layer is called "{new}". The names must all differ.')
         self._write_names([*names[:row], new, *names[row + 1 :]])
@@ -104,7 +104,8 @@ class Choices:
         # The last word on whether a layer is used counts, so that one always goes at the end.
         waiting, last = ([], new) if words == USE else (new, [])
         for index, line in enumerate(lines):
-            own, steps = _own_steps(line, name), []
+            own = _own_steps(line, name)
+            steps: list[str] = []
             for step in own:
                 if step.split()[0] in words:
                     steps, waiting = steps + waiting, []

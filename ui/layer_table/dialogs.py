@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingException, QgsProject
 from qgis.gui import QgsAbstractProcessingParameterWidgetWrapper, QgsProcessingParametersWidget
@@ -16,6 +16,7 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from qgis.PyQt.QtWidgets import QWidget
 
+from ...algorithms import packages
 from ...algorithms.clustering import FitTool
 from ...algorithms.dialog import TABLE_FOLLOWS, signals
 from ...algorithms.inputs import Arguments
@@ -32,7 +33,7 @@ from ...core.pipeline.run import Run
 from ..task import Task
 from .table import LayerTable
 
-Wrapper = QgsAbstractProcessingParameterWidgetWrapper
+Wrapper: TypeAlias = QgsAbstractProcessingParameterWidgetWrapper
 # Milliseconds without a change before the layers are read again
 _PAUSE = 300
 # The room that the parameters need with a table among them
@@ -153,6 +154,7 @@ class _Follower(QObject):
             choices.leave_selection()
             self._write_texts()
             self._table.show_previews({})
+            self._table.say(tr("Reading…"))
         self._listed &= name in ("NAMES", "TRANSFORMS", "KEEP_SPIKES", *_SAMPLING)
         self.refresh_soon(0 if name == "INPUT" else _PAUSE)
 
@@ -198,6 +200,7 @@ class _Follower(QObject):
 
     def _work(self, arguments: Arguments) -> Callable[[Feedback], Any]:
         """Read the parameters here, on the main thread, and return the rest of the work."""
+        packages.require()
         _refuse_virtual_rasters(arguments)
         data = cast(FitTool, self._algorithm.tool).data
         job: Callable[..., Any] = list_layers
