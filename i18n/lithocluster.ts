@@ -7,7 +7,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Interpretation</source>
+      <source>3. Interpret the map</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -35,7 +35,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The distance output of a clustering tool, or of Apply a saved model.</source>
+      <source>The distance output of a clustering tool, or of Reuse a saved model.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -91,11 +91,11 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Apply a saved model</source>
+      <source>Reuse a saved model</source>
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Rasters</source>
+      <source>2. Cluster rasters</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -275,11 +275,11 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Apply a saved model (3D)</source>
+      <source>Reuse a saved model (3D)</source>
       <translation type="unfinished" />
     </message>
     <message>
-      <source>3D grids</source>
+      <source>5. Models in 3D</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -511,7 +511,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Tables</source>
+      <source>6. Samples and drillholes</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -627,7 +627,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Apply a saved model (table)</source>
+      <source>Reuse a saved model (table)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -695,7 +695,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Seismic</source>
+      <source>7. Seismic</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -899,7 +899,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Choose the number of clusters</source>
+      <source>Find the number of classes</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1063,7 +1063,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Choose the number of clusters (3D)</source>
+      <source>Find the number of classes (3D)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1071,7 +1071,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Choose the number of clusters (table)</source>
+      <source>Find the number of classes (table)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1263,7 +1263,11 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Derive grids</source>
+      <source>Derive grids that follow the rocks</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>1. Prepare rasters (optional)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1316,6 +1320,10 @@
     </message>
     <message>
       <source>A named band for each filter, in order.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cluster for probabilities (Gaussian mixture)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1415,7 +1423,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Gaussian mixture (3D)</source>
+      <source>Cluster for probabilities (Gaussian mixture, 3D)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1431,7 +1439,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Gaussian mixture (table)</source>
+      <source>Cluster for probabilities (Gaussian mixture, table)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1519,7 +1527,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The model with its new classes, for "Apply a saved model" or a further revision.</source>
+      <source>The model with its new classes, for "Reuse a saved model" or a further revision.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1623,6 +1631,10 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Cluster with learnt weights (IW k-means++)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Groups cells into classes, and learns how much each layer helps to separate them.</source>
       <translation type="unfinished" />
     </message>
@@ -1655,7 +1667,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>IW k-means++ (3D)</source>
+      <source>Cluster with learnt weights (IW k-means++, 3D)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1663,7 +1675,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>IW k-means++ (table)</source>
+      <source>Cluster with learnt weights (IW k-means++, table)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1676,6 +1688,10 @@
     </message>
     <message>
       <source>IW k-means++ classes of samples</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cluster for a first map (Sphered K-means)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1699,7 +1715,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Sphered K-means (3D)</source>
+      <source>Cluster for a first map (Sphered K-means, 3D)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1707,7 +1723,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Sphered K-means (table)</source>
+      <source>Cluster for a first map (Sphered K-means, table)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1719,7 +1735,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Learning vector quantisation</source>
+      <source>Map known units (Learning vector quantisation)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1843,7 +1859,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Learning vector quantisation (table)</source>
+      <source>Map known units (Learning vector quantisation, table)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1931,6 +1947,10 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>4. Share the map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Turns a class raster into named, coloured polygons and the contact lines between them.</source>
       <translation type="unfinished" />
     </message>
@@ -1995,7 +2015,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Prepare stack</source>
+      <source>Prepare stack to check or export</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2235,7 +2255,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Self-organising map</source>
+      <source>Cluster for gradual change (Self-organising map)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2295,7 +2315,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Self-organising map (3D)</source>
+      <source>Cluster for gradual change (Self-organising map, 3D)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2303,7 +2323,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Self-organising map (table)</source>
+      <source>Cluster for gradual change (Self-organising map, table)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2607,7 +2627,7 @@ To remove the packages, close QGIS and delete the folder &lt;i&gt;lithocluster&l
     <message>
       <source>Select a map of classes in the Layers panel to explore it.
 
-To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoCluster.</source>
+To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2860,6 +2880,78 @@ To make one, choose Sphered K-means or Open Demo Survey in Plugins ▸ LithoClus
     </message>
     <message>
       <source>The installation failed: {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Reading layers</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Double-click a cell to change it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Choose the data above to see each layer here.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Virtual rasters are not previewed. The tool runs, with any transforms as text.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Shown after its transforms. As read: {:.4g} to {:.4g} {}. Missing: {}.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Text</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show the transforms as a script gives them.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Name</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Unit</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Histogram</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Transform</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Weight</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>As Ratios</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Select rows to compare by their ratios (clr).</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>As One</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Select rows that count as one layer (group).</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Used</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>automatic</source>
       <translation type="unfinished" />
     </message>
     <message>
