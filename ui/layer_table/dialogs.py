@@ -111,6 +111,7 @@ class _Follower(QObject):
         above = wrappers.get("FIELDS", wrappers["INPUT"]).wrappedWidget()
         layout = above.parentWidget().layout()
         layout.insertWidget(layout.indexOf(above) + 1, table)
+        table.show()
         for name, wrapper in self._others.items():
             wrapper.widgetValueHasChanged.connect(self._other_changed)
             if name in ("TRANSFORMS", "NAMES"):
