@@ -17,6 +17,8 @@ __version__ = "1.0.0"
 _OTHER_NAMES = {
     "api.model": "Model",
     "api.result": "Result",
+    "api.stored": "open_result",
+    "core.interpret.stored": "StoredResult",
     "core.feedback": "Feedback",
     "core.errors": "LithoClusterError LithoClusterWarning",
     "core.interpret.compare": "compare_labels",

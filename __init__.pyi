@@ -20,6 +20,7 @@ from .api.seismic import AttributeSection
 from .api.seismic import Files
 from .api.seismic import Fingerprint
 from .api.seismic import NoiseResult
+from .api.stored import open_result
 from .api.tables import Choice
 from .api.volumes import Volumes
 from .core.errors import LithoClusterError
@@ -31,6 +32,7 @@ from .core.interpret.compare import compare_labels
 from .core.interpret.rock_properties import RockUnit
 from .core.interpret.rock_properties import rank_units
 from .core.interpret.rock_table import read_rock_units
+from .core.interpret.stored import StoredResult
 from .core.rasters.patches import find_contacts
 from .core.rasters.patches import find_patches
 from collections.abc import Sequence
@@ -47,6 +49,7 @@ __all__ = [
     'Model',
     'Result',
     'RockUnit',
+    'StoredResult',
     'anomalies',
     'apply',
     'apply3d',
@@ -68,6 +71,7 @@ __all__ = [
     'gmm3d',
     'gmmtable',
     'group',
+    'grouptable',
     'importgeosoft',
     'iwkmeans',
     'iwkmeans3d',
@@ -78,6 +82,7 @@ __all__ = [
     'lvq',
     'lvqtable',
     'nameclasses',
+    'open_result',
     'polygons',
     'prepare',
     'profiles',
@@ -90,14 +95,16 @@ __all__ = [
     'som3d',
     'somtable',
     'subdivide',
+    'subdividetable',
     'trainnoise',
 ]
 
 def classFactory(iface: Any) -> Any: ...
 
 def anomalies(
-    distance: File,
+    distance: File | None = None,
     *,
+    result: File | None = None,
     top_percent: float = 1.0,
     min_cells: int = 4,
     max_count: int = 25,
@@ -107,16 +114,17 @@ def anomalies(
     threads: int = 0,
     feedback: Feedback | None = None,
 ) -> Features:
-    """Outline and rank the places that fit no class, from the `distance` raster of a clustering.
+    """Outline and rank the places that fit no class, from a `result` or its `distance` raster.
 
     A field of the result is `result.values("score")`, and
     `GeoDataFrame.from_features(result, crs=result.crs)` gives a GeoDataFrame.
     """
 
 def apply(
-    layers: Rasters,
-    model: Model | File,
+    layers: Rasters | None = None,
+    model: Model | File | None = None,
     *,
+    result: File | None = None,
     by_order: bool = False,
     cell_size: float = 0.0,
     smooth: bool = False,
@@ -125,6 +133,9 @@ def apply(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     silhouette: File | None = None,
@@ -146,9 +157,10 @@ def apply(
     """
 
 def apply3d(
-    files: Volumes,
-    model: Model | File,
+    files: Volumes | None = None,
+    model: Model | File | None = None,
     *,
+    result: File | None = None,
     by_order: bool = False,
     mesh: File | None = None,
     dem: File | None = None,
@@ -212,9 +224,10 @@ def applyprofiles(
     """
 
 def applytable(
-    table: Any,
-    model: Model | File,
+    table: Any = None,
+    model: Model | File | None = None,
     *,
+    result: File | None = None,
     by_order: bool = False,
     fields: str | Sequence[str] | None = None,
     ratios: str = '',
@@ -257,6 +270,7 @@ def attributes(
 def body3d(
     levels: File,
     *,
+    result: File | None = None,
     classes: str = '',
     dem_unit: Literal['auto', 'm', 'ft'] = 'auto',
     dem: File | None = None,
@@ -294,6 +308,9 @@ def choosek(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     summary: File | None = None,
     report: File | None = None,
@@ -397,11 +414,13 @@ def compare(
     known: Any = None,
     class_field: str | None = None,
     *,
+    result: File | None = None,
     known_raster: File | None = None,
     elevation_field: str | None = None,
     depth_field: str | None = None,
     table: File | None = None,
     output: File | None = None,
+    disagreement: File | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     threads: int = 0,
     feedback: Feedback | None = None,
@@ -426,6 +445,9 @@ def derive(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     threads: int = 0,
     feedback: Feedback | None = None,
@@ -442,8 +464,9 @@ def derive(
     """
 
 def gmm(
-    layers: Rasters,
+    layers: Rasters | None = None,
     *,
+    result: File | None = None,
     clusters: int = 0,
     spatial: float = 1.0,
     seed: int = 0,
@@ -464,6 +487,9 @@ def gmm(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     silhouette: File | None = None,
@@ -484,8 +510,9 @@ def gmm(
     """
 
 def gmm3d(
-    files: Volumes,
+    files: Volumes | None = None,
     *,
+    result: File | None = None,
     clusters: int = 0,
     spatial: float = 0.0,
     seed: int = 0,
@@ -537,8 +564,9 @@ def gmm3d(
     """
 
 def gmmtable(
-    table: Any,
+    table: Any = None,
     *,
+    result: File | None = None,
     clusters: int = 0,
     seed: int = 0,
     sample_size: int = 50000,
@@ -567,12 +595,13 @@ def gmmtable(
     """
 
 def group(
-    layers: Rasters,
-    model: Model | File,
+    layers: Rasters | None = None,
+    model: Model | File | None = None,
     *,
     groups: str = '',
     clusters: int = 0,
     solid: bool = False,
+    result: File | None = None,
     by_order: bool = False,
     cell_size: float = 0.0,
     smooth: bool = False,
@@ -581,6 +610,9 @@ def group(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     silhouette: File | None = None,
@@ -597,10 +629,35 @@ def group(
     threads: int = 0,
     feedback: Feedback | None = None,
 ) -> Result:
-    """Merge a model's classes or nodes into groups, and map the groups over the rasters.
+    """Merge a result's classes or nodes into groups. It may be a map, a 3D model or a table.
 
-    `layers` and `model` are as in `apply`. List the groups, as in `groups="1-4, 13-16: fluid"`, or
-    give their number as `clusters`.
+    Give the `result`, or else `layers` and `model` as in `apply`. List the groups, as in
+    `groups="1-4, 13-16: fluid"`, or give their number as `clusters`.
+    """
+
+def grouptable(
+    table: Any = None,
+    model: Model | File | None = None,
+    *,
+    groups: str = '',
+    clusters: int = 0,
+    solid: bool = False,
+    result: File | None = None,
+    by_order: bool = False,
+    fields: str | Sequence[str] | None = None,
+    ratios: str = '',
+    preset: Literal['none', 'basalt', 'basalt-elements'] = 'none',
+    min_values: int = 0,
+    output: File | None = None,
+    summary: File | None = None,
+    report: File | None = None,
+    output_model: File | None = None,
+    threads: int = 0,
+    feedback: Feedback | None = None,
+) -> Result:
+    """Merge the classes or nodes of a table into groups, as `group` does.
+
+    Give the `result`, or else `table` and `model` as in `applytable`.
     """
 
 def importgeosoft(
@@ -616,8 +673,9 @@ def importgeosoft(
     """
 
 def iwkmeans(
-    layers: Rasters,
+    layers: Rasters | None = None,
     *,
+    result: File | None = None,
     clusters: int = 0,
     spatial: float = 1.0,
     seed: int = 0,
@@ -637,6 +695,9 @@ def iwkmeans(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     silhouette: File | None = None,
@@ -655,8 +716,9 @@ def iwkmeans(
     """
 
 def iwkmeans3d(
-    files: Volumes,
+    files: Volumes | None = None,
     *,
+    result: File | None = None,
     clusters: int = 0,
     spatial: float = 0.0,
     seed: int = 0,
@@ -705,8 +767,9 @@ def iwkmeans3d(
     """
 
 def iwkmeanstable(
-    table: Any,
+    table: Any = None,
     *,
+    result: File | None = None,
     clusters: int = 0,
     seed: int = 0,
     sample_size: int = 50000,
@@ -734,8 +797,9 @@ def iwkmeanstable(
     """
 
 def kmeans(
-    layers: Rasters,
+    layers: Rasters | None = None,
     *,
+    result: File | None = None,
     clusters: int = 0,
     spatial: float = 1.0,
     seed: int = 0,
@@ -756,6 +820,9 @@ def kmeans(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     silhouette: File | None = None,
@@ -783,8 +850,9 @@ def kmeans(
     """
 
 def kmeans3d(
-    files: Volumes,
+    files: Volumes | None = None,
     *,
+    result: File | None = None,
     clusters: int = 0,
     spatial: float = 0.0,
     seed: int = 0,
@@ -836,8 +904,9 @@ def kmeans3d(
     """
 
 def kmeanstable(
-    table: Any,
+    table: Any = None,
     *,
+    result: File | None = None,
     clusters: int = 0,
     seed: int = 0,
     sample_size: int = 50000,
@@ -895,6 +964,9 @@ def lvq(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     distance: File | None = None,
@@ -954,6 +1026,7 @@ def nameclasses(
     classes: File,
     units: File | TextRows,
     *,
+    result: File | None = None,
     table: File | None = None,
     output: File | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
@@ -969,6 +1042,7 @@ def nameclasses(
 def polygons(
     classes: File,
     *,
+    result: File | None = None,
     min_area: float | None = None,
     silhouette: File | None = None,
     exact_edges: bool = False,
@@ -1000,6 +1074,9 @@ def prepare(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     threads: int = 0,
     feedback: Feedback | None = None,
@@ -1045,6 +1122,7 @@ def section3d(
     line: ArrayLike,
     output: File,
     *,
+    result: File | None = None,
     exaggeration: float = 1.0,
     dem_unit: Literal['auto', 'm', 'ft'] = 'auto',
     crs: object = None,
@@ -1060,9 +1138,10 @@ def section3d(
     """
 
 def similar(
-    layers: Rasters,
-    targets: Any,
+    layers: Rasters | None = None,
+    targets: Any = None,
     *,
+    result: File | None = None,
     seed: int = 0,
     sample_size: int = 50000,
     scaling: Literal['sphere', 'sphere-all', 'zscore', 'robust', 'none'] = 'sphere',
@@ -1075,6 +1154,9 @@ def similar(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     distance: File | None = None,
@@ -1093,6 +1175,7 @@ def slice3d(
     levels: File,
     output: File,
     *,
+    result: File | None = None,
     measure: Literal['depth', 'elevation'] = 'depth',
     at: float = 0.0,
     dem_unit: Literal['auto', 'm', 'ft'] = 'auto',
@@ -1108,8 +1191,9 @@ def slice3d(
     """
 
 def som(
-    layers: Rasters,
+    layers: Rasters | None = None,
     *,
+    result: File | None = None,
     columns: int = 0,
     rows: int = 0,
     spatial: float = 1.0,
@@ -1128,6 +1212,9 @@ def som(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     distance: File | None = None,
@@ -1145,8 +1232,9 @@ def som(
     """
 
 def som3d(
-    files: Volumes,
+    files: Volumes | None = None,
     *,
+    result: File | None = None,
     columns: int = 0,
     rows: int = 0,
     seed: int = 0,
@@ -1192,8 +1280,9 @@ def som3d(
     """
 
 def somtable(
-    table: Any,
+    table: Any = None,
     *,
+    result: File | None = None,
     columns: int = 0,
     rows: int = 0,
     seed: int = 0,
@@ -1220,12 +1309,13 @@ def somtable(
     """
 
 def subdivide(
-    layers: Rasters,
-    model: Model | File,
+    layers: Rasters | None = None,
+    model: Model | File | None = None,
     *,
     clusters: int = 0,
     class_number: int = 1,
     seed: int = 0,
+    result: File | None = None,
     by_order: bool = False,
     cell_size: float = 0.0,
     smooth: bool = False,
@@ -1234,6 +1324,9 @@ def subdivide(
     reference: Raster | None = None,
     extent: Sequence[float] | None = None,
     mask: Any = None,
+    exclude: Any = None,
+    mask_raster: Raster | None = None,
+    exclude_raster: Raster | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     output: File | None = None,
     silhouette: File | None = None,
@@ -1250,9 +1343,35 @@ def subdivide(
     threads: int = 0,
     feedback: Feedback | None = None,
 ) -> Result:
-    """Split the class `class_number` of a model into `clusters` classes, and map the result.
+    """Split the class `class_number` of a map, a 3D model or a table into `clusters` classes.
 
-    `layers` and `model` are as in `apply`. The other classes stay as they are.
+    Give the `result`, or else `layers` and `model` as in `apply`. The other classes stay as they
+    are.
+    """
+
+def subdividetable(
+    table: Any = None,
+    model: Model | File | None = None,
+    *,
+    clusters: int = 0,
+    class_number: int = 1,
+    seed: int = 0,
+    result: File | None = None,
+    by_order: bool = False,
+    fields: str | Sequence[str] | None = None,
+    ratios: str = '',
+    preset: Literal['none', 'basalt', 'basalt-elements'] = 'none',
+    min_values: int = 0,
+    output: File | None = None,
+    summary: File | None = None,
+    report: File | None = None,
+    output_model: File | None = None,
+    threads: int = 0,
+    feedback: Feedback | None = None,
+) -> Result:
+    """Split one class of a table, as `subdivide` does.
+
+    Give the `result`, or else `table` and `model` as in `applytable`.
     """
 
 def trainnoise(

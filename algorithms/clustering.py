@@ -14,15 +14,20 @@ from qgis.core import (
 )
 
 from ..core.features.recipe import TransformSettings
+from ..core.formats.driver import load_driver
+from ..core.interpret.rerun import follow_fit, follow_saved
+from ..core.interpret.stored import StoredResult
 from ..core.methods import METHODS, Method
 from ..core.methods.sweep import Sweep
-from ..core.pipeline.clustering import MatchSettings, apply_model, choose_k, cluster
+from ..core.model.model import Model
+from ..core.pipeline.clustering import Follow, MatchSettings, apply_model, choose_k, cluster
 from ..core.pipeline.dataset import Dataset, Result
 from ..core.pipeline.run import MODEL_OUTPUT, Run
 from ..core.validity.choose_k import choice_table
 from .dialog import JSON, Dialog
 from .inputs import Arguments
 from .outputs import Results
+from .stored import add_result, read_replaced, read_result, read_saved
 from .tool import InputsT, Tool
 
 # What a method's map is called, where that is not its title and "classes"
@@ -81,11 +86,16 @@ class Data(ABC, Generic[InputsT]):
     def read(self, arguments: Arguments, training: bool = False) -> InputsT:
         """Return the values of those parameters, on the main thread."""
 
+    def read_like(self, arguments: Arguments, stored: StoredResult | None) -> InputsT:
+        """Return the same, completed from the result that was given, if any."""
+        inputs: Any = self.read(arguments)
+        return stored.dataset(load_driver("gdal"), inputs) if stored else inputs
+
     def name_outputs(self, inputs: InputsT, results: Results) -> None:
         """Change any of `results.paths` that should be named after an input."""
 
     @abstractmethod
-    def dataset(self, inputs: InputsT, run: Run, model: Path | None = None) -> Dataset:
+    def dataset(self, inputs: InputsT, run: Run, model: Model | Path | None = None) -> Dataset:
         """Return the data for core. `model` is a saved one whose layers will be found by name."""
 
     def write(self, inputs: InputsT, result: Result, run: Run, results: Results) -> None:
@@ -93,11 +103,13 @@ class Data(ABC, Generic[InputsT]):
 
 
 class FitInputs(NamedTuple):
-    """What `Data.read` gave, and the settings of a fit."""
+    """What `Data.read` gave, the settings of a fit, and any results that it follows or replaces."""
 
     data: Any
     method: Method
     transforms: TransformSettings
+    earlier: StoredResult | None = None
+    replaced: StoredResult | None = None
 
 
 class FitTool(Tool[FitInputs]):
@@ -121,6 +133,16 @@ class FitTool(Tool[FitInputs]):
         data.add_input(dialog)
         if method.supervised:
             data.add_training(dialog)
+        else:
+            dialog.make_optional("INPUT")
+            add_result(
+                dialog,
+                "Its data, masks and transforms are used unless you give others, and the classes "
+                "that match keep its numbers, colours and names.",
+                "Earlier result, to run again",
+                table=not data.axes,
+                advanced=True,
+            )
         dialog.add_settings(TransformSettings)
         data.add_reading(dialog)
         dialog.add_layer_table()
@@ -135,18 +157,24 @@ class FitTool(Tool[FitInputs]):
             dialog.add_output(kind(figure.name, figure.label))
 
     def read(self, arguments: Arguments) -> FitInputs:
-        return FitInputs(
-            self.data.read(arguments, training=self.method.supervised),
-            arguments.settings(self.method),
-            arguments.settings(TransformSettings),
-        )
+        transforms, earlier = arguments.settings(TransformSettings), None
+        if self.method.supervised:
+            data = self.data.read(arguments, training=True)
+        else:
+            earlier = read_result(arguments)
+            data = self.data.read_like(arguments, earlier)
+            transforms = earlier.transforms(transforms) if earlier else transforms
+        method = arguments.settings(self.method)
+        return FitInputs(data, method, transforms, earlier, read_replaced(arguments))
 
     def name_outputs(self, inputs: FitInputs, results: Results) -> None:
         self.data.name_outputs(inputs.data, results)
 
     def run(self, inputs: FitInputs, run: Run, results: Results) -> None:
         dataset = self.data.dataset(inputs.data, run)
-        result = cluster(dataset, inputs.method, inputs.transforms, run.stage(*self.data.stage))
+        follow = follow_fit(inputs.earlier, inputs.replaced, load_driver("gdal"), run)
+        stage = run.stage(*self.data.stage)
+        result = cluster(dataset, inputs.method, inputs.transforms, stage, follow)
         self.data.write(inputs.data, result, run, results)
         results.write_table("SUMMARY", result.summary, run)
         for figure in self.method.figures:
@@ -207,11 +235,31 @@ class ChooseTool(Tool[ChooseInputs]):
 
 
 class ApplyInputs(NamedTuple):
-    """What `Data.read` gave, a saved model, and how their layers are matched."""
+    """What `Data.read` gave, a saved model, and how their layers are matched.
+
+    `sources` has the path of any result that gave the model. `follow` keeps what was typed for the
+    result that is replaced.
+    """
 
     data: Any
-    model: Path
+    model: Model | Path
     matching: MatchSettings
+    sources: list[str]
+    follow: Follow | None
+
+
+def read_saved_inputs(data: Data[Any], arguments: Arguments, other_area: bool) -> ApplyInputs:
+    """Read the data, and the model of RESULT or MODEL. Data that are given may be an
+    `other_area`, which the result's grid and masks do not concern."""
+    stored = read_result(arguments)
+    alone = other_area and arguments.parameters.get("INPUT")
+    return ApplyInputs(
+        data.read_like(arguments, None if alone else stored),
+        read_saved(arguments, stored),
+        arguments.settings(MatchSettings),
+        [str(stored.path)] if stored else [],
+        follow_saved(read_replaced(arguments), load_driver("gdal")),
+    )
 
 
 class ApplyTool(Tool[ApplyInputs]):
@@ -233,8 +281,14 @@ class ApplyTool(Tool[ApplyInputs]):
         self.section, self.axes = data.section, data.axes
 
     def define(self, dialog: Dialog) -> None:
+        add_result(
+            dialog,
+            "Its model is applied, with your names and colours. With no data, it is made again.",
+            table=not self.data.axes,
+        )
         self.data.add_input(dialog, "The data to classify, named as when the model was fitted.")
-        dialog.add_model_input("A model saved by one of the clustering tools.")
+        dialog.make_optional("INPUT")
+        dialog.add_model_input("In place of a result: a model saved by a clustering tool.")
         dialog.add_settings(MatchSettings)
         self.data.add_reading(dialog)
         dialog.add_layer_table()
@@ -243,17 +297,16 @@ class ApplyTool(Tool[ApplyInputs]):
         dialog.add_report()
 
     def read(self, arguments: Arguments) -> ApplyInputs:
-        return ApplyInputs(
-            self.data.read(arguments), arguments.path("MODEL"), arguments.settings(MatchSettings)
-        )
+        return read_saved_inputs(self.data, arguments, other_area=True)
 
     def name_outputs(self, inputs: ApplyInputs, results: Results) -> None:
         self.data.name_outputs(inputs.data, results)
 
     def run(self, inputs: ApplyInputs, run: Run, results: Results) -> None:
-        data, model, matching = inputs
+        data, model, matching, sources, follow = inputs
+        run.staging.protect(sources)
         dataset = self.data.dataset(data, run, None if matching.by_order else model)
-        result = apply_model(dataset, model, matching, run.stage(*self.data.stage))
+        result = apply_model(dataset, model, matching, run.stage(*self.data.stage), follow=follow)
         self.data.write(data, result, run, results)
         results.write_table("SUMMARY", result.summary, run)
 

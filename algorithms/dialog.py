@@ -61,6 +61,11 @@ class Dialog:
             parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
         self._algorithm.addParameter(parameter)
 
+    def make_optional(self, name: str) -> None:
+        """Let a parameter that has been added be left blank."""
+        parameter = self._algorithm.parameterDefinition(name)
+        parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Optional)
+
     def add_output(self, output: QgsProcessingOutputDefinition) -> None:
         """Add a result that has no parameter, such as a number."""
         output.setDescription(tr(output.description()))
@@ -80,9 +85,13 @@ class Dialog:
         if shown := added.get("TRANSFORMS") or added.get("NAMES"):
             shown.setMetadata({TABLE_FOLLOWS: list(added)})
 
-    def add_model_input(self, help: str) -> None:
-        """Add MODEL, a saved model to read."""
-        self.add(QgsProcessingParameterFile("MODEL", "Model", fileFilter=JSON), help)
+    def add_model_input(self, help: str, advanced: bool = False) -> None:
+        """Add MODEL, a saved model to read in place of a result's."""
+        self.add(
+            QgsProcessingParameterFile("MODEL", "Model", optional=True, fileFilter=JSON),
+            help,
+            advanced,
+        )
 
     def add_raster(self, name: str, label: str, help: str, optional: bool = False) -> None:
         """Add a raster output. An optional one is only written if it is asked for."""

@@ -49,6 +49,7 @@ from ..core.model.classes import name_from_label
 from ..core.names import one_line
 from ..core.redaction import public_layer_name
 from ..core.settings import SettingsT
+from ..core.style.legend_rows import is_numbered
 from ..core.wording import quoted
 from .raster_inputs import VIRTUAL, is_file, save_virtual_raster, virtual_raster_sources
 from .text_encoding import decoded_source
@@ -126,7 +127,7 @@ class Arguments:
     def files_or_layers(self, name: str) -> Iterator[str | QgsMapLayer]:
         """Yield the items of a list of files, for which a script may give layers or their ids."""
         given, project = self.parameters.get(name), self.context.project()
-        for item in given if isinstance(given, list | tuple) else [given]:
+        for item in given if isinstance(given, list | tuple) else [given] if given else []:
             if isinstance(item, QgsMapLayer):
                 yield item
                 continue
@@ -165,6 +166,9 @@ class Arguments:
             return Layer(self.parameters[name])
         if layer is None:
             raise InputError(self.algorithm.invalidRasterError(self.parameters, name))
+        # A layer that was loaded for this run alone has a default legend, and not the user's.
+        if layer.project() is None and isinstance(self.parameters.get(name), str):
+            return replace(plain_layer(layer), edits={})
         return plain_layer(layer)
 
     def optional_raster(self, name: str) -> Layer | None:
@@ -174,7 +178,7 @@ class Arguments:
     def rasters(self, name: str) -> list[Layer]:
         """Return a list of rasters. A file that QGIS does not open as one is left to core."""
         given, rasters = self.parameters.get(name), []
-        for item in given if isinstance(given, list) else [given]:
+        for item in given if isinstance(given, list) else [given] if given else []:
             layers = self.algorithm.parameterAsLayerList({name: item}, name, self.context)
             if is_file(item) and not any(isinstance(layer, QgsRasterLayer) for layer in layers):
                 rasters.append(Layer(str(item)))
@@ -329,7 +333,7 @@ def plain_layer(layer: QgsMapLayer) -> Layer:
             if provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)
         ),
         options,
-        _edits(layer),
+        legend_edits(layer),
     )
 
 
@@ -431,18 +435,15 @@ def plain_value(value: object) -> object:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def _edits(layer: QgsRasterLayer) -> Edits:
-    """Classes as the user sees them, which may have been renamed or recoloured since."""
+def legend_edits(layer: QgsRasterLayer) -> Edits:
+    """Return the classes as the user sees them, which may have been renamed or recoloured since."""
     renderer = layer.renderer()
     rows = palette_rows(layer)
     if renderer is not None and renderer.type() == "singlebandpseudocolor":
         # A 3D model, whose rows start with their numbers
         items = renderer.legendSymbologyItems()
-        rows = [
-            (n, label, colour)
-            for n, (label, colour) in enumerate(items, 1)
-            if label.startswith(f"{n} · ")
-        ]
+        ours = is_numbered([label for label, _ in items])
+        rows = [(n, label, colour) for n, (label, colour) in enumerate(items, 1) if ours]
     return {
         int(value): (one_line(name_from_label(label)), colour.getRgb()[:3])
         for value, label, colour in rows

@@ -22,6 +22,7 @@ from ..core.features.recipe import TransformSettings
 from ..core.formats.driver import load_driver
 from ..core.formats.geojson import mask_polygons
 from ..core.methods import Method
+from ..core.model.model import Model
 from ..core.pipeline.dataset import Dataset, NameSettings
 from ..core.pipeline.run import Run
 from ..core.rasters.alignment import REGION, AlignmentSettings, Region
@@ -119,6 +120,9 @@ class RasterData(Data[RasterDataset]):
             "reference": RasterParameter,
             "extent": QgsProcessingParameterExtent,
             "mask": partial(QgsProcessingParameterFeatureSource, types=polygons),
+            "exclude": partial(QgsProcessingParameterFeatureSource, types=polygons),
+            "mask_raster": RasterParameter,
+            "exclude_raster": RasterParameter,
         }
         for name, (label, help) in REGION.items():
             dialog.add(kinds[name](name.upper(), label, optional=True), help, advanced=True)
@@ -140,11 +144,16 @@ class RasterData(Data[RasterDataset]):
     def read(self, arguments: Arguments, training: bool = False) -> RasterDataset:
         layers = arguments.rasters("INPUT")
         mask, mask_crs = arguments.shapes("MASK")
+        exclude, exclude_crs = arguments.shapes("EXCLUDE")
         region = Region(
             arguments.optional_raster("REFERENCE"),
             *arguments.extent("EXTENT"),
             mask_polygons(mask) if mask else [],
             mask_crs,
+            exclude=mask_polygons(exclude) if exclude else [],
+            exclude_crs=exclude_crs,
+            mask_raster=arguments.optional_raster("MASK_RASTER"),
+            exclude_raster=arguments.optional_raster("EXCLUDE_RASTER"),
         )
         dataset = RasterDataset(
             layers,
@@ -158,7 +167,9 @@ class RasterData(Data[RasterDataset]):
         known = known_shapes(arguments.source("TRAINING"), arguments.text("CLASS_FIELD"), "", "")
         return replace(dataset, training=known)
 
-    def dataset(self, inputs: RasterDataset, run: Run, model: Path | None = None) -> Dataset:
+    def dataset(
+        self, inputs: RasterDataset, run: Run, model: Model | Path | None = None
+    ) -> Dataset:
         return inputs
 
 

@@ -19,6 +19,7 @@ from qgis.core import (
 from ..core.formats.driver import load_driver
 from ..core.formats.voxels.base import VoxelSettings
 from ..core.methods import Method
+from ..core.model.model import Model
 from ..core.pipeline.dataset import Dataset, NameSettings
 from ..core.pipeline.run import Run
 from ..core.volumes.opening import VolumeFiles
@@ -110,7 +111,9 @@ class VolumeData(Data[VolumeDataset]):
             ending = Path(str(inputs.files.models[0].source)).suffix
             results.paths[name] = results.paths[name].removesuffix(_ANY_FORMAT) + ending
 
-    def dataset(self, inputs: VolumeDataset, run: Run, model: Path | None = None) -> Dataset:
+    def dataset(
+        self, inputs: VolumeDataset, run: Run, model: Model | Path | None = None
+    ) -> Dataset:
         return inputs
 
 

@@ -24,6 +24,7 @@ _VERBS = {
     "profiles": ["profiles", "applyprofiles"],
     "rasters": ["kmeans", "iwkmeans", "gmm", "som", "lvq", "apply", "choosek", "prepare"],
     "revise": ["group", "subdivide"],
+    "revise_tables": ["grouptable", "subdividetable"],
     "sections": ["slice3d", "section3d", "body3d"],
     "seismic": ["attributes", "trainnoise", "classifynoise"],
     "tables": [

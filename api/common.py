@@ -65,6 +65,9 @@ MODEL: Argument = Argument("model", MODEL_OUTPUT[1])
 SUMMARY: Argument = Argument("summary", f"{SUMMARY_OUTPUT[1]} As CSV.")
 REPORT: Argument = Argument("report", REPORT_OUTPUT[1])
 
+# For a verb whose first argument is a finished map
+THE_MAP: Argument = Argument("result", "Another name for the first argument.")
+
 
 def file_arguments(outputs: Mapping[str, tuple[str, str]]) -> list[Argument]:
     """Describe files that are declared as name: (label, help)."""

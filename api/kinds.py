@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import SettingError
 from ..core.features.recipe import TransformSettings
+from ..core.interpret.rerun import follow_fit, follow_saved, replaced_result
+from ..core.interpret.stored import StoredResult
 from ..core.methods import METHODS, Method
 from ..core.methods.sweep import Sweep
 from ..core.model.model import Model
@@ -25,10 +28,13 @@ from .common import (
     Option,
     file_arguments,
     new_run,
+    read_driver,
     read_outputs,
+    read_path,
 )
 from .result import Result, as_result
 from .signatures import Verb, verb
+from .stored import EARLIER, WITH_MODEL, data_or_none, read_result
 
 # What can be done to a kind of data. An action and the kind's suffix make the name of a verb.
 ACTIONS = (*METHODS, "apply", "choosek")
@@ -83,9 +89,9 @@ class Kind:
         if action == "choosek":
             return [Sweep, TransformSettings, *self.read_options, _INDICES, REPORT]
         if action == "apply":
-            return [MatchSettings, *self.class_options(None)]
+            return [WITH_MODEL, MatchSettings, *self.class_options(None)]
         method = METHODS[action]
-        training = self.training_options if method.supervised else ()
+        training = self.training_options if method.supervised else [EARLIER]
         return [*training, method, TransformSettings, *self.class_options(method)]
 
 
@@ -99,21 +105,43 @@ def fit_method(kind: Kind, method: type[Method], data: Any, options: Keywords) -
     outputs = kind.dataset.output_names(method)
     settings = method.for_data(kind.axes, options)
     transforms = TransformSettings.from_mapping(options)
-    dataset = kind.read(data, options)
+    stored, replaced = read_result(options), replaced_result(read_path(options, "output"))
+    dataset = read_dataset(kind, data, stored, options)
+    transforms = stored.transforms(transforms) if stored else transforms
     with new_run(options, read_outputs(options, outputs)) as run:
         if method.supervised and kind.add_training:
             dataset = kind.add_training(dataset, options, run)
-        result = cluster(dataset, settings, transforms, run)
+        follow = follow_fit(stored, replaced, read_driver(options), run)
+        result = cluster(dataset, settings, transforms, run, follow)
     return as_result(result, data, dataset, options)
 
 
-def apply_saved(kind: Kind, data: Any, model: Model | File, options: Keywords) -> Result:
-    """Classify the data with a model, or with the one saved at a path."""
+def apply_saved(kind: Kind, data: Any, model: Model | File | None, options: Keywords) -> Result:
+    """Classify the data with a model, the one saved at a path, or that of the option `result`."""
     outputs = kind.dataset.output_names(None)
-    matching, dataset = MatchSettings.from_mapping(options), kind.read(data, options)
+    matching, stored = MatchSettings.from_mapping(options), read_result(options)
+    # Other data are another area, which the result's grid and masks do not concern.
+    dataset = read_dataset(kind, data, stored if data is None else None, options)
+    follow = follow_saved(replaced_result(read_path(options, "output")), read_driver(options))
     with new_run(options, read_outputs(options, outputs)) as run:
-        result = apply_model(dataset, model_or_path(model), matching, run)
+        result = apply_model(dataset, read_saved(model, stored, run), matching, run, follow=follow)
     return as_result(result, data, dataset, options)
+
+
+def read_dataset(kind: Kind, data: Any, stored: StoredResult | None, options: Keywords) -> Any:
+    """Return the dataset of a verb's data and options, completed from a result if there is one."""
+    dataset = kind.read(data_or_none(data, stored), options)
+    return stored.dataset(read_driver(options), dataset) if stored else dataset
+
+
+def read_saved(model: Model | File | None, stored: StoredResult | None, run: Run) -> Model | Path:
+    """Return the model that was given, or else the result's, which no output may replace."""
+    if stored and model is None:
+        run.staging.protect([str(stored.path)])
+        return stored.model
+    if stored or model is None:
+        raise SettingError("Give either a result (result) or a saved model (model).")
+    return model_or_path(model)
 
 
 def recommend_k(kind: Kind, data: Any, options: Keywords) -> Choice:
@@ -133,10 +161,10 @@ def kind_verb(kind: Kind, name: str, function: Verb | None) -> Verb:
 def _default_function(kind: Kind, name: str) -> Verb:
     action = kind.verbs[name]
 
-    def fit(data: Any, **options: Any) -> Result:
+    def fit(data: Any = None, **options: Any) -> Result:
         return fit_method(kind, METHODS[action], data, options)
 
-    def apply(data: Any, model: Model | File, **options: Any) -> Result:
+    def apply(data: Any = None, model: Model | File | None = None, **options: Any) -> Result:
         return apply_saved(kind, data, model, options)
 
     def choosek(data: Any, **options: Any) -> Choice:

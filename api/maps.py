@@ -12,6 +12,7 @@ from ..core.formats.tracer import Tracer
 from ..core.formats.vector import Features, reserve_vector, write_vector
 from ..core.interpret.anomalies import AnomalySearch
 from ..core.interpret.compare import KnownPoints, KnownPolygons, KnownRaster, known_geology
+from ..core.interpret.disagreement import DISAGREEMENT
 from ..core.interpret.naming import Comparison, Naming, compare_classes, name_classes
 from ..core.interpret.rock_table import TextRows
 from ..core.interpret.shapes import (
@@ -25,6 +26,7 @@ from ..core.pipeline.run import Outputs, Run
 from ..core.rasters.export import import_geosoft
 from .common import (
     DRIVER,
+    THE_MAP,
     Argument,
     File,
     Keywords,
@@ -40,6 +42,7 @@ from .common import (
     read_shapes,
 )
 from .signatures import verb
+from .stored import read_result
 
 
 def _field_argument(name: str, help: str) -> Argument:
@@ -48,20 +51,24 @@ def _field_argument(name: str, help: str) -> Argument:
 
 # The options that each verb shares with its command
 COMPARE_OPTIONS: tuple[Option, ...] = (
+    THE_MAP,
     Argument("known", "Polygons or points of known geology, in any vector file."),
     _field_argument("class_field", "The field that names each feature's unit."),
-    Argument("known_raster", "Or known geology as a raster of whole numbers, on any grid."),
+    Argument("known_raster", "Or another result, or known geology as a raster of whole numbers."),
     _field_argument("elevation_field", "For a 3D result: each point's elevation, if not its Z."),
     _field_argument("depth_field", "For depth slices: each point's depth below the ground."),
     Argument("table", "The confusion matrix, as CSV."),
     Argument("output", "A copy of the classes, each named after its commonest unit."),
+    Argument("disagreement", DISAGREEMENT[1]),
 )
 NAMING_OPTIONS: tuple[Option, ...] = (
+    THE_MAP,
     Argument("units", "A table with a row per unit, and a range for each layer.", required=True),
     Argument("table", "A row per class and unit, best first. As CSV."),
     Argument("output", "A copy of the classes, each named after the units that fit it."),
 )
 POLYGON_OPTIONS: tuple[Option, ...] = (
+    THE_MAP,
     Argument(
         "min_area",
         f"In km². Smaller patches join their neighbours. By default, {DEFAULT_MIN_CELLS} cells.",
@@ -75,6 +82,7 @@ POLYGON_OPTIONS: tuple[Option, ...] = (
     Argument("contacts", "The lines between them, as another vector file."),
 )
 ANOMALY_OPTIONS: tuple[Option, ...] = (
+    Argument("result", "A map, in place of its distances. Its anomalies also get their reasons."),
     AnomalySearch,
     Argument("output", "The outlines, such as targets.gpkg or targets.shp.", required=True),
 )
@@ -159,17 +167,22 @@ def polygons(classes: File, **options: Any) -> UnitLayers:
 
 
 @verb(*ANOMALY_OPTIONS, DRIVER)
-def anomalies(distance: File, **options: Any) -> Features:
-    """Outline and rank the places that fit no class, from the `distance` raster of a clustering.
+def anomalies(distance: File | None = None, **options: Any) -> Features:
+    """Outline and rank the places that fit no class, from a `result` or its `distance` raster.
 
     A field of the result is `result.values("score")`, and
     `GeoDataFrame.from_features(result, crs=result.crs)` gives a GeoDataFrame.
     """
     search, tracer = AnomalySearch.from_mapping(options), _read_tracer(options)
+    stored = read_result(options)
+    if stored and distance is not None:
+        raise SettingError("Give either a result (result) or a raster of distances.")
     with new_run(options, Outputs()) as run:
         path = read_path(options, "output")
         draft = reserve_vector(path, run.staging) if path else None
-        features = anomaly_shapes(_raster(distance), search, read_driver(options), tracer, run)
+        features = anomaly_shapes(
+            stored or _raster(distance), search, read_driver(options), tracer, run
+        )
         if draft:
             write_vector(draft, features)
         run.feedback.advance(1)
@@ -183,14 +196,16 @@ def importgeosoft(grid: File, output: File, **options: Any) -> None:
         import_geosoft(os.fspath(grid), read_crs(options), read_driver(options), run)
 
 
-def _raster(path: File) -> Layer:
+def _raster(path: File | None) -> Layer:
     if not isinstance(path, str | os.PathLike):
         raise SettingError("Give the path of a raster, such as the output of a clustering.")
     return Layer(os.fspath(path))
 
 
 def _naming_run(options: Keywords) -> Run:
-    outputs = Outputs(read_paths(options, ["output"]), summary=read_path(options, "table"))
+    outputs = Outputs(
+        read_paths(options, ["output", "disagreement"]), summary=read_path(options, "table")
+    )
     return new_run(options, outputs)
 
 

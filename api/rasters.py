@@ -21,6 +21,7 @@ from ..core.pipeline.dataset import NameSettings
 from ..core.pipeline.run import Run
 from ..core.rasters.alignment import REGION, AlignmentSettings, Region
 from ..core.rasters.export import StackSettings, prepare_stack
+from ..core.rasters.masks import MASK_RASTERS
 from ..core.rasters.source import RasterDataset
 from ..core.rasters.training import labelled_shapes
 from ..core.validity.choose_k import Choice
@@ -49,7 +50,7 @@ from .signatures import verb
 Rasters = Raster | Sequence[Raster] | Mapping[Any, Raster]
 
 
-def kmeans(layers: Rasters, **options: Any) -> Result:
+def kmeans(layers: Rasters | None = None, **options: Any) -> Result:
     """Cluster rasters by sphered K-means, and return the model, the legend and the map.
 
     `layers` is a path, an array or an xarray `Dataset`, a list of them, or a dict of them by name.
@@ -66,7 +67,7 @@ def kmeans(layers: Rasters, **options: Any) -> Result:
     return fit_method(KIND, KMeans, layers, options)
 
 
-def iwkmeans(layers: Rasters, **options: Any) -> Result:
+def iwkmeans(layers: Rasters | None = None, **options: Any) -> Result:
     """Cluster rasters by IW k-means++, which learns how much each layer matters.
 
     `layers` are as in `kmeans`. The layers' weights are in `result.model.diagnostics`.
@@ -74,7 +75,7 @@ def iwkmeans(layers: Rasters, **options: Any) -> Result:
     return fit_method(KIND, IWKMeans, layers, options)
 
 
-def gmm(layers: Rasters, **options: Any) -> Result:
+def gmm(layers: Rasters | None = None, **options: Any) -> Result:
     """Cluster rasters by a Gaussian mixture, whose classes may be elongated.
 
     `layers` are as in `kmeans`. The result also has each cell's `probabilities` and `entropy`.
@@ -82,7 +83,7 @@ def gmm(layers: Rasters, **options: Any) -> Result:
     return fit_method(KIND, Gmm, layers, options)
 
 
-def som(layers: Rasters, **options: Any) -> Result:
+def som(layers: Rasters | None = None, **options: Any) -> Result:
     """Cluster rasters by a self-organising map, with one class for each node of its lattice.
 
     `layers` are as in `kmeans`. `columns` and `rows` take the place of `clusters`.
@@ -102,7 +103,9 @@ def lvq(layers: Rasters, training: Any, class_field: str, **options: Any) -> Res
     return fit_method(KIND, Lvq, layers, options)
 
 
-def apply(layers: Rasters, model: Model | File, **options: Any) -> Result:
+def apply(
+    layers: Rasters | None = None, model: Model | File | None = None, **options: Any
+) -> Result:
     """Classify rasters with an earlier result's `model`, or the path of a saved one.
 
     `layers` are as in `kmeans`. They are matched to the model's by name, unless `by_order=True`.
@@ -121,15 +124,20 @@ def choosek(layers: Rasters, **options: Any) -> Choice:
 
 def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
     """Return the dataset that a verb's layers and options describe."""
-    reference, mask = options.get("reference"), options.get("mask")
-    region = Region(
-        reference=None if reference is None else _layers(reference, options)[0],
-        extent=read_extent(options),
-    )
-    if mask is not None:
-        area = read_shapes(mask, options)
+    rasters: dict[str, Any] = {
+        name: _layers(options[name], options)[0]
+        for name in ("reference", *MASK_RASTERS)
+        if options.get(name) is not None
+    }
+    region = Region(extent=read_extent(options), **rasters)
+    if options.get("mask") is not None:
+        area = read_shapes(options["mask"], options)
         polygons = mask_polygons(area.shapes)
         region = replace(region, polygons=polygons, polygons_crs=area.crs, files=area.files)
+    if options.get("exclude") is not None:
+        area = read_shapes(options["exclude"], options)
+        polygons, files = mask_polygons(area.shapes), (*region.files, *area.files)
+        region = replace(region, exclude=polygons, exclude_crs=area.crs, files=files)
     return RasterDataset(
         _layers(layers, options),
         read_driver(options),
@@ -187,6 +195,8 @@ KIND: Kind = Kind(
         Argument("reference", REGION["reference"][1], annotation="Raster | None"),
         extent_argument(REGION["extent"][1]),
         Argument("mask", f"Polygons, in any vector file. {REGION['mask'][1]}", annotation="Any"),
+        Argument("exclude", f"Polygons to leave out. {REGION['exclude'][1]}", annotation="Any"),
+        *(Argument(name, REGION[name][1], annotation="Raster | None") for name in MASK_RASTERS),
     ],
     classify_options=[
         Argument(

@@ -13,6 +13,7 @@ from ..core.interpret.slices import BODY_OUTPUTS, BodySettings, SliceSettings, m
 from ..core.model.classes import Legend
 from .common import (
     DRIVER,
+    THE_MAP,
     Argument,
     File,
     crs_argument,
@@ -28,7 +29,7 @@ from .signatures import verb
 _DEM = Argument("dem", "A raster of the ground's elevation.")
 
 
-@verb(Argument("output", "The map."), SliceSettings, _DEM, DRIVER)
+@verb(THE_MAP, Argument("output", "The map."), SliceSettings, _DEM, DRIVER)
 def slice3d(levels: File, output: File, **options: Any) -> Legend:
     """Write a map of a 3D result at one depth or elevation, and return the map's legend.
 
@@ -42,6 +43,7 @@ def slice3d(levels: File, output: File, **options: Any) -> Legend:
 
 
 @verb(
+    THE_MAP,
     Argument("output", "The section."),
     SectionSettings,
     crs_argument("That of the line, if not the model's."),
@@ -60,7 +62,7 @@ def section3d(levels: File, line: ArrayLike, output: File, **options: Any) -> Ve
         return section_model(Layer(os.fspath(levels)), line, crs, settings, dem, driver, run)
 
 
-@verb(BodySettings, _DEM, *file_arguments(BODY_OUTPUTS), DRIVER)
+@verb(THE_MAP, BodySettings, _DEM, *file_arguments(BODY_OUTPUTS), DRIVER)
 def body3d(levels: File, **options: Any) -> float:
     """Return the volume in km³ of some classes of a 3D result, such as `classes="3, 5"`.
 

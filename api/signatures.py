@@ -15,7 +15,7 @@ from typing import Any
 from ..core.errors import SettingError
 from ..core.settings import Setting
 from ..core.threads import ThreadSettings
-from .common import Argument, Option
+from .common import THE_MAP, Argument, Option
 
 Verb = Callable[..., Any]
 
@@ -54,6 +54,8 @@ def verb(*options: Option, axes: int = 2) -> Callable[[Verb], Verb]:
         def checked(*arguments: Any, **given: Any) -> Any:
             if unknown := [name for name in given if name not in signature.parameters]:
                 raise SettingError(f"There is no option called {', '.join(map(repr, unknown))}.")
+            if THE_MAP in options:
+                arguments = _with_result_first(next(iter(signature.parameters)), arguments, given)
             return function(*arguments, **given)
 
         checked.__signature__ = signature  # type: ignore[attr-defined]
@@ -63,6 +65,17 @@ def verb(*options: Option, axes: int = 2) -> Callable[[Verb], Verb]:
         return checked
 
     return decorate
+
+
+def _with_result_first(
+    first: str, arguments: tuple[Any, ...], given: dict[str, Any]
+) -> tuple[Any, ...]:
+    """Return the arguments with the map first, which is taken out of `given` under either name."""
+    spellings = (*arguments[:1], given.pop(first, None), given.pop("result", None))
+    maps = [value for value in spellings if value is not None]
+    if len(maps) != 1:
+        raise SettingError("Give the map once: as the first argument, or as result.")
+    return (*maps, *arguments[1:])
 
 
 def _keywords(options: Iterable[Option], axes: int) -> list[Keyword]:

@@ -16,9 +16,10 @@ from ..core.validity.choose_k import Choice
 from .common import Argument, File, Keywords, read_feedback
 from .kinds import Kind, apply_saved, class_field_argument, fit_method, model_or_path, recommend_k
 from .result import Result
+from .stored import read_result
 
 
-def kmeanstable(table: Any, **options: Any) -> Result:
+def kmeanstable(table: Any = None, **options: Any) -> Result:
     """Cluster the rows of a table by sphered K-means.
 
     `table` is a path, a dict of columns or a DataFrame. `fields` may be a list. The result holds an
@@ -31,7 +32,7 @@ def kmeanstable(table: Any, **options: Any) -> Result:
     return fit_method(KIND, KMeans, table, options)
 
 
-def iwkmeanstable(table: Any, **options: Any) -> Result:
+def iwkmeanstable(table: Any = None, **options: Any) -> Result:
     """Cluster the rows of a table by IW k-means++, which learns how much each field matters.
 
     `table` is as in `kmeanstable`. The fields' weights are in `result.model.diagnostics`.
@@ -39,7 +40,7 @@ def iwkmeanstable(table: Any, **options: Any) -> Result:
     return fit_method(KIND, IWKMeans, table, options)
 
 
-def gmmtable(table: Any, **options: Any) -> Result:
+def gmmtable(table: Any = None, **options: Any) -> Result:
     """Cluster the rows of a table by a Gaussian mixture, whose classes may be elongated.
 
     `table` is as in `kmeanstable`. The result also has each row's `probabilities` and `entropy`.
@@ -47,7 +48,7 @@ def gmmtable(table: Any, **options: Any) -> Result:
     return fit_method(KIND, Gmm, table, options)
 
 
-def somtable(table: Any, **options: Any) -> Result:
+def somtable(table: Any = None, **options: Any) -> Result:
     """Cluster the rows of a table by a self-organising map, with one class for each node.
 
     `table` is as in `kmeanstable`. `columns` and `rows` give the size of the lattice.
@@ -65,15 +66,24 @@ def lvqtable(table: Any, training: Any = None, *, class_field: str, **options: A
     return fit_method(KIND, Lvq, table, options)
 
 
-def applytable(table: Any, model: Model | File, **options: Any) -> Result:
+def applytable(table: Any = None, model: Model | File | None = None, **options: Any) -> Result:
     """Classify the rows of a table with an earlier result's `model`, or the path of a saved one.
 
     `table` is as in `kmeanstable`. Without `fields`, the model's own are found by name.
     """
-    if not options.get("fields"):
-        saved = model_or_path(model)
-        options["fields"] = (saved if isinstance(saved, Model) else read_model(saved)).layers
-    return apply_saved(KIND, table, model, options)
+    return apply_saved(KIND, table, model, with_model_fields(model, options))
+
+
+def with_model_fields(model: Model | File | None, options: Keywords) -> Keywords:
+    """Return the options with the `fields` of the result or the model, unless they have some."""
+    if options.get("fields"):
+        return options
+    if stored := read_result(options):
+        return {**options, "fields": stored.layers}
+    if model is None:
+        return options
+    saved = model_or_path(model)
+    return {**options, "fields": (saved if isinstance(saved, Model) else read_model(saved)).layers}
 
 
 def choosektable(table: Any, **options: Any) -> Choice:

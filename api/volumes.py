@@ -41,7 +41,7 @@ from .result import Result
 Volumes = File | Array | Sequence[File | Array] | Mapping[Any, File | Array]
 
 
-def kmeans3d(files: Volumes, **options: Any) -> Result:
+def kmeans3d(files: Volumes | None = None, **options: Any) -> Result:
     """Cluster 3D grids, such as inverted models, by sphered K-means.
 
     `files` is a path, an array or an xarray `Dataset`, a list of them, or a dict of them by name.
@@ -51,7 +51,7 @@ def kmeans3d(files: Volumes, **options: Any) -> Result:
     return fit_method(KIND, KMeans, files, options)
 
 
-def iwkmeans3d(files: Volumes, **options: Any) -> Result:
+def iwkmeans3d(files: Volumes | None = None, **options: Any) -> Result:
     """Cluster 3D grids by IW k-means++, which learns how much each property matters.
 
     `files` are as in `kmeans3d`. The properties' weights are in `result.model.diagnostics`.
@@ -59,7 +59,7 @@ def iwkmeans3d(files: Volumes, **options: Any) -> Result:
     return fit_method(KIND, IWKMeans, files, options)
 
 
-def gmm3d(files: Volumes, **options: Any) -> Result:
+def gmm3d(files: Volumes | None = None, **options: Any) -> Result:
     """Cluster 3D grids by a Gaussian mixture, whose classes may be elongated.
 
     `files` are as in `kmeans3d`. The result also has each cell's `probabilities` and `entropy`.
@@ -67,7 +67,7 @@ def gmm3d(files: Volumes, **options: Any) -> Result:
     return fit_method(KIND, Gmm, files, options)
 
 
-def som3d(files: Volumes, **options: Any) -> Result:
+def som3d(files: Volumes | None = None, **options: Any) -> Result:
     """Cluster 3D grids by a self-organising map, with one class for each node of its lattice.
 
     `files` are as in `kmeans3d`. `columns` and `rows` take the place of `clusters`.
@@ -75,7 +75,9 @@ def som3d(files: Volumes, **options: Any) -> Result:
     return fit_method(KIND, Som, files, options)
 
 
-def apply3d(files: Volumes, model: Model | File, **options: Any) -> Result:
+def apply3d(
+    files: Volumes | None = None, model: Model | File | None = None, **options: Any
+) -> Result:
     """Classify 3D grids with an earlier result's `model`, or the path of a saved one.
 
     `files` are as in `kmeans3d`. They are matched to the model's by name, unless `by_order=True`.

@@ -53,7 +53,7 @@ def run(arguments: Sequence[str], stop: threading.Event | None = None) -> int:
         raise LookupError(f"The API has no verb {verb!r}.")
     try:
         with terminal_feedback(verb, quiet, (stop or threading.Event()).is_set) as feedback:
-            result = function(data, **options, feedback=feedback)
+            result = function(data or None, **options, feedback=feedback)
     except LithoClusterError as error:
         print(f"lithocluster: {error}", file=sys.stderr)
         return 130 if isinstance(error, Cancelled) else 1

@@ -13,14 +13,20 @@ if TYPE_CHECKING:
     from ..core.settings import Setting, Settings
 
 
-def add_inputs(parser: ArgumentParser, kind: Kind, *groups: type[Settings]) -> None:
-    """Add a verb's own groups of settings, then the data and the options for reading them."""
+def add_inputs(
+    parser: ArgumentParser, kind: Kind, *groups: type[Settings], result: Argument | None = None
+) -> None:
+    """Add a verb's own groups of settings, then the data and the options for reading them.
+
+    If it takes a `result`, the data may be left out.
+    """
     from ..core.threads import ThreadSettings
 
     add_quiet(parser)
     add_settings(parser, *groups, ThreadSettings, axes=kind.axes)
-    add_data(parser, kind.data.metavar, kind.data.help, kind.data.nargs)
-    add_options(parser, kind.options)
+    optional = "*" if kind.data.nargs else "?"
+    add_data(parser, kind.data.metavar, kind.data.help, optional if result else kind.data.nargs)
+    add_options(parser, [result, *kind.options] if result else kind.options)
 
 
 def add_options(parser: ArgumentParser, options: Iterable[Option]) -> None:
@@ -42,7 +48,7 @@ def add_class_outputs(parser: ArgumentParser, kind: Kind, method: type[Method] |
     if method:
         add_file(parser, "model", MODEL_OUTPUT[1])
     else:
-        add_file(parser, "model", "The saved model.", required=True)
+        add_file(parser, "model", "The saved model, if no --result is given.")
     add_file(parser, "summary", f"{SUMMARY_OUTPUT[1]} As CSV.")
     add_report(parser)
     for argument in kind.classify_options:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from .arguments import (
@@ -30,6 +31,7 @@ NewVerb = Callable[[str], ArgumentParser]
 def kind_verb(new_verb: NewVerb, kind: Kind, action: str) -> None:
     """Add a verb that every kind of data has."""
     from ..api.kinds import verb_title
+    from ..api.stored import EARLIER, WITH_MODEL
     from ..core.features.recipe import TransformSettings
     from ..core.methods import METHODS
     from ..core.methods.sweep import Sweep
@@ -41,34 +43,41 @@ def kind_verb(new_verb: NewVerb, kind: Kind, action: str) -> None:
         add_file(parser, "summary", "The indices, with a row for each number tried. As CSV.")
         add_report(parser)
     elif action == "apply":
-        add_inputs(parser, kind, MatchSettings)
+        add_inputs(parser, kind, MatchSettings, result=WITH_MODEL)
         add_class_outputs(parser, kind, None)
     else:
         method = METHODS[action]
-        add_inputs(parser, kind, method, TransformSettings)
+        add_inputs(
+            parser, kind, method, TransformSettings, result=None if method.supervised else EARLIER
+        )
         add_class_outputs(parser, kind, method)
         for argument in kind.training_options if method.supervised else ():
             add_argument(parser, argument)
 
 
-def _group(new_verb: NewVerb) -> None:
+def _group(new_verb: NewVerb, suffix: str = "") -> None:
     from ..core.interpret.group import GroupSettings
 
-    _add_revision(new_verb("Group a model's classes or nodes"), GroupSettings)
+    title = f"Group the classes or nodes of a {suffix or 'result'}"
+    _add_revision(new_verb(title), GroupSettings, suffix)
 
 
-def _subdivide(new_verb: NewVerb) -> None:
+def _subdivide(new_verb: NewVerb, suffix: str = "") -> None:
     from ..core.interpret.subdivide import SubdivideSettings
 
-    _add_revision(new_verb("Subdivide one class of a model"), SubdivideSettings)
+    title = f"Subdivide one class of a {suffix or 'result'}"
+    _add_revision(new_verb(title), SubdivideSettings, suffix)
 
 
-def _add_revision(parser: ArgumentParser, settings: type[Settings]) -> None:
+def _add_revision(parser: ArgumentParser, settings: type[Settings], suffix: str) -> None:
+    from ..api import find_kind
     from ..api.rasters import KIND
+    from ..api.stored import WITH_MODEL
     from ..core.pipeline.clustering import MatchSettings
 
-    add_inputs(parser, KIND, settings, MatchSettings)
-    add_class_outputs(parser, KIND, None)
+    kind = find_kind(f"apply{suffix}") or KIND
+    add_inputs(parser, kind, settings, MatchSettings, result=WITH_MODEL)
+    add_class_outputs(parser, kind, None)
     add_file(parser, "output_model", "The new model.")
 
 
@@ -134,7 +143,8 @@ def _body3d(new_verb: NewVerb) -> None:
 def _add_3d_result(parser: ArgumentParser, settings: type[Settings]) -> None:
     add_settings(parser, settings)
     add_quiet(parser)
-    add_data(parser, "RASTER", "The output of a 3D clustering.")
+    add_data(parser, "RASTER", "The output of a 3D clustering.", "?")
+    add_file(parser, "result", "Another name for the first argument.")
     add_file(parser, "dem", "The ground's elevation.")
 
 
@@ -227,11 +237,12 @@ def _add_noise_records(parser: ArgumentParser, *groups: type[Settings]) -> None:
 
 def _similar(new_verb: NewVerb) -> None:
     from ..api.rasters import KIND
+    from ..api.stored import WITH_LAYERS
     from ..core.features.recipe import TransformSettings
     from ..core.interpret.similarity import SIMILARITY_OUTPUTS, SimilaritySettings
 
     parser = new_verb("Find the cells that are like some targets")
-    add_inputs(parser, KIND, SimilaritySettings, TransformSettings)
+    add_inputs(parser, KIND, SimilaritySettings, TransformSettings, result=WITH_LAYERS)
     add_file(parser, "targets", "Points or polygons, in any vector file.", required=True)
     for name, (_, help) in SIMILARITY_OUTPUTS.items():
         add_file(parser, name, help, required=name == "output")
@@ -242,7 +253,7 @@ def _compare(new_verb: NewVerb) -> None:
 
     parser = new_verb("Compare classes with known geology")
     add_quiet(parser)
-    add_data(parser, "RASTER", "A raster of classes numbered from 1, or a 3D result.")
+    add_data(parser, "RASTER", "A raster of classes numbered from 1, or a 3D result.", "?")
     add_options(parser, COMPARE_OPTIONS)
 
 
@@ -251,7 +262,7 @@ def _nameclasses(new_verb: NewVerb) -> None:
 
     parser = new_verb("Name classes from rock properties")
     add_quiet(parser)
-    add_data(parser, "RASTER", "A map or 3D result made by LithoCluster.")
+    add_data(parser, "RASTER", "A map or 3D result made by LithoCluster.", "?")
     add_options(parser, NAMING_OPTIONS)
 
 
@@ -260,7 +271,7 @@ def _polygons(new_verb: NewVerb) -> None:
 
     parser = new_verb("Turn classes into polygons and contacts")
     add_quiet(parser)
-    add_data(parser, "RASTER", "A raster of classes numbered from 1.")
+    add_data(parser, "RASTER", "A raster of classes numbered from 1.", "?")
     add_options(parser, POLYGON_OPTIONS)
 
 
@@ -269,7 +280,9 @@ def _anomalies(new_verb: NewVerb) -> None:
 
     parser = new_verb("Outline and rank the places that fit no class")
     add_quiet(parser)
-    add_data(parser, "RASTER", "The --distance output of a clustering.")
+    add_data(
+        parser, "RASTER", "The --distance output of a clustering, if no --result is given.", "?"
+    )
     add_options(parser, ANOMALY_OPTIONS)
 
 
@@ -289,6 +302,8 @@ OTHER_VERBS: dict[str, dict[str, Callable[[NewVerb], None]]] = {
     "For interpreting a map": {
         "group": _group,
         "subdivide": _subdivide,
+        "grouptable": partial(_group, suffix="table"),
+        "subdividetable": partial(_subdivide, suffix="table"),
         "compare": _compare,
         "nameclasses": _nameclasses,
         "polygons": _polygons,

@@ -11,11 +11,15 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Outlines and ranks the places that fit no class, from a distance raster.</source>
+      <source>Outlines and ranks the places that fit no class, and says why they do not.</source>
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Ask a clustering tool for its distance output, which says how far each cell is from its class. Cells in the top percentage that touch, even at a corner, make one anomaly.</source>
+      <source>Give a map of classes. The cells that are farthest from their class, and that touch, even at a corner, make one anomaly.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each has the class at its peak, and there each layer's value and its departure from that class's median, in standard deviations. The largest are given in words, as the reason.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -31,11 +35,19 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Distance</source>
+      <source>Result</source>
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The distance output of a clustering tool, or of Reuse a saved model.</source>
+      <source>A map of classes. Its layers are found from it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Or a raster of distances</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The distance output of a clustering tool. Its anomalies have no reasons.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -111,6 +123,10 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Its model is applied, with your names and colours. With no data, it is made again.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Layers</source>
       <translation type="unfinished" />
     </message>
@@ -123,7 +139,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>A model saved by one of the clustering tools.</source>
+      <source>In place of a result: a model saved by a clustering tool.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -183,6 +199,30 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Polygons to leave out</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Such as lakes and towns. Their cells get no class.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Mask raster</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Only cells where this is neither 0 nor missing are fitted and mapped. On any grid.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Raster of cells to leave out</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells where this is neither 0 nor missing get no class. On any grid.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Names for the layers, between commas</source>
       <translation type="unfinished" />
     </message>
@@ -212,6 +252,10 @@
     </message>
     <message>
       <source>How well each cell fits its class, from −1 to 1.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Distance</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -863,6 +907,14 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>3D model of classes (in place of the result)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Another name for RESULT, for scripts and models.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>The number of a class, or several that make one body, such as "3, 5" or "3-5".</source>
       <translation type="unfinished" />
     </message>
@@ -1195,6 +1247,10 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Classes (in place of the result)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Known geology</source>
       <translation type="unfinished" />
     </message>
@@ -1211,7 +1267,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Or known geology as a raster</source>
+      <source>Or another result, or geology as a raster</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1248,6 +1304,14 @@
     </message>
     <message>
       <source>A copy of the classes, each named after its commonest unit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Disagreement</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A map: 1 where class and unit are each other's commonest, 2 where only one is the other's, so that one map divides what the other joins, and 3 where they disagree.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1340,6 +1404,14 @@
     </message>
     <message>
       <source>Each legend row gives a class's character and share. Its medians in field units are in the log, and in the layer's raster attribute table.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Earlier result, to run again</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its data, masks and transforms are used unless you give others, and the classes that match keep its numbers, colours and names.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1487,11 +1559,15 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The grids that the model was fitted on, under the same names.</source>
+      <source>A map or a 3D model. Nothing else is needed.</source>
       <translation type="unfinished" />
     </message>
     <message>
-      <source>A model saved by a clustering tool, or by an earlier grouping or subdivision.</source>
+      <source>Only without a result, or if its own cannot be found.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In place of a result: a saved model, fitted on those data.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1528,6 +1604,18 @@
     </message>
     <message>
       <source>The model with its new classes, for "Reuse a saved model" or a further revision.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Group classes (table)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The output of a tool for tables, as a file. Nothing else is needed.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Only without a result, or if its own cannot be found. Points, lines, polygons or a plain table, with a row for each sample.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2183,6 +2271,14 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Or a result</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A map, in place of its layers, masks and transforms.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Targets</source>
       <translation type="unfinished" />
     </message>
@@ -2376,6 +2472,10 @@
     </message>
     <message>
       <source>Subdivided classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Subdivide a class (table)</source>
       <translation type="unfinished" />
     </message>
     <message>

@@ -29,6 +29,7 @@ from ...core.settings import Settings
 from ..dialog import Dialog
 from ..inputs import Arguments, geometries, wkt
 from ..outputs import Results, axes_shapes
+from ..stored import add_map, read_map
 from ..tool import Tool
 
 
@@ -162,8 +163,9 @@ class MapBody(Tool[CutInputs]):
 
 
 def _add_model(dialog: Dialog) -> None:
-    dialog.add(
-        QgsProcessingParameterRasterLayer("INPUT", "3D model of classes"),
+    add_map(
+        dialog,
+        "3D model of classes",
         "The raster of levels that one of the 3D clustering tools wrote.",
     )
 
@@ -174,7 +176,7 @@ def _add_dem(dialog: Dialog, help: str) -> None:
 
 def _read_cut(arguments: Arguments, group: type[Settings]) -> CutInputs:
     return CutInputs(
-        arguments.raster("INPUT"), arguments.settings(group), arguments.optional_raster("DEM")
+        read_map(arguments), arguments.settings(group), arguments.optional_raster("DEM")
     )
 
 

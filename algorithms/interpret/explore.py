@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from qgis.core import Qgis, QgsProcessingParameterFeatureSource, QgsProcessingParameterNumber
 
+from ...core.errors import SettingError
 from ...core.features.recipe import TransformSettings
+from ...core.formats.driver import load_driver
 from ...core.interpret.group import GroupSettings, group_classes
 from ...core.interpret.similarity import (
     SIMILARITY_OUTPUTS,
@@ -16,32 +18,97 @@ from ...core.interpret.similarity import (
     map_similarity,
     targets_in,
 )
+from ...core.interpret.stored import StoredResult
 from ...core.interpret.subdivide import PartSettings, SubdivideSettings, subdivide_class
 from ...core.pipeline.clustering import MatchSettings
+from ...core.pipeline.dataset import Result
 from ...core.pipeline.run import Run
 from ...core.rasters.source import RasterDataset
 from ...core.settings import Settings
+from ..clustering import ApplyInputs, Data, read_saved_inputs
 from ..dialog import JSON, Dialog
 from ..inputs import Arguments
 from ..outputs import Results
 from ..rasters import RasterData
+from ..stored import add_result, read_result
+from ..tables.data import TableData
 from ..tool import Tool
 
 _RASTERS = RasterData()
 
 
 class RevisionInputs(NamedTuple):
-    """Rasters, the model that was fitted on them, and the settings of the change."""
+    """The data with the model that was fitted on them, and the settings of the change."""
 
-    dataset: RasterDataset
-    model: Path
-    matching: MatchSettings
+    saved: ApplyInputs
     settings: Any
 
 
-class GroupClasses(Tool[RevisionInputs]):
-    """Merges the classes of a saved model."""
+class ReviseTool(Tool[RevisionInputs]):
+    """Changes the classes of a result. The tool for rasters also takes a 3D model."""
 
+    section = "Interpretation"
+    # The function of core that makes the change
+    revise: Callable[..., Result]
+
+    def __init__(self, data: Data[Any]) -> None:
+        self.data, self.axes, self.icon_name = data, data.axes, self.tool_id
+        self.tool_id += data.id_suffix
+        self.title += data.title_suffix
+
+    def add_inputs(self, dialog: Dialog) -> None:
+        """Add the result, and the data and model that may be given in its place."""
+        what = "A map or a 3D model" if self.axes else "The output of a tool for tables, as a file"
+        add_result(dialog, f"{what}. Nothing else is needed.", table=not self.axes)
+        self.data.add_input(dialog, "Only without a result, or if its own cannot be found.")
+        dialog.make_optional("INPUT")
+        dialog.add_model_input(
+            "In place of a result: a saved model, fitted on those data.", advanced=True
+        )
+
+    def add_outputs(self, dialog: Dialog, label: str) -> None:
+        """Add the settings for reading the data, and the outputs."""
+        dialog.add_settings(MatchSettings)
+        self.data.add_reading(dialog)
+        self.data.add_results(dialog, None, label)
+        dialog.add_file(
+            "OUTPUT_MODEL",
+            "New model",
+            'The model with its new classes, for "Reuse a saved model" or a further revision.',
+            JSON,
+        )
+        dialog.add_summary()
+        dialog.add_report()
+
+    def read_with(self, arguments: Arguments, settings: Settings) -> RevisionInputs:
+        """Return what `add_inputs` added, with the settings of the change."""
+        return RevisionInputs(read_saved_inputs(self.data, arguments, other_area=False), settings)
+
+    def run(self, inputs: RevisionInputs, run: Run, results: Results) -> None:
+        data, model, matching, sources, follow = inputs.saved
+        run.staging.protect(sources)
+        dataset = self.data.dataset(data, run, None if matching.by_order else model)
+        stage = run.stage(*self.data.stage)
+        result = self.revise(dataset, model, matching, inputs.settings, stage, follow)
+        self.data.write(data, result, run, results)
+        results.write_table("SUMMARY", result.summary, run)
+
+
+class _MapOrModel(RasterData):
+    """Rasters, or the inputs of a 3D result, whose OUTPUT is a raster too."""
+
+    def read_like(self, arguments: Arguments, stored: StoredResult | None) -> Any:
+        if stored is None or stored.kind != "3D model":
+            return super().read_like(arguments, stored)
+        if arguments.parameters.get("INPUT") or arguments.destination("RGB"):
+            raise SettingError("A 3D result takes no layers (INPUT), and gives no RGB picture.")
+        return stored.dataset(load_driver("gdal"))
+
+
+class GroupClasses(ReviseTool):
+    """Merges the classes of a result."""
+
+    revise = staticmethod(group_classes)
     tool_id = "group"
     title = "Group classes"
     about = (
@@ -54,23 +121,20 @@ class GroupClasses(Tool[RevisionInputs]):
         "No boundary moves: a group is exactly the cells of its members. Cells fade where they "
         "lie between groups.",
     )
-    section = "Interpretation"
 
     def define(self, dialog: Dialog) -> None:
-        _add_saved_model(dialog)
+        self.add_inputs(dialog)
         dialog.add_settings(GroupSettings)
-        _add_new_model(dialog, "Grouped classes")
+        self.add_outputs(dialog, "Grouped classes")
 
     def read(self, arguments: Arguments) -> RevisionInputs:
-        return _read_revision(arguments, arguments.settings(GroupSettings))
-
-    def run(self, inputs: RevisionInputs, run: Run, results: Results) -> None:
-        results.write_table("SUMMARY", group_classes(*inputs, run).summary, run)
+        return self.read_with(arguments, arguments.settings(GroupSettings))
 
 
-class SubdivideClass(Tool[RevisionInputs]):
-    """Splits one class of a saved model."""
+class SubdivideClass(ReviseTool):
+    """Splits one class of a result."""
 
+    revise = staticmethod(subdivide_class)
     tool_id = "subdivide"
     title = "Subdivide a class"
     about = (
@@ -81,10 +145,9 @@ class SubdivideClass(Tool[RevisionInputs]):
         "end of the legend. Each is named for how it differs from the rest of the class. Parts "
         "that are pale all over are a gradation, not separate rocks.",
     )
-    section = "Interpretation"
 
     def define(self, dialog: Dialog) -> None:
-        _add_saved_model(dialog)
+        self.add_inputs(dialog)
         # Its parameter is CLASS, which a field cannot be called in Python.
         number = next(s for s in SubdivideSettings.declared() if s.name == "class_number")
         whole = Qgis.ProcessingNumberParameterType.Integer
@@ -95,15 +158,12 @@ class SubdivideClass(Tool[RevisionInputs]):
             number.help,
         )
         dialog.add_settings(PartSettings)
-        _add_new_model(dialog, "Subdivided classes")
+        self.add_outputs(dialog, "Subdivided classes")
 
     def read(self, arguments: Arguments) -> RevisionInputs:
         parts = asdict(arguments.settings(PartSettings))
         settings = SubdivideSettings(class_number=arguments.integer("CLASS"), **parts)
-        return _read_revision(arguments, settings)
-
-    def run(self, inputs: RevisionInputs, run: Run, results: Results) -> None:
-        results.write_table("SUMMARY", subdivide_class(*inputs, run).summary, run)
+        return self.read_with(arguments, settings)
 
 
 class SimilarityInputs(NamedTuple):
@@ -113,6 +173,8 @@ class SimilarityInputs(NamedTuple):
     targets: tuple[list[Any], str]
     settings: SimilaritySettings
     transforms: TransformSettings
+    # The path of any result that gave the layers
+    sources: list[str]
 
 
 class FindSimilar(Tool[SimilarityInputs]):
@@ -134,6 +196,8 @@ class FindSimilar(Tool[SimilarityInputs]):
 
     def define(self, dialog: Dialog) -> None:
         _RASTERS.add_input(dialog, "The grids to compare, with any cell size, extent or CRS.")
+        dialog.make_optional("INPUT")
+        add_result(dialog, "A map, in place of its layers, masks and transforms.", "Or a result")
         kinds = [Qgis.ProcessingSourceType.VectorPoint, Qgis.ProcessingSourceType.VectorPolygon]
         dialog.add(
             QgsProcessingParameterFeatureSource("TARGETS", "Targets", kinds),
@@ -146,46 +210,26 @@ class FindSimilar(Tool[SimilarityInputs]):
         dialog.add_raster("DISTANCE", *SIMILARITY_OUTPUTS["distance"], optional=True)
 
     def read(self, arguments: Arguments) -> SimilarityInputs:
+        stored, transforms = read_result(arguments), arguments.settings(TransformSettings)
         return SimilarityInputs(
-            _RASTERS.read(arguments),
+            _RASTERS.read_like(arguments, stored),
             arguments.shapes("TARGETS"),
             arguments.settings(SimilaritySettings),
-            arguments.settings(TransformSettings),
+            stored.transforms(transforms) if stored else transforms,
+            [str(stored.path)] if stored else [],
         )
 
     def run(self, inputs: SimilarityInputs, run: Run, results: Results) -> None:
+        run.staging.protect(inputs.sources)
         targets = targets_in(*inputs.targets)
         map_similarity(inputs.dataset, targets, inputs.settings, inputs.transforms, run)
 
 
-def _add_saved_model(dialog: Dialog) -> None:
-    _RASTERS.add_input(dialog, "The grids that the model was fitted on, under the same names.")
-    dialog.add_model_input(
-        "A model saved by a clustering tool, or by an earlier grouping or subdivision."
-    )
-
-
-def _add_new_model(dialog: Dialog, label: str) -> None:
-    dialog.add_settings(MatchSettings)
-    _RASTERS.add_reading(dialog)
-    _RASTERS.add_results(dialog, None, label)
-    dialog.add_file(
-        "OUTPUT_MODEL",
-        "New model",
-        'The model with its new classes, for "Reuse a saved model" or a further revision.',
-        JSON,
-    )
-    dialog.add_summary()
-    dialog.add_report()
-
-
-def _read_revision(arguments: Arguments, settings: Settings) -> RevisionInputs:
-    return RevisionInputs(
-        _RASTERS.read(arguments),
-        arguments.path("MODEL"),
-        arguments.settings(MatchSettings),
-        settings,
-    )
-
-
-TOOLS = (GroupClasses(), SubdivideClass(), FindSimilar())
+TOOLS = (
+    *(
+        tool(data)
+        for data in (_MapOrModel(), TableData())
+        for tool in (GroupClasses, SubdivideClass)
+    ),
+    FindSimilar(),
+)

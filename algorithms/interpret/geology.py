@@ -22,6 +22,7 @@ from qgis.core import (
 from ...core.errors import SettingError
 from ...core.formats.driver import Layer, load_driver
 from ...core.interpret.compare import KnownPoints, KnownPolygons, KnownRaster
+from ...core.interpret.disagreement import DISAGREEMENT
 from ...core.interpret.naming import compare_classes, name_classes
 from ...core.interpret.rock_table import TextRows
 from ...core.pipeline.run import Run
@@ -32,10 +33,10 @@ from ..inputs import (
     known_shapes,
     layer_file,
     palette_rows,
-    plain_layer,
     plain_value,
 )
 from ..outputs import Results
+from ..stored import add_map, read_map
 from ..tool import Tool
 
 
@@ -70,8 +71,9 @@ class Compare(Tool[CompareInputs]):
     section = "Interpretation"
 
     def define(self, dialog: Dialog) -> None:
-        dialog.add(
-            QgsProcessingParameterRasterLayer("INPUT", "Classes"),
+        add_map(
+            dialog,
+            "Classes",
             "A raster of classes numbered from 1, made here or by other software, or a 3D model.",
         )
         kinds = [Qgis.ProcessingSourceType.VectorPolygon, Qgis.ProcessingSourceType.VectorPoint]
@@ -85,7 +87,7 @@ class Compare(Tool[CompareInputs]):
         )
         dialog.add(
             QgsProcessingParameterRasterLayer(
-                "KNOWN_RASTER", "Or known geology as a raster", optional=True
+                "KNOWN_RASTER", "Or another result, or geology as a raster", optional=True
             ),
             "Whole numbers on any grid, named as in its legend. It is never interpolated.",
         )
@@ -109,6 +111,7 @@ class Compare(Tool[CompareInputs]):
             "A row per class, with its count and shares in every unit.",
             "A copy of the classes, each named after its commonest unit.",
         )
+        dialog.add_raster("DISAGREEMENT", *DISAGREEMENT, optional=True)
         dialog.add_output(
             QgsProcessingOutputNumber("ACCURACY", "Accuracy of the best match, 0 to 1")
         )
@@ -116,7 +119,7 @@ class Compare(Tool[CompareInputs]):
         dialog.add_output(QgsProcessingOutputNumber("AMI", "Adjusted mutual information"))
 
     def read(self, arguments: Arguments) -> CompareInputs:
-        classes = arguments.raster("INPUT")
+        classes = read_map(arguments)
         shapes, grid = arguments.optional_source("KNOWN"), arguments.raster_layer("KNOWN_RASTER")
         if (shapes is None) == (grid is None):
             raise SettingError(
@@ -125,7 +128,7 @@ class Compare(Tool[CompareInputs]):
             )
         elevation, depth = arguments.text("ELEVATION_FIELD"), arguments.text("DEPTH_FIELD")
         if grid is not None:
-            return CompareInputs(classes, _known_raster(grid))
+            return CompareInputs(classes, _known_raster(grid, arguments.raster("KNOWN_RASTER")))
         field = arguments.text("CLASS_FIELD")
         return CompareInputs(classes, known_shapes(shapes, field, elevation, depth))
 
@@ -168,8 +171,9 @@ class NameClasses(Tool[NamingInputs]):
     needs_packages = False
 
     def define(self, dialog: Dialog) -> None:
-        dialog.add(
-            QgsProcessingParameterRasterLayer("INPUT", "Classes"),
+        add_map(
+            dialog,
+            "Classes",
             "A map or 3D model made by LithoCluster, whose attribute table holds the medians.",
         )
         dialog.add(
@@ -186,7 +190,7 @@ class NameClasses(Tool[NamingInputs]):
         )
 
     def read(self, arguments: Arguments) -> NamingInputs:
-        classes = arguments.raster("INPUT")
+        classes = read_map(arguments)
         file = _whole_text_file(arguments.vector_layer("UNITS"), arguments.parameters["UNITS"])
         return NamingInputs(classes, file or _table_rows(arguments.source("UNITS")))
 
@@ -199,11 +203,11 @@ def _add_results(dialog: Dialog, table_label: str, table_help: str, raster_help:
     dialog.add_raster("OUTPUT", "Renamed classes", raster_help, optional=True)
 
 
-def _known_raster(layer: QgsRasterLayer) -> KnownRaster:
+def _known_raster(layer: QgsRasterLayer, plain: Layer) -> KnownRaster:
     """Its units are named as in its legend."""
     # Labels are taken whole, since `Layer.edits` drops one that is only a number, such as a code.
     labels = {value: label for value, label, _ in palette_rows(layer)}
-    return KnownRaster(plain_layer(layer), labels)
+    return KnownRaster(plain, labels)
 
 
 def _table_rows(source: QgsProcessingFeatureSource) -> TextRows:

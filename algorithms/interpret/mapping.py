@@ -12,6 +12,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
+from ...core.errors import SettingError
 from ...core.formats.driver import Layer, load_driver
 from ...core.interpret.anomalies import AnomalySearch
 from ...core.interpret.shapes import (
@@ -21,11 +22,13 @@ from ...core.interpret.shapes import (
     anomaly_shapes,
     trace_units,
 )
+from ...core.interpret.stored import StoredResult
 from ...core.interpret.tracing import MAX_TRACED_CELLS
 from ...core.pipeline.run import Run
 from ..dialog import Dialog
 from ..inputs import Arguments
 from ..outputs import Results, styled_shapes
+from ..stored import add_map, add_result, read_map, read_result
 from ..styles import style_anomalies, style_contacts, style_units
 from ..tool import Tool
 from . import qgis_tracer
@@ -64,8 +67,9 @@ class ClassesToPolygons(Tool[PolygonInputs]):
     tags = (*Tool.tags, "polygonize", "vectorize", "sieve", "contact", "boundary", "unit")
 
     def define(self, dialog: Dialog) -> None:
-        dialog.add(
-            QgsProcessingParameterRasterLayer("INPUT", "Classes"),
+        add_map(
+            dialog,
+            "Classes",
             "A class raster: whole numbers from 1 in its first band. The polygons take the "
             "colours and names in its legend.",
         )
@@ -102,7 +106,7 @@ class ClassesToPolygons(Tool[PolygonInputs]):
 
     def read(self, arguments: Arguments) -> PolygonInputs:
         return PolygonInputs(
-            arguments.raster("INPUT"),
+            read_map(arguments),
             arguments.optional_raster("SILHOUETTE"),
             arguments.optional_number("MIN_AREA"),
             arguments.settings(Drawing),
@@ -122,9 +126,9 @@ class ClassesToPolygons(Tool[PolygonInputs]):
 
 
 class AnomalyInputs(NamedTuple):
-    """A raster of distances, and the settings."""
+    """A result or its raster of distances, and the settings."""
 
-    distance: Layer
+    distance: Layer | StoredResult
     search: AnomalySearch
 
 
@@ -134,9 +138,11 @@ class RankAnomalies(Tool[AnomalyInputs]):
     tool_id = "anomalies"
     title = "Rank anomalies"
     about = (
-        "Outlines and ranks the places that fit no class, from a distance raster.",
-        "Ask a clustering tool for its distance output, which says how far each cell is from its "
-        "class. Cells in the top percentage that touch, even at a corner, make one anomaly.",
+        "Outlines and ranks the places that fit no class, and says why they do not.",
+        "Give a map of classes. The cells that are farthest from their class, and that touch, even "
+        "at a corner, make one anomaly.",
+        "Each has the class at its peak, and there each layer's value and its departure from that "
+        "class's median, in standard deviations. The largest are given in words, as the reason.",
         "Rank 1 has the highest score, by default (mean distance − threshold) × area. Each "
         "anomaly also has its peak and mean distance, its area, and the coordinates of its peak.",
         "Every survey has a top 1%, so compare the peaks with the threshold in the log. Levelling "
@@ -148,9 +154,10 @@ class RankAnomalies(Tool[AnomalyInputs]):
     tags = (*Tool.tags, "anomaly", "target", "outlier", "exploration", "distance")
 
     def define(self, dialog: Dialog) -> None:
+        add_result(dialog, "A map of classes. Its layers are found from it.")
         dialog.add(
-            QgsProcessingParameterRasterLayer("INPUT", "Distance"),
-            "The distance output of a clustering tool, or of Reuse a saved model.",
+            QgsProcessingParameterRasterLayer("INPUT", "Or a raster of distances", optional=True),
+            "The distance output of a clustering tool. Its anomalies have no reasons.",
         )
         dialog.add_settings(AnomalySearch)
         polygons = Qgis.ProcessingSourceType.VectorPolygon
@@ -160,7 +167,10 @@ class RankAnomalies(Tool[AnomalyInputs]):
         )
 
     def read(self, arguments: Arguments) -> AnomalyInputs:
-        return AnomalyInputs(arguments.raster("INPUT"), arguments.settings(AnomalySearch))
+        stored = read_result(arguments)
+        if stored and arguments.parameters.get("INPUT"):
+            raise SettingError("Give either a result (RESULT) or a raster of distances (INPUT).")
+        return AnomalyInputs(stored or arguments.raster("INPUT"), arguments.settings(AnomalySearch))
 
     def run(self, inputs: AnomalyInputs, run: Run, results: Results) -> None:
         anomalies = anomaly_shapes(*inputs, load_driver("gdal"), qgis_tracer, run)

@@ -9,14 +9,19 @@ from typing import NamedTuple
 
 from qgis.core import (
     Qgis,
+    QgsFeatureRequest,
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterField,
 )
 
+from ...core.formats.sidecars import model_sidecar_path
 from ...core.formats.table import csv_cell
+from ...core.interpret.stored import StoredResult
 from ...core.methods import Method
+from ...core.model.model import Model
 from ...core.model.storage import read_model
 from ...core.pipeline.dataset import Dataset, Result
+from ...core.pipeline.provenance import write_provenance
 from ...core.pipeline.run import Run
 from ...core.tables.records import columns_needed
 from ...core.tables.source import (
@@ -26,11 +31,13 @@ from ...core.tables.source import (
     added_columns,
     class_field_name,
     class_values,
+    table_provenance,
 )
 from ..clustering import Data, clustering_tools
 from ..dialog import ANY_TABLE, Dialog
 from ..inputs import Arguments
 from ..outputs import Results
+from ..stored import result_layer
 from ..styles import style_classes
 from .features import Features, read_all_records, read_records, write_features
 from .files import TableParameter
@@ -148,8 +155,24 @@ class TableData(Data[TableInputs]):
         labelled = Features(arguments, "TRAINING") if arguments.parameters.get("TRAINING") else None
         return inputs._replace(class_field=arguments.text("CLASS_FIELD"), training=labelled)
 
-    def dataset(self, inputs: TableInputs, run: Run, model: Path | None = None) -> Dataset:
-        fields = inputs.fields or (list(read_model(model).layers) if model else [])
+    def read_like(self, arguments: Arguments, stored: StoredResult | None) -> TableInputs:
+        """A table's result holds its whole input, so that is read from it."""
+        if stored is None:
+            return self.read(arguments)
+        stored.require("table")
+        if not arguments.parameters.get("INPUT"):
+            layer = result_layer(arguments)
+            own = [name for name in layer.fields().names() if name not in stored.added_fields]
+            copy = layer.materialize(QgsFeatureRequest().setSubsetOfAttributes(own, layer.fields()))
+            arguments.context.temporaryLayerStore().addMapLayer(copy)
+            arguments = replace(arguments, parameters=arguments.parameters | {"INPUT": copy})
+        inputs = self.read(arguments)
+        return inputs._replace(fields=inputs.fields or list(stored.layers))
+
+    def dataset(self, inputs: TableInputs, run: Run, model: Model | Path | None = None) -> Dataset:
+        fields = inputs.fields
+        if model and not fields:
+            fields = list((read_model(model) if isinstance(model, Path) else model).layers)
         # With no field wanted, all are read.
         wanted = list(inputs.rows.wanted(fields)) if fields else []
         if wanted and inputs.class_field is not None and inputs.training is None:
@@ -169,6 +192,13 @@ class TableData(Data[TableInputs]):
             return
         feedback = run.feedback.stage(self.stage[1], 1)
         source, names = write_features(inputs.features, added_columns(result), sink, feedback)
+        if path := sink.path:
+            sidecar, record = model_sidecar_path(path), table_provenance(names.values())
+            run.staging.claim(sidecar)
+            run.write(
+                sidecar,
+                lambda draft: write_provenance(draft.with_name(path.name), result.model, record),
+            )
         if renamed := [f'"{old}" is "{new}"' for old, new in names.items() if old != new]:
             feedback.note(f"Among the added fields, {', '.join(renamed)}.")
         field, values = names[class_field_name(result.model)], class_values(result.model)

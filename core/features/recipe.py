@@ -64,6 +64,10 @@ class TransformSettings(Settings):
     )
 
 
+class InheritedTransforms(TransformSettings):
+    """The transforms of an earlier run, which may name layers that this one does not have."""
+
+
 @dataclass(frozen=True)
 class Instruction:
     """One step as the user wrote it: its word, its numbers and the layers that it applies to."""
@@ -154,8 +158,8 @@ def read_recipe(
                     f'The transform "{line}" should be layers, a colon and steps, as in '
                     f'"{names[0]}: log".'
                 )
-            layers = _match_layers(subjects, names)
-            instructions += [Instruction(*step, layers) for step in parse_steps(steps, line)]
+            layers = _match_layers(subjects, names, isinstance(preparation, InheritedTransforms))
+            instructions += [Instruction(*s, layers) for s in parse_steps(steps, line) if layers]
     units = dict.fromkeys(names, "") | dict(units or {})
     return Recipe(tuple(instructions), preparation.keep_spikes, units=units)
 
@@ -176,7 +180,7 @@ def split_comment(line: str) -> tuple[str, str]:
     return (line[: comment.start()], comment[0]) if comment else (line, "")
 
 
-def _match_layers(subjects: str, names: Sequence[str]) -> tuple[str, ...]:
+def _match_layers(subjects: str, names: Sequence[str], lenient: bool) -> tuple[str, ...]:
     exact = {name_key(name): name for name in names}
     whole = name_key(" ".join(subjects.split()))
     layers = []
@@ -189,7 +193,7 @@ def _match_layers(subjects: str, names: Sequence[str]) -> tuple[str, ...]:
             if key in exact
             else [n for k, n in exact.items() if _matches_pattern(key, k)]
         ) or matching_fields(subject, names)
-        if not matches:
+        if not (matches or lenient):
             raise SettingError(
                 f'The transforms name "{subject}", but the layers are {quoted(names)}.'
                 + suggestion(subject, names)

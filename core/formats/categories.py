@@ -39,6 +39,12 @@ def number_units(values: Sequence[object]) -> tuple[tuple[str, ...], Integers]:
     return units, codes + 1
 
 
+def unit_indices(values: Sequence[object], units: Sequence[str]) -> Integers:
+    """Return each value's place from 1 among the units from `number_units`, or 0 for none."""
+    places = {_key(unit): place for place, unit in enumerate(units, 1)}
+    return np.array([places.get(_key(_label(unit_name(value))), 0) for value in values], np.intp)
+
+
 def categories(
     column: NDArray[Any], is_blank: Callable[[str], bool] = is_missing_class
 ) -> tuple[Integers, tuple[str, ...]]:

@@ -120,9 +120,14 @@ class _Builder(ElementTree.TreeBuilder):
 
 def read_xml(path: Path) -> ElementTree.Element:
     """Return the root of an XML file. Raises `OSError`, or `ValueError` if it is not plain XML."""
+    return parse_xml(path.read_bytes())
+
+
+def parse_xml(text: bytes) -> ElementTree.Element:
+    """Return the root of an XML text. Raises `ValueError` if it is not plain XML."""
     parser = ElementTree.XMLParser(target=_Builder())  # nosec B314 # a DOCTYPE is refused
     try:
-        parser.feed(path.read_bytes())
+        parser.feed(text)
         return parser.close()
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(str(error)) from error

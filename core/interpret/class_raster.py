@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Integers
+from ..arrays import Floats, Integers
 from ..errors import InputError, ModelError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
@@ -19,7 +19,7 @@ from ..formats.staging import writing
 from ..formats.table import Table
 from ..grid import TILE, Grid, Window
 from ..limits import MAX_SOM_SIDE
-from ..model.classes import Legend, MapClass
+from ..model.classes import Legend, MapClass, former_classes
 from ..names import one_line
 from ..pipeline.provenance import read_provenance, write_provenance
 from ..rasters.coordinates import Coordinates
@@ -68,6 +68,19 @@ class ClassRaster:
             )
         return classes
 
+    def at(self, points: Floats, crs: str, driver: Driver, feedback: Feedback) -> Integers:
+        """Return the class under each of (2, n) eastings and northings, or 0 for none."""
+        column, row = np.floor(Coordinates(driver).on_grid(points, crs, self.grid))
+        classes = np.zeros(len(row), np.intp)
+        windows = self.places()
+        for done, window in enumerate(windows):
+            feedback.advance(done / len(windows))
+            down, across = row - window.row, column - window.column
+            here = (down >= 0) & (down < window.height) & (across >= 0) & (across < window.width)
+            if here.any():
+                classes[here] = self.read(window)[down[here].astype(int), across[here].astype(int)]
+        return classes
+
 
 @contextmanager
 def open_classes(
@@ -103,11 +116,11 @@ def write_renamed(
     Numbers, colours, fade and medians are kept, and so is a name whose new one is empty.
     """
     classes = tuple(
-        replace(map_class, character=one_line(name) or map_class.character)
+        map_class.renamed(name) if one_line(name) else map_class
         for map_class, name in zip(raster.classes, names, strict=True)
     )
     if raster.layer.files:
-        _copy_model(Path(raster.layer.files[0]), classes, path)
+        _copy_model(Path(raster.layer.files[0]), raster.classes, classes, path)
     if raster.solid:
         _copy_levels(replace(raster.solid, classes=classes), path, feedback)
         return
@@ -137,13 +150,16 @@ def write_renamed(
     write_class_style(path, classes_qml(legend), legend, summary)
 
 
-def _copy_model(original: Path, classes: tuple[MapClass, ...], path: Path) -> None:
+def _copy_model(
+    original: Path, before: tuple[MapClass, ...], classes: tuple[MapClass, ...], path: Path
+) -> None:
     """Save the original's model, if it has one, beside the copy and with the new names."""
     with suppress(ModelError):
         model, provenance = read_provenance(original)
         if len(model.classes) == len(classes):
+            former = former_classes(replace(model, classes=before).interpretation, classes)
             with writing(path):
-                write_provenance(path, replace(model, classes=classes), provenance)
+                write_provenance(path, replace(model, classes=classes, former=former), provenance)
 
 
 def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:

@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Integers
 from ..errors import InputError, SettingError
-from ..feedback import Feedback
-from ..formats.categories import number_units
+from ..feedback import SILENT, Feedback
+from ..formats.categories import number_units, unit_indices
 from ..formats.driver import Driver, Layer
 from ..formats.geojson import point_elevations
 from ..formats.table import Cell, Table
 from ..formats.vector import Vector
+from ..grid import Window
 from ..lengths import length_unit_name
 from ..rasters.alignment import native_grids
 from ..rasters.bands import InputBand
@@ -41,6 +42,9 @@ from .class_raster import ClassRaster, require_flat
 
 # A larger confusion matrix is left out of the log.
 _LOGGED_CLASSES, _LOGGED_UNITS = 100, 40
+
+# Windows, each with its cells' places in a list of units from 1, or 0 for none
+UnitWindows = Iterator[tuple[Window, Integers]]
 
 
 def compare_labels(classes: ArrayLike, known: ArrayLike) -> Agreement:
@@ -221,25 +225,44 @@ class KnownRaster:
             counts[:, code] += class_counts
         return score_agreement(counts[:, 1:], units, feedback)
 
+    def cells(self, raster: ClassRaster, units: Sequence[str], driver: Driver) -> UnitWindows:
+        """Yield each window of the classes, with the unit of each of its cells."""
+        with closing(OpenLayer(self.layer, driver, SILENT)) as known:
+            labels = _class_labels(known) or self.labels
+            for window, values in _known_windows(raster, known, Coordinates(driver), SILENT):
+                codes, which = np.unique(values, return_inverse=True)
+                names = [labels.get(code, "").strip() or code for code in codes.tolist()]
+                yield window, unit_indices(names, units)[which].reshape(window.shape)
 
-def _count_by_code(
+
+def _known_windows(
     raster: ClassRaster, known: OpenLayer, coordinates: Coordinates, feedback: Feedback
-) -> dict[float, Integers]:
-    """Return, for each code of the known raster, its count of cells in every class."""
+) -> Iterator[tuple[Window, Floats]]:
+    """Yield each window of the classes, with the known raster's codes in it."""
     target, native = native_grids([raster.layer, known], coordinates).values()
     nearest = NearestResampler(
         {0: InputBand(known.name, known, 1)}, {}, native, target, 0, coordinates
     )
     if nearest.resampled:
         feedback.note(f'"{known.name}" is on another grid, so its nearest cells are used.')
-    count, windows = len(raster.classes), raster.places()
-    counts_by_code: dict[float, Integers] = defaultdict(lambda: np.zeros(count, np.int64))
+    windows = raster.places()
     for done, window in enumerate(windows):
         feedback.advance(done / len(windows))
-        classes, values = raster.read(window), np.empty((1, *window.shape), known.dtype)
+        values = np.empty((1, *window.shape), known.dtype)
         nearest.read(window, values)
-        both = (classes > 0) & np.isfinite(values[0])
-        known_codes = values[0][both]
+        yield window, values[0]
+
+
+def _count_by_code(
+    raster: ClassRaster, known: OpenLayer, coordinates: Coordinates, feedback: Feedback
+) -> dict[float, Integers]:
+    """Return, for each code of the known raster, its count of cells in every class."""
+    count = len(raster.classes)
+    counts_by_code: dict[float, Integers] = defaultdict(lambda: np.zeros(count, np.int64))
+    for window, values in _known_windows(raster, known, coordinates, feedback):
+        classes = raster.read(window)
+        both = (classes > 0) & np.isfinite(values)
+        known_codes = values[both]
         codes = np.unique(known_codes)
         if (codes != np.rint(codes)).any():
             raise InputError(
@@ -287,19 +310,9 @@ class KnownPoints(LabelledPoints):
                 f'"{raster.layer.name}" is a map, so the {self.heights.kind}s are unused.'
             )
         note_surface(raster, feedback)
-        column, row = np.floor(Coordinates(driver).on_grid(self.points, self.crs, raster.grid))
-        classes = np.zeros(len(row), np.intp)
-        windows = raster.places()
-        for done, window in enumerate(windows):
-            feedback.advance(done / len(windows))
-            down, across = row - window.row, column - window.column
-            here = (down >= 0) & (down < window.height) & (across >= 0) & (across < window.width)
-            if here.any():
-                classes[here] = raster.read(window)[
-                    down[here].astype(int), across[here].astype(int)
-                ]
+        classes = raster.at(self.points, self.crs, driver, feedback)
         if missed := np.count_nonzero(classes == 0):
-            feedback.note(f"Left out {missed:,} of {len(row):,} points, which lie on no class.")
+            feedback.note(f"Left out {missed:,} of {len(classes):,} points, which lie on no class.")
         return classes
 
 
@@ -332,6 +345,18 @@ class KnownPolygons(LabelledPolygons):
         if overlaps:
             feedback.note(f"Units overlap on {overlaps:,} cells, where the smaller polygon counts.")
         return score_agreement(counts, units, feedback)
+
+    def cells(self, raster: ClassRaster, units: Sequence[str], driver: Driver) -> UnitWindows:
+        """Yield each window of the classes that polygons reach, with the unit of each cell."""
+        polygons, sources = polygons_on_grid(
+            self.polygons, self.crs, raster.grid, Coordinates(driver)
+        )
+        codes = unit_indices(self.labels, units)[sources]
+        marks = codes * finite_polygons(polygons)
+        for window, known, _ in burn_polygons(
+            polygons, marks, codes, raster.places(), driver, SILENT
+        ):
+            yield window, known
 
 
 def known_geology(

@@ -20,7 +20,6 @@ from ..feedback import SILENT, Feedback
 from ..formats.driver import Driver, DriverError, Layer
 from ..formats.geotiff import OPACITY
 from ..formats.sidecars import aux_xml_path, model_sidecar_path
-from ..formats.voxels.base import VoxelSettings
 from ..grid import Grid, Window
 from ..methods.som import Lattice
 from ..model.characters import min_by_class
@@ -30,20 +29,15 @@ from ..model.halo import label_with_halo, statistics_around
 from ..model.model import Model
 from ..model.predict import Labeller, scaled_features
 from ..model.summary import ClassRow, Quartiles
-from ..names import find_layers, name_key
-from ..pipeline.dataset import NameSettings, OpenDataset
+from ..names import find_layers
+from ..pipeline.dataset import OpenDataset
 from ..pipeline.provenance import Provenance, read_provenance
 from ..pipeline.run import Run
 from ..prototypes import append_norms, costs, distance_rows
-from ..rasters.alignment import AlignmentSettings, Region
-from ..rasters.source import RasterDataset
-from ..style.aux_xml import read_attributes, read_classes
+from ..style.aux_xml import read_attributes, read_classes, read_stored_classes
 from ..volumes.levels import LevelBands, parse_level_bands
-from ..volumes.opening import VolumeFiles
-from ..volumes.selection import Bounds, SelectionSettings
-from ..volumes.source import VolumeDataset
 from ..volumes.volume import Volume
-from ..wording import quoted
+from .stored import StoredResult
 
 # The fade and its measure, as a class raster's first band describes them
 _CAPTION = re.compile(r"(\d+(?:\.\d+)?)–100% opaque at ([a-z ]+) 0–(\d+(?:\.\d+)?)")
@@ -83,18 +77,15 @@ class OpenResult:
         """The file of the model that is saved beside the raster, if there is one."""
         return model_sidecar_path(self.path) if self.model else None
 
-    @property
-    def alignment(self) -> AlignmentSettings:
-        """The alignment that the run asked for, beyond its model's. The grid sets cell size."""
-        asked = self.provenance.options
-        return AlignmentSettings(
-            smooth=asked.get("smooth") is True, partial=asked.get("partial") is True
-        )
+    def stored(self, others: Sequence[Layer] = ()) -> StoredResult:
+        """Return it as a stored result, with the classes that it had when it was opened."""
+        classes = self.model.classes if self.model else ()
+        return StoredResult(self.path, self.layers, classes, self.model, self.provenance, others)
 
     @property
     def names(self) -> str:
         """The value of `NAMES` with which the inputs match the model."""
-        return ", ".join(f'"{name}"' if "," in name else name for name in self.provenance.names)
+        return self.stored().naming.names
 
 
 def open_result(path: Path, driver: Driver) -> OpenResult | None:
@@ -114,6 +105,7 @@ def open_result(path: Path, driver: Driver) -> OpenResult | None:
     levels = parse_level_bands(descriptions)
     if not levels and descriptions[1:] != [OPACITY]:
         return None
+    classes = read_stored_classes(path)[1]
     result = OpenResult(
         path, raster.grid, layers, _class_rows(sidecar, layers, classes), levels=levels
     )
@@ -218,7 +210,7 @@ class Inspector:
         feedback: Feedback | None = None,
     ) -> None:
         self._result, self._driver = result, driver
-        self._others = {name_key(layer.name): layer for layer in others}
+        self._stored = result.stored(others)
         self._feedback = feedback or Feedback()
         self._volume: Volume | None = None
         self._lock = threading.Lock()
@@ -257,15 +249,9 @@ class Inspector:
 
     def inputs(self, role: str = "input") -> list[Layer]:
         """Return the run's layers in one role. Raise `InputError` if any cannot be found."""
-        layers = [
-            layer if layer.source else self._others.get(name_key(layer.name), layer)
-            for layer in self._result.provenance.files.get(role, ())
-        ]
+        layers = self._stored.inputs(role)
         if role == "input" and not layers:
             raise InputError("The model beside this layer names no inputs, so no values.")
-        if lost := [layer.name or "an input" for layer in layers if not layer.source]:
-            remedy = "Put it back" if self._result.levels else "Add it to the project"
-            raise InputError(f"{quoted(lost)} cannot be found. {remedy} to see the values.")
         return layers
 
     def _read_stored(self, window: Window, level: int | None) -> tuple[int, int, int]:
@@ -295,34 +281,13 @@ class Inspector:
             if row < 0 or level >= volume.mesh.shape[0]:
                 raise InputError(_CHANGED)
             return volume.read(_halo_box(model, level, row, column))
-        provenance, reference = self._result.provenance, Layer(str(self._result.path))
-        dataset = RasterDataset(
-            self.inputs(),
-            self._driver,
-            self._result.alignment,
-            Region(reference, polygons=provenance.mask, polygons_crs=provenance.mask_crs),
-            naming=NameSettings(names=self._result.names),
-        )
-        with dataset.open(Run(feedback=self._feedback)) as data:
+        with self._stored.dataset(self._driver).open(Run(feedback=self._feedback)) as data:
             stack = _model_source(data, model)
             row, column = map(int, _cell_at(stack.grid, *point[:, 0]))
             return stack.read(Window.from_slices(_halo_box(model, row, column)))
 
     def _read_volume(self, model: Model) -> Volume:
-        options = self._result.provenance.options
-        meshes, sensitivity = (
-            [Path(str(layer.source)) for layer in self.inputs(role)]
-            for role in ("mesh", "sensitivity")
-        )
-        dataset = VolumeDataset(
-            VolumeFiles(self.inputs(), meshes, str(options.get("crs", ""))),
-            self._driver,
-            VoxelSettings.from_mapping(options),
-            SelectionSettings.from_mapping(options),
-            Bounds(next(iter(self.inputs("dem")), None), next(iter(sensitivity), None)),
-            NameSettings(names=self._result.names),
-        )
-        with dataset.open(Run(feedback=self._feedback)) as data:
+        with self._stored.dataset(self._driver).open(Run(feedback=self._feedback)) as data:
             volume: Volume = _model_source(data, model)
         return volume
 

@@ -22,7 +22,7 @@ from ..model.classes import MapClass, class_colours
 from ..model.model import Model
 from ..model.silhouette import mean_silhouette
 from ..names import one_line
-from ..pipeline.clustering import MatchSettings, apply_model
+from ..pipeline.clustering import Follow, MatchSettings, apply_model
 from ..pipeline.dataset import Dataset, Result
 from ..pipeline.run import Run
 from ..prototypes import group_members, group_sums
@@ -99,9 +99,10 @@ def group_classes(
     matching: MatchSettings,
     settings: GroupSettings,
     run: Run,
+    follow: Follow | None = None,
 ) -> Result:
     """Classify the layers with the model's classes grouped."""
-    return apply_model(dataset, model, matching, run, partial(group_model, settings))
+    return apply_model(dataset, model, matching, run, partial(group_model, settings), (), follow)
 
 
 def group_model(
@@ -213,19 +214,22 @@ def _describe_groups(
     """Return a class for each group.
 
     A merged class has the colour of its largest member, except in a SOM, whose colours are too
-    close.
+    close. It has the notes of all, and unless it is named, the names that the user gave them.
     """
     fresh = cells.describe_classes(class_colours(len(groups)))
     classes = []
     for group, new in zip(groups, fresh, strict=True):
-        largest = model.classes[max(group.members, key=hits.__getitem__)]
-        if len(group.members) == 1:
-            chosen = largest
-        else:
-            chosen = replace(new, colour=largest.colour) if model.silhouette else new
-        classes.append(replace(chosen, character=group.name or chosen.character))
+        members = [model.classes[index] for index in sorted(group.members, key=lambda i: -hits[i])]
+        chosen = members[0]
+        if len(members) > 1:
+            names = dict.fromkeys(member.character for member in members if member.description)
+            notes = dict.fromkeys(member.note for member in members if member.note)
+            colour = chosen.colour if model.silhouette else new.colour
+            chosen = replace(new, colour=colour, note="; ".join(notes)).renamed(" + ".join(names))
+        classes.append(chosen.renamed(group.name) if group.name else chosen)
     # A class that was left alone gives up its old name if a new name has the same words.
-    kept = {i for i, group in enumerate(groups) if len(group.members) == 1 and not group.name}
+    alone = (i for i, group in enumerate(groups) if len(group.members) == 1 and not group.name)
+    kept = {i for i in alone if not classes[i].description}
     while True:
         taken = {name_words(new.character) for i, new in enumerate(classes) if i not in kept}
         clashing = {i for i in kept if name_words(classes[i].character) in taken}

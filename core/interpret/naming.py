@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, SettingError
 from ..formats.delimited import read_rows
 from ..formats.driver import Driver, Layer
 from ..formats.table import Table
@@ -17,6 +17,7 @@ from ..pipeline.run import Run
 from ..validity.agreement import Agreement
 from .class_raster import ClassRaster, open_classes, write_renamed
 from .compare import KnownPoints, KnownPolygons, KnownRaster, confusion_lines, confusion_table
+from .disagreement import write_disagreement
 from .rock_properties import Ranking, rank_units, ranking_lines, ranking_table
 from .rock_table import TextRows, read_rock_units
 
@@ -43,12 +44,19 @@ class Naming:
 def compare_classes(
     classes: Layer, known: KnownPoints | KnownPolygons | KnownRaster, driver: Driver, run: Run
 ) -> Comparison:
-    """Score a class raster. The run's "output" names each class after its commonest unit."""
+    """Score a class raster. The run's "output" names each class after its commonest unit, and its
+    "disagreement" maps where the two differ."""
+    mapped = run.outputs.paths.get("disagreement")
+    if mapped and isinstance(known, KnownPoints):
+        raise SettingError("Points make no map of disagreement. Give polygons or a raster.")
     with _open_for_naming(classes, driver, run) as (raster, rename):
         feedback = run.feedback.stage(0, _NAMED if run.outputs.paths else 1)
         agreement = known.compare(raster, driver, feedback)
         for line in confusion_lines(agreement, known.counted):
             feedback.note(line)
+        if mapped and not isinstance(known, KnownPoints):
+            units, draft = known.cells(raster, agreement.units, driver), run.staging.draft(mapped)
+            write_disagreement(raster, units, agreement, draft, driver, feedback)
         rename(agreement.dominant)
     names = [map_class.character for map_class in raster.classes]
     return Comparison(agreement, confusion_table(agreement, names))
@@ -88,7 +96,7 @@ def _open_for_naming(
             raise InputError(f'"{raster.layer.name}" has no cell with a class.')
 
         def rename(names: Sequence[str]) -> None:
-            for draft in drafts.values():
+            if draft := drafts.get("output"):
                 write_renamed(raster, names, draft, driver, run.feedback.stage(_NAMED, 1))
             run.feedback.advance(1)
 

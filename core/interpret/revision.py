@@ -15,10 +15,11 @@ from ..features.training import TrainingData
 from ..features.transforms import Transforms
 from ..feedback import Feedback
 from ..methods.domains import draw_domain_cells, with_domains
-from ..model.classes import MapClass, describe_classes
+from ..model.classes import MapClass, describe_classes, former_classes
 from ..model.model import Model
 from ..model.predict import label_sample
 from ..model.silhouette import Silhouette, fit_silhouette
+from ..model.storage import class_to_json
 from ..prototypes import append_norms
 from ..threads import Workers
 
@@ -67,7 +68,28 @@ def revise(
     workers: Workers,
     feedback: Feedback,
 ) -> Model:
-    """Return the model after a `change` of its classes, made in the space that decides them."""
+    """Return the model after a `change` of its classes, made in the space that decides them.
+
+    What the user had typed for a class that is gone is kept among the former classes.
+    """
+    revised = _change_classes(change, model, sample, workers, feedback)
+    # The classes before the step are recorded with it, so that undoing it brings them back.
+    *earlier, step = revised.diagnostics["revisions"]
+    step = step | {"before": list(map(class_to_json, model.classes))}
+    return replace(
+        revised,
+        former=former_classes(model.interpretation, revised.classes),
+        diagnostics=revised.diagnostics | {"revisions": [*earlier, step]},
+    )
+
+
+def _change_classes(
+    change: Callable[[Model, RevisionSample, Workers, Feedback], Model],
+    model: Model,
+    sample: Sample,
+    workers: Workers,
+    feedback: Feedback,
+) -> Model:
     if not model.domains or sample.axes != 2:
         cells = _classify_for_revision(sample, model, feedback)
         return change(replace(model, domains=None), cells, workers, feedback)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Integers
+from ..arrays import Floats, Integers
 from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
@@ -20,9 +20,11 @@ from ..rasters.layer import OpenLayer
 from ..rasters.patches import restore_dykes
 from ..settings import Settings, setting
 from ..style.aux_xml import read_edited_classes
-from .anomalies import SCORES, AnomalySearch, find_anomalies
+from .anomalies import SCORES, Anomalies, AnomalySearch, find_anomalies
 from .linework import CellEdges, Linework, SmoothLines
+from .reasons import open_misfits
 from .rock_properties import NO_FIT
+from .stored import StoredResult
 from .tracing import (
     Ground,
     open_whole,
@@ -228,21 +230,37 @@ def _check_silhouette(silhouette: OpenLayer, classes: OpenLayer, driver: Driver)
 
 
 def anomaly_shapes(
-    distances: Layer, search: AnomalySearch, driver: Driver, tracer: Tracer, run: Run
+    distances: Layer | StoredResult, search: AnomalySearch, driver: Driver, tracer: Tracer, run: Run
 ) -> Features:
-    """Return the outlines of the places that fit no class, best first."""
+    """Return the outlines of the places that fit no class, best first.
+
+    Given a result in place of its raster of distances, each also has the reasons at its peak.
+    """
     feedback = run.feedback.stage(0, 0.9)
+    if isinstance(distances, StoredResult):
+        with open_misfits(distances, driver, run) as misfits:
+            ground = Ground(misfits.grid, driver)
+            anomalies, shapes = _outline_anomalies(
+                misfits.distance, ground, search, tracer, feedback
+            )
+            reasons = misfits.columns(anomalies.peak_cells, list(shapes.columns))
+        return replace(shapes, columns={**shapes.columns, **reasons})
     with driver.session(), open_whole(distances, driver, feedback) as layer:
         run.protect(layer.files)
         band, *others = layer.bands.values()
         if others or band.colour == "palette" or band.description == "Silhouette":
             raise InputError(
-                f'"{layer.name}" is not a raster of distances. Ask the clustering tool for '
-                "its distance output (DISTANCE), and give that."
+                f'"{layer.name}" is not a raster of distances. Give the map itself as the result '
+                "(RESULT), or give a clustering tool's distance output (DISTANCE)."
             )
         distance = read_values(layer)
+    return _outline_anomalies(distance, Ground(layer.grid, driver), search, tracer, feedback)[1]
+
+
+def _outline_anomalies(
+    distance: Floats, ground: Ground, search: AnomalySearch, tracer: Tracer, feedback: Feedback
+) -> tuple[Anomalies, Features]:
     feedback.advance(0.3)
-    ground = Ground(layer.grid, driver)
     anomalies = find_anomalies(distance, search, ground.cell_areas)
     feedback.advance(0.6)
     count = len(anomalies.scores)
@@ -265,4 +283,4 @@ def anomaly_shapes(
         "peak_east": (float, east),
         "peak_north": (float, north),
     }
-    return Features("MultiPolygon", ground.grid.crs, geometries, columns)
+    return anomalies, Features("MultiPolygon", ground.grid.crs, geometries, columns)

@@ -18,7 +18,7 @@ from ..methods import KMeans
 from ..model.classes import MapClass, class_colours
 from ..model.model import Model, Split
 from ..model.storage import MAX_CLASSES
-from ..pipeline.clustering import MatchSettings, apply_model
+from ..pipeline.clustering import Follow, MatchSettings, apply_model
 from ..pipeline.dataset import Dataset, Result
 from ..pipeline.run import Run
 from ..prototypes import append_norms, nearest
@@ -77,10 +77,11 @@ def subdivide_class(
     matching: MatchSettings,
     settings: SubdivideSettings,
     run: Run,
+    follow: Follow | None = None,
 ) -> Result:
     """Classify the layers with one of the model's classes split."""
     return apply_model(
-        dataset, model, matching, run, partial(subdivide_model, settings), KMeans.modules
+        dataset, model, matching, run, partial(subdivide_model, settings), KMeans.modules, follow
     )
 
 
@@ -159,7 +160,12 @@ def _describe_parts(
     """Each part is named after the class, and after how it differs from the rest of it."""
     colours = np.vstack([parent.colour, unused_colours(model, count - 1)])
     return [
-        replace(part, character=f"{parent.character} ({_comparative(part.character)})")
+        replace(
+            part,
+            character=f"{parent.character} ({_comparative(part.character)})",
+            description=parent.description and part.character,
+            note=parent.note,
+        )
         for part in members.describe_classes(colours)
     ]
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,13 +15,15 @@ from ..arrays import Floats, Integers, group_quantiles
 from ..features.scaling import Scaling
 from ..features.transforms import Transforms
 from ..formats.units import labelled
+from ..names import one_line
 from ..prototypes import group_members, group_sums
 from ..wording import percent
 from .class_names import class_names, direction_trait, level_traits
 from .short_names import short_names
 
 _QUARTILES = (0.25, 0.5, 0.75)
-_AROUND_NAME = re.compile(r"^\d+( · |$)| · <?[\d.]+%$")
+_SHARE = re.compile(r" · <?[\d.]+%$")
+_AROUND_NAME = re.compile(rf"^\d+( · |$)|{_SHARE.pattern}")
 _INERT = "[\u2060%"
 
 # The hues of the first seven come from Okabe and Ito's palette for colour-blind readers. All twelve
@@ -48,12 +50,75 @@ _PALETTE = (
 class MapClass:
     """One class of a map: its RGB colour, its name (`character`) and its medians.
 
-    `medians` has a value per layer in field units, or None where the sample had none.
+    `medians` has a value per layer in field units, or None where the sample had none. Once the
+    user has named the class, `description` holds the name that the run gave it.
     """
 
     colour: tuple[int, int, int]
     character: str
     medians: tuple[float | None, ...]
+    description: str = ""
+    note: str = ""
+
+    @property
+    def interpreted(self) -> bool:
+        """Whether it has a name or a note that the user typed."""
+        return bool(self.description or self.note)
+
+    def renamed(self, name: str) -> MapClass:
+        """Return it under the user's name. An empty one brings back the name that the run gave."""
+        made = self.description or self.character
+        name = one_line(name) or made
+        return replace(self, character=name, description="" if name == made else made)
+
+    def interpreted_as(self, other: MapClass) -> MapClass:
+        """Return it with another's colour, and with any name and note that were typed for that."""
+        named = self
+        if other.description:
+            made = self.description or self.character or other.description
+            named = replace(self, character=other.character, description=made)
+        return replace(named, colour=other.colour, note=other.note or self.note)
+
+
+@dataclass(frozen=True)
+class FormerClass:
+    """A class that the user interpreted, and that is no longer on the map.
+
+    Its medians are in the order of `layers`.
+    """
+
+    layers: tuple[str, ...]
+    map_class: MapClass
+
+
+def former_classes(
+    candidates: Iterable[FormerClass], classes: Sequence[MapClass]
+) -> tuple[FormerClass, ...]:
+    """Return those candidates whose typed name and note are on none of the classes, once each."""
+
+    def typed(map_class: MapClass) -> tuple[str, str]:
+        return map_class.character if map_class.description else "", map_class.note
+
+    present = {("", ""), *map(typed, classes)}
+    present |= {(name, "") for name, _ in present} | {("", note) for _, note in present}
+    absent = {typed(c.map_class): c for c in candidates if typed(c.map_class) not in present}
+    return tuple(absent.values())
+
+
+def with_legend(
+    classes: Sequence[MapClass], rows: Mapping[int, tuple[str, tuple[int, int, int]]]
+) -> tuple[MapClass, ...]:
+    """Return the classes with the names and colours of a legend's rows, by number from 1.
+
+    A row that has no name, or still has the run's, does not undo a name that the user gave.
+    """
+    edited = list(classes)
+    for number, (name, colour) in rows.items():
+        if 0 < number <= len(edited):
+            old = edited[number - 1]
+            new = old if name in ("", old.description, old.character) else old.renamed(name)
+            edited[number - 1] = replace(new, colour=colour)
+    return tuple(edited)
 
 
 @dataclass(frozen=True)
@@ -147,6 +212,12 @@ def inert(text: str) -> str:
 def legend_label(number: int, name: str, share: float) -> str:
     """Return a class's row in a legend, such as "3 · high K · 12%"."""
     return f"{number} · {inert(name)} · {percent(share)}"
+
+
+def relabelled(label: str, number: int, name: str) -> str:
+    """Return a row of a legend with another name, and with its share if it has one."""
+    share = _SHARE.search(label)
+    return f"{number} · {inert(name)}{share[0] if share else ''}"
 
 
 def name_from_label(label: str) -> str:

@@ -16,7 +16,7 @@ from ..features.transforms import Transforms
 from ..formats.units import labelled
 from ..prototypes import argmin_rows, costs, distance_rows, squared_distances
 from .characters import Characters, classes_in
-from .classes import Fade, MapClass
+from .classes import Fade, FormerClass, MapClass
 from .measures import (
     CHARACTERS,
     CONFIDENCE,
@@ -79,7 +79,8 @@ class Model:
     With a `mixture`, the prototypes are the means of its components. With a `context`, cells on a
     grid are classified with their neighbours. With `domains`, those classify the cells of a map,
     and the prototypes serve only for cells seen alone. Supervised classes have `characters`.
-    `units` has each layer's unit or "", and is empty in a model that records none.
+    `units` has each layer's unit or "", and is empty in a model that records none. `former`
+    keeps what the user typed for classes that have since been merged, split or lost in a re-run.
     """
 
     method: str
@@ -101,11 +102,18 @@ class Model:
     characters: Characters | None = None
     domains: Domains | None = None
     units: tuple[str, ...] = ()
+    former: tuple[FormerClass, ...] = ()
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The layers' names with their units, such as "Mag (nT)"."""
         return tuple(map(labelled, self.layers, self.units)) or self.layers
+
+    @property
+    def interpretation(self) -> tuple[FormerClass, ...]:
+        """Its former classes, and then its own that have a typed name or note."""
+        own = (FormerClass(self.layers, item) for item in self.classes if item.interpreted)
+        return (*self.former, *own)
 
     def halo(self, axes: int) -> int:
         """Return how many cells away a cell's labels can come from, on a grid with so many axes."""

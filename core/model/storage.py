@@ -23,7 +23,7 @@ from ..formats.documents import (
 )
 from ..limits import MAX_CELL_SIZE, MAX_CLUSTERS, MAX_LAYERS, MAX_LVQ_CLASSES, MAX_SOM_SIDE
 from . import characters
-from .classes import Fade, MapClass
+from .classes import Fade, FormerClass, MapClass
 from .mixture import Mixture
 from .model import Domains, Model, Split
 from .neighbourhood import WIDEST, Neighbourhood
@@ -71,13 +71,9 @@ def model_to_json(model: Model) -> dict[str, Any]:
         },
         "prototypes": model.prototypes,
         "class_of": model.class_of,
-        "classes": [
-            {
-                "colour": map_class.colour,
-                "character": map_class.character,
-                "medians": map_class.medians,
-            }
-            for map_class in model.classes
+        "classes": list(map(class_to_json, model.classes)),
+        "former": [
+            {"layers": former.layers, **class_to_json(former.map_class)} for former in model.former
         ],
         "silhouette": silhouette
         and {
@@ -128,6 +124,17 @@ def model_to_json(model: Model) -> dict[str, Any]:
     }
 
 
+def class_to_json(map_class: MapClass) -> dict[str, Any]:
+    """Return a class's entries. Those of its interpretation are left out while they are empty."""
+    entries = {
+        "colour": map_class.colour,
+        "character": map_class.character,
+        "medians": map_class.medians,
+    }
+    typed = {"description": map_class.description, "note": map_class.note}
+    return entries | {key: text for key, text in typed.items() if text}
+
+
 def model_from_json(document: dict[str, Any]) -> Model:
     """Build a model from the entries of its file, checking every shape and range."""
     model = _read_parts(document)
@@ -148,7 +155,8 @@ def _read_parts(document: dict[str, Any]) -> Model:
     matrix = require_array(document["scaling"], "matrix", (None, rows))
     width = len(matrix)
     classes = tuple(
-        _read_class(entry, len(layers)) for entry in require_list(document, "classes", MAX_CLASSES)
+        class_from_json(entry, len(layers))
+        for entry in require_list(document, "classes", MAX_CLASSES)
     )
     prototypes = require_array(document, "prototypes", (None, width))
     class_of = require_array(document, "class_of", (len(prototypes),), 0, len(classes) - 1)
@@ -180,6 +188,7 @@ def _read_parts(document: dict[str, Any]) -> Model:
         context=_read_context(document.get("context"), len(prototypes), width),
         characters=_read_characters(document, class_of, width),
         units=tuple(require_text(unit, "units") for unit in units),
+        former=tuple(map(_read_former, document.get("former", ()))),
     )
 
 
@@ -201,14 +210,24 @@ def _read_step(entry: dict[str, Any], layers: int) -> Step:
     return step
 
 
-def _read_class(entry: dict[str, Any], width: int) -> MapClass:
+def class_from_json(entry: dict[str, Any], width: int) -> MapClass:
+    """Build a class that has `width` medians, or raise `ValueError`."""
     red, green, blue = require_array(entry, "colour", (3,), 0, 255).astype(int).tolist()
     medians = [None if median is None else float(median) for median in entry["medians"]]
     finite = all(median is None or np.isfinite(median) for median in medians)
     require(finite and len(medians) == width, "medians")
     return MapClass(
-        (red, green, blue), require_text(entry["character"], "character"), tuple(medians)
+        (red, green, blue),
+        require_text(entry["character"], "character"),
+        tuple(medians),
+        require_text(entry.get("description", ""), "description"),
+        require_text(entry.get("note", ""), "note"),
     )
+
+
+def _read_former(entry: dict[str, Any]) -> FormerClass:
+    layers = tuple(require_text(name, "layers") for name in entry["layers"])
+    return FormerClass(layers, class_from_json(entry, len(layers)))
 
 
 def _read_silhouette(entry: dict[str, Any] | None, classes: int, width: int) -> Silhouette | None:

@@ -62,6 +62,7 @@ class ClassRow:
     silhouette: float | None
     layers: tuple[Quartiles | None, ...]
     body: Body | None = None
+    note: str = ""
 
 
 def summarise(labelled: LabelledSample, model: Model, legend: Legend) -> tuple[ClassRow, ...]:
@@ -89,6 +90,7 @@ def summarise(labelled: LabelledSample, model: Model, legend: Legend) -> tuple[C
             legend.shares[index],
             None if silhouette is None or not len(group) else float(silhouette[group].mean()),
             tuple(layer[index] for layer in layers),
+            note=map_class.note,
         )
         for index, (map_class, group) in enumerate(zip(legend.classes, groups, strict=True))
     )
@@ -128,6 +130,8 @@ def class_table(
         columns += [(f"{name} {layer}", float) for name in ("Median", "Q1", "Q3")]
         columns.append((f"Level {layer}", str))
         columns += [(f"Unit {layer}", str)] if unit else []
+    has_notes = any(row.note for row in rows)
+    columns += [("Note", str)] if has_notes else []
 
     def line(row: ClassRow) -> tuple[Any, ...]:
         colour = hex_colour(row.colour)
@@ -142,6 +146,7 @@ def class_table(
                 else [None] * 4
             )
             values += [unit] if unit else []
+        values += [row.note] if has_notes else []
         return tuple(float(f"{v:.7g}") if isinstance(v, float) else v for v in values)
 
     return Table(tuple(columns), tuple(map(line, rows)))

@@ -243,7 +243,13 @@ def _classes_on_map(model: Model, labelled: LabelledSample) -> tuple[MapClass, .
         np.array([map_class.colour for map_class in model.classes]),
     )
     return tuple(
-        replace(new, character=old.character or new.character)
+        replace(
+            old,
+            character=old.character or new.character,
+            medians=new.medians,
+            description=old.description
+            and (old.description if model.supervised else new.character),
+        )
         for old, new in zip(model.classes, described, strict=True)
     )
 

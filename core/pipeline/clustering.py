@@ -42,6 +42,8 @@ from .transfer import (
 
 # Makes a new model from a saved one, given a sample of the layers.
 Revision = Callable[[Model, Sample, Workers, Feedback], Model]
+# Brings a model into line with an earlier result, before the cells of the source are classified.
+Follow = Callable[[Model, Source, Sample, Run], Model]
 # How far the progress bar is once the sample is drawn, and once the model is fitted
 _SAMPLED, _FITTED = 0.18, 0.45
 
@@ -57,7 +59,13 @@ class MatchSettings(Settings):
     )
 
 
-def cluster(dataset: Dataset, method: Method, transforms: TransformSettings, run: Run) -> Result:
+def cluster(
+    dataset: Dataset,
+    method: Method,
+    transforms: TransformSettings,
+    run: Run,
+    follow: Follow | None = None,
+) -> Result:
     """Fit a method to a sample of the dataset, classify every cell, and write the outputs."""
     with dataset.open(run) as data:
         source, recipe = data.source(transforms)
@@ -72,6 +80,8 @@ def cluster(dataset: Dataset, method: Method, transforms: TransformSettings, run
             reading=data.provenance(source).reading,
             units=tuple(data.units.get(name, "") for name in source.names),
         )
+        if follow:
+            model = follow(model, source, sample, run.stage(_FITTED, _FITTED))
         return _classify(data, source, sample, model, method.title, run)
 
 
@@ -82,6 +92,7 @@ def apply_model(
     run: Run,
     revise: Revision | None = None,
     modules: Sequence[str] = (),
+    follow: Follow | None = None,
 ) -> Result:
     """Classify every cell with a model that was fitted before, and write the outputs.
 
@@ -106,6 +117,8 @@ def apply_model(
         if revise:
             with workers(run.threads, modules) as pool:
                 model = revise(model, sample, pool, run.feedback.stage(_SAMPLED, _FITTED))
+        if follow:
+            model = follow(model, source, sample, run.stage(_FITTED, _FITTED))
         title = METHODS[model.method].title if model.method in METHODS else model.method
         return _classify(data, source, sample, model, f"{title}, from a saved model", run)
 
@@ -149,10 +162,11 @@ def _classify(
     run.write(run.outputs.model, partial(write_model, model))
 
     provenance = data.provenance(source)
-    if provenance.files and (raster := run.outputs.paths.get("output")):
+    if output := run.outputs.paths.get("output"):
         model_names = dict(zip(source.names, model.layers, strict=True))
         stored = replace(provenance, names=[model_names.get(n, n) for n in provenance.names])
-        run.write(raster, lambda draft: write_provenance(draft, model, stored))
+        stored = writer.add_to_provenance(stored)
+        run.write(output, lambda draft: write_provenance(draft, model, stored))
 
     def write_report(path: Path, feedback: Feedback) -> None:
         record = _record(run, title, provenance, sample, model.settings)

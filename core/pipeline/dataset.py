@@ -51,6 +51,8 @@ class Dataset(ABC):
 
     # The files that it can write with a value for each cell, as name: (label, help)
     outputs: ClassVar[Mapping[str, tuple[str, str]]]
+    # What its results are called
+    result_kind: ClassVar[str] = "result of another kind"
 
     @classmethod
     def output_names(cls, method: type[Method] | None) -> list[str]:
@@ -137,6 +139,10 @@ class Writer(ABC):
     def add_to_summary(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
         """Return the class table's rows, with anything that only this kind of data can tell."""
         return rows
+
+    def add_to_provenance(self, provenance: Provenance) -> Provenance:
+        """Return what is stored beside the output, with anything that only the writer knows."""
+        return provenance
 
     def add_to_report(self, report: ReportData) -> ReportData:
         """Return the report's data, with a picture of the result if there is one."""

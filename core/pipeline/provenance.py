@@ -61,10 +61,12 @@ class Provenance:
 
     These are stored beside a class raster, so that its inputs can be read again:
 
-    - `files`, by role: "input", and in 3D "mesh", "dem" and "sensitivity"
+    - `files`, by role: "input"; in 2D any "mask_raster" and "exclude_raster"; in 3D "mesh", "dem"
+      and "sensitivity". A table has none, as its result holds all of its input
     - `names`: one for each band or property of the input, as the model knows it
     - `options`: the settings with which the files were read
     - `mask` and `mask_crs`: the polygons that limited a 2D map, as a `Region` has them
+    - `exclude` and `exclude_crs`: likewise those that were left out of it
 
     `reading` is stored in the model, for reading the next dataset alike. `file_names`, which pairs
     each layer's name with its file's, and `parameters` go in the report.
@@ -75,6 +77,8 @@ class Provenance:
     options: Mapping[str, Any] = field(default_factory=dict)
     mask: Sequence[Sequence[Floats]] = ()
     mask_crs: str = ""
+    exclude: Sequence[Sequence[Floats]] = ()
+    exclude_crs: str = ""
     reading: dict[str, Any] = field(default_factory=dict)
     file_names: Sequence[tuple[str, str]] = ()
     parameters: Mapping[str, Any] = field(default_factory=dict)
@@ -96,8 +100,9 @@ def write_provenance(raster: Path, model: Model, provenance: Provenance) -> None
         "options": dict(provenance.options),
     }
     if provenance.mask:
-        polygons = [[_encode_ring(ring) for ring in rings] for rings in provenance.mask]
-        inputs["mask"] = {"crs": provenance.mask_crs, "polygons": polygons}
+        inputs["mask"] = _polygons_to_json(provenance.mask, provenance.mask_crs)
+    if provenance.exclude:
+        inputs["exclude"] = _polygons_to_json(provenance.exclude, provenance.exclude_crs)
     write_document(FORMAT, model_to_json(model) | {"inputs": inputs}, model_sidecar_path(raster))
 
 
@@ -110,15 +115,29 @@ def read_provenance(raster: Path) -> tuple[Model, Provenance]:
             role: [_layer_from_json(entry, folder) for entry in entries]
             for role, entries in dict(inputs["files"]).items()
         }
-        provenance = Provenance(files, list(map(str, inputs["names"])), dict(inputs["options"]))
-        if mask := inputs.get("mask"):
-            polygons = [[_decode_ring(text) for text in rings] for rings in mask["polygons"]]
-            if not all(polygons):
-                raise ValueError("a polygon of the mask has no ring")
-            provenance = replace(provenance, mask=polygons, mask_crs=str(mask["crs"]))
+        provenance = Provenance(
+            files,
+            list(map(str, inputs["names"])),
+            dict(inputs["options"]),
+            *_polygons_from_json(inputs.get("mask")),
+            *_polygons_from_json(inputs.get("exclude")),
+        )
         return model_from_json(document), provenance
 
     return read_document(model_sidecar_path(raster), FORMAT, build)
+
+
+def _polygons_to_json(polygons: Sequence[Sequence[Floats]], crs: str) -> dict[str, Any]:
+    return {"crs": crs, "polygons": [list(map(_encode_ring, rings)) for rings in polygons]}
+
+
+def _polygons_from_json(entry: dict[str, Any] | None) -> tuple[Sequence[Sequence[Floats]], str]:
+    if not entry:
+        return (), ""
+    polygons = [list(map(_decode_ring, rings)) for rings in entry["polygons"]]
+    if not all(polygons):
+        raise ValueError("a polygon of the mask has no ring")
+    return polygons, str(entry["crs"])
 
 
 def _encode_ring(ring: Floats) -> str:

@@ -13,7 +13,7 @@ from ... import __version__
 from ..errors import Cancelled, OutputError
 from ..feedback import Feedback
 from ..formats.output_checks import CSV, HTML, JSON, require_ending
-from ..formats.staging import Staging, writing
+from ..formats.staging import Companions, Staging, writing
 from ..formats.table import Table
 from ..report.data import GRID, RunRecord, Terms
 
@@ -96,12 +96,17 @@ class Run:
             name: self.staging.reserve_raster(path) for name, path in self.outputs.paths.items()
         }
 
-    def reserve_tables(self, inputs: Iterable[str]) -> dict[str, Path]:
+    def reserve_tables(
+        self, inputs: Iterable[str], companions: Companions = lambda path: ()
+    ) -> dict[str, Path]:
         """Protect the inputs, and return a draft table for each of `outputs.paths`."""
         self.protect(inputs)
         for path in self.outputs.paths.values():
             require_ending(path, CSV)
-        return {name: self.staging.reserve(path) for name, path in self.outputs.paths.items()}
+        return {
+            name: self.staging.reserve(path, companions)
+            for name, path in self.outputs.paths.items()
+        }
 
     def write(self, path: Path | None, write: Callable[[Path], object]) -> None:
         """Call `write` with the draft of a claimed output, if that output was asked for."""

@@ -53,6 +53,15 @@ REGION = {
     "reference": ("Reference grid", "A raster whose CRS and cells the result takes."),
     "extent": ("Extent", "Only this rectangle is fitted and mapped."),
     "mask": ("Mask polygons", "Only cells whose centres lie in these are fitted and mapped."),
+    "exclude": ("Polygons to leave out", "Such as lakes and towns. Their cells get no class."),
+    "mask_raster": (
+        "Mask raster",
+        "Only cells where this is neither 0 nor missing are fitted and mapped. On any grid.",
+    ),
+    "exclude_raster": (
+        "Raster of cells to leave out",
+        "Cells where this is neither 0 nor missing get no class. On any grid.",
+    ),
 }
 
 
@@ -61,7 +70,8 @@ class Region:
     """The area to map.
 
     `extent` is (west, south, east, north). Each polygon is a list of (n, 2) rings, the outer one
-    first. An empty CRS means that of the result.
+    first. An empty CRS means that of the result. Cells are left out where `exclude` or
+    `exclude_raster` covers them, and where `polygons` or `mask_raster`, if given, does not.
     """
 
     reference: Layer | None = None
@@ -71,6 +81,22 @@ class Region:
     polygons_crs: str = ""
     # The files that the polygons were read from, which no output may replace
     files: tuple[str, ...] = ()
+    exclude: Sequence[Sequence[Floats]] = field(default_factory=list)
+    exclude_crs: str = ""
+    mask_raster: Layer | None = None
+    exclude_raster: Layer | None = None
+    # An earlier result whose cells are taken if there is no `reference`. A re-run may replace it.
+    earlier: Layer | None = None
+
+    @property
+    def grid_layer(self) -> Layer | None:
+        """The raster whose CRS and cells the result takes, if any."""
+        return self.reference or self.earlier
+
+    @property
+    def rasters(self) -> dict[str, Layer]:
+        """Those of its fields that hold a raster, by name."""
+        return {name: layer for name, layer in vars(self).items() if isinstance(layer, Layer)}
 
 
 def native_grids(layers: Sequence[OpenLayer], coordinates: Coordinates) -> dict[OpenLayer, Grid]:
@@ -195,7 +221,7 @@ def _footprint(grid: Grid, base: Grid, whole: bool, coordinates: Coordinates) ->
 def _region_boxes(region: Region, base: Grid, coordinates: Coordinates) -> dict[str, Floats]:
     """Return the box on `base` of each limit in the region, by the name that messages give it."""
     limits, on_base = {}, Boxes(base, coordinates)
-    if region.reference:
+    if region.grid_layer:
         limits["reference layer"] = bounding_box(base.lattice(2))
     if region.polygons:
         polygons, sources = polygons_on_grid(

@@ -26,6 +26,7 @@ from ..threads import one_core
 from .alignment import AlignmentSettings, Region
 from .bands import InputBand
 from .layer import OpenLayer, Outline
+from .masks import open_masks
 from .stack import RasterStack
 
 # A file's digest is taken from this many pieces of this size.
@@ -43,7 +44,7 @@ FillDecisions = list[set[float]]
 
 def require_files(layers: Sequence[Layer], region: Region) -> None:
     """Raise `SettingError` if a layer is an array, which workers cannot open."""
-    if not all(isinstance(layer.source, str) for layer in (*layers, region.reference) if layer):
+    if not all(isinstance(layer.source, str) for layer in (*layers, *region.rasters.values())):
         raise SettingError(
             "Dask workers read the layers from files, and cannot see an array. "
             "Save it as a raster, or leave the scheduler out."
@@ -82,6 +83,7 @@ class StackPlan:
     ) -> StackPlan:
         """Describe an open stack. `given` maps each open layer to the layer as the user gave it."""
         used = list(dict.fromkeys(band.layer for band in stack.bands))
+        absolute: dict[str, Any] = {n: _absolute(layer) for n, layer in region.rasters.items()}
         return cls(
             [_absolute(given[layer]) for layer in used],
             [
@@ -96,7 +98,7 @@ class StackPlan:
             ],
             stack.periods,
             stack.alignment,
-            replace(region, reference=region.reference and _absolute(region.reference)),
+            replace(region, **absolute),
             driver.__name__,
             _signature(stack),
         )
@@ -116,7 +118,10 @@ class StackPlan:
                 if outline:
                     layers[index].outlines[number] = outline
                 bands.append(InputBand(name, layers[index], number))
-            stack = RasterStack(bands, self.periods, self.alignment, self.region, driver, feedback)
+            masks = cleanup.enter_context(open_masks(self.region, driver, feedback))
+            stack = RasterStack(
+                bands, self.periods, self.alignment, self.region, driver, feedback, masks
+            )
         except InputError as error:
             raise ClusterError(
                 f"A Dask worker cannot open the layers. {str(error).rstrip('.')}. {_SAME_FILES}"

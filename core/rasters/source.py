@@ -26,6 +26,7 @@ from ..pipeline.run import Run
 from .alignment import AlignmentSettings, Region
 from .bands import InputBand, band_faults, open_bands
 from .border import blank_zero_borders
+from .masks import MaskRasters, open_masks
 from .output import RasterOutput
 from .shapes import LabelledPoints, LabelledPolygons
 from .stack import RasterStack
@@ -55,6 +56,7 @@ class RasterDataset(Dataset):
     """
 
     outputs = RASTER_OUTPUTS
+    result_kind = "map"
 
     layers: Sequence[Layer]
     driver: Driver
@@ -77,13 +79,14 @@ class RasterDataset(Dataset):
         with (
             self.driver.session(),
             open_bands(self.layers, self.naming.names, self.driver, run.feedback) as bands,
+            open_masks(self.region, self.driver, run.feedback) as masks,
             connection as cluster,  # before the fit, so that a wrong address is found at once
         ):
             files = {file for band in bands for file in band.layer.files}
-            files.update(self.region.files)
+            files.update(self.region.files, *(mask.files for mask in masks.values()))
             if self.region.reference:
                 files.add(str(self.region.reference.source))
-            yield OpenRasters(self, bands, run.reserve_rasters(files), run, cluster)
+            yield OpenRasters(self, bands, masks, run.reserve_rasters(files), run, cluster)
 
     def training_labels(
         self, source: RasterStack, seed: int, feedback: Feedback
@@ -101,6 +104,7 @@ class OpenRasters(OpenDataset[RasterStack]):
         self,
         dataset: RasterDataset,
         bands: list[InputBand],
+        masks: MaskRasters,
         drafts: Mapping[str, Path],
         run: Run,
         cluster: DaskCluster | None,
@@ -108,7 +112,7 @@ class OpenRasters(OpenDataset[RasterStack]):
         self.names = [band.name for band in bands]
         self.ambiguous = {band.name for band in bands if band.ambiguous}
         self.units = {band.name: band.unit for band in bands}
-        self.drafts = drafts
+        self.drafts, self._masks = drafts, masks
         self._dataset, self._bands, self._run, self._cluster = dataset, bands, run, cluster
         self._zeros_kept = False
         # Each open layer, and the layer as the user gave it
@@ -156,7 +160,7 @@ class OpenRasters(OpenDataset[RasterStack]):
         alignment = replace(
             asked, smooth=asked.smooth or stored.smooth, partial=asked.partial or stored.partial
         )
-        if stored.cell_size and not (asked.cell_size or self._dataset.region.reference):
+        if stored.cell_size and not (asked.cell_size or self._dataset.region.grid_layer):
             unit = self._stack(bands, periods, alignment, SILENT).unit
             if unit == model.reading.get("unit"):
                 alignment = replace(alignment, cell_size=stored.cell_size)
@@ -176,16 +180,23 @@ class OpenRasters(OpenDataset[RasterStack]):
             parameters["extent"] = ", ".join(f"{side:.10g}" for side in region.extent)
         if region.polygons:
             parameters["mask"] = f"{len(region.polygons)} polygon(s)"
+        if region.exclude:
+            parameters["exclude"] = f"{len(region.exclude)} polygon(s)"
+        masks = {name: [region.rasters[name]] for name in self._masks}
+        parameters |= {name: layer.name or layer.file_name for name, (layer,) in masks.items()}
         if source.grid.crs:
             parameters["CRS"] = crs_name(source.grid.crs)
         used = {band.layer for band in source.bands}
         return Provenance(
-            files={"input": [given for layer, given in self._given.items() if layer in used]},
+            files={"input": [given for layer, given in self._given.items() if layer in used]}
+            | masks,
             names=[band.name for band in self._bands if band.layer in used],
             # `apply` may ask for these where its model did not.
             options={"smooth": dataset.alignment.smooth, "partial": dataset.alignment.partial},
             mask=region.polygons,
             mask_crs=region.polygons_crs,
+            exclude=region.exclude,
+            exclude_crs=region.exclude_crs,
             reading=asdict(dataset.alignment)
             | {"unit": source.unit, "keep_zeros": self._zeros_kept},
             file_names=[(band.name, self._given[band.layer].file_name) for band in source.bands],
@@ -216,4 +227,6 @@ class OpenRasters(OpenDataset[RasterStack]):
         feedback: Feedback,
     ) -> RasterStack:
         dataset = self._dataset
-        return RasterStack(bands, periods, alignment, dataset.region, dataset.driver, feedback)
+        return RasterStack(
+            bands, periods, alignment, dataset.region, dataset.driver, feedback, self._masks
+        )

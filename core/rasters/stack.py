@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from types import MappingProxyType
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Mask
+from ..arrays import Floats, Integers
 from ..cells import Block, Box, Sample, sample_grid
 from ..errors import InputError
 from ..feedback import Feedback
@@ -20,8 +21,8 @@ from .alignment import AlignmentSettings, Region, finest_grid, native_grids, tar
 from .bands import InputBand
 from .coordinates import Coordinates
 from .layer import OpenLayer
+from .masks import CellMask, MaskRasters
 from .resampling import Resampler
-from .shapes import polygons_on_grid
 
 # A block is one row of tiles: as many as fit in these bytes, up to `_BLOCK_TILES`.
 _BLOCK_BYTES = 12 * 2**20
@@ -30,7 +31,10 @@ _STRIPED_WIDENING = 4
 
 
 class RasterStack:
-    """Bands on a common grid. `periods` holds the period of each that is an angle, by name."""
+    """Bands on a common grid. `periods` holds the period of each that is an angle, by name.
+
+    `masks` are the region's rasters, from `open_masks`.
+    """
 
     def __init__(
         self,
@@ -40,12 +44,13 @@ class RasterStack:
         region: Region,
         driver: Driver,
         feedback: Feedback,
+        masks: MaskRasters = MappingProxyType({}),
     ) -> None:
         self.names = tuple(band.name for band in bands)
         self.partial = alignment.partial
         self.dtype = np.result_type(*{band.layer.dtype for band in bands})
         self.bands, self.periods, self.alignment = bands, periods, alignment
-        self._driver = driver
+        self._driver, self._mask_rasters = driver, masks
         try:
             self._align(periods, alignment, region, Coordinates(driver), feedback)
         except DriverError as error:
@@ -63,8 +68,8 @@ class RasterStack:
         feedback: Feedback,
     ) -> None:
         layers = list(dict.fromkeys(band.layer for band in self.bands))
-        if region.reference:
-            with closing(OpenLayer(region.reference, self._driver, feedback)) as reference:
+        if region.grid_layer:
+            with closing(OpenLayer(region.grid_layer, self._driver, feedback)) as reference:
                 grids = native_grids([*layers, reference], coordinates)
             base = grids.pop(reference).north_up()
         else:
@@ -77,10 +82,7 @@ class RasterStack:
         self.grid = target_grid(base, names, alignment, region, coordinates, feedback)
         self.unit = coordinates.unit_name(self.grid)
         self.areas = coordinates.cell_areas(self.grid)
-        self._mask, _ = polygons_on_grid(
-            region.polygons, region.polygons_crs, self.grid, coordinates
-        )
-        self._mask_boxes = np.array([[r[0].min(axis=0), r[0].max(axis=0)] for r in self._mask])
+        self._mask = CellMask(region, self._mask_rasters, layers, self.grid, coordinates, feedback)
 
         angles = {row: periods[name] for row, name in enumerate(self.names) if name in periods}
         coarsest = max(map(coordinates.resolution, groups))
@@ -124,7 +126,7 @@ class RasterStack:
         for resampler in self._resamplers:
             resampler.read(place, values)
         if self._mask:
-            values[:, ~self._in_mask(place)] = np.nan
+            values[:, self._mask.left_out(place)] = np.nan
         present = np.isfinite(values)
         areas = self.areas
         if isinstance(areas, np.ndarray):
@@ -143,7 +145,7 @@ class RasterStack:
         for resampler in self._resamplers:
             resampler.read_cells(place, cells, values)
         if self._mask:
-            values[:, ~self._in_mask(place).take(cells)] = np.nan
+            values[:, self._mask.left_out(place).take(cells)] = np.nan
         return values
 
     def box(self, place: Window) -> Box:
@@ -158,14 +160,6 @@ class RasterStack:
             for band in self.bands
             for value in sorted(band.layer.fills[band.number].found)
         ]
-
-    def _in_mask(self, place: Window) -> Mask:
-        first = np.array([place.column, place.row])
-        low, high = self._mask_boxes.transpose(1, 0, 2)
-        near = np.flatnonzero(((high >= first) & (low <= first + place.shape[::-1])).all(axis=1))
-        if not len(near):
-            return np.zeros(place.shape, bool)
-        return self._driver.rasterize([self._mask[index] for index in near], place)
 
 
 def _describe_resampling(resampler: Resampler, native: Grid, target: Grid) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -18,6 +18,7 @@ from ..features.recipe import Recipe, TransformSettings, read_recipe
 from ..features.usable import EMPTY, lack_of_variation, unusable_layers
 from ..feedback import Feedback
 from ..formats.columns import cell_texts
+from ..formats.sidecars import model_sidecar_path
 from ..formats.table import Table
 from ..formats.units import column_unit
 from ..model.classes import Legend
@@ -32,7 +33,7 @@ from ..threads import Workers
 from ..wording import quoted
 from .default_fields import class_twins, measured_fields
 from .limits import FieldLimits, stored_limits
-from .records import Records, field_values, parts_of, write_records
+from .records import Records, field_values, free_names, parts_of, write_records
 
 # name: (label, help)
 TABLE_OUTPUTS = {"output": ("Classes", "Every row and field of the input, with the results added.")}
@@ -98,6 +99,7 @@ class TableDataset(Dataset):
     """The rows of a table. With no `fields`, every measurement is used."""
 
     outputs = TABLE_OUTPUTS
+    result_kind = "table"
 
     records: Records
     fields: Sequence[str] = ()
@@ -116,7 +118,7 @@ class TableDataset(Dataset):
             else:
                 unusable = _untrainable_fields(self.records, self.training)
             files += self.training.records.files
-        run.reserve_tables(files)
+        run.reserve_tables(files, lambda path: [model_sidecar_path(path)])
         fields = self.rows.wanted(fields)
         fields, left_out = (fields, {}) if fields else measured_fields(self.records, unusable)
         yield OpenTable(self, fields, left_out, run)
@@ -242,16 +244,25 @@ class TableOutput(Writer):
     def __init__(self, records: Records, source: TableSource, model: Model, run: Run) -> None:
         self.arrays = {"used": source.used}
         self._records, self._model, self._run = records, model, run
+        self._added: list[str] = []
 
     def write(self, place: Box, labels: Labels) -> None:
         labels.copy_into(self.arrays, self.arrays["used"].shape, place)
 
     def finish(self, legend: Legend, summary: Table) -> None:
         result = Result(replace(self._model, classes=legend.classes), legend, summary, self.arrays)
-        self._run.write(
-            self._run.outputs.paths.get("output"),
-            lambda draft: write_records(draft, self._records, added_columns(result)),
-        )
+        if output := self._run.outputs.paths.get("output"):
+            added = added_columns(result)
+            self._added = free_names(added, self._records.columns)
+            self._run.write(output, lambda draft: write_records(draft, self._records, added))
+
+    def add_to_provenance(self, provenance: Provenance) -> Provenance:
+        return table_provenance(self._added)
+
+
+def table_provenance(added: Iterable[str]) -> Provenance:
+    """Return the provenance of a table's result, which is its input with these fields added."""
+    return Provenance(options={"added": list(added)})
 
 
 def class_field_name(model: Model) -> str:
@@ -274,6 +285,9 @@ def added_columns(result: Result) -> dict[str, NDArray[Any]]:
     if model.supervised:
         classes = np.array([None, *class_values(model)], object)[arrays["classes"]]
     columns = {class_field_name(model): classes}
+    if not model.supervised and any(map_class.description for map_class in model.classes):
+        names = np.array([None, *(map_class.character for map_class in model.classes)], object)
+        columns["class_name"] = names[arrays["classes"]]
     columns |= {name: arrays[name] for name in _MEASURE_FIELDS if name in arrays}
     if "characters" in columns:
         names = character_names(arrays["characters"], model)

@@ -93,6 +93,7 @@ class VolumeDataset(Dataset):
     """
 
     outputs = VOLUME_OUTPUTS
+    result_kind = "3D model"
 
     files: VolumeFiles
     driver: Driver
@@ -204,6 +205,8 @@ class OpenVolumes(OpenDataset[Volume]):
             "sensitivity": [Layer(str(bounds.sensitivity))] if bounds.sensitivity else [],
         }
         options = asdict(dataset.reading) | asdict(dataset.selection) | {"crs": dataset.files.crs}
+        if bounds.extent:
+            options |= {"extent": bounds.extent, "extent_crs": bounds.extent_crs}
         return Provenance(
             files=roles,
             names=self.names,

@@ -56,14 +56,16 @@ def loaded(project):
     return layer
 
 
-def assert_finished_map(layer, count):
+def assert_finished_map(layer, count, colours=None):
     classes, opacity = read(layer.source(), [1, 2])
     pixels = render(layer)
     assert set(np.unique(classes)) == set(range(count + 1))
     assert opacity[classes > 0].min() < 80 < 250 < opacity.max()
     assert np.abs(pixels[..., 3] - opacity).max() <= 1
     # Qt stores colour multiplied by alpha, which costs faint pixels a few levels.
-    expected = class_colours(count)[classes[classes > 0] - 1]
+    expected = (class_colours(count) if colours is None else np.array(colours))[
+        classes[classes > 0] - 1
+    ]
     assert np.abs(pixels[classes > 0, :3] - expected).max() <= 5
     rows = legend_rows(layer)
     assert len(rows) == count
@@ -287,7 +289,9 @@ def test_a_layer_whose_file_is_replaced_shows_the_new_map(processing, project, i
     processing.runAndLoadResults("lithocluster:kmeans", dict(parameters))
     loaded(project).dataProvider().bandStatistics(1)
     processing.run("lithocluster:kmeans", parameters | {"CLUSTERS": 3})
-    assert_finished_map(loaded(project), 3)
+    # A class that is new in a re-run takes none of the earlier colours.
+    stored = json.loads((tmp_path / "map.tif.model.json").read_text())
+    assert_finished_map(loaded(project), 3, [item["colour"] for item in stored["classes"]])
     project.clear()
     assert (tmp_path / "map.tif.aux.xml").read_text().count("<Row ") == 3
 
@@ -317,7 +321,7 @@ def test_cancelling_writes_nothing(processing, inputs, tmp_path):
         ("kmeans", ["INPUT", "CLUSTERS", "SPATIAL"]),
         ("iwkmeans", ["INPUT", "CLUSTERS", "SPATIAL"]),
         ("som", ["INPUT", "COLUMNS", "ROWS", "SPATIAL"]),
-        ("apply", ["INPUT", "MODEL"]),
+        ("apply", ["RESULT", "INPUT", "MODEL"]),
         ("prepare", ["INPUT", "SCALING"]),
     ],
 )

@@ -1,6 +1,7 @@
 """The tools that take a class raster, given a 3D model."""
 
 import csv
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -144,7 +145,9 @@ def test_a_renamed_model_differs_only_in_its_names(run, tmp_path):
         expected = text
         for number, name in enumerate(("Tuff", "Clay", "Granite"), 1):
             expected = expected.replace(f"kind {number}", name)
-        assert copy.with_suffix(ending).read_text() == expected
+        # The attribute table also gains a last column, with the names that the run gave.
+        gained = r'\s*(<FieldDefn index="9">.*?</FieldDefn>|<F>kind \d</F>)'
+        assert re.sub(gained, "", copy.with_suffix(ending).read_text(), flags=re.S) == expected
     layer = QgsRasterLayer(str(copy))
     assert layer.renderer().legendSymbologyItems()[2][0] == "3 · Granite · 67%"
     assert len(layer.elevationProperties().fixedRangePerBand()) == 3

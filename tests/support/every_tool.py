@@ -59,6 +59,8 @@ TOOLS = {
     "lvqtable": _TABLE | {"TRAINING": "@samples.geojson", "CLASS_FIELD": "rock"},
     "group": _GRIDS | {"MODEL": "@grids.json", "CLUSTERS": 2},
     "subdivide": _GRIDS | {"MODEL": "@grids.json", "CLASS": 1, "CLUSTERS": 2},
+    "grouptable": _TABLE | {"MODEL": "@grids.json", "CLUSTERS": 2},
+    "subdividetable": _TABLE | {"MODEL": "@grids.json", "CLASS": 1, "CLUSTERS": 2},
     "similar": _GRIDS | {"TARGETS": "@target.geojson"},
     "compare": {"INPUT": "@classes.tif", "KNOWN": "@samples.geojson", "CLASS_FIELD": "rock"},
     "nameclasses": {"INPUT": "@classes.tif", "UNITS": "@units.csv"},
@@ -76,6 +78,8 @@ TOOLS = {
 
 # Only a model of learning vector quantisation gives these, and the saved models are mixtures.
 _REFUSED = dict.fromkeys(("apply", "group", "subdivide"), ("CONFIDENCE", "CHARACTERS"))
+# The known geology is points.
+_REFUSED["compare"] = ("DISAGREEMENT",)
 
 
 def algorithm(name):

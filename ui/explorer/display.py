@@ -7,7 +7,7 @@ renderer does.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from qgis.core import QgsDoubleRange, QgsRasterLayer
@@ -17,8 +17,10 @@ from qgis.PyQt.QtCore import QIODevice, QObject, QSaveFile, QTimer, pyqtSignal, 
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...core.errors import LithoClusterError
 from ...core.formats.sidecars import dataset_sidecars, layers_sharing_stem, qml_path
 from ...core.interpret.explore import OpenResult
+from ...core.interpret.stored import open_stored
 from ...core.model.classes import Legend, MapClass, legend_label, name_from_label
 from ...core.names import one_line
 from ...core.style.qml import classes_qml
@@ -103,6 +105,9 @@ class Display(QObject):
     def rename(self, number: int, name: str) -> None:
         """Rename a class. An empty name brings back the one that it was made with."""
         row = self._rows[number]
+        if not one_line(name):
+            with suppress(LithoClusterError):
+                name = open_stored(self._result.path).classes[number - 1].renamed("").character
         label = legend_label(number, one_line(name) or row.character, row.share)
         self._edit({number: replace(self._palette()[number], label=label)})
 
@@ -259,6 +264,7 @@ class Display(QObject):
         self._write_timer.stop()
         if self._open:
             write_style(self._layer, self._result)
+            store_classes(self._result, self.classes())
 
     @pyqtSlot()
     def _restyled(self) -> None:
@@ -320,6 +326,13 @@ def reset_style(layer: QgsRasterLayer, result: OpenResult) -> None:
     document = QDomDocument()
     document.setContent(levels_qml(result.levels, legend) if result.levels else classes_qml(legend))
     layer.importNamedStyle(document)
+
+
+def store_classes(result: OpenResult, shown: list[Shown]) -> None:
+    """Keep the names and colours in the result. If it cannot be written, the project has them."""
+    with suppress(LithoClusterError):
+        named = open_stored(result.path).renamed({item.number: item.name for item in shown})
+        named.recoloured({item.number: item.colour.getRgb()[:3] for item in shown}).save()
 
 
 def write_style(layer: QgsRasterLayer, result: OpenResult) -> None:

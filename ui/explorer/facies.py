@@ -13,11 +13,7 @@ from pathlib import Path
 from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
-    QgsFeature,
-    QgsGeometry,
-    QgsLineString,
     QgsMapLayer,
-    QgsPolygon,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -26,7 +22,6 @@ from qgis.core import (
     QgsProviderRegistry,
     QgsRasterLayer,
     QgsRasterRange,
-    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
@@ -138,17 +133,11 @@ class FaciesMaker(QObject):
         self._path = _unused_path(result.path)
         # The task only borrows these. The layers are copies, which outlive the project's.
         self._context, self._log = QgsProcessingContext(), _Log()
-        rasters = [_raster_layer(plain) for plain in (Layer(str(result.path)), *inputs)]
-        mask = _mask_layer(result)
-        self._layers = [*rasters, mask]
+        self._layers = list(map(_raster_layer, inputs))
         parameters = {
-            "MASK": mask,
-            "SMOOTH": result.alignment.smooth,
-            "PARTIAL": result.alignment.partial,
-            "REFERENCE": rasters[0],
-            "INPUT": rasters[1:],
+            "RESULT": str(result.path),
+            "INPUT": self._layers,
             "NAMES": result.names,
-            "MODEL": str(result.model_path),
             "GROUPS": group_list(facies),
             "OUTPUT": str(self._path),
         }
@@ -242,23 +231,6 @@ def _raster_layer(plain: Layer) -> QgsRasterLayer:
         ranges = [QgsRasterRange(*ends) for ends in plain.missing_ranges.get(band, ())]
         layer.dataProvider().setUserNoDataValue(band, ranges)
         layer.dataProvider().setUseSourceNoDataValue(band, band not in plain.ignore_nodata)
-    return layer
-
-
-def _mask_layer(result: OpenResult) -> QgsVectorLayer | None:
-    """The polygons that limited the SOM."""
-    if not result.provenance.mask:
-        return None
-    layer = QgsVectorLayer("Polygon", "mask", "memory")
-    layer.setCrs(QgsCoordinateReferenceSystem(result.provenance.mask_crs))
-    for rings in result.provenance.mask:
-        outer, *holes = (QgsLineString(*ring.T.tolist()) for ring in rings)
-        polygon, feature = QgsPolygon(), QgsFeature()
-        polygon.setExteriorRing(outer)
-        for hole in holes:
-            polygon.addInteriorRing(hole)
-        feature.setGeometry(QgsGeometry(polygon))
-        layer.dataProvider().addFeature(feature)
     return layer
 
 
