@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import re
 import threading
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,7 @@ from ..pipeline.dataset import OpenDataset
 from ..pipeline.provenance import Provenance, read_provenance
 from ..pipeline.run import Run
 from ..prototypes import append_norms, costs, distance_rows
+from ..rasters.stack import RasterStack
 from ..style.aux_xml import read_attributes, read_classes, read_stored_classes
 from ..volumes.levels import LevelBands, parse_level_bands
 from ..volumes.volume import Volume
@@ -42,6 +43,7 @@ from .stored import StoredResult
 # The fade and its measure, as a class raster's first band describes them
 _CAPTION = re.compile(r"(\d+(?:\.\d+)?)–100% opaque at ([a-z ]+) 0–(\d+(?:\.\d+)?)")
 
+_NO_MODEL = "This layer has no model beside it, so no values."
 _CHANGED = "The inputs have changed since this map was made, so their values are not shown."
 # A stored opacity, out of 255, may differ by this much from one that is worked out again.
 _OPACITY_ROUNDING = 3
@@ -231,7 +233,7 @@ class Inspector:
                 return None
             cell = InspectedCell(number, result.fade.certainty(opacity) if result.fade else None)
             if result.model is None:
-                return replace(cell, note="This layer has no model beside it, so no values.")
+                return replace(cell, note=_NO_MODEL)
             point = result.grid.centres(window, np.zeros(1, int))
             try:
                 classified = _classify_again(
@@ -253,6 +255,14 @@ class Inspector:
         if role == "input" and not layers:
             raise InputError("The model beside this layer names no inputs, so no values.")
         return layers
+
+    @contextmanager
+    def open_stack(self) -> Iterator[RasterStack]:
+        """Open a 2D result's inputs as its model read them, within the driver's session."""
+        if self._result.model is None:
+            raise InputError(_NO_MODEL)
+        with self._stored.dataset(self._driver).open(Run(feedback=self._feedback)) as data:
+            yield _model_source(data, self._result.model)
 
     def _read_stored(self, window: Window, level: int | None) -> tuple[int, int, int]:
         """Return the class, opacity and level that the raster holds for one cell."""
@@ -281,8 +291,7 @@ class Inspector:
             if row < 0 or level >= volume.mesh.shape[0]:
                 raise InputError(_CHANGED)
             return volume.read(_halo_box(model, level, row, column))
-        with self._stored.dataset(self._driver).open(Run(feedback=self._feedback)) as data:
-            stack = _model_source(data, model)
+        with self.open_stack() as stack:
             row, column = map(int, _cell_at(stack.grid, *point[:, 0]))
             return stack.read(Window.from_slices(_halo_box(model, row, column)))
 

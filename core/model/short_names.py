@@ -64,6 +64,23 @@ def name_after(previous: str, name: str, layers: Sequence[str]) -> str:
     return name if clash else rest
 
 
+def layers_in_name(name: str, layers: Sequence[str]) -> list[int]:
+    """Return the indices of the layers that a class's name speaks of, given their short names.
+
+    >>> layers_in_name("high res_0_5m, low 5_10m", ["K", "res_0_5m", "res_5_10m"])
+    [1, 2]
+    """
+    found: list[int] = []
+    for phrase in name.split(", "):
+        spellings = list(enumerate(layers))
+        if found:
+            previous = layers[found[-1]]
+            spellings += [(at, name_after(previous, own, layers)) for at, own in enumerate(layers)]
+        if said := [(len(text), at) for at, text in spellings if f" {text} " in f" {phrase} "]:
+            found.append(max(said)[1])
+    return found
+
+
 def _shared_words(names: Sequence[Sequence[str]]) -> int:
     """Return how many leading words two or more names share and can do without."""
     if len(names) < 2:

@@ -10,6 +10,8 @@ from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
+    QgsFeature,
+    QgsGeometry,
     QgsHillshadeRenderer,
     QgsLayerTreeModel,
     QgsPointXY,
@@ -401,3 +403,77 @@ def test_renaming_with_a_legend_row_selected_keeps_the_dock_on_the_layer(three, 
     until(lambda: desktop.activeLayer() is None)
     assert desktop.dock.view is three.view
     sip.delete(panel)
+
+
+def test_show_alone_leaves_a_saved_hillshade_and_outlines(three, desktop, project):
+    grid = three.given["INPUT"][0]
+    shade, _ = (project.addMapLayer(QgsRasterLayer(grid, name)) for name in ("dem_hillshade", "K"))
+    for name in ("geology", "tenements"):
+        polygons = QgsVectorLayer(f"Polygon?crs={three.layer.crs().authid()}", name, "memory")
+        feature = QgsFeature()
+        feature.setGeometry(QgsGeometry.fromRect(three.layer.extent()))
+        polygons.dataProvider().addFeature(feature)
+        project.addMapLayer(polygons)
+    polygons.renderer().symbol().symbolLayer(0).setBrushStyle(Qt.BrushStyle.NoBrush)
+    bridge = QgsLayerTreeMapCanvasBridge(project.layerTreeRoot(), desktop.canvas, desktop)
+    bridge.setCanvasLayers()
+    QTest.mouseClick(three.view.overlap.clearer, LEFT)
+    until(three.view.overlap.isHidden)
+    assert set(desktop.canvas.layers()) == {three.layer, shade, polygons}
+
+
+def test_a_profile_of_many_layers_has_those_that_name_its_class(made, tmp_path):
+    layers, truth = surveys.units(count=6, layers=30)
+    paths = surveys.write_all(tmp_path / "many", {f"b{name}": v for name, v in layers.items()})
+    classes = made(
+        "kmeans", CLUSTERS=int(truth.max()), INPUT=list(map(str, paths))
+    ).view.list.classes
+    for row in classes.result.rows:
+        named = set(row.character.replace(",", "").split()) & set(classes.result.layers)
+        profile = {classes.result.layers[at] for at in classes.profile(row.number)}
+        assert named and named <= profile
+    assert max(len(classes.profile(number)) for number in range(1, 7)) > 12
+
+
+def open_plots(view):
+    view.tabs.setCurrentWidget(view.plots)
+    until(lambda: view.plots.scatter.plot)
+    return view.plots
+
+
+def test_a_lasso_lights_every_cell_in_it_and_not_only_the_sample(three, monkeypatch):
+    monkeypatch.setattr("lithocluster.ui.explorer.plot_panel._POINTS", 500)
+    before, plots = render(three.layer), open_plots(three.view)
+    scatter, thorium = plots.scatter, surveys.read(three.given["INPUT"][1])
+    assert [quantity.label for quantity in scatter.plot.quantities] == ["Th", "K"]
+    assert len(scatter.points.classes) < 600
+    corners = [(0.5, -0.02), (1.01, -0.02), (1.01, 1.01), (0.5, 1.01)]
+    drag(scatter, [scatter.to_pixel(*corner) for corner in corners])
+    until(lambda: scatter.lit)
+    axis, lit = scatter.plot.axes[0], render(three.layer)[..., 3] == 255
+    along = (thorium - axis.low) / (axis.high - axis.low)
+    assert lit[along > 0.51].all() and not lit[along < 0.49].any() and lit.sum() > 600
+    assert f"{lit.sum():,}" in plots.status.text()
+
+    three.view.display.isolate([1])
+    until(lambda: f"{(lit & (three.classes == 1)).sum():,} (" in plots.status.text())
+    three.view.display.show_all()
+    click(scatter, scatter.to_pixel(0.5, 0.5))
+    assert scatter.lit is None and np.array_equal(render(three.layer), before)
+
+
+def test_an_outline_on_the_map_lights_its_points_in_either_plot(three, desktop):
+    plots = open_plots(three.view)
+    QTest.mouseClick(plots.draw, LEFT)
+    to_pixel = desktop.canvas.getCoordinateTransform().transform
+    corners = [(9.5, 4.5), (9.5, 24.5), (19.5, 24.5), (19.5, 4.5)]
+    with rasterio.open(three.layer.source()) as raster:
+        points = [QgsPointXY(*(raster.transform * (x + 0.5, y + 0.5))) for y, x in corners]
+    drag(desktop.canvas.viewport(), [to_pixel(point).toQPointF() for point in points])
+    until(lambda: plots.scatter.lit)
+    plots.kind.setCurrentIndex(1)
+    assert plots.kind.currentText() == "K-Th-U ternary" and not plots.scatter.grab().isNull()
+    potassium = surveys.read(three.given["INPUT"][0])[10:20, 5:25]
+    assert sorted(plots.scatter.lit.values[0]) == sorted(potassium.ravel())
+    desktop.setActiveLayer(None)
+    assert desktop.canvas.mapTool() is None

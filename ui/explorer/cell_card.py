@@ -6,8 +6,7 @@ import math
 from collections.abc import Sequence
 
 from qgis.core import QgsPointXY
-from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsVertexMarker
-from qgis.PyQt import sip
+from qgis.gui import QgsMapMouseEvent, QgsVertexMarker
 from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from qgis.PyQt.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QToolTip, QVBoxLayout, QWidget
@@ -16,6 +15,7 @@ from ...algorithms.text import tr
 from ...core.interpret.explore import InspectedCell, OpenResult
 from ...core.model.summary import Quartiles
 from .display import Shown
+from .map_tools import MarkingTool
 from .widgets import (
     MARK_PENS,
     RIGHT,
@@ -182,28 +182,10 @@ class CellCard(QWidget):
         self.ranges.show_cell((), 1, QColor())
 
 
-class Picker(QgsMapTool):
+class Picker(MarkingTool):
     """The map tool that picks a cell. `picked` gives a point in the canvas's CRS."""
 
     picked = pyqtSignal(QgsPointXY)
-
-    def __init__(self, canvas: QgsMapCanvas) -> None:
-        super().__init__(canvas)
-        self.setCursor(Qt.CursorShape.CrossCursor)
-        self._markers: list[QgsVertexMarker] = []
-        self._earlier: QgsMapTool | None = None
-        canvas.destinationCrsChanged.connect(self.unmark)
-
-    def switch(self, on: bool) -> None:
-        """Turn the tool on, or turn it off and give the user back the tool that they had."""
-        canvas = self.canvas()
-        if on and canvas.mapTool() is not self:
-            self._earlier = canvas.mapTool()
-            canvas.setMapTool(self)
-        elif not on and canvas.mapTool() is self:
-            canvas.unsetMapTool(self)
-            if self._earlier is not None and not sip.isdeleted(self._earlier):
-                canvas.setMapTool(self._earlier)
 
     def canvasReleaseEvent(self, event: QgsMapMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
@@ -219,16 +201,4 @@ class Picker(QgsMapTool):
             marker.setColor(QColor(colour))
             marker.setPenWidth(width)
             marker.setCenter(point)
-            self._markers.append(marker)
-
-    def unmark(self) -> None:
-        """Remove the ring."""
-        while self._markers:
-            self.canvas().scene().removeItem(self._markers.pop())
-
-    def close(self) -> None:
-        """Leave the canvas as it was, and delete the tool."""
-        self.switch(False)
-        self.unmark()
-        self.canvas().destinationCrsChanged.disconnect(self.unmark)
-        self.deleteLater()
+            self._marks.append(marker)

@@ -43,6 +43,7 @@ from qgis.PyQt.QtWidgets import (
 
 from ...algorithms.text import tr
 from ...core.interpret.explore import OpenResult
+from ...core.model.short_names import layers_in_name, short_names
 from ...core.wording import percent
 from .display import Display, Shown
 from .widgets import paint_profile, profile_layers, spread_text, tooltip, with_opacity, write
@@ -53,13 +54,24 @@ _PAD = 4
 
 
 class ClassModel(QAbstractListModel):
-    """Qt's model of the classes: row n - 1 is class n. `bars` are the layers in the profile."""
+    """Qt's model of the classes: row n - 1 is class n. `bars` are in every profile."""
 
     def __init__(self, result: OpenResult, display: Display, parent: QObject) -> None:
         super().__init__(parent)
         self.result, self._display = result, display
         self.shown: list[Shown] = display.classes()
         self.bars = profile_layers(result.rows, len(result.layers))
+        self._short_names = short_names(result.layers)
+        self._profiles: dict[int, list[int]] = {}
+
+    def profile(self, number: int) -> list[int]:
+        """Return the layers of a class's bars: any others that its name speaks of, then `bars`."""
+        if len(self.bars) == len(self._short_names):
+            return self.bars
+        if number not in self._profiles:
+            named = layers_in_name(self.result.rows[number - 1].character, self._short_names)
+            self._profiles[number] = [at for at in named if at not in self.bars] + self.bars
+        return self._profiles[number]
 
     def refresh(self, shown: list[Shown]) -> None:
         """Take the classes' latest names, colours and visibility."""
@@ -88,7 +100,7 @@ class ClassModel(QAbstractListModel):
         size = tr("{} of the whole").format(percent(row.share))
         if row.silhouette is not None:
             size += tr(", mean silhouette {:.2f}").format(row.silhouette)
-        lines = [spread_text(layers[at], row.layers[at]) for at in self.bars]
+        lines = [spread_text(layers[at], row.layers[at]) for at in self.profile(number)]
         heading = f"{number} · {self.shown[number - 1].name}"
         return tooltip(heading, [size, "", tr("Median (middle half), bar by bar:"), *lines])
 
@@ -252,8 +264,9 @@ class RowPainter(QStyledItemDelegate):
         upper = QRectF(rest.left(), rest.top(), rest.width(), rest.height() / 2)
         write(painter, upper, f"{shown.number} · {shown.name}", text)
         lower = upper.translated(0, upper.height())
-        bars = [row.layers[at] for at in self._classes.bars]
-        step = max(3, min(int(lower.height() * 0.6), int(lower.width() / 2 / max(len(bars), 1))))
+        bars = [row.layers[at] for at in self._classes.profile(shown.number)]
+        shared = max(len(self._classes.bars), 1)  # whose bars line up from row to row
+        step = max(3, min(int(lower.height() * 0.6), int(lower.width() / 2 / shared)))
         profile = QRectF(int(lower.right()) - step * len(bars), lower.top(), 0, lower.height())
         profile.setWidth(step * len(bars))
         profile.adjust(0, _PAD / 2, 0, _PAD / 2)  # clear of the name's descenders

@@ -20,6 +20,7 @@ from qgis.PyQt.QtXml import QDomDocument
 from ...core.errors import LithoClusterError
 from ...core.formats.sidecars import dataset_sidecars, layers_sharing_stem, qml_path
 from ...core.interpret.explore import OpenResult
+from ...core.interpret.linking import LitCells
 from ...core.interpret.stored import open_stored
 from ...core.model.classes import Legend, MapClass, legend_label, name_from_label
 from ...core.names import one_line
@@ -77,6 +78,7 @@ class Display(QObject):
         self._shown: dict[int, Shown] = {}
         self._styled = False
         self._lit: frozenset[int] = frozenset()
+        self._cells: LitCells | None = None
         self._closed = self._editing = False
         self._write_timer = QTimer(self)
         self._write_timer.setSingleShot(True)
@@ -151,6 +153,13 @@ class Display(QObject):
             change_effects(self._layer, steps=self._steps, lit=lit)
             self._layer.triggerRepaint()
 
+    def light_cells(self, cells: LitCells | None) -> None:
+        """Dim all other cells of a 2D map, in each redraw. None ends that."""
+        if self._open and cells is not self._cells:
+            self._cells = cells
+            change_effects(self._layer, cells=cells)
+            self._layer.triggerRepaint()
+
     @property
     def level(self) -> int | None:
         """The level that is drawn, from 0 at the top. None is the top rock cells."""
@@ -175,6 +184,7 @@ class Display(QObject):
         """End the highlight, and keep the edits."""
         if self._open:
             self.highlight(())
+            self.light_cells(None)
             if self._write_timer.isActive():
                 self._write()
             if self._project is not None:
@@ -271,7 +281,7 @@ class Display(QObject):
         if self._open and not self._editing:
             self._entries = None
             restore_look(self._layer)
-            change_effects(self._layer, steps=self._steps, lit=self._lit)
+            change_effects(self._layer, steps=self._steps, lit=self._lit, cells=self._cells)
             self.changed.emit()
 
 

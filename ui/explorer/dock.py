@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from qgis.core import QgsMapLayer, QgsPointXY, QgsProject, QgsRasterLayer, QgsVectorLayer
@@ -167,7 +168,8 @@ class Explorer(QgsDockWidget):
         if result is None:
             self._explain(self._layer)
             return
-        self.view = view = ResultView(self._layer, result, self._canvas)
+        inspector = partial(self._current_inspector, result)
+        self.view = view = ResultView(self._layer, result, self._canvas, inspector)
         view.pick.clicked.connect(self._picker.switch)
         view.card.closer.clicked.connect(self._close_card)
         view.display.changed.connect(self._follow_level)

@@ -33,8 +33,10 @@ from qgis.PyQt.QtCore import QObject, pyqtBoundSignal, pyqtSlot
 from qgis.PyQt.QtGui import QColor
 
 from ...core.arrays import Integers
+from ...core.grid import Grid
+from ...core.interpret.linking import LitCells
 from ...core.model.classes import Fade
-from .palette import read_palette, with_palette
+from .palette import Palette, read_palette, with_palette
 
 PROPERTY = "lithocluster/look"
 
@@ -172,7 +174,7 @@ class Looks(QObject):
             if layer is not None:
                 for signal in style_signals(layer):
                     signal.disconnect(self._restore)
-                change_effects(layer, shading=None, lit=frozenset())
+                change_effects(layer, shading=None, lit=frozenset(), cells=None)
                 if saved_look(layer):
                     layer.triggerRepaint()
 
@@ -188,12 +190,13 @@ class Effects:
     """What a `LookFilter` draws.
 
     `steps` is the confidence steps per class in 3D, and None in 2D. All classes but those that are
-    `lit` are dimmed, if any is.
+    `lit` are dimmed, if any is. With `cells`, all other cells are.
     """
 
     steps: int | None = None
     shading: Shading | None = None
     lit: frozenset[int] = frozenset()
+    cells: LitCells | None = None
 
 
 class LookFilter(QgsRasterInterface):
@@ -238,10 +241,12 @@ class LookFilter(QgsRasterInterface):
         if drawn is None or drawn.isEmpty() or (feedback and feedback.isCanceled()):
             return None
         pixels = bytes(drawn.data())
-        if painter is None or effects.shading is None:
-            return pixels
-        certainty = renderer.input().block(painter.inputBand() if effects.steps else 2, *place)
-        return _shade(pixels, certainty, effects.shading, effects.steps)
+        if painter is not None and effects.shading is not None:
+            certainty = renderer.input().block(painter.inputBand() if effects.steps else 2, *place)
+            pixels = _shade(pixels, certainty, effects.shading, effects.steps)
+        if effects.cells and (palette := read_palette(renderer, None)):
+            pixels = _light(pixels, effects.cells, palette, *place[:3])
+        return pixels
 
 
 def _drawing_renderer(renderer: QgsRasterRenderer, effects: Effects) -> QgsRasterRenderer | None:
@@ -249,8 +254,8 @@ def _drawing_renderer(renderer: QgsRasterRenderer, effects: Effects) -> QgsRaste
     palette = read_palette(renderer, effects.steps)
     if palette is None:
         return None
-    if effects.lit:
-        for number in palette.keys() - effects.lit:
+    if effects.lit or effects.cells:
+        for number in palette.keys() - (frozenset() if effects.cells else effects.lit):
             palette[number] = replace(palette[number], colour=_dim(palette[number].colour))
         painter = with_palette(renderer, effects.steps, palette)
     else:
@@ -261,6 +266,20 @@ def _drawing_renderer(renderer: QgsRasterRenderer, effects: Effects) -> QgsRaste
         else:
             painter.setAlphaBand(-1)
     return painter
+
+
+def _light(
+    drawn: bytes, cells: LitCells, palette: Palette, extent: QgsRectangle, width: int, height: int
+) -> bytes:
+    """Return the pixels with the lit cells over them, solid and in their classes' colours."""
+    across, down = extent.width() / width, extent.height() / height
+    view = Grid(height, width, (extent.xMinimum(), across, 0, extent.yMaximum(), 0, -down))
+    colours = np.zeros(len(cells.counts), np.uint32)
+    for number, entry in palette.items():
+        if 0 < number < len(colours) and entry.colour.alpha():
+            colours[number] = entry.colour.rgb()
+    lit = colours[cells.draw(view).ravel()]
+    return np.where(lit, lit, np.frombuffer(drawn, np.uint32)).tobytes()
 
 
 def _dim(colour: QColor) -> QColor:
@@ -306,7 +325,7 @@ def change_effects(layer: QgsRasterLayer, **changes: Any) -> None:
     steps = [pipe.at(index) for index in range(pipe.size())]
     ours = next((step for step in steps if isinstance(step, LookFilter)), None)
     effects = replace(ours.effects if ours else Effects(), **changes)
-    wanted = effects.shading is not None or bool(effects.lit)
+    wanted = effects.shading is not None or bool(effects.lit or effects.cells)
     if ours and wanted:
         ours.effects = effects
     elif ours:

@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
+from collections.abc import Callable
+
+from qgis.core import QgsRasterLayer
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtGui import QResizeEvent
-from qgis.PyQt.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QVBoxLayout, QWidget
+from qgis.PyQt.QtGui import QResizeEvent, QShowEvent
+from qgis.PyQt.QtWidgets import QHBoxLayout, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
-from ...algorithms.backdrops import backdrop_of, is_backdrop
 from ...algorithms.text import tr
-from ...core.interpret.explore import InspectedCell, OpenResult
+from ...core.interpret.explore import InspectedCell, Inspector, OpenResult
 from .cell_card import CellCard
 from .class_list import ClassList
 from .display import Display, Shown
 from .facies import Facies
+from .overlap import Overlap
+from .plot_panel import PlotPanel
 from .sliders import LookPanel
 from .som_panel import NodePanel
-from .widgets import Title, button, label, tooltip
-
-# Relief and imagery, which are put under a map on purpose.
-_BACKDROPS = ("hillshade", "multibandcolor")
+from .widgets import Title, button, tooltip
 
 
 class ResultView(QWidget):
-    """The panels for one result. `nodes` is None unless it is a SOM."""
+    """The panels for one result, in `tabs`. `nodes` is None unless it is a SOM."""
 
-    def __init__(self, layer: QgsRasterLayer, result: OpenResult, canvas: QgsMapCanvas) -> None:
+    def __init__(
+        self,
+        layer: QgsRasterLayer,
+        result: OpenResult,
+        canvas: QgsMapCanvas,
+        inspector: Callable[[], Inspector],
+    ) -> None:
         super().__init__()
         self.result, self.display = result, Display(layer, result, canvas)
         self.cell: InspectedCell | None = None
@@ -45,6 +51,7 @@ class ResultView(QWidget):
         self.card, self.look = CellCard(result), LookPanel(result, self.display)
         self.card.hide()
         self.overlap = Overlap(layer, canvas, self)
+        self.plots = PlotPanel(layer, result, self.display, canvas, inspector)
         self.nodes: NodePanel | None = None
         if result.lattice is not None:
             self.nodes = NodePanel(result, result.lattice, self.list.classes.about)
@@ -100,11 +107,15 @@ class ResultView(QWidget):
         """Let go of the layer and the canvas, and keep the user's edits."""
         self.look.close_down()
         self.overlap.close_down()
+        self.plots.close_down()
         self.display.changed.disconnect(self._refresh)
         self.display.close()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._share_height()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._share_height()  # a tab has no size until it is shown
 
     def _lay_out(self) -> None:
         top = QHBoxLayout()
@@ -117,16 +128,27 @@ class ResultView(QWidget):
             if panel is not None:
                 self._split.addWidget(panel)
         self._split.setStretchFactor(self._split.indexOf(self.list), 1)
+        classes = QWidget()
+        page = QVBoxLayout(classes)
+        page.setContentsMargins(0, 2, 0, 0)
+        page.setSpacing(4)
+        page.addWidget(self._split, 1)
+        page.addWidget(self.look)
+        self.tabs = QTabWidget()
+        self.tabs.setDocumentMode(True)
+        self.tabs.addTab(classes, tr("Classes"))
+        self.tabs.addTab(self.plots, tr("Plots"))
+        self.tabs.currentChanged.connect(self._share_height)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(4)
         column.addLayout(top)
         column.addWidget(self.overlap)
-        column.addWidget(self._split, 1)
-        column.addWidget(self.look)
+        column.addWidget(self.tabs, 1)
 
     def _open_card(self) -> None:
         """It grows to fit, but never shrinks, so the list keeps still from click to click."""
+        self.tabs.setCurrentIndex(0)
         had = self.card.height() if self.card.isVisible() else 0
         if self.card.wanted_height(self._split.width()) > had:
             self.card.show()
@@ -167,59 +189,3 @@ class ResultView(QWidget):
             self.nodes.refresh(shown)
         if self.cell is not None:
             self.card.show_cell(self.cell, shown)
-
-
-class Overlap(QWidget):
-    """A warning that other grids are drawn with the map, and a button that switches them off.
-
-    Other grids show through faded, hidden and unselected cells, and pass for classes, unless they
-    lie under the map's backdrop.
-    """
-
-    def __init__(self, layer: QgsRasterLayer, canvas: QgsMapCanvas, parent: QWidget) -> None:
-        super().__init__(parent)
-        self._layer, self._canvas = layer, canvas
-        self.words, self.clearer = label(wrap=True), QPushButton(tr("Show Alone"))
-        self.clearer.clicked.connect(self._show_alone)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(self.words, 1)
-        row.addWidget(self.clearer)
-        canvas.layersChanged.connect(self._refresh)
-        self._refresh()
-
-    def close_down(self) -> None:
-        """Stop following the canvas."""
-        self._canvas.layersChanged.disconnect(self._refresh)
-
-    def _refresh(self) -> None:
-        others, drawn = self._others(), self._layer in self._canvas.layers()
-        self.words.setText(
-            tr("Other grids mix with this map.") if drawn else tr("This layer is switched off.")
-        )
-        names = [layer.name() for layer in others]
-        self.clearer.setToolTip(tooltip(tr("Switches off:"), names) if names else "")
-        self.setVisible(bool(others) or not drawn)
-
-    def _others(self) -> list[QgsMapLayer]:
-        layers = self._canvas.layers()
-        if (backdrop := backdrop_of(self._layer)) in layers:
-            layers = layers[: layers.index(backdrop)]
-        return [layer for layer in layers if layer != self._layer and self._mixes(layer)]
-
-    def _mixes(self, other: QgsMapLayer) -> bool:
-        if other.providerType() != "gdal" or not other.isValid() or is_backdrop(other):
-            return False
-        if other.renderer() is None or other.renderer().type() in _BACKDROPS:
-            return False
-        to_canvas = self._canvas.mapSettings().layerExtentToOutputExtent
-        extent = to_canvas(self._layer, self._layer.extent())
-        return not to_canvas(other, other.extent()).intersect(extent).isEmpty()
-
-    def _show_alone(self) -> None:
-        others = {layer.id() for layer in self._others()}
-        for node in QgsProject.instance().layerTreeRoot().findLayers():
-            if node.layerId() in others:
-                node.setItemVisibilityChecked(False)
-            elif node.layerId() == self._layer.id():
-                node.setItemVisibilityCheckedParentRecursive(True)
