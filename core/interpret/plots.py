@@ -70,7 +70,7 @@ def _roundest(low: float, high: float) -> float:
 
 
 def fit_axis(values: Floats, compress: bool | None = None) -> Axis:
-    """Return an axis for these values. Unless told, it compresses their tails if those are heavy."""
+    """Return an axis for these values. By default, it compresses tails that are heavy."""
     known = values[np.isfinite(values)].astype(float)
     if not len(known):
         return Axis(0, 1)

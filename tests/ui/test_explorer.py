@@ -468,12 +468,12 @@ def test_an_outline_on_the_map_lights_its_points_in_either_plot(three, desktop):
     to_pixel = desktop.canvas.getCoordinateTransform().transform
     corners = [(9.5, 4.5), (9.5, 24.5), (19.5, 24.5), (19.5, 4.5)]
     with rasterio.open(three.layer.source()) as raster:
-        points = [QgsPointXY(*(raster.transform * (x + 0.5, y + 0.5))) for y, x in corners]
+        points = [QgsPointXY(*(raster.xy(y, x))) for y, x in corners]
     drag(desktop.canvas.viewport(), [to_pixel(point).toQPointF() for point in points])
     until(lambda: plots.scatter.lit)
     plots.kind.setCurrentIndex(1)
     assert plots.kind.currentText() == "K-Th-U ternary" and not plots.scatter.grab().isNull()
     potassium = surveys.read(three.given["INPUT"][0])[10:20, 5:25]
     assert sorted(plots.scatter.lit.values[0]) == sorted(potassium.ravel())
-    desktop.setActiveLayer(None)
+    desktop.dock.hide()
     assert desktop.canvas.mapTool() is None

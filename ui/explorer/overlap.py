@@ -79,7 +79,7 @@ class Overlap(QWidget):
 
 
 def _colours_the_ground(layer: QgsMapLayer) -> bool:
-    """Return whether a layer is a grid, an image or filled polygons, and not relief or a web map."""
+    """Return whether a layer is a grid, an image or filled polygons. Relief is not."""
     if isinstance(layer, QgsRasterLayer):
         drawn = layer.providerType() == "gdal" and layer.renderer() is not None
         return drawn and not _is_relief(layer)

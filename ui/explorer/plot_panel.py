@@ -55,7 +55,7 @@ class PlotPanel(QWidget):
         self._shown: Mask = np.zeros(0, bool)
         self._overtaken = threading.Event()
         self._reader = Reader(self)
-        self._reader.answered.connect(lambda show: show())
+        self._reader.answered.connect(lambda show: show() if show else self.clear())  # if cancelled
         self._outliner = Outliner(canvas)
         self._outliner.drawn.connect(self._outlined)
         self.scatter, self.status = Scatter(), label(wrap=True)
@@ -256,10 +256,10 @@ class PlotPanel(QWidget):
         classes, lines = self._display.classes(), [heading]
         for number in np.argsort(-counts, kind="stable")[:3].tolist():
             if counts[number]:
-                line = f"{percent(counts[number] / counts.sum())}  {number} · "
-                line += classes[number - 1].name
-                elide, width = Qt.TextElideMode.ElideRight, self.status.width()
-                lines.append(self.fontMetrics().elidedText(line, elide, width))
+                share, name = percent(counts[number] / counts.sum()), classes[number - 1].name
+                line = tr("{} in {} · {}").format(share, number, name)
+                elide, width = Qt.TextElideMode.ElideRight, self.status.contentsRect().width() - 12
+                lines.append(self.status.fontMetrics().elidedText(line, elide, width))
         self.status.setText("\n".join(lines))
         self.clearer.setEnabled(True)
 
