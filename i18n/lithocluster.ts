@@ -2767,6 +2767,86 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Show Alone</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Other layers mix with this map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>This layer is switched off.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Switches off:</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Drag around an area of the map to light up its points</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Kind of plot</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>From Map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Clear the selection</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Drag around points to light up their cells on the map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Plots are for maps, and this is a 3D model.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cross-plot</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Log</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Compress long tails. It also works with negative values.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells lit: {:,} ({} of the map)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>K-Th-U ternary</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Ternary</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Left</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Right</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Points from the outline: {:,}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>{} in {} · {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Inspect</source>
       <translation type="unfinished" />
     </message>
@@ -2783,6 +2863,10 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Plots</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>No class here</source>
       <translation type="unfinished" />
     </message>
@@ -2791,19 +2875,7 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Show Alone</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Other grids mix with this map.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>This layer is switched off.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Switches off:</source>
+      <source>Plot</source>
       <translation type="unfinished" />
     </message>
     <message>

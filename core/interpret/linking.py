@@ -84,7 +84,7 @@ class Link:
             (x, y), (next_x, next_y) = ring, np.roll(ring, 1, axis=1)
             cells = min(cells, abs(float(x @ next_y - y @ next_x)) / 2)
         share = size / max(cells, size)
-        values = [np.empty((len(result.layers), 0))]
+        values: list[Floats] = [np.empty((len(result.layers), 0))]
         numbers: list[Integers] = [np.empty(0, np.uint16)]
         for stack, place, window, classes in self._blocks(feedback, ring):
             if ring is not None:
