@@ -45,6 +45,13 @@ class Axis:
             step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= 0.8 * rough)
             first, last = math.ceil(self.low / step), math.floor(self.high / step)
             return [index * step for index in range(first, last + 1)]
+        if self.scale == "log":
+            powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
+            for factors in ((1, 2, 5), (1, 3), (1,)):
+                values = (factor * 10.0**power for power in powers for factor in factors)
+                usual = [value for value in values if self.low <= value <= self.high]
+                if 3 <= len(usual) <= count + 1:
+                    return usual
         start, end = self._stretch(np.array([self.low, self.high]))
         middles = (np.arange(count) + 0.5) / count
         spans = start + (end - start) * (middles[:, None] + np.array([-0.3, 0.3]) / count)
@@ -81,12 +88,11 @@ def fit_axis(values: Floats, compress: bool | None = None) -> Axis:
     if low == high:
         margin = abs(low) / 10 or 1
         return Axis(low - margin, high + margin)
-    if compress is None:
-        compress = high - low > _HEAVY * (upper - lower) > 0
-    if not compress:
+    heavy = high - low > _HEAVY * (upper - lower) > 0
+    if not (heavy if compress is None else compress):
         return Axis(low, high)
     # A logarithm does little for values far from zero, such as a total field, or for a low tail.
-    if low > 0 and high > 10 * low and high - median > median - low:
+    if low > 0 and high > 2 * low and (compress or high - median > median - low):
         return Axis(low, high, "log")
     return Axis(low, high, "asinh", median, (upper - lower) / 2 or (high - low) / 100)
 

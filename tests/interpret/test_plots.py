@@ -58,3 +58,8 @@ def test_a_lone_lit_cell_shows_when_zoomed_out():
     cells = LitCells(Grid(1000, 1000, (0, 1, 0, 1000, 0, -1)), classes, np.zeros(5, int))
     drawn = cells.draw(Grid(100, 100, (0, 10, 0, 1000, 0, -10)))
     assert drawn.max() == 4 and np.abs(np.argwhere(drawn) - [33, 77]).max() <= 1
+
+
+def test_a_log_axis_has_the_usual_ticks():
+    assert fit_axis(np.geomspace(0.8, 60, 99), True).ticks(5) == [1, 2, 5, 10, 20, 50]
+    assert fit_axis(np.geomspace(0.8, 2000, 99), True).ticks(4) == [1, 10, 100, 1000]
