@@ -36,6 +36,7 @@ _MAP_NAMES = {
     "iwkmeans": "IW k-means++ classes",
     "gmm": "Gaussian mixture classes",
     "som": "SOM nodes",
+    "classify": "Mapped units",
     "lvq": "LVQ classes",
 }
 # What a method is for. The toolbox sorts by title, and these put K-means first.
@@ -72,7 +73,7 @@ class Data(ABC, Generic[InputsT]):
     def add_input(self, dialog: Dialog, help: str = "") -> None:
         """Add the parameters that name the data. `help` says what this tool needs of them."""
 
-    def add_training(self, dialog: Dialog) -> None:
+    def add_training(self, dialog: Dialog, method: type[Method]) -> None:
         """Add the parameters that give samples of known class."""
 
     def add_reading(self, dialog: Dialog) -> None:
@@ -83,13 +84,17 @@ class Data(ABC, Generic[InputsT]):
         """Add the outputs with a value for each cell. A `method` of None is any saved model."""
 
     @abstractmethod
-    def read(self, arguments: Arguments, training: bool = False) -> InputsT:
+    def read(self, arguments: Arguments) -> InputsT:
         """Return the values of those parameters, on the main thread."""
 
     def read_like(self, arguments: Arguments, stored: StoredResult | None) -> InputsT:
         """Return the same, completed from the result that was given, if any."""
         inputs: Any = self.read(arguments)
         return stored.dataset(load_driver("gdal"), inputs) if stored else inputs
+
+    def read_training(self, arguments: Arguments, method: type[Method]) -> InputsT:
+        """Do as `read` does, and also read the parameters of `add_training`."""
+        raise NotImplementedError
 
     def name_outputs(self, inputs: InputsT, results: Results) -> None:
         """Change any of `results.paths` that should be named after an input."""
@@ -132,7 +137,7 @@ class FitTool(Tool[FitInputs]):
         method, data = self.method, self.data
         data.add_input(dialog)
         if method.supervised:
-            data.add_training(dialog)
+            data.add_training(dialog, method)
         else:
             dialog.make_optional("INPUT")
             add_result(
@@ -159,7 +164,7 @@ class FitTool(Tool[FitInputs]):
     def read(self, arguments: Arguments) -> FitInputs:
         transforms, earlier = arguments.settings(TransformSettings), None
         if self.method.supervised:
-            data = self.data.read(arguments, training=True)
+            data = self.data.read_training(arguments, self.method)
         else:
             earlier = read_result(arguments)
             data = self.data.read_like(arguments, earlier)
@@ -313,5 +318,9 @@ class ApplyTool(Tool[ApplyInputs]):
 
 def clustering_tools(data: Data[Any]) -> tuple[Tool[Any], ...]:
     """Return a tool for each method that suits a kind of data, and those to choose k and apply."""
-    methods = [method for method in METHODS.values() if data.trainable or not method.supervised]
+    methods = [
+        method
+        for method in METHODS.values()
+        if not method.supervised or (data.trainable and data.axes in method.axes)
+    ]
     return (*(FitTool(method, data) for method in methods), ChooseTool(data), ApplyTool(data))

@@ -17,6 +17,9 @@ _TOOLS_BY_SECTION = {
     "rasters.md#prepare-the-layers": "prepare",
     "rasters.md#derive-grids": "derive",
     "rasters.md#geosoft-grids": "importgeosoft",
+    "outcrops.md#make-the-map": "classify",
+    "outcrops.md#where-to-go-next": "visits",
+    "outcrops.md#drill-holes-in-3d": "classify3d",
     "rasters.md#map-units-that-you-already-know": "lvq",
     "3d.md#cluster-a-model": "kmeans3d iwkmeans3d gmm3d som3d choosek3d apply3d",
     "3d.md#cut-a-slice": "slice3d",
@@ -25,7 +28,7 @@ _TOOLS_BY_SECTION = {
     "tables.md#cluster-samples": (
         "kmeanstable iwkmeanstable gmmtable somtable choosektable applytable"
     ),
-    "tables.md#classify-from-labelled-samples": "lvqtable",
+    "tables.md#classify-from-labelled-samples": "classifytable lvqtable",
     "tables.md#depth-profiles": "profiles applyprofiles",
     "interpreting.md#compare-with-known-geology": "compare",
     "interpreting.md#name-classes-from-rock-properties": "nameclasses",

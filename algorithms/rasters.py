@@ -31,6 +31,7 @@ from ..core.rasters.source import RASTER_OUTPUTS, RasterDataset
 from .clustering import Data, clustering_tools
 from .dialog import Dialog
 from .inputs import Arguments, known_shapes
+from .outcrops import add_outcrops, read_outcrops
 from .outputs import Results
 from .raster_inputs import RasterParameter, RastersParameter
 from .tool import Tool
@@ -77,6 +78,17 @@ _ABOUT = {
         "Each legend row gives a node's character and share. Its medians in field units are in "
         "the layer's raster attribute table.",
     ),
+    "classify": (
+        "Makes a geological map from a few outcrops of each unit.",
+        "Give points, lines or polygons with a field that names the unit. Near them the map "
+        "follows them, and farther off it trusts the level and the texture of the layers. To "
+        "correct the map, draw a polygon of the right unit and run again.",
+        "Cells fade as the probability of their unit falls. Those unlike any outcrop are "
+        "faintest, and the novelty output maps them.",
+        "The log and the report give the accuracy among the outcrops and far from them, beside "
+        'that of taking the nearest outcrop, and say which layers mattered. "Suggest places to '
+        'visit" then finds where one more outcrop would help most.',
+    ),
     "lvq": (
         "Learns classes from labelled points or polygons, and maps them over the whole survey.",
         "Give outcrops, mapped units or areas that you have drawn, with a field that names the "
@@ -102,7 +114,10 @@ class RasterData(Data[RasterDataset]):
         kind = Qgis.ProcessingSourceType.Raster
         dialog.add(RastersParameter("INPUT", "Layers", kind), help)
 
-    def add_training(self, dialog: Dialog) -> None:
+    def add_training(self, dialog: Dialog, method: type[Method]) -> None:
+        if method.takes_outcrops:
+            add_outcrops(dialog)
+            return
         kinds = [Qgis.ProcessingSourceType.VectorPolygon, Qgis.ProcessingSourceType.VectorPoint]
         dialog.add(
             QgsProcessingParameterFeatureSource("TRAINING", "Labelled points or polygons", kinds),
@@ -141,7 +156,7 @@ class RasterData(Data[RasterDataset]):
             else:
                 dialog.add_raster(name.upper(), *RASTER_OUTPUTS[name], optional=True)
 
-    def read(self, arguments: Arguments, training: bool = False) -> RasterDataset:
+    def read(self, arguments: Arguments) -> RasterDataset:
         layers = arguments.rasters("INPUT")
         mask, mask_crs = arguments.shapes("MASK")
         exclude, exclude_crs = arguments.shapes("EXCLUDE")
@@ -155,15 +170,18 @@ class RasterData(Data[RasterDataset]):
             mask_raster=arguments.optional_raster("MASK_RASTER"),
             exclude_raster=arguments.optional_raster("EXCLUDE_RASTER"),
         )
-        dataset = RasterDataset(
+        return RasterDataset(
             layers,
             load_driver("gdal"),
             arguments.settings(AlignmentSettings),
             region,
             arguments.settings(NameSettings),
         )
-        if not training:
-            return dataset
+
+    def read_training(self, arguments: Arguments, method: type[Method]) -> RasterDataset:
+        dataset = self.read(arguments)
+        if method.takes_outcrops:
+            return replace(dataset, outcrops=read_outcrops(arguments))
         known = known_shapes(arguments.source("TRAINING"), arguments.text("CLASS_FIELD"), "", "")
         return replace(dataset, training=known)
 

@@ -106,8 +106,19 @@ def style_contacts(layer: QgsVectorLayer) -> None:
 def style_anomalies(layer: QgsVectorLayer) -> None:
     """Outline anomalies, and label each with its rank."""
     layer.setRenderer(_cased(QgsFillSymbol, _ANOMALY, 0.45))
+    _label_ranks(layer, Qgis.LabelPlacement.OutsidePolygons)
+
+
+def style_visits(layer: QgsVectorLayer) -> None:
+    """Mark places to visit, and label each with its rank."""
+    look = {"color": _ANOMALY, "outline_color": "white", "outline_width": "0.4", "size": "2.8"}
+    layer.setRenderer(QgsSingleSymbolRenderer(QgsMarkerSymbol.createSimple(look)))
+    _label_ranks(layer, Qgis.LabelPlacement.AroundPoint)
+
+
+def _label_ranks(layer: QgsVectorLayer, placement: Qgis.LabelPlacement) -> None:
     labels = _buffered_labels("rank", _ANOMALY, size=10, buffer=0.8)
-    labels.placement = Qgis.LabelPlacement.OutsidePolygons
+    labels.placement = placement
     labels.dist = 0.8
     labels.placementSettings().setOverlapHandling(Qgis.LabelOverlapHandling.AllowOverlapIfRequired)
     layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))

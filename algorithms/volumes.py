@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -28,6 +29,7 @@ from ..core.volumes.source import VOLUME_INPUTS, VOLUME_OUTPUTS, VolumeDataset
 from .clustering import Data, clustering_tools
 from .dialog import Dialog
 from .inputs import Arguments, read_files
+from .outcrops import add_logs, read_logs
 from .outputs import Results
 from .rasters import RasterData
 
@@ -47,12 +49,19 @@ class VolumeData(Data[VolumeDataset]):
     section = "3D grids"
     id_suffix, title_suffix, map_suffix = "3d", " (3D)", " in 3D"
     axes = 3
+    trainable = True
     advice = _IN_3D
     about: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "kmeans": (RasterData.about["kmeans"][0], *_IN_3D),
         "iwkmeans": (*RasterData.about["iwkmeans"][:2], *_IN_3D),
         "gmm": (*RasterData.about["gmm"][:2], *_IN_3D),
         "som": (*RasterData.about["som"][:2], *_IN_3D),
+        "classify": (
+            "Maps the units that were logged in drill holes through a 3D model.",
+            "Near the holes the result follows them, and farther off it trusts the properties. "
+            "Accuracy is measured on whole holes that were held out of training.",
+            *_IN_3D,
+        ),
     }
 
     def add_input(self, dialog: Dialog, help: str = "") -> None:
@@ -63,6 +72,9 @@ class VolumeData(Data[VolumeDataset]):
         )
         _add_optional(dialog, "mesh", QgsProcessingParameterFile)
         _add_optional(dialog, "crs", QgsProcessingParameterCrs)
+
+    def add_training(self, dialog: Dialog, method: type[Method]) -> None:
+        add_logs(dialog)
 
     def add_reading(self, dialog: Dialog) -> None:
         _add_optional(dialog, "dem", QgsProcessingParameterRasterLayer)
@@ -81,7 +93,7 @@ class VolumeData(Data[VolumeDataset]):
             kinds = "VTK files (*.vtk)" if name == "vtk" else "All files (*.*)"
             dialog.add_file(name.upper(), *VOLUME_OUTPUTS[name], kinds)
 
-    def read(self, arguments: Arguments, training: bool = False) -> VolumeDataset:
+    def read(self, arguments: Arguments) -> VolumeDataset:
         models = read_files(arguments, "INPUT")
         mesh = arguments.optional_path("MESH")
         files = VolumeFiles(models, [mesh] if mesh else [], arguments.crs("CRS"))
@@ -104,6 +116,9 @@ class VolumeData(Data[VolumeDataset]):
             arguments.settings(NameSettings),
             temporary=temporary,
         )
+
+    def read_training(self, arguments: Arguments, method: type[Method]) -> VolumeDataset:
+        return replace(self.read(arguments), training=read_logs(arguments))
 
     def name_outputs(self, inputs: VolumeDataset, results: Results) -> None:
         """Give temporary files the ending of the first model, whose format they have."""

@@ -20,9 +20,19 @@ if TYPE_CHECKING:
 _VERBS = {
     "derive": ["derive"],
     "interpret": ["similar"],
-    "maps": ["compare", "nameclasses", "polygons", "anomalies", "importgeosoft"],
+    "maps": ["compare", "nameclasses", "polygons", "anomalies", "visits", "importgeosoft"],
     "profiles": ["profiles", "applyprofiles"],
-    "rasters": ["kmeans", "iwkmeans", "gmm", "som", "lvq", "apply", "choosek", "prepare"],
+    "rasters": [
+        "kmeans",
+        "iwkmeans",
+        "gmm",
+        "som",
+        "classify",
+        "lvq",
+        "apply",
+        "choosek",
+        "prepare",
+    ],
     "revise": ["group", "subdivide"],
     "revise_tables": ["grouptable", "subdividetable"],
     "sections": ["slice3d", "section3d", "body3d"],
@@ -32,11 +42,12 @@ _VERBS = {
         "iwkmeanstable",
         "gmmtable",
         "somtable",
+        "classifytable",
         "lvqtable",
         "applytable",
         "choosektable",
     ],
-    "volumes": ["kmeans3d", "iwkmeans3d", "gmm3d", "som3d", "apply3d", "choosek3d"],
+    "volumes": ["kmeans3d", "iwkmeans3d", "gmm3d", "som3d", "classify3d", "apply3d", "choosek3d"],
 }
 _MODULE_OF = {verb: module for module, verbs in _VERBS.items() for verb in verbs}
 

@@ -57,8 +57,8 @@ class Kind:
     classify_options: Sequence[Argument] = ()
     python_options: Sequence[Argument] = ()
     # Returns the dataset with its training data. Without it, there are no supervised methods.
-    add_training: Callable[[Any, Keywords, Run], Dataset] | None = None
-    training_options: Sequence[Argument] = ()
+    add_training: Callable[[Any, type[Method], Keywords, Run], Dataset] | None = None
+    training_options: Callable[[type[Method]], Sequence[Argument]] = lambda method: ()
     # Whether the command insists on --output
     output_required: bool = True
     # The axes of its grid, or 0 for a table
@@ -70,7 +70,8 @@ class Kind:
         return {
             action + self.suffix: action
             for action in ACTIONS
-            if self.add_training or not is_supervised(action)
+            if not is_supervised(action)
+            or (self.add_training and self.axes in METHODS[action].axes)
         }
 
     @property
@@ -91,7 +92,7 @@ class Kind:
         if action == "apply":
             return [WITH_MODEL, MatchSettings, *self.class_options(None)]
         method = METHODS[action]
-        training = self.training_options if method.supervised else [EARLIER]
+        training = self.training_options(method) if method.supervised else [EARLIER]
         return [*training, method, TransformSettings, *self.class_options(method)]
 
 
@@ -110,7 +111,7 @@ def fit_method(kind: Kind, method: type[Method], data: Any, options: Keywords) -
     transforms = stored.transforms(transforms) if stored else transforms
     with new_run(options, read_outputs(options, outputs)) as run:
         if method.supervised and kind.add_training:
-            dataset = kind.add_training(dataset, options, run)
+            dataset = kind.add_training(dataset, method, options, run)
         follow = follow_fit(stored, replaced, read_driver(options), run)
         result = cluster(dataset, settings, transforms, run, follow)
     return as_result(result, data, dataset, options)
@@ -195,6 +196,11 @@ def class_field_argument() -> Argument:
     """Describe the option `class_field` of a supervised method."""
     help = "The field of the training data that names the class."
     return Argument("class_field", help, "TEXT", required=True, annotation="str")
+
+
+def field_argument(name: str, help: str) -> Argument:
+    """Describe an option that names a field, and may be left out."""
+    return Argument(name, help, "FIELD", annotation="str | None")
 
 
 def model_or_path(model: Model | File) -> Model | Path:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.errors import SettingError
 from ..core.formats.driver import Layer
+from ..core.formats.geojson import mask_polygons
 from ..core.formats.tracer import Tracer
 from ..core.formats.vector import Features, reserve_vector, write_vector
 from ..core.interpret.anomalies import AnomalySearch
@@ -22,6 +23,7 @@ from ..core.interpret.shapes import (
     anomaly_shapes,
     trace_units,
 )
+from ..core.interpret.visits import AREA, VisitArea, VisitSettings, suggest_visits
 from ..core.pipeline.run import Outputs, Run
 from ..core.rasters.export import import_geosoft
 from .common import (
@@ -41,22 +43,18 @@ from .common import (
     read_paths,
     read_shapes,
 )
+from .kinds import field_argument
 from .signatures import verb
 from .stored import read_result
-
-
-def _field_argument(name: str, help: str) -> Argument:
-    return Argument(name, help, "FIELD", annotation="str | None")
-
 
 # The options that each verb shares with its command
 COMPARE_OPTIONS: tuple[Option, ...] = (
     THE_MAP,
     Argument("known", "Polygons or points of known geology, in any vector file."),
-    _field_argument("class_field", "The field that names each feature's unit."),
+    field_argument("class_field", "The field that names each feature's unit."),
     Argument("known_raster", "Or another result, or known geology as a raster of whole numbers."),
-    _field_argument("elevation_field", "For a 3D result: each point's elevation, if not its Z."),
-    _field_argument("depth_field", "For depth slices: each point's depth below the ground."),
+    field_argument("elevation_field", "For a 3D result: each point's elevation, if not its Z."),
+    field_argument("depth_field", "For depth slices: each point's depth below the ground."),
     Argument("table", "The confusion matrix, as CSV."),
     Argument("output", "A copy of the classes, each named after its commonest unit."),
     Argument("disagreement", DISAGREEMENT[1]),
@@ -85,6 +83,11 @@ ANOMALY_OPTIONS: tuple[Option, ...] = (
     Argument("result", "A map, in place of its distances. Its anomalies also get their reasons."),
     AnomalySearch,
     Argument("output", "The outlines, such as targets.gpkg or targets.shp.", required=True),
+)
+VISIT_OPTIONS: tuple[Option, ...] = (
+    VisitSettings,
+    Argument("area", f"{AREA[1]} In any vector file.", annotation="Any"),
+    Argument("output", "The points, such as visits.gpkg or visits.csv.", required=True),
 )
 GEOSOFT_OPTIONS: tuple[Option, ...] = (
     Argument("output", "The GeoTIFF.", required=True),
@@ -183,6 +186,30 @@ def anomalies(distance: File | None = None, **options: Any) -> Features:
         features = anomaly_shapes(
             stored or _raster(distance), search, read_driver(options), tracer, run
         )
+        if draft:
+            write_vector(draft, features)
+        run.feedback.advance(1)
+        return features
+
+
+@verb(*VISIT_OPTIONS, DRIVER)
+def visits(classes: File, **options: Any) -> Features:
+    """Rank the places where one more outcrop would help most, on `classes` made by `classify`.
+
+    The result is as in `anomalies`, with the fields "rank", "unit", "doubt", "x" and "y". `area`
+    may also be a GeoDataFrame, or GeoJSON-like polygons.
+    """
+    settings, area = VisitSettings.from_mapping(options), VisitArea()
+    path = read_path(options, "output")
+    if path and options.get("driver") == "gdal":
+        raise SettingError('The driver "gdal" writes no shapes. In QGIS, use the Processing tool.')
+    with new_run(options, Outputs()) as run:
+        if options.get("area") is not None:
+            vector = read_shapes(options["area"], options)
+            run.staging.protect(vector.files)
+            area = VisitArea(mask_polygons(vector.shapes), vector.crs)
+        draft = reserve_vector(path, run.staging) if path else None
+        features = suggest_visits(_raster(classes), area, settings, read_driver(options), run)
         if draft:
             write_vector(draft, features)
         run.feedback.advance(1)

@@ -15,13 +15,14 @@ from ..core.formats.driver import Layer
 from ..core.formats.geojson import mask_polygons
 from ..core.formats.grids.labelled import matching_axes, read_layers
 from ..core.grid import NO_TRANSFORM, Grid
-from ..core.methods import Gmm, IWKMeans, KMeans, Lvq, Som
+from ..core.methods import Classify, Gmm, IWKMeans, KMeans, Lvq, Method, Som
 from ..core.model.model import Model
 from ..core.pipeline.dataset import NameSettings
 from ..core.pipeline.run import Run
 from ..core.rasters.alignment import REGION, AlignmentSettings, Region
 from ..core.rasters.export import StackSettings, prepare_stack
 from ..core.rasters.masks import MASK_RASTERS
+from ..core.rasters.outcrops import outcrop_shapes
 from ..core.rasters.source import RasterDataset
 from ..core.rasters.training import labelled_shapes
 from ..core.validity.choose_k import Choice
@@ -91,6 +92,17 @@ def som(layers: Rasters | None = None, **options: Any) -> Result:
     return fit_method(KIND, Som, layers, options)
 
 
+def classify(layers: Rasters, training: Any, class_field: str, **options: Any) -> Result:
+    """Make a geological map from outcrops, by each cell's values, neighbourhood and position.
+
+    `layers` are as in `kmeans`. `training` is as in `lvq`, or a list of such layers, and may mix
+    points, lines and polygons. The result also has each cell's `probabilities`, `confidence` and
+    `novelty`. `result.model.diagnostics` has the "validation" and each layer's "importance".
+    """
+    options.update(training=training, class_field=class_field)
+    return fit_method(KIND, Classify, layers, options)
+
+
 def lvq(layers: Rasters, training: Any, class_field: str, **options: Any) -> Result:
     """Learn classes from labelled points or polygons, and map them over the rasters.
 
@@ -148,11 +160,36 @@ def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
     )
 
 
-def _add_training(dataset: RasterDataset, options: Keywords, run: Run) -> RasterDataset:
-    training = read_shapes(options["training"], options)
-    run.staging.protect(training.files)
-    crs = str(options.get("training_crs") or training.crs)
-    return replace(dataset, training=labelled_shapes(training.shapes, options["class_field"], crs))
+def _add_training(
+    dataset: RasterDataset, method: type[Method], options: Keywords, run: Run
+) -> RasterDataset:
+    def read(source: Any) -> tuple[Any, str, str]:
+        vector = read_shapes(source, options)
+        run.staging.protect(vector.files)
+        return vector.shapes, options["class_field"], str(options.get("training_crs") or vector.crs)
+
+    given = options["training"]
+    if not method.takes_outcrops:
+        return replace(dataset, training=labelled_shapes(*read(given)))
+    several = isinstance(given, list | tuple) and not any(map(_is_feature, given))
+    layers = [outcrop_shapes(*read(source)) for source in (given if several else [given])]
+    return replace(dataset, outcrops=[shapes for layer in layers for shapes in layer])
+
+
+def _is_feature(item: Any) -> bool:
+    item = getattr(item, "__geo_interface__", item)
+    return isinstance(item, Mapping) and "features" not in item
+
+
+def _training_options(method: type[Method]) -> list[Argument]:
+    training = Argument(
+        "training", "Labelled points or polygons, in any vector file.", required=True
+    )
+    if method.takes_outcrops:
+        help = "Labelled points, lines and polygons, in one or more vector files."
+        training = replace(training, help=help, nargs="+")
+    help = "Such as EPSG:32754. By default it is the file's own."
+    return [training, crs_argument(help, "training_crs", "CRS"), class_field_argument()]
 
 
 def _layers(rasters: Rasters, options: Keywords) -> list[Layer]:
@@ -208,15 +245,7 @@ KIND: Kind = Kind(
     ],
     python_options=[DRIVER],
     add_training=_add_training,
-    training_options=[
-        Argument("training", "Labelled points or polygons, in any vector file.", required=True),
-        crs_argument(
-            "Such as EPSG:32754. By default it is the file's own.",
-            "training_crs",
-            "CRS",
-        ),
-        class_field_argument(),
-    ],
+    training_options=_training_options,
 )
 
 

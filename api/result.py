@@ -45,8 +45,10 @@ class Result(core.Result):
     """The classes of a map, a 3D grid or a table, with the `model`, `legend` and `summary`.
 
     `classes` counts from 1, with 0 for none, and `opacity` runs from 0 to 255. The measures are
-    `silhouette`, `distance`, `probabilities`, `entropy`, `margin`, `confidence` and `characters`;
-    one that the method does not give is None. These are plain arrays, which start at the top
+    `silhouette`, `distance`, `probabilities`, `entropy`, `margin`, `confidence`, `novelty` and
+    `characters`; one that the method does not give is None.
+
+    These are plain arrays, which start at the top
     north-west corner whatever the input's order. Those of a map that was written to a file are
     None. `summary.to_frame()` is the class table. In Jupyter, a result shows as a picture and a
     table.

@@ -5,16 +5,25 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ..core.methods import Gmm, IWKMeans, KMeans, Lvq, Som
+from ..core.methods import Classify, Gmm, IWKMeans, KMeans, Lvq, Method, Som
 from ..core.model.model import Model
 from ..core.model.storage import read_model
 from ..core.names import listed_fields
 from ..core.pipeline.run import Run
+from ..core.tables.groups import GROUP_FIELD
 from ..core.tables.records import read_records
 from ..core.tables.source import RowSettings, TableDataset, TrainingTable
 from ..core.validity.choose_k import Choice
 from .common import Argument, File, Keywords, read_feedback
-from .kinds import Kind, apply_saved, class_field_argument, fit_method, model_or_path, recommend_k
+from .kinds import (
+    Kind,
+    apply_saved,
+    class_field_argument,
+    field_argument,
+    fit_method,
+    model_or_path,
+    recommend_k,
+)
 from .result import Result
 from .stored import read_result
 
@@ -54,6 +63,16 @@ def somtable(table: Any = None, **options: Any) -> Result:
     `table` is as in `kmeanstable`. `columns` and `rows` give the size of the lattice.
     """
     return fit_method(KIND, Som, table, options)
+
+
+def classifytable(table: Any, training: Any = None, *, class_field: str, **options: Any) -> Result:
+    """Learn classes from labelled rows, and give each row of a table their probabilities.
+
+    `table`, `training` and `class_field` are as in `lvqtable`. The result also has each row's
+    `probabilities` and `novelty`.
+    """
+    options.update(training=training, class_field=class_field)
+    return fit_method(KIND, Classify, table, options)
 
 
 def lvqtable(table: Any, training: Any = None, *, class_field: str, **options: Any) -> Result:
@@ -97,10 +116,13 @@ def _table_dataset(table: Any, options: Keywords) -> TableDataset:
     return TableDataset(records, fields, RowSettings.from_mapping(options))
 
 
-def _add_training(dataset: TableDataset, options: Keywords, run: Run) -> TableDataset:
+def _add_training(
+    dataset: TableDataset, method: type[Method], options: Keywords, run: Run
+) -> TableDataset:
     table = options.get("training")
     records = dataset.records if table is None else read_records(table, read_feedback(options))
-    return replace(dataset, training=TrainingTable(records, options["class_field"]))
+    training = TrainingTable(records, options["class_field"], options.get("group_field") or "")
+    return replace(dataset, training=training)
 
 
 KIND: Kind = Kind(
@@ -121,9 +143,10 @@ KIND: Kind = Kind(
         RowSettings,
     ],
     add_training=_add_training,
-    training_options=[
+    training_options=lambda method: [
         Argument("training", "Labelled rows. By default, those of the table that have a class."),
         class_field_argument(),
+        field_argument("group_field", GROUP_FIELD[1]),
     ],
     axes=0,
 )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,15 @@ import numpy as np
 from ..core.errors import InputError, SettingError
 from ..core.formats.driver import Layer
 from ..core.formats.held import HELD_NAME
+from ..core.formats.vector import VECTOR
 from ..core.formats.voxels.base import VoxelSettings
-from ..core.methods import Gmm, IWKMeans, KMeans, Som
+from ..core.methods import Classify, Gmm, IWKMeans, KMeans, Method, Som
 from ..core.model.model import Model
 from ..core.pipeline.dataset import NameSettings
+from ..core.pipeline.run import Run
+from ..core.tables.records import read_records
 from ..core.validity.choose_k import Choice
+from ..core.volumes.holes import HOLE_FIELDS, HOLE_INPUTS, LoggedPoints, point_records
 from ..core.volumes.opening import VolumeFiles
 from ..core.volumes.selection import Bounds, SelectionSettings
 from ..core.volumes.source import VOLUME_INPUTS, VolumeDataset
@@ -32,9 +38,18 @@ from .common import (
     read_extent,
     read_layer,
     read_path,
+    read_shapes,
     read_spacing,
 )
-from .kinds import Kind, apply_saved, extent_argument, fit_method, recommend_k
+from .kinds import (
+    Kind,
+    apply_saved,
+    class_field_argument,
+    extent_argument,
+    field_argument,
+    fit_method,
+    recommend_k,
+)
 from .labelled import held_variables, is_labelled, named_inputs, plain_volume
 from .result import Result
 
@@ -73,6 +88,16 @@ def som3d(files: Volumes | None = None, **options: Any) -> Result:
     `files` are as in `kmeans3d`. `columns` and `rows` take the place of `clusters`.
     """
     return fit_method(KIND, Som, files, options)
+
+
+def classify3d(files: Volumes, training: Any, class_field: str, **options: Any) -> Result:
+    """Map the units that were logged in drill holes through 3D grids.
+
+    `files` are as in `kmeans3d`. `training` is a table as in `kmeanstable`, with fields x, y and z,
+    or points in a vector file, a GeoDataFrame or GeoJSON-like features.
+    """
+    options.update(training=training, class_field=class_field)
+    return fit_method(KIND, Classify, files, options)
 
 
 def apply3d(
@@ -127,6 +152,28 @@ def _layers(files: Volumes, options: Keywords) -> list[Layer]:
     return [layer(name, item) for name, item in inputs]
 
 
+def _add_training(
+    dataset: VolumeDataset, method: type[Method], options: Keywords, run: Run
+) -> VolumeDataset:
+    given, points, crs = options["training"], None, ""
+    if _holds_shapes(given):
+        vector = read_shapes(given, options)
+        (records, points), crs = point_records(vector), vector.crs
+    else:
+        records = read_records(given, run.feedback)
+    fields = {name: options.get(name) or "" for name in HOLE_FIELDS}
+    crs = str(options.get("training_crs") or crs)
+    logged = LoggedPoints(records, points, crs, options["class_field"], **fields)
+    return replace(dataset, training=logged)
+
+
+def _holds_shapes(given: Any) -> bool:
+    if isinstance(given, str | os.PathLike):
+        ending = Path(os.fspath(given).partition("|")[0]).suffix.lower()
+        return ending != ".csv" and ending in (*VECTOR.endings, ".json", ".kml")
+    return isinstance(given, list) or hasattr(given, "__geo_interface__") or "features" in given
+
+
 KIND: Kind = Kind(
     suffix="3d",
     title_suffix=", for 3D grids",
@@ -152,6 +199,13 @@ KIND: Kind = Kind(
             annotation="float | Sequence[float] | None",
         ),
         DRIVER,
+    ],
+    add_training=_add_training,
+    training_options=lambda method: [
+        Argument("training", HOLE_INPUTS["training"][1], required=True),
+        crs_argument("By default the file's own, or else the model's.", "training_crs", "CRS"),
+        class_field_argument(),
+        *(field_argument(name, HOLE_INPUTS[name][1]) for name in HOLE_FIELDS),
     ],
     output_required=False,
 )

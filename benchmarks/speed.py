@@ -18,6 +18,7 @@ from .suite import Contender, Suite
 # Each suite's name, and the module that holds its SUITE
 SUITES = {
     "rasters": "contenders",
+    "classify": "classify",
     "volumes": "volumes",
     "tables": "tables",
     "attributes": "attributes",
@@ -26,9 +27,14 @@ SUITES = {
     "dask": "dask_cluster",
 }
 # These take long, so they run only when named.
-_ON_REQUEST = ("scale", "dask")
+_ON_REQUEST = ("classify", "scale", "dask")
 # Benchmarks with arguments of their own, and the module that holds each one's `main`
-PROGRAMS = {"quality": "quality", "sweep": "sweep.race", "estimators": "estimators"}
+PROGRAMS = {
+    "quality": "quality",
+    "outcrops": "outcrops",
+    "sweep": "sweep.race",
+    "estimators": "estimators",
+}
 
 # Seconds and peak megabytes, for each repeat of each contender
 Runs = dict[str, list[tuple[float, float]]]
@@ -108,7 +114,7 @@ def main() -> None:
         "suites",
         nargs="*",
         default=usual,
-        help=f"of {', '.join(SUITES)}; all but {' and '.join(_ON_REQUEST)} by default. "
+        help=f"of {', '.join(SUITES)}; all but {', '.join(_ON_REQUEST)} by default. "
         f"Or one of {', '.join(PROGRAMS)}",
     )
     parser.add_argument("--side", type=int, help="cells along a side; each suite has its own")

@@ -16,17 +16,21 @@ UNITS = 8
 NODATA = -99999
 
 
+def _smooth(random: np.random.Generator, cells: int, side: int) -> np.ndarray:
+    coarse = ndimage.gaussian_filter(random.normal(size=(cells, cells)), 1.5)
+    return ndimage.zoom((coarse / coarse.std()).astype("float32"), side / cells, order=1)
+
+
+def true_units(random: np.random.Generator, side: int) -> np.ndarray:
+    field = _smooth(random, 64, side)
+    return np.digitize(field, np.quantile(field, np.linspace(0, 1, UNITS + 1)[1:-1]))
+
+
 def layers(side: int, seed: int) -> Iterator[np.ndarray]:
     random = np.random.default_rng(seed)
-
-    def smooth(cells: int) -> np.ndarray:
-        coarse = ndimage.gaussian_filter(random.normal(size=(cells, cells)), 1.5)
-        return ndimage.zoom((coarse / coarse.std()).astype("float32"), side / cells, order=1)
-
-    field = smooth(64)
-    units = np.digitize(field, np.quantile(field, np.linspace(0, 1, UNITS + 1)[1:-1]))
+    units = true_units(random, side)
     for _ in range(LAYERS):
-        values = random.normal(0, 1.5, UNITS)[units] + 0.5 * smooth(side // 4)
+        values = random.normal(0, 1.5, UNITS)[units] + 0.5 * _smooth(random, side // 4, side)
         values += random.normal(0, 0.5, values.shape)
         yield (100 + 10 * values).astype("float32")
 

@@ -51,7 +51,7 @@ def kind_verb(new_verb: NewVerb, kind: Kind, action: str) -> None:
             parser, kind, method, TransformSettings, result=None if method.supervised else EARLIER
         )
         add_class_outputs(parser, kind, method)
-        for argument in kind.training_options if method.supervised else ():
+        for argument in kind.training_options(method) if method.supervised else ():
             add_argument(parser, argument)
 
 
@@ -286,6 +286,15 @@ def _anomalies(new_verb: NewVerb) -> None:
     add_options(parser, ANOMALY_OPTIONS)
 
 
+def _visits(new_verb: NewVerb) -> None:
+    from ..api.maps import VISIT_OPTIONS
+
+    parser = new_verb("Suggest places to visit")
+    add_quiet(parser)
+    add_data(parser, "RASTER", "The output of classify.")
+    add_options(parser, VISIT_OPTIONS)
+
+
 def _importgeosoft(new_verb: NewVerb) -> None:
     from ..api.maps import GEOSOFT_OPTIONS
 
@@ -309,6 +318,7 @@ OTHER_VERBS: dict[str, dict[str, Callable[[NewVerb], None]]] = {
         "polygons": _polygons,
         "anomalies": _anomalies,
         "similar": _similar,
+        "visits": _visits,
     },
     "For depth profiles": {"profiles": _profiles, "applyprofiles": _applyprofiles},
     "For seismic data": {

@@ -147,6 +147,12 @@ class Grid:
         row, column = np.divmod(cells, window.width)
         return self.locate(np.array([column + window.column + 0.5, row + window.row + 0.5]))
 
+    def all_centres(self, window: Window) -> Floats:
+        """Return the eastings and northings of every cell in a window, row by row."""
+        rows, columns = (np.arange(run.start, run.stop) + 0.5 for run in window.slices)
+        across, down, corner = self.matrix[:2].T[:, :, None, None]
+        return (across * columns + (down * rows[:, None] + corner)).reshape(2, -1)
+
     def north_up(self) -> Grid:
         """Return the same cells with the northern row and the western column first."""
         if self.rotated or self.transform == NO_TRANSFORM:

@@ -267,7 +267,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>A Gaussian mixture's band per class. They sum to 1.</source>
+      <source>A band for each class. They sum to 1.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -283,7 +283,15 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>LVQ's lead over the next class, from 0 (a tie) to 1.</source>
+      <source>From 0 to 1: the probability of each cell's class, or for LVQ its lead over the next.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Novelty</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>How far each cell is from the most similar training sample. Over 1, it is unlike any.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -535,11 +543,15 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>A Gaussian mixture's probability of each cell's own class. Beside it go NAME_class1, NAME_class2 and so on, with the probability of each class.</source>
+      <source>The probability of each cell's own class. Beside it go NAME_class1, NAME_class2 and so on, with the probability of each class.</source>
       <translation type="unfinished" />
     </message>
     <message>
       <source>Entropy in the input's format</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Novelty in the input's format</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1131,6 +1143,134 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Map known units (Kriging classifier)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Makes a geological map from a few outcrops of each unit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give points, lines or polygons with a field that names the unit. Near them the map follows them, and farther off it trusts the level and the texture of the layers. To correct the map, draw a polygon of the right unit and run again.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cells fade as the probability of their unit falls. Those unlike any outcrop are faintest, and the novelty output maps them.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The log and the report give the accuracy among the outcrops and far from them, beside that of taking the nearest outcrop, and say which layers mattered. "Suggest places to visit" then finds where one more outcrop would help most.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Outcrops</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Points, lines or polygons of known units, in any CRS. Where they overlap, the smaller one counts. A selection can be used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Class field</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Names that differ only in case or spaces are one class. Blanks are left out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>More outcrops, or corrections</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Further layers of any geometry, each with a class field of the same name.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Go by the layers alone</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Position is not used, and labelled cells are classified like any other. This shows where the layers disagree with a geological map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Opacity of doubtful cells (%)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Opacity rises evenly from this at a probability of 0 to solid at 1. Cells unlike any training sample get this too. 100 turns the fade off.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Mapped units</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The fitted model as JSON, for classifying another area in the same way.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cross-validated accuracy, 0 to 1</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Map known units (Kriging classifier, 3D)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Maps the units that were logged in drill holes through a 3D model.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Near the holes the result follows them, and farther off it trusts the properties. Accuracy is measured on whole holes that were held out of training.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give inversion results such as density and resistivity, in any of the usual formats and on any meshes. Air and padding cells are left out, and the rest count by their volume.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>To step through the levels, turn on View ▸ Data Filtering ▸ Elevation Controller. The classes can also go back to the inversion software in its own format, or on to ParaView.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Logged points</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Points along drill holes, or outcrops: a layer of points, or a table with fields x, y and z. Points with no elevation or depth are at the surface.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Elevation field</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Left blank, it is the points' Z, or a field called z, elevation or RL.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Depth field</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Or the vertical depth below the ground.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Group field, such as the well</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Rows of one well, hole or site are alike, so they are held out together when accuracy is measured. Left blank, a field with such a name is used. "none" uses no field.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Mapped units in 3D</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Classify seismic noise</source>
       <translation type="unfinished" />
     </message>
@@ -1212,6 +1352,42 @@
     </message>
     <message>
       <source>Number of novel windows</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Map known units (Kriging classifier, table)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Learns classes from labelled samples, and gives every row of a table their probabilities.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The labelled samples are another table with the same fields, in the same units, or the rows of the input that already have a class: for those, choose the input again.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The log and the report give the accuracy on whole wells or sites that were held out of training, and say which fields mattered. A row with gaps is classified from the values that it has. One with a novelty over 1 is unlike any labelled sample.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Labelled samples (may be the input itself)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its fields are matched to the input's by name. To learn from the rows of the input that have a class, choose the input again; a script can leave it out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Class field (choose the labelled samples first)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The field of the labelled samples, or else of the input, that names the class. Names that differ only in case or spaces are one class.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Mapped units of samples</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1447,10 +1623,6 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Opacity of doubtful cells (%)</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>How opaque a cell is where two classes are equally likely. 100 turns the fade off.</source>
       <translation type="unfinished" />
     </message>
@@ -1491,19 +1663,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The fitted model as JSON, for classifying another area in the same way.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>Cluster for probabilities (Gaussian mixture, 3D)</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Give inversion results such as density and resistivity, in any of the usual formats and on any meshes. Air and padding cells are left out, and the rest count by their volume.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>To step through the levels, turn on View ▸ Data Filtering ▸ Elevation Controller. The classes can also go back to the inversion software in its own format, or on to ParaView.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1851,14 +2011,6 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Class field</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Names that differ only in case or spaces are one class. Blanks are left out.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>The rule by which prototypes move. Compare them by the cross-validated accuracy.</source>
       <translation type="unfinished" />
     </message>
@@ -1943,10 +2095,6 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Cross-validated accuracy, 0 to 1</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>Map known units (Learning vector quantisation, table)</source>
       <translation type="unfinished" />
     </message>
@@ -1964,22 +2112,6 @@
     </message>
     <message>
       <source>The log and the report give the accuracy on samples that were held out of training. A row with gaps is classified from the values that it has.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Labelled samples (may be the input itself)</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Its fields are matched to the input's by name. To learn from the rows of the input that have a class, choose the input again; a script can leave it out.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Class field (choose the labelled samples first)</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>The field of the labelled samples, or else of the input, that names the class. Names that differ only in case or spaces are one class.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2596,6 +2728,50 @@
     </message>
     <message>
       <source>Share of held-out windows right</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Suggest places to visit</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Ranks the places where one more outcrop would improve a map most.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give the result of "Map known units (Kriging classifier)". A place ranks high if the map is in doubt there and all around, and no outcrop or higher rank is near.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Each point has its rank, the unit now mapped there, and its doubt: the chance that this is wrong. The tool does not know where rock is exposed, so use the area for that.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A map made from outcrops, with its .model.json file beside it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Area to visit</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Polygons, such as a tenement or a buffer along the roads. By default it is the whole map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of places</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Any leading part of the list is well spread too, so you can stop early.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Places to visit</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Points labelled by rank.</source>
       <translation type="unfinished" />
     </message>
     <message>

@@ -23,6 +23,7 @@ from ...core.model.storage import read_model
 from ...core.pipeline.dataset import Dataset, Result
 from ...core.pipeline.provenance import write_provenance
 from ...core.pipeline.run import Run
+from ...core.tables.groups import GROUP_FIELD, possible_group_fields
 from ...core.tables.records import columns_needed
 from ...core.tables.source import (
     RowSettings,
@@ -68,6 +69,14 @@ _ABOUT = {
         "Use it to see gradual change that a few classes would hide.",
         *_FOR_TABLES,
     ),
+    "classify": (
+        "Learns classes from labelled samples, and gives every row of a table their probabilities.",
+        "The labelled samples are another table with the same fields, in the same units, or the "
+        "rows of the input that already have a class: for those, choose the input again.",
+        "The log and the report give the accuracy on whole wells or sites that were held out of "
+        "training, and say which fields mattered. A row with gaps is classified from the values "
+        "that it has. One with a novelty over 1 is unlike any labelled sample.",
+    ),
     "lvq": (
         "Learns classes from labelled samples, and gives one to every row of a table.",
         "The labelled samples are another table with the same fields, in the same units, or the "
@@ -92,6 +101,7 @@ class TableInputs(NamedTuple):
     rows: RowSettings
     class_field: str | None = None
     training: Features | None = None
+    group_field: str = ""
 
 
 class TableData(Data[TableInputs]):
@@ -118,7 +128,7 @@ class TableData(Data[TableInputs]):
             "own, and otherwise every field of numbers is used, except ids and coordinates.",
         )
 
-    def add_training(self, dialog: Dialog) -> None:
+    def add_training(self, dialog: Dialog, method: type[Method]) -> None:
         kinds = [Qgis.ProcessingSourceType.Vector]
         dialog.add(
             TableParameter(
@@ -134,6 +144,10 @@ class TableData(Data[TableInputs]):
             "The field of the labelled samples, or else of the input, that names the class. Names "
             "that differ only in case or spaces are one class.",
         )
+        label, help = GROUP_FIELD
+        dialog.add(
+            QgsProcessingParameterField("GROUP_FIELD", label, None, "TRAINING", optional=True), help
+        )
 
     def add_reading(self, dialog: Dialog) -> None:
         dialog.add_settings(RowSettings)
@@ -144,16 +158,20 @@ class TableData(Data[TableInputs]):
             "Every feature and field of the input, with the class and how sure it is.",
         )
 
-    def read(self, arguments: Arguments, training: bool = False) -> TableInputs:
-        inputs = TableInputs(
+    def read(self, arguments: Arguments) -> TableInputs:
+        return TableInputs(
             Features(arguments, "INPUT"),
             arguments.fields("FIELDS"),
             arguments.settings(RowSettings),
         )
-        if not training:
-            return inputs
+
+    def read_training(self, arguments: Arguments, method: type[Method]) -> TableInputs:
         labelled = Features(arguments, "TRAINING") if arguments.parameters.get("TRAINING") else None
-        return inputs._replace(class_field=arguments.text("CLASS_FIELD"), training=labelled)
+        return self.read(arguments)._replace(
+            class_field=arguments.text("CLASS_FIELD"),
+            training=labelled,
+            group_field=arguments.text("GROUP_FIELD"),
+        )
 
     def read_like(self, arguments: Arguments, stored: StoredResult | None) -> TableInputs:
         """A table's result holds its whole input, so that is read from it."""
@@ -176,7 +194,10 @@ class TableData(Data[TableInputs]):
         # With no field wanted, all are read.
         wanted = list(inputs.rows.wanted(fields)) if fields else []
         if wanted and inputs.class_field is not None and inputs.training is None:
-            wanted.append(inputs.class_field)
+            wanted += [
+                inputs.class_field,
+                *possible_group_fields(inputs.features.fields.names(), inputs.group_field),
+            ]
         names = columns_needed(wanted, inputs.features.fields.names())
         records = read_records(inputs.features, names, run.feedback.stage(0, self.stage[0]))
         dataset = TableDataset(records, fields, inputs.rows)
@@ -184,7 +205,9 @@ class TableData(Data[TableInputs]):
             return dataset
         if inputs.training:
             records = read_all_records(inputs.training, run.feedback.stage(0, 0))
-        return replace(dataset, training=TrainingTable(records, inputs.class_field))
+        return replace(
+            dataset, training=TrainingTable(records, inputs.class_field, inputs.group_field)
+        )
 
     def write(self, inputs: TableInputs, result: Result, run: Run, results: Results) -> None:
         sink = results.sink("OUTPUT", run)

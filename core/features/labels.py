@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Integers
+from ..cells import Sample
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.categories import categories
@@ -54,7 +55,7 @@ def draw_usable(
     if len(names) < 2:
         subject = f"only those of {quoted(names)} have" if names else "none has"
         raise InputError(
-            f"LVQ needs training samples of two or more classes, but {subject} both a class and "
+            f"Training needs samples of two or more classes, but {subject} both a class and "
             "values. Check the class field, and label some samples of another class."
         )
     if empty := [name for name in labelled.names if name not in names]:
@@ -64,6 +65,27 @@ def draw_usable(
         return labelled
     feedback.note(f"Of {len(known):,} training samples, {most:,} are drawn.")
     return labelled.take(draw_balanced(classes, max(most, len(sizes))))
+
+
+def sample_to_fit(sample: Sample, labelled: TrainingLabels) -> Sample:
+    """Return the sample to which a supervised method fits its transforms.
+
+    A grid's is its own, where neighbours tell spikes from bodies. A table's is the training rows,
+    so that the model owes nothing to what it classifies.
+    """
+    known = np.isfinite(labelled.values)
+    if empty := [name for name, row in zip(sample.names, known, strict=True) if not row.any()]:
+        raise InputError(f"No training sample has a value of {quoted(empty)}. Leave it out.")
+    if sample.axes:
+        return sample
+    return replace(
+        sample,
+        values=labelled.values,
+        neighbours=np.full_like(labelled.values, np.nan),
+        locations=labelled.locations,
+        population=len(labelled.classes),
+        cells=np.empty((0, len(labelled.classes)), np.intp),
+    )
 
 
 def draw_balanced(classes: Integers, count: int) -> Integers:
@@ -91,8 +113,8 @@ def class_codes(
         )
     if len(names) > MAX_LVQ_CLASSES:
         raise InputError(
-            f"The {what} have {len(names):,} classes, such as {quoted(names[:3])}, and LVQ takes "
-            f"up to {MAX_LVQ_CLASSES}. Choose a field that holds classes, not sample names."
+            f"The {what} have {len(names):,} classes, such as {quoted(names[:3])}, and the limit "
+            f"is {MAX_LVQ_CLASSES}. Choose a field that holds classes, not sample names."
         )
     if blank := np.count_nonzero(codes < 0):
         feedback.note(f"Left out {blank:,} of {len(codes):,} {what}, whose class is blank.")

@@ -29,6 +29,14 @@ def points_and_polygons(shapes: Any) -> tuple[Floats, list[list[Floats]]]:
     return points.reshape(len(points), 2), polygons
 
 
+def points_lines_and_polygons(shapes: Any) -> tuple[Floats, list[Floats], list[list[Floats]]]:
+    """Do as `points_and_polygons` does, but also return the lines, each as (n, 2) with n ≥ 2."""
+    parts = [{"type": kind, "coordinates": at} for kind, at in _walk(shapes, "LineString") if at]
+    lines = [np.array(p["coordinates"], float)[:, :2] for p in parts if p["type"] == "LineString"]
+    points, polygons = points_and_polygons([p for p in parts if p["type"] != "LineString"])
+    return points, [line for line in lines if len(line) > 1], polygons
+
+
 def point_elevations(shapes: Any) -> Floats:
     """Return the Z of each point that `points_and_polygons` gives, or NaN where it has none."""
     points = [place for kind, place in _walk(shapes) if place and kind == "Point"]
@@ -46,7 +54,9 @@ def mask_polygons(shapes: Any) -> list[list[Floats]]:
     return polygons
 
 
-def _walk(shape: Any) -> Iterator[tuple[str, Any]]:
+def _walk(shape: Any, *more: str) -> Iterator[tuple[str, Any]]:
+    """Yield the points, the polygons, and the parts of any `more` types."""
+    kinds = ("Point", "Polygon", *more)
     shape = getattr(shape, "__geo_interface__", shape)
     shape = shape.tolist() if isinstance(shape, np.ndarray) else shape
     if isinstance(shape, list | tuple):
@@ -54,14 +64,14 @@ def _walk(shape: Any) -> Iterator[tuple[str, Any]]:
             yield "Point", shape
         else:
             for part in shape:
-                yield from _walk(part)
+                yield from _walk(part, *more)
     elif not isinstance(shape, Mapping):
         raise TypeError(shape)
-    elif shape["type"] in ("Point", "Polygon"):
+    elif shape["type"] in kinds:
         yield shape["type"], shape["coordinates"]
-    elif shape["type"] in ("MultiPoint", "MultiPolygon"):
+    elif shape["type"] in [f"Multi{kind}" for kind in kinds]:
         yield from ((shape["type"].removeprefix("Multi"), part) for part in shape["coordinates"])
     elif shape["type"] == "Feature":
-        yield from _walk(shape["geometry"] or [])
+        yield from _walk(shape["geometry"] or [], *more)
     else:
-        yield from _walk(shape["features" if "features" in shape else "geometries"])
+        yield from _walk(shape["features" if "features" in shape else "geometries"], *more)

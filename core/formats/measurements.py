@@ -58,7 +58,7 @@ _POSITION = re.compile(
     rf"(?:{_QUALIFIER}){{0,3}}(?:{_AXIS})(?:{_QUALIFIER}){{0,3}}|"
     rf"[xyen](?:{_GRID}).*|(?:{_GRID}).*[xyen]|shape(?:area|len(?:g|gth)?)"
 )
-_RESULTS = "cluster class silhouette confidence characters entropy distance n_used opacity"
+_RESULTS = "cluster class silhouette confidence novelty characters entropy distance n_used opacity"
 _SHAPEFILE_NAME = 10
 
 
@@ -184,6 +184,8 @@ def _is_result(name: str, numbers: Mapping[str, Floats]) -> bool:
     """Whether a run appended the field, perhaps numbered, or cut short by a shapefile."""
     stem = re.sub(r"(_\d+)+$", "", name.casefold())
     if stem == "p":  # without a mixture's results, p_1 may be phosphorus
-        return name != stem and name.startswith("p_") and "entropy" in numbers
+        return (
+            name != stem and name.startswith("p_") and bool({"entropy", "novelty"} & numbers.keys())
+        )
     may_be_cut = len(name) >= _SHAPEFILE_NAME - 1 and len(stem) > 5
     return any(stem == full or (may_be_cut and full.startswith(stem)) for full in _RESULTS.split())

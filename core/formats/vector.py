@@ -55,7 +55,7 @@ class Features:
     `GeoDataFrame.from_features(features, crs=features.crs)` makes a GeoDataFrame of it.
     """
 
-    kind: Literal["MultiPolygon", "LineString"]
+    kind: Literal["MultiPolygon", "LineString", "Point"]
     crs: str = field(repr=False)
     geometries: Sequence[bytes] = field(repr=False)
     columns: Mapping[str, tuple[type, Any]] = field(repr=False)

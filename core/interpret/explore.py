@@ -26,6 +26,7 @@ from ..model.characters import min_by_class
 from ..model.class_names import level_name, rank_offsets
 from ..model.classes import Fade, MapClass
 from ..model.halo import label_with_halo, statistics_around
+from ..model.measures import PROBABILITIES
 from ..model.model import Model
 from ..model.predict import Labeller, scaled_features
 from ..model.summary import ClassRow, Quartiles
@@ -321,6 +322,8 @@ def _classify_again(cell: InspectedCell, model: Model, block: Block) -> Inspecte
     middle = block.part(tuple(slice(side // 2, side // 2 + 1) for side in block.mask.shape))
     if not middle.mask.all():
         raise InputError(_CHANGED)
+    if model.classifier:
+        return _with_probabilities(cell, model, block, middle.values)
     labeller = Labeller(model, [model.certainty.name] if model.certainty else [], SILENT)
     labels = label_with_halo(labeller, block)
     values = middle.values.reshape(-1, 1)
@@ -342,6 +345,18 @@ def _classify_again(cell: InspectedCell, model: Model, block: Block) -> Inspecte
     exact = certainty is not None and labels.classes.item() == cell.number
     certainty = certainty if exact else cell.certainty
     return InspectedCell(cell.number, certainty, exact, runner_up, tuple(values.ravel().tolist()))
+
+
+def _with_probabilities(
+    cell: InspectedCell, model: Model, block: Block, values: Floats
+) -> InspectedCell:
+    labels = label_with_halo(Labeller(model, [PROBABILITIES.name], SILENT), block)
+    shares = labels.measures[PROBABILITIES.name].ravel()
+    if not np.isclose(shares[cell.number - 1], shares.max(), atol=1e-3):
+        raise InputError(_CHANGED)
+    runner_up = next(n for n in (np.argsort(-shares) + 1).tolist() if n != cell.number)
+    own = tuple(values.ravel().tolist())
+    return InspectedCell(cell.number, float(shares.max()), True, runner_up, own)
 
 
 def _class_costs(model: Model, with_norms: Floats) -> Floats:

@@ -89,6 +89,13 @@ class Figure:
     read: Callable[[Model], Any]
 
 
+def _accuracy(model: Model) -> float | None:
+    return (model.diagnostics.get("validation") or {}).get("accuracy")
+
+
+ACCURACY = Figure("ACCURACY", "Cross-validated accuracy, 0 to 1", float, _accuracy)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Method(SampleSettings, ABC):
     """A way to make a model from a sample. Its fields are its settings.
@@ -102,6 +109,10 @@ class Method(SampleSettings, ABC):
     measures: ClassVar[tuple[Measure, ...]] = (DISTANCE,)
     figures: ClassVar[tuple[Figure, ...]] = ()
     supervised: ClassVar[bool] = False
+    # Whether, on a grid, those are `Outcrops`: shapes of every kind, from several layers
+    takes_outcrops: ClassVar[bool] = False
+    # The kinds of data that it is offered for, by their axes
+    axes: ClassVar[tuple[int, ...]] = (0, 2, 3)
 
     @abstractmethod
     def fit_model(

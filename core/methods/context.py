@@ -100,7 +100,7 @@ def domain_cells(
     squares = read_some_squares(sample, transforms, workers, feedback.stage(0, 0.3))
     cell = cell_side(sample)
     if settings.scale:
-        width = _width_in_cells(settings.scale, cell)
+        width = width_in_cells(settings.scale, cell)
     elif not (width := _choose_width(settings, squares, training, workers, feedback.quiet())):
         return None
     feedback.note(
@@ -145,7 +145,8 @@ def _choose_width(
     return max(round(float(settings.strength * max(width, 1)), 1), 0.7)
 
 
-def _width_in_cells(scale: float, cell: float) -> float:
+def width_in_cells(scale: float, cell: float) -> float:
+    """Return a scale that the user gave in map units as a width in cells."""
     if scale > WIDEST * cell:
         raise SettingError(
             f"The scale of the context, {scale:g}, is {scale / cell:,.0f} cells of {cell:g} map "

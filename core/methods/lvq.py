@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..cells import Sample
 from ..errors import InputError
-from ..features.labels import TrainingLabels, draw_balanced, draw_usable
+from ..features.labels import TrainingLabels, draw_balanced, draw_usable, sample_to_fit
 from ..features.missing import number_missing_patterns
 from ..features.recipe import Recipe
 from ..features.training import fit_transforms
@@ -24,9 +24,9 @@ from ..model.model import USUAL_SHARES, Model
 from ..prototypes import chunks
 from ..settings import setting
 from ..threads import Workers
-from ..validity.agreement import Scores, confusion_matrices
+from ..validity.agreement import confusion_scores
 from ..wording import quoted
-from .base import Figure, Method
+from .base import ACCURACY, Method
 from .codebook import FIRST_RATE, Codebook, Metric, fit_metric, mean_present
 from .iwkmeans import farthest_seeds, iterate
 
@@ -65,10 +65,6 @@ _FEW_HELD_OUT = 19
 warnings.filterwarnings("ignore", "The least populated class in y", module="sklearn")
 
 
-def _accuracy(model: Model) -> float | None:
-    return (model.diagnostics.get("validation") or {}).get("accuracy")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Lvq(Method):
     """Learning vector quantisation: several prototypes for each class of the training labels."""
@@ -76,8 +72,9 @@ class Lvq(Method):
     name = "lvq"
     title = "Learning vector quantisation"
     measures = (DISTANCE, CONFIDENCE, CHARACTERS)
-    figures = (Figure("ACCURACY", "Cross-validated accuracy, 0 to 1", float, _accuracy),)
+    figures = (ACCURACY,)
     supervised = True
+    axes = (0, 2)
     modules = ("sklearn.model_selection",)
 
     variant: str = setting(
@@ -152,24 +149,9 @@ class Lvq(Method):
 def _train(
     labelled: TrainingLabels, sample: Sample, method: Lvq, recipe: Recipe, feedback: Feedback
 ) -> Model:
-    """Fit the transforms and the prototypes, and cross-validate them.
-
-    A grid's transforms are fitted to its `sample`, where neighbours tell spikes from bodies.
-    A table's are fitted to the training samples, so the model owes nothing to what it classifies.
-    """
+    """Fit the transforms and the prototypes, and cross-validate them."""
     labelled = draw_usable(labelled, method.sample_size, method.seed, feedback)
-    known, classes = np.isfinite(labelled.values), labelled.classes
-    if empty := [name for name, row in zip(sample.names, known, strict=True) if not row.any()]:
-        raise InputError(f"No training sample has a value of {quoted(empty)}. Leave it out.")
-    if not sample.axes:
-        sample = replace(
-            sample,
-            values=labelled.values,
-            neighbours=np.full_like(labelled.values, np.nan),
-            locations=labelled.locations,
-            population=len(classes),
-            cells=np.empty((0, len(classes)), np.intp),
-        )
+    sample, classes = sample_to_fit(sample, labelled), labelled.classes
     transforms, training = fit_transforms(sample, recipe, feedback)
     values = transforms.clip_spikes(transforms.apply(labelled.values, lambda: labelled.locations))
     feedback.note(f"Training on {len(classes):,} samples of {len(labelled.names)} classes.")
@@ -401,21 +383,8 @@ def validation_scores(held: HeldOut, labelled: TrainingLabels) -> dict[str, Any]
         "classes": list(labelled.names),
         "samples": np.bincount(classes).tolist(),
         "untested": [name for name, n in zip(labelled.names, tested, strict=True) if not n],
-        **_scores_to_json(classes, held.predicted, count),
-        "baseline": _scores_to_json(classes, held.baseline, count),
-    }
-
-
-def _scores_to_json(known: Integers, predicted: Integers, count: int) -> dict[str, Any]:
-    scores = Scores(confusion_matrices([(known, predicted)], count))
-    recall = [score.value for score in scores.recall]
-    return {
-        "accuracy": scores.accuracy.value,
-        "balanced_accuracy": float(np.mean(recall)),
-        "precision": [score.value for score in scores.precision],
-        "recall": recall,
-        "f1": [score.value for score in scores.f1],
-        "confusion": scores.confusion.tolist(),
+        **confusion_scores(classes, held.predicted, count),
+        "baseline": confusion_scores(classes, held.baseline, count),
     }
 
 

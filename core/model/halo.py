@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -28,7 +29,9 @@ def label_with_halo(labeller: Labeller, block: Block) -> Labels:
     halo = model.halo(len(shape))
     if not halo:
         return labeller.label(block, Counter())
-    rows = max(len(model.prototypes) if model.context else 1, len(block.values))
+    rows = max(len(model.prototypes) if model.context or model.classifier else 1, len(block.values))
+    # Every strip may ask for the locations, which are made for the whole block.
+    block = replace(block, locations=cache(block.locations))
     width = max(_STRIP_VALUES // (rows * block.mask[..., 0].size), _STRIP_HALOS * halo)
     inner = shape[-1] - 2 * halo
     edges = np.linspace(0, inner, -(-inner // width) + 1).astype(int).tolist()
@@ -45,6 +48,8 @@ def label_with_halo(labeller: Labeller, block: Block) -> Labels:
 
 def _label_strip(labeller: Labeller, block: Block, halo: int) -> Labels:
     model, core = labeller.model, (slice(halo, -halo),) * block.mask.ndim
+    if model.classifier:
+        return labeller.label_by_classifier(model.classifier, block, halo, Counter())
     if model.domains and labeller.of_domains and block.mask[core].any():
         statistics = statistics_around(model, model.domains, block)
         return _label_domains(labeller, labeller.of_domains, statistics, block.part(core))

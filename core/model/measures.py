@@ -71,9 +71,9 @@ DISTANCE = Measure(
 PROBABILITIES = Measure(
     "probabilities",
     "Probabilities",
-    "A Gaussian mixture's band per class. They sum to 1.",
+    "A band for each class. They sum to 1.",
     band="Probability of class",
-    needs="a Gaussian mixture",
+    needs="a Gaussian mixture or a model made by classify",
     ramp=lambda usual_distances: (
         (0.0, "#f7fbff", "0 another class"),
         (0.5, "#6baed6", "0.5 as likely as not"),
@@ -97,13 +97,26 @@ ENTROPY = Measure(
 CONFIDENCE = Measure(
     "confidence",
     "Confidence",
-    "LVQ's lead over the next class, from 0 (a tie) to 1.",
+    "From 0 to 1: the probability of each cell's class, or for LVQ its lead over the next.",
     band="Confidence",
-    needs="an LVQ model",
+    needs="a model made by classify or LVQ",
     ramp=lambda usual_distances: (
-        (0.0, "#f7fbff", "0 between classes"),
-        (0.5, "#4393c3", "0.5 clearly one class"),
-        (1.0, "#053061", "1 at a prototype"),
+        (0.0, "#f7fbff", "0 in doubt"),
+        (0.5, "#4393c3", "0.5"),
+        (1.0, "#053061", "1 certain"),
+    ),
+)
+NOVELTY = Measure(
+    "novelty",
+    "Novelty",
+    "How far each cell is from the most similar training sample. Over 1, it is unlike any.",
+    band="Novelty",
+    needs="a model made by classify",
+    ramp=lambda usual_distances: (
+        (0.5, "#f5f5f0", "0.5 like a training sample"),
+        (0.999, "#fee391", "up to 1"),
+        (1.0, "#ec7014", "1 and over: unlike any"),
+        (2.0, "#67001f", "2"),
     ),
 )
 # Its values are codes for sets of classes, so it has a palette in place of a ramp.
@@ -125,5 +138,14 @@ MARGIN = Measure(
 
 MEASURES = {
     measure.name: measure
-    for measure in (SILHOUETTE, DISTANCE, PROBABILITIES, ENTROPY, CONFIDENCE, CHARACTERS, MARGIN)
+    for measure in (
+        SILHOUETTE,
+        DISTANCE,
+        PROBABILITIES,
+        ENTROPY,
+        CONFIDENCE,
+        NOVELTY,
+        CHARACTERS,
+        MARGIN,
+    )
 }

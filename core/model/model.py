@@ -17,12 +17,14 @@ from ..formats.units import labelled
 from ..prototypes import argmin_rows, costs, distance_rows, squared_distances
 from .characters import Characters, classes_in
 from .classes import Fade, FormerClass, MapClass
+from .classifier import Classifier
 from .measures import (
     CHARACTERS,
     CONFIDENCE,
     DISTANCE,
     ENTROPY,
     MARGIN,
+    NOVELTY,
     PROBABILITIES,
     SILHOUETTE,
     Measure,
@@ -78,7 +80,8 @@ class Model:
     classes; were their prototypes to compete with the rest, they would move the outer boundaries.
     With a `mixture`, the prototypes are the means of its components. With a `context`, cells on a
     grid are classified with their neighbours. With `domains`, those classify the cells of a map,
-    and the prototypes serve only for cells seen alone. Supervised classes have `characters`.
+    and the prototypes serve only for cells seen alone. LVQ's classes have `characters`. A
+    `classifier` gives the classes in place of the prototypes, which then serve only the distance.
     `units` has each layer's unit or "", and is empty in a model that records none. `former`
     keeps what the user typed for classes that have since been merged, split or lost in a re-run.
     """
@@ -103,6 +106,7 @@ class Model:
     domains: Domains | None = None
     units: tuple[str, ...] = ()
     former: tuple[FormerClass, ...] = ()
+    classifier: Classifier | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -117,6 +121,8 @@ class Model:
 
     def halo(self, axes: int) -> int:
         """Return how many cells away a cell's labels can come from, on a grid with so many axes."""
+        if self.classifier and axes:
+            return self.classifier.surroundings.reach
         if self.domains and axes == 2:
             return self.domains.neighbourhood.reach
         return self.context.reach(axes) if self.context and axes else 0
@@ -134,7 +140,7 @@ class Model:
     @property
     def supervised(self) -> bool:
         """Whether its classes were learned from labelled samples, and so have the user's names."""
-        return self.characters is not None
+        return bool(self.characters or self.classifier)
 
     @property
     def on_lattice(self) -> bool:
@@ -149,12 +155,14 @@ class Model:
             measures += [PROBABILITIES, ENTROPY, MARGIN]
         if self.characters:
             measures += [CONFIDENCE, CHARACTERS]
+        if self.classifier:
+            measures += [PROBABILITIES, CONFIDENCE, NOVELTY]
         return tuple(measures)
 
     @property
     def certainty(self) -> Measure | None:
         """The measure that the fade shows, or None if the map does not fade."""
-        if self.characters:
+        if self.supervised:
             return CONFIDENCE
         if not self.silhouette:
             return None

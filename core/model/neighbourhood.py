@@ -68,11 +68,12 @@ class Neighbourhood:
             np.log(squares, out=squares)
         return means
 
-    def local_means(self, values: Floats) -> Floats:
-        """Return the levels, and then the mean squares of the steps."""
+    def local_means(self, values: Floats, with_steps: bool = True) -> Floats:
+        """Return the levels, and then unless told otherwise the mean squares of the steps."""
         rows, reach, lag = len(values), self.reach, self._whole_lag
         strides = _strides(self.width)
-        means = np.empty((2 * rows, *(side - 2 * reach for side in values.shape[1:])), np.float32)
+        shape = [side - 2 * reach for side in values.shape[1:]]
+        means = np.empty((rows * (1 + with_steps), *shape), np.float32)
         known = None
         for row in range(rows):
             scores = self.scores(values[row], row)
@@ -80,13 +81,17 @@ class Neighbourhood:
             if known is None or not np.array_equal(present, known):
                 known = present
                 cell_cover, step_cover = _covers(present, lag, strides)
-            down, across = (np.square(step, out=step) for step in _steps(scores, lag))
             levels = np.arcsinh(scores[lag:-lag, lag:-lag])
+            steps = (
+                [np.square(step, out=step) for step in _steps(scores, lag)] if with_steps else []
+            )
             if not present.all():
-                for part in (levels, down, across):
+                for part in (levels, *steps):
                     part[np.isnan(part)] = 0
-            means[row] = _bell_sum(levels, strides) / cell_cover
-            means[rows + row] = _bell_sum(_around(down, across, lag), strides) / step_cover
+            np.divide(_bell_sum(levels, strides), cell_cover, out=means[row])
+            if with_steps:
+                sums = _bell_sum(_around(steps[0], steps[1], lag), strides)
+                np.divide(sums, step_cover, out=means[rows + row])
         if self.lag != lag:
             means[rows:] *= (self.lag / lag) ** 2
         return means

@@ -18,12 +18,14 @@ from ..feedback import Feedback
 from ..prototypes import append_norms, argmin_rows, chunks
 from ..threads import one_core
 from .characters import confidence, min_by_class
-from .measures import CHARACTERS, CONFIDENCE, DISTANCE, MARGIN, SILHOUETTE, Measure
+from .classifier import Classifier
+from .classifier_labels import classifier_labels
+from .measures import CHARACTERS, CONFIDENCE, DISTANCE, MARGIN, NOVELTY, SILHOUETTE, Measure
 from .mixture import entropy, margin, probabilities
 from .model import Model
 
 # The measures that are taken of a sample, for summaries, reports and warnings
-SAMPLE_MEASURES = [m.name for m in (SILHOUETTE, DISTANCE, MARGIN, CONFIDENCE, CHARACTERS)]
+SAMPLE_MEASURES = [m.name for m in (SILHOUETTE, DISTANCE, MARGIN, CONFIDENCE, NOVELTY, CHARACTERS)]
 # Features past this would overflow float32 when squared.
 _LARGEST = 1e12
 
@@ -72,6 +74,10 @@ class Labeller:
             inner = replace(model.domains.model, fade=model.fade)
             others = [name for name in self.wanted if name != DISTANCE.name]
             self.of_domains = Labeller(inner, others, feedback, self._certainty)
+        # For a model with a classifier: the labeller that measures the distance
+        self._of_prototypes: Labeller | None = None
+        if model.classifier and DISTANCE.name in measures:
+            self._of_prototypes = Labeller(replace(model, classifier=None), measures, feedback)
 
     def groups(self, values: Floats) -> Iterator[tuple[Model, Integers]]:
         """Yield each group of cells that have the same rows, with the model for those rows."""
@@ -85,6 +91,8 @@ class Labeller:
         `floored` is updated with the count, by row, of cells that a logarithm could not take.
         """
         model, all_present = self.model, bool(block.mask.all())
+        if model.classifier:
+            return self.label_by_classifier(model.classifier, block, 0, floored)
 
         def flatten(values: Floats) -> Floats:
             values = values.reshape(len(values), -1)
@@ -120,6 +128,17 @@ class Labeller:
         if some_unclassified:
             opacity *= classes > 0
         return Labels(classes, opacity, {name: results[name] for name in self.wanted})
+
+    def label_by_classifier(
+        self, classifier: Classifier, block: Block, halo: int, floored: Counter[int]
+    ) -> Labels:
+        """Label all but a block's halo with the model's classifier."""
+        labels = classifier_labels(self.model, classifier, block, halo, floored, self._feedback)
+        measures = dict(labels.measures)
+        if self._of_prototypes:
+            core = block.part(tuple(slice(halo, side - halo) for side in block.mask.shape))
+            measures |= self._of_prototypes.label(core, Counter()).measures
+        return replace(labels, measures={name: measures[name] for name in self.wanted})
 
     def _empty_results(self, count: int) -> dict[str, NDArray[Any]]:
         """Return uninitialised arrays for the classes and the measures of so many cells."""
@@ -262,7 +281,7 @@ class SampleRecorder:
     """Collects the sampled cells' labels from the blocks of a map, where neighbours had a say."""
 
     # The measures that spatial context changes, and that summaries and reports show
-    measures = (SILHOUETTE.name, MARGIN.name)
+    measures = (SILHOUETTE.name, MARGIN.name, CONFIDENCE.name, NOVELTY.name)
 
     def __init__(self, sample: Sample) -> None:
         self._cells = sample.cells

@@ -24,9 +24,14 @@ from ..formats.documents import (
 from ..limits import MAX_CELL_SIZE, MAX_CLUSTERS, MAX_LAYERS, MAX_LVQ_CLASSES, MAX_SOM_SIDE
 from . import characters
 from .classes import Fade, FormerClass, MapClass
+from .classifier_storage import (
+    classifier_to_json,
+    neighbourhood_to_json,
+    read_classifier,
+    read_neighbourhood,
+)
 from .mixture import Mixture
 from .model import Domains, Model, Split
-from .neighbourhood import WIDEST, Neighbourhood
 from .silhouette import METRICS, Silhouette
 from .spatial import MOST_ROUNDS, MOST_STRENGTH, Smoothing, SpatialContext
 
@@ -111,16 +116,8 @@ def model_to_json(model: Model) -> dict[str, Any]:
             "covariance": acceptance.covariance,
         },
         "domains": domains
-        and {
-            "limits": domains.neighbourhood.limits,
-            "centre": domains.neighbourhood.centre,
-            "spread": domains.neighbourhood.spread,
-            "floor": domains.neighbourhood.floor,
-            "width": domains.neighbourhood.width,
-            "lag": domains.neighbourhood.lag,
-            "cell": domains.neighbourhood.cell,
-            "model": model_to_json(domains.model),
-        },
+        and neighbourhood_to_json(domains.neighbourhood) | {"model": model_to_json(domains.model)},
+        "classifier": model.classifier and classifier_to_json(model.classifier),
     }
 
 
@@ -139,6 +136,11 @@ def model_from_json(document: dict[str, Any]) -> Model:
     """Build a model from the entries of its file, checking every shape and range."""
     model = _read_parts(document)
     require(len(model.scaling.matrix) == len(model.scaling.centre), "matrix")
+    rows, count = len(model.scaling.centre), len(model.classes)
+    if classifier := read_classifier(document.get("classifier"), rows, count):
+        parts = ("silhouette", "splits", "mixture", "context", "characters", "domains")
+        require(not any(map(document.get, parts)) and count <= MAX_LVQ_CLASSES, "classifier")
+        return replace(model, classifier=classifier)
     return replace(model, domains=_read_domains(document.get("domains"), model))
 
 
@@ -314,16 +316,7 @@ def _read_domains(entry: dict[str, Any] | None, outer: Model) -> Domains | None:
     plain = not (outer.context or outer.characters or inner.context or inner.transforms.steps)
     same_classes = len(inner.classes) == len(outer.classes) and inner.measures == outer.measures
     require(plain and same_classes and len(inner.layers) == 2 * rows, "domains")
-    neighbourhood = Neighbourhood(
-        require_array(entry, "limits", (rows, 2), -1e300, 1e300),
-        require_array(entry, "centre", (rows,), -1e300, 1e300),
-        require_array(entry, "spread", (rows,), 1e-300, 1e300),
-        require_array(entry, "floor", (rows,), 1e-30),
-        float(require_array(entry, "width", (), 0, WIDEST)),
-        float(require_array(entry, "lag", (), 0, WIDEST)),
-        float(require_array(entry, "cell", (), 1e-300)),
-    )
-    return Domains(neighbourhood, inner)
+    return Domains(read_neighbourhood(entry, rows), inner)
 
 
 def _read_characters(

@@ -229,6 +229,11 @@ def label_blocks(
     if "characters" in labelled.measures:
         shares = character_shares(labelled.measures["characters"], model)[:_LOGGED_CLASSES]
         feedback.note(f"Characters: {'; '.join(f'{percent(s)} {name}' for name, s in shares)}.")
+    if "novelty" in labelled.measures and (strange := np.mean(labelled.measures["novelty"] > 1)):
+        feedback.note(
+            f"About {percent(float(strange))} of the {sample.nouns[0]}s are unlike any training "
+            "sample. They are drawn faintest, and their novelty is over 1."
+        )
     return legend, labelled
 
 

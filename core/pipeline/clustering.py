@@ -35,6 +35,7 @@ from .run import Run
 from .transfer import (
     log_application,
     warn_if_foreign,
+    with_local_area,
     with_local_cells,
     with_local_trends,
     with_local_units,
@@ -103,7 +104,7 @@ def apply_model(
         model = read_model(model)
     if revise and model.supervised:
         raise ModelError(
-            "The classes of an LVQ model come from its training labels, so they cannot be grouped "
+            "The classes of this model come from its training labels, so they cannot be grouped "
             "or subdivided. Change the labels and train again."
         )
     with dataset.open(run) as data:
@@ -113,6 +114,7 @@ def apply_model(
         model = with_local_units(model, sample, data.units, run.feedback)
         model = with_local_trends(model, sample, run.feedback)
         model = with_local_cells(model, sample, data.provenance(source).reading, run.feedback)
+        model = with_local_area(model, sample, run.feedback)
         warn_if_foreign(model, sample, run.feedback)
         if revise:
             with workers(run.threads, modules) as pool:

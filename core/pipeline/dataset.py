@@ -190,7 +190,7 @@ class Result:
 
     @property
     def probabilities(self) -> NDArray[Any] | None:
-        """A Gaussian mixture's probability of each class, as (classes, *shape)."""
+        """The probability of each class, as (classes, *shape)."""
         return self.arrays.get("probabilities")
 
     @property
@@ -205,8 +205,13 @@ class Result:
 
     @property
     def confidence(self) -> NDArray[Any] | None:
-        """LVQ's lead over the next class, from 0 (a tie) to 1."""
+        """From 0 to 1: the probability of each cell's class, or LVQ's lead over the next."""
         return self.arrays.get("confidence")
+
+    @property
+    def novelty(self) -> NDArray[Any] | None:
+        """How far each cell is from the most similar training sample. Over 1, it is unlike any."""
+        return self.arrays.get("novelty")
 
     @property
     def characters(self) -> NDArray[Any] | None:

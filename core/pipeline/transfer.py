@@ -17,12 +17,16 @@ from ..feedback import Feedback
 from ..formats.units import units_differ
 from ..grid import NO_UNIT
 from ..methods.squares import cell_side
+from ..model.classifier import Area, Classifier
 from ..model.model import Model
-from ..model.neighbourhood import WIDEST
+from ..model.neighbourhood import WIDEST, Neighbourhood
 from ..model.predict import LabelledSample, label_sample
+from ..model.surroundings import Surroundings
 
 # Cells whose sides differ by less than this factor count as the same size.
 _SAME_CELL = 1.1
+# In the same area, values differ from the marks by less than this share of what chance gives.
+_SAME_AREA = 0.5
 # Cells that are compared with the model
 _JUDGED_CELLS = 10_000
 # A misfit lies beyond the model's 99th percentile of distance. For rounding, that is widened by
@@ -99,6 +103,24 @@ def with_local_cells(
 
     `reading` is the sample's counterpart of the model's.
     """
+
+    def on_local_cells(old: Neighbourhood) -> Neighbourhood:
+        cell = cell_side(sample)
+        # A plain array has cells of 1 and no CRS, which says nothing of their size on the ground.
+        if (1, NO_UNIT) in ((old.cell, model.reading.get("unit")), (cell, reading.get("unit"))):
+            return old
+        return _resized(old, cell, feedback)
+
+    if classifier := model.classifier:
+        surroundings = classifier.surroundings
+        if sample.axes != 2 or not surroundings.widths:
+            return model
+        old = replace(surroundings.neighbourhood, width=max(surroundings.widths))
+        new = on_local_cells(old)
+        widths = tuple(width * (new.width / old.width) for width in surroundings.widths)
+        return replace(
+            model, classifier=replace(classifier, surroundings=Surroundings(new, widths))
+        )
     if not model.domains:
         return model
     if sample.axes != 2:
@@ -107,14 +129,15 @@ def with_local_cells(
             f"{sample.nouns[0]} only gets the class whose mean is nearest to its own values."
         )
         return model
-    old, cell = model.domains.neighbourhood, cell_side(sample)
-    # A plain array has cells of 1 and no CRS, which says nothing of their size on the ground.
-    if (1, NO_UNIT) in ((old.cell, model.reading.get("unit")), (cell, reading.get("unit"))):
-        return model
+    new = on_local_cells(model.domains.neighbourhood)
+    return replace(model, domains=replace(model.domains, neighbourhood=new))
+
+
+def _resized(old: Neighbourhood, cell: float, feedback: Feedback) -> Neighbourhood:
     ratio = old.cell / cell
     # Cells that differ a thousandfold are in other map units, and their sizes do not compare.
     if abs(np.log(ratio)) < np.log(_SAME_CELL) or abs(np.log(ratio)) > np.log(1000):
-        return model
+        return old
     if max(old.width, old.lag) * ratio > WIDEST:
         raise ModelError(
             f"The model was fitted on cells of {old.cell:g} map units, and these of {cell:g} are "
@@ -125,8 +148,45 @@ def with_local_cells(
         f"The model was fitted on cells of {old.cell:g} map units, and these are {cell:g}. Its "
         "context covers the same ground, but textures compare best at the same cell size."
     )
-    new = replace(old, width=old.width * ratio, lag=old.lag * ratio, cell=cell)
-    return replace(model, domains=replace(model.domains, neighbourhood=new))
+    return replace(old, width=old.width * ratio, lag=old.lag * ratio, cell=cell)
+
+
+def with_local_area(model: Model, sample: Sample, feedback: Feedback) -> Model:
+    """Return the model, without its outcrops' positions unless this is the area that they lie in.
+
+    Coordinates cannot tell: they repeat in every UTM zone and local grid. So the layers must also
+    hold about what they held at the model's marks.
+    """
+    classifier = model.classifier
+    if not (classifier and classifier.area):
+        return model
+    if _shows_area(model, classifier, classifier.area, sample):
+        feedback.note("This is the area that the model was fitted on, so its outcrops are used.")
+        return model
+    feedback.note("This is another area, so the model goes by the layers and uses no position.")
+    return replace(model, classifier=replace(classifier, area=None))
+
+
+def _shows_area(model: Model, classifier: Classifier, area: Area, sample: Sample) -> bool:
+    from scipy.spatial import KDTree
+
+    if len(area.marks) != len(sample.locations):
+        return False
+    places = np.unique(sample.locations.T, axis=0, return_index=True)[1]
+    tree = KDTree(sample.locations.T[places])
+    spacing = np.median(tree.query(tree.data[:_JUDGED_CELLS], 2)[0][:, 1])
+    distances, nearest = tree.query(area.marks.T)
+    inside = ((tree.mins <= area.marks.T) & (tree.maxes >= area.marks.T)).all(axis=1)
+    met = inside & (distances <= spacing)
+    if not met.any():
+        return False
+    cells = places[nearest[met]]
+    values = model.transforms.apply(sample.values[:, cells], lambda: sample.locations[:, cells])
+    scores = classifier.surroundings.own_scores(model.transforms.clip_spikes(values))
+    scores, marked = np.nan_to_num(scores), area.mark_scores
+    mismatch = np.square(scores - marked[:, met]).mean()
+    by_chance = np.square(scores[:, :, None] - marked[:, None]).mean()
+    return bool(mismatch <= _SAME_AREA * by_chance)
 
 
 def warn_if_foreign(model: Model, sample: Sample, feedback: Feedback) -> None:

@@ -45,6 +45,18 @@ class LabelledPolygons:
     crs: str = ""
 
 
+@dataclass(frozen=True)
+class LabelledLines:
+    """Lines of known class, such as traverses, with a label each. Each is (n, 2), with n ≥ 2."""
+
+    lines: Sequence[Floats]
+    labels: Sequence[object]
+    crs: str = ""
+
+
+Shapes = LabelledPoints | LabelledLines | LabelledPolygons
+
+
 def polygons_on_grid(
     polygons: Polygons, crs: str, grid: Grid, coordinates: Coordinates
 ) -> tuple[list[list[Floats]], Integers]:

@@ -27,8 +27,9 @@ from .alignment import AlignmentSettings, Region
 from .bands import InputBand, band_faults, open_bands
 from .border import blank_zero_borders
 from .masks import MaskRasters, open_masks
+from .outcrops import outcrops_from_shapes
 from .output import RasterOutput
-from .shapes import LabelledPoints, LabelledPolygons
+from .shapes import LabelledPoints, LabelledPolygons, Shapes
 from .stack import RasterStack
 from .training import labels_from_shapes
 
@@ -52,7 +53,7 @@ class RasterDataset(Dataset):
     """Rasters of any cell size, extent or CRS, which are read on one grid.
 
     `scheduler` is the address of a Dask scheduler, or a client of one. `training` holds the
-    labelled shapes for a supervised method.
+    labelled shapes for LVQ, and `outcrops` those for a method that takes them.
     """
 
     outputs = RASTER_OUTPUTS
@@ -65,6 +66,7 @@ class RasterDataset(Dataset):
     naming: NameSettings = field(default_factory=NameSettings)
     scheduler: Any = None
     training: LabelledPoints | LabelledPolygons | None = None
+    outcrops: Sequence[Shapes] = ()
 
     @contextmanager
     def open(self, run: Run) -> Iterator[OpenRasters]:
@@ -92,6 +94,8 @@ class RasterDataset(Dataset):
         self, source: RasterStack, seed: int, feedback: Feedback
     ) -> TrainingLabels | None:
         """Return the cells under the training shapes, or None if there are no shapes."""
+        if self.outcrops:
+            return outcrops_from_shapes(self.outcrops, source, self.driver, seed, feedback)
         if self.training is None:
             return None
         return labels_from_shapes(self.training, source, self.driver, seed, feedback)

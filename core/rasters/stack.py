@@ -135,7 +135,7 @@ class RasterStack:
             values,
             present.any(axis=0) if self.partial else present.all(axis=0),
             self.partial and not present.all(),
-            lambda: self.grid.centres(place, np.arange(place.height * place.width)),
+            lambda: self.grid.all_centres(place),
             areas,
         )
 

@@ -38,7 +38,7 @@ Claim = tuple[Window, Integers, Integers]
 
 
 @dataclass(frozen=True)
-class _TrainingCells:
+class TrainingCells:
     """`values` is (layers, n), and `positions` (2, n) of column and row."""
 
     values: Floats
@@ -46,12 +46,14 @@ class _TrainingCells:
     shapes: Integers
     lots: Floats
 
-    def concatenate(self, other: _TrainingCells) -> _TrainingCells:
+    def concatenate(self, other: TrainingCells) -> TrainingCells:
+        """Return these cells, and then the others."""
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return _TrainingCells(*(np.concatenate(pair, axis=-1) for pair in pairs))
+        return TrainingCells(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
-    def select(self, kept: Mask | Integers) -> _TrainingCells:
-        return _TrainingCells(*(array[..., kept] for array in vars(self).values()))
+    def select(self, kept: Mask | Integers) -> TrainingCells:
+        """Return some of the cells."""
+        return TrainingCells(*(array[..., kept] for array in vars(self).values()))
 
 
 def labels_from_shapes(
@@ -67,17 +69,17 @@ def labels_from_shapes(
     try:
         if isinstance(known, LabelledPoints):
             positions = Coordinates(driver).on_grid(known.points, known.crs, stack.grid)
-            claims = _under_points(positions, codes, stack.grid)
+            claims = under_points(positions, codes, stack.grid)
         else:
             polygons, sources = polygons_on_grid(
                 known.polygons, known.crs, stack.grid, Coordinates(driver)
             )
-            claims = _under_polygons(polygons, sources, codes, stack.grid, driver, feedback)
+            claims = under_polygons(polygons, sources, codes, stack.grid, driver, feedback)
     except DriverError as error:
         raise InputError(
             f"The training {kind} cannot be converted to the layers' CRS. Check the CRS of both."
         ) from error
-    cells, used = _draw_cells(claims, codes, stack, seed, feedback)
+    cells, used = draw_cells(claims, codes, stack, seed, feedback)
     if not used.any():
         raise InputError(
             f"None of the training {kind} lies on the data. The map covers {stack.grid}. "
@@ -131,7 +133,8 @@ def _enough_polygons(shapes: Integers, classes: Integers) -> bool:
     )
 
 
-def _under_points(positions: Floats, codes: Integers, grid: Grid) -> Iterator[Claim]:
+def under_points(positions: Floats, codes: Integers, grid: Grid) -> Iterator[Claim]:
+    """Yield the cells at (2, n) positions, for those whose code is a class."""
     inside = ((positions >= 0) & (positions < [[grid.width], [grid.height]])).all(axis=0)
     shapes = np.flatnonzero(inside & (codes >= 0))
     column, row = positions[:, shapes].astype(np.intp)
@@ -141,7 +144,7 @@ def _under_points(positions: Floats, codes: Integers, grid: Grid) -> Iterator[Cl
         yield tile, tile.indices(column[here], row[here]), shapes[here]
 
 
-def _under_polygons(
+def under_polygons(
     polygons: Polygons,
     sources: Integers,
     codes: Integers,
@@ -149,7 +152,7 @@ def _under_polygons(
     driver: Driver,
     feedback: Feedback,
 ) -> Iterator[Claim]:
-    """A cell goes to the smallest polygon over its centre. One smaller than a cell is a point."""
+    """Give each cell to the smallest polygon over its centre. One under a cell is a point."""
     codes = codes[sources]
     marks = (sources + 1) * (finite_polygons(polygons) & (codes >= 0))
     tiles, disputed = list(grid.window.split(TILE, TILE)), 0
@@ -164,16 +167,16 @@ def _under_polygons(
         feedback.note(f"Classes overlap on {disputed:,} cells, where the smaller polygon counts.")
 
 
-def _draw_cells(
+def draw_cells(
     claims: Iterator[Claim], codes: Integers, stack: RasterStack, seed: int, feedback: Feedback
-) -> tuple[_TrainingCells, Mask]:
-    """The cells to train on, and which shapes have any data.
+) -> tuple[TrainingCells, Mask]:
+    """Return the cells to train on, and which shapes have any data.
 
     Every cell draws a lot, and a class takes the lowest of each of its shapes in turn. Once a
     shape has lost a cell, those with higher lots need not be read.
     """
     values = np.empty((len(stack.names), 0), stack.dtype)
-    kept = _TrainingCells(values, np.empty((2, 0), np.intp), np.empty(0, np.intp), np.empty(0))
+    kept = TrainingCells(values, np.empty((2, 0), np.intp), np.empty(0, np.intp), np.empty(0))
     used, cutoffs = np.zeros(len(codes), bool), np.ones(len(codes))
     for tile, cells, shapes in claims:
         feedback.check()
@@ -185,7 +188,7 @@ def _draw_cells(
         positions = np.array([column + tile.column, row + tile.row])
         values = stack.read_cells(tile, cells[hopeful])
         present = np.isfinite(values)
-        candidates = _TrainingCells(values, positions, shapes[hopeful], lots[hopeful])
+        candidates = TrainingCells(values, positions, shapes[hopeful], lots[hopeful])
         candidates = candidates.select(
             present.any(axis=0) if stack.partial else present.all(axis=0)
         )

@@ -123,7 +123,7 @@ def accuracy_section(model: Model) -> Section:
     confusion = confusion_passage(np.array(scores["confusion"]), scores["classes"], "sample")
     return Section(
         "How often it is right",
-        [_accuracy_verdict(scores), _accuracy_by_class(scores, model), confusion],
+        [_accuracy_verdict(scores), accuracy_by_class(scores, model), confusion],
     )
 
 
@@ -148,7 +148,10 @@ def _accuracy_verdict(scores: Mapping[str, Any]) -> Passage:
     return Passage(title, text, tone="verdict doubt" if doubt else "verdict")
 
 
-def _accuracy_by_class(scores: Mapping[str, Any], model: Model) -> Passage:
+def accuracy_by_class(
+    scores: Mapping[str, Any], model: Model, baseline: str = "the nearest centroid"
+) -> Passage:
+    """Return the table of each class's scores, beside those of the named `baseline`."""
     lines = [
         [
             HtmlCell(map_class.character, swatch=hex_colour(map_class.colour), tone="strong"),
@@ -161,7 +164,7 @@ def _accuracy_by_class(scores: Mapping[str, Any], model: Model) -> Passage:
         ]
         for index, map_class in enumerate(model.classes)
     ]
-    head = ("Class", "Samples", "Precision", "Recall", "F1", "F1 of the nearest centroid")
+    head = ("Class", "Samples", "Precision", "Recall", "F1", f"F1 of {baseline}")
     text = (
         "Precision is the share of the samples given a class that belong to it. Recall is the "
         "share of a class's own samples that were found. F1 is their harmonic mean."

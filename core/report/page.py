@@ -18,6 +18,7 @@ from .content import Chart, HtmlCell, HtmlTable, Passage, Section
 from .data import ReportData, RunRecord
 from .layers import principal_components, redundancy_section
 from .methods import accuracy_section, characters_section, weights_section
+from .outcrops import held_out_section, importance_section
 from .separation import search_section, separation_section
 from .som import colour_key, lattice_section
 from .volume import depth_shares, length_unit, solid_view
@@ -91,7 +92,10 @@ def _sections(data: ReportData) -> Iterator[Section]:
         model = replace(model, domains=None)
     if model:
         yield _map_section(data, model)
-        if "validation" in model.diagnostics:
+        if "importance" in model.diagnostics:
+            yield held_out_section(model)
+            yield importance_section(model, terms)
+        elif "validation" in model.diagnostics:
             yield accuracy_section(model)
     if model and labelled and len(labelled.classes):
         if "characters" in labelled.measures:
@@ -137,6 +141,10 @@ def _map_section(data: ReportData, model: Model) -> Section:
             )
         if model.supervised:
             text = "Each cell has the training class that it most resembles, even if only slightly."
+        if model.classifier:
+            text = (
+                "Each cell has its likeliest unit, and its confidence is that unit's probability."
+            )
         if model.certainty:
             text += f" Paler cells are less certain of their class: {model.fading}."
         passages.append(Passage("", text, [map_chart(data.overview, model)]))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats, Integers, Mask
 from ..cells import Block, Box, Labels, Sample
 from ..errors import InputError
 from ..features.labels import TrainingLabels, class_codes
@@ -32,13 +33,14 @@ from ..settings import Settings, setting
 from ..threads import Workers
 from ..wording import quoted
 from .default_fields import class_twins, measured_fields
+from .groups import find_group_field, group_numbers
 from .limits import FieldLimits, stored_limits
 from .records import Records, field_values, free_names, parts_of, write_records
 
 # name: (label, help)
 TABLE_OUTPUTS = {"output": ("Classes", "Every row and field of the input, with the results added.")}
 # The measures that become fields, in order
-_MEASURE_FIELDS = ("confidence", "characters", "silhouette", "distance", "entropy")
+_MEASURE_FIELDS = ("confidence", "novelty", "characters", "silhouette", "distance", "entropy")
 _ELEMENTS = "K2O Sc Rb Sr Y Zr Nb Ba La Ce Nd Sm Eu Yb"
 PRESETS = {
     "none": "",
@@ -88,10 +90,20 @@ class RowSettings(Settings):
 
 @dataclass(frozen=True)
 class TrainingTable:
-    """Labelled rows for a supervised method. They may be the dataset's own records."""
+    """Labelled rows for a supervised method. They may be the dataset's own records.
+
+    A blank `group_field` is looked for.
+    """
 
     records: Records
     class_field: str
+    group_field: str = ""
+
+    @cached_property
+    def group_column(self) -> str:
+        """The field whose rows are held out together, or "" if there is none."""
+        label = _class_field(self.class_field, self.records)
+        return find_group_field(self.records, self.group_field, label)
 
 
 @dataclass(frozen=True)
@@ -129,7 +141,8 @@ class TableDataset(Dataset):
         if self.training is None:
             return None
         records, class_field = self.training.records, self.training.class_field
-        return labels_from_table(records, class_field, source, feedback, records is self.records)
+        same, group_field = records is self.records, self.training.group_column
+        return labels_from_table(records, class_field, source, feedback, same, group_field)
 
 
 class OpenTable(OpenDataset["TableSource"]):
@@ -322,6 +335,8 @@ def _untrainable_fields(records: Records, table: TrainingTable) -> dict[str, str
     twins = class_twins(training, label)
     reasons: dict[tuple[str, ...], str] = {(): f'not in "{training.name}"', (label,): "the class"}
     reasons |= {(twin,): f'code for "{label}"' for twin in twins}
+    if table.group_column:
+        reasons[(table.group_column,)] = "the group"
     columns = {name: tuple(_columns(name, training)) for name in records.columns}
     return {name: reasons[parts] for name, parts in columns.items() if parts in reasons}
 
@@ -332,6 +347,7 @@ def labels_from_table(
     samples: TableSource,
     feedback: Feedback,
     same: bool = False,
+    group_field: str = "",
 ) -> TrainingLabels:
     """The labelled rows, in the fields of `samples`. The `same` table is not read twice."""
     labels = training.columns[_class_field(class_field, training)]
@@ -339,7 +355,16 @@ def labels_from_table(
     if not same:
         values = _values(training, samples.names, feedback)
         samples = TableSource(samples.names, values, samples.least)
-    return labels_from_rows(names, codes, samples, feedback)
+    if not group_field:
+        return labels_from_rows(names, codes, samples, feedback)
+    feedback.note(f'To measure accuracy, the rows of each "{group_field}" are held out together.')
+    labelled = labels_from_rows(names, codes, samples, feedback)
+    groups = group_numbers(training, group_field)[_usable_rows(codes, samples)]
+    return replace(labelled, groups=groups, grouping=f'"{group_field}"')
+
+
+def _usable_rows(codes: Integers, samples: TableSource) -> Mask:
+    return (codes >= 0) & (samples.used >= samples.least)
 
 
 def labels_from_rows(
@@ -349,7 +374,7 @@ def labels_from_rows(
 
     Duplicates share a group, so that a row is never tested against its own copy.
     """
-    usable = (codes >= 0) & (samples.used >= samples.least)
+    usable = _usable_rows(codes, samples)
     if few := np.count_nonzero((codes >= 0) & ~usable):
         feedback.note(
             f"Left out {few:,} training rows, which have fewer than {samples.least} value(s)."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -213,6 +214,20 @@ class Scores:
 
     def _per_class(self, totals: Floats | Integers) -> tuple[Score, ...]:
         return tuple(map(_score, self._right.T, totals.T))
+
+
+def confusion_scores(known: Integers, predicted: Integers, count: int) -> dict[str, Any]:
+    """Return how well classes from 0 were predicted, as plain data for a model's diagnostics."""
+    scores = Scores(confusion_matrices([(known, predicted)], count))
+    recall = [score.value for score in scores.recall]
+    return {
+        "accuracy": scores.accuracy.value,
+        "balanced_accuracy": float(np.mean(recall)),
+        "precision": [score.value for score in scores.precision],
+        "recall": recall,
+        "f1": [score.value for score in scores.f1],
+        "confusion": scores.confusion.tolist(),
+    }
 
 
 def _score(right: Integers, totals: Floats | Integers) -> Score:

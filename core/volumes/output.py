@@ -74,7 +74,7 @@ class VolumeOutput(Writer):
         keep = run.outputs.keep
         self.measures = set(MEASURES) if keep else drafts.keys() & MEASURES.keys()
         if "vtk" in drafts:
-            self.measures |= {"silhouette", "probabilities", "entropy"}
+            self.measures |= {"silhouette", "probabilities", "entropy", "novelty"}
         self._volume, self._model, self._paths = volume, model, drafts
         self._driver, self._feedback = driver, run.feedback
         self._whole: dict[str, np.ndarray] = {}
@@ -106,14 +106,14 @@ class VolumeOutput(Writer):
             self._feedback.check()
             with writing(path):
                 if name == "output":
-                    opacity = whole["opacity"] if self._model.silhouette else None
+                    opacity = whole["opacity"] if self._model.certainty else None
                     write_levels(
                         path, mesh, whole["classes"], opacity, legend, summary,
                         self._model.heading, self._driver, self._feedback,
                     )  # fmt: skip
                 elif name == "vtk":
                     fields = {"class": whole["classes"]}
-                    measures = ("silhouette", "distance", "entropy")
+                    measures = ("silhouette", "distance", "entropy", "novelty")
                     fields |= {n: whole[n] for n in measures if n in whole}
                     for number, values in enumerate(whole.get("probabilities", ()), 1):
                         fields[f"probability_{number}"] = values

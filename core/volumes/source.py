@@ -12,8 +12,10 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..errors import InputError
+from ..features.labels import TrainingLabels
 from ..features.recipe import Instruction, Recipe, TransformSettings, read_recipe
 from ..features.usable import holds_codes, lack_of_variation, unusable_layers
+from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.measurements import CODES
 from ..formats.output_checks import VTK, require_ending
@@ -27,6 +29,7 @@ from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
 from ..wording import quoted
 from .ground import dem_heights
+from .holes import LoggedPoints, outcrops_in_volume
 from .opening import (
     Property,
     VolumeFiles,
@@ -71,12 +74,16 @@ VOLUME_OUTPUTS = {
     "distance": ("Distance in the input's format", "How far each cell is from its prototype."),
     "probabilities": (
         "Probabilities in the input's format",
-        "A Gaussian mixture's probability of each cell's own class. Beside it go NAME_class1, "
+        "The probability of each cell's own class. Beside it go NAME_class1, "
         "NAME_class2 and so on, with the probability of each class.",
     ),
     "entropy": (
         "Entropy in the input's format",
         "A Gaussian mixture's doubt, from 0 (none) to 1 (any class).",
+    ),
+    "novelty": (
+        "Novelty in the input's format",
+        "How far each cell is from the most similar training sample. Over 1, it is unlike any.",
     ),
     "vtk": (
         "VTK grid",
@@ -102,6 +109,15 @@ class VolumeDataset(Dataset):
     bounds: Bounds = field(default_factory=Bounds)
     naming: NameSettings = field(default_factory=NameSettings)
     temporary: frozenset[str] = frozenset()
+    training: LoggedPoints | None = None
+
+    def training_labels(
+        self, source: Volume, seed: int, feedback: Feedback
+    ) -> TrainingLabels | None:
+        """Return the cells that hold the logged points, or None if there are no points."""
+        if self.training is None:
+            return None
+        return outcrops_in_volume(self.training, source, self.driver, feedback)
 
     @contextmanager
     def open(self, run: Run) -> Iterator[OpenVolumes]:
@@ -109,6 +125,7 @@ class VolumeDataset(Dataset):
         paths, bounds = run.outputs.paths, self.bounds
         layers = [*self.files.models, *filter(None, [bounds.dem])]
         files = [*self.files.meshes, *filter(None, [bounds.sensitivity])]
+        files += map(Path, self.training.records.files if self.training else ())
         # Reading takes a while, so first refuse whatever can be refused without it.
         run.protect([*(str(layer.source) for layer in layers), *map(str, files)])
         if "vtk" in paths:

@@ -83,7 +83,7 @@ class Volume:
             self.names,
             values,
             neighbours,
-            self._locate(here),
+            self.locate(here),
             int(population),
             here,
             self.read,
@@ -117,9 +117,7 @@ class Volume:
             values,
             present.any(axis=0) if self.partial else present.all(axis=0),
             self.partial and not present.all(),
-            lambda: self._locate(
-                [np.arange(r.start, r.stop).clip(0, n - 1) for r, n in ends], True
-            ),
+            lambda: self.locate([np.arange(r.start, r.stop).clip(0, n - 1) for r, n in ends], True),
             sizes,
         )
 
@@ -162,8 +160,8 @@ class Volume:
                 drawn.append(picks + level * masks[level].size)
         return np.concatenate(drawn)
 
-    def _locate(self, indices: Integers | Sequence[Integers], crossed: bool = False) -> Floats:
-        """(3, cells) of easting, northing and depth, for cells or for `crossed` runs of them."""
+    def locate(self, indices: Integers | Sequence[Integers], crossed: bool = False) -> Floats:
+        """Return (3, cells) of easting, northing and depth, for cells or `crossed` runs of them."""
         level, row, column = np.ix_(*indices) if crossed else indices
         depth = self.ground[row, column] - self.mesh.centres[0][level]
         return np.array(np.broadcast_arrays(*self._plan[:, row, column], depth)).reshape(3, -1)

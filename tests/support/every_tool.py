@@ -25,7 +25,7 @@ import lithocluster
 from lithocluster.tests.support import surveys
 from lithocluster.tests.support.casts import casts, save
 from lithocluster.tests.support.geosoft_grids import RAMP, grd
-from lithocluster.tests.support.models3d import bodies, write_mesh, write_model
+from lithocluster.tests.support.models3d import bodies, logged_holes, write_mesh, write_model
 from lithocluster.tests.support.seismic_lines import layers, write_segy
 from lithocluster.tests.support.waveforms import write_volcanoes
 
@@ -55,6 +55,10 @@ TOOLS = {
     "prepare": _GRIDS,
     "derive": _GRIDS | {"FILTERS": "Th/K; U: rtp, vd", "INCLINATION": -50, "DECLINATION": 0},
     "importgeosoft": {"INPUT": "@ramp.grd", "CRS": surveys.CRS},
+    "classify": _GRIDS | {"TRAINING": "@samples.geojson", "CLASS_FIELD": "rock"},
+    "classify3d": _VOLUME | {"TRAINING": "@holes.csv", "CLASS_FIELD": "rock"},
+    "classifytable": _TABLE | {"TRAINING": "@samples.geojson", "CLASS_FIELD": "rock"},
+    "visits": {"RESULT": "@mapped.tif", "COUNT": 5},
     "lvq": _GRIDS | {"TRAINING": "@samples.geojson", "CLASS_FIELD": "rock"},
     "lvqtable": _TABLE | {"TRAINING": "@samples.geojson", "CLASS_FIELD": "rock"},
     "group": _GRIDS | {"MODEL": "@grids.json", "CLUSTERS": 2},
@@ -76,8 +80,10 @@ TOOLS = {
     "classifynoise": {"FOLDER": "@new", "MODEL": "@noise.json", "STATIONS": "@stations.csv"},
 }
 
-# Only a model of learning vector quantisation gives these, and the saved models are mixtures.
-_REFUSED = dict.fromkeys(("apply", "group", "subdivide"), ("CONFIDENCE", "CHARACTERS"))
+# Only a supervised model gives these, and the saved models are mixtures.
+_REFUSED = dict.fromkeys(
+    ("apply", "apply3d", "group", "subdivide"), ("CONFIDENCE", "NOVELTY", "CHARACTERS")
+)
 # The known geology is points.
 _REFUSED["compare"] = ("DISAGREEMENT",)
 
@@ -165,6 +171,7 @@ def _write_survey(folder):
     ]
     write_shapes(folder / "samples.geojson", "Point", samples)
     write_shapes(folder / "target.geojson", "Point", samples[:2])
+    lithocluster.classify(paths, folder / "samples.geojson", "rock", output=folder / "mapped.tif")
     potassium = [grids["K"][truth == unit] for unit in (1, 2, 3)]
     ranges = {"K min": list(map(np.min, potassium)), "K max": list(map(np.max, potassium))}
     save({"Unit": ROCKS} | ranges, folder / "units.csv")
@@ -172,13 +179,14 @@ def _write_survey(folder):
 
 
 def _write_volume(folder):
-    density, resistivity, _ = bodies()
+    density, resistivity, truth = bodies()
     mesh, models = folder / "mesh.msh", [folder / "density.den", folder / "resistivity.res"]
     write_mesh(mesh, [100] * 16, [100] * 12, [50] * 10)
     write_model(models[0], density)
     write_model(models[1], resistivity)
     outputs = {"output": folder / "levels.tif", "model": folder / "volume.json"}
-    lithocluster.gmm3d(models, mesh=mesh, crs=surveys.CRS, clusters=3, **outputs)
+    result = lithocluster.gmm3d(models, mesh=mesh, crs=surveys.CRS, clusters=3, **outputs)
+    save(logged_holes(truth, result.mesh), folder / "holes.csv")
     with rasterio.open(outputs["output"]) as raster:
         ends = [raster.xy(1, 1), raster.xy(raster.height - 2, raster.width - 2)]
     write_shapes(folder / "line.geojson", "LineString", [(ends, {"name": "A"})])

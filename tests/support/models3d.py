@@ -38,3 +38,17 @@ def write_project(folder, properties, widths=None, **mesh):
     widths = widths or ([100] * columns, [100] * rows, [50] * levels)
     paths = [write_model(folder / f"{name}.mod", values) for name, values in properties.items()]
     return paths, write_mesh(folder / "mesh.msh", *widths, **mesh)
+
+
+def logged_holes(truth, mesh, step=3):
+    """A table of vertical holes down every `step`th row and column, with each cell's unit."""
+    level, row, column = np.indices(truth[:, 1::step, 1::step].shape).reshape(3, -1)
+    row, column = 1 + step * row, 1 + step * column
+    elevations, northings, eastings = mesh.centres
+    return {
+        "hole": [f"DH{r}-{c}" for r, c in zip(row, column, strict=True)],
+        "x": eastings[column],
+        "y": northings[row],
+        "z": elevations[level],
+        "rock": [f"unit {unit}" for unit in truth[level, row, column]],
+    }

@@ -203,7 +203,8 @@ class _Follower(QObject):
         """Read the parameters here, on the main thread, and return the rest of the work."""
         packages.require()
         _refuse_virtual_rasters(arguments)
-        data = cast(FitTool, self._algorithm.tool).data
+        tool = cast(FitTool, self._algorithm.tool)
+        data = tool.data
         job: Callable[..., Any] = list_layers
         if self._listed:
             transforms = arguments.settings(TransformSettings)
@@ -214,7 +215,7 @@ class _Follower(QObject):
             job = partial(preview_layers, transforms=transforms, sampling=sampling)
         # A table's class field is not one of its measurements.
         training = not data.axes and bool(arguments.parameters.get("CLASS_FIELD"))
-        inputs = data.read(arguments, training)
+        inputs = data.read_training(arguments, tool.method) if training else data.read(arguments)
 
         def work(feedback: Feedback) -> Any:
             with Run(feedback=feedback) as run:

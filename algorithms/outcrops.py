@@ -1,0 +1,112 @@
+"""The training parameters of `classify` on grids: outcrops on a map, and logged points in 3D."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsFeatureRequest,
+    QgsProcessingFeatureSource,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterMultipleLayers,
+)
+
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.feedback import SILENT
+from ..core.names import find_field
+from ..core.rasters.outcrops import outcrop_shapes
+from ..core.rasters.shapes import Shapes
+from ..core.redaction import public_layer_name
+from ..core.volumes.holes import HOLE_FIELDS, HOLE_INPUTS, LoggedPoints
+from .dialog import ANY_TABLE, Dialog
+from .inputs import Arguments, all_features, plain_value, wkt
+from .tables.features import Features, read_all_records
+from .tables.files import TableParameter
+
+_ANY_SHAPES = Qgis.ProcessingSourceType.VectorAnyGeometry
+
+
+def add_outcrops(dialog: Dialog) -> None:
+    """Add TRAINING, CLASS_FIELD and MORE_TRAINING."""
+    dialog.add(
+        QgsProcessingParameterFeatureSource("TRAINING", "Outcrops", [_ANY_SHAPES]),
+        "Points, lines or polygons of known units, in any CRS. Where they overlap, the smaller "
+        "one counts. A selection can be used.",
+    )
+    _add_class_field(dialog)
+    dialog.add(
+        QgsProcessingParameterMultipleLayers(
+            "MORE_TRAINING", "More outcrops, or corrections", _ANY_SHAPES, optional=True
+        ),
+        "Further layers of any geometry, each with a class field of the same name.",
+    )
+
+
+def _add_class_field(dialog: Dialog) -> None:
+    dialog.add(
+        QgsProcessingParameterField("CLASS_FIELD", "Class field", None, "TRAINING"),
+        "Names that differ only in case or spaces are one class. Blanks are left out.",
+    )
+
+
+def read_outcrops(arguments: Arguments) -> list[Shapes]:
+    """Return the shapes of every training layer."""
+    field = arguments.text("CLASS_FIELD")
+    shapes = source_outcrops(arguments.source("TRAINING"), field)
+    for layer in arguments.value(arguments.algorithm.parameterAsLayerList, "MORE_TRAINING"):
+        try:
+            source = replace(arguments, parameters={"TRAINING": layer}).source("TRAINING")
+            shapes += source_outcrops(source, field)
+        except InputError as error:
+            name = public_layer_name(layer.name(), layer.source())
+            raise InputError(f'In the layer "{name}": {error}') from error
+    return shapes
+
+
+def source_outcrops(source: QgsProcessingFeatureSource, class_field: str) -> list[Shapes]:
+    """Return the points, lines and polygons of one layer, whose units are in `class_field`."""
+    field, features = find_field(class_field, source.fields().names()), []
+    for feature in all_features(source):
+        if not (geometry := feature.geometry()).isEmpty():
+            geometry.convertToStraightSegment()
+            shape, unit = json.loads(geometry.asJson()), plain_value(feature[field])
+            features.append({"type": "Feature", "geometry": shape, "properties": {field: unit}})
+    return outcrop_shapes(features, field, wkt(source.sourceCrs()))
+
+
+def add_logs(dialog: Dialog) -> None:
+    """Add TRAINING and the fields that describe its points."""
+    label, help = HOLE_INPUTS["training"]
+    dialog.add(TableParameter("TRAINING", label, [ANY_TABLE]), help)
+    _add_class_field(dialog)
+    for name in HOLE_FIELDS:
+        label, help = HOLE_INPUTS[name]
+        field = QgsProcessingParameterField(name.upper(), label, None, "TRAINING", optional=True)
+        dialog.add(field, help)
+
+
+def read_logs(arguments: Arguments) -> LoggedPoints:
+    """Return the rows of TRAINING, with their places if they have geometries."""
+    features = Features(arguments, "TRAINING")
+    fields = {name: arguments.text(name.upper()) for name in ("class_field", *HOLE_FIELDS)}
+    records = read_all_records(features, SILENT)
+    if features.file or features.source.wkbType() == Qgis.WkbType.NoGeometry:
+        return LoggedPoints(records, None, "", **fields)
+    return LoggedPoints(records, _points(features), wkt(features.source.sourceCrs()), **fields)
+
+
+def _points(features: Features) -> Floats:
+    """Return (3, rows) in the order in which the rows were read, NaN where there is no point."""
+    places = {}
+    for feature in all_features(features.source, QgsFeatureRequest().setNoAttributes()):
+        if vertices := [(at.x(), at.y(), at.z()) for at in feature.geometry().vertices()]:
+            places[feature.id()] = vertices[0]
+        if len(vertices) > 1:
+            raise InputError("The training data of a 3D grid must be single points.")
+    rows = [places.get(number, (np.nan,) * 3) for number in features.ids.tolist()]
+    return np.array(rows).reshape(-1, 3).T

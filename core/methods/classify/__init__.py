@@ -1,0 +1,1 @@
+"""Classifying from outcrops, drill holes or labelled rows."""
