@@ -78,6 +78,10 @@ class Reader(QObject):
         self.forget()
         self._thread.submit(self._run, self._latest, read)
 
+    def run_first(self, work: Callable[[], object]) -> None:
+        """Queue work that later reads profit by. It has no answer, and they meet any error anew."""
+        self._thread.submit(work)
+
     def forget(self) -> None:
         """Drop the answers to all reads so far."""
         self._latest += 1

@@ -52,7 +52,7 @@ def _label_strip(labeller: Labeller, block: Block, halo: int) -> Labels:
         return labeller.label_by_classifier(model.classifier, block, halo, Counter())
     if model.domains and labeller.of_domains and block.mask[core].any():
         statistics = statistics_around(model, model.domains, block)
-        return _label_domains(labeller, labeller.of_domains, statistics, block.part(core))
+        return label_domains(labeller, labeller.of_domains, statistics, block.part(core))
     if model.context and block.mask[core].any():
         labels = _label_contacts(labeller, model.context, block)
         inside: tuple[Any, ...] = (..., *core)
@@ -75,7 +75,7 @@ def statistics_around(model: Model, domains: Domains, block: Block) -> Floats:
     return statistics
 
 
-def _label_domains(
+def label_domains(
     labeller: Labeller, of_domains: Labeller, statistics: Floats, core: Block
 ) -> Labels:
     """Classify cells by the ground around them. The distance stays that of their own values."""

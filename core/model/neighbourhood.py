@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,6 +61,27 @@ class Neighbourhood:
         every side, and is NaN where a row has too few values nearby.
         """
         return self.with_textures(self.local_means(values))
+
+    def thinned_statistics(self, values: Floats, beside: Sequence[Floats], stride: int) -> Floats:
+        """Estimate the `statistics` of every cell of a map that keeps one in `stride` each way.
+
+        Each of `beside` is like `values`, and holds a cell that touched each on the whole map.
+        """
+        rows, strides = len(values), _strides(self.width / stride)
+
+        def local_mean(*parts: Floats) -> Floats:
+            sums, cover = (
+                _bell_sum(np.pad(cells.sum(axis=0, dtype=np.float32), sum(strides)), strides)
+                for cells in (np.nan_to_num(parts), np.isfinite(parts))
+            )
+            return sums / np.where(cover > 0, cover, np.nan)
+
+        means = np.empty((2 * rows, *values.shape[1:]), np.float32)
+        for row in range(rows):
+            scores, *others = (self.scores(cells[row], row) for cells in (values, *beside))
+            means[row] = local_mean(np.arcsinh(scores))
+            means[rows + row] = local_mean(*(np.square(self.lag * (s - scores)) for s in others))
+        return self.with_textures(means)
 
     def with_textures(self, means: Floats) -> Floats:
         """Turn `local_means` into `statistics`, in place."""

@@ -19,6 +19,7 @@ from qgis.PyQt.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
 from ...algorithms.backdrops import backdrop_of, is_backdrop
 from ...algorithms.text import tr
+from .preview import stands_for
 from .widgets import label, tooltip
 
 _RELIEF = re.compile(r"hill.?shad|shade|relief|(?<![a-z])hs(?![a-z])", re.IGNORECASE)
@@ -48,7 +49,8 @@ class Overlap(QWidget):
         self._canvas.layersChanged.disconnect(self._refresh)
 
     def _refresh(self) -> None:
-        others, drawn = self._others(), self._layer in self._canvas.layers()
+        others = self._others()
+        drawn = any(stands_for(layer, self._layer) for layer in self._canvas.layers())
         self.words.setText(
             tr("Other layers mix with this map.") if drawn else tr("This layer is switched off.")
         )
@@ -60,7 +62,8 @@ class Overlap(QWidget):
         layers = self._canvas.layers()
         if (backdrop := backdrop_of(self._layer)) in layers:
             layers = layers[: layers.index(backdrop)]
-        return [layer for layer in layers if layer != self._layer and self._mixes(layer)]
+        others = (layer for layer in layers if not stands_for(layer, self._layer))
+        return list(filter(self._mixes, others))
 
     def _mixes(self, other: QgsMapLayer) -> bool:
         if not other.isValid() or not _colours_the_ground(other):
