@@ -28,6 +28,7 @@ from ..core.pipeline.run import Run
 from ..core.rasters.alignment import REGION, AlignmentSettings, Region
 from ..core.rasters.export import StackSettings, import_geosoft, prepare_stack
 from ..core.rasters.source import RASTER_OUTPUTS, RasterDataset
+from ..core.redaction import public_layer_name
 from .clustering import Data, clustering_tools
 from .dialog import Dialog
 from .inputs import Arguments, known_shapes
@@ -182,8 +183,11 @@ class RasterData(Data[RasterDataset]):
         dataset = self.read(arguments)
         if method.takes_outcrops:
             return replace(dataset, outcrops=read_outcrops(arguments))
-        known = known_shapes(arguments.source("TRAINING"), arguments.text("CLASS_FIELD"), "", "")
-        return replace(dataset, training=known)
+        source, field = arguments.source("TRAINING"), arguments.text("CLASS_FIELD")
+        layer = arguments.vector_layer("TRAINING")
+        name = public_layer_name(source.sourceName(), "" if layer is None else layer.source())
+        known = known_shapes(source, field, "", "")
+        return replace(dataset, training=known, training_name=name, class_field=field)
 
     def dataset(
         self, inputs: RasterDataset, run: Run, model: Model | Path | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from ..core.rasters.masks import MASK_RASTERS
 from ..core.rasters.outcrops import outcrop_shapes
 from ..core.rasters.source import RasterDataset
 from ..core.rasters.training import labelled_shapes
+from ..core.redaction import file_name
 from ..core.validity.choose_k import Choice
 from .common import (
     DRIVER,
@@ -170,7 +172,12 @@ def _add_training(
 
     given = options["training"]
     if not method.takes_outcrops:
-        return replace(dataset, training=labelled_shapes(*read(given)))
+        return replace(
+            dataset,
+            training=labelled_shapes(*read(given)),
+            training_name=file_name(str(given)) if isinstance(given, str | PathLike) else "",
+            class_field=options["class_field"],
+        )
     several = isinstance(given, list | tuple) and not any(map(_is_feature, given))
     layers = [outcrop_shapes(*read(source)) for source in (given if several else [given])]
     return replace(dataset, outcrops=[shapes for layer in layers for shapes in layer])

@@ -24,6 +24,10 @@ def _warn_in_python(text: str) -> None:
     warnings.warn(text, LithoClusterWarning, stacklevel=level)
 
 
+class Caution(str):
+    """A warning, among the notes that are kept for a report."""
+
+
 @dataclass(frozen=True)
 class Feedback:
     """Callbacks. `cancelled` is called from any thread, the others from the caller's.
@@ -70,7 +74,7 @@ class Feedback:
         return replace(
             self,
             note=partial(keep, self.note),
-            warning=partial(keep, self.warn),
+            warning=lambda text: keep(self.warn, Caution(text)),
             log=self.log or self.note,
         )
 

@@ -24,6 +24,7 @@ from ..rasters.stack import RasterStack
 from ..style.aux_xml import write_qml
 from ..style.qml import stretch_qml
 from ..threads import core_count, one_core
+from ..wording import counted
 from .field import STABLE_INCLINATION, Field
 from .fill import padded_length
 from .filters import Derivation, Step, read_filters
@@ -230,7 +231,8 @@ def _ratio(names: Sequence[str], layers: Mapping[str, Floats], feedback: Feedbac
         )
     floor = _LEAST_DENOMINATOR * float(np.median(positive))
     if raised := np.count_nonzero(denominator < floor):
-        feedback.note(f'{name}: "{names[1]}" is taken as {floor:.3g} in {raised:,} lower cell(s).')
+        cells = counted(int(raised), "lower cell")
+        feedback.note(f'{name}: "{names[1]}" is taken as {floor:.3g} in {cells}.')
     ratio = numerator / np.maximum(denominator, floor)
     if not np.isfinite(ratio).any():
         raise InputError(f'No cell has both "{names[0]}" and "{names[1]}".')

@@ -90,6 +90,8 @@ def fit_transforms(
             count = round(sample.population * spikes.cells.mean())
             what = (
                 f"spikes in about {count:,} {sample.nouns[0]}s"
+                if count > 1
+                else "a spike"
                 if count
                 else "values that stand far out"
             )

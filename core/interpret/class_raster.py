@@ -24,7 +24,13 @@ from ..names import one_line
 from ..pipeline.provenance import read_provenance, write_provenance
 from ..rasters.coordinates import Coordinates
 from ..rasters.layer import OpenLayer
-from ..style.aux_xml import band_statistics, read_attributes, read_edited_classes, write_class_style
+from ..style.aux_xml import (
+    band_statistics,
+    read_attributes,
+    read_edited_classes,
+    read_fading,
+    write_class_style,
+)
 from ..style.qml import classes_qml
 from ..volumes.levels import LevelRaster, find_levels, level_layout, levels_qml, read_level_bands
 
@@ -145,7 +151,8 @@ def write_renamed(
                 areas += np.bincount(values.ravel(), weights, len(areas))
     sizes = (areas if isinstance(row_areas, np.ndarray) else cells * row_areas)[1:]
     known = tuple(sizes.tolist()) if np.isfinite(sizes).all() else ()
-    legend = Legend(raster.layers, classes, tuple(cells[1:].tolist()), known)
+    fading = read_fading(raster.layer.files)
+    legend = Legend(raster.layers, classes, tuple(cells[1:].tolist()), known, fading=fading)
     summary = _class_summary(raster.layer.files, len(classes)) if raster.layers else None
     write_class_style(path, classes_qml(legend), legend, summary)
 
@@ -175,7 +182,11 @@ def _copy_levels(model: LevelRaster, path: Path, feedback: Feedback) -> None:
     )
     cells, volumes = (np.array(sizes.get(name, ()), float) for name in ("Cells", "Volume km3"))
     legend = Legend(
-        model.layers, model.classes, tuple(map(int, cells)), (), tuple(volumes.tolist())
+        model.layers,
+        model.classes,
+        tuple(map(int, cells)),
+        volumes=tuple(volumes.tolist()),
+        fading=read_fading(model.layer.files),
     )
     bands, window = model.bands, model.grid.window
     values = np.empty((1, *window.shape), np.float32)

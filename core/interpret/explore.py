@@ -36,12 +36,12 @@ from ..pipeline.provenance import Provenance, read_provenance
 from ..pipeline.run import Run
 from ..prototypes import append_norms, costs, distance_rows
 from ..rasters.stack import RasterStack
-from ..style.aux_xml import read_attributes, read_classes, read_stored_classes
+from ..style.aux_xml import read_attributes, read_classes, read_fading, read_stored_classes
 from ..volumes.levels import LevelBands, parse_level_bands
 from ..volumes.volume import Volume
 from .stored import StoredResult
 
-# The fade and its measure, as a class raster's first band describes them
+# The fade and its measure, as the sidecar has them, or in format version 1 the class band's name
 _CAPTION = re.compile(r"(\d+(?:\.\d+)?)–100% opaque at ([a-z ]+) 0–(\d+(?:\.\d+)?)")
 
 _NO_MODEL = "This layer has no model beside it, so no values."
@@ -112,7 +112,8 @@ def open_result(path: Path, driver: Driver) -> OpenResult | None:
     result = OpenResult(
         path, raster.grid, layers, _class_rows(sidecar, layers, classes), levels=levels
     )
-    if caption := _CAPTION.search(levels.heading if levels else descriptions[0]):
+    heading = levels.heading if levels else descriptions[0]
+    if caption := _CAPTION.search(read_fading([str(path)]) or heading):
         fade = Fade(float(caption[1]), float(caption[3]))
         fades = fade.min_opacity < 100 and fade.solid_from > 0
         result = replace(result, fade=fade if fades else None, measure=caption[2])

@@ -38,6 +38,7 @@ from ..rasters.stack import RasterStack
 from ..style.aux_xml import write_qml
 from ..style.qml import ramp_qml
 from ..threads import Workers, workers
+from ..wording import counted
 
 # name: (label, help)
 SIMILARITY_OUTPUTS = {
@@ -168,7 +169,9 @@ def _fit_similarity(
         ]
         signatures = target_signatures(features, pool, run.feedback.stage(0.3, 0.4))
         model = SimilarityModel(scaling, signatures, training.values, transforms.compositions)
-    feedback.note(f"{len(picked):,} target(s) give {len(signatures):,} signature(s).")
+    feedback.note(
+        f"Took {counted(len(signatures), 'signature')} from {counted(len(picked), 'target')}."
+    )
     return transforms, model
 
 

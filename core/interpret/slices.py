@@ -20,7 +20,7 @@ from ..pipeline.run import Run
 from ..rasters.coordinates import Coordinates
 from ..rasters.patches import Patches
 from ..settings import setting
-from ..style.aux_xml import write_class_style, write_qml
+from ..style.aux_xml import read_fading, write_class_style, write_qml
 from ..style.qml import classes_qml, span_qml
 from ..volumes.ground import DemSettings, ground_map, input_files
 from ..volumes.levels import Faded, LevelRaster, open_levels
@@ -162,7 +162,8 @@ class Cut:
         cells = patches.areas()[:count].astype(int).tolist()
         areas = replace(patches, cell_areas=cell_areas).areas()[:count].tolist()
         known = tuple(areas) if self.grid.crs else ()
-        return Legend(model.layers, model.classes, tuple(cells), known)
+        fading = read_fading(model.layer.files)
+        return Legend(model.layers, model.classes, tuple(cells), known, fading=fading)
 
 
 @dataclass(frozen=True, kw_only=True)

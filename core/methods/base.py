@@ -164,7 +164,7 @@ class Clustering(Method):
         # A large cell may have been drawn many times.
         count = min(training.values.shape[1], sample.population)
         cell, layer = sample.nouns
-        feedback.note(f"Fitting on {count:,} {cell}s of {len(sample.names)} {layer}(s).")
+        feedback.note(f"Fitting on {count:,} {cell}s of {counted(len(sample.names), layer)}.")
         stage, feedback = feedback.stage(0, 0.2), feedback.stage(0.2, 1)
         if cells := domain_cells(self.context, sample, transforms, training, workers, stage):
             return self._fit_domains(sample, transforms, training, cells, workers, feedback)

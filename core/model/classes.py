@@ -123,7 +123,10 @@ def with_legend(
 
 @dataclass(frozen=True)
 class Legend:
-    """The classes of a finished map, with each one's cells and, if known, its km² or km³."""
+    """The classes of a finished map, with each one's cells and, if known, its km² or km³.
+
+    `fading` is the model's, for the tools that turn opacity back into its measure.
+    """
 
     layers: tuple[str, ...]
     classes: tuple[MapClass, ...]
@@ -131,6 +134,7 @@ class Legend:
     areas: tuple[float, ...] = ()
     volumes: tuple[float, ...] = ()
     units: tuple[str, ...] = ()
+    fading: str = ""
 
     @cached_property
     def shares(self) -> tuple[float, ...]:

@@ -173,12 +173,19 @@ class Model:
     @property
     def heading(self) -> str:
         """The name of the class band, which QGIS shows above the legend."""
-        return f"Class, {self.fading}" if self.certainty else "Node"
+        if not self.certainty:
+            return "Node"
+        return "Class (paler is less certain)" if self.fades else "Class"
+
+    @property
+    def fades(self) -> bool:
+        """Whether its doubtful cells are drawn paler."""
+        return bool(self.certainty) and self.fade.min_opacity < 100
 
     @property
     def fading(self) -> str:
-        """The fade in words, such as "25–100% opaque at silhouette 0–0.5"."""
-        return self.fade.caption((self.certainty or SILHOUETTE).label.lower())
+        """The fade exactly, such as "25–100% opaque at silhouette 0–0.5", or "" with no measure."""
+        return self.fade.caption(self.certainty.label.lower()) if self.certainty else ""
 
     @cached_property
     def _rows(self) -> Floats:

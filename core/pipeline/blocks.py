@@ -20,7 +20,7 @@ from ..model.halo import label_with_halo
 from ..model.model import Model, character_shares
 from ..model.predict import LabelledSample, Labeller, SampleRecorder, label_sample
 from ..threads import workers
-from ..wording import percent
+from ..wording import counted, percent
 
 _LOGGED_CLASSES = 20
 
@@ -74,7 +74,7 @@ class Coverage:
     def notes(self, names: Sequence[str], partial: bool, noun: str = "cell") -> list[str]:
         """Return the counts as notes. `partial` says whether cells with gaps were classified."""
         notes = [
-            f'"{names[row]}" lacks {cells:,} cells that other layers have; '
+            f'"{names[row]}" lacks {counted(cells, "cell")} that other layers have; '
             f"{self.alone[row]:,} of them lack nothing else."
             for row, cells in sorted((+self.lacking).items())
             if not partial
@@ -93,9 +93,9 @@ class Coverage:
             if self.outcomes[key]
         ]
         return notes + [
-            f'"{names[row]}" is zero or negative in {cells:,} {noun}s, which a logarithm cannot '
-            "take. They are kept, at half its least positive value. If their sign matters, use "
-            f'the transform "{names[row]}: asinh".'
+            f'"{names[row]}" is zero or negative in {counted(cells, noun)}, which a logarithm '
+            "cannot take. They are kept, at half its least positive value. If their sign matters, "
+            f'use the transform "{names[row]}: asinh".'
             for row, cells in sorted((+self.floored).items())
         ]
 
@@ -220,6 +220,7 @@ def label_blocks(
         _classes_on_map(model, labelled),
         tuple(cells[1:].tolist()),
         units=model.units,
+        fading=model.fading,
         **sizes,
     )
     feedback.note(f"Classified {cells[1:].sum():,} {sample.nouns[0]}s.")

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..cells import Sample, SampleSettings, Source, draw_sample, require_room_to_keep
 from ..errors import ModelError, OutputError, SettingError
-from ..features.recipe import TransformSettings
+from ..features.recipe import Recipe, TransformSettings
 from ..feedback import Feedback
 from ..formats.units import without_stated_unit
 from ..methods import METHODS, Method
@@ -24,7 +24,7 @@ from ..model.predict import LabelledSample
 from ..model.storage import read_model, write_model
 from ..model.summary import class_table, summarise
 from ..names import find_layers, name_key
-from ..report.data import GRID, TABLE, ReportData, RunRecord
+from ..report.data import GRID, TABLE, CandidateMap, ReportData, RunRecord
 from ..settings import Settings, setting
 from ..threads import Workers, workers
 from ..validity.choose_k import Choice, choice_table
@@ -47,6 +47,8 @@ Revision = Callable[[Model, Sample, Workers, Feedback], Model]
 Follow = Callable[[Model, Source, Sample, Run], Model]
 # How far the progress bar is once the sample is drawn, and once the model is fitted
 _SAMPLED, _FITTED = 0.18, 0.45
+# The numbers of classes that the report on a search shows as maps
+_CANDIDATE_MAPS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +79,7 @@ def cluster(
             model = method.fit_model(sample, recipe, labels, pool, feedback)
         model = replace(
             model,
-            settings=model.settings | asdict(transforms),
+            settings=model.settings | asdict(transforms) | dataset.training_record(),
             reading=data.provenance(source).reading,
             units=tuple(data.units.get(name, "") for name in source.names),
         )
@@ -135,8 +137,38 @@ def choose_k(dataset: Dataset, sweep: Sweep, transforms: TransformSettings, run:
         run.write_table(run.outputs.summary, choice_table(choice))
         settings = asdict(sweep) | asdict(transforms)
         record = _record(run, sweep.title, data.provenance(source), sample, settings)
-        run.write_report(partial(_write_page, ReportData(record, choice)))
+
+        def write_report(path: Path, feedback: Feedback) -> None:
+            report = ReportData(record, choice)
+            numbers = choice.shortlist(_CANDIDATE_MAPS) if sample.axes == 2 else []
+            methods = [replace(sweep.partition, clusters=number) for number in numbers]
+            maps = [
+                _candidate_map(data, source, sample, recipe, method, run.threads, feedback.quiet())
+                for method in methods
+            ]
+            _write_page(replace(report, candidates=tuple(maps)), path, feedback)
+
+        run.write_report(write_report)
         return choice
+
+
+def _candidate_map(
+    data: OpenDataset[Any],
+    source: Source,
+    sample: Sample,
+    recipe: Recipe,
+    method: Method,
+    threads: int,
+    feedback: Feedback,
+) -> CandidateMap:
+    """Return the map that the method gives, thinned for a report. Nothing is written."""
+    with workers(threads, method.modules) as pool:
+        model = method.fit_model(sample, recipe, None, pool, feedback)
+    writer = data.writer(source, model)
+    legend, _ = label_blocks(
+        source, sample, model, (), writer.write, threads, feedback, data.executor(source)
+    )
+    return CandidateMap(writer.thinned_map(), legend.classes, legend.shares)
 
 
 def _classify(

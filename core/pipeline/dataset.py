@@ -25,7 +25,7 @@ from ..model.classes import Legend
 from ..model.measures import MEASURES
 from ..model.model import Model
 from ..model.summary import ClassRow
-from ..report.data import ReportData
+from ..report.data import Overview, ReportData
 from ..settings import Settings, setting
 from .blocks import Executor
 from .provenance import Provenance
@@ -72,6 +72,10 @@ class Dataset(ABC):
     def training_labels(self, source: Any, seed: int, feedback: Feedback) -> TrainingLabels | None:
         """Return samples of the source's layers whose class is known, if the dataset has any."""
         return None
+
+    def training_record(self) -> dict[str, str]:
+        """Return the name of the "training" data and its "class_field", if the dataset has any."""
+        return {}
 
 
 class OpenDataset(ABC, Generic[SourceT]):
@@ -143,6 +147,10 @@ class Writer(ABC):
     def add_to_provenance(self, provenance: Provenance) -> Provenance:
         """Return what is stored beside the output, with anything that only the writer knows."""
         return provenance
+
+    def thinned_map(self) -> Overview:
+        """Return the map at the size of a picture. Only the writer of a map has one."""
+        raise NotImplementedError
 
     def add_to_report(self, report: ReportData) -> ReportData:
         """Return the report's data, with a picture of the result if there is one."""

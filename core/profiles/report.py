@@ -31,7 +31,7 @@ from ..report.content import (
 )
 from ..report.data import RunRecord
 from ..report.page import write_page
-from ..report.separation import search_section
+from ..report.search import search_section
 from ..wording import number
 from .model import ProfileModel, impute_pca
 from .result import MONTHS, ProfileResult, season

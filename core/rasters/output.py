@@ -186,10 +186,12 @@ class RasterOutput(Writer):
             else:
                 write_qml(path, style)
 
-    def add_to_report(self, report: ReportData) -> ReportData:
-        """Return the report's data with the thinned map added."""
+    def thinned_map(self) -> Overview:
+        """Return the map at the size of a picture."""
         east, north = self.grid.locate(self.grid.lattice(2)).tolist()
         bounds = min(east), min(north), max(east), max(north)
-        return replace(
-            report, overview=Overview(self.overview[0], self.overview[1], bounds, self._unit)
-        )
+        return Overview(self.overview[0], self.overview[1], bounds, self._unit)
+
+    def add_to_report(self, report: ReportData) -> ReportData:
+        """Return the report's data with the thinned map added."""
+        return replace(report, overview=self.thinned_map())

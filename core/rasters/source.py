@@ -23,6 +23,7 @@ from ..pipeline.blocks import Executor
 from ..pipeline.dataset import Dataset, NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
+from ..wording import counted
 from .alignment import AlignmentSettings, Region
 from .bands import InputBand, band_faults, open_bands
 from .border import blank_zero_borders
@@ -67,6 +68,8 @@ class RasterDataset(Dataset):
     scheduler: Any = None
     training: LabelledPoints | LabelledPolygons | None = None
     outcrops: Sequence[Shapes] = ()
+    training_name: str = ""
+    class_field: str = ""
 
     @contextmanager
     def open(self, run: Run) -> Iterator[OpenRasters]:
@@ -99,6 +102,11 @@ class RasterDataset(Dataset):
         if self.training is None:
             return None
         return labels_from_shapes(self.training, source, self.driver, seed, feedback)
+
+    def training_record(self) -> dict[str, str]:
+        """Return the name of the training shapes' layer and its class field, where known."""
+        named = {"training": self.training_name, "class_field": self.class_field}
+        return {key: name for key, name in named.items() if name}
 
 
 class OpenRasters(OpenDataset[RasterStack]):
@@ -183,9 +191,9 @@ class OpenRasters(OpenDataset[RasterStack]):
         if region.extent:
             parameters["extent"] = ", ".join(f"{side:.10g}" for side in region.extent)
         if region.polygons:
-            parameters["mask"] = f"{len(region.polygons)} polygon(s)"
+            parameters["mask"] = counted(len(region.polygons), "polygon")
         if region.exclude:
-            parameters["exclude"] = f"{len(region.exclude)} polygon(s)"
+            parameters["exclude"] = counted(len(region.exclude), "polygon")
         masks = {name: [region.rasters[name]] for name in self._masks}
         parameters |= {name: layer.name or layer.file_name for name, (layer,) in masks.items()}
         if source.grid.crs:

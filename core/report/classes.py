@@ -1,32 +1,26 @@
-"""The map, and its classes in words and in tables."""
+"""The classes, in words and in tables."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..lengths import KM_PER_DEGREE, round_below, squeeze_at
+from ..formats.units import DIMENSIONLESS, without_stated_unit
 from ..model.classes import hex_colour
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..model.summary import ClassRow, Quartiles
 from ..wording import counted, listed, number, percent
 from .content import (
-    INK,
-    WIDTH,
-    Chart,
     HtmlCell,
     HtmlTable,
     Passage,
-    Plotly,
     Section,
-    axis,
-    literal,
-    png,
 )
-from .data import GRID, Overview, Terms
+from .data import GRID, Terms
 
 # Limits on the tables: their rows of classes or of nodes, entries in all, and columns in each
 _MOST_CLASSES = 100
@@ -35,13 +29,12 @@ _MOST_ENTRIES = 1200
 _COLUMNS = 7
 _LEVELS = ("very high", "high", "very low", "low")
 # Kaufman and Rousseeuw's reading of a mean silhouette.
-_STANDINGS = ((0.5, "It is well separated"), (0.25, "It is weakly separated"))
-
-# Of the 8 MB that a report may take, plotly.js has 5. Many layers need more of the rest.
-_MOST_PICTURE_BYTES = 1_500_000
-_MANY_LAYERS = 12
-# The map's greatest height, in pixels
-_TALLEST = 600
+WEAKLY_SEPARATED = 0.25
+_STANDINGS = ((0.5, "It is well separated"), (WEAKLY_SEPARATED, "It is weakly separated"))
+# The layers that a class's sentence names
+_MOST_TRAITS = 4
+# The pixels that a table has for its layers, and those that a letter of a heading takes
+_TABLE_ROOM, _LETTER = 740, 8
 
 
 def are_nodes(model: Model) -> bool:
@@ -73,21 +66,48 @@ def telling_layers(labelled: LabelledSample) -> Integers:
     return np.argsort(shares, kind="stable")
 
 
-def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms) -> Passage:
-    """Return the legend, with each class's colour, name and a sentence on it."""
+def class_name(model: Model, number: int) -> str:
+    """Return a class's number with its name."""
+    name = model.classes[number - 1].character
+    return f"Node {number} · {name}" if are_nodes(model) else f"{number} · {name}"
+
+
+def layer_unit(model: Model, layer: int) -> str:
+    """Return what follows a value of the layer, such as " ppm", or "" if it has no unit."""
+    unit = model.units[layer] if model.units else ""
+    if unit in ("", DIMENSIONLESS):
+        return ""
+    return "%" if unit.casefold() in ("%", "pct", "percent") else f" {unit}"
+
+
+def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms, faded: bool) -> Passage:
+    """Return the legend, with each class's colour, name and a sentence on it.
+
+    If the classes are `faded`, each swatch also shows its palest.
+    """
     shown, remark = _largest_rows(rows, model)
-    lines = [
-        [
-            _name_cell(row),
-            HtmlCell(row.character, tone="strong"),
-            HtmlCell(sentence(row, model.layers, terms)),
-        ]
-        for row in shown
-    ]
-    return Passage("Legend", remark, [HtmlTable((), lines, "legend")])
+    palest = f"{round(2.55 * model.fade.min_opacity):02x}"
+    scales = [(_middle_value(rows, i), _usual_spread(rows, i)) for i in range(len(model.layers))]
+    lines = []
+    for row in shown:
+        swatch = hex_colour(row.colour)
+        if faded:
+            swatch = f"linear-gradient(to right, {swatch} 55%, {swatch}{palest})"
+        lines.append(
+            [
+                HtmlCell(str(row.number), swatch=swatch, tone="name", selects=row.number),
+                HtmlCell(row.character, tone="strong"),
+                HtmlCell(_sentence(row, _traits(row, scales, model), terms)),
+            ]
+        )
+    text = (
+        f"High and low are relative to this {'model' if any(r.body for r in rows) else terms.whole}"
+        f", and each value is the median of the {class_words(model)[0]}'s {terms.cell}s. {remark}"
+    )
+    return Passage("Legend", text.strip(), [HtmlTable((), lines, "legend", breaks=True)])
 
 
-def sentence(row: ClassRow, layers: Sequence[str], terms: Terms) -> str:
+def _sentence(row: ClassRow, traits: str, terms: Terms) -> str:
     """Describe a class in words: its size, where it is high or low, and how distinct it is."""
     verb, place = ("Covers", "on") if terms == GRID else ("Holds", "in")
     if not row.cells:
@@ -95,35 +115,46 @@ def sentence(row: ClassRow, layers: Sequence[str], terms: Terms) -> str:
             "in this model." if row.body else f"{place} this {terms.whole}."
         )
     size = counted(row.cells, terms.cell) if row.area is None else f"{number(row.area)} km²"
-    levels = [spread.level if spread else "" for spread in row.layers]
-    traits = [
-        f"{level} in {_layer_list(names, terms)}"
-        for level in _LEVELS
-        if (
-            names := [
-                name
-                for name, layer_level in zip(layers, levels, strict=True)
-                if layer_level == level
-            ]
-        )
-    ]
-    text = f"{verb} {percent(row.share)} of the {terms.whole} ({size})"
+    sentences = [f"{verb} {percent(row.share)} of the {terms.whole} ({size})"]
     if row.body:
-        text = f"Fills {percent(row.share)} of the model ({number(row.body.volume)} km³)"
+        sentences = [f"Fills {percent(row.share)} of the model ({number(row.body.volume)} km³)"]
     if traits:
-        text += f" and is {'; '.join(traits)}"
-    elif "medium" in levels:
-        text += f" and is neither high nor low in any {terms.layer}"
-    if row.silhouette is None:
-        return f"{text}."
-    standings = (words for least, words in _STANDINGS if row.silhouette >= least)
-    return f"{text}. {next(standings, 'It grades into other classes')}."
+        sentences.append(traits[0].upper() + traits[1:])
+    elif any(spread and spread.level for spread in row.layers):
+        sentences.append(f"Neither high nor low in any {terms.layer}")
+    if row.silhouette is not None:
+        standings = (words for least, words in _STANDINGS if row.silhouette >= least)
+        sentences.append(next(standings, "It grades into other classes"))
+    return ". ".join(sentences) + "."
 
 
-def _layer_list(names: Sequence[str], terms: Terms) -> str:
-    """Layers by name, or by count where the names would swamp the sentence."""
-    text = listed(names, 5)
-    return text if len(text) <= 80 or len(names) <= 2 else f"{len(names)} {terms.layer}s"
+def _traits(row: ClassRow, scales: Sequence[tuple[float, float]], model: Model) -> str:
+    """Return the layers in which the class stands out most, such as "high K (2.1%)".
+
+    `scales` has each layer's middle value and its usual spread within a class.
+    """
+    spreads = {i: one for i, one in enumerate(row.layers) if one and one.level in _LEVELS}
+
+    def contrast(layer: int) -> float:
+        middle, usual = scales[layer]
+        return abs(spreads[layer].median - middle) / usual if usual else math.inf
+
+    def describe(layer: int) -> str:
+        median = number(spreads[layer].median, scales[layer][1])
+        return f"{without_stated_unit(model.layers[layer])} ({median}{layer_unit(model, layer)})"
+
+    chosen = sorted(spreads, key=contrast, reverse=True)[:_MOST_TRAITS]
+    by_level = {level: [i for i in chosen if spreads[i].level == level] for level in _LEVELS}
+    return "; ".join(
+        f"{level} {listed(list(map(describe, layers)))}"
+        for level, layers in by_level.items()
+        if layers
+    )
+
+
+def _middle_value(rows: Sequence[ClassRow], layer: int) -> float:
+    """The mean of the classes' medians, by their shares."""
+    return sum(row.share * spread.median for row in rows if (spread := row.layers[layer]))
 
 
 def class_tables(
@@ -140,9 +171,11 @@ def class_tables(
     if len(layers) < len(model.layers):
         remark += (
             f" These are the {len(layers)} of {len(model.layers)} {terms.layer}s that best tell "
-            "the classes apart; the SUMMARY output has them all."
+            "the classes apart; the class table has them all."
         )
-    parts = np.array_split(layers, -(-len(layers) // _COLUMNS))
+    longest = max(len(part) for layer in layers for part in model.labels[layer].split() or [""])
+    columns = int(np.clip(_TABLE_ROOM // (_LETTER * longest + 16), 1, _COLUMNS))
+    parts = np.array_split(layers, -(-len(layers) // columns))
     ranges = {layer: _usual_spread(shown, layer) for layer in layers}
 
     def tables(levels: bool) -> list[HtmlTable]:
@@ -168,8 +201,10 @@ def class_tables(
     if model.transforms.angles:
         ranks += " An angle has its mean direction instead."
     spreads = (
-        f"The median, and below it the quartiles, between which half of the {terms.cell}s lie."
+        f"The median of its {terms.cell}s, and below it the quartiles, between which half lie."
     )
+    if unknown := [model.layers[i] for i in layers if not (model.units and model.units[i])]:
+        spreads += f" The data state no unit for {listed(unknown)}."
     return Section(
         f"What each {word.lower()} is",
         [
@@ -185,7 +220,7 @@ def _largest_rows(rows: Sequence[ClassRow], model: Model) -> tuple[Sequence[Clas
     if len(rows) <= most:
         return rows, ""
     largest = sorted(rows, key=lambda row: -row.share)[:most]
-    remark = f"The {most} largest of {len(rows):,} {word} are listed; the SUMMARY output has all."
+    remark = f"The {most} largest of {len(rows):,} {word} are listed; the class table has all."
     return sorted(largest, key=lambda row: row.number), remark
 
 
@@ -237,57 +272,3 @@ def _layer_cell(spread: Quartiles | None, usual: float, as_level: bool) -> HtmlC
     scale = min(usual, spread.high - spread.low) or usual
     low, median, high = (number(value, scale) for value in (spread.low, spread.median, spread.high))
     return HtmlCell(median, f"{low} to {high}")
-
-
-def map_chart(overview: Overview, model: Model) -> Chart:
-    """Return the map as a picture, with axes and a scale bar."""
-    west, south, east, north = map(float, overview.bounds)
-    unit = overview.unit
-    degrees = unit == "degrees"
-    squeeze = squeeze_at((south + north) / 2) if degrees else 1
-    shape = abs(north - south) / (abs(east - west) * squeeze or 1)
-    image = {"source": _picture(overview, model), "xref": "x", "yref": "y", "sizing": "stretch"}
-    place = {"x": west, "y": north, "sizex": abs(east - west), "sizey": abs(north - south)}
-    titles = ("Longitude", "Latitude") if degrees else ("Easting", "Northing")
-    across, up = (f"{title} ({literal(unit)})" if unit else title for title in titles)
-    frame = {"mirror": True, "ticks": "outside", "showgrid": False, "constrain": "domain"}
-    frame |= {"tickformat": ",~f", "linecolor": INK}
-    tall = min(max(round((WIDTH - 120) * shape), 40), _TALLEST)
-    wide = min(WIDTH - 120, tall / (shape or 1))
-    columns = {"nticks": max(int(wide / 100), 2) + 1, "tickangle": 0}
-    layout = {
-        "images": [image | place],
-        "xaxis": axis(across, range=[west, east], **frame, **columns),
-        "yaxis": axis(up, range=[south, north], scaleanchor="x", scaleratio=1 / squeeze, **frame),
-        "margin": {"l": 90, "r": 30, "t": 40, "b": 50},
-    }
-    if degrees:
-        layout |= _scale_bar(west, east, KM_PER_DEGREE * squeeze, "km")
-    elif unit == "m" and east - west >= 4000:
-        layout |= _scale_bar(west, east, 0.001, "km")
-    else:
-        layout |= _scale_bar(west, east, 1, unit or "map units")
-    corners = {"x": [west, east], "y": [south, north], "mode": "none", "hoverinfo": "skip"}
-    return Chart("map", [corners], layout, height=tall + 90)
-
-
-def _picture(overview: Overview, model: Model) -> str:
-    palette = np.array([(0, 0, 0), *(map_class.colour for map_class in model.classes)], np.uint8)
-    # Sixteen levels of opacity look the same as 256, and compress far better.
-    opacity = np.where(overview.classes > 0, (overview.opacity.astype(int) + 8) // 17 * 17, 0)
-    pixels = np.dstack([palette[overview.classes], opacity.astype(np.uint8)])
-    step, most = 1, _MOST_PICTURE_BYTES / (2 if len(model.layers) > _MANY_LAYERS else 1)
-    while len(picture := png(pixels[::step, ::step])) > most:  # speckle
-        step += 1
-    return picture
-
-
-def _scale_bar(west: float, east: float, per_unit: float, unit: str) -> Plotly:
-    """A round length of up to a quarter of the width, above the frame. It follows a zoom."""
-    length = round_below(abs(east - west) * per_unit / 4 or 1)
-    end = west + length / per_unit
-    bar = {"type": "rect", "x0": west, "x1": end, "fillcolor": INK, "line": {"width": 0}}
-    bar |= {"yref": "y domain", "ysizemode": "pixel", "yanchor": 1, "y0": 10, "y1": 15}
-    label = {"text": literal(f"{length:,g} {unit}"), "x": end, "xanchor": "left", "xshift": 4}
-    label |= {"yref": "y domain", "y": 1, "yanchor": "middle", "yshift": 13, "showarrow": False}
-    return {"shapes": [bar], "annotations": [label]}

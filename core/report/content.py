@@ -8,7 +8,7 @@ import math
 import struct
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from ..arrays import Floats, Integers
 
 Plotly = dict[str, Any]
 
-# Charts have a fixed size in pixels, which the style sheet scales to the paper as a whole.
+# Charts are sized for a page of this many pixels, which the style sheet scales to the paper. A
+# narrower screen has them drawn again.
 WIDTH = 900
 HALF, THIRD = WIDTH // 2, WIDTH // 3
 INK, GREY, ACCENT, WARNING = "#1f2933", "#9aa5b1", "#1f5f8b", "#c2410c"
@@ -27,28 +28,39 @@ INK, GREY, ACCENT, WARNING = "#1f2933", "#9aa5b1", "#1f5f8b", "#c2410c"
 class HtmlCell:
     """One cell of a table.
 
-    `detail` is a smaller second line, `swatch` a CSS colour, and `tone` a CSS class.
+    `detail` is a smaller second line, `swatch` a CSS colour, and `tone` a CSS class. A click on
+    the row shows on the map the class that it `selects`.
     """
 
     text: str
     detail: str = ""
     swatch: str = ""
     tone: str = ""
+    selects: int = 0
 
 
 @dataclass(frozen=True)
 class HtmlTable:
-    """A table with headings. `style` holds its CSS classes."""
+    """A table with headings. `style` holds its CSS classes.
+
+    One that `breaks` starts on the sheet that it follows, even if it must go on to the next.
+    """
 
     head: Sequence[str]
     rows: Sequence[Sequence[HtmlCell]]
     style: str = ""
+    breaks: bool = False
     kind = "table"
 
 
 @dataclass(frozen=True)
 class Chart:
-    """A chart's traces and layout, as plotly.js takes them. Put names through `literal`."""
+    """A chart's traces and layout, as plotly.js takes them. Put names through `literal`.
+
+    On a screen narrower than `least_width` it scrolls sideways. `extras` are for the scripts:
+    a "role" and what that needs, and the "shape" (height over width) of a frame that keeps it.
+    The `preview` is a picture for a viewer that runs no scripts.
+    """
 
     name: str
     data: list[Plotly]
@@ -56,48 +68,64 @@ class Chart:
     width: int = WIDTH
     height: int = 320
     title: str = ""
+    least_width: int = 0
+    extras: dict[str, Any] = field(default_factory=dict)
+    preview: str = ""
     kind = "chart"
 
 
 @dataclass(frozen=True)
-class Plane:
-    """A picture with a colour bar from `low` to `high`."""
+class Picture:
+    """A picture from `png`, fitted into a box."""
 
     title: str
-    picture: str
-    ramp: str
-    low: str
-    high: str
-    kind = "plane"
+    source: str
+    width: int
+    height: int
+    kind = "picture"
+
+
+@dataclass(frozen=True)
+class SmallMap:
+    """The page's map again, fitted into a box, with another CSS colour for each class."""
+
+    title: str
+    colours: Sequence[str]
+    width: int
+    height: int
+    kind = "small map"
 
 
 @dataclass(frozen=True)
 class Passage:
-    """A subheading, its explanation and its exhibits, which print together."""
+    """A subheading, its explanation, any `points` of a list, and its exhibits, which print
+    together. The `hint` says what the pointer does, and is not printed."""
 
     title: str
     text: str
-    exhibits: Sequence[HtmlTable | Chart | Plane] = ()
+    exhibits: Sequence[HtmlTable | Chart | Picture | SmallMap] = ()
     tone: str = ""
+    points: Sequence[str] = ()
+    hint: str = ""
 
     @property
     def long(self) -> bool:
-        """Whether it may outgrow a sheet of paper, by a generous guess at its height."""
-        height = 0.0
+        """Whether it may be split between sheets of paper, by a generous guess at its height."""
+        height = sum(20 + len(point) / 6 for point in self.points)
         for exhibit in self.exhibits:
             if isinstance(exhibit, HtmlTable):
+                if exhibit.breaks:
+                    return True
                 letters = (sum(len(cell.text) for cell in row) for row in exhibit.rows)
                 height += 100 + sum(44 + count / 3 for count in letters)
             else:
-                height += (
-                    exhibit.height * exhibit.width / WIDTH if isinstance(exhibit, Chart) else 80
-                )
+                height += exhibit.height * exhibit.width / WIDTH
         return height > 1000
 
 
 @dataclass(frozen=True)
 class Section:
-    """A heading, and the passages under it."""
+    """A heading, and the passages under it. With none, it heads the sections that follow."""
 
     title: str
     passages: Sequence[Passage]
@@ -147,6 +175,13 @@ def series(values: Floats | Sequence[float], digits: int = 7) -> list[float | No
     """Return numbers to `digits` significant figures, with None for NaN, which JSON lacks."""
     numbers = np.asarray(values, float).tolist()
     return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in numbers]
+
+
+def packed(values: Floats | Integers) -> dict[str, str]:
+    """Return an array of uint8, uint16 or float32, compressed for `unpack` in page.js."""
+    little_endian = values.astype(values.dtype.newbyteorder("<"))
+    deflated = zlib.compress(little_endian.tobytes(), 5)
+    return {"type": values.dtype.name, "bytes": base64.b64encode(deflated).decode()}
 
 
 def png(pixels: Integers) -> str:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 from ..arrays import Floats, Integers
 from ..mesh import Mesh
+from ..model.classes import MapClass
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..model.summary import ClassRow
@@ -26,6 +28,11 @@ class Terms:
 
 GRID = Terms("cell", "layer", "map", "field units")
 TABLE = Terms("row", "field", "table")
+# The page is in English, whatever the computer's locale.
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,8 @@ class VolumeView:
     """A 3D result, whose `classes` have the shape of the mesh, with 0 for none.
 
     `volumes` is (depth bins, classes), in km³, between the `depths` below the ground. `degrees`
-    says that the mesh is in longitude and latitude.
+    says that the mesh is in longitude and latitude. `ground` is the level of the ground over each
+    column, or one for them all.
     """
 
     mesh: Mesh
@@ -54,6 +62,16 @@ class VolumeView:
     depths: Floats
     volumes: Floats
     degrees: bool = False
+    ground: Floats | float = 0.0
+
+
+@dataclass(frozen=True)
+class CandidateMap:
+    """The map that one number of classes would give, and each class's share of it."""
+
+    overview: Overview
+    classes: tuple[MapClass, ...]
+    shares: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -66,13 +84,22 @@ class RunRecord:
     parameters: Mapping[str, Any]
     notes: tuple[str, ...]
     terms: Terms = GRID
+    day: date = field(default_factory=date.today)
+
+    @property
+    def credits(self) -> str:
+        """The date, any CRS, and the program, in one line."""
+        day = f"{self.day.day} {_MONTHS[self.day.month - 1]} {self.day.year}"
+        crs = self.parameters.get("CRS")
+        return " · ".join(filter(None, [day, crs, f"LithoCluster {self.version}"]))
 
 
 @dataclass(frozen=True)
 class ReportData:
     """All that the report on a clustering shows.
 
-    A search for k has only `run` and `choice`. A map has the rest, and `choice` if k was chosen.
+    A search for k has only `run`, `choice` and `candidates`.
+    A map has the rest, and `choice` if k was chosen.
     `rivals` holds, for IW k-means++, Davies-Bouldin of random K-means runs, measured on unweighted
     z-scores like the figures in the model's diagnostics.
     """
@@ -85,3 +112,4 @@ class ReportData:
     overview: Overview | None = None
     rivals: tuple[float, ...] = ()
     solid: VolumeView | None = None
+    candidates: tuple[CandidateMap, ...] = ()

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..wording import listed
 from .content import (
     ACCENT,
     GREY,
@@ -27,15 +26,15 @@ from .content import (
     series,
 )
 from .data import Terms
+from .redundancy import REDUNDANT_R, REDUNDANT_R2, Group, redundant_groups
 
-# A layer is flagged as redundant from this |r| with another, or this R² from all the others.
-_REDUNDANT_R = 0.9
-_REDUNDANT_R2 = 0.95
 _MOST_LAYERS = 100
 # Up to this many layers, the two charts stand side by side.
 _FEW_LAYERS = 8
 # Arrows of the circle that are labelled
 _MOST_LABELS = 16
+# The distance of labels from the centre of the circle, and from each other
+_LABEL_RING, _LABEL_GAP = 1.1, 0.14
 _ARROWHEAD = {"size": [0, 10], "symbol": "arrow", "angleref": "previous", "opacity": 1}
 _DIVERGING = [[0, "#4585b8"], [0.5, "#ffffff"], [1, "#d6604d"]]
 
@@ -119,54 +118,67 @@ def principal_components(values: Floats) -> PrincipalComponents:
 def redundancy_section(
     names: Sequence[str], components: PrincipalComponents, terms: Terms
 ) -> Section:
-    """Return the section on the layers' correlations, which flags the redundant layers."""
+    """Return the section on the layers' correlations, and the groups that repeat each other."""
     word = terms.layer
+    groups = redundant_groups(components.correlation, components.joint)
+    spare = sorted(layer for group in groups for layer in group.spare)
+    reading = (
+        f"Of the {word}s after their transforms. In the circle, arrows that lie along one line "
+        "carry the same information, provided that they are long: cos², the squared length, is "
+        f"the share of a {word} that these two components show."
+    )
+    if spare:
+        reading += f" Orange marks the {word}s that could be left out."
+    charts = [_correlation_matrix(names, components), _correlation_circle(names, components, spare)]
+    return Section(
+        f"What the {word}s share",
+        [
+            _groups_passage(names, groups, components, terms),
+            Passage("Correlations", reading, charts),
+            Passage(f"Each {word}", "", [_likeness_table(names, components, word)]),
+        ],
+    )
+
+
+def _groups_passage(
+    names: Sequence[str], groups: Sequence[Group], components: PrincipalComponents, terms: Terms
+) -> Passage:
+    word = terms.layer
+    test = (
+        f"A {word} adds little at |r| ≥ {REDUNDANT_R} with another, or at R² ≥ {REDUNDANT_R2} "
+        "from several."
+    )
+    if components.joint is None:
+        test += f" Too few {terms.cell}s have every {word} for R² to be measured."
+    if not groups:
+        return Passage(f"Redundant {word}s", f"No {word} is redundant. {test}")
+    lines = [
+        [
+            HtmlCell(", ".join(names[layer] for layer in group.kept)),
+            HtmlCell(", ".join(names[layer] for layer in group.spare), tone="flag"),
+            HtmlCell(f"{group.explained:.0%}"),
+        ]
+        for group in groups
+    ]
+    table = HtmlTable(("Keep", "Could be left out", "Of which the kept explain at least"), lines)
+    return Passage(
+        f"Redundant {word}s", f"Each row is a group that repeats itself. {test}", [table]
+    )
+
+
+def _likeness_table(names: Sequence[str], components: PrincipalComponents, word: str) -> HtmlTable:
     others = components.correlation - np.diag(np.diag(components.correlation))
-    closest = np.abs(others).argmax(axis=1).tolist()
     cos2, predictable = components.cos2, components.predictable
-    lines, flagged = [], []
-    for layer, other in enumerate(closest):
-        r, flag = others[layer, other], ""
-        if abs(r) >= _REDUNDANT_R:
-            flag = f"repeats {names[other]}"
-        elif predictable[layer] >= _REDUNDANT_R2:
-            flag = "a mix of the others"
-        if flag:
-            flagged.append(layer)
+    lines = []
+    for layer, other in enumerate(np.abs(others).argmax(axis=1).tolist()):
+        r = others[layer, other]
         figures = (
             "–" if np.isnan(figure) else f"{figure:.2f}".replace("-", "−")
             for figure in (r, predictable[layer], cos2[layer])
         )
-        texts = (names[layer], names[other] if r else "–", *figures)
-        lines.append([*map(HtmlCell, texts), HtmlCell(flag, tone="flag")])
-    verdict = f"No {word} is redundant."
-    if flagged:
-        verdict = (
-            f"Redundant: {listed([names[layer] for layer in flagged], 6)}. Leaving out one {word} "
-            "of each such group loses little."
-        )
-    head = (word.capitalize(), "Most like", "r", "R² from the others", "cos²", "Redundant?")
-    test = (
-        f"A {word} is flagged at |r| ≥ {_REDUNDANT_R} with another, "
-        f"or R² ≥ {_REDUNDANT_R2} from all."
-    )
-    if components.joint is None:
-        test += f" Too few {terms.cell}s have every {word} for R² to be measured."
-    reading = (
-        f"Of the {word}s after their transforms. In the circle, arrows that lie along one line "
-        "carry the same information, provided that they are long: cos², the squared length, is "
-        f"the share of a {word} that these two components show. Orange marks redundant {word}s."
-    )
-    charts = [
-        _correlation_matrix(names, components),
-        _correlation_circle(names, components, flagged),
-    ]
-    return Section(
-        f"What the {word}s share",
-        [
-            Passage("Correlations", reading, charts),
-            Passage(f"Redundant {word}s", f"{verdict} {test}", [HtmlTable(head, lines)]),
-        ],
+        lines.append(list(map(HtmlCell, (names[layer], names[other] if r else "–", *figures))))
+    return HtmlTable(
+        (word.capitalize(), "Most like", "r", "R² from the others", "cos²"), lines, "pairs"
     )
 
 
@@ -192,7 +204,8 @@ def _correlation_matrix(names: Sequence[str], components: PrincipalComponents) -
         "yaxis": named_ticks(names, showline=False, autorange="reversed"),
     }
     size = (HALF, 420) if len(names) <= _FEW_LAYERS else (WIDTH, 620 if len(names) <= 40 else 900)
-    return Chart("correlations", [trace], layout, *size, title)
+    least_width = min(140 + 34 * len(names), size[0]) if len(names) <= 16 else 600
+    return Chart("correlations", [trace], layout, *size, title, least_width)
 
 
 def _correlation_circle(
@@ -200,7 +213,6 @@ def _correlation_circle(
 ) -> Chart:
     tips, cos2 = components.loadings[:, :2], components.cos2
     traces: list[Plotly] = []
-    labels: list[Plotly] = []
     for layer in np.argsort(-cos2)[:_MOST_LAYERS].tolist():
         x, y = tips[layer].tolist()
         colour = WARNING if layer in flagged else ACCENT
@@ -215,25 +227,53 @@ def _correlation_circle(
                 "hoverinfo": "text",
             }
         )
-        # Redundant layers point the same way, so their labels must step aside.
-        side = "left" if x >= 0 else "right"
-        taken = [
-            earlier["y"]
-            for earlier in labels
-            if abs(earlier["x"] - x) < 0.7 and earlier["xanchor"] == side
-        ]
-        places = (y + 0.09 * step for step in (0, 1, -1, 2, -2, 3, -3))
-        free = [at for at in places if all(abs(at - other) > 0.085 for other in taken)]
-        if free and len(labels) < _MOST_LABELS:
-            label = {"text": literal(names[layer], 16), "x": x, "y": free[0], "xanchor": side}
-            labels.append(label | {"showarrow": False, "font": {"color": colour, "size": 11}})
+    labels = _arrow_labels(names, tips, np.argsort(-cos2)[:_MOST_LABELS].tolist(), flagged)
     ring = {"type": "circle", "x0": -1, "y0": -1, "x1": 1, "y1": 1}
-    frame = {"zeroline": True, "zerolinecolor": "#d5dae0", "showgrid": False, "dtick": 0.5}
+    frame = {
+        "zeroline": True,
+        "zerolinecolor": "#d5dae0",
+        "showgrid": False,
+        "tickvals": [-1, 0, 1],
+    }
     layout = {
-        "xaxis": axis(components.title(0), range=[-1.55, 1.55], **frame),
-        "yaxis": axis(components.title(1), range=[-1.2, 1.2], scaleanchor="x", **frame),
+        "xaxis": axis(components.title(0), range=[-2, 2], constrain="domain", **frame),
+        "yaxis": axis(
+            components.title(1), range=[-1.3, 1.3], scaleanchor="x", constrain="domain", **frame
+        ),
         "shapes": [ring | {"line": {"color": GREY, "width": 1}}],
         "annotations": labels,
     }
     size = (HALF, 420) if len(names) <= _FEW_LAYERS else (WIDTH, 500)
-    return Chart("circle", traces, layout, *size, "Correlation circle")
+    return Chart("circle", traces, layout, *size, "Correlation circle", extras={"shape": 0.65})
+
+
+def _arrow_labels(
+    names: Sequence[str], tips: Floats, layers: Sequence[int], flagged: Sequence[int]
+) -> list[Plotly]:
+    """Names outside the circle, in the order of their arrows, each with a line to its own tip."""
+    directions = tips / np.hypot(*tips.T).clip(1e-9)[:, None]
+    labels = []
+    for side, anchor in ((1, "left"), (-1, "right")):
+        own = [layer for layer in layers if (tips[layer, 0] >= 0) == (side > 0)]
+        own.sort(key=lambda layer: directions[layer, 1])
+        heights = _spread_out(_LABEL_RING * directions[own, 1])
+        for layer, y in zip(own, heights.tolist(), strict=True):
+            x = side * max(_LABEL_RING**2 - y**2, 0.04) ** 0.5
+            colour = WARNING if layer in flagged else ACCENT
+            tip = dict(zip("xy", series(tips[layer], 3), strict=True))
+            place = {"ax": round(x, 3), "ay": round(y, 3), "axref": "x", "ayref": "y"}
+            line = {"arrowhead": 0, "arrowwidth": 0.6, "arrowcolor": GREY, "xanchor": anchor}
+            text = {"text": literal(names[layer], 16), "font": {"color": colour, "size": 11}}
+            labels.append(tip | place | line | text)
+    return labels
+
+
+def _spread_out(heights: Floats) -> Floats:
+    """Return rising heights, moved until they are a label apart and within the chart."""
+    steps = _LABEL_GAP * np.arange(len(heights))
+    lowest = heights - steps
+    pushed_up, pushed_down = (
+        np.maximum.accumulate(lowest),
+        np.minimum.accumulate(lowest[::-1])[::-1],
+    )
+    return ((pushed_up + pushed_down) / 2).clip(-1.22, 1.22 - steps.max(initial=0)) + steps

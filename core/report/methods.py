@@ -17,6 +17,7 @@ from .content import (
     GREY,
     HALF,
     WARNING,
+    WIDTH,
     Chart,
     HtmlCell,
     HtmlTable,
@@ -91,30 +92,43 @@ def _against_kmeans(model: Model, rivals: Sequence[float], terms: Terms) -> Pass
     scores = model.diagnostics["davies_bouldin"]
     ours = scores["iwkmeans"]
     text = (
-        "The Davies-Bouldin index on unweighted z-scores, where lower is better, was "
-        f"{ours:.3f} for IW k-means++ and {scores['kmeans']:.3f} for the best plain K-means."
+        "By the Davies-Bouldin index on unweighted z-scores, where lower is better, IW k-means++ "
+        f"scores {ours:.3f}."
+    )
+    if rivals:
+        better = sum(round(rival, 3) < round(ours, 3) for rival in rivals)
+        worse = sum(round(rival, 3) > round(ours, 3) for rival in rivals)
+        text += (
+            f" The {len(rivals)} K-means runs from random starts score {min(rivals):.3f} to "
+            f"{max(rivals):.3f}: {better} better, {len(rivals) - better - worse} the same and "
+            f"{worse} worse."
+        )
+    text += (
+        f" Plain K-means scores {scores['kmeans']:.3f}; it keeps the run with the tightest "
+        f"classes, which need not be the best by this index. The index counts every {terms.layer} "
+        "alike, noise too, so it favours K-means."
     )
     if model.context:
-        text += " Both are from before spatial context."
+        text += " The scores are from before spatial context."
     if not rivals:
         return Passage("Against plain K-means", text)
-    beaten = sum(round(rival, 3) > round(ours, 3) for rival in rivals)
-    level = sum(round(rival, 3) == round(ours, 3) for rival in rivals)
-    text += (
-        f" Of {len(rivals)} K-means runs from random starts, it beats {beaten} and equals {level}. "
-        f"This measure counts every {terms.layer} alike, noise too, so it favours K-means."
-    )
     runs = {"x": list(range(1, len(rivals) + 1)), "y": series(sorted(rivals), 4), "mode": "markers"}
     runs |= {"name": "K-means from a random start", "marker": {"color": ACCENT, "size": 8}}
-    line = {"x": [0.5, len(rivals) + 0.5], "y": series([ours, ours], 4), "mode": "lines"}
-    line |= {"name": "IW k-means++", "line": {"color": WARNING}}
+    lines = [
+        {"x": [0.5, len(rivals) + 0.5], "y": series([score, score], 4), "mode": "lines"}
+        | {"name": name, "line": style}
+        for name, score, style in (
+            ("IW k-means++", ours, {"color": WARNING}),
+            ("Plain K-means", scores["kmeans"], {"color": ACCENT, "dash": "dash"}),
+        )
+    ]
     layout = {
         "xaxis": axis("Runs, best first"),
-        "yaxis": axis("Davies-Bouldin", range=[0.9 * min(ours, *rivals), 1.1 * max(ours, *rivals)]),
+        "yaxis": axis("Davies-Bouldin"),
         "showlegend": True,
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
     }
-    return Passage("Against plain K-means", text, [Chart("rivals", [runs, line], layout)])
+    return Passage("Against plain K-means", text, [Chart("rivals", [runs, *lines], layout)])
 
 
 def accuracy_section(model: Model) -> Section:
@@ -199,7 +213,11 @@ def confusion_passage(counts: Integers, names: Sequence[str], noun: str) -> Pass
         known, called = divmod(int(wrong.argmax()), len(names))
         text += f" The commonest mistake is {names[known]} taken for {names[called]}."
     chart = Chart(
-        "confusion", [trace], layout, height=min((200 if slant else 100) + 40 * len(names), 900)
+        "confusion",
+        [trace],
+        layout,
+        height=min((200 if slant else 100) + 40 * len(names), 900),
+        least_width=min(200 + 36 * len(names), WIDTH),
     )
     return Passage("Confusion matrix", text, [chart])
 

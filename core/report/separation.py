@@ -1,4 +1,4 @@
-"""How well the classes are separated, and the search for their number."""
+"""How well the classes are separated."""
 
 from __future__ import annotations
 
@@ -11,17 +11,11 @@ from ..model.classes import hex_colour
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..prototypes import group_members
-from ..validity.choose_k import INDICES, Choice
-from ..wording import number
 from .classes import class_words, telling_layers
 from .content import (
-    ACCENT,
     THIRD,
-    WARNING,
     WIDTH,
     Chart,
-    HtmlCell,
-    HtmlTable,
     Passage,
     Plotly,
     Section,
@@ -41,9 +35,6 @@ _PROFILE_STEPS = 60
 _BINS = 60
 # With fewer complete rows than this share, as in most assay tables, they would not stand for all.
 _MOSTLY_COMPLETE = 0.5
-
-_INDEX_HINTS = {"inertia": "look for the bend", "davies_bouldin": "lower is better"}
-_ORDINALS = ("1st", "2nd", "3rd")
 
 
 def separation_section(
@@ -100,6 +91,11 @@ def _silhouettes(silhouette: Floats, classes: Integers, model: Model, terms: Ter
     )
     if model.domains:
         text += " The score is that of the ground around the cell, not of its own values."
+    if model.certainty and model.fades:
+        text += (
+            f" Colours are palest where the {model.certainty.label.lower()} is 0, and solid from "
+            f"{model.fade.solid_from:g}."
+        )
     height = 360 if len(traces) <= 12 else 600
     return Passage("Silhouette", text, [Chart("silhouettes", traces, layout, height=height)])
 
@@ -221,73 +217,13 @@ def _component_cloud(
     layout = {"scene": scene, "margin": dict.fromkeys("lrtb", 0)}
     text = (
         f"{terms.cell.capitalize()}s along the first three principal components, which hold "
-        f"{components.shares[:3].sum():.0%} of the variance. On screen, drag to rotate."
+        f"{components.shares[:3].sum():.0%} of the variance."
     )
     if sparse:
         text += " A missing value counts as the mean, which draws its point towards the middle."
-    return Passage("Principal components in 3D", text, [Chart("pca", [trace], layout, WIDTH, 480)])
-
-
-def search_section(choice: Choice, of_domains: bool = False) -> Section:
-    """Return the section on the choice of k: the recommendation, and each index against k."""
-    verdict = f"Recommended: {choice.clusters} classes"
-    if not choice.clear:
-        verdict = f"No clear clusters. If classes are needed, use {choice.clusters}"
-    lines = [
-        [
-            HtmlCell(
-                str(candidate.clusters),
-                tone="strong" if candidate.clusters == choice.clusters else "",
-            ),
-            *(
-                _index_cell(choice, index, candidate.clusters, getattr(candidate, index))
-                for index in INDICES
-            ),
-            HtmlCell(f"{candidate.largest_share:.0%}"),
-        ]
-        for candidate in choice.candidates
-    ]
-    reading = (
-        "Orange marks each index's best three, and the dashed line the recommendation. Stability "
-        "is the agreement (adjusted Rand index) between fits to different resamples."
+    return Passage(
+        "Principal components in 3D",
+        text,
+        [Chart("pca", [trace], layout, WIDTH, 480)],
+        hint="Drag to rotate.",
     )
-    if of_domains:
-        reading += (
-            " The indices and the explained variance are those of K-means on the level and "
-            "texture around cells, not on their own values."
-        )
-    return Section(
-        "The number of classes",
-        [
-            Passage(verdict, choice.reason, tone="verdict" if choice.clear else "verdict doubt"),
-            Passage(
-                "Each index against k", reading, [_index_chart(choice, index) for index in INDICES]
-            ),
-            Passage(
-                "Scores", "", [HtmlTable(["k", *INDICES.values(), "Largest class"], lines, "grid")]
-            ),
-        ],
-    )
-
-
-def _index_cell(choice: Choice, index: str, clusters: int, score: float) -> HtmlCell:
-    place = dict(zip(choice.best.get(index, ()), _ORDINALS, strict=False)).get(clusters)
-    return HtmlCell(f"{number(score)} ({place})", tone="best") if place else HtmlCell(number(score))
-
-
-def _index_chart(choice: Choice, index: str) -> Chart:
-    scores = {candidate.clusters: getattr(candidate, index) for candidate in choice.candidates}
-    best = choice.best.get(index, [])[: len(_ORDINALS)]
-    hover = {"hovertemplate": "k = %{x}: %{y}<extra></extra>"}
-    curve = {"x": list(scores), "y": series(list(scores.values()), 5), "mode": "lines+markers"}
-    marks = {"x": best, "y": series([scores[k] for k in best], 5), "mode": "markers+text"}
-    marks |= {"text": _ORDINALS[: len(best)], "textposition": "top center", "cliponaxis": False}
-    marks |= {"marker": {"color": WARNING, "size": 10}, "textfont": {"color": WARNING, "size": 10}}
-    layout = {
-        "xaxis": axis("Number of classes, k", dtick=max(len(scores) // 8, 1), tickangle=0),
-        "yaxis": axis(rangemode="tozero"),
-        "shapes": [rule("x", choice.clusters)],
-    }
-    traces = [curve | hover | {"line": {"color": ACCENT}}, marks | hover]
-    title = f"{INDICES[index]}: {_INDEX_HINTS.get(index, 'higher is better')}"
-    return Chart(index, traces, layout, THIRD, 230, title)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Floats, Integers
@@ -10,74 +13,61 @@ from ..model.classes import VIRIDIS, hex_colour
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..wording import number
-from .classes import are_nodes
-from .content import ACCENT, HALF, WIDTH, Chart, Passage, Plane, Plotly, Section, axis, png, series
-from .data import Terms
+from .classes import are_nodes, layer_unit
+from .content import (
+    ACCENT,
+    HALF,
+    WIDTH,
+    Chart,
+    Passage,
+    Plotly,
+    Section,
+    SmallMap,
+    axis,
+    png,
+    series,
+)
+from .data import Overview, Terms
 
 # The distance between rows of hexagons, in node spacings
 _ROW_SPACING = np.sqrt(3) / 2
 
-_PLANE_PIXELS = 400
-_MOST_PLANES = 100
-# The planes' pictures may take about this many bytes of the page.
+_MOST_PLANES = 30
+# The heatmaps may take about this many bytes of the page.
 _MOST_PLANE_BYTES = 900_000
-_MOST_MARKERS = 2500
+# The pixels between nodes from which each has room for its number
+_NUMBERED_STEP = 19
 # Transforms after which a value no longer stands for one value in field units.
 _ONE_WAY = {"detrend": "residual", "clr": "log-ratio", "ilr": "log-ratio", "angle": ""}
 
 
-def colour_key(model: Model, terms: Terms) -> Passage:
-    """Return the lattice in the classes' colours, with its nodes numbered."""
+def colour_key(model: Model, terms: Terms, linked: bool) -> Passage:
+    """Return the lattice in the classes' colours. It may be `linked` to a map."""
     lattice = _lattice(model)
     colours = np.array([map_class.colour for map_class in model.classes])[model.class_of]
-    nodes = np.arange(len(colours))
-    step = min(
-        36, (WIDTH - 20) / (lattice.columns + 0.5), 760 / (_ROW_SPACING * lattice.rows + 0.3)
+    chart = _honeycomb("key", lattice, colours, WIDTH, 760)
+    x, y = lattice.positions.T
+    chart.extras.update(x=series(x, 5), y=series(y, 5), classes=(model.class_of + 1).tolist())
+    text = (
+        f"Nearby nodes hold similar {terms.cell}s, and have similar colours. Red rises to the "
+        "right, green upwards, and blue with the distance to the neighbouring nodes."
     )
-    # Where numbers would not fit, each row's first is enough to count from.
-    labelled = nodes if step >= 19 else nodes[:: lattice.columns * int(np.ceil(12 / step))]
-    x, y = lattice.positions[labelled].T
-    light = (colours[labelled] @ [0.3, 0.59, 0.11] > 135) | (step < 19)
-    numbers = {
-        "x": series(x, 5),
-        "y": series(y, 5),
-        "mode": "text",
-        "text": [str(node + 1) for node in labelled.tolist()],
-        "textposition": "middle center" if step >= 19 else "middle left",
-        "textfont": {
-            "size": float(np.clip(step / 2.7, 7, 12)),
-            "color": np.where(light, "#000", "#fff").tolist(),
-        },
-        "cliponaxis": False,
-        "hoverinfo": "skip",
-    }
-    hover = (
-        None if are_nodes(model) else [f"class {index + 1}" for index in model.class_of.tolist()]
-    )
-    chart = _honeycomb("key", lattice, colours, hover, step, WIDTH)
-    chart.data.append(numbers)
-    text = "Each node has the colour of the class that it was grouped into."
-    if are_nodes(model):
-        text = (
-            f"Nearby nodes hold similar {terms.cell}s, and have similar colours. Red rises to the "
-            "right, green upwards, and blue with the distance to the neighbouring nodes."
-        )
-    return Passage("Colour key", f"{text} Nodes are numbered from the bottom left.", [chart])
+    if not are_nodes(model):
+        text = "Each node has the colour of the class that it was grouped into."
+        chart.extras.update(values=[f"class {index + 1}" for index in model.class_of], unit="")
+    text += " Nodes are numbered from the bottom left."
+    hint = "Click a node to find it on the map, or the map to find its node." if linked else ""
+    return Passage("Colour key", text, [chart], hint=hint)
 
 
-def lattice_section(model: Model, labelled: LabelledSample, terms: Terms) -> Section:
-    """Return the section with the U-matrix, hits, component planes and training curve."""
+def lattice_section(model: Model, terms: Terms) -> Section:
+    """Return the section with the U-matrix, hits and training curve."""
     lattice, facts = _lattice(model), model.diagnostics
-    step = min(40, (HALF - 90) / (lattice.columns + 0.5), 420 / (_ROW_SPACING * lattice.rows + 0.3))
-    maps = []
-    for name, title in (("u_matrix", "U-matrix"), ("hits", "Hits")):
-        values = np.array(facts[name], float)
-        hover = [
-            number(value) if name == "u_matrix" else f"{value:,.0f}" for value in values.tolist()
-        ]
-        chart = _honeycomb(name, lattice, _shades(values), hover, step, HALF, title)
-        chart.data.append(_colour_bar(values))
-        maps.append(chart)
+    u_matrix, hits = (np.array(facts[name], float) for name in ("u_matrix", "hits"))
+    maps = [
+        _heatmap("u_matrix", "U-matrix", lattice, u_matrix, list(map(number, u_matrix.tolist()))),
+        _heatmap("hits", "Hits", lattice, hits, [f"{count:,.0f}" for count in hits.tolist()]),
+    ]
     curve = facts["training_curve"]
     line = {"x": list(range(1, len(curve) + 1)), "y": series(curve, 4), "line": {"color": ACCENT}}
     epochs = axis("Epoch", dtick=max(len(curve) // 8, 1))
@@ -97,7 +87,6 @@ def lattice_section(model: Model, labelled: LabelledSample, terms: Terms) -> Sec
         f"The lattice of {lattice.columns} × {lattice.rows} nodes",
         [
             Passage("U-matrix and hits", reading, maps),
-            _planes(model, labelled, lattice, terms),
             Passage("Training", errors, [Chart("training", [line], axes, height=240)]),
         ],
     )
@@ -141,24 +130,32 @@ def _shades(values: Floats) -> Integers:
     return np.rint(channels).T.astype(np.uint8)
 
 
-def _colour_bar(values: Floats) -> Plotly:
+def _heatmap(
+    name: str, title: str, lattice: Lattice, values: Floats, texts: list[str], unit: str = ""
+) -> Chart:
+    """The nodes shaded by their `values`. The `texts` label those, in the bar and the tooltip."""
+    chart = _honeycomb(name, lattice, _shades(values), HALF, 420, bar=True)
+    levels = np.linspace(values.min(), values.max(), 3)
+    nodes = list(dict.fromkeys(int(np.abs(values - level).argmin()) for level in levels))
     scale = [[at / (len(VIRIDIS) - 1), hex_colour(colour)] for at, colour in enumerate(VIRIDIS)]
-    marker = {"color": series(np.quantile(values, [0, 1])), "colorscale": scale, "opacity": 0}
-    marker["colorbar"] = {"thickness": 10, "outlinewidth": 0}
-    return {"x": [0, 0], "y": [0, 0], "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+    marker = {"color": series(levels[[0, -1]], 12), "colorscale": scale, "opacity": 0}
+    ticks = {"tickvals": series(values[nodes], 12), "ticktext": [texts[node] for node in nodes]}
+    marker["colorbar"] = {"thickness": 10, "outlinewidth": 0, "x": 1, **ticks}
+    bar = {"x": [0, 0], "y": [0, 0], "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+    extras = chart.extras | {"values": texts, "unit": unit}
+    return replace(chart, data=[*chart.data, bar], title=title, extras=extras)
 
 
 def _honeycomb(
-    name: str,
-    lattice: Lattice,
-    colours: Integers,
-    hover: list[str] | None,
-    step: float,
-    width: int,
-    title: str = "",
+    name: str, lattice: Lattice, colours: Integers, width: int, height: int, bar: bool = False
 ) -> Chart:
-    """Hexagons `step` pixels apart, as a picture under unseen points that answer the pointer."""
+    """Numbered hexagons, as large as fit in so many pixels, with any room for a colour `bar`."""
     (left, bottom), (across, up) = (pair.tolist() for pair in _extent(lattice))
+    margin = {"l": 10, "r": 75 if bar else 10, "t": 10, "b": 10}
+    step = min(32, (width - margin["l"] - margin["r"]) / across, height / up)
+    if step < _NUMBERED_STEP:
+        margin["l"] = 30
+    numbered_width = round(_NUMBERED_STEP * across) + margin["l"] + margin["r"]
     pixels = _pixel_nodes(lattice, min(2 * step * max(across, up), 1100))
     image = {"source": _paint_nodes(pixels, colours), "xref": "x", "yref": "y", "sizing": "stretch"}
     image |= {"x": left, "y": bottom + up, "sizex": across, "sizey": up, "layer": "below"}
@@ -167,15 +164,35 @@ def _honeycomb(
         "images": [image],
         "xaxis": {"range": [left, left + across], **hidden},
         "yaxis": {"range": [bottom, bottom + up], "scaleanchor": "x", **hidden},
-        "margin": dict.fromkeys("lrtb", 10),
+        "margin": margin,
     }
-    traces = []
-    if len(colours) <= _MOST_MARKERS:
-        x, y = lattice.positions.T
-        texts = [f"Node {n + 1}" + (f": {hover[n]}" if hover else "") for n in range(len(colours))]
-        points = {"x": series(x, 4), "y": series(y, 4), "text": texts, "hoverinfo": "text"}
-        traces.append(points | {"mode": "markers", "marker": {"opacity": 0, "color": ACCENT}})
-    return Chart(name, traces, layout, width, max(round(step * up) + 20, 90), title)
+    return Chart(
+        name,
+        [_node_numbers(lattice, colours, step)],
+        layout,
+        width,
+        max(round(step * up) + 20, 90),
+        least_width=numbered_width if step >= _NUMBERED_STEP else 0,
+        extras={"role": "lattice", "shape": up / across},
+    )
+
+
+def _node_numbers(lattice: Lattice, colours: Integers, step: float) -> Plotly:
+    """Where the numbers would not fit, each row's first is enough to count from."""
+    nodes, fits = np.arange(len(colours)), step >= _NUMBERED_STEP
+    labelled = nodes if fits else nodes[:: lattice.columns * int(np.ceil(12 / step))]
+    x, y = lattice.positions[labelled].T
+    light = (colours[labelled] @ [0.3, 0.59, 0.11] > 135) | (not fits)
+    return {
+        "x": series(x if fits else np.full(len(x), -1.0), 5),
+        "y": series(y, 5),
+        "mode": "text",
+        "text": [str(node + 1) for node in labelled.tolist()],
+        "textposition": "middle center" if fits else "middle left",
+        "textfont": {"size": 10, "color": np.where(light, "#000", "#fff").tolist()},
+        "cliponaxis": False,
+        "hoverinfo": "skip",
+    }
 
 
 def node_values(model: Model) -> Floats:
@@ -191,12 +208,14 @@ def node_values(model: Model) -> Floats:
     return spread[:, None] * (inverse @ model.prototypes.T) + scaling.centre[:, None]
 
 
-def _planes(model: Model, labelled: LabelledSample, lattice: Lattice, terms: Terms) -> Passage:
-    table = node_values(model)
+def planes_section(
+    model: Model, labelled: LabelledSample, overview: Overview | None, terms: Terms
+) -> Section:
+    """Return a heatmap of the lattice for each layer, beside the map in the same colours."""
+    lattice, table = _lattice(model), node_values(model)
     if model.domains:  # the values of a node with no cells are a regression's, which can overshoot
         taken = table[:, np.array(model.diagnostics["hits"]) > 0]
         table = table.clip(taken.min(axis=1)[:, None], taken.max(axis=1)[:, None])
-    pixels = _pixel_nodes(lattice, _PLANE_PIXELS if len(table) <= 16 else _PLANE_PIXELS / 2)
     one_way = {
         row: _ONE_WAY[step.kind]
         for step in model.transforms.steps
@@ -204,23 +223,42 @@ def _planes(model: Model, labelled: LabelledSample, lattice: Lattice, terms: Ter
         for row in step.rows
     }
     changed = {row for step in model.transforms.steps for row in step.rows} - set(one_way)
-    planes: list[Plane] = []
-    for row, values in enumerate(table[:_MOST_PLANES]):
-        if sum(len(plane.picture) for plane in planes) > _MOST_PLANE_BYTES:
-            break
-        ends = np.array([values.min(), values.max()])
-        if row in changed and (present := np.isfinite(labelled.values[row])).any():
-            pairs = (
-                np.sort(stage[row, present]) for stage in (labelled.transformed, labelled.values)
-            )
-            ends = np.interp(ends, *pairs)
-        low, high = (number(end, min(ends[1] - ends[0], abs(end))) for end in ends.tolist())
-        title = labelled.names[row] + (f" ({one_way[row]})" if one_way.get(row) else "")
-        ramp = ", ".join(map(hex_colour, VIRIDIS))
-        planes.append(Plane(title, _paint_nodes(pixels, _shades(values)), ramp, low, high))
+    exhibits: list[Chart | SmallMap] = []
+    shown = size = 0
+    while shown < min(len(table), _MOST_PLANES) and size < _MOST_PLANE_BYTES:
+        row, values = shown, table[shown]
+        title, unit = labelled.names[row], ""
+        if one_way.get(row):
+            title += f" ({one_way[row]})"
+        elif row < len(model.layers) and row not in one_way:
+            title, unit = model.labels[row], layer_unit(model, row)
+        in_units = _in_field_units(values, labelled, row) if row in changed else values
+        spread = float(np.ptp(in_units))
+        texts = [number(value, min(spread, abs(value))) for value in in_units.tolist()]
+        chart = _heatmap(f"plane-{row}", title, lattice, values, texts, unit)
+        exhibits.append(chart)
+        if overview and are_nodes(model):
+            colours = [hex_colour(shade) for shade in _shades(values)]
+            exhibits.append(SmallMap(f"{title} on the map", colours, HALF, max(chart.height, 240)))
+        shown += 1
+        size += len(json.dumps([chart.data, chart.layout, chart.extras])) + 8 * len(values)
     layers = f"{terms.layer.capitalize()}s"
-    shown = f"The mean of each node's {terms.cell}s" if model.domains else "Each node's value"
-    text = f"{shown} in each {terms.layer}. {layers} that look alike vary together."
-    if len(planes) < len(table):
-        text += f" The first {len(planes)} of {len(table)} are shown."
-    return Passage(f"{layers} on the lattice", text, planes)
+    text = (
+        f"Each value is the mean of the node's {terms.cell}s"
+        if model.domains
+        else "Each value is the node's prototype, which training smooths towards its neighbours"
+    )
+    text += f", and not the median of the tables. {layers} that look alike vary together."
+    if shown < len(table):
+        text += f" The first {shown} of {len(table)} are shown."
+    hint = "Click a node or a place to find it in every picture." if overview else ""
+    return Section(f"{layers} on the lattice", [Passage("", text, exhibits, hint=hint)])
+
+
+def _in_field_units(values: Floats, labelled: LabelledSample, row: int) -> Floats:
+    """Undo a layer's transforms, which keep its values in order, by the sample's pairs."""
+    present = np.isfinite(labelled.values[row])
+    if not present.any():
+        return values
+    transformed, given = (np.sort(s[row, present]) for s in (labelled.transformed, labelled.values))
+    return np.interp(values, transformed, given)

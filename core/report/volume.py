@@ -9,12 +9,12 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..lengths import KM_PER_DEGREE, length_unit_name, round_below, squeeze_at
-from ..mesh import Mesh
+from ..mesh import Mesh, cell_at
 from ..model.classes import hex_colour
 from ..model.model import Model
-from ..wording import tick_label
-from .classes import are_nodes, class_words
-from .content import Chart, Passage, Plotly, axis, literal, series
+from ..wording import percent, tick_label
+from .classes import are_nodes, class_name, class_words
+from .content import Chart, Passage, Plotly, axis, literal, packed, series
 from .data import VolumeView
 
 # A browser with no graphics card still turns this many. They also bound the size of the page.
@@ -44,39 +44,56 @@ def solid_view(solid: VolumeView, model: Model) -> Passage:
     mesh, classes = _thin(*whole)
     scene, origin, stretch = _scene(mesh, solid.degrees)
     word = class_words(model)[0]
-    text += (
-        f" On screen, drag to rotate. Click a {word} in the key to switch it off, or double-click "
-        "to see it alone. "
+    hint = (
+        f"Drag to rotate, and point for the depth. Click a {word} in the key to switch it off, or "
+        "double-click to see it alone."
     )
     if stretch > 1:
-        text += f"The vertical is exaggerated {stretch:,g} times."
+        text += f" The vertical is exaggerated {stretch:,g} times."
     else:
-        text += "There is no vertical exaggeration."
+        text += " There is no vertical exaggeration."
     if mesh.shape != whole[0].shape:
         text += f" The view is thinned from {whole[0]} to {mesh}, so small bodies may be missing."
-    # page.solid.js makes the faces, which as text would be many times the size of these runs.
-    flat = classes.ravel()
-    starts = np.flatnonzero(np.diff(flat, prepend=-1))
+    # page.solid.js makes the faces, which as text would be many times the size of the cells.
     frame = mesh.matrix
     frame[:, 2] -= origin
     cells = {
         "edges": [series(edges, 12) for edges in mesh.edges],
         "frame": frame.tolist(),
-        "classes": flat[starts].tolist(),
-        "runs": np.diff(starts, append=flat.size).tolist(),
+        "role": "solid",
+        "classes": packed(classes.astype(model.class_type)),
+        "ground": packed(_ground_over(mesh, solid)),
+        "unit": literal(length_unit(mesh)),
+        "elevations": mesh.vertical == "elevation",
         "corner": _near_corner(mesh),
         "colours": ["", *(hex_colour(map_class.colour) for map_class in model.classes)],
     }
     key = {"x": 1, "y": 1, "itemsizing": "constant", "font": {"size": 11}}
     if len(model.classes) <= 12 and not are_nodes(model):  # long names would squeeze the view
         key |= {"orientation": "h", "x": 0, "y": 0, "yanchor": "top"}
-    layout: Plotly = {"scene": scene, "margin": {"l": 0, "r": 0, "t": 28, "b": 0}, "meta": cells}
+    layout: Plotly = {"scene": scene, "margin": {"l": 0, "r": 0, "t": 28, "b": 0}}
     layout |= {"showlegend": True, "legend": key}
-    return Passage("", text, [Chart("solid", _body_traces(model, classes), layout, height=600)])
+    chart = Chart("solid", _body_traces(model, classes), layout, height=600, extras=cells)
+    return Passage("", text, [chart], hint=hint)
+
+
+def _ground_over(mesh: Mesh, solid: VolumeView) -> Floats:
+    """The ground over the middle of each column of a mesh that was cut from the solid's."""
+    whole = solid.mesh
+    rows, columns = (
+        cell_at(edges, centres)
+        for edges, centres in zip(whole.edges[1:], mesh.centres[1:], strict=True)
+    )
+    ground = np.broadcast_to(solid.ground, whole.shape[1:])[np.ix_(rows, columns)]
+    step = round_below(np.abs(np.diff(whole.levels)).min() / 10)  # so that it compresses
+    return (np.round(ground / step) * step).astype(np.float32)
 
 
 def depth_shares(solid: VolumeView, model: Model) -> Passage:
-    """Return the chart of each class's share of the volume against depth."""
+    """Return the chart of each class's share of the volume against depth.
+
+    Each class has a column and a scale of its own, or the background would hide the others.
+    """
     totals = solid.volumes.sum(axis=1)
     if not totals.any():
         return Passage("", "")
@@ -88,27 +105,34 @@ def depth_shares(solid: VolumeView, model: Model) -> Passage:
     shares = 100 * volumes / np.maximum(volumes.sum(axis=1, keepdims=True), 1e-300)
     edges = solid.depths[[*starts, last + 1]]
     place = {"y": series((edges[:-1] + edges[1:]) / 2, 6), "width": series(np.diff(edges), 6)}
-    bars = [
-        {"type": "bar", "orientation": "h", "x": series(share, 4), **place}
-        | {
-            "name": _class_label(model, number),
-            "marker": {"color": hex_colour(map_class.colour), "line": {"width": 0}},
-        }
-        | {"hovertemplate": "%{x:.1f}%", "hoverlabel": {"namelength": -1}}
-        for number, (map_class, share) in enumerate(zip(model.classes, shares.T, strict=True), 1)
-        if share.any()
-    ]
+    present = np.flatnonzero(shares.any(axis=0)).tolist()
+    bars, labels = [], []
+    for column, index in enumerate(present):
+        share = shares[:, index]
+        widths = 0.9 * share / share.max()
+        colour = hex_colour(model.classes[index].colour)
+        bars.append(
+            {"type": "bar", "orientation": "h", **place, "name": _class_label(model, index + 1)}
+            | {"x": series(widths, 2), "base": series(column - widths / 2, 5)}
+            | {"marker": {"color": colour, "line": {"width": 0}}, "customdata": series(share, 3)}
+            | {"hovertemplate": "%{customdata}%", "hoverlabel": {"namelength": -1}}
+        )
+        widest = f"<br>{literal(percent(share.max() / 100))}" if len(present) <= 16 else ""
+        labels.append(f"<b>{index + 1}</b>{widest}")
+    every = math.ceil(len(present) / 30)
+    names = {"tickvals": list(range(len(present)))[::every], "ticktext": labels[::every]}
+    word = class_words(model)[0]
     down = f"Depth ({literal(length_unit(solid.mesh))})"
     ticks = {"tick0": 0, "dtick": round_below(float(np.ptp(edges)) / 4), "tickformat": ",~f"}
     layout = {
-        "barmode": "stack",
-        "xaxis": axis("Share of the volume at that depth", range=[0, 100], ticksuffix="%"),
+        "barmode": "overlay",
+        "xaxis": axis(word.capitalize(), range=[-0.5, len(present) - 0.5], tickangle=0, **names),
         "yaxis": axis(down, range=series(edges[[-1, 0]]), **ticks),
-        "showlegend": len(bars) <= 16,
-        "legend": {"traceorder": "normal", "font": {"size": 11}},
     }
     text = (
-        f"Depth is below {_SURFACES[solid.mesh.vertical]}. Classes that only replace one another "
+        f"Each {word} is widest at the depth where it has its greatest share of the rock"
+        + (", which is given under it. " if len(present) <= 16 else ". ")
+        + f"Depth is below {_SURFACES[solid.mesh.vertical]}. Classes that only replace one another "
         "downwards, like the layers of a cake, may show a trend with depth, not different rocks."
     )
     return Passage("Share against depth", text, [Chart("depths", bars, layout, height=380)])
@@ -164,7 +188,7 @@ def _body_traces(model: Model, classes: Integers) -> list[Plotly]:
     present = np.unique(classes[classes > 0]).tolist()
     size = math.ceil(len(present) / _MOST_SWITCHES) or 1
     light = {"ambient": 0.72, "diffuse": 0.4, "specular": 0, "fresnel": 0}
-    style = {"type": "mesh3d", "flatshading": True, "showlegend": True, "hoverinfo": "name"}
+    style = {"type": "mesh3d", "flatshading": True, "showlegend": True, "hoverinfo": "name+text"}
     style |= {"lighting": light | {"facenormalsepsilon": 0, "vertexnormalsepsilon": 0}}
     style |= {"hoverlabel": {"namelength": -1}}
     return [
@@ -182,7 +206,7 @@ def _body_traces(model: Model, classes: Integers) -> list[Plotly]:
 def _class_label(model: Model, number: int) -> str:
     if are_nodes(model):
         return f"Node {number}"
-    return f"{number} · {literal(model.classes[number - 1].character, 44)}"
+    return literal(class_name(model, number), 48)
 
 
 def _scene(mesh: Mesh, degrees: bool) -> tuple[Plotly, Floats, float]:

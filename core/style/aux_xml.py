@@ -65,6 +65,8 @@ def classes_aux_xml(
     holds the `band_statistics` of each band.
     """
     root = Element("PAMDataset")
+    if legend.fading:
+        SubElement(SubElement(root, "Metadata"), "MDI", key="FADE").text = legend.fading
     band = SubElement(root, "PAMRasterBand", band="1")
     for number, band_values in enumerate(bands, 1):
         parent = band if number == 1 else SubElement(root, "PAMRasterBand", band=str(number))
@@ -161,6 +163,14 @@ def read_attributes(path: Path) -> Table:
     except (OSError, ValueError):
         return Table((), ())
     return Table(columns, rows)
+
+
+def read_fading(files: Sequence[str]) -> str:
+    """Return the `Legend.fading` in the sidecar of the raster in `files`, or "" if it has none."""
+    try:
+        return read_xml(aux_xml_path(files[0])).findtext("Metadata/MDI[@key='FADE']", "")
+    except (IndexError, OSError, ValueError):
+        return ""
 
 
 def read_classes(path: Path) -> tuple[tuple[str, ...], tuple[MapClass, ...]]:

@@ -24,6 +24,7 @@ from ..formats.units import column_unit, ratio_unit
 from ..limits import MAX_LAYERS
 from ..names import find_field, matching_fields
 from ..redaction import file_name, is_address
+from ..wording import counted
 from .limits import FieldLimits
 from .values import holds_only_text, numbers, usual_marks
 
@@ -88,7 +89,8 @@ def read_file_records(table: TableFile, feedback: Feedback) -> Records:
     path, headings = table.path, table.layout.names
     if not any(headings):
         raise InputError(
-            f'"{path.name}" has no headings that fit its {len(headings)} column(s). Give each one '
+            f'"{path.name}" has no headings that fit its {counted(len(headings), "column")}. '
+            "Give each one "
             "name in the first row, in words and not numbers alone, and quote any with a space."
         )
     columns = {

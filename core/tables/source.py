@@ -31,7 +31,7 @@ from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
 from ..settings import Settings, setting
 from ..threads import Workers
-from ..wording import quoted
+from ..wording import counted, quoted
 from .default_fields import class_twins, measured_fields
 from .groups import find_group_field, group_numbers
 from .limits import FieldLimits, stored_limits
@@ -143,6 +143,11 @@ class TableDataset(Dataset):
         records, class_field = self.training.records, self.training.class_field
         same, group_field = records is self.records, self.training.group_column
         return labels_from_table(records, class_field, source, feedback, same, group_field)
+
+    def training_record(self) -> dict[str, str]:
+        if self.training is None:
+            return {}
+        return {"training": self.training.records.name, "class_field": self.training.class_field}
 
 
 class OpenTable(OpenDataset["TableSource"]):
@@ -375,9 +380,10 @@ def labels_from_rows(
     Duplicates share a group, so that a row is never tested against its own copy.
     """
     usable = _usable_rows(codes, samples)
-    if few := np.count_nonzero((codes >= 0) & ~usable):
+    if few := int(np.count_nonzero((codes >= 0) & ~usable)):
         feedback.note(
-            f"Left out {few:,} training rows, which have fewer than {samples.least} value(s)."
+            f"Left out {counted(few, 'training row')} with fewer than "
+            f"{counted(samples.least, 'value')}."
         )
     values, classes = samples.values[:, usable], codes[usable]
     # NaN never equals itself, and no value is infinite.

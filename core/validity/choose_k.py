@@ -159,6 +159,14 @@ class Choice:
             candidate for candidate in self.candidates if candidate.clusters == self.clusters
         )
 
+    def shortlist(self, most: int) -> list[int]:
+        """Return the numbers most worth comparing with the recommended one, and it, in order."""
+        tried = [each.clusters for each in self.candidates]
+        even = [each.clusters for each in self.candidates if each.balanced]
+        ranked = [self.clusters, *self.best["silhouette"][:1], *even[:1], self.clusters + 2]
+        ranked += [best[0] for best in self.best.values() if best]
+        return sorted([number for number in dict.fromkeys(ranked) if number in tried][:most])
+
     def log(self, feedback: Feedback) -> None:
         """Log every candidate's indices, the best by each index, and the recommendation."""
         for row in self.candidates:
@@ -169,7 +177,7 @@ class Choice:
                 + ("" if row.icl is None else f", completed likelihood {row.icl:.3f}")
             )
         best = (f"{INDICES[i]} {', '.join(map(str, ks))}" for i, ks in self.best.items() if ks)
-        feedback.note(f"Best k by each index: {'; '.join(best)}.")
+        feedback.table_row(f"Best k by each index: {'; '.join(best)}.")
         feedback.note(self.reason)
 
 

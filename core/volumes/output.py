@@ -149,7 +149,12 @@ class VolumeOutput(Writer):
         first, last = used[0], used[-1] + 1
         degrees = bool(volume.mesh.crs) and self._driver.crs_unit(volume.mesh.crs).angular
         solid = VolumeView(
-            volume.mesh, classes, edges[first : last + 1], sums[first:last, 1:], degrees
+            volume.mesh,
+            classes,
+            edges[first : last + 1],
+            sums[first:last, 1:],
+            degrees,
+            volume.ground,
         )
         return replace(report, solid=solid)
 

@@ -102,7 +102,7 @@ def test_uniform_units_are_exact():
 
 def test_the_ends_of_long_units_are_solid_and_distance_is_mahalanobis(fitted):
     assert np.mean(fitted.opacity == 255) > 0.98
-    assert "probability margin" in fitted.model.heading
+    assert "probability margin" in fitted.model.fading
     assert np.mean(fitted.distance**2) == pytest.approx(3, rel=0.05)
 
 

@@ -239,7 +239,7 @@ def test_rasters_get_styled_confidence_and_characters(tmp_path, driver):
     entries = ElementTree.parse(tmp_path / "characters.qml").iter("paletteEntry")
     rows = {each.get("value"): each.get("label").split(" · ")[0] for each in entries}
     assert rows == {"1": "none", "2": "A", "3": "B", "5": "C"}
-    assert "confidence" in result.model.heading
+    assert "confidence" in result.model.fading
     assert "characters" not in RasterDataset.output_names(Gmm)
     run = Run(Outputs({"silhouette": tmp_path / "silhouette.tif"}))
     with pytest.raises(OutputError, match="model has no silhouette, which needs K-means"), run:

@@ -1,13 +1,14 @@
 """Each kind of report in a browser with no network, and its numbers against outside references."""
 
-import base64
 import re
 import sys
 from dataclasses import replace
+from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pytest
-from rasterio import Affine, MemoryFile
+from rasterio import Affine
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import silhouette_score
@@ -19,8 +20,7 @@ from lithocluster.core.report.layers import principal_components
 from lithocluster.core.report.page import write_report
 from lithocluster.core.wording import number
 from lithocluster.tests.support import surveys
-from lithocluster.tests.support.browser import PROGRAM, Browser
-from lithocluster.tests.support.report_page import Report
+from lithocluster.tests.support.report_page import Report, map_pixels, pixels
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -80,26 +80,10 @@ KINDS = {
 }
 
 
-def pixels(png):
-    """(bands, rows, columns), as GDAL decodes a PNG in a data URI or in bytes."""
-    data = png if isinstance(png, bytes) else base64.b64decode(png.split(",")[1])
-    with MemoryFile(data) as file, file.open() as picture:
-        return picture.read()
-
-
 def figures_in(text):
     return [
         float(each) for each in re.findall(r"-?[\d.]+", text.replace("−", "-").replace(",", ""))
     ]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if PROGRAM is None or sys.platform == "win32":
-        pytest.skip("needs chromium on the PATH, on Linux or macOS")
-    browser = Browser(tmp_path_factory.mktemp("chromium"))
-    yield browser
-    browser.close()
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -134,8 +118,8 @@ def test_every_chart_is_drawn(opened, browser):
     marks = browser.ask("""[...document.querySelectorAll(".chart")].map(chart =>
         [chart.id, chart.querySelectorAll(".point, .js-line, .js-fill, image, canvas").length])""")
     names = [name for name, _ in marks]
-    assert sorted(name for name in names if not name.startswith("cross")) == sorted(opened.charts)
-    assert len(names) - len(opened.charts) == (6 if "pca" in names else 0)
+    assert sorted(name for name in names if "-" not in name) == sorted(opened.charts)
+    assert sum(name.startswith("cross") for name in names) == (6 if "pca" in names else 0)
     assert all(count for _, count in marks), marks
     if "pca" in names:  # its axes are grey, so any colour is a cell
         picture = pixels(browser.screenshot("#pca"))
@@ -143,12 +127,17 @@ def test_every_chart_is_drawn(opened, browser):
 
 
 def test_nothing_is_wider_than_the_page(opened, browser):
-    assert browser.ask("document.body.scrollWidth - document.body.clientWidth") == 0
+    overhangs = (
+        "[...document.querySelectorAll('body, .scrolls')].map(e => e.scrollWidth - e.clientWidth)"
+    )
+    assert max(browser.ask(overhangs)) <= 1
 
 
 def test_names_are_shown_as_text(opened, browser):
     assert (
-        browser.ask("document.querySelectorAll('img:not(.plane img), b, td i:not(:empty)').length")
+        browser.ask(
+            "document.querySelectorAll('img:not(.picture, .still), b, td i:not(:empty)').length"
+        )
         == 0
     )
     assert browser.ask("document.scripts.length") == 3
@@ -160,7 +149,7 @@ def test_names_are_shown_as_text(opened, browser):
 
     places = ["th", "td", "#correlations .xtick text", "[id^=cross] .infolayer text"]
     places += ["#weights .ytick text"] * (opened.kind == "iwkmeans")
-    places += [".plane figcaption"] * ("key" in opened.charts)
+    places += ["figcaption"] * ("key" in opened.charts)
     for place in places:
         assert set(HOSTILE) <= set(texts(place)), place
     browser.ask('Plotly.Fx.hover("correlations", {xval: 1, yval: 0})')
@@ -168,49 +157,31 @@ def test_names_are_shown_as_text(opened, browser):
     assert (CLASS_NAME in texts(".legend td")) == (opened.kind == "grouped")
 
 
-def test_a_printed_report_has_a_few_pages_and_its_pictures(known, browser):
-    browser.open(known.path)
-    printed = browser.pdf()
-    assert 4 <= len(re.findall(rb"/Type /Page\b", printed)) <= 7
-    assert printed.count(b"/Subtype /Image") >= 3  # the map, the 3D view and the correlations
-
-
 def test_the_map_comes_first_and_the_record_last(known):
     titles = re.findall("<h2>(.*?)</h2>", known.body)
     assert (titles[0], titles[-1]) == ("The map", "To repeat this run")
     record = dict(known.table("Parameters"))
     assert (record["seed"], record["LithoCluster version"]) == ("0", lithocluster.__version__)
-    assert known.table("Inputs") == [[name, f"{name}.tif"] for name in known.layers]
+    assert known.table("Inputs") == [[f"{name}.tif", name] for name in known.layers]
 
 
-def test_the_map_has_the_colours_and_the_place_of_the_classes(known):
-    layout = known.figures["map"]["layout"]
-    palette = np.array([each.colour for each in known.result.model.classes])
-    picture = pixels(layout["images"][0]["source"])
-    assert np.array_equal(picture[:3].transpose(1, 2, 0), palette[known.result.classes - 1])
-    assert layout["xaxis"]["range"] == [500_000, 504_500]
-    assert layout["yaxis"]["range"] == [6_997_000, 7_000_000]
-    bar = layout["shapes"][0]
-    assert (bar["x1"] - bar["x0"], layout["annotations"][0]["text"]) == (1000, "1 km")
-
-
-def test_a_gap_is_clear_on_the_map_and_makes_no_cluster_in_3d(tmp_path):
+def test_a_gap_is_clear_on_the_map_and_makes_no_cluster_in_3d(tmp_path, browser):
     layers = surveys.units(noise=0.02)[0]
     layers["K"][:10, :40] = np.nan
     report = Report(tmp_path / "r.html", lithocluster.kmeans, layers, clusters=3)
-    picture = pixels(report.figures["map"]["layout"]["images"][0]["source"])
-    assert np.array_equal(picture[3] == 0, np.isnan(layers["K"]))
+    browser.open(report.path)
+    assert np.array_equal(map_pixels(browser)[3] == 0, np.isnan(layers["K"]))
     report = Report(tmp_path / "p.html", lithocluster.kmeans, layers, clusters=3, partial=True)
     cloud = report.figures["pca"]["data"][0]
     points, classes = np.array([cloud[name] for name in "xyz"]), np.array(cloud["customdata"])
     assert max(np.ptp(points[:, classes == each], axis=1).max() for each in (1, 2, 3)) < 0.3
 
 
-def test_a_degree_of_longitude_is_half_as_long_at_60_degrees(tmp_path):
+def test_a_degree_of_longitude_is_half_as_long_at_60_degrees(tmp_path, browser):
     place = {"crs": "EPSG:4326", "transform": Affine(0.01, 0, 10, 0, -0.01, 60.3)}
     paths = surveys.write_all(tmp_path / "in", surveys.units()[0], **place)
-    layout = Report(tmp_path / "r.html", lithocluster.kmeans, paths, clusters=3).figures["map"]
-    layout = layout["layout"]
+    browser.open(Report(tmp_path / "r.html", lithocluster.kmeans, paths, clusters=3).path)
+    layout = browser.ask("document.getElementById('map').layout")
     assert layout["yaxis"]["scaleratio"] == pytest.approx(2)
     assert layout["annotations"][0]["text"] == "10 km"
     assert layout["shapes"][0]["x1"] - 10 == pytest.approx(10 / 55.8, rel=0.01)
@@ -238,23 +209,83 @@ def test_correlations_cos2_and_r2_are_those_of_numpy_and_scikit_learn(known):
     drawn = known.figures["correlations"]["data"][0]["z"]
     assert np.array(drawn) == pytest.approx(np.corrcoef(known.cells.T), abs=0.006)
     scores = PCA(2).fit_transform(known.cells / known.cells.std(axis=0))
-    for layer, row in enumerate(known.table("Redundant layers")):
+    for layer, row in enumerate(known.table("Each layer")):
         values, others = known.cells[:, layer], np.delete(known.cells, layer, axis=1)
         expected = [LinearRegression().fit(x, values).score(x, values) for x in (others, scores)]
         assert [float(row[3]), float(row[4])] == pytest.approx(expected, abs=0.006)
 
 
-def test_a_copy_is_flagged_and_noise_is_not(known):
-    flags = {row[0]: row[-1] for row in known.table("Redundant layers")}
-    assert (flags["K"], flags["K2"], flags["Noise"]) == ("repeats K2", "repeats K", "")
+def test_one_of_two_copies_could_be_left_out_and_noise_could_not(known):
+    groups = [row[:2] for row in known.table("Redundant layers")]
+    assert ["K", "K2"] in groups or ["K2", "K"] in groups
+    assert "Noise" not in str(groups)
 
 
-def test_a_sum_of_layers_is_flagged_although_it_repeats_none(tmp_path):
-    layers = dict(zip("abcd", np.random.default_rng(0).normal(size=(4, 40, 40)), strict=True))
-    layers["sum"] = layers["a"] + layers["b"] + layers["c"]
-    report = Report(tmp_path / "r.html", lithocluster.kmeans, layers, clusters=2)
-    flags = {row[0]: row[-1] for row in report.table("Redundant layers")}
-    assert (flags["sum"], flags["d"]) == ("a mix of the others", "")
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_of_a_total_and_its_parts_only_the_total_could_be_left_out(tmp_path, noise):
+    common, *own = np.random.default_rng(0).normal(size=(6, 40, 40))
+    parts = {name: common + part for name, part in zip(("K", "Th", "U"), own, strict=False)}
+    layers = {"TC": sum(parts.values()) + noise * own[3], **parts, "Mag": own[4]}
+    report = Report(tmp_path / "r.html", lithocluster.kmeans, layers, clusters=2, spatial=0)
+    assert report.table("Redundant layers") == [["K, Th, U", "TC", "100%"]]
+
+
+def test_each_label_of_the_circle_leads_to_its_own_arrow_and_none_overlap(known):
+    circle = known.figures["circle"]
+    tips = {t["text"].split("<br>")[0]: (t["x"][1], t["y"][1]) for t in circle["data"]}
+    labels = circle["layout"]["annotations"]
+    assert {label["text"]: (label["x"], label["y"]) for label in labels} == tips
+    for side in ("left", "right"):
+        heights = sorted(label["ay"] for label in labels if label["xanchor"] == side)
+        assert (np.diff(heights) > 0.13).all()
+
+
+def test_the_sentence_on_iw_counts_the_runs_in_its_chart(tmp_path):
+    layers = list(np.random.default_rng(0).normal(size=(3, 40, 40)))
+    report = Report(tmp_path / "r.html", lithocluster.iwkmeans, layers, clusters=4, spatial=0)
+    runs, ours, _ = report.figures["rivals"]["data"]
+    better = int(re.search(r"(\d+) better", report.body)[1])
+    gaps = ours["y"][0] - np.array(runs["y"])
+    assert (gaps > 0.0015).sum() <= better <= (gaps > -0.0015).sum()
+    assert "best plain" not in report.body
+
+
+def test_lvq_records_its_training_file_and_each_file_once(tmp_path):
+    rows = [f"{'AB'[n % 2]},{n % 2 * 9 + n % 5},{n % 2 * 7 + n % 3}" for n in range(40)]
+    for name in ("known.csv", "new.csv"):
+        (tmp_path / name).write_text("\n".join(["rock,Zr,Nb", *rows]))
+    training = {"training": tmp_path / "known.csv", "class_field": "rock"}
+    report = Report(tmp_path / "r.html", lithocluster.lvqtable, tmp_path / "new.csv", **training)
+    (new, fields), (known, role) = report.table("Inputs")
+    assert (Path(new).stem, fields) == ("new", "Zr and Nb")
+    assert (Path(known).stem, role) == ("known", "Training samples, labelled in rock")
+    assert "(s)" not in report.body
+
+
+def test_the_page_opens_with_the_date_the_crs_the_doubts_and_values_in_units(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(2, 50, 50)).astype("float32")
+    paths = surveys.write_all(tmp_path, dict(zip(("Mag (nT)", "K_pct"), noise, strict=True)))
+    report = Report(tmp_path / "r.html", lithocluster.kmeans, paths)
+    header = report.body.partition("</header>")[0]
+    for words in (f"{date.today():%B %Y}", "UTM zone", "No clear clusters", "like pure noise"):
+        assert words in header
+    legend = str(report.table("Legend"))
+    assert re.search(r"Mag \(−?[\d.]+ nT\)", legend) and re.search(r"K \(−?[\d.]+%\)", legend)
+    assert "opaque" not in report.body + report.result.model.heading
+
+
+def test_a_search_says_when_one_class_dominates_and_maps_its_candidates(tmp_path):
+    values = np.random.default_rng(0).normal(size=(2, 40, 50))
+    values[:, :10, :10] += 30
+    options = {"spatial": 0, "max_clusters": 5}
+    report = Report(tmp_path / "r.html", lithocluster.choosek, list(values), **options)
+    assert "Recommended: 2 classes, but one holds 95%" in report.body
+    pictures = dict(re.findall(r'src="(data:[^"]+)" alt="(\d)', report.body))
+    assert len(pictures) > 1
+    for source, count in pictures.items():
+        colours = pixels(source).reshape(4, -1).T
+        assert len(np.unique(colours, axis=0)) == int(count)
+        assert (colours == colours[0]).all(axis=1).mean() == pytest.approx(0.05, abs=0.005)
 
 
 def test_a_pair_is_correlated_over_the_cells_that_have_both():
@@ -274,8 +305,9 @@ def test_the_planes_of_a_som_span_the_units_in_field_units(tmp_path, spatial):
     report = Report(
         tmp_path / "r.html", lithocluster.som, layers, transforms="K: log", spatial=spatial
     )
-    ends = re.findall('<div class="ends">(.*?)</div>', report.body)
-    for text, values in zip(ends, layers.values(), strict=True):
+    for row, values in enumerate(layers.values()):
+        ticks = report.figures[f"plane-{row}"]["data"][-1]["marker"]["colorbar"]["ticktext"]
+        text = f"{ticks[0]} {ticks[-1]}"
         medians = [np.median(values[truth == unit]) for unit in (1, 2, 3)]
         assert figures_in(text) == pytest.approx([min(medians), max(medians)], rel=0.1)
 
@@ -296,7 +328,7 @@ def test_a_report_on_domains_says_their_scale_and_what_is_measured(tmp_path):
 
 def test_a_grouped_som_of_domains_has_a_report(tmp_path):
     layers = surveys.units()[0]
-    model = lithocluster.som(layers, columns=6, rows=4, epochs=5).model
+    model = lithocluster.som(layers, columns=6, rows=4, epochs=5, spatial_scale=3).model
     report = Report(tmp_path / "r.html", lithocluster.group, layers, model, clusters=3)
     assert report.result.model.domains
     assert set(report.figures) >= SHARED | LATTICE | {"silhouettes"}

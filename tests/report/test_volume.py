@@ -1,6 +1,5 @@
 """The report of a 3D result, in a browser with no network."""
 
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +12,7 @@ from lithocluster.core.report.data import ReportData, RunRecord, VolumeView
 from lithocluster.core.report.page import write_report
 from lithocluster.core.report.volume import depth_shares, solid_view
 from lithocluster.tests.support import surveys
-from lithocluster.tests.support.browser import PROGRAM, Browser
-from lithocluster.tests.support.report_page import Report
+from lithocluster.tests.support.report_page import Report, printed_colour
 
 TRACES = "document.getElementById('solid').data"
 # Turned so that its columns run 3 east for every 4 north.
@@ -25,15 +23,6 @@ MESH = Mesh(
     frame=(500_000, 0.6, -0.8, 7_000_000, 0.8, 0.6),
 )
 CLASSES = np.array([[[0] * 4] * 2, [[1, 1, 2, 0], [1, 1, 2, 0]], [[1, 1, 2, 0], [3, 2, 2, 0]]])
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if PROGRAM is None or sys.platform == "win32":
-        pytest.skip("needs chromium on the PATH, on Linux or macOS")
-    browser = Browser(tmp_path_factory.mktemp("chromium"))
-    yield browser
-    browser.close()
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +83,31 @@ def test_the_view_opens_with_the_corner_that_faces_the_camera_cut_away(browser, 
     assert browser.ask(f"{TRACES}.map(each => each.i.length)") == [20, 12, 0]
 
 
+def test_a_class_that_is_shown_alone_is_whole(browser, model, tmp_path):
+    mesh = Mesh(np.array([1.0, 0]), np.array([2.0, 1, 0]), np.array([0.0, 1, 2]))
+    browser.open(page(tmp_path / "r.html", model, solid(mesh, np.array([[[1, 1], [2, 3]]]))))
+    for others, triangles in (("'legendonly'", 12), ("true", 0)):
+        browser.ask(f"Plotly.restyle('solid', 'visible', {others}, [0, 1]).then(() => 0)")
+        assert browser.ask(f"{TRACES}[2].i.length") == triangles
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_the_view_gives_depths_to_the_pointer_and_prints_in_colour(browser, model, tmp_path):
+    mesh = Mesh(np.array([70.0, 40]), np.array([60.0, 0]), np.array([0.0, 60]))
+    buried = replace(solid(mesh, np.ones((1, 1, 1), int)), ground=100.0)
+    browser.open(page(tmp_path / "r.html", model, buried))
+    browser.ask(
+        "window.seen = new Promise(done => document.getElementById('solid').on('plotly_hover', "
+        "() => done(document.querySelector('#solid .hovertext').textContent))), 0"
+    )
+    for across in (0.49, 0.5):
+        browser.point("#solid", across, 0.45)
+    text = browser.ask("Promise.race([seen, new Promise(done => setTimeout(done, 20000, ''))])")
+    assert "Depth 30 to 60 m" in text and "Elevation 70 to 40 m" in text
+    view, depths = printed_colour(browser, tmp_path)
+    assert view > 3000 and depths > 3000
+
+
 def test_ten_million_speckled_cells_of_120_nodes_make_a_page_under_8_mb(tmp_path):
     nodes = lithocluster.som(surveys.units()[0], columns=12, rows=10, epochs=2).model
     mesh = Mesh(-np.arange(101.0), -np.arange(251.0), np.arange(401.0))
@@ -137,7 +151,8 @@ def test_shares_are_of_the_volume_at_each_depth_and_depth_runs_downwards(model):
     (chart,) = depth_shares(
         VolumeView(MESH, CLASSES, np.array([0, 10, 30, 70]), volumes), model
     ).exhibits
-    assert [bar["x"] for bar in chart.data] == [[75, 0], [25, 50], [0, 50]]
+    assert [max(bar["x"]) for bar in chart.data] == [0.9] * 3  # however small the class
+    assert [bar["customdata"] for bar in chart.data] == [[75, 0], [25, 50], [0, 50]]
     assert (chart.data[0]["y"], chart.data[0]["width"]) == ([5, 20], [10, 20])
     assert chart.layout["yaxis"]["range"] == [30, 0]
 

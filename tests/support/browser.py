@@ -90,6 +90,30 @@ class Browser:
             assert not self.errors and time.monotonic() < deadline, self.errors
             time.sleep(0.1)
 
+    def use_phone(self, on=True):
+        """A touch screen of 390 × 844, for the pages that are opened next."""
+        if on:
+            screen = {"width": 390, "height": 844, "deviceScaleFactor": 1, "mobile": True}
+            self.call("Emulation.setDeviceMetricsOverride", **screen)
+        else:
+            self.call("Emulation.clearDeviceMetricsOverride")
+        self.call("Emulation.setTouchEmulationEnabled", enabled=on)
+
+    def place(self, selector, across=0.5, down=0.5):
+        """Scroll to an element, and return the point at those shares of its width and height."""
+        element = f"document.querySelector('{selector}')"
+        self.ask(f"{element}.scrollIntoView({{block: 'center'}})")
+        box = self.ask(f"{element}.getBoundingClientRect().toJSON()")
+        return {"x": box["x"] + across * box["width"], "y": box["y"] + down * box["height"]}
+
+    def point(self, *place):
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", **self.place(*place))
+
+    def click(self, *place):
+        click = self.place(*place) | {"button": "left", "clickCount": 1}
+        for kind in ("mousePressed", "mouseReleased"):
+            self.call("Input.dispatchMouseEvent", type=kind, **click)
+
     def screenshot(self, selector="html"):
         """A PNG of one element."""
         element = f"document.querySelector('{selector}')"
