@@ -47,6 +47,7 @@ _EXTRAS = {
     "obspy": ("Also obspy, to read waveforms", "For the noise fingerprint."),
     "torch": ("Also torch, for the noise fingerprint's CNN", packages.TORCH_SIZE),
     "lasio": ("Also lasio, to read LAS well logs", "For the table tools."),
+    "h5py": ("Also h5py, to read geoh5", "For the 3D tools."),
 }
 
 

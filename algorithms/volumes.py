@@ -19,6 +19,7 @@ from qgis.core import (
 
 from ..core.formats.driver import load_driver
 from ..core.formats.voxels.base import VoxelSettings
+from ..core.formats.voxels.geoh5 import is_geoh5
 from ..core.methods import Method
 from ..core.model.model import Model
 from ..core.pipeline.dataset import Dataset, NameSettings
@@ -26,6 +27,7 @@ from ..core.pipeline.run import Run
 from ..core.volumes.opening import VolumeFiles
 from ..core.volumes.selection import Bounds, SelectionSettings
 from ..core.volumes.source import VOLUME_INPUTS, VOLUME_OUTPUTS, VolumeDataset
+from . import packages
 from .clustering import Data, clustering_tools
 from .dialog import Dialog
 from .inputs import Arguments, read_files
@@ -41,6 +43,7 @@ _IN_3D = (
 )
 # QGIS gives this ending to a temporary output that may be of any format.
 _ANY_FORMAT = ".file"
+_FILE_KINDS = {"vtk": "VTK files (*.vtk)", "blocks": "CSV files (*.csv)"}
 
 
 class VolumeData(Data[VolumeDataset]):
@@ -90,11 +93,13 @@ class VolumeData(Data[VolumeDataset]):
             VOLUME_OUTPUTS["output"][1],
         )
         for name in VolumeDataset.output_names(method)[1:]:
-            kinds = "VTK files (*.vtk)" if name == "vtk" else "All files (*.*)"
+            kinds = _FILE_KINDS.get(name, "All files (*.*)")
             dialog.add_file(name.upper(), *VOLUME_OUTPUTS[name], kinds)
 
     def read(self, arguments: Arguments) -> VolumeDataset:
         models = read_files(arguments, "INPUT")
+        if any(is_geoh5(model.source) for model in models):
+            packages.require(extras=("h5py",))
         mesh = arguments.optional_path("MESH")
         files = VolumeFiles(models, [mesh] if mesh else [], arguments.crs("CRS"))
         bounds = Bounds(

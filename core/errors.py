@@ -9,7 +9,7 @@ from .redaction import redact
 
 # Name for pip and for import: oldest version. A test keeps this in step with pyproject.toml.
 EXTRAS = {"segyio": "1.9", "obspy": "1.4", "torch": "2.2", "distributed": "2024.8"}
-EXTRAS |= {"lasio": "0.31"}
+EXTRAS |= {"lasio": "0.31", "h5py": "3.8"}
 
 
 class LithoClusterError(Exception):

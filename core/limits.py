@@ -19,6 +19,8 @@ MAX_SAMPLE = 5_000_000
 MAX_MODEL_BYTES = 256 * 2**20
 MAX_VOXELS = 500_000_000
 MAX_LEVELS = 5000
+MAX_OCTREE_CELLS = 100_000_000
+MAX_OCTREE_SIDE = 2**20
 
 _USE_LESS = (
     "3D models, and results that are kept as arrays, are held whole. Cut out the part that you "

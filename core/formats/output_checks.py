@@ -126,6 +126,7 @@ JSON = FileFormat("JSON", (".json",), loose=True)
 VTK = FileFormat("legacy VTK", (".vtk", ""))
 NETCDF = FileFormat("NetCDF", (".nc", ".nc3", ".cdf", ".netcdf", ""))
 GOCAD = FileFormat("a GOCAD voxet", (".vo", ".voxet", ""))
+GEOH5 = FileFormat("a geoh5 workspace", (".geoh5",))
 UBC = FileFormat("a UBC-GIF model", (".mod", ".den", ".sus", ".con", ".res"), loose=True)
 MODEM = FileFormat("a ModEM model", (".rho", ".ws", ".mod"), loose=True)
 BLOCK_MODEL = FileFormat("a text table", (".xyz",), loose=True)
@@ -133,7 +134,7 @@ BLOCK_MODEL = FileFormat("a text table", (".xyz",), loose=True)
 # The outputs whose format is the same in every verb
 DOCUMENTS = {"model": JSON, "output_model": JSON, "summary": CSV, "report": HTML}
 
-_FORMATS = (GEOTIFF, CSV, HTML, JSON, VTK, NETCDF, GOCAD, UBC, MODEM, BLOCK_MODEL)
+_FORMATS = (GEOTIFF, CSV, HTML, JSON, VTK, NETCDF, GOCAD, GEOH5, UBC, MODEM, BLOCK_MODEL)
 _TAKEN = {
     *(ending for known in _FORMATS for ending in known.endings),
     *RASTER_ENDINGS,

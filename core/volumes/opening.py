@@ -19,7 +19,7 @@ from ..formats.driver import Driver, DriverError, Layer
 from ..formats.sidecars import refuse_address
 from ..formats.text import open_text
 from ..formats.units import layer_unit
-from ..formats.voxels import block_model, gocad, modem, netcdf, ubc
+from ..formats.voxels import block_model, geoh5, gocad, modem, netcdf, ubc
 from ..formats.voxels.base import NativeWriter, Voxels, VoxelSettings
 from ..formats.workbook import is_workbook
 from ..grid import crs_name
@@ -27,6 +27,7 @@ from ..lengths import UNITS
 from ..limits import MAX_LAYERS
 from ..mesh import Mesh, cell_at, require_sound
 from ..names import chosen_names, unique_names
+from ..octree import Octree
 from ..threads import workers
 from . import slice_stack
 from .volume import column_areas
@@ -58,7 +59,8 @@ class Property:
     """One named property of a 3D model, on its own mesh.
 
     `values` has the shape of the mesh, whose `unit` is known. `files` starts with its own.
-    `coded` says why it is no measurement, if its file shows that.
+    `coded` says why it is no measurement, if its file shows that. A property of an `octree` also
+    has the value in each of its `cells`.
     """
 
     name: str
@@ -69,6 +71,8 @@ class Property:
     coded: str
     ambiguous: bool
     unit: str
+    octree: Octree | None = None
+    cells: Floats | None = None
 
 
 def read_properties(
@@ -99,13 +103,17 @@ def read_properties(
     return [
         Property(
             name,
-            voxels.properties[key],
+            voxels.octree.spread(voxels.properties[key])
+            if voxels.octree
+            else voxels.properties[key],
             voxels.mesh,
             voxels.native,
             voxels.files,
             voxels.coded.get(key, ""),
             not chosen and name in ambiguous,
             layer_unit(name, voxels.units.get(key, ""), bool(chosen)),
+            voxels.octree,
+            voxels.properties[key].ravel() if voxels.octree else None,
         )
         for name, (voxels, key) in zip(chosen or defaults, sources, strict=True)
     ]
@@ -125,12 +133,12 @@ def _name_options(name: str, path: Path) -> list[str]:
 def _read_files(
     files: VolumeFiles, reading: VoxelSettings, driver: Driver, threads: int, feedback: Feedback
 ) -> list[Voxels]:
+    # UBC models are the largest, and their reader has no notes to keep in order.
+    silent = feedback.quiet()
     meshes = {}
     for path in ubc_meshes(files):
         with _as_input_error(path):
-            meshes[path] = ubc.read_mesh(path)
-    # UBC models are the largest, and their reader has no notes to keep in order.
-    silent = feedback.quiet()
+            meshes[path] = ubc.read_mesh(path, silent)
     readers = {
         "gocad": lambda path: gocad.read(path, feedback),
         "modem": lambda path: modem.read(path, feedback, reading.angle),
@@ -146,7 +154,13 @@ def _read_files(
             return _rename_lone_property(readers[kind](path), layer.name)
 
     kinds = [_detect_format(layer) for layer in files.models]
-    by_index: dict[int, list[Voxels]] = {}
+    workspaces = [layer for layer, kind in zip(files.models, kinds, strict=True) if kind == "geoh5"]
+    geoh5.require_names([Path(str(layer.source)) for layer in workspaces], reading.content_names)
+    by_index = {
+        index: _read_workspace(layer, reading, feedback)
+        for index, layer in enumerate(files.models)
+        if kinds[index] == "geoh5"
+    }
     # Headers come first, so that their data files are not read again if they were given too.
     used: set[Path] = set()
     for kind in (*readers, "raster"):
@@ -171,6 +185,12 @@ def _read_files(
     return [voxels for index in sorted(by_index) for voxels in by_index[index]]
 
 
+def _read_workspace(layer: Layer, reading: VoxelSettings, feedback: Feedback) -> list[Voxels]:
+    with _as_input_error(path := Path(str(layer.source))):
+        grids = geoh5.read(path, reading.content_names, feedback)
+    return [_rename_lone_property(grids[0], layer.name)] if len(grids) == 1 else grids
+
+
 def _rename_lone_property(voxels: Voxels, name: str) -> Voxels:
     if not name or len(voxels.properties) != 1:
         return voxels
@@ -186,6 +206,8 @@ def _detect_format(layer: Layer) -> str:
         if source.startswith("/vsi") or ":" in source[2:]:
             return "raster"
         raise InputError(f'"{source}" is not a file. Check its name and folder.')
+    if geoh5.is_geoh5(source):
+        return "geoh5"
     if is_workbook(Path(source)):
         return "table"
     with _as_input_error(path := Path(source)):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
@@ -17,6 +18,7 @@ from ..formats.staging import writing
 from ..formats.table import Table
 from ..formats.voxels.base import NativeWriter
 from ..formats.voxels.block_model import BlockTable
+from ..formats.voxels.geoh5 import Geoh5Writer
 from ..formats.voxels.modem import WsWriter
 from ..formats.voxels.netcdf import NetcdfWriter
 from ..formats.voxels.ubc import UbcWriter
@@ -29,7 +31,9 @@ from ..model.summary import Body, ClassRow
 from ..pipeline.dataset import Writer
 from ..pipeline.run import Run
 from ..report.data import ReportData, VolumeView
+from .blocks_csv import write_blocks
 from .levels import write_levels
+from .octree_cells import OctreeCells
 from .volume import Volume
 
 
@@ -44,6 +48,8 @@ def native_format(native: NativeWriter) -> output_checks.FileFormat:
     if isinstance(native, UbcWriter | WsWriter):
         written = output_checks.UBC if isinstance(native, UbcWriter) else output_checks.MODEM
         return replace(written, endings=(ending, *written.endings))
+    if isinstance(native, Geoh5Writer):
+        return output_checks.GEOH5
     return {".tif": output_checks.GEOTIFF, ".nc": output_checks.NETCDF, ".vo": output_checks.GOCAD}[
         ending
     ]
@@ -66,6 +72,7 @@ class VolumeOutput(Writer):
     def __init__(
         self,
         volume: Volume,
+        cells: OctreeCells | None,
         model: Model,
         drafts: Mapping[str, Path],
         driver: Driver,
@@ -78,13 +85,27 @@ class VolumeOutput(Writer):
         self._volume, self._model, self._paths = volume, model, drafts
         self._driver, self._feedback = driver, run.feedback
         self._whole: dict[str, np.ndarray] = {}
+        # The same results on the cells of the input, which differ from the mesh's in an octree
+        self._cells, self._original = cells, {} if cells else self._whole
         self.arrays, self.mesh = self._whole, volume.mesh
         if isinstance(volume.native, NetcdfWriter):
             self.axes = volume.native.axes[:3]
 
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        """Take the blocks, and then carry an octree's results between its cells and its mesh."""
+        yield
+        if self._cells and self._model.halo(3):
+            self._original |= {n: self._cells.gather(v) for n, v in self._whole.items()}
+        elif self._cells:
+            self._whole |= {n: self._cells.octree.spread(v) for n, v in self._original.items()}
+
     def write(self, place: Box, labels: Labels) -> None:
         """Copy one block into the whole arrays."""
-        labels.copy_into(self._whole, self._volume.mesh.shape, place)
+        if self._cells and not self._model.halo(3):
+            labels.copy_into(self._original, self._cells.shape, place)
+        else:
+            labels.copy_into(self._whole, self._volume.mesh.shape, place)
 
     def add_to_summary(self, rows: tuple[ClassRow, ...], legend: Legend) -> tuple[ClassRow, ...]:
         """Return the rows with each class's volume, and its ranges of depth and elevation."""
@@ -101,7 +122,10 @@ class VolumeOutput(Writer):
 
     def finish(self, legend: Legend, summary: Table) -> None:
         """Write every output."""
-        mesh, whole = self._volume.mesh, self._whole
+        mesh, whole, original = self._volume.mesh, self._whole, self._original
+        native = self._volume.native
+        if isinstance(native, Geoh5Writer):
+            native = replace(native, classes=legend.classes)
         for name, path in self._paths.items():
             self._feedback.check()
             with writing(path):
@@ -120,20 +144,23 @@ class VolumeOutput(Writer):
                     for layer, values in zip(self._volume.names, self._volume.layers, strict=True):
                         fields[f"{layer} (input)" if layer in fields else layer] = values
                     write_vtk(path, mesh, fields, self._feedback)
+                elif name == "blocks":
+                    octree = self._cells.octree if self._cells else None
+                    write_blocks(path, mesh, octree, original["classes"], legend, self._feedback)
                 elif name == "native":
-                    self._volume.native.write(path, "class", whole["classes"])
+                    native.write(path, "class", original["classes"])
                 elif name == "probabilities":
                     self._write_probabilities(path)
                 else:
-                    self._volume.native.write(path, name, whole[name])
+                    native.write(path, name, original[name])
 
     def _write_probabilities(self, path: Path) -> None:
         """A file for each class, since most formats hold one property."""
-        of_own_class = np.full(self._volume.mesh.shape, np.nan, np.float32)
-        for number, values in enumerate(self._whole["probabilities"], 1):
+        of_own_class = np.full(self._original["classes"].shape, np.nan, np.float32)
+        for number, values in enumerate(self._original["probabilities"], 1):
             self._feedback.check()
             self._volume.native.write(class_file(path, number), f"probability_{number}", values)
-            np.copyto(of_own_class, values, where=self._whole["classes"] == number)
+            np.copyto(of_own_class, values, where=self._original["classes"] == number)
         self._volume.native.write(path, "probability", of_own_class)
 
     def add_to_report(self, report: ReportData) -> ReportData:

@@ -14,6 +14,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.nodata import blank_fills
 from ..mesh import Mesh
+from ..octree import Octree
 from ..rasters.coordinates import Coordinates
 from ..settings import setting
 from .ground import DemSettings
@@ -183,6 +184,18 @@ def blank_padding(name: str, values: Floats, mesh: Mesh, feedback: Feedback) -> 
         f'"{name}": {values.size - values[core].size:,} padding cells are left out, unless "Keep '
         f'padding cells" is on. The core has {columns} × {rows} × {levels} cells.'
     )
+
+
+def blank_octree_padding(
+    name: str, values: Floats, cells: Floats, octree: Octree, feedback: Feedback
+) -> None:
+    """Set a property's padding to NaN, in place: in its `cells`, and its `values` on the mesh."""
+    if count := np.count_nonzero(octree.padding):
+        cells[octree.padding] = values[octree.spread(octree.padding)] = np.nan
+        feedback.note(
+            f'"{name}": {count:,} padding cells around and below the fine cells of the octree are '
+            'left out, unless "Keep padding cells" is on.'
+        )
 
 
 def mesh_core(mesh: Mesh) -> tuple[slice, slice, slice]:

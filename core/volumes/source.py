@@ -18,18 +18,21 @@ from ..features.usable import holds_codes, lack_of_variation, unusable_layers
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.measurements import CODES
-from ..formats.output_checks import VTK, require_ending
+from ..formats.output_checks import CSV, VTK, require_ending
 from ..formats.voxels.base import VoxelSettings
 from ..grid import crs_name
 from ..lengths import length_unit_name
 from ..mesh import Mesh
 from ..model.model import Model
+from ..octree import Octree
+from ..pipeline.blocks import Executor
 from ..pipeline.dataset import Dataset, NameSettings, OpenDataset
 from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
 from ..wording import quoted
 from .ground import dem_heights
 from .holes import LoggedPoints, outcrops_in_volume
+from .octree_cells import OctreeCells, blank_like_mesh
 from .opening import (
     Property,
     VolumeFiles,
@@ -44,6 +47,7 @@ from .selection import (
     Bounds,
     SelectionSettings,
     blank_air,
+    blank_octree_padding,
     blank_padding,
     find_ground,
     outside_extent,
@@ -55,10 +59,10 @@ from .volume import Volume
 VOLUME_INPUTS = {
     "input": (
         "Model files",
-        "UBC-GIF models, XYZ or CSV block models, NetCDF, GOCAD voxets, ModEM models, or raster "
-        "slices. Every property is used, on the finest of their meshes.",
+        "UBC-GIF models, geoh5, XYZ or CSV block models, NetCDF, GOCAD voxets, ModEM models, or "
+        "raster slices. Every property is used, on the finest of their meshes.",
     ),
-    "mesh": ("UBC mesh", "For UBC-GIF models. Give any further meshes among the model files."),
+    "mesh": ("UBC mesh", "Tensor or octree. Give any further meshes among the model files."),
     "crs": ("CRS", "For the files that have none."),
     "dem": ("DEM", "Cells above it are left out, and depth is counted from it."),
     "sensitivity": ("Sensitivity model", "In any 3D format. Cells where it is low are left out."),
@@ -89,7 +93,13 @@ VOLUME_OUTPUTS = {
         "VTK grid",
         "Classes, silhouette, any probabilities and the properties in one .vtk file, for ParaView.",
     ),
+    "blocks": (
+        "CSV block model",
+        "A row for each classified cell, with its centre, size, class and the class's name.",
+    ),
 }
+# The outputs whose format is not the input's
+OWN_FORMATS = {"vtk": VTK, "blocks": CSV}
 
 
 @dataclass(frozen=True)
@@ -128,8 +138,8 @@ class VolumeDataset(Dataset):
         files += map(Path, self.training.records.files if self.training else ())
         # Reading takes a while, so first refuse whatever can be refused without it.
         run.protect([*(str(layer.source) for layer in layers), *map(str, files)])
-        if "vtk" in paths:
-            require_ending(paths["vtk"], VTK)
+        for name in paths.keys() & OWN_FORMATS.keys():
+            require_ending(paths[name], OWN_FORMATS[name])
         properties: list[Property] = []
         drafts: dict[str, Path] = {}
 
@@ -147,7 +157,7 @@ class VolumeDataset(Dataset):
         for name, path in paths.items():
             if name == "output":
                 drafts[name] = run.staging.reserve_raster(path)
-            elif name == "vtk":
+            elif name in OWN_FORMATS:
                 drafts[name] = run.staging.reserve(path)
             else:
                 drafts[name] = run.staging.reserve(path, functools.partial(companions, name))
@@ -179,6 +189,7 @@ class OpenVolumes(OpenDataset[Volume]):
         self.units = {prop.name: prop.unit for prop in properties}
         self._dataset, self._properties, self._drafts, self._run = dataset, properties, drafts, run
         self._air: dict[str, Mask | None] = {}
+        self._cells: OctreeCells | None = None
 
     def source(self, transforms: TransformSettings) -> tuple[Volume, Recipe]:
         """Return the volume of the properties to cluster, and the recipe of their transforms."""
@@ -235,12 +246,19 @@ class OpenVolumes(OpenDataset[Volume]):
 
     def writer(self, source: Volume, model: Model) -> VolumeOutput:
         """Return the writer of the run's 3D outputs."""
-        return VolumeOutput(source, model, self._drafts, self._dataset.driver, self._run)
+        driver = self._dataset.driver
+        return VolumeOutput(source, self._cells, model, self._drafts, driver, self._run)
+
+    def executor(self, source: Volume) -> Executor | None:
+        """Return what classifies an octree's own cells, or None for any other mesh."""
+        return functools.partial(self._cells.classify, self._run.threads) if self._cells else None
 
     def _blank_air(self, prop: Property) -> Mask | None:
         """Blank a property's air and fills, once, and return its air."""
         if prop.name not in self._air:
             self._air[prop.name] = blank_air(prop.name, prop.values, self._run.feedback)
+            if prop.octree and prop.cells is not None:
+                blank_like_mesh(prop.octree, prop.cells, prop.values)
         return self._air[prop.name]
 
     def _fault(self, prop: Property) -> str:
@@ -259,10 +277,11 @@ class OpenVolumes(OpenDataset[Volume]):
         dataset, feedback = self._dataset, self._run.feedback
         base = finest_property(properties, dataset.driver)
         for name, path in self._run.outputs.paths.items():
-            if name not in ("output", "vtk", *dataset.temporary):
+            if name not in ("output", *OWN_FORMATS, *dataset.temporary):
                 require_ending(path, native_format(base.native))
         mesh = replace(base.mesh, crs=base.mesh.crs or max(prop.mesh.crs for prop in properties))
-        feedback.note(f'The result has the {mesh} of "{base.name}"; {_describe_levels(mesh)}.')
+        cells = f"{len(base.octree):,} octree cells" if base.octree else mesh
+        feedback.note(f'The result has the {cells} of "{base.name}"; {_describe_levels(mesh)}.')
         terrain = self._terrain(mesh)
         # One property's air is air in all, whatever the others hold there.
         air = np.zeros(mesh.shape, bool)
@@ -281,13 +300,44 @@ class OpenVolumes(OpenDataset[Volume]):
         for prop in properties:
             feedback.check()
             if not dataset.selection.keep_padding:
-                blank_padding(prop.name, prop.values, prop.mesh, feedback)
+                self._blank_padding(prop)
             if not same_cells(prop.mesh, mesh, dataset.driver):
                 feedback.note(f'"{prop.name}" is resampled from its own {prop.mesh}.')
             layers[prop.name] = self._values_on(mesh, prop, terrain)
             layers[prop.name][air] = np.nan
-        self._apply_limits(mesh, list(layers.values()), ground, terrain)
-        return Volume(mesh, layers, ground, dataset.driver, partial, base.native, terrain)
+        beyond = self._apply_limits(mesh, list(layers.values()), ground, terrain)
+        volume = Volume(mesh, layers, ground, dataset.driver, partial, base.native, terrain)
+        if base.octree:
+            self._cells = self._octree_cells(volume, base.octree, properties, beyond)
+        return volume
+
+    def _blank_padding(self, prop: Property) -> None:
+        feedback = self._run.feedback
+        if prop.octree and prop.cells is not None:
+            blank_octree_padding(prop.name, prop.values, prop.cells, prop.octree, feedback)
+        else:
+            blank_padding(prop.name, prop.values, prop.mesh, feedback)
+
+    def _octree_cells(
+        self, volume: Volume, octree: Octree, properties: list[Property], beyond: Mask
+    ) -> OctreeCells:
+        """Give each cell the values at its middle. One that the mesh skips keeps its own."""
+        values = np.array([layer.take(octree.middles) for layer in volume.layers])
+        if len(skipped := np.flatnonzero(~octree.shown)):
+            self._run.feedback.note(
+                f"The octree is too detailed to draw whole, so the raster of levels lacks "
+                f"{len(skipped):,} of its smallest cells. They are classified like the rest."
+            )
+            within = ~beyond.take(octree.middles[skipped])
+            for row, prop in zip(values, properties, strict=True):
+                if (
+                    prop.octree
+                    and prop.cells is not None
+                    and prop.octree.has_cells_of(octree)
+                    and same_cells(prop.mesh, volume.mesh, self._dataset.driver)
+                ):
+                    row[skipped] = np.where(within, prop.cells[skipped], np.nan)
+        return OctreeCells(volume, octree, values)
 
     def _values_on(self, mesh: Mesh, prop: Property, terrain: Floats | None) -> Floats:
         if same_cells(prop.mesh, mesh, self._dataset.driver):
@@ -311,8 +361,8 @@ class OpenVolumes(OpenDataset[Volume]):
 
     def _apply_limits(
         self, mesh: Mesh, layers: list[Floats], ground: Floats, terrain: Floats | None
-    ) -> None:
-        """Blank the cells beyond the user's limits."""
+    ) -> Mask:
+        """Blank the cells beyond the user's limits, and return a mask of them."""
         dataset, selection = self._dataset, self._dataset.selection
         aside = outside_extent(mesh, dataset.bounds, dataset.driver)
         least = selection.min_depth or (-np.inf if terrain is None else 0)
@@ -321,7 +371,7 @@ class OpenVolumes(OpenDataset[Volume]):
             files = VolumeFiles([Layer(str(path))], ubc_meshes(dataset.files), dataset.files.crs)
             first, *more = read_properties(
                 files,
-                dataset.reading,
+                replace(dataset.reading, contents=""),
                 "",
                 dataset.driver,
                 self._run.threads,
@@ -334,12 +384,15 @@ class OpenVolumes(OpenDataset[Volume]):
             doubtful = unresolved_cells(
                 first.name, self._values_on(mesh, first, terrain), selection, self._run.feedback
             )
+        beyond = np.zeros(mesh.shape, bool)
         for level, middle in enumerate(mesh.centres[0]):
             depths = ground - middle
             out = aside | (depths < least) | (depths > (selection.max_depth or np.inf))
             out |= False if doubtful is None else doubtful[level]
             for values in layers if out.any() else ():
                 values[level, out] = np.nan
+            beyond[level, out] = True
+        return beyond
 
 
 def _describe_levels(mesh: Mesh) -> str:

@@ -23,7 +23,7 @@ from ..threads import Workers
 from ..wording import quoted
 
 # About this many values make a block.
-_BLOCK_VALUES = 1_500_000
+BLOCK_VALUES = 1_500_000
 
 
 class Volume:
@@ -92,7 +92,7 @@ class Volume:
 
     def places(self) -> list[Box]:
         """Return blocks as near to cubes as the mesh allows, which keeps their halos small."""
-        shape, cells = self.mesh.shape, _BLOCK_VALUES / (len(self.names) + 2)
+        shape, cells = self.mesh.shape, BLOCK_VALUES / (len(self.names) + 2)
         steps = [0, 0, 0]
         for left, axis in zip((3, 2, 1), np.argsort(shape, kind="stable"), strict=True):
             steps[axis] = -(-shape[axis] // max(round(shape[axis] / cells ** (1 / left)), 1))

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from discretize import TensorMesh, TreeMesh
+from discretize import TensorMesh
 
 from lithocluster.core.errors import InputError
 from lithocluster.core.feedback import SILENT
@@ -121,15 +121,6 @@ def test_the_mesh_is_chosen_by_size_then_name_then_folder(files, tmp_path):
     assert read(model, small, far, beside, twin).mesh.levels[0] == 300
     with pytest.raises(InputError, match="fits both"):
         read(model, beside, save(twin, MESH.replace("300", "600")))
-
-
-def test_an_octree_is_refused_by_name(tmp_path):
-    tree = TreeMesh([8, 8, 8], diagonal_balance=False)
-    tree.refine(2)
-    tree.write_UBC(str(path := tmp_path / "tree.msh"))
-    assert ubc.is_mesh(path.read_text().splitlines()[:50])
-    with pytest.raises(InputError, match="octree"):
-        ubc.read_mesh(path)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ...arrays import Floats
 from ...errors import SettingError
 from ...mesh import SENSES, Mesh
+from ...octree import Octree
 from ...settings import Settings, setting
 from ..number_stream import parse_number
 
@@ -70,6 +71,12 @@ class VoxelSettings(Settings):
         "Degrees clockwise from north to the mesh's X axis, in place of the model file's angle. "
         "It is needed only for a turned mesh whose sites are in no .dat file beside it.",
     )
+    contents: str = setting(
+        "",
+        "Objects or data in a geoh5 file",
+        "Their names, between commas, as in: mesh, density. They are needed where the file holds "
+        "several meshes. Without names of data, all of an object's are used.",
+    )
 
     def __post_init__(self) -> None:
         # The angle is text so that it can be left empty, but a program may give a number.
@@ -86,6 +93,11 @@ class VoxelSettings(Settings):
     def angle(self) -> float | None:
         """The rotation in degrees, if one is given."""
         return parse_number(self.rotation.strip())
+
+    @property
+    def content_names(self) -> list[str]:
+        """The names in `contents`."""
+        return [name for part in self.contents.split(",") if (name := part.strip(' "'))]
 
 
 class NativeWriter(Protocol):
@@ -111,7 +123,8 @@ class Voxels:
     """Named float32 properties in the mesh's shape, NaN where the file says there is no data.
 
     `files` is everything on disk that was read. `coded` says why a property is no measurement, and
-    `units` has those that the file states.
+    `units` has those that the file states. With an `octree`, the mesh is the octree's, and the
+    properties, like the values given to `native`, are (1, 1, its cells).
     """
 
     mesh: Mesh
@@ -120,6 +133,7 @@ class Voxels:
     native: NativeWriter
     coded: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
+    octree: Octree | None = None
 
 
 def in_mesh_order(edges: Sequence[Floats]) -> tuple[list[Floats], tuple[bool, ...]]:

@@ -1,7 +1,11 @@
-"""UBC-GIF tensor meshes and their models.
+"""UBC-GIF tensor and octree meshes, and their models.
 
 A mesh gives the cells east, north and down, the top south-west corner, and the widths. A model
 runs down fastest, then east, then north.
+
+An octree gives the same of its base mesh, whose cells are even. Then come the number of its own
+cells and, for each, its first base cell east, north and down, from 1, and its size in base cells.
+A model follows that list.
 """
 
 from __future__ import annotations
@@ -11,16 +15,17 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats
 from ...errors import InputError
-from ...feedback import Feedback
+from ...feedback import SILENT, Feedback
 from ...limits import require_memory
 from ...mesh import Mesh, require_size, require_sound
+from ...octree import Octree, build_octree, require_octree_size
 from ..number_stream import NumberStream, as_text, bare, not_a_number, open_numbers, parse_number
 from .base import Voxels
 
@@ -33,8 +38,10 @@ MeshLine = tuple[int, list[str]]
 
 
 def is_mesh(lines: list[str]) -> bool:
-    """Return whether first lines are those of a mesh. An octree counts, to be refused by name."""
+    """Return whether first lines are those of a mesh."""
     rows = [words for _, words in _split_lines(lines)]
+    if _is_octree(rows[:5]):
+        return True
     if len(rows) < 3 or not _are_counts(rows[0], 3) or len(rows[1]) not in range(3, 7):
         return False
     counts = [int(word) for word in rows[0]]
@@ -50,22 +57,19 @@ def is_model(lines: list[str]) -> bool:
     return 2 * lone > len(rows) and not is_mesh(lines)
 
 
-def read_mesh(path: Path) -> Mesh:
-    """Read a tensor mesh."""
+def read_mesh(path: Path, feedback: Feedback = SILENT) -> Mesh | Octree:
+    """Read a tensor mesh or an octree."""
     with open_numbers(path) as file:
         lines = _split_lines(file)
         head = list(islice(lines, 5))
+        if _is_octree([words for _, words in head]):
+            return _read_octree(path, head, file, feedback)
         if len(head) < 3 or not _are_counts(head[0][1], 3):
             raise InputError(
                 f'"{path.name}" is not a whole UBC mesh. That has a line with the numbers of cells '
                 "east, north and down, a line with the top south-west corner, and the cell widths."
             )
         columns, rows, levels = map(int, head[0][1])
-        if _is_octree([words for _, words in head]):
-            raise InputError(
-                f'"{path.name}" is an octree mesh, which cannot be read. Export its models on a '
-                "regular (tensor) mesh, or as a table of points on a regular grid."
-            )
         require_size(path.name, levels, rows, columns)
         if max(rows, columns) > _MAX_SIDE:
             raise InputError(
@@ -81,30 +85,72 @@ def read_mesh(path: Path) -> Mesh:
         return require_sound(path.name, Mesh(top - down, south + north[::-1], west + east))
 
 
-def read_model(path: Path, meshes: Mapping[Path, Mesh], feedback: Feedback) -> Voxels:
+def _read_octree(path: Path, head: list[MeshLine], file: TextIO, feedback: Feedback) -> Octree:
+    """Read the cells after the first, which ends the five lines of `head`."""
+    (_, sides), corner, (widths_line, widths), (_, (stated,)), (line, first) = head
+    counts, count = [int(word) for word in sides[:3]], int(stated)
+    require_octree_size(path.name, counts, count)
+    west, south, top = _parse_corner(path, *corner)
+    numbers = NumberStream(file, path, feedback, line + 1)
+    listed = np.append(np.array(first, np.float32), numbers.take(4 * (count - 1)))
+    if (found := len(listed) + numbers.count_rest()) != 4 * count:
+        raise InputError(
+            f'"{path.name}" should list {count:,} cells of four numbers each, but has {found:,} '
+            "numbers. Check that it is whole."
+        )
+    with np.errstate(all="ignore"):
+        whole = listed.astype(np.int32)
+        east, north, down = (
+            _parse_value(path, widths_line, width) * np.arange(side + 1)
+            for width, side in zip(widths, counts, strict=True)
+        )
+        base = Mesh(top - down, south + north[::-1], west + east)
+    if (wrong := (whole != listed) | (whole > max(counts))).any():
+        raise InputError(
+            f'Cell {wrong.argmax() // 4 + 1:,} of "{path.name}" is not four whole numbers within '
+            "the octree's base. Export the mesh again."
+        )
+    i, j, k, sizes = whole.reshape(-1, 4).T
+    corners = np.array([k - 1, counts[1] - (j - 1) - sizes, i - 1])
+    return build_octree(path.name, base, corners, sizes.copy())
+
+
+def _count_cells(mesh: Mesh | Octree) -> int:
+    return len(mesh) if isinstance(mesh, Octree) else math.prod(mesh.shape)
+
+
+def _are_alike(first: Mesh | Octree, second: Mesh | Octree) -> bool:
+    if isinstance(first, Octree) and isinstance(second, Octree):
+        return first.has_cells_of(second) and first.mesh.coincides(second.mesh)
+    return isinstance(first, Mesh) and isinstance(second, Mesh) and first.coincides(second)
+
+
+def read_model(path: Path, meshes: Mapping[Path, Mesh | Octree], feedback: Feedback) -> Voxels:
     """Read a model, on whichever of `meshes` has as many cells as it has values."""
     if not meshes:
         raise InputError(
             f'"{path.name}" is a UBC model, which does not say where its cells are. Give its mesh '
             "file too."
         )
-    most = max(math.prod(mesh.shape) for mesh in meshes.values())
+    most = max(map(_count_cells, meshes.values()))
     require_memory(f'"{path.name}"', 8 * most)
     with open_numbers(path) as file:
         numbers = NumberStream(file, path, feedback)
         values = numbers.take(most)
         source = _match_mesh(path, len(values) + numbers.count_rest(), meshes)
-    levels, rows, columns = meshes[source].shape
+    mesh, files, native = meshes[source], (str(path), str(source)), UbcWriter(path.suffix or ".mod")
+    if isinstance(mesh, Octree):
+        return Voxels(mesh.mesh, {path.stem: values[None, None]}, files, native, octree=mesh)
+    levels, rows, columns = mesh.shape
     cells = np.empty((levels, rows, columns), np.float32)
     # A section at a time stays in the processor's cache.
     for row, section in enumerate(values.reshape(rows, columns, levels)[::-1]):
         cells[:, row] = section.T
-    files = str(path), str(source)
-    return Voxels(meshes[source], {path.stem: cells}, files, UbcWriter(path.suffix or ".mod"))
+    return Voxels(mesh, {path.stem: cells}, files, native)
 
 
-def _match_mesh(path: Path, count: int, meshes: Mapping[Path, Mesh]) -> Path:
-    sizes = {source: math.prod(mesh.shape) for source, mesh in meshes.items()}
+def _match_mesh(path: Path, count: int, meshes: Mapping[Path, Mesh | Octree]) -> Path:
+    sizes = {source: _count_cells(mesh) for source, mesh in meshes.items()}
     fitting = [source for source, size in sizes.items() if size == count]
     if not fitting:
         offers = " and ".join(
@@ -124,7 +170,7 @@ def _match_mesh(path: Path, count: int, meshes: Mapping[Path, Mesh]) -> Path:
     nearest = max(map(kinship, fitting))
     first, *others = (source for source in fitting if kinship(source) == nearest)
     for other in others:
-        if not meshes[first].coincides(meshes[other]):
+        if not _are_alike(meshes[first], meshes[other]):
             raise InputError(
                 f'"{path.name}" fits both "{first.name}" and "{other.name}", which differ. Give '
                 "each model the name of its mesh, or put each in a folder with its mesh."
@@ -144,14 +190,20 @@ def _are_counts(words: list[str], length: int) -> bool:
 
 
 def _is_octree(rows: list[list[str]]) -> bool:
-    """After the corner come the smallest cell, the number of cells, and i, j, k, size for each."""
+    """After the corner come the smallest cell, the number of cells, and i, j, k, size for each.
+
+    UBC's own programs add counts of padding cells to the first line.
+    """
     return (
         len(rows) == 5
-        and all(int(word).bit_count() == 1 for word in rows[0])
+        and _are_counts(rows[0][:3], 3)
+        and all(int(word).bit_count() == 1 for word in rows[0][:3])
         and len(rows[2]) == 3
         and "*" not in "".join(rows[2])
         and _are_counts(rows[3], 1)
         and _are_counts(rows[4], 4)
+        # A tensor mesh's widths may happen to be laid out so.
+        and (len(rows[0]) > 3 or sum(map(int, rows[0])) != 8 or rows[4][:3] == ["1"] * 3)
     )
 
 
