@@ -67,7 +67,7 @@ def body3d(levels: File, **options: Any) -> float:
     """Return the volume in km³ of some classes of a 3D result, such as `classes="3, 5"`.
 
     `levels` is the `output` of a 3D clustering. The options `top`, `base` and `thickness` are
-    rasters to write.
+    rasters to write, and `surface` is an .obj or .dxf file.
     """
     settings = BodySettings.from_mapping(options)
     dem, driver = read_layer(options, "dem"), read_driver(options)

@@ -20,6 +20,7 @@ SUITES = {
     "rasters": "contenders",
     "classify": "classify",
     "volumes": "volumes",
+    "octree": "octree",
     "tables": "tables",
     "attributes": "attributes",
     "noise": "fingerprint_features",
@@ -27,7 +28,7 @@ SUITES = {
     "dask": "dask_cluster",
 }
 # These take long, so they run only when named.
-_ON_REQUEST = ("classify", "scale", "dask")
+_ON_REQUEST = ("classify", "octree", "scale", "dask")
 # Benchmarks with arguments of their own, and the module that holds each one's `main`
 PROGRAMS = {
     "quality": "quality",

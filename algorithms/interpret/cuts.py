@@ -138,6 +138,7 @@ class MapBody(Tool[CutInputs]):
     about = (
         "Maps the top, base and thickness of one class of a 3D model, and gives its volume.",
         "Several classes can be taken as one body, such as a granite and its altered rim.",
+        "Its closed surface can go to a modelling program, as OBJ or DXF.",
         "Thickness counts the body's own cells, so where other rock lies between its top and "
         "base, it is less than their difference.",
     )
@@ -150,9 +151,11 @@ class MapBody(Tool[CutInputs]):
             dialog, "Only for a model of depth slices, whose top and base are otherwise depths."
         )
         for name, (label, help) in BODY_OUTPUTS.items():
-            dialog.add(
-                QgsProcessingParameterRasterDestination(name.upper(), label, optional=True), help
-            )
+            if name == "surface":
+                dialog.add_file("SURFACE", label, help, "OBJ files (*.obj);;DXF files (*.dxf)")
+            else:
+                raster = QgsProcessingParameterRasterDestination(name.upper(), label, optional=True)
+                dialog.add(raster, help)
         dialog.add_output(QgsProcessingOutputNumber("VOLUME", "Volume in km³"))
 
     def read(self, arguments: Arguments) -> CutInputs:

@@ -1,4 +1,4 @@
-"""Maps from a 3D result: a slice, or the top, base and thickness of a body."""
+"""Maps from a 3D result: a slice, or the top, base, thickness and surface of a body."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from ..errors import InputError, SettingError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.geotiff import class_layout, create_geotiff, float_layout
+from ..formats.output_checks import SURFACE, require_ending
+from ..formats.triangles import write_triangles
 from ..grid import Grid
 from ..lengths import length_unit_name
 from ..mesh import Mesh, cell_at
@@ -22,8 +24,9 @@ from ..rasters.patches import Patches
 from ..settings import setting
 from ..style.aux_xml import read_fading, write_class_style, write_qml
 from ..style.qml import classes_qml, span_qml
-from ..volumes.ground import DemSettings, ground_map, input_files
+from ..volumes.ground import DemSettings, ground_heights, ground_map, input_files
 from ..volumes.levels import Faded, LevelRaster, open_levels
+from ..volumes.surface import closed_surface
 from ..volumes.volume import column_areas, level_volumes
 from .group import read_spans
 
@@ -32,6 +35,7 @@ BODY_OUTPUTS = {
     "top": ("Top", "The elevation of the top of the body's highest cell in each column."),
     "base": ("Base", "The elevation of the base of its lowest cell."),
     "thickness": ("Thickness", "The summed thickness of its cells, without any rock between them."),
+    "surface": ("Closed surface", "The faces of its cells as triangles, in an .obj or .dxf file."),
 }
 
 
@@ -191,7 +195,12 @@ def map_body(
     """
     feedback = run.feedback
     with driver.session(), open_levels(levels, driver, feedback) as model:
-        drafts = run.reserve_rasters(input_files(model, dem))
+        run.protect(input_files(model, dem))
+        rasters = dict(run.outputs.paths)
+        if surface := rasters.pop("surface", None):
+            require_ending(surface, SURFACE)
+            run.staging.reserve(surface)
+        drafts = {key: run.staging.reserve_raster(path) for key, path in rasters.items()}
         chosen = _class_mask(settings.classes, len(model.classes))
         numbers = np.flatnonzero(chosen)
         name = ("class " if len(numbers) == 1 else "classes ") + ", ".join(map(str, numbers))
@@ -219,12 +228,37 @@ def map_body(
             with create_geotiff(draft, layout, driver, threads=0) as file:
                 file.write(1, model.grid.window, values.astype(np.float32))
             write_qml(draft, span_qml(values, unit))
+        if surface:
+            vertices, triangles = _body_surface(model, chosen, settings, dem, feedback)
+            label = "class_" + "_".join(map(str, numbers[:20]))
+            run.write(surface, lambda p: write_triangles(p, label, vertices, triangles, feedback))
         feedback.advance(1)
     feedback.note(
         f"The body of {name} holds {volume:,.6g} km³, and is up to "
         f"{np.nanmax(thickness):,.6g} {unit} thick."
     )
     return volume
+
+
+def _body_surface(
+    model: LevelRaster, chosen: Mask, settings: DemSettings, dem: Layer | None, feedback: Feedback
+) -> tuple[Floats, Integers]:
+    """Return the vertices as easting, northing and elevation, and triangles that face outward."""
+    body = np.empty((model.bands.count, *model.grid.window.shape), bool)
+    for inside, classes in zip(body, model.iter_levels(), strict=True):
+        feedback.check()
+        inside[:] = chosen.take(classes, mode="clip")
+    vertices, triangles = closed_surface(body)
+    levels, rows, columns = vertices.T
+    west, across, _, north, _, down = model.grid.transform
+    plan = np.array([west + across * columns, north + down * rows])
+    heights = np.interp(levels, np.arange(len(model.levels)), model.levels)
+    if model.draped and dem is not None:
+        heights += ground_heights(model, dem, settings, plan, feedback.quiet())
+        if np.isnan(heights).any():
+            raise InputError("The DEM does not cover all of the body, so its surface cannot close.")
+    # Down, south and east are left-handed axes.
+    return np.column_stack([*plan, heights]), triangles[:, ::-1]
 
 
 def _class_mask(text: str, count: int) -> Mask:

@@ -19,7 +19,8 @@ def small_tree(padded=False):
     tree = TreeMesh(widths, origin=ORIGIN, diagonal_balance=False)
     middle = np.add(ORIGIN, np.multiply([130, 140, 45], times))
     tree.refine(-5 if padded else -3, finalize=False)
-    tree.refine_box([middle - [55, 70, 18]], [middle + [55, 70, 18]], [-1])
+    reach = np.array([55, 70, 18])
+    tree.refine_box([middle - reach], [middle + reach], [-1])
     return tree
 
 

@@ -154,6 +154,26 @@ def test_objects_and_data_are_chosen_by_name(tmp_path):
         lithocluster.kmeans3d(source, contents="den", native=source)
 
 
+def test_a_tool_fits_on_a_workspace_and_applies_the_model_to_a_ubc_octree(qgis, tmp_path):
+    import processing
+
+    tree = octrees.small_tree()
+    units, density = units_of(tree)
+    names = {"OUTPUT": "levels.tif", "MODEL": "model.json", "BLOCKS": "blocks.csv"}
+    given = {key: str(tmp_path / name) for key, name in names.items()}
+    given |= {"INPUT": [str(workspace(tmp_path, tree, den=density))], "CONTENTS": "tree"}
+    given |= {"CLUSTERS": 3, "NATIVE": "TEMPORARY_OUTPUT"}
+    result = processing.run("lithocluster:kmeans3d", given)
+    assert result["NATIVE"].endswith(".geoh5")
+    assert np.array_equal(octrees.read_geoh5(result["NATIVE"]), units)
+    assert len(pd.read_csv(result["BLOCKS"])) == tree.n_cells
+    mesh, (model,) = octrees.write_ubc(tmp_path, tree, den=density)
+    out = str(tmp_path / "classes.mod")
+    given = {"INPUT": [str(model), str(mesh)], "MODEL": result["MODEL"], "NATIVE": out}
+    processing.run("lithocluster:apply3d", given)
+    assert np.array_equal(tree.read_model_UBC(out), units)
+
+
 def test_a_workspace_is_not_followed_into_other_files(tmp_path):
     tree = octrees.small_tree()
     source = workspace(tmp_path, tree, den=np.ones(tree.n_cells))
