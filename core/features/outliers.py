@@ -25,6 +25,8 @@ _LONGEST_TAIL = 100
 # The least share of all cells that a body covers. See
 # test_a_pipe_of_a_thousandth_of_the_cells_gets_its_own_class.
 _BODY_SHARE = 0.0005
+# In 3D this many cells are a body, however large the model. See test_small_bodies.py.
+_BODY_VOXELS = 200
 # Patches that are read in search of bodies, on each side of a layer
 _MOST_PATCHES = 30
 # The variance that bodies may add to their layer, in units of the rest: enough to win a class. The
@@ -136,8 +138,8 @@ def is_body(
     candidates = fence.is_far(values)
     body, unseen = np.zeros(len(values), bool), candidates.copy()
     paired = fence.is_far(neighbours)
-    least = _BODY_SHARE * population
     axes = len(locations)
+    least = min(_BODY_SHARE * population, _BODY_VOXELS if axes == 3 else math.inf)
     radius = int(2 * least ** (1 / axes)) + 4
     for _ in range(_MOST_PATCHES):
         if not unseen.any():

@@ -35,6 +35,7 @@ from ..wording import counted
 from .centres import distinct_cells, kmeans_search
 from .context import ContextSettings, domain_cells, is_noise, spatial_scale_setting, spatial_setting
 from .domains import DomainCells, fit_domain_scaling, with_domains
+from .small_bodies import hidden_bodies
 from .spatial import RefitSettings, add_spatial_context
 
 # Below this silhouette, Kaufman and Rousseeuw (1990) find no substantial structure.
@@ -180,11 +181,19 @@ class Clustering(Method):
     ) -> Model:
         """Return a model of the cells' own values."""
         fit = self.fit(training, workers, feedback)
+        if sample.axes == 3:
+            fit = self.with_small_bodies(fit, training, workers, feedback.stage(1, 1))
         augmented = append_norms(fit.scaling.apply(training.values))
         winners = assign_components(fit.prototypes, fit.mixture, augmented)
         model = self._model(fit, sample.names, transforms)
         model = model.with_balanced_distance(augmented, winners)
         return model.with_usual_distances(augmented, winners, training.values)
+
+    def with_small_bodies(
+        self, fit: Fit, training: TrainingData, workers: Workers, feedback: Feedback
+    ) -> Fit:
+        """Return the fit of a 3D model, with classes for any bodies left in its background."""
+        return fit
 
     def fit_smoothed(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         """Find one prototype for each class, among the features of the ground around cells."""
@@ -347,6 +356,35 @@ class Partition(Clustering):
         return replace(
             model, fade=replace(model.fade, solid_from=max(self.solid_from or usual, 0.01))
         )
+
+    def with_small_bodies(
+        self, fit: Fit, training: TrainingData, workers: Workers, feedback: Feedback
+    ) -> Fit:
+        if self.clusters:
+            return fit
+        features, neighbours = map(fit.scaling.apply, (training.values, training.neighbours))
+        if not (bodies := hidden_bodies(features, neighbours, fit.prototypes)):
+            return fit
+        centres, mixture = self.add_classes(fit, bodies, training, feedback)
+        winners = assign_components(centres, mixture, append_norms(features))
+        if not len(fit.prototypes) < len(np.unique(winners)) == len(centres):
+            return fit
+        note = f"Small bodies that stand far out of the background make it {len(centres)} classes."
+        feedback.note(note)
+        choice = fit.diagnostics["choice"]
+        diagnostics = fit.diagnostics | {
+            "choice": choice | {"reason": f"{choice['reason']} {note}"}
+        }
+        return self.finish_fit(
+            training, fit.scaling, centres, diagnostics, workers, feedback, mixture
+        )
+
+    def add_classes(
+        self, fit: Fit, bodies: list[Integers], training: TrainingData, feedback: Feedback
+    ) -> tuple[Floats, Mixture | None]:
+        """Return the fit's centres and mixture, with a class for each list of training cells."""
+        means = [fit.scaling.apply(training.values[:, body]).mean(axis=1) for body in bodies]
+        return np.vstack([fit.prototypes, *means]), None
 
     def recommend(
         self, sample: Sample, recipe: Recipe, numbers: range, workers: Workers, feedback: Feedback

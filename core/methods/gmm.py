@@ -13,7 +13,7 @@ from ..features.scaling import Scaling, fit_scaling
 from ..features.training import TrainingData
 from ..feedback import Feedback
 from ..model.measures import DISTANCE, ENTROPY, MARGIN, PROBABILITIES, SILHOUETTE
-from ..model.mixture import THINNEST, Mixture, shrink_covariances, whitening
+from ..model.mixture import THINNEST, Mixture, assign_components, shrink_covariances, whitening
 from ..prototypes import append_norms, argmin_rows, group_members, nearest
 from ..settings import setting
 from ..threads import Workers
@@ -118,11 +118,22 @@ class Gmm(Partition):
         )
         best = self._best_mixture(cells, clusters, workers, feedback.stage(0.4, 0.9))
         diagnostics["log_likelihood"] = best.score(cells)[1]
-        mixture = Mixture(back @ best.mixture.covariances @ back.T, best.mixture.weights)
-        centres = best.means @ back.T
+        centres, mixture = best.transformed(back)
         return self.finish_fit(
             training, scaling, centres, diagnostics, workers, feedback.stage(0.9, 1), mixture
         )
+
+    def add_classes(
+        self, fit: Fit, bodies: list[Integers], training: TrainingData, feedback: Feedback
+    ) -> tuple[Floats, Mixture | None]:
+        """Go on with EM, so that a class which had stretched to cover a body lets go of it."""
+        features = fit.scaling.apply(training.values)
+        classes = assign_components(fit.prototypes, fit.mixture, append_norms(features))
+        for number, body in enumerate(bodies, len(fit.prototypes)):
+            classes[body] = number
+        cells, back = self._fitting_cells(training, fit.scaling, self.numbers[-1], feedback)
+        start = Components.from_classes(cells, classes)
+        return run_em(start, cells, self.covariance, _FINAL_STEPS, feedback).transformed(back)
 
     def fit_smoothed(self, training: TrainingData, workers: Workers, feedback: Feedback) -> Fit:
         """Give K-means' classes their own shapes, by a few steps of EM.
@@ -229,6 +240,11 @@ class Components:
         )
         mixture = Mixture(shapes + THINNEST * np.eye(len(cells)), sizes.ravel() / sizes.sum())
         return cls(np.array([group.mean(axis=1) for group in groups]), mixture)
+
+    def transformed(self, matrix: Floats) -> tuple[Floats, Mixture]:
+        """Return the means and the mixture in the space that a matrix takes the cells to."""
+        covariances = matrix @ self.mixture.covariances @ matrix.T
+        return self.means @ matrix.T, Mixture(covariances, self.mixture.weights)
 
     def _costs(self, cells: Floats) -> Floats:
         return self.mixture.costs(self.mixture.rows(self.means), append_norms(cells))
