@@ -177,6 +177,7 @@ def apply3d(
     coordinates: str = '',
     levels: str = '',
     rotation: str = '',
+    contents: str = '',
     remove_depth_trend: bool = False,
     dem_unit: Literal['auto', 'm', 'ft'] = 'auto',
     min_depth: float = 0.0,
@@ -195,6 +196,7 @@ def apply3d(
     entropy: File | None = None,
     novelty: File | None = None,
     vtk: File | None = None,
+    blocks: File | None = None,
     summary: File | None = None,
     report: File | None = None,
     threads: int = 0,
@@ -283,6 +285,7 @@ def body3d(
     top: File | None = None,
     base: File | None = None,
     thickness: File | None = None,
+    surface: File | None = None,
     driver: Literal['rasterio', 'gdal'] = 'rasterio',
     threads: int = 0,
     feedback: Feedback | None = None,
@@ -290,7 +293,7 @@ def body3d(
     """Return the volume in km³ of some classes of a 3D result, such as `classes="3, 5"`.
 
     `levels` is the `output` of a 3D clustering. The options `top`, `base` and `thickness` are
-    rasters to write.
+    rasters to write, and `surface` is an .obj or .dxf file.
     """
 
 def choosek(
@@ -351,6 +354,7 @@ def choosek3d(
     coordinates: str = '',
     levels: str = '',
     rotation: str = '',
+    contents: str = '',
     remove_depth_trend: bool = False,
     dem_unit: Literal['auto', 'm', 'ft'] = 'auto',
     min_depth: float = 0.0,
@@ -666,6 +670,7 @@ def gmm3d(
     coordinates: str = '',
     levels: str = '',
     rotation: str = '',
+    contents: str = '',
     remove_depth_trend: bool = False,
     dem_unit: Literal['auto', 'm', 'ft'] = 'auto',
     min_depth: float = 0.0,
@@ -683,6 +688,7 @@ def gmm3d(
     probabilities: File | None = None,
     entropy: File | None = None,
     vtk: File | None = None,
+    blocks: File | None = None,
     model: File | None = None,
     summary: File | None = None,
     report: File | None = None,
@@ -872,6 +878,7 @@ def iwkmeans3d(
     coordinates: str = '',
     levels: str = '',
     rotation: str = '',
+    contents: str = '',
     remove_depth_trend: bool = False,
     dem_unit: Literal['auto', 'm', 'ft'] = 'auto',
     min_depth: float = 0.0,
@@ -887,6 +894,7 @@ def iwkmeans3d(
     silhouette: File | None = None,
     distance: File | None = None,
     vtk: File | None = None,
+    blocks: File | None = None,
     model: File | None = None,
     summary: File | None = None,
     report: File | None = None,
@@ -1007,6 +1015,7 @@ def kmeans3d(
     coordinates: str = '',
     levels: str = '',
     rotation: str = '',
+    contents: str = '',
     remove_depth_trend: bool = False,
     dem_unit: Literal['auto', 'm', 'ft'] = 'auto',
     min_depth: float = 0.0,
@@ -1022,6 +1031,7 @@ def kmeans3d(
     silhouette: File | None = None,
     distance: File | None = None,
     vtk: File | None = None,
+    blocks: File | None = None,
     model: File | None = None,
     summary: File | None = None,
     report: File | None = None,
@@ -1387,6 +1397,7 @@ def som3d(
     coordinates: str = '',
     levels: str = '',
     rotation: str = '',
+    contents: str = '',
     remove_depth_trend: bool = False,
     dem_unit: Literal['auto', 'm', 'ft'] = 'auto',
     min_depth: float = 0.0,
@@ -1401,6 +1412,7 @@ def som3d(
     native: File | None = None,
     distance: File | None = None,
     vtk: File | None = None,
+    blocks: File | None = None,
     model: File | None = None,
     summary: File | None = None,
     report: File | None = None,

@@ -339,7 +339,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The data to classify, named as when the model was fitted. UBC-GIF models, XYZ or CSV block models, NetCDF, GOCAD voxets, ModEM models, or raster slices. Every property is used, on the finest of their meshes.</source>
+      <source>The data to classify, named as when the model was fitted. UBC-GIF models, geoh5, XYZ or CSV block models, NetCDF, GOCAD voxets, ModEM models, or raster slices. Every property is used, on the finest of their meshes.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -347,7 +347,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>For UBC-GIF models. Give any further meshes among the model files.</source>
+      <source>Tensor or octree. Give any further meshes among the model files.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -507,6 +507,14 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Objects or data in a geoh5 file</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Their names, between commas, as in: mesh, density. They are needed where the file holds several meshes. Without names of data, all of an object's are used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Classes in 3D</source>
       <translation type="unfinished" />
     </message>
@@ -560,6 +568,14 @@
     </message>
     <message>
       <source>Classes, silhouette, any probabilities and the properties in one .vtk file, for ParaView.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>CSV block model</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row for each classified cell, with its centre, size, class and the class's name.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -907,6 +923,10 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Its closed surface can go to a modelling program, as OBJ or DXF.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Thickness counts the body's own cells, so where other rock lies between its top and base, it is less than their difference.</source>
       <translation type="unfinished" />
     </message>
@@ -956,6 +976,14 @@
     </message>
     <message>
       <source>The summed thickness of its cells, without any rock between them.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Closed surface</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The faces of its cells as triangles, in an .obj or .dxf file.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1131,7 +1159,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>UBC-GIF models, XYZ or CSV block models, NetCDF, GOCAD voxets, ModEM models, or raster slices. Every property is used, on the finest of their meshes.</source>
+      <source>UBC-GIF models, geoh5, XYZ or CSV block models, NetCDF, GOCAD voxets, ModEM models, or raster slices. Every property is used, on the finest of their meshes.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1872,6 +1900,14 @@
     </message>
     <message>
       <source>For the table tools.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Also h5py, to read geoh5</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For the 3D tools.</source>
       <translation type="unfinished" />
     </message>
     <message>
