@@ -125,7 +125,7 @@ class VolumeOutput(Writer):
         mesh, whole, original = self._volume.mesh, self._whole, self._original
         native = self._volume.native
         if isinstance(native, Geoh5Writer):
-            native = replace(native, classes=legend.classes)
+            native = replace(native, classes=[(c.character, c.colour) for c in legend.classes])
         for name, path in self._paths.items():
             self._feedback.check()
             with writing(path):

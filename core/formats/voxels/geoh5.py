@@ -27,7 +27,6 @@ from ...feedback import Feedback
 from ...lengths import metres_in
 from ...limits import MAX_LAYERS, require_memory
 from ...mesh import Mesh, require_size, require_sound
-from ...model.classes import MapClass
 from ...names import one_line
 from ...octree import Octree, build_octree, require_octree_size
 from ...wording import quoted
@@ -315,7 +314,8 @@ class Geoh5Writer:
     order: StoredOrder
     unit: str
     crs: str
-    classes: Sequence[MapClass] = ()
+    # Each class's name, and its red, green and blue
+    classes: Sequence[tuple[str, tuple[int, int, int]]] = ()
 
     @property
     def suffix(self) -> str:
@@ -365,9 +365,9 @@ class Geoh5Writer:
 
     def _describe_classes(self, kind: Any, text: np.dtype[Any]) -> None:
         classes = list(enumerate(self.classes, 1))
-        names = [(n, f"{n} {one_line(each.character)}".strip()) for n, each in classes]
+        names = [(n, f"{n} {one_line(name)}".strip()) for n, (name, _) in classes]
         kind["Value map"] = np.array([(0, "Unknown"), *names], [("Key", "<u4"), ("Value", text)])
-        colours = [(n, *each.colour, 255) for n, each in classes]
+        colours = [(n, *colour, 255) for n, (_, colour) in classes]
         kind["Color map"] = np.array([(0, 255, 255, 255, 0), *colours], _COLOUR)
         kind["Color map"].attrs["File name"] = "classes.TBL"
 
