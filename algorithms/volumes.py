@@ -20,6 +20,7 @@ from qgis.core import (
 from ..core.formats.driver import load_driver
 from ..core.formats.voxels.base import VoxelSettings
 from ..core.formats.voxels.geoh5 import is_geoh5
+from ..core.interpret.stored import StoredResult
 from ..core.methods import Method
 from ..core.model.model import Model
 from ..core.pipeline.dataset import Dataset, NameSettings
@@ -98,8 +99,6 @@ class VolumeData(Data[VolumeDataset]):
 
     def read(self, arguments: Arguments) -> VolumeDataset:
         models = read_files(arguments, "INPUT")
-        if any(is_geoh5(model.source) for model in models):
-            packages.require(extras=("h5py",))
         mesh = arguments.optional_path("MESH")
         files = VolumeFiles(models, [mesh] if mesh else [], arguments.crs("CRS"))
         bounds = Bounds(
@@ -110,9 +109,9 @@ class VolumeData(Data[VolumeDataset]):
         temporary = frozenset(
             name
             for name in VOLUME_OUTPUTS
-            if models and arguments.destination(name.upper()).endswith(_ANY_FORMAT)
+            if arguments.destination(name.upper()).endswith(_ANY_FORMAT)
         )
-        return VolumeDataset(
+        dataset = VolumeDataset(
             files,
             load_driver("gdal"),
             arguments.settings(VoxelSettings),
@@ -121,13 +120,17 @@ class VolumeData(Data[VolumeDataset]):
             arguments.settings(NameSettings),
             temporary=temporary,
         )
+        return _with_packages(dataset)
+
+    def read_like(self, arguments: Arguments, stored: StoredResult | None) -> VolumeDataset:
+        return _with_packages(super().read_like(arguments, stored))
 
     def read_training(self, arguments: Arguments, method: type[Method]) -> VolumeDataset:
         return replace(self.read(arguments), training=read_logs(arguments))
 
     def name_outputs(self, inputs: VolumeDataset, results: Results) -> None:
         """Give temporary files the ending of the first model, whose format they have."""
-        for name in map(str.upper, inputs.temporary):
+        for name in map(str.upper, inputs.temporary if inputs.files.models else ()):
             ending = Path(str(inputs.files.models[0].source)).suffix
             results.paths[name] = results.paths[name].removesuffix(_ANY_FORMAT) + ending
 
@@ -135,6 +138,14 @@ class VolumeData(Data[VolumeDataset]):
         self, inputs: VolumeDataset, run: Run, model: Model | Path | None = None
     ) -> Dataset:
         return inputs
+
+
+def _with_packages(dataset: VolumeDataset) -> VolumeDataset:
+    """Return the dataset, once any package that its files need has been offered."""
+    sources = [dataset.bounds.sensitivity, *(model.source for model in dataset.files.models)]
+    if any(map(is_geoh5, sources)):
+        packages.require(extras=("h5py",))
+    return dataset
 
 
 def _add_optional(dialog: Dialog, name: str, kind: type, advanced: bool = False) -> None:

@@ -13,7 +13,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.geotiff import class_layout, create_geotiff, float_layout
 from ..formats.output_checks import SURFACE, require_ending
-from ..formats.triangles import write_triangles
+from ..formats.triangles import Surface, material_files, write_surface
 from ..grid import Grid
 from ..lengths import length_unit_name
 from ..mesh import Mesh, cell_at
@@ -37,6 +37,8 @@ BODY_OUTPUTS = {
     "thickness": ("Thickness", "The summed thickness of its cells, without any rock between them."),
     "surface": ("Closed surface", "The faces of its cells as triangles, in an .obj or .dxf file."),
 }
+# A surface is named after this many of its classes at most.
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,7 +201,7 @@ def map_body(
         rasters = dict(run.outputs.paths)
         if surface := rasters.pop("surface", None):
             require_ending(surface, SURFACE)
-            run.staging.reserve(surface)
+            run.staging.reserve(surface, material_files)
         drafts = {key: run.staging.reserve_raster(path) for key, path in rasters.items()}
         chosen = _class_mask(settings.classes, len(model.classes))
         numbers = np.flatnonzero(chosen)
@@ -229,9 +231,8 @@ def map_body(
                 file.write(1, model.grid.window, values.astype(np.float32))
             write_qml(draft, span_qml(values, unit))
         if surface:
-            vertices, triangles = _body_surface(model, chosen, settings, dem, feedback)
-            label = "class_" + "_".join(map(str, numbers[:20]))
-            run.write(surface, lambda p: write_triangles(p, label, vertices, triangles, feedback))
+            closed = _body_surface(model, chosen, settings, dem, feedback)
+            run.write(surface, lambda draft: write_surface(draft, closed, feedback))
         feedback.advance(1)
     feedback.note(
         f"The body of {name} holds {volume:,.6g} km³, and is up to "
@@ -242,8 +243,8 @@ def map_body(
 
 def _body_surface(
     model: LevelRaster, chosen: Mask, settings: DemSettings, dem: Layer | None, feedback: Feedback
-) -> tuple[Floats, Integers]:
-    """Return the vertices as easting, northing and elevation, and triangles that face outward."""
+) -> Surface:
+    """Return triangles that face outward, with the classes' names and the first one's colour."""
     body = np.empty((model.bands.count, *model.grid.window.shape), bool)
     for inside, classes in zip(body, model.iter_levels(), strict=True):
         feedback.check()
@@ -257,8 +258,11 @@ def _body_surface(
         heights += ground_heights(model, dem, settings, plan, feedback.quiet())
         if np.isnan(heights).any():
             raise InputError("The DEM does not cover all of the body, so its surface cannot close.")
+    numbers = np.flatnonzero(chosen)
+    name = " ".join(f"{n} {model.classes[n - 1].character}" for n in numbers[:_MOST_NAMED])
+    colour = model.classes[numbers[0] - 1].colour
     # Down, south and east are left-handed axes.
-    return np.column_stack([*plan, heights]), triangles[:, ::-1]
+    return Surface(name, colour, np.column_stack([*plan, heights]), triangles[:, ::-1])
 
 
 def _class_mask(text: str, count: int) -> Mask:

@@ -293,7 +293,8 @@ def open_stored(
     if not stored.classes:
         raise InputError(
             f'"{file.name}" is not a result of LithoCluster, or was moved without the files '
-            f'beside it, such as "{model_sidecar_path(file).name}".'
+            f'beside it, such as "{model_sidecar_path(file).name}". The result of a 3D run is '
+            "its raster of levels, and not its copy in the input's format."
         )
     style = {} if stored.kind == "table" else read_legend(file)
     return replace(stored, classes=with_legend(with_legend(stored.classes, style), edits or {}))

@@ -12,7 +12,7 @@ from ..feedback import Feedback
 from ..formats.output_checks import delimiter_for
 from ..formats.table import TextColumns, write_table
 from ..mesh import Mesh
-from ..model.classes import Legend
+from ..model.classes import Legend, hex_colour
 from ..octree import Octree
 
 _ROWS = 100_000
@@ -29,8 +29,10 @@ def write_blocks(
     """Write the cells of the octree, if there is one, or else of the mesh."""
     cells = np.flatnonzero(classes)
     draped = mesh.vertical == "draped"
-    numbers = np.arange(len(legend.classes) + 1).astype(str).astype(object)
-    names = np.array(["", *(map_class.character for map_class in legend.classes)], object)
+    classes_as_text = np.array(
+        [(str(n), c.character, hex_colour(c.colour)) for n, c in enumerate(legend.classes, 1)],
+        object,
+    )
     # A mesh's frame may stretch its axes as well as turn them.
     across, along = np.hypot(*mesh.matrix[:, :2])
 
@@ -44,11 +46,10 @@ def write_blocks(
                 -centres[0] if draped else centres[0],
                 *(widths[2] * across, widths[1] * along, widths[0]),
             ]
-            found = classes.take(some)
-            yield [*map(_spell, columns), numbers[found].tolist(), names[found].tolist()]
+            yield [*map(_spell, columns), *classes_as_text[classes.take(some) - 1].T.tolist()]
 
     third = "depth below ground" if draped else "z"
-    headings = ["x", "y", third, "dx", "dy", "dz", "class", "name"]
+    headings = ["x", "y", third, "dx", "dy", "dz", "class", "name", "colour"]
     write_table(path, headings, chunks(), len(cells), delimiter_for(path), marker="")
 
 

@@ -19,6 +19,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.measurements import CODES
 from ..formats.output_checks import CSV, VTK, require_ending
+from ..formats.voxels import geoh5
 from ..formats.voxels.base import VoxelSettings
 from ..grid import crs_name
 from ..lengths import length_unit_name
@@ -95,7 +96,7 @@ VOLUME_OUTPUTS = {
     ),
     "blocks": (
         "CSV block model",
-        "A row for each classified cell, with its centre, size, class and the class's name.",
+        "A row for each classified cell, with its centre, size, class, name and colour.",
     ),
 }
 # The outputs whose format is not the input's
@@ -369,9 +370,10 @@ class OpenVolumes(OpenDataset[Volume]):
         doubtful = None
         if path := dataset.bounds.sensitivity:
             files = VolumeFiles([Layer(str(path))], ubc_meshes(dataset.files), dataset.files.crs)
+            contents = geoh5.sensitivity_name(path) if geoh5.is_geoh5(path) else ""
             first, *more = read_properties(
                 files,
-                replace(dataset.reading, contents=""),
+                replace(dataset.reading, contents=contents),
                 "",
                 dataset.driver,
                 self._run.threads,

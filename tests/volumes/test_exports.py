@@ -59,6 +59,23 @@ def test_the_tool_writes_a_bodys_surface_where_the_body_is(ending, qgis, tmp_pat
     assert points[points[:, 2] == -10].max(axis=0).tolist() == [WEST + 20, NORTH, -10]
 
 
+def test_a_surface_has_the_name_and_colour_that_the_user_gave(tmp_path):
+    levels, model = tmp_path / "model.tif", np.arange(24.0).reshape(2, 3, 4) % 4 // 2
+    lithocluster.kmeans3d(model, clusters=2, output=levels)
+    result = lithocluster.open_result(levels)
+    result.renamed({2: "Minério, 50% #1"}).recoloured({2: (0, 127, 255)}).save()
+    for name in ("my body.obj", "body.dxf"):
+        lithocluster.body3d(levels, classes="2", surface=tmp_path / name)
+    head = (tmp_path / "my body.obj").read_text("utf-8").splitlines()[:3]
+    assert head == ["mtllib my_body.mtl", "o 2_Minério_50_1", "usemtl 2_Minério_50_1"]
+    material = (tmp_path / "my_body.mtl").read_text("utf-8").splitlines()
+    assert material == ["newmtl 2_Minério_50_1", "Kd 0.0000 0.4980 1.0000"]
+    source = ogr.Open(str(tmp_path / "body.dxf"))
+    face = next(iter(source.GetLayer(0)))
+    assert face["Layer"] == "2_Minerio_50_1"
+    assert "#007fff" in face.GetStyleString()
+
+
 def test_a_draped_body_hangs_from_the_dem(tmp_path):
     mesh = uneven(vertical="draped", levels=np.array([0.0, -10, -30, -60, -110]))
     levels, out = written(tmp_path / "model.tif", mesh, hill()).source, tmp_path / "body.obj"

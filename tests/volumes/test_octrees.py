@@ -174,6 +174,59 @@ def test_a_tool_fits_on_a_workspace_and_applies_the_model_to_a_ubc_octree(qgis, 
     assert np.array_equal(tree.read_model_UBC(out), units)
 
 
+def test_a_result_goes_out_with_the_names_and_colours_that_the_user_gave(qgis, tmp_path):
+    import processing
+
+    tree, levels, merged = octrees.small_tree(), tmp_path / "levels.tif", tmp_path / "merged.tif"
+    units, density = units_of(tree)
+    source = workspace(tmp_path, tree, **{"den, g/cc": density, "other": -density})
+    lithocluster.kmeans3d(source, contents='"den, g/cc"', clusters=3, output=levels)
+    lithocluster.group(result=levels, groups="1, 2", output=merged)
+    lithocluster.open_result(merged).renamed({2: "Minério"}).recoloured({2: (200, 0, 16)}).save()
+    given = {"RESULT": str(merged), "NATIVE": "TEMPORARY_OUTPUT", "BLOCKS": "TEMPORARY_OUTPUT"}
+    written = processing.run("lithocluster:apply3d", given)
+    assert written["NATIVE"].endswith(".geoh5")
+    assert np.array_equal(octrees.read_geoh5(written["NATIVE"]), 1 + (units == 3))
+    with h5py.File(written["NATIVE"]) as file:
+        (kind,) = file["GEOSCIENCE/Types/Data types"].values()
+        assert kind["Value map"][2].tolist() == (2, "2 Minério".encode())
+        assert kind["Color map"][2].tolist() == (2, 200, 0, 16, 255)
+    rows = pd.read_csv(written["BLOCKS"]).query("`class` == 2")
+    assert rows[["name", "colour"]].to_numpy().tolist() == [["Minério", "#c80010"]] * sum(units > 2)
+    with pytest.raises(InputError, match="its raster of levels"):
+        lithocluster.open_result(written["NATIVE"])
+
+
+def test_an_inversions_workspace_gives_its_last_model_in_the_cells_that_it_resolves(tmp_path):
+    tree, out = octrees.small_tree(), tmp_path / "out.geoh5"
+    units, density = units_of(tree)
+    active, seen = tree.cell_centers[:, 2] < -40, tree.cell_centers[:, 2] > -80
+    data = {
+        "Iteration_9_model": density[::-1],
+        "Iteration_10_model": density,
+        "active_cells": 1.0 * active,
+    }
+    result = lithocluster.kmeans3d(workspace(tmp_path, tree, **data), clusters=3, native=out)
+    assert result.model.layers == ("Iteration_10_model",)
+    assert np.array_equal(octrees.read_geoh5(out), units * active)
+    source = workspace(tmp_path, tree, **data, sensitivities=np.where(seen, 1, 1e-6) * density)
+    given = {"contents": "Iteration_10_model", "clusters": 3, "sensitivity": source}
+    lithocluster.kmeans3d(source, native=out, **given)
+    assert np.array_equal(octrees.read_geoh5(out), units * active * seen)
+    with pytest.raises(InputError, match="sensitivity on its own"):
+        lithocluster.kmeans3d(workspace(tmp_path, tree, **data), **given)
+
+
+def test_logged_points_train_on_an_octree(tmp_path):
+    tree, out = octrees.small_tree(), tmp_path / "out.geoh5"
+    units, density = units_of(tree)
+    points = pd.DataFrame(tree.cell_centers, columns=list("xyz")).assign(rock=units)
+    points[::7].to_csv(tmp_path / "logs.csv", index=False)
+    source = workspace(tmp_path, tree, den=density)
+    lithocluster.classify3d(source, tmp_path / "logs.csv", "rock", native=out)
+    assert np.array_equal(octrees.read_geoh5(out), units)
+
+
 def test_a_workspace_is_not_followed_into_other_files(tmp_path):
     tree = octrees.small_tree()
     source = workspace(tmp_path, tree, den=np.ones(tree.n_cells))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ...arrays import Floats
 from ...errors import SettingError
 from ...mesh import SENSES, Mesh
+from ...names import given_names
 from ...octree import Octree
 from ...settings import Settings, setting
 from ..number_stream import parse_number
@@ -75,7 +76,8 @@ class VoxelSettings(Settings):
         "",
         "Objects or data in a geoh5 file",
         "Their names, between commas, as in: mesh, density. They are needed where the file holds "
-        "several meshes. Without names of data, all of an object's are used.",
+        "several meshes. Without names of data, all of an object's are used, but only the last of "
+        "an inversion's iterations. Put a name that has a comma in double quotes.",
     )
 
     def __post_init__(self) -> None:
@@ -97,7 +99,7 @@ class VoxelSettings(Settings):
     @property
     def content_names(self) -> list[str]:
         """The names in `contents`."""
-        return [name for part in self.contents.split(",") if (name := part.strip(' "'))]
+        return list(filter(None, given_names(self.contents, unique=False)))
 
 
 class NativeWriter(Protocol):

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Floats
+from ...arrays import Floats, Mask
 from ...errors import InputError, SettingError, import_extra
 from ...feedback import Feedback
 from ...lengths import metres_in
@@ -53,6 +53,9 @@ _CRS_KEY = "Coordinate Reference System"
 _NO_FLOAT, _NO_INTEGER = np.float32(1.17549435e-38), -(2**31)
 _MEASURED, _CODED = ("float", "integer"), ("referenced", "boolean")
 _COLOUR = np.dtype([("Value", "<f8"), *((key, "u1") for key in ("Red", "Green", "Blue", "Alpha"))])
+# The names that SimPEG's geoh5 drivers give to the mask of the ground, and to each step's model
+_ACTIVE = re.compile(r"active([ _]cells)?", re.I)
+_ITERATION = re.compile(r"iteration[ _](\d{1,6})[ _](.+)", re.I)
 # Deflate packs no tighter than this.
 _MOST_PACKED = 1100
 # What h5py raises for a damaged file, or numpy for a value of the wrong kind
@@ -82,6 +85,13 @@ class GridObject:
         """Return whether the object is wanted by its name."""
         return _key(self.name) in map(_key, wanted)
 
+    def final_data(self) -> list[str]:
+        """Return all data but an inversion's earlier iterations."""
+        steps = sorted(filter(None, map(_ITERATION.fullmatch, self.data)), key=lambda s: int(s[1]))
+        last = {step[2]: step[0] for step in steps}
+        earlier = {step[0] for step in steps} - set(last.values())
+        return [name for name in self.data if name not in earlier]
+
 
 def require_names(paths: Sequence[Path], wanted: Sequence[str]) -> None:
     """Refuse any of the names that no workspace holds."""
@@ -96,6 +106,22 @@ def require_names(paths: Sequence[Path], wanted: Sequence[str]) -> None:
             f"No geoh5 file has an object or data named {quoted(unknown)}. "
             + (f"{'; '.join(offers)}." if offers else 'Clear "Objects or data in a geoh5 file".')
         )
+
+
+def sensitivity_name(path: Path) -> str:
+    """Return the data that are a workspace's sensitivity, as "object/data" in double quotes.
+
+    They are its only data, or else the only ones that are called so.
+    """
+    with _open_workspace(path) as project:
+        held = [(grid.name, name) for grid in _grid_objects(project) for name in grid.final_data()]
+    found = [pair for pair in held if len(held) == 1 or "sensitiv" in pair[1].casefold()]
+    if len(found) != 1:
+        raise InputError(
+            f'"{path.name}" holds {quoted([name for _, name in held]) or "no data on cells"}. '
+            'Give the sensitivity on its own, or as the only data with "sensitivity" in its name.'
+        )
+    return '"{}"'.format("/".join(found[0]))
 
 
 def read(path: Path, wanted: Sequence[str], feedback: Feedback) -> list[Voxels]:
@@ -120,10 +146,7 @@ def read(path: Path, wanted: Sequence[str], feedback: Feedback) -> list[Voxels]:
                 'in "Objects or data in a geoh5 file".'
             )
         unit = _text(project.attrs.get("Distance unit", "meter"))
-        return [
-            _read_object(path, grid, grid.named_data(wanted) or list(grid.data), unit, feedback)
-            for grid in named or grids
-        ]
+        return [_read_object(path, grid, wanted, unit, feedback) for grid in named or grids]
 
 
 @contextmanager
@@ -205,8 +228,10 @@ def _grid_objects(project: Any) -> list[GridObject]:
 
 
 def _read_object(
-    path: Path, grid: GridObject, names: list[str], unit: str, feedback: Feedback
+    path: Path, grid: GridObject, wanted: Sequence[str], unit: str, feedback: Feedback
 ) -> Voxels:
+    mask_name, inactive = _inactive_cells(grid)
+    names = grid.named_data(wanted) or [name for name in grid.final_data() if name != mask_name]
     if len(names) > MAX_LAYERS:
         raise InputError(f'"{grid.name}" has more than {MAX_LAYERS} data. Name those to use.')
     attributes = {key: grid.group.attrs[key] for key in _GEOMETRY if key in grid.group.attrs}
@@ -233,14 +258,30 @@ def _read_object(
                 f'"{name}" in "{label}" has {len(values):,} values for {math.prod(shape):,} '
                 "cells. Name the data to use, or export the object again."
             )
+        if len(inactive) == len(values):
+            values[inactive] = np.nan
         properties[name] = np.ascontiguousarray(order.to_mesh(values.reshape(stored)))
     feedback.note(f'"{label}" gives {quoted(names)}.')
+    if inactive.any() and len(inactive) == math.prod(shape):
+        feedback.note(f'Its {inactive.sum():,} cells where "{mask_name}" is 0 are left out.')
     coded = {n: CODES for n in names if _type_attribute(grid.data[n], "Primitive type") in _CODED}
     units = {n: _text(_member(grid.data[n], "Type").attrs.get("Units", "")) for n in names}
     crs = _read_crs(grid.group)
     native = Geoh5Writer(grid.name, grid.kind, attributes, arrays, order, unit, crs)
     mesh = replace(mesh, crs=crs, unit=metres_in(unit))
     return Voxels(mesh, properties, (str(path),), native, coded, units, octree)
+
+
+def _inactive_cells(grid: GridObject) -> tuple[str, Mask]:
+    """Return the name of the data that mark the other data's active cells by 1, and where it is 0.
+
+    Both are empty if there is none.
+    """
+    for name in filter(_ACTIVE.fullmatch, grid.data) if len(grid.data) > 1 else ():
+        values = np.nan_to_num(_read_values(grid.data[name]))
+        if values.any() and np.isin(values, (0, 1)).all():
+            return name, values == 0
+    return "", np.zeros(0, bool)
 
 
 def _read_values(data: Any) -> Floats:

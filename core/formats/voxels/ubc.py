@@ -157,6 +157,8 @@ def _match_mesh(path: Path, count: int, meshes: Mapping[Path, Mesh | Octree]) ->
             f'"{source.name}" has {size:,} cells' for source, size in sizes.items()
         )
         advice = "Give the mesh that it was made on, and check that the file is whole."
+        if count < min(sizes.values()):
+            advice += " A model of only the active cells needs a value such as nan in the others."
         if count in (3 * size for size in sizes.values()):
             advice = (
                 "With three values to a cell it looks like a vector model. Export its amplitude, "
