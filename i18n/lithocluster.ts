@@ -511,7 +511,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Their names, between commas, as in: mesh, density. They are needed where the file holds several meshes. Without names of data, all of an object's are used.</source>
+      <source>Their names, between commas, as in: mesh, density. They are needed where the file holds several meshes. Without names of data, all of an object's are used, but only the last of an inversion's iterations. Put a name that has a comma in double quotes.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -575,7 +575,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>A row for each classified cell, with its centre, size, class and the class's name.</source>
+      <source>A row for each classified cell, with its centre, size, class, name and colour.</source>
       <translation type="unfinished" />
     </message>
     <message>
