@@ -297,8 +297,9 @@ def body3d(
     """
 
 def choosek(
-    layers: Rasters,
+    layers: Rasters | None = None,
     *,
+    result: File | None = None,
     method: Literal['kmeans', 'iwkmeans', 'gmm'] = 'kmeans',
     min_clusters: int = 2,
     max_clusters: int = 12,
@@ -333,8 +334,9 @@ def choosek(
     """
 
 def choosek3d(
-    files: Volumes,
+    files: Volumes | None = None,
     *,
+    result: File | None = None,
     method: Literal['kmeans', 'iwkmeans', 'gmm'] = 'kmeans',
     min_clusters: int = 2,
     max_clusters: int = 12,
@@ -376,8 +378,9 @@ def choosek3d(
     """
 
 def choosektable(
-    table: Any,
+    table: Any = None,
     *,
+    result: File | None = None,
     method: Literal['kmeans', 'iwkmeans', 'gmm'] = 'kmeans',
     min_clusters: int = 2,
     max_clusters: int = 12,

@@ -192,6 +192,8 @@ class ChooseInputs(NamedTuple):
     data: Any
     sweep: Sweep
     transforms: TransformSettings
+    # The path of any result that gave the data
+    sources: list[str]
 
 
 class ChooseTool(Tool[ChooseInputs]):
@@ -214,6 +216,14 @@ class ChooseTool(Tool[ChooseInputs]):
 
     def define(self, dialog: Dialog) -> None:
         self.data.add_input(dialog)
+        dialog.make_optional("INPUT")
+        add_result(
+            dialog,
+            "Its data, masks and transforms are used unless you give others.",
+            "Or a result",
+            table=not self.axes,
+            advanced=True,
+        )
         dialog.add_settings(TransformSettings)
         self.data.add_reading(dialog)
         dialog.add_layer_table()
@@ -226,13 +236,16 @@ class ChooseTool(Tool[ChooseInputs]):
         )
 
     def read(self, arguments: Arguments) -> ChooseInputs:
+        stored, transforms = read_result(arguments), arguments.settings(TransformSettings)
         return ChooseInputs(
-            self.data.read(arguments),
+            self.data.read_like(arguments, stored),
             arguments.settings(Sweep),
-            arguments.settings(TransformSettings),
+            stored.transforms(transforms) if stored else transforms,
+            [str(stored.path)] if stored else [],
         )
 
     def run(self, inputs: ChooseInputs, run: Run, results: Results) -> None:
+        run.staging.protect(inputs.sources)
         dataset = self.data.dataset(inputs.data, run)
         choice = choose_k(dataset, inputs.sweep, inputs.transforms, run.stage(*self.data.stage))
         results.write_table("SUMMARY", choice_table(choice), run)
@@ -258,8 +271,9 @@ def read_saved_inputs(data: Data[Any], arguments: Arguments, other_area: bool) -
     `other_area`, which the result's grid and masks do not concern."""
     stored = read_result(arguments)
     alone = other_area and arguments.parameters.get("INPUT")
+    inputs = data.read_like(arguments, None if alone else stored)
     return ApplyInputs(
-        data.read_like(arguments, None if alone else stored),
+        stored.with_names(inputs) if stored and data.axes else inputs,
         read_saved(arguments, stored),
         arguments.settings(MatchSettings),
         [str(stored.path)] if stored else [],

@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from qgis.core import (
     Qgis,
     QgsMapLayer,
     QgsProcessingParameterMapLayer,
     QgsProcessingParameterRasterLayer,
+    QgsProcessingUtils,
     QgsRasterLayer,
+    QgsVectorLayer,
 )
 
 from ..core.errors import InputError, SettingError
 from ..core.formats.driver import Edits, Layer
+from ..core.formats.sidecars import model_sidecar_path
 from ..core.interpret.rerun import replaced_result
 from ..core.interpret.stored import StoredResult, open_stored
 from ..core.model.classes import name_from_label
 from ..core.model.model import Model
 from ..core.names import name_key, one_line
+from ..core.pipeline.provenance import Provenance, write_provenance
 from ..core.redaction import public_layer_name
 from ..core.style.legend_rows import is_numbered
 from .dialog import ANY_TABLE, Dialog
 from .inputs import Arguments, layer_file, legend_edits, plain_layer
 from .raster_inputs import is_file
+
+# The custom property in which a table without a file of its own holds its model
+_HELD_MODEL = "lithocluster/model"
 
 
 def add_result(
@@ -49,12 +58,12 @@ def read_result(arguments: Arguments, instead_of: str = "INPUT") -> StoredResult
             raise SettingError(f'Give "{label}" ({instead_of}), or a result (RESULT).')
         return None
     layer = result_layer(arguments)
-    path = given if is_file(given) else layer_file(layer)
+    path = given if is_file(given) else _held_result(layer) or layer_file(layer)
     if not path:
         name = public_layer_name(layer.name(), layer.source())
         raise InputError(
-            f'"{name}" is not a file, so no model is stored with it. Run its tool again, and save '
-            "the output to a file."
+            f'"{name}" has no model stored with it. Give the output of a clustering tool, '
+            "and not a copy of it."
         )
     # A layer that was loaded for this run alone has a default legend, and not the user's.
     shown = layer is given or layer.project() is not None
@@ -74,6 +83,21 @@ def result_layer(arguments: Arguments) -> QgsMapLayer:
     if layer is None:
         raise InputError("The result (RESULT) cannot be opened as a layer. Check that it is there.")
     return layer
+
+
+def model_text(model: Model, provenance: Provenance) -> str:
+    """Return what the sidecar of a table's result would hold."""
+    with TemporaryDirectory() as folder:
+        write_provenance(path := Path(folder, "table"), model, provenance)
+        return model_sidecar_path(path).read_text(encoding="utf-8")
+
+
+def hold_model(layer: QgsMapLayer, text: str) -> None:
+    """Keep a `model_text` in a table's layer, and so in its project and style. "" removes it."""
+    if text:
+        layer.setCustomProperty(_HELD_MODEL, text)
+    else:
+        layer.removeCustomProperty(_HELD_MODEL)
 
 
 def read_saved(arguments: Arguments, stored: StoredResult | None) -> Model | Path:
@@ -115,6 +139,21 @@ def read_map(arguments: Arguments) -> Layer:
     if len(given) != 1:
         raise SettingError("Give the classes once: as RESULT, or as INPUT.")
     return arguments.raster(given[0])
+
+
+def _held_result(layer: QgsMapLayer) -> str:
+    """Return a temporary stand-in for a table that holds its own model, or "" for any other."""
+    text = layer.customProperty(_HELD_MODEL)
+    if not text and layer.providerType() == "ogr" and layer.project() is None:
+        # Processing opens a source without its style.
+        text = QgsVectorLayer(layer.source(), "", "ogr").customProperty(_HELD_MODEL)
+    if not text:
+        return ""
+    name = re.sub(r"\W+", "_", public_layer_name(layer.name(), layer.source()))[:40]
+    path = Path(QgsProcessingUtils.generateTempFilename(f"{name}.table"))
+    path.touch()
+    model_sidecar_path(path).write_text(str(text), encoding="utf-8")
+    return str(path)
 
 
 def _project_layers(arguments: Arguments) -> list[QgsMapLayer]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from html import escape
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -104,6 +105,8 @@ class Algorithm(QgsProcessingAlgorithm):
         self._dem: Layer | None = None
         self._refusal: str | None = None
         self._layers = ResultLayers()
+        # Set by a dialog that knows the layers' names. It returns what is wrong, or "".
+        self.check_names: Callable[[Parameters], str] = lambda parameters: ""
 
     def createInstance(self) -> Algorithm:
         return Algorithm(self.tool)
@@ -148,6 +151,8 @@ class Algorithm(QgsProcessingAlgorithm):
         """QGIS's message quotes any source that it cannot load, with its secrets."""
         with quiet_gdal():
             valid, message = super().checkParameterValues(parameters, context)
+        if valid and (message := self.check_names(parameters)):
+            valid = False
         return valid, redact_arguments(message, parameters.values())
 
     def prepareAlgorithm(

@@ -34,7 +34,7 @@ from .common import (
 )
 from .result import Result, as_result
 from .signatures import Verb, verb
-from .stored import EARLIER, WITH_MODEL, data_or_none, read_result
+from .stored import EARLIER, WITH_LAYERS, WITH_MODEL, data_or_none, read_result
 
 # What can be done to a kind of data. An action and the kind's suffix make the name of a verb.
 ACTIONS = (*METHODS, "apply", "choosek")
@@ -88,7 +88,7 @@ class Kind:
     def options_for(self, action: str) -> list[Option]:
         """Return all the options of one of its verbs."""
         if action == "choosek":
-            return [Sweep, TransformSettings, *self.read_options, _INDICES, REPORT]
+            return [WITH_LAYERS, Sweep, TransformSettings, *self.read_options, _INDICES, REPORT]
         if action == "apply":
             return [WITH_MODEL, MatchSettings, *self.class_options(None)]
         method = METHODS[action]
@@ -123,6 +123,7 @@ def apply_saved(kind: Kind, data: Any, model: Model | File | None, options: Keyw
     matching, stored = MatchSettings.from_mapping(options), read_result(options)
     # Other data are another area, which the result's grid and masks do not concern.
     dataset = read_dataset(kind, data, stored if data is None else None, options)
+    dataset = stored.with_names(dataset) if stored else dataset
     follow = follow_saved(replaced_result(read_path(options, "output")), read_driver(options))
     with new_run(options, read_outputs(options, outputs)) as run:
         result = apply_model(dataset, read_saved(model, stored, run), matching, run, follow=follow)
@@ -148,8 +149,11 @@ def read_saved(model: Model | File | None, stored: StoredResult | None, run: Run
 def recommend_k(kind: Kind, data: Any, options: Keywords) -> Choice:
     """Try a range of numbers of classes on the data, and recommend one."""
     sweep, transforms = Sweep.for_data(kind.axes, options), TransformSettings.from_mapping(options)
-    dataset = kind.read(data, options)
+    stored = read_result(options)
+    dataset = read_dataset(kind, data, stored, options)
+    transforms = stored.transforms(transforms) if stored else transforms
     with new_run(options, read_outputs(options, [])) as run:
+        run.staging.protect([str(stored.path)] if stored else [])
         return choose_k(dataset, sweep, transforms, run)
 
 
@@ -168,7 +172,7 @@ def _default_function(kind: Kind, name: str) -> Verb:
     def apply(data: Any = None, model: Model | File | None = None, **options: Any) -> Result:
         return apply_saved(kind, data, model, options)
 
-    def choosek(data: Any, **options: Any) -> Choice:
+    def choosek(data: Any = None, **options: Any) -> Choice:
         return recommend_k(kind, data, options)
 
     others: dict[str, Callable[..., Any]] = {"apply": apply, "choosek": choosek}

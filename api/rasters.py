@@ -127,7 +127,7 @@ def apply(
     return apply_saved(KIND, layers, model, options)
 
 
-def choosek(layers: Rasters, **options: Any) -> Choice:
+def choosek(layers: Rasters | None = None, **options: Any) -> Choice:
     """Recommend a number of classes for rasters, from `min_clusters` to `max_clusters`.
 
     `layers` are as in `kmeans`. The choice has the number as `clusters`, whether the clusters are

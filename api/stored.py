@@ -13,7 +13,7 @@ EARLIER = Argument(
     "An earlier result. Its data, masks and transforms are used unless you give others, and the "
     "classes that match keep its numbers, colours and names.",
 )
-WITH_LAYERS = Argument("result", "A map, in place of its layers, masks and transforms.")
+WITH_LAYERS = Argument("result", "A result, in place of its data, masks and transforms.")
 WITH_MODEL = Argument("result", "An earlier result, in place of its model and its data.")
 
 

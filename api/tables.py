@@ -105,7 +105,7 @@ def with_model_fields(model: Model | File | None, options: Keywords) -> Keywords
     return {**options, "fields": (saved if isinstance(saved, Model) else read_model(saved)).layers}
 
 
-def choosektable(table: Any, **options: Any) -> Choice:
+def choosektable(table: Any = None, **options: Any) -> Choice:
     """Recommend a number of classes for the rows of a `table`, as `choosek` does for rasters."""
     return recommend_k(KIND, table, options)
 

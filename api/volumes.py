@@ -110,7 +110,7 @@ def apply3d(
     return apply_saved(KIND, files, model, options)
 
 
-def choosek3d(files: Volumes, **options: Any) -> Choice:
+def choosek3d(files: Volumes | None = None, **options: Any) -> Choice:
     """Recommend a number of classes for 3D grids, as `choosek` does for rasters.
 
     `files` are as in `kmeans3d`.

@@ -31,7 +31,7 @@ NewVerb = Callable[[str], ArgumentParser]
 def kind_verb(new_verb: NewVerb, kind: Kind, action: str) -> None:
     """Add a verb that every kind of data has."""
     from ..api.kinds import verb_title
-    from ..api.stored import EARLIER, WITH_MODEL
+    from ..api.stored import EARLIER, WITH_LAYERS, WITH_MODEL
     from ..core.features.recipe import TransformSettings
     from ..core.methods import METHODS
     from ..core.methods.sweep import Sweep
@@ -39,7 +39,7 @@ def kind_verb(new_verb: NewVerb, kind: Kind, action: str) -> None:
 
     parser = new_verb(verb_title(kind, action))
     if action == "choosek":
-        add_inputs(parser, kind, Sweep, TransformSettings)
+        add_inputs(parser, kind, Sweep, TransformSettings, result=WITH_LAYERS)
         add_file(parser, "summary", "The indices, with a row for each number tried. As CSV.")
         add_report(parser)
     elif action == "apply":

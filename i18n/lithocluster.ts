@@ -1011,6 +1011,14 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Or a result</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its data, masks and transforms are used unless you give others.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Transforms (one per line, such as  Res: log)</source>
       <translation type="unfinished" />
     </message>
@@ -1799,7 +1807,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The output of a tool for tables, as a file. Nothing else is needed.</source>
+      <source>The output of a tool for tables. Nothing else is needed.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2436,10 +2444,6 @@
     </message>
     <message>
       <source>The grids to compare, with any cell size, extent or CRS.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Or a result</source>
       <translation type="unfinished" />
     </message>
     <message>

@@ -58,7 +58,7 @@ class ReviseTool(Tool[RevisionInputs]):
 
     def add_inputs(self, dialog: Dialog) -> None:
         """Add the result, and the data and model that may be given in its place."""
-        what = "A map or a 3D model" if self.axes else "The output of a tool for tables, as a file"
+        what = "A map or a 3D model" if self.axes else "The output of a tool for tables"
         add_result(dialog, f"{what}. Nothing else is needed.", table=not self.axes)
         self.data.add_input(dialog, "Only without a result, or if its own cannot be found.")
         dialog.make_optional("INPUT")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterField,
+    QgsVectorLayer,
 )
 
 from ...core.formats.sidecars import model_sidecar_path
@@ -38,7 +38,7 @@ from ..clustering import Data, clustering_tools
 from ..dialog import ANY_TABLE, Dialog
 from ..inputs import Arguments
 from ..outputs import Results
-from ..stored import result_layer
+from ..stored import hold_model, model_text, result_layer
 from ..styles import style_classes
 from .features import Features, read_all_records, read_records, write_features
 from .files import TableParameter
@@ -215,8 +215,10 @@ class TableData(Data[TableInputs]):
             return
         feedback = run.feedback.stage(self.stage[1], 1)
         source, names = write_features(inputs.features, added_columns(result), sink, feedback)
+        record = table_provenance(names.values(), result.legend.classes)
+        held = "" if sink.path else model_text(result.model, record)
         if path := sink.path:
-            sidecar, record = model_sidecar_path(path), table_provenance(names.values())
+            sidecar = model_sidecar_path(path)
             run.staging.claim(sidecar)
             run.write(
                 sidecar,
@@ -227,9 +229,14 @@ class TableData(Data[TableInputs]):
         field, values = names[class_field_name(result.model)], class_values(result.model)
         if sink.driver == "CSV":
             values = list(map(csv_cell, values))
-        style = partial(style_classes, result.legend, field, names["opacity"], values=values)
+        legend = result.legend
+
+        def style(layer: QgsVectorLayer) -> None:
+            style_classes(legend, field, names["opacity"], layer, values)
+            hold_model(layer, held)
+
         spatial = inputs.features.source.wkbType() != Qgis.WkbType.NoGeometry
-        results.add_layer("OUTPUT", source, style if spatial else None)
+        results.add_layer("OUTPUT", source, style if spatial or held else None)
 
 
 TOOLS = clustering_tools(TableData())

@@ -148,6 +148,8 @@ class UnitMap:
             "label": (str, [labels[number] for number in self._classes]),
             "colour": (str, [colours[number] for number in self._classes]),
         }
+        if any(unit.note for unit in self.legend.values()):
+            columns["note"] = (str, [self.legend[number].note for number in self._classes])
         return Features("MultiPolygon", self._ground.grid.crs, geometries, columns)
 
     def contacts(self, linework: Linework, feedback: Feedback) -> Features:

@@ -13,7 +13,7 @@ from ..features.recipe import InheritedTransforms, TransformSettings
 from ..feedback import SILENT
 from ..formats.documents import FORMAT, read_document, write_document
 from ..formats.driver import Driver, Edits, Layer
-from ..formats.sidecars import aux_xml_path, model_sidecar_path, qml_path
+from ..formats.sidecars import aux_xml_path, file_identity, model_sidecar_path, qml_path
 from ..formats.staging import commit_drafts, hidden_folder, writing
 from ..formats.voxels.base import VoxelSettings
 from ..model.classes import FormerClass, MapClass, with_legend
@@ -24,7 +24,7 @@ from ..pipeline.dataset import NameSettings
 from ..pipeline.provenance import Provenance, read_provenance
 from ..rasters.alignment import AlignmentSettings, Region
 from ..rasters.source import RasterDataset
-from ..redaction import file_name
+from ..redaction import default_names, file_name
 from ..style.aux_xml import read_classes, renamed_aux_xml
 from ..style.legend_rows import read_legend, restyled
 from ..wording import quoted
@@ -160,9 +160,32 @@ class StoredResult:
         self._require_model()
         if given is not None:
             self.require(given.result_kind)
+            given = self.with_names(given)
         if self.kind == "map":
             return self._rasters(given or RasterDataset([], driver))
         return self._table(given) if self.kind == "table" else self._volume(given, driver)
+
+    def with_names(self, given: Any) -> Any:
+        """Return a `Dataset` in which any of its own inputs have the names that they had in it.
+
+        So its model and transforms still find them. Names that the user gave since are kept.
+        """
+        if given.result_kind != self.kind or self.kind == "table" or given.naming.names:
+            return given
+        layers = given.layers if self.kind == "map" else given.files.models
+        inputs, names = self.provenance.files.get("input", ()), self.provenance.names
+        places = [_place_among(layer, inputs) for layer in layers]
+        if places == list(range(len(inputs))):
+            return replace(given, naming=self.naming)
+        if len(names) != len(inputs):  # some have several bands, which are named after their layer
+            names = [layer.name for layer in inputs]
+        layers = [
+            layer if place is None else replace(layer, name=names[place])
+            for layer, place in zip(layers, places, strict=True)
+        ]
+        if self.kind == "map":
+            return replace(given, layers=layers)
+        return replace(given, files=replace(given.files, models=layers))
 
     def transforms(self, given: TransformSettings | None = None) -> TransformSettings:
         """Return the transforms of its fit, unless others are `given`."""
@@ -294,10 +317,42 @@ def open_stored(
         raise InputError(
             f'"{file.name}" is not a result of LithoCluster, or was moved without the files '
             f'beside it, such as "{model_sidecar_path(file).name}". The result of a 3D run is '
-            "its raster of levels, and not its copy in the input's format."
+            "its raster of levels, and not its copy in the input's format. A table of version "
+            "1.0 is not a result: give its saved model."
         )
-    style = {} if stored.kind == "table" else read_legend(file)
-    return replace(stored, classes=with_legend(with_legend(stored.classes, style), edits or {}))
+    if stored.kind == "table":
+        return replace(stored, classes=with_legend(stored.classes, _changed(stored, edits or {})))
+    styled = with_legend(stored.classes, read_legend(file))
+    return replace(stored, classes=with_legend(styled, edits or {}))
+
+
+def _changed(table: StoredResult, rows: Edits) -> Edits:
+    """Return a table's legend less what is still as the run wrote it.
+
+    Its style may lie in its file, where `save` does not bring it up to date.
+    """
+    changed = dict(rows)
+    written = zip(table.classes, table.provenance.options.get("legend", ()), strict=False)
+    for number, (now, first) in enumerate(written, 1):
+        if number in rows and isinstance(first, list):
+            name, colour = rows[number]
+            changed[number] = (
+                "" if [name] == first[:1] else name,
+                now.colour if list(colour) == first[1:] else colour,
+            )
+    return changed
+
+
+def _place_among(layer: Layer, inputs: Sequence[Layer]) -> int | None:
+    """Return the index of the input that a layer is, unless it has been given a new name."""
+    if not isinstance(layer.source, str):
+        return None
+    identity = file_identity(Path(layer.source))
+    for place, known in enumerate(inputs):
+        same = known.source and file_identity(Path(str(known.source))) == identity
+        if same and layer.name in ("", known.name, *default_names(layer.source)):
+            return place
+    return None
 
 
 def _filled(given: Fields, stored: Fields) -> Fields:

@@ -93,11 +93,12 @@ def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms, faded: 
         swatch = hex_colour(row.colour)
         if faded:
             swatch = f"linear-gradient(to right, {swatch} 55%, {swatch}{palest})"
+        sentence = _sentence(row, _traits(row, scales, model), terms)
         lines.append(
             [
                 HtmlCell(str(row.number), swatch=swatch, tone="name", selects=row.number),
                 HtmlCell(row.character, tone="strong"),
-                HtmlCell(_sentence(row, _traits(row, scales, model), terms)),
+                HtmlCell(f"{sentence} Note: {row.note}" if row.note else sentence),
             ]
         )
     text = (

@@ -22,7 +22,7 @@ from ..formats.columns import cell_texts
 from ..formats.sidecars import model_sidecar_path
 from ..formats.table import Table
 from ..formats.units import column_unit
-from ..model.classes import Legend
+from ..model.classes import Legend, MapClass
 from ..model.measures import MEASURES
 from ..model.model import Model, character_names
 from ..names import find_field, given_names, name_key, one_line
@@ -278,9 +278,13 @@ class TableOutput(Writer):
         return table_provenance(self._added)
 
 
-def table_provenance(added: Iterable[str]) -> Provenance:
-    """Return the provenance of a table's result, which is its input with these fields added."""
-    return Provenance(options={"added": list(added)})
+def table_provenance(added: Iterable[str], styled: Iterable[MapClass] = ()) -> Provenance:
+    """Return the provenance of a table's result, which is its input with these fields added.
+
+    `styled` are the classes as its style has them, if it has one.
+    """
+    legend = [[item.character, *item.colour] for item in styled]
+    return Provenance(options={"added": list(added), "legend": legend})
 
 
 def class_field_name(model: Model) -> str:

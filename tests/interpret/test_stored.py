@@ -60,7 +60,10 @@ def test_a_moved_result_is_grouped_split_and_traced_with_its_names_and_mask(name
     assert [name.split()[0] for name in names(split)] == ["Igneous", "Shale", "Igneous"]
     assert (split.classes[1].note, split.classes[1].colour) == ("Graphitic", (1, 2, 3))
     assert {item.map_class.character for item in split.former} == {"Granite", "Basalt", "Igneous"}
-    assert "Shale" in lithocluster.polygons(result=split).units.values("name")
+    units = lithocluster.polygons(result=split).units
+    assert (
+        dict(zip(units.values("name"), units.values("note"), strict=True))["Shale"] == "Graphitic"
+    )
 
     assert [step.tool for step in split.steps] == ["kmeans", "group", "subdivide"]
     for steps, made in ((None, "s.tif"), (2, "g.tif"), (1, "map.tif")):
@@ -68,6 +71,12 @@ def test_a_moved_result_is_grouped_split_and_traced_with_its_names_and_mask(name
             remake(split, load_driver("rasterio"), run, steps)
         np.testing.assert_array_equal(band(job / "again.tif"), band(job / made))
         assert names(job / "again.tif") == names(job / made)
+
+
+def test_a_note_is_text_in_the_report(named, tmp_path):
+    open_result(named).noted({2: "<b>Vesicular"}).save()
+    lithocluster.apply(result=named, report=tmp_path / "report.html")
+    assert "Note: &lt;b&gt;Vesicular" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_lost_layer_is_named_and_not_forgotten(named, layers, tmp_path):
@@ -92,6 +101,36 @@ def test_a_rerun_with_fewer_layers_keeps_numbers_and_names(method, spatial, name
     assert names(path) == ["Shale", "Basalt", "Granite"]
     assert open_result(path).classes[0].colour == (1, 2, 3)
     assert (band(path) == before).mean() > 0.95
+
+
+def test_its_own_files_keep_their_names_and_transforms_beside_others(layers, processing, tmp_path):
+    path, (first, second, third) = tmp_path / "map.tif", layers
+    options = {"clusters": 3, "names": "a, b", "transforms": "b: weight 3"}
+    classes = lithocluster.kmeans([first, second], **options).classes
+    lithocluster.kmeans([first, second], output=path, **options)
+    np.testing.assert_array_equal(lithocluster.apply([second, first], result=path).classes, classes)
+    given = {"RESULT": str(path), "INPUT": [str(first), str(second)], "CLUSTERS": 2}
+    processing.run("lithocluster:group", given | {"OUTPUT": str(tmp_path / "grouped.tif")})
+    log = []
+    feedback = lithocluster.Feedback(note=log.append)
+    swapped = lithocluster.kmeans([third, second], result=path, clusters=3, feedback=feedback)
+    assert swapped.model.layers == ("U", "b")
+    assert any("weight 3" in line for line in log)
+    renamed = lithocluster.kmeans({"mine": first, "Th": second}, result=path, clusters=3)
+    assert renamed.model.layers == ("mine", "b")
+
+
+def test_a_3d_model_keeps_its_name_when_another_is_added(inputs, tmp_path):
+    models, path = [inputs / "density.den", inputs / "resistivity.res"], tmp_path / "3d.tif"
+    lithocluster.kmeans3d(models[0], mesh=inputs / "mesh.msh", names="rho", clusters=2, output=path)
+    both = lithocluster.kmeans3d(models[::-1], result=path, clusters=2)
+    assert both.model.layers == ("resistivity", "rho")
+
+
+def test_the_number_of_classes_is_found_for_a_result(named, processing):
+    assert lithocluster.choosek(result=named, max_clusters=4).clusters == 3
+    given = {"RESULT": str(named), "MAX_CLUSTERS": 4, "REPORT": None}
+    assert processing.run("lithocluster:choosek", given)["CLUSTERS"] == 3
 
 
 def test_a_name_comes_back_with_its_class(named, layers):
@@ -148,6 +187,34 @@ def test_the_nodes_of_a_table_are_grouped(inputs, processing, tmp_path):
     processing.run("lithocluster:grouptable", given)
     before, after = ([f["cluster"] for f in QgsVectorLayer(p).getFeatures()] for p in (som, output))
     assert after == [1 + (node == 4) for node in before]
+
+
+@pytest.mark.parametrize("output", ["memory:", "ogr:dbname='{}' table=\"nodes\" (geom)"])
+def test_a_table_without_a_file_of_its_own_is_a_result(output, inputs, processing, tmp_path):
+    given = {"INPUT": str(inputs / "samples.geojson"), "COLUMNS": 2, "ROWS": 2}
+    given["OUTPUT"] = output.format(tmp_path / "all.gpkg")
+    nodes = processing.run("lithocluster:somtable", given)["OUTPUT"]
+    given = {"RESULT": nodes, "GROUPS": "1-3: Host; 4: Ore", "OUTPUT": "memory:"}
+    facies = processing.run("lithocluster:grouptable", given)["OUTPUT"]
+    given = {"RESULT": facies, "OUTPUT": "memory:"}
+    again = processing.run("lithocluster:applytable", given)["OUTPUT"]
+    rows = (QgsVectorLayer(nodes) if isinstance(nodes, str) else nodes).getFeatures()
+    expected = ["Ore" if row["cluster"] == 4 else "Host" for row in rows]
+    assert [row["class_name"] for row in again.getFeatures()] == expected
+
+
+def test_the_style_in_a_table_does_not_undo_later_edits(inputs, processing, project, tmp_path):
+    nodes, path, output = (str(tmp_path / f"{name}.gpkg") for name in "abc")
+    given = {"INPUT": str(inputs / "samples.geojson"), "CLUSTERS": 3, "OUTPUT": nodes}
+    processing.run("lithocluster:kmeanstable", given)
+    open_result(nodes).renamed(NAMES).save()
+    processing.run("lithocluster:applytable", {"RESULT": nodes, "OUTPUT": path})
+    open_result(path).renamed({1: "Tonalite"}).recoloured({1: (1, 2, 3)}).save()
+    layer = project.addMapLayer(QgsVectorLayer(path))
+    layer.renderer().updateCategoryLabel(1, "Dolerite")
+    processing.run("lithocluster:applytable", {"RESULT": layer, "OUTPUT": output})
+    assert names(output) == ["Tonalite", "Dolerite", "Shale"]
+    assert open_result(output).classes[0].colour == (1, 2, 3)
 
 
 def test_rasters_and_polygons_keep_cells_in_and_leave_them_out(layers, processing, tmp_path):

@@ -12,6 +12,7 @@ from qgis.core import (
     QgsCoordinateTransform,
     QgsFeature,
     QgsGeometry,
+    QgsGradientFillSymbolLayer,
     QgsHillshadeRenderer,
     QgsLayerTreeModel,
     QgsPointXY,
@@ -408,18 +409,21 @@ def test_renaming_with_a_legend_row_selected_keeps_the_dock_on_the_layer(three, 
 def test_show_alone_leaves_a_saved_hillshade_and_outlines(three, desktop, project):
     grid = three.given["INPUT"][0]
     shade, _ = (project.addMapLayer(QgsRasterLayer(grid, name)) for name in ("dem_hillshade", "K"))
-    for name in ("geology", "tenements"):
+    (unseen := project.addMapLayer(QgsRasterLayer(grid, "Th"))).setOpacity(0)
+    for name in ("geology", "graded", "tenements"):
         polygons = QgsVectorLayer(f"Polygon?crs={three.layer.crs().authid()}", name, "memory")
         feature = QgsFeature()
         feature.setGeometry(QgsGeometry.fromRect(three.layer.extent()))
         polygons.dataProvider().addFeature(feature)
         project.addMapLayer(polygons)
+    graded = project.mapLayersByName("graded")[0]
+    graded.renderer().symbol().changeSymbolLayer(0, QgsGradientFillSymbolLayer())
     polygons.renderer().symbol().symbolLayer(0).setBrushStyle(Qt.BrushStyle.NoBrush)
     bridge = QgsLayerTreeMapCanvasBridge(project.layerTreeRoot(), desktop.canvas, desktop)
     bridge.setCanvasLayers()
     QTest.mouseClick(three.view.overlap.clearer, LEFT)
     until(three.view.overlap.isHidden)
-    assert set(desktop.canvas.layers()) == {three.layer, shade, polygons}
+    assert set(desktop.canvas.layers()) == {three.layer, shade, unseen, polygons}
 
 
 def test_a_profile_of_many_layers_has_those_that_name_its_class(made, tmp_path):

@@ -9,7 +9,7 @@ from qgis.core import QgsRasterLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QComboBox, QMainWindow
+from qgis.PyQt.QtWidgets import QComboBox, QMainWindow, QMessageBox
 
 from lithocluster.algorithms import packages
 from lithocluster.tests.support.every_tool import parameters
@@ -121,6 +121,33 @@ def test_a_mistyped_name_is_shown_with_the_nearest_and_its_text_is_kept(open_dia
     dialog, table = open_dialog("som", {"INPUT": layers, "TRANSFORMS": "Rez: log; # mine"})
     settle(table, 'Did you mean "Res"?')
     assert table.text.isVisible() and texts(dialog)[1] == "Rez: log; # mine"
+
+
+def test_run_is_refused_while_a_name_is_mistyped(open_dialog, layers, monkeypatch):
+    dialog, table = open_dialog("kmeans", {"INPUT": layers, "TRANSFORMS": "Rez: log"})
+    settle(table, "Rez")
+    refusals = []
+    monkeypatch.setattr(QMessageBox, "warning", lambda *shown: refusals.append(shown[2]))
+    dialog.runButton().click()
+    assert 'Did you mean "Res"?' in refusals[0]
+    assert dialog.runButton().isEnabled() and not dialog.wasExecuted()
+
+    def check(**changes):
+        given = dialog.createProcessingParameters() | changes
+        return dialog.algorithm().checkParameterValues(given, dialog.processingContext())
+
+    assert check(TRANSFORMS="Res: log") == check(NAMES="a, Rez, c") == (True, "")
+    assert "2 names were given for 3" in check(NAMES="a, Rez")[1]
+
+
+def test_the_table_has_the_names_and_transforms_of_an_earlier_result(
+    open_dialog, layers, processing, tmp_path
+):
+    given = {"INPUT": layers[:2], "NAMES": "a, b", "TRANSFORMS": "a: weight 2", "CLUSTERS": 2}
+    made = processing.run("lithocluster:kmeans", given | {"OUTPUT": str(tmp_path / "map.tif")})
+    _, table = open_dialog("kmeans", {"INPUT": layers[::-1], "RESULT": made["OUTPUT"]})
+    settle(table)
+    assert (column(table, NAME), column(table, DECISION)[2]) == (["Flat", "b", "a"], "weight 2")
 
 
 def test_without_the_packages_the_table_says_so_and_keeps_the_text(

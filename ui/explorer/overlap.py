@@ -11,6 +11,7 @@ from qgis.core import (
     QgsRasterLayer,
     QgsRenderContext,
     QgsSimpleFillSymbolLayer,
+    QgsSymbolLayer,
     QgsVectorLayer,
 )
 from qgis.gui import QgsMapCanvas
@@ -23,6 +24,7 @@ from .preview import stands_for
 from .widgets import label, tooltip
 
 _RELIEF = re.compile(r"hill.?shad|shade|relief|(?<![a-z])hs(?![a-z])", re.IGNORECASE)
+_WEB_MAPS = ("wms", "arcgismapserver")
 
 
 class Overlap(QWidget):
@@ -84,8 +86,8 @@ class Overlap(QWidget):
 def _colours_the_ground(layer: QgsMapLayer) -> bool:
     """Return whether a layer is a grid, an image or filled polygons. Relief is not."""
     if isinstance(layer, QgsRasterLayer):
-        drawn = layer.providerType() == "gdal" and layer.renderer() is not None
-        return drawn and not _is_relief(layer)
+        drawn = layer.providerType() not in _WEB_MAPS and layer.renderer() is not None
+        return bool(drawn and layer.opacity() and not _is_relief(layer))
     return isinstance(layer, QgsVectorLayer) and _is_filled(layer)
 
 
@@ -99,10 +101,12 @@ def _is_relief(layer: QgsRasterLayer) -> bool:
 def _is_filled(layer: QgsVectorLayer) -> bool:
     if layer.geometryType() != Qgis.GeometryType.Polygon or layer.renderer() is None:
         return False
-    return any(
-        isinstance(part, QgsSimpleFillSymbolLayer)
-        and part.brushStyle() == Qt.BrushStyle.SolidPattern
-        and part.color().alpha()
-        for symbol in layer.renderer().symbols(QgsRenderContext())
-        for part in symbol.symbolLayers()
-    )
+    symbols = layer.renderer().symbols(QgsRenderContext()) if layer.opacity() else []
+    return any(_is_solid(part) for symbol in symbols for part in symbol.symbolLayers())
+
+
+def _is_solid(part: QgsSymbolLayer) -> bool:
+    """Hatching and outlines cannot pass for a class."""
+    if isinstance(part, QgsSimpleFillSymbolLayer):
+        return part.brushStyle() == Qt.BrushStyle.SolidPattern and part.color().alpha() > 0
+    return part.layerType() in ("GradientFill", "ShapeburstFill", "RasterFill")

@@ -19,8 +19,9 @@ from qgis.PyQt.QtWidgets import QWidget
 from ...algorithms import packages
 from ...algorithms.clustering import FitTool
 from ...algorithms.dialog import TABLE_FOLLOWS, signals
-from ...algorithms.inputs import Arguments
+from ...algorithms.inputs import Arguments, Parameters
 from ...algorithms.raster_inputs import VIRTUAL, RastersParameter
+from ...algorithms.stored import read_result
 from ...algorithms.text import tr
 from ...algorithms.tool import Algorithm
 from ...core.cells import SampleSettings
@@ -28,6 +29,7 @@ from ...core.errors import InputError, LithoClusterError
 from ...core.features.recipe import TransformSettings, read_recipe
 from ...core.feedback import Feedback
 from ...core.formats.gdal_driver import quiet_gdal
+from ...core.names import chosen_names
 from ...core.pipeline.preview import LayerPreview, list_layers, preview_layers
 from ...core.pipeline.run import Run
 from ..task import Task
@@ -118,6 +120,7 @@ class _Follower(QObject):
                 self._other_changed(wrapper)
         table.edited.connect(self._edited)
         table.installEventFilter(self)
+        algorithm.check_names = self._check_names
         self.refresh_soon(0)
 
     def remove(self) -> None:
@@ -137,6 +140,18 @@ class _Follower(QObject):
     def refresh_soon(self, pause: int = _PAUSE) -> None:
         self._cancel()
         self._timer.start(pause)
+
+    def _check_names(self, parameters: Parameters) -> str:
+        """Return why the names or transforms do not suit the listed layers, so that Run refuses."""
+        if sip.isdeleted(self) or not (self._listed and self._table.choices.layers):
+            return ""
+        own = [name for _, name in self._table.choices.layers]
+        try:
+            names = chosen_names(own, parameters.get("NAMES") or "") or own
+            read_recipe(TransformSettings(transforms=parameters.get("TRANSFORMS") or ""), names)
+        except LithoClusterError as error:
+            return str(error)
+        return ""
 
     def _cancel(self) -> None:
         task, self._task = self._task, None
@@ -205,10 +220,12 @@ class _Follower(QObject):
         _refuse_virtual_rasters(arguments)
         tool = cast(FitTool, self._algorithm.tool)
         data = tool.data
+        stored = read_result(arguments) if arguments.parameters.get("RESULT") else None
         job: Callable[..., Any] = list_layers
         if self._listed:
             transforms = arguments.settings(TransformSettings)
             read_recipe(transforms, self._table.choices.layer_names())  # finds a typo at once
+            transforms = stored.transforms(transforms) if stored else transforms
             sampling = SampleSettings.from_mapping(
                 {n.lower(): arguments.integer(n) for n in _SAMPLING if n in self._others}
             )
@@ -216,6 +233,10 @@ class _Follower(QObject):
         # A table's class field is not one of its measurements.
         training = not data.axes and bool(arguments.parameters.get("CLASS_FIELD"))
         inputs = data.read_training(arguments, tool.method) if training else data.read(arguments)
+        if stored and data.axes:
+            # Only a fit takes the result's masks too: a saved model may be for another area.
+            fits = self._table.can_transform
+            inputs = data.read_like(arguments, stored) if fits else stored.with_names(inputs)
 
         def work(feedback: Feedback) -> Any:
             with Run(feedback=feedback) as run:
