@@ -185,7 +185,8 @@ class TableData(Data[TableInputs]):
             arguments.context.temporaryLayerStore().addMapLayer(copy)
             arguments = replace(arguments, parameters=arguments.parameters | {"INPUT": copy})
         inputs = self.read(arguments)
-        return inputs._replace(fields=inputs.fields or list(stored.layers))
+        fields, rows = stored.table_choices(inputs.fields, inputs.rows)
+        return inputs._replace(fields=fields, rows=rows)
 
     def dataset(self, inputs: TableInputs, run: Run, model: Model | Path | None = None) -> Dataset:
         fields = inputs.fields

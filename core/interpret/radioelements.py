@@ -17,6 +17,8 @@ _SPELLINGS = {
     "U": "u eu ura uran uranium uranio uppm uconc",
 }
 _ELEMENT_OF = {word: element for element, words in _SPELLINGS.items() for word in words.split()}
+# As in "ThK". The case matters, and "UK" is left alone, since it is more often the country.
+_JOINED_RATIO = re.compile(r"(?<![A-Za-z])(?!UK)(K|Th|U)(K|Th|U)(?![A-Za-z])")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def find_radioelements(layers: Sequence[str], labels: Sequence[str]) -> dict[str
 
 def _elements_in(name: str) -> list[str]:
     """Return the elements in a name, in order. A power, as in U2/Th, makes it no plain ratio."""
+    name = _JOINED_RATIO.sub(r"\1/\2", name)
     words = re.findall(r"k2o|(?:u|th|k)[2²](?!\d)|[^\W\d_]+", name.casefold())
     if any(word[-1] in "2²" for word in words):
         return []

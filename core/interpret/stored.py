@@ -31,7 +31,7 @@ from ..wording import quoted
 
 # Tables and 3D grids are imported where they are used, so that a raster run does not load them.
 if TYPE_CHECKING:
-    from ..tables.source import TableDataset
+    from ..tables.source import RowSettings, TableDataset
     from ..volumes.source import VolumeDataset
 
 ResultKind = Literal["map", "3D model", "table"]
@@ -145,10 +145,11 @@ class StoredResult:
             for layer in self.provenance.files.get(role, ())
         ]
         if lost := [layer.name or "an input" for layer in layers if not layer.source]:
+            again = "all the layers" if role == "input" else f"the {role.replace('_', ' ')}"
             raise InputError(
                 f'{quoted(lost)} cannot be found, and "{self.path.name}" was made from '
                 f"{'it' if len(lost) == 1 else 'them'}. Put the files back, add them to the QGIS "
-                "project under those names, or give all the layers with the result."
+                f"project under those names, or give {again} with the result."
             )
         return layers
 
@@ -186,6 +187,15 @@ class StoredResult:
         if self.kind == "map":
             return replace(given, layers=layers)
         return replace(given, files=replace(given.files, models=layers))
+
+    def table_choices(
+        self, fields: Sequence[str], rows: RowSettings
+    ) -> tuple[list[str], RowSettings]:
+        """Return a table's fields and its rule for rows with gaps, unless others are given."""
+        if fields:
+            return list(fields), rows
+        least = rows.min_values or self.model.reading.get("min_values", 0)
+        return list(self.layers), replace(rows, min_values=least)
 
     def transforms(self, given: TransformSettings | None = None) -> TransformSettings:
         """Return the transforms of its fit, unless others are `given`."""
@@ -265,7 +275,8 @@ class StoredResult:
             # A re-run may replace the table that it reads.
             records = replace(records, columns=columns, files=())
             given = replace(given, records=records) if given else TableDataset(records)
-        return replace(given, fields=given.fields or self.layers)
+        chosen, rows = self.table_choices(given.fields, given.rows)
+        return replace(given, fields=chosen, rows=rows)
 
     def _class(self, number: int) -> MapClass:
         if number not in range(1, len(self.classes) + 1):

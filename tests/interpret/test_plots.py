@@ -15,6 +15,7 @@ from lithocluster.core.interpret.radioelements import Quantity, find_radioelemen
         (["eU ppm", "mag", "K_pct", "eTh"], [3, 9, 2, 12]),
         (["potassium_pct", "thorium_ppm", "u_over_th"], [2, 12, 0.25]),
         (["U_15v1", "U_TH_15", "k_15v5", "depth"], [3, 0.25, 2, 9]),
+        (["ThK", "UTh", "Th"], [6, 0.25, 12]),
         (["TH_K", "U2_Th", "K_texture", "K", "TH", "U"], [9, 9, 9, 2, 12, 3]),
     ],
 )

@@ -203,6 +203,17 @@ def test_a_table_without_a_file_of_its_own_is_a_result(output, inputs, processin
     assert [row["class_name"] for row in again.getFeatures()] == expected
 
 
+def test_a_rerun_of_a_table_leaves_out_the_same_rows(processing, tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=["K", "Th", "U"])
+    table.loc[:9, "U"] = np.nan
+    first, again = tmp_path / "first.csv", str(tmp_path / "again.csv")
+    lithocluster.kmeanstable(table, clusters=2, min_values=3, output=first)
+    assert np.count_nonzero(lithocluster.kmeanstable(result=first, clusters=3).classes) == 50
+    given = {"RESULT": str(first), "CLUSTERS": 3, "OUTPUT": again}
+    processing.run("lithocluster:kmeanstable", given)
+    assert pd.read_csv(again).cluster.count() == 50
+
+
 def test_the_style_in_a_table_does_not_undo_later_edits(inputs, processing, project, tmp_path):
     nodes, path, output = (str(tmp_path / f"{name}.gpkg") for name in "abc")
     given = {"INPUT": str(inputs / "samples.geojson"), "CLUSTERS": 3, "OUTPUT": nodes}
