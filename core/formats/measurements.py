@@ -42,6 +42,11 @@ _HANDLING = re.compile(
     rf"(?:{_OF_SAMPLE}){{0,2}}(?:weight|wg?h?t|mass|recov(?:ery)?|interval|dilution|"
     rf"(?<=sample)length|(?<=core)length|pass(?:ing)?\d*(?:[uμm]m)?)(?:{_OF_SAMPLE}){{0,2}}|wei\d+"
 )
+# How long and how well an analyser counted. Away from analyses, a duration may be a measurement.
+_ANALYSER = re.compile(
+    r"(?:duration|(?:live|real|dead|elapsed|test|beam|count|shape|exposure)\d?time)(?:\d|total)?|"
+    r"e(?:nergy)?scale|resolution"
+)
 _UNCERTAINTY = re.compile(
     r"err(?:or)?[123]?s?|unc(?:ertainty)?|[123](?:s[de]?|sigma|σ)|[lm]?dl|lo[drq]"
 )
@@ -78,6 +83,7 @@ def non_measurements(
     has_x = any("x" in key and _POSITION.fullmatch(key) for key in keys.values())
     headings = {_words(name): name for name in numbers}
     has_headings = not all(map(_is_unnamed, numbers))
+    has_analyses = sum(map(is_analyte, numbers)) > 1
     for name, values in numbers.items():
         present = values[np.isfinite(values)]
         whole = bool((present == np.rint(present)).all())
@@ -100,7 +106,7 @@ def non_measurements(
             whole and _names_identifier(name, keys[name])
         ):
             reasons[name] = "identifier"
-        elif _HANDLING.fullmatch(keys[name]):
+        elif _HANDLING.fullmatch(keys[name]) or (has_analyses and _ANALYSER.fullmatch(keys[name])):
             reasons[name] = "a record of the sampling"
         elif whole and not split_unit(name)[1] and any(map(_CODE.fullmatch, heading_words(name))):
             reasons[name] = CODES

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..errors import InputError
 from ..formats.categories import categories
 from ..formats.columns import cell_texts
-from ..formats.measurements import ROWS_JUDGED, describe_left_out, is_twin, non_measurements
+from ..formats.measurements import CODES, ROWS_JUDGED, describe_left_out, is_twin, non_measurements
 from .records import Records
 from .values import looks_numeric, rough_numbers
 
@@ -31,6 +31,7 @@ def measured_fields(
         reasons[name] = "no numbers"
         if len(set(cell_texts(opening))) <= _MOST_CLASSES:
             labels[name] = categories(opening)[0]
+    reasons |= dict.fromkeys(records.categorical, CODES)
     reasons |= non_measurements(numbers, labels) | dict(unusable or {})
     chosen = [name for name in numbers if name not in reasons]
     if not chosen:

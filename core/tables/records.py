@@ -37,13 +37,15 @@ _FEWEST_SUMMED = 5
 class Records:
     """Columns of equal length: numbers with NaN for empty cells, or objects, each of which is
     text, a number, a date or None. `files` is everything on disk that was read, and `marks` are
-    the table's `usual_marks`. If `is_text`, every cell is known to be a `str` object."""
+    the table's `usual_marks`. If `is_text`, every cell is known to be a `str` object.
+    `categorical` names the columns that pandas holds as categories."""
 
     name: str
     columns: Mapping[str, NDArray[Any]]
     files: tuple[str, ...] = ()
     marks: str = ""
     is_text: bool = False
+    categorical: Collection[str] = ()
 
     def __len__(self) -> int:
         return max(map(len, self.columns.values()), default=0)
@@ -81,7 +83,9 @@ def read_records(table: Any, feedback: Feedback) -> Records:
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f'"{name}" has {len(cells):,}' for name, cells in columns.items())
         raise InputError(f"The table's columns must have the same number of rows, but {lengths}.")
-    return Records("table", columns, marks=usual_marks(columns.values()))
+    types = (str(getattr(cells, "dtype", "")) for _, cells in pairs)
+    categorical = [name for name, kind in zip(names, types, strict=True) if kind == "category"]
+    return Records("table", columns, marks=usual_marks(columns.values()), categorical=categorical)
 
 
 def read_file_records(table: TableFile, feedback: Feedback) -> Records:
