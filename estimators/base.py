@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
+from ..api.model import Model, as_model
 from ..core.arrays import Floats, Integers
 from ..core.cells import Box, Labels, Sample, draw_sample
 from ..core.errors import InputError, LithoClusterError
@@ -22,8 +23,8 @@ from ..core.features.usable import EMPTY, unusable_layers
 from ..core.feedback import SILENT, Feedback
 from ..core.formats.nodata import HUGE
 from ..core.methods import Method
+from ..core.model import model as core
 from ..core.model.characters import min_by_class
-from ..core.model.model import Model
 from ..core.model.predict import Labeller, scaled_features
 from ..core.names import unique_names
 from ..core.pipeline.blocks import BlockTask, label_blocks
@@ -64,7 +65,7 @@ def _as_value_errors() -> Iterator[None]:
 
 
 class PrototypeEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """An estimator whose fitted state is a core `Model`.
+    """An estimator whose fitted state is a `Model`.
 
     Its parameters have the names of the `_method`'s settings, unless `_settings` maps them.
     """
@@ -138,19 +139,22 @@ class PrototypeEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 classes[place] = labels.classes
 
             legend, _ = label_blocks(source, sample, model, (), keep, threads, feedback)
-        self.model_ = replace(
+        model = replace(
             model,
             classes=legend.classes,
             settings=model.settings | asdict(transforms),
             reading={"min_values": source.least, "unit": ""},
         )
+        self.model_ = as_model(model)
         self.notes_ = tuple(notes)
         return source, classes - 1
 
     def _make_method(self, settings: dict[str, Any]) -> Method:
         return self._method.for_data(0, settings)
 
-    def _revise(self, model: Model, sample: Sample, pool: Workers, feedback: Feedback) -> Model:
+    def _revise(
+        self, model: core.Model, sample: Sample, pool: Workers, feedback: Feedback
+    ) -> core.Model:
         """Return the model with any change to its classes that follows the method's own fit."""
         return model
 

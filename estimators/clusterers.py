@@ -137,7 +137,7 @@ class SpheredKMeans(_KClusters):
     n_clusters_ : int
         The number of clusters that was given or chosen.
     model_ : lithocluster.Model
-        The fitted model, which can be saved, and applied to rasters, 3D grids and tables.
+        The fitted model. ``model_.save(path)`` writes it for QGIS, the command and `apply`.
     notes_ : tuple of str
         The fit's log, which names any logarithm that was taken and any spike that was limited.
     n_features_in_, feature_names_in_

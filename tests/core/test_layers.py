@@ -20,8 +20,8 @@ LAYERS = [
     ["core.volumes"],
     ["core.derive", "core.interpret", "core.profiles", "core.seismic"],
     ["core.demo"],
-    ["api", "algorithms", "estimators"],
-    ["cli", "ui"],
+    ["api", "algorithms"],
+    ["cli", "estimators", "ui"],
     ["plugin"],
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts}

@@ -22,7 +22,6 @@ from sklearn.utils import estimator_checks
 import lithocluster
 from lithocluster import estimators
 from lithocluster.benchmarks.estimators import generate, inertia
-from lithocluster.core.model.storage import write_model
 from lithocluster.estimators import LVQ, SOM, IWKMeans, SpheredKMeans, clusterers, lvq
 
 TRUTH = np.arange(300) % 3
@@ -155,7 +154,8 @@ def test_labels_are_those_of_the_table_tools_less_one(table, estimator, verb, op
 @each([*OF_THREE, SpheredKMeans(1), SOM(n_clusters=1)])
 def test_the_model_can_be_saved_and_applied_to_rasters(estimator, table, tmp_path):
     fitted = clone(estimator).fit(table, TRUTH)
-    write_model(fitted.model_, tmp_path / "model.json")
+    fitted.model_.save(tmp_path / "model.json")
+    assert isinstance(fitted.model_, lithocluster.Model)
     grids = {name: table[name].to_numpy().reshape(15, 20) for name in ("Mag", "K", "Th")}
     classes = lithocluster.apply(grids, tmp_path / "model.json").classes
     assert (classes.ravel() - 1).tolist() == fitted.predict(table).tolist()
