@@ -6,14 +6,17 @@ xarray is not imported here: whoever has one of its objects has imported it alre
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core.errors import InputError, import_extra
 from ..core.formats.driver import Variable, attribute_value
+from ..core.formats.grids.netcdf import plan_role
 from ..core.formats.held import HeldVariables
+from ..core.lengths import metres_in
 from ..core.redaction import default_names
 from .common import is_file
 
@@ -33,9 +36,14 @@ def named_inputs(inputs: Any) -> Iterator[tuple[str, Any]]:
         yield _own_name(inputs), inputs
     elif isinstance(inputs, Mapping):
         yield from ((str(name), item) for name, item in inputs.items())
-    else:
+    elif isinstance(inputs, Iterable):
         for number, item in enumerate(inputs, 1):
             yield "" if is_file(item) else _own_name(item) or f"layer {number}", item
+    else:
+        raise InputError(
+            "Give a path, an array or an xarray Dataset, or a list or a dict of them, and not "
+            f"{type(inputs).__name__}."
+        )
 
 
 def _own_name(item: Any) -> str:
@@ -71,6 +79,8 @@ def _describe(variable: Any, dataset: Any) -> Variable:
     attributes |= variable.attrs
     if variable.ndim > 1:
         attributes["coordinates"] = " ".join(map(str, dataset.coords))
+    if "grid_mapping_name" in attributes and not attributes.keys() & {"crs_wkt", "spatial_ref"}:
+        attributes["crs_wkt"] = _wkt_of_parameters(attributes, dataset)
     if "nodata" in attributes:
         attributes.setdefault("missing_value", attributes["nodata"])
     # xarray unpacks values, and carries attributes through arithmetic, but leaves limits alone.
@@ -82,6 +92,24 @@ def _describe(variable: Any, dataset: Any) -> Variable:
         variable.dtype.kind in "biuf",
         {str(key): _attribute(value) for key, value in attributes.items()},
     )
+
+
+def _wkt_of_parameters(mapping: Mapping[str, Any], dataset: Any) -> str:
+    """Return the CRS that a CF grid mapping gives by its parameters, or "" if they make none."""
+    # CF has the false origin in the unit of the coordinates, and pyproj takes it in metres.
+    eastings = (
+        axis.attrs.get("units", "")
+        for name, axis in dataset.coords.items()
+        if axis.ndim == 1 and plan_role(str(name), _describe(axis.variable, dataset)) == "X"
+    )
+    metres = max((metres_in(str(unit)) for unit in eastings), default=0) or 1
+    pyproj = import_extra("pyproj")
+    with suppress(pyproj.exceptions.CRSError, KeyError, ValueError):
+        origin = {
+            key: float(mapping.get(key, 0)) * metres for key in ("false_easting", "false_northing")
+        }
+        return str(pyproj.CRS.from_cf({**mapping, **origin}).to_wkt())
+    return ""
 
 
 def _attribute(value: Any) -> str | tuple[Any, ...]:

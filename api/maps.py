@@ -34,6 +34,7 @@ from .common import (
     Keywords,
     Option,
     crs_argument,
+    is_frame,
     new_run,
     read_crs,
     read_driver,
@@ -44,6 +45,7 @@ from .common import (
     read_shapes,
 )
 from .kinds import field_argument
+from .result import Result
 from .signatures import verb
 from .stored import read_result
 
@@ -97,7 +99,7 @@ GEOSOFT_OPTIONS: tuple[Option, ...] = (
 
 @verb(*COMPARE_OPTIONS, DRIVER)
 def compare(
-    classes: File, known: Any = None, class_field: str | None = None, **options: Any
+    classes: File | Result, known: Any = None, class_field: str | None = None, **options: Any
 ) -> Comparison:
     """Score a raster of `classes` against known geology. The result has `agreement` and `table`.
 
@@ -128,13 +130,13 @@ def compare(
 
 
 @verb(*NAMING_OPTIONS, DRIVER)
-def nameclasses(classes: File, units: File | TextRows, **options: Any) -> Naming:
+def nameclasses(classes: File | Result, units: Any, **options: Any) -> Naming:
     """Rank the units that each of a map's `classes` could be.
 
-    The result has `rankings` and `table`. `units` is a CSV file, a workbook, or a list of rows
-    with the headings first.
+    The result has `rankings` and `table`. `units` is a CSV file, a workbook, a DataFrame, or a list
+    of rows with the headings first.
     """
-    table = Path(units) if isinstance(units, str | os.PathLike) else units
+    table = _rock_table(units)
     with _naming_run(options) as run:
         run.staging.protect([str(table)] if isinstance(table, Path) else [])
         naming = name_classes(_raster(classes), table, read_driver(options), run)
@@ -143,7 +145,7 @@ def nameclasses(classes: File, units: File | TextRows, **options: Any) -> Naming
 
 
 @verb(*POLYGON_OPTIONS, DRIVER)
-def polygons(classes: File, **options: Any) -> UnitLayers:
+def polygons(classes: File | Result, **options: Any) -> UnitLayers:
     """Turn a raster of `classes` into polygons and contacts. The result has `units` and `contacts`.
 
     With `output` alone, no contacts are traced. For a GeoDataFrame, call
@@ -170,7 +172,7 @@ def polygons(classes: File, **options: Any) -> UnitLayers:
 
 
 @verb(*ANOMALY_OPTIONS, DRIVER)
-def anomalies(distance: File | None = None, **options: Any) -> Features:
+def anomalies(distance: File | Result | None = None, **options: Any) -> Features:
     """Outline and rank the places that fit no class, from a `result` or its `distance` raster.
 
     A field of the result is `result.values("score")`, and
@@ -184,7 +186,7 @@ def anomalies(distance: File | None = None, **options: Any) -> Features:
         path = read_path(options, "output")
         draft = reserve_vector(path, run.staging) if path else None
         features = anomaly_shapes(
-            stored or _raster(distance), search, read_driver(options), tracer, run
+            stored or _raster(distance, "distance"), search, read_driver(options), tracer, run
         )
         if draft:
             write_vector(draft, features)
@@ -193,7 +195,7 @@ def anomalies(distance: File | None = None, **options: Any) -> Features:
 
 
 @verb(*VISIT_OPTIONS, DRIVER)
-def visits(classes: File, **options: Any) -> Features:
+def visits(classes: File | Result, **options: Any) -> Features:
     """Rank the places where one more outcrop would help most, on `classes` made by `classify`.
 
     The result is as in `anomalies`, with the fields "rank", "unit", "doubt", "x" and "y". `area`
@@ -223,7 +225,17 @@ def importgeosoft(grid: File, output: File, **options: Any) -> None:
         import_geosoft(os.fspath(grid), read_crs(options), read_driver(options), run)
 
 
-def _raster(path: File | None) -> Layer:
+def _rock_table(units: Any) -> Path | TextRows:
+    if is_frame(units):
+        frame = units if units.index.dtype.kind in "iu" else units.reset_index()
+        return [list(frame.columns), *frame.astype(object).fillna("").to_numpy().tolist()]
+    return Path(units) if isinstance(units, str | os.PathLike) else units
+
+
+def _raster(path: File | Result | None, output: str = "output") -> Layer:
+    """Return a raster from its path, or the one that a result's run wrote as `output`."""
+    if isinstance(path, Result):
+        path = path.file(output)
     if not isinstance(path, str | os.PathLike):
         raise SettingError("Give the path of a raster, such as the output of a clustering.")
     return Layer(os.fspath(path))

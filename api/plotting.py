@@ -13,7 +13,9 @@ from ..core.arrays import Floats
 from ..core.errors import import_extra
 from ..core.grid import crs_name
 from ..core.lengths import length_unit_name, squeeze_at
+from ..core.methods.som import Lattice
 from ..core.model.classes import Legend
+from ..core.model.model import Model
 from ..core.wording import percent
 from .placement import Placement
 
@@ -84,9 +86,7 @@ def draw_geometries(ax: Axes, colours: NDArray[np.uint8], geometries: Any) -> No
 
 
 def draw_legend(ax: Axes, legend: Legend, title: str) -> None:
-    """List the classes beside the axes, unless they are too many."""
-    if len(legend.classes) > MOST_IN_LEGEND:
-        return
+    """List the classes beside the axes."""
     patch = import_extra("matplotlib.patches").Patch
     handles = [patch(color=np.divide(item.colour, 255)) for item in legend.classes]
     labels = [
@@ -106,6 +106,39 @@ def draw_legend(ax: Axes, legend: Legend, title: str) -> None:
     )
 
 
+def draw_lattice(ax: Axes, legend: Legend, model: Model) -> None:
+    """If the classes are a SOM's nodes, draw them beside the axes and name those at the corners."""
+    columns, rows = (model.diagnostics.get(side, 0) for side in ("columns", "rows"))
+    if columns * rows != len(legend.classes):
+        return
+    positions = Lattice(columns, rows).positions
+    # In inches from the middle of the axes' right side, since a narrow map has narrow axes
+    beside = import_extra("matplotlib.transforms").ScaledTranslation(1, 0.5, ax.transAxes)
+    key = ax.inset_axes((0.3, -1, 2.6, 2), transform=ax.figure.dpi_scale_trans + beside)
+    angles = np.radians(np.arange(30, 390, 60))
+    hexagon = np.column_stack([np.cos(angles), np.sin(angles)]) / np.sqrt(3)
+    key.add_collection(
+        import_extra("matplotlib.collections").PolyCollection(
+            positions[:, None] + hexagon,
+            facecolors=np.divide([item.colour for item in legend.classes], 255),
+        )
+    )
+    corners = [(0, 0, 0), (1, 0, columns - 1), (0, 1, columns * (rows - 1)), (1, 1, -1)]
+    for right, top, node in corners:
+        text = f"{node % len(positions) + 1} · {legend.classes[node].character}"
+        key.text(
+            right,
+            top,
+            _literal(textwrap.fill(text, 20)),
+            transform=key.transAxes,
+            horizontalalignment="right" if right else "left",
+            verticalalignment="bottom" if top else "top",
+            fontsize="small",
+        )
+    key.autoscale_view()
+    key.set_axis_off()
+
+
 def _frame_map(ax: Axes, points: Floats, placement: Placement) -> None:
     """Fit the axes to (2, n) eastings and northings, at one scale, and name them."""
     mesh, (east, north) = placement.mesh, points
@@ -119,7 +152,10 @@ def _frame_map(ax: Axes, points: Floats, placement: Placement) -> None:
         ax.set_aspect("equal")
     ax.set(xlabel=_literal(f"{across}\n{crs_name(mesh.crs)}".strip()), ylabel=up)
     ax.ticklabel_format(useOffset=False, style="plain")
-    ax.locator_params(nbins=4)
+    # Eastings are long numbers, and a narrow map has room for few.
+    shape = np.ptp(east) / np.ptp(north)
+    ax.locator_params("x", nbins=4 if shape > 0.7 else 2, min_n_ticks=1)
+    ax.locator_params("y", nbins=4)
 
 
 def _literal(text: str) -> str:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -124,9 +125,10 @@ class Result(core.Result):
     ) -> Axes:
         """Draw the classes with matplotlib, in the map's coordinates, and return the axes.
 
-        Doubtful cells `fade`, and the `legend` lists up to 24 classes. A 3D grid shows one `level`,
-        counted from 0 at the top, and by default the middle one. A table with geometries is drawn
-        as a map. Any other is plotted by two `fields`, by default the first two of the model.
+        Doubtful cells `fade`, and the `legend` lists up to 24 classes. A larger SOM has its lattice
+        as a key. A 3D grid shows one `level`, counted from 0 at the top, and by default the middle
+        one. A table with geometries is drawn as a map. Any other is plotted by two `fields`, by
+        default the first two of the model.
         """
         if level is not None and self.mesh is None:
             raise SettingError("level is for the result of a 3D grid.")
@@ -144,10 +146,22 @@ class Result(core.Result):
             plotting.draw_level(ax, colours, self._placement(), cells)
         else:
             plotting.draw_map(ax, colours, self._placement())
-        if legend:
+        if legend and len(self.legend.classes) > plotting.MOST_IN_LEGEND:
+            plotting.draw_lattice(ax, self.legend, self.model)
+        elif legend:
             fading = fade and self.model.certainty
             plotting.draw_legend(ax, self.legend, self.model.heading if fading else "Class")
         return ax
+
+    def file(self, output: str = "output") -> Path:
+        """Return the path of a map that the run wrote: its `output`, or a measure by name."""
+        for raster in self._written:
+            if raster.name == output:
+                return raster.unchanged_path()
+        raise SettingError(
+            f'This needs a map on disk. Make the result with {output}="{output}.tif", or give the '
+            "path of such a file."
+        )
 
     def __repr__(self) -> str:
         labels = self.legend.labels()

@@ -9,6 +9,7 @@ import inspect
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import wraps
 from typing import Any
 
@@ -53,7 +54,7 @@ def verb(*options: Option, axes: int = 2) -> Callable[[Verb], Verb]:
         @wraps(function)
         def checked(*arguments: Any, **given: Any) -> Any:
             if unknown := [name for name in given if name not in signature.parameters]:
-                raise SettingError(f"There is no option called {', '.join(map(repr, unknown))}.")
+                raise _unknown_options(unknown, signature)
             if THE_MAP in options:
                 arguments = _with_result_first(next(iter(signature.parameters)), arguments, given)
             return function(*arguments, **given)
@@ -76,6 +77,12 @@ def _with_result_first(
     if len(maps) != 1:
         raise SettingError("Give the map once: as the first argument, or as result.")
     return (*maps, *arguments[1:])
+
+
+def _unknown_options(names: list[str], signature: inspect.Signature) -> SettingError:
+    alike = get_close_matches(names[0], signature.parameters, 1, cutoff=0.75)
+    hint = f" Did you mean {alike[0]!r}?" if alike else ""
+    return SettingError(f"There is no option called {', '.join(map(repr, names))}.{hint}")
 
 
 def _keywords(options: Iterable[Option], axes: int) -> list[Keyword]:

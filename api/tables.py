@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from ..core.formats.vector import is_vector_file
 from ..core.methods import Classify, Gmm, IWKMeans, KMeans, Lvq, Method, Som
 from ..core.model.model import Model
 from ..core.model.storage import read_model
 from ..core.names import listed_fields
 from ..core.pipeline.run import Run
 from ..core.tables.groups import GROUP_FIELD
-from ..core.tables.records import read_records
+from ..core.tables.records import Records, read_records
 from ..core.tables.source import RowSettings, TableDataset, TrainingTable
 from ..core.validity.choose_k import Choice
-from .common import Argument, File, Keywords, read_feedback
+from .common import Argument, File, Keywords, is_file, read_feedback, read_shapes
 from .kinds import (
     Kind,
     apply_saved,
@@ -110,8 +113,23 @@ def choosektable(table: Any = None, **options: Any) -> Choice:
     return recommend_k(KIND, table, options)
 
 
+def _records(table: Any, options: Keywords) -> Records:
+    """Read any table. Of a vector file, that is its features' fields."""
+    if not (is_file(table) and is_vector_file(os.fspath(table))):
+        return read_records(table, read_feedback(options))
+    vector = read_shapes(table, options)
+    features = (
+        vector.shapes.get("features", []) if isinstance(vector.shapes, dict) else vector.shapes
+    )
+    rows = [feature.get("properties") or {} for feature in features]
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    records = read_records(columns, read_feedback(options))
+    return replace(records, name=Path(vector.files[0]).name, files=vector.files)
+
+
 def _table_dataset(table: Any, options: Keywords) -> TableDataset:
-    records = read_records(table, read_feedback(options))
+    records = _records(table, options)
     fields = listed_fields(options.get("fields") or (), records.columns)
     return TableDataset(records, fields, RowSettings.from_mapping(options))
 
@@ -120,7 +138,7 @@ def _add_training(
     dataset: TableDataset, method: type[Method], options: Keywords, run: Run
 ) -> TableDataset:
     table = options.get("training")
-    records = dataset.records if table is None else read_records(table, read_feedback(options))
+    records = dataset.records if table is None else _records(table, options)
     training = TrainingTable(records, options["class_field"], options.get("group_field") or "")
     return replace(dataset, training=training)
 

@@ -29,14 +29,19 @@ class WrittenRaster:
         """Record a file as it is now."""
         return cls(name, path.absolute(), _stamp(path))
 
-    def read(self, driver: Driver) -> dict[str, NDArray[Any]]:
-        """Return its arrays by name, as the run would have kept them."""
+    def unchanged_path(self) -> Path:
+        """Return the path, provided that the file is still the one that the run wrote."""
         if not self.path.is_file() or _stamp(self.path) != self.stamp:
             raise InputError(
                 f'"{self.path.name}" has been changed or removed since this result was made. '
                 "Run again, or open the file itself."
             )
-        with driver.session(), closing(driver.open_raster(str(self.path))) as reader:
+        return self.path
+
+    def read(self, driver: Driver) -> dict[str, NDArray[Any]]:
+        """Return its arrays by name, as the run would have kept them."""
+        path = self.unchanged_path()
+        with driver.session(), closing(driver.open_raster(str(path))) as reader:
             raster = reader.describe()
             stored, window = np.dtype(raster.bands[0].dtype), raster.grid.window
             dtype = np.result_type(np.float32, stored)

@@ -91,6 +91,12 @@ def attribute(kind: type, value: Any) -> Any:
     return None if math.isnan(value) else float(f"{value:.12g}")
 
 
+def is_vector_file(source: str) -> bool:
+    """Return whether a path's ending is that of shapes, and never that of a plain table."""
+    ending = Path(source.partition(_LAYER)[0]).suffix.lower()
+    return ending in _WRITERS.keys() - {".csv", ".tab"}
+
+
 def read_vector(source: Any, in_qgis: bool = False) -> Vector:
     """Read a vector file, a GeoDataFrame or GeoJSON-like objects.
 

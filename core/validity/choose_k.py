@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -127,8 +127,8 @@ class Choice:
     `reason` is a few sentences; if the clusters are not `clear`, it says so.
     """
 
-    candidates: tuple[KCandidate, ...]
-    best: dict[str, list[int]]
+    candidates: tuple[KCandidate, ...] = field(repr=False)
+    best: dict[str, list[int]] = field(repr=False)
     clusters: int
     clear: bool
     reason: str

@@ -102,3 +102,11 @@ print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"xarray", "rioxarray", "geopandas", "matplotlib"} & set(loaded)
+
+
+def test_a_large_som_has_its_lattice_as_a_key():
+    result = lithocluster.som(survey_dataset(), columns=6, rows=5)
+    (key,) = drawn(result)[0].child_axes
+    colours = np.rint(255 * key.collections[0].get_facecolor()[:, :3])
+    assert colours.tolist() == [list(item.colour) for item in result.legend.classes]
+    assert [text.get_text().split()[0] for text in key.texts] == ["1", "6", "25", "30"]

@@ -275,3 +275,42 @@ def test_a_saved_model_predicts_in_the_form_of_its_input(survey, truth, samples,
 def test_a_result_survives_pickling(survey):
     result = lithocluster.kmeans(survey, **QUICK)
     xr.testing.assert_identical(pickle.loads(pickle.dumps(result)).to_xarray(), result.to_xarray())
+
+
+@pytest.mark.parametrize(("unit", "metres"), [("m", 1), ("km", 1000)])
+def test_a_crs_may_be_given_by_cf_parameters_alone(unit, metres):
+    pyproj, xarray = map(pytest.importorskip, ("pyproj", "xarray"))
+    zone_54_south = {
+        "grid_mapping_name": "transverse_mercator",
+        "longitude_of_central_meridian": 141.0,
+        "latitude_of_projection_origin": 0.0,
+        "scale_factor_at_central_meridian": 0.9996,
+        "false_easting": 5e5 / metres,
+        "false_northing": 1e7 / metres,
+    }
+    x, y = 5e5 + 100 * np.arange(4), 7e6 - 100 * np.arange(3)
+    data = xarray.Dataset(
+        {"K": (("y", "x"), np.arange(12.0).reshape(3, 4), {"grid_mapping": "tm"})},
+        {"x": ("x", x / metres, {"units": unit}), "y": ("y", y / metres, {"units": unit})},
+    ).assign(tm=((), 0, zone_54_south))
+    grid = lithocluster.kmeans(data, clusters=2).grid
+    to_zone = pyproj.Transformer.from_crs(grid.crs, 32754, always_xy=True)
+    corner = to_zone.transform(grid.transform[0], grid.transform[3])
+    assert corner == pytest.approx((499_950, 7_000_050), abs=0.01)
+
+
+def test_categories_and_an_analysers_records_are_not_measurements():
+    pandas, random = pytest.importorskip("pandas"), np.random.default_rng(0)
+    names = ["Duration", "Live Time 1", "Elapsed Time Total", "EScale", "Zr", "Sr", "Mass loss"]
+    table = pandas.DataFrame(random.normal(60, 5, (30, len(names))), columns=names)
+    table["crew"] = pandas.Categorical(random.integers(1, 4, 30))
+    assert lithocluster.kmeanstable(table, clusters=2).model.layers == ("Zr", "Sr", "Mass loss")
+    events = table[["Duration", "Mass loss"]]
+    assert lithocluster.kmeanstable(events, clusters=2).model.layers == ("Duration", "Mass loss")
+
+
+def test_a_wrong_argument_is_named():
+    with pytest.raises(lithocluster.LithoClusterError, match="not NoneType"):
+        lithocluster.kmeans(None)
+    with pytest.raises(lithocluster.LithoClusterError, match="Did you mean 'clusters'"):
+        lithocluster.kmeans(np.eye(3), n_clusters=2)

@@ -6,6 +6,7 @@ import sys
 
 import geopandas
 import numpy as np
+import pandas
 import pytest
 import rasterio
 import shapely
@@ -265,3 +266,44 @@ print({{"pyogrio", "rasterio"}} & set(sys.modules))
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.count("use the Processing tool") == 2
     assert printed.endswith("set()\n")
+
+
+@pytest.fixture
+def two_rocks():
+    values = np.random.default_rng(0).normal(2.6, 0.01, (20, 20))
+    values[:, 10:] += 0.4
+    return values
+
+
+def test_a_written_result_stands_for_its_map(two_rocks, tmp_path):
+    source = raster(tmp_path / "Density.tif", two_rocks)
+    result = lithocluster.kmeans(source, clusters=2, output=tmp_path / "map.tif")
+    assert len(lithocluster.polygons(result).units) == 2
+    with pytest.raises(LithoClusterError, match='with distance="'):
+        lithocluster.anomalies(result)
+    with pytest.raises(LithoClusterError, match='with output="'):
+        lithocluster.polygons(lithocluster.kmeans(source, clusters=2))
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_rock_units_may_be_a_data_frame(two_rocks, tmp_path, indexed):
+    source = raster(tmp_path / "Density.tif", two_rocks)
+    lithocluster.kmeans(source, clusters=2, output=tmp_path / "map.tif")
+    units = pandas.DataFrame(
+        {"Unit": ["gabbro", "granite"], "Density min": [2.9, 2.5], "Density max": [None, 2.7]}
+    )
+    naming = lithocluster.nameclasses(
+        tmp_path / "map.tif", units.set_index("Unit") if indexed else units
+    )
+    assert [ranking.candidates[0].unit for ranking in naming.rankings] == ["granite", "gabbro"]
+
+
+@pytest.mark.parametrize("ending", ["gpkg", "shp", "geojson"])
+def test_samples_may_be_a_vector_file(tmp_path, ending):
+    assays = {"Zr": [90, 95, 92, 210, 205, None], "rock": list("aaabbb")}
+    points = shapely.points(np.arange(6), np.arange(6))
+    path = tmp_path / f"samples.{ending}"
+    geopandas.GeoDataFrame(assays, geometry=points, crs=4326).to_file(path)
+    assert lithocluster.kmeanstable(path, clusters=2).classes.tolist() == [1, 1, 1, 2, 2, 0]
+    learnt = lithocluster.lvqtable({"Zr": [200, 99]}, path, class_field="rock")
+    assert learnt.classes.tolist() == [2, 1]
