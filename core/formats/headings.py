@@ -9,7 +9,9 @@ _ELEMENTS = (
     "Nb|Mo|Ru|Rh|Pd|Ag|Cd|In|Sn|Sb|Te|Cs|Ba|La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Hf|Ta|W|Re|"
     "Os|Ir|Pt|Au|Hg|Tl|Pb|Bi|Th|U|gold|silver|copper|lead|zinc|nickel|grade"
 )
-_ANALYTE = re.compile(rf"({_ELEMENTS})(\d?O\d?T?|\d)?(pp[mb]|pct)?(?![^\W_])", re.I)
+# Words that happen to spell an oxide. "SnO" is one, and "SNo" is a serial number.
+_WORDS = r"(?:not?|rho|geo|bio|bot|(?-i:SN[oO]|Sno))(?![^\W_])"
+_ANALYTE = re.compile(rf"(?!{_WORDS})({_ELEMENTS})(\d?O\d?T?|\d)?(pp[mb]|pct)?(?![^\W_])", re.I)
 # Alone, these may as well be a northing, or the components of a current.
 _AXES = ("Y", "y", "N", "n", "u", "v", "w")
 _TRACE_UNITS = r"pp[mbt]|g/t|gpt|[mµμu]g/(?:k?g|l)"
@@ -51,6 +53,11 @@ def heading_words(heading: str) -> list[str]:
 def is_analyte(heading: str) -> bool:
     """Whether a heading starts with an element or an oxide, as "Au_FA" and "SiO2 (%)" do."""
     return heading.strip() not in _AXES and bool(_ANALYTE.match(heading.strip()))
+
+
+def is_formula(cell: str) -> bool:
+    """Whether a cell is just an element or an oxide, with any unit. "B1" may be a sample."""
+    return bool(re.fullmatch(rf"({_ELEMENTS})(\d?O\d?[Tt]?)?", split_unit(cell)[0]))
 
 
 def is_concentration(heading: str) -> bool:

@@ -47,6 +47,17 @@ _ANALYSER = re.compile(
     r"(?:duration|(?:live|real|dead|elapsed|test|beam|count|shape|exposure)\d?time)(?:\d|total)?|"
     r"e(?:nergy)?scale|resolution"
 )
+_CRAFT = (
+    "tx|rx|bird|loop|sensor|aircraft|heli(?:copter)?|flight|flying|rad(?:ar)?|las(?:er)?|gps|"
+    "baro|terrain|ground|inv(?:erted)?|delta"
+)
+_ATTITUDE = "[rl]?alt(?:itude|imeter)?|height|hg?t|clearance|roll|pitch|yaw|heading|speed"
+# How an instrument was carried. Alone, "tilt" and "dz" are derivatives of a field.
+_GEOMETRY = re.compile(
+    rf"(?P<craft>(?:{_CRAFT}){{0,3}})(?:{_ATTITUDE}|(?P<doubtful>tilt|d[xyz]|[hv]?sep(?:aration)?))"
+    rf"(?P<after>(?:{_CRAFT})?)(?:agl|raw|std)?"
+)
+_SURVEY_LINE = re.compile(rf"(?:line|flight|flt|fid(?:ucial)?)(?:{_NUMBERING})?")
 _UNCERTAINTY = re.compile(
     r"err(?:or)?[123]?s?|unc(?:ertainty)?|[123](?:s[de]?|sigma|σ)|[lm]?dl|lo[drq]"
 )
@@ -84,6 +95,7 @@ def non_measurements(
     headings = {_words(name): name for name in numbers}
     has_headings = not all(map(_is_unnamed, numbers))
     has_analyses = sum(map(is_analyte, numbers)) > 1
+    has_lines = not has_analyses and any(map(_SURVEY_LINE.fullmatch, keys.values()))
     for name, values in numbers.items():
         present = values[np.isfinite(values)]
         whole = bool((present == np.rint(present)).all())
@@ -108,6 +120,8 @@ def non_measurements(
             reasons[name] = "identifier"
         elif _HANDLING.fullmatch(keys[name]) or (has_analyses and _ANALYSER.fullmatch(keys[name])):
             reasons[name] = "a record of the sampling"
+        elif _names_geometry(keys[name], has_lines):
+            reasons[name] = "geometry of the survey"
         elif whole and not split_unit(name)[1] and any(map(_CODE.fullmatch, heading_words(name))):
             reasons[name] = CODES
         elif has_headings and _is_unnamed(name):
@@ -162,6 +176,14 @@ def _names_position(name: str, key: str) -> bool:
     unit = split_unit(name)[1].casefold()
     is_place = not unit or metres_in(unit) or re.match(rf"deg|dd|°|f$|m ?[ab]|{_GRID}", unit)
     return bool(is_place and _POSITION.fullmatch(key[:60]))
+
+
+def _names_geometry(key: str, has_lines: bool) -> bool:
+    """Whether a heading is like "tx_roll" or, in a survey along lines, just like "roll"."""
+    match = _GEOMETRY.fullmatch(key)
+    if not match:
+        return False
+    return bool(match["craft"] or match["after"] or (has_lines and not match["doubtful"]))
 
 
 def _names_identifier(name: str, key: str) -> bool:

@@ -163,3 +163,22 @@ def test_a_last_row_of_totals_is_known_by_its_values():
     assert (
         np.bincount(lithocluster.kmeanstable(table, clusters=3).classes).tolist() == [1] + [30] * 3
     )
+
+
+@pytest.mark.parametrize(
+    "name", ["tx_height (m)", "inverted_txrx_dz", "RadAlt", "INVALTSTD", "HEIGHT_LASER", "RxPitch"]
+)
+def test_how_an_instrument_was_flown_is_no_measurement(name):
+    assert judged({name: CU}) == (["Zn"], {name: "geometry of the survey"})
+
+
+@pytest.mark.parametrize("name", ["ALT", "Height", "Pitch"])
+def test_a_bare_word_is_geometry_only_in_a_survey_along_lines(name):
+    assert used({name: CU}) == [name, "Zn"]
+    assert used({"Line": ROCK, name: CU, "Tilt": NOISE[2], "dz": NOISE[3]}) == ["Tilt", "dz", "Zn"]
+
+
+@pytest.mark.parametrize("name", ["No", "No.", "NO", "SNo", "GEO_ID"])
+def test_a_word_that_spells_an_oxide_may_number_the_rows(name):
+    rows = np.arange(90.0)
+    assert used({name: rows, "NO3": rows, "SnO": CU}) == ["NO3", "SnO", "Zn"]
