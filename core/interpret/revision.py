@@ -37,12 +37,13 @@ class RevisionSample:
     training: TrainingData
     features: Floats
     classes: Integers
+    units: tuple[str, ...] = ()
 
     def describe_classes(self, colours: Integers) -> tuple[MapClass, ...]:
         """Return a class for each of the (n, 3) colours, named after these cells."""
         field_values, values = self.training.field_values, self.training.values
         return describe_classes(
-            self.layers, self.transforms, field_values, values, self.classes, colours
+            self.layers, self.transforms, field_values, values, self.classes, colours, self.units
         )
 
     def subset(self, chosen: Mask) -> RevisionSample:
@@ -102,7 +103,7 @@ def _change_classes(
     features = inner.scaling.apply(around.statistics)
     classes = inner.all_class_of[inner.winners(append_norms(features))]
     training = around.training(around.values, model.transforms.row_names(model.layers))
-    cells = RevisionSample(model.layers, model.transforms, training, features, classes)
+    cells = RevisionSample(model.layers, model.transforms, training, features, classes, model.units)
     inner = change(inner, cells, workers, feedback.stage(0.2, 0.9))
     model = replace(model, classes=inner.classes, diagnostics=inner.diagnostics)
     return with_domains(model, inner, around, workers, feedback.stage(0.9, 1))
@@ -121,7 +122,7 @@ def _classify_for_revision(sample: Sample, model: Model, feedback: Feedback) -> 
         np.ones(len(values)),
     )
     features, classes = model.scaling.apply(values), labelled.classes.astype(np.intp) - 1
-    return RevisionSample(model.layers, model.transforms, training, features, classes)
+    return RevisionSample(model.layers, model.transforms, training, features, classes, model.units)
 
 
 def refit_silhouette(

@@ -35,6 +35,7 @@ class Trait:
 
     `strength` says how unusual that is. `value` is the median or the mean direction, and `position`
     is that on a scale which all layers share. Both are NaN if the class has no value in the layer.
+    With a `unit`, a name also gives the value.
     """
 
     layer: str
@@ -44,6 +45,7 @@ class Trait:
     value: float
     position: float
     texture: str = ""
+    unit: str = ""
 
 
 def rank_offsets(values: Floats, among: Floats) -> list[float]:
@@ -60,7 +62,9 @@ def level_name(offset: float) -> str:
     return ("very " if abs(offset) >= _EXTREME else "") + ("high" if offset > 0 else "low")
 
 
-def level_traits(layer: str, values: Floats, quartiles: Floats, sizes: Integers) -> list[Trait]:
+def level_traits(
+    layer: str, values: Floats, quartiles: Floats, sizes: Integers, unit: str = ""
+) -> list[Trait]:
     """Return each class's trait in a layer, from all its values and (3, classes) of quartiles.
 
     A texture takes the place of a level that says little: a medium one, or that of a variable class
@@ -75,7 +79,7 @@ def level_traits(layer: str, values: Floats, quartiles: Floats, sizes: Integers)
         words, strength = level_name(offset), 0 if np.isnan(offset) else abs(offset)
         if texture and (strength < _NOTABLE or (texture == "variable" and low < 0 < high)):
             words, strength = texture, _TEXTURE_STRENGTH
-        traits.append(Trait(layer, words, "", strength, median, offset, texture))
+        traits.append(Trait(layer, words, "", strength, median, offset, texture, unit))
     return traits
 
 
@@ -132,7 +136,8 @@ def class_names(traits: Sequence[Sequence[Trait]]) -> list[str]:
 
     names = ["rare"] * len(traits)
     for index in present:
-        names[index] = _sentence(list(said[index].values()), layers) or "near average"
+        stated = [_with_median(trait) for trait in said[index].values()]
+        names[index] = _sentence(stated, layers) or "near average"
     # Only the number is left to tell apart empty classes, and those with equal medians.
     for alike in _alike(range(len(names)), lambda index: name_words(names[index])):
         for index in alike:
@@ -196,7 +201,18 @@ def _add_order(traits: Sequence[Sequence[Trait]], said: Sequence[dict[int, Trait
                 break
     for row, name, note in zip(traits, said, notes, strict=True):
         trait = name.get(layer, row[layer])
+        if trait.unit and note[-1].isdigit():
+            note = f"{note} {trait.unit}"
         name[layer] = replace(trait, after=f"{trait.after} ({note})".strip())
+
+
+def _with_median(trait: Trait) -> Trait:
+    """Make "high K" into "high K (3.21 %)", if its unit is known and it has no remark yet."""
+    if not trait.unit or trait.after or trait.before == trait.texture or np.isnan(trait.value):
+        return trait
+    # Total-field magnetics differ only in their last whole digits.
+    number = f"{trait.value:.0f}" if 100 <= abs(trait.value) < 1e6 else f"{trait.value:.3g}"
+    return replace(trait, after=f"({number} {trait.unit})")
 
 
 def _sentence(traits: Sequence[Trait], layers: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Integers, group_quantiles
 from ..features.scaling import Scaling
 from ..features.transforms import Transforms
-from ..formats.units import labelled
+from ..formats.units import DIMENSIONLESS, labelled, layer_unit
 from ..names import one_line
 from ..prototypes import group_members, group_sums
 from ..wording import percent
@@ -178,6 +178,7 @@ def describe_classes(
     transformed: Floats,
     classes: Integers,
     colours: Integers,
+    units: Sequence[str] = (),
 ) -> tuple[MapClass, ...]:
     """Find each class's medians, and name it after the layers in which it is most unusual.
 
@@ -187,8 +188,13 @@ def describe_classes(
     names, sizes = short_names(layers), np.array([len(group) for group in groups])
     quartiles = group_quantiles(field_values, groups, _QUARTILES)
     medians = quartiles[1].astype(np.float64)
+    # A name such as "Mag (nT)" shows its unit already.
+    unsaid = [
+        "" if unit == DIMENSIONLESS or layer_unit(name) else unit
+        for name, unit in zip(names, units or [""] * len(names), strict=True)
+    ]
     traits = [
-        level_traits(name, field_values[row], quartiles[:, row], sizes)
+        level_traits(name, field_values[row], quartiles[:, row], sizes, unsaid[row])
         for row, name in enumerate(names)
     ]
     for row in {step.rows[0] for step in transforms.steps if step.kind in ("detrend", "depth")}:
@@ -199,6 +205,13 @@ def describe_classes(
     for row, period in transforms.periods.items():
         traits[row] = [direction_trait(names[row], field_values[row, g], period) for g in groups]
         medians[row] = [trait.value for trait in traits[row]]
+    # A layer that few of a class's samples have does not describe the class.
+    counts = np.array([np.isfinite(field_values[:, group]).sum(axis=1) for group in groups])
+    weights = (2 * counts / counts.max(axis=1, keepdims=True).clip(1)).clip(max=1).T.tolist()
+    traits = [
+        [replace(t, strength=t.strength * w) for t, w in zip(row, shares, strict=True)]
+        for row, shares in zip(traits, weights, strict=True)
+    ]
     characters = class_names(list(zip(*traits, strict=True)))
     return tuple(
         MapClass(tuple(colour), name, tuple(None if math.isnan(m) else m for m in values))

@@ -247,6 +247,7 @@ def _classes_on_map(model: Model, labelled: LabelledSample) -> tuple[MapClass, .
         labelled.transformed,
         labelled.classes - 1,
         np.array([map_class.colour for map_class in model.classes]),
+        model.units,
     )
     return tuple(
         replace(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import lithocluster
+from lithocluster.core.features.transforms import Transforms
 from lithocluster.core.model.classes import class_colours, describe_classes
 from lithocluster.core.model.short_names import name_after, short_names
 from lithocluster.tests.support.surveys import load, real, units
@@ -99,3 +100,24 @@ def test_a_real_legend_leaves_out_the_shared_prefix():
     result = lithocluster.kmeans(load(real("mississippi", pattern="res*.tif")), clusters=8)
     assert_distinct(result)
     assert not any("resistivity" in label for label in result.legend.labels())
+
+
+def test_a_name_gives_the_median_where_the_unit_is_known():
+    table = {"K_pct": [0.5, 0.6, 0.7, 3.1, 3.2, 3.3], "Th_pct": [4.0] * 6}
+    result = lithocluster.kmeanstable(table, clusters=2)
+    assert all("K_pct" in label and "(" not in label for label in result.legend.labels())
+    values, classes = np.array([[50_010.0, 50_012, 50_014, 50_410, 50_412, 50_414]]), result.classes
+    described = describe_classes(
+        ["Mag"], Transforms(), values, values, classes - 1, class_colours(2), ["nT"]
+    )
+    assert [item.character for item in described] == ["low Mag (50012 nT)", "high Mag (50412 nT)"]
+
+
+def test_a_class_is_not_named_after_a_layer_that_few_of_its_samples_have():
+    classes = np.arange(200) // 100
+    values = np.array([np.arange(200.0), np.where(classes, np.nan, np.arange(200.0))])
+    values[1, -3:] = 1000
+    described = describe_classes(
+        ["Zr", "Sn"], Transforms(), values, values, classes, class_colours(2)
+    )
+    assert described[1].character == "high Zr"
