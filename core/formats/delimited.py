@@ -23,6 +23,7 @@ from ..arrays import Floats, Integers, Mask
 from ..errors import InputError, import_table_package
 from ..feedback import Feedback
 from ..names import one_line
+from ..wording import quoted
 from .aseg_gdf2 import gdf2_files, read_gdf2
 from .columns import distinct_texts
 from .delimited_layout import (
@@ -60,7 +61,8 @@ class Chunk(NamedTuple):
 @dataclass(frozen=True)
 class TableFile:
     """A table whose layout is known. Any format but delimited text is held as tab-delimited
-    `text`. `companions` are the other files that were read."""
+    `text`. `companions` are the other files that were read, and `other_sheets` hold tables
+    that were not."""
 
     path: Path
     layout: Layout
@@ -68,6 +70,7 @@ class TableFile:
     text: str = field(default="", repr=False)
     sheet: str = ""
     companions: tuple[Path, ...] = ()
+    other_sheets: tuple[str, ...] = ()
 
     def chunks(
         self, feedback: Feedback, texts: Collection[int], numbers: Collection[int] = ()
@@ -75,7 +78,11 @@ class TableFile:
         """Yield the rows. The columns `texts` hold `str` objects, as written. Those of `numbers`
         are numeric where pandas can parse all of the chunk's cells, and else hold text too."""
         name, layout, skipped = self.path.name, self.layout, list[int]()
-        if self.sheet:
+        if self.other_sheets:
+            feedback.warn(
+                f'Sheet "{self.sheet}" of "{name}" is read, and not {quoted(self.other_sheets)}.'
+            )
+        elif self.sheet:
             feedback.note(f'Sheet "{self.sheet}" of "{name}" is read.')
         with _reading(self.path), self._open() as file:
             size, done = len(self.text) or self.path.stat().st_size, 0
@@ -106,10 +113,10 @@ class NumericTable:
 def open_table(path: Path, is_heading: IsHeading | None = None, sheet: str = "") -> TableFile:
     """Find the layout of a table. Of a workbook, `read_sheet` chooses the `sheet` if none is."""
     if is_workbook(path):
-        sheet, rows = read_sheet(path, sheet)
+        sheet, rows, others = read_sheet(path, sheet)
         text = _as_text(rows)
         layout = find_layout(path.name, _opening(io.StringIO(text)), is_heading, "\t")
-        return TableFile(path, layout, text=text, sheet=sheet)
+        return TableFile(path, layout, text=text, sheet=sheet, other_sheets=others)
     if path.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f'"{path.name}" is not text. Save it as CSV or .xlsx, or use it in QGIS.')
     with _reading(path):
@@ -178,7 +185,7 @@ def read_rows(path: Path) -> list[list[str]]:
     """Return all rows of a small table that has headings of its own kind, titles included.
     Comments are left empty, so that the rows keep their numbers."""
     if is_workbook(path):
-        lines, delimiter = io.StringIO(_as_text(read_sheet(path)[1])).readlines(), "\t"
+        lines, delimiter = io.StringIO(_as_text(read_sheet(path).rows)).readlines(), "\t"
     else:
         with _reading(path), path.open(encoding=text_encoding(path)) as file:
             lines = file.readlines()

@@ -283,7 +283,8 @@ def _find_header(
             not re.match("(?i)method", _first_filled(headings)),
             3 * len(set(words)) > 2 * len(words),
             _count_filled(headings) >= full - 1,
-            bool(headings[0]),
+            # pandas and R leave their column of row numbers without a heading.
+            bool(headings[0]) and not is_number(headings[0]),
             not (is_last and (has_numbers or any(map(_LIMIT.search, headings)))),
             row.line if is_last else -row.line,
         )
@@ -375,9 +376,13 @@ def _is_data(cells: Sequence[str], numeric: Sequence[int]) -> bool:
 
 
 def _is_like(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Whether a row has numbers wherever the first of those below it has."""
-    pairs = zip(cells, rows[0] if rows else (), strict=False)
-    return all(is_number(cell) for cell, below in pairs if cell and is_number(below))
+    """Whether a row has no word in any column in which those below it have just numbers."""
+    for i, cell in enumerate(cells):
+        below = [row[i] for row in rows[:_ROWS_JUDGED] if i < len(row)] if _is_word(cell) else []
+        # The later rows may be footnotes.
+        if below and is_number(below[0]) and not any(map(_is_word, below[: len(below) // 2])):
+            return False
+    return True
 
 
 def _first_filled(cells: Sequence[str]) -> str:

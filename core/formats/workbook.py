@@ -8,14 +8,16 @@ import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from datetime import datetime, time
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import InputError, OutputError, import_table_package
 from .numbers import is_ambiguous, is_number
 
 # Excel's own limits
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 2**20, 2**14, 2**15 - 1
+_ROWS_JUDGED = 200
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -24,14 +26,22 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm")
 
 
-def read_sheet(path: Path, sheet: str = "") -> tuple[str, list[list[str]]]:
-    """Return a sheet's name, and its rows as text of one width, without the empty columns at the
-    sides. A formula gives the value that was last saved.
+class Sheet(NamedTuple):
+    """A sheet's rows. If it was not asked for by name, `others` are those that hold tables too."""
+
+    title: str
+    rows: list[list[str]]
+    others: tuple[str, ...]
+
+
+def read_sheet(path: Path, sheet: str = "") -> Sheet:
+    """Return a sheet with its rows as text of one width, without the empty columns at the sides.
+    A formula gives the value that was last saved.
 
     By default the sheet is the first with a table of numbers, and else the first with anything.
     """
     openpyxl = import_table_package("openpyxl")
-    title, rows = sheet, list[list[str]]()
+    title, rows, others = sheet, list[list[str]](), []
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it lacks
@@ -39,21 +49,24 @@ def read_sheet(path: Path, sheet: str = "") -> tuple[str, list[list[str]]]:
                 shown = [cells for cells in book.worksheets if cells.sheet_state == "visible"]
                 for cells in [book[sheet]] if sheet else shown:
                     cells.reset_dimensions()  # some programs store a wrong size
-                    texts = [list(map(_cell_text, row)) for row in cells.values]
-                    if _holds_table(texts) or not any(map(any, rows)):
+                    found = _holds_table(rows)
+                    values = islice(cells.values, _ROWS_JUDGED if found else None)
+                    texts = [list(map(_cell_text, row)) for row in values]
+                    if found:
+                        others += [cells.title] if _holds_table(texts) else []
+                    elif _holds_table(texts) or not any(map(any, rows)):
                         title, rows = cells.title, texts
-                    if _holds_table(rows):
-                        break
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f'"{path.name}" cannot be read as a workbook: {error}') from error
     used = {place for row in rows for place, cell in enumerate(row) if cell} or {0}
     left, right = min(used), max(used) + 1
-    return title, [(row + [""] * (right - len(row)))[left:right] for row in rows]
+    rows = [(row + [""] * (right - len(row)))[left:right] for row in rows]
+    return Sheet(title, rows, tuple(others))
 
 
 def _holds_table(rows: list[list[str]]) -> bool:
     """Whether a sheet has more numbers than a cover sheet, with its job number and dates, has."""
-    counts = [sum(map(is_number, row)) for row in rows[:200]]
+    counts = [sum(map(is_number, row)) for row in rows[:_ROWS_JUDGED]]
     return sum(count > 1 for count in counts) >= 3 or sum(map(bool, counts)) >= 10
 
 

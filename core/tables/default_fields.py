@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ..errors import InputError
 from ..formats.categories import categories
 from ..formats.columns import cell_texts
+from ..formats.headings import is_formula
 from ..formats.measurements import CODES, ROWS_JUDGED, describe_left_out, is_twin, non_measurements
 from .records import Records
 from .values import looks_numeric, rough_numbers
 
 # A column with more different names than this names samples, and not classes.
 _MOST_CLASSES = 200
+# Fewer symbols than this may name samples or sites by chance.
+_FEWEST_FORMULAS = 4
 
 
 def measured_fields(
@@ -29,7 +32,9 @@ def measured_fields(
             numbers[name] = rough_numbers(opening, records.marks)
             continue
         reasons[name] = "no numbers"
-        if len(set(cell_texts(opening))) <= _MOST_CLASSES:
+        texts = cell_texts(opening)
+        if len(set(texts)) <= _MOST_CLASSES:
+            _refuse_transposed(records, texts)
             labels[name] = categories(opening)[0]
     reasons |= dict.fromkeys(records.categorical, CODES)
     reasons |= non_measurements(numbers, labels) | dict(unusable or {})
@@ -40,6 +45,17 @@ def measured_fields(
             "Choose the fields, and check that the file's columns were told apart."
         )
     return chosen, {name: reasons[name] for name in records.columns if name in reasons}
+
+
+def _refuse_transposed(records: Records, texts: Sequence[str]) -> None:
+    """Refuse a table in which these cells name an element for each row, as papers print it."""
+    formulas = set(filter(is_formula, set(texts)))
+    if len(formulas) >= _FEWEST_FORMULAS and 2 * len(formulas) > len(texts):
+        raise InputError(
+            f'"{records.name}" has a row for each element, such as "{min(formulas)}". Transpose '
+            "it, so that each sample is a row. To cluster the elements themselves, choose the "
+            "fields."
+        )
 
 
 def class_twins(records: Records, class_field: str) -> list[str]:

@@ -67,16 +67,20 @@ class Records:
 
 def read_records(table: Any, feedback: Feedback) -> Records:
     """Read a mapping of columns, a DataFrame, or the path of a file that `open_table` reads, whose
-    cells stay text."""
+    cells stay text. A sheet is named as in QGIS: "assays.xlsx|layername=Traces"."""
     if isinstance(table, Records):
         return table
     if isinstance(table, (str, os.PathLike)):
         if is_address(str(path := Path(table))):
             name = file_name(str(path))
             raise InputError(f'The table "{name}" is not on disk. Download it first.')
-        return read_file_records(open_table(path), feedback)
-    if not hasattr(table, "items"):
-        raise InputError("A table is the path of a CSV file, a mapping of columns or a DataFrame.")
+        file, _, sheet = os.fspath(table).partition("|layername=")
+        return read_file_records(open_table(Path(file), sheet=sheet), feedback)
+    if not hasattr(table, "items") or getattr(table, "ndim", 2) == 1:
+        raise InputError(
+            "A table is the path of a CSV file, a mapping of columns or a DataFrame, and not "
+            f"{type(table).__name__}."
+        )
     pairs = list(table.items())
     names = field_names([str(name) for name, _ in pairs])
     columns = {name: _column(name, cells) for name, (_, cells) in zip(names, pairs, strict=True)}

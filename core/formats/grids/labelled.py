@@ -105,8 +105,14 @@ def _read_grid(
     variable = variables[name]
     dtype = np.result_type(np.float32, held.values[name].dtype)
     require_memory(f'"{name}"', 3 * dtype.itemsize * math.prod(variable.shape))
-    unit = str(variable.attributes.get("units", ""))
-    bands = tuple(Band(dtype.name, label, unit=unit) for label in _band_labels(held, name, plan))
+    labels, unit = _band_labels(held, name, plan), variable.attributes.get("units", "")
+    # rioxarray has a unit for each band, and leaves them all there when bands are selected.
+    units = [unit] * len(labels) if isinstance(unit, str) else list(map(str, unit))
+    if len(units) != len(labels):
+        units = [""] * len(labels)
+    bands = tuple(
+        Band(dtype.name, label, unit=unit) for label, unit in zip(labels, units, strict=True)
+    )
     values = read_values(held, name, variable, dtype.type)
     values = np.moveaxis(values, [variable.dimensions.index(side) for side in plan], [-2, -1])
     values = values.reshape(len(bands), *values.shape[-2:])
@@ -157,6 +163,7 @@ def _require_even(name: str, axis: NetcdfAxis) -> Floats:
     if nodes is None:
         raise InputError(
             f'"{axis.name}" of "{name}" is not evenly spaced, so it cannot place a raster. Sort '
-            "the array along it, or resample it to even cells."
+            "the array along it, or resample it to even cells. If it was merged from grids with "
+            "different cells, give those in a list."
         )
     return nodes
