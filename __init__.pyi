@@ -6,7 +6,6 @@ from .api.maps import Comparison
 from .api.maps import Features
 from .api.maps import File
 from .api.maps import Naming
-from .api.maps import TextRows
 from .api.maps import UnitLayers
 from .api.model import Model
 from .api.profiles import ProfileModel
@@ -106,7 +105,7 @@ __all__ = [
 def classFactory(iface: Any) -> Any: ...
 
 def anomalies(
-    distance: File | None = None,
+    distance: File | Result | None = None,
     *,
     result: File | None = None,
     top_percent: float = 1.0,
@@ -550,7 +549,7 @@ def classifytable(
     """
 
 def compare(
-    classes: File,
+    classes: File | Result,
     known: Any = None,
     class_field: str | None = None,
     *,
@@ -597,7 +596,7 @@ def derive(
     `layers` are as in `kmeans`. `filters` is text such as "rtp, rtp then vd, up 200", or a list of
     such lines. `rtp` needs the `inclination` and `declination`, in degrees. Plain arrays have
     north at the top, and `spacing` is the size of their cells in metres: one number, or width and
-    height. From xarray, each grid is a `DataArray` with coordinates.
+    height. From xarray, each grid is a `DataArray` with coordinates and any `units`.
 
     >>> derive({"Th": np.array([[8.0, 9.0]]), "K": np.array([[2.0, 3.0]])}, "Th/K")
     {'Th/K': array([[4., 3.]])}
@@ -1171,8 +1170,8 @@ def lvqtable(
     """
 
 def nameclasses(
-    classes: File,
-    units: File | TextRows,
+    classes: File | Result,
+    units: Any,
     *,
     result: File | None = None,
     table: File | None = None,
@@ -1183,12 +1182,12 @@ def nameclasses(
 ) -> Naming:
     """Rank the units that each of a map's `classes` could be.
 
-    The result has `rankings` and `table`. `units` is a CSV file, a workbook, or a list of rows
-    with the headings first.
+    The result has `rankings` and `table`. `units` is a CSV file, a workbook, a DataFrame, or a list
+    of rows with the headings first.
     """
 
 def polygons(
-    classes: File,
+    classes: File | Result,
     *,
     result: File | None = None,
     min_area: float | None = None,
@@ -1553,7 +1552,7 @@ def trainnoise(
     """
 
 def visits(
-    classes: File,
+    classes: File | Result,
     *,
     count: int = 30,
     area: Any = None,

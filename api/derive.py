@@ -9,6 +9,7 @@ from ..core.derive.run import DeriveSettings, derive_grids
 from ..core.errors import SettingError
 from ..core.rasters.source import RasterDataset
 from .common import File, new_run, read_outputs, read_spacing
+from .labelled import is_labelled
 from .rasters import KIND, Rasters, is_placed, like_input, raster_dataset
 from .signatures import verb
 
@@ -29,7 +30,7 @@ def derive(
     `layers` are as in `kmeans`. `filters` is text such as "rtp, rtp then vd, up 200", or a list of
     such lines. `rtp` needs the `inclination` and `declination`, in degrees. Plain arrays have
     north at the top, and `spacing` is the size of their cells in metres: one number, or width and
-    height. From xarray, each grid is a `DataArray` with coordinates.
+    height. From xarray, each grid is a `DataArray` with coordinates and any `units`.
 
     >>> derive({"Th": np.array([[8.0, 9.0]]), "K": np.array([[2.0, 3.0]])}, "Th/K")
     {'Th/K': array([[4., 3.]])}
@@ -38,8 +39,14 @@ def derive(
     text = filters if isinstance(filters, str) else "\n".join(filters)
     settings = DeriveSettings(text, inclination, declination, _read_spacing(spacing, dataset))
     with new_run(options, read_outputs({"output": output}, ["output"])) as run:
-        names, grids, grid = derive_grids(dataset, settings, run)
-    return names if output else like_input(dict(zip(names, grids, strict=True)), grid, dataset)
+        units, grids, grid = derive_grids(dataset, settings, run)
+    if output:
+        return tuple(units)
+    derived = like_input(dict(zip(units, grids, strict=True)), grid, dataset)
+    for name, array in derived.items():
+        if units[name] and is_labelled(array):
+            array.attrs["units"] = units[name]
+    return derived
 
 
 def _read_spacing(spacing: Any, dataset: RasterDataset) -> tuple[float, float] | None:

@@ -115,6 +115,8 @@ def _wkt_of_parameters(mapping: Mapping[str, Any], dataset: Any) -> str:
 def _attribute(value: Any) -> str | tuple[Any, ...]:
     """In memory, an attribute may be any object. Only text and numbers can matter."""
     items = value if isinstance(value, tuple | list) else [value]
+    if items is value and all(isinstance(item, str) for item in items):
+        return tuple(items)
     plain = isinstance(value, str | np.ndarray) or all(
         isinstance(item, int | float | np.number) for item in items
     )

@@ -179,6 +179,8 @@ def anomalies(distance: File | Result | None = None, **options: Any) -> Features
     `GeoDataFrame.from_features(result, crs=result.crs)` gives a GeoDataFrame.
     """
     search, tracer = AnomalySearch.from_mapping(options), _read_tracer(options)
+    if isinstance(distance, Result) and options.get("result") is None:
+        distance, options["result"] = None, distance
     stored = read_result(options)
     if stored and distance is not None:
         raise SettingError("Give either a result (result) or a raster of distances.")
@@ -186,7 +188,7 @@ def anomalies(distance: File | Result | None = None, **options: Any) -> Features
         path = read_path(options, "output")
         draft = reserve_vector(path, run.staging) if path else None
         features = anomaly_shapes(
-            stored or _raster(distance, "distance"), search, read_driver(options), tracer, run
+            stored or _raster(distance), search, read_driver(options), tracer, run
         )
         if draft:
             write_vector(draft, features)
@@ -232,10 +234,10 @@ def _rock_table(units: Any) -> Path | TextRows:
     return Path(units) if isinstance(units, str | os.PathLike) else units
 
 
-def _raster(path: File | Result | None, output: str = "output") -> Layer:
-    """Return a raster from its path, or the one that a result's run wrote as `output`."""
+def _raster(path: File | Result | None) -> Layer:
+    """Return a raster from its path, or the map that a result's run wrote."""
     if isinstance(path, Result):
-        path = path.file(output)
+        path = path.file()
     if not isinstance(path, str | os.PathLike):
         raise SettingError("Give the path of a raster, such as the output of a clustering.")
     return Layer(os.fspath(path))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core.errors import InputError, SettingError
 from ..core.features.recipe import TransformSettings
 from ..core.formats.driver import Layer
 from ..core.formats.geojson import mask_polygons
@@ -143,6 +143,9 @@ def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
         for name in ("reference", *MASK_RASTERS)
         if options.get(name) is not None
     }
+    for name in ("mask", "exclude"):
+        if getattr(options.get(name), "dtype", None) == np.dtype(bool):
+            raise SettingError(f"{name} takes polygons. Give a grid of cells as {name}_raster.")
     region = Region(extent=read_extent(options), **rasters)
     if options.get("mask") is not None:
         area = read_shapes(options["mask"], options)

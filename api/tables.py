@@ -130,7 +130,8 @@ def _records(table: Any, options: Keywords) -> Records:
 
 def _table_dataset(table: Any, options: Keywords) -> TableDataset:
     records = _records(table, options)
-    fields = listed_fields(options.get("fields") or (), records.columns)
+    chosen = options.get("fields")
+    fields = listed_fields(() if chosen is None else chosen, records.columns)
     return TableDataset(records, fields, RowSettings.from_mapping(options))
 
 

@@ -82,7 +82,7 @@ def given_names(text: str, unique: bool = True) -> list[str]:
 def listed_fields(fields: str | Iterable[str], columns: Collection[str]) -> list[str]:
     """Return the fields in a text or a list. A text is split at commas, unless it is a column."""
     names: list[str] = []
-    for text in [fields] if isinstance(fields, str) else fields:
+    for text in [fields] if isinstance(fields, str) else map(str, fields):
         names += [text] if matching_fields(text, columns) else given_names(text)
     return names
 

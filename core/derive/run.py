@@ -98,13 +98,13 @@ class DeriveSettings:
 
 def derive_grids(
     dataset: RasterDataset, settings: DeriveSettings, run: Run
-) -> tuple[tuple[str, ...], list[Floats], Grid]:
-    """Write the run's "output". Return the bands' names, their values if it has no output, and
-    the grid that they lie on."""
+) -> tuple[dict[str, str], list[Floats], Grid]:
+    """Write the run's "output". Return the bands' units by name, their values if it has no output,
+    and the grid that they lie on."""
     feedback, driver = run.feedback, dataset.driver
     with dataset.open(run) as data, within_memory(), one_core(["scipy.sparse.linalg"]):
         bands = read_filters(settings.filters, data.names)
-        names = tuple(band.name for band in bands)
+        units = {band.name: band.unit(data.units) for band in bands}
         if any(band.needs_direction for band in bands):
             _note_direction(*settings.direction(), feedback)
         stack = data.stack_of({layer for band in bands for layer in band.layers})
@@ -113,12 +113,10 @@ def derive_grids(
         fields = _read_fields(stack, bands, settings, driver, run.stage(0, 0.2))
         grids = _derive(bands, fields, settings, feedback.stage(0.2, 1))
         if not path:
-            return names, list(grids), stack.grid
-        _write(
-            path, {band.name: band.unit(data.units) for band in bands}, grids, stack, driver, run
-        )
+            return units, list(grids), stack.grid
+        _write(path, units, grids, stack, driver, run)
     feedback.check()
-    return names, [], stack.grid
+    return units, [], stack.grid
 
 
 def _note_direction(inclination: float, declination: float, feedback: Feedback) -> None:

@@ -310,7 +310,36 @@ def test_categories_and_an_analysers_records_are_not_measurements():
 
 
 def test_a_wrong_argument_is_named():
-    with pytest.raises(lithocluster.LithoClusterError, match="not NoneType"):
-        lithocluster.kmeans(None)
+    with pytest.raises(lithocluster.LithoClusterError, match="not int"):
+        lithocluster.kmeans(5)
     with pytest.raises(lithocluster.LithoClusterError, match="Did you mean 'clusters'"):
         lithocluster.kmeans(np.eye(3), n_clusters=2)
+
+
+def test_fields_may_be_a_frames_columns():
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame(np.random.default_rng(0).normal(size=(30, 3)))
+    result = lithocluster.kmeanstable(table, fields=table.columns[1:], clusters=2)
+    assert result.model.layers == ("1", "2")
+    with pytest.raises(lithocluster.LithoClusterError, match="not Series"):
+        lithocluster.kmeanstable(table[0])
+
+
+def test_units_pass_through_bands_and_derived_grids():
+    bands = xr.DataArray(
+        np.random.default_rng(0).normal(size=(2, 16, 16)),
+        {"band": [1, 2], "y": 100.0 * np.arange(16), "x": 100.0 * np.arange(16)},
+        attrs={"long_name": ("mag", "grav"), "units": ("nT", "mGal"), "crs": "EPSG:32754"},
+    )
+    assert lithocluster.kmeans(bands, clusters=2, spatial=0).model.units == ("nT", "mGal")
+    assert lithocluster.kmeans(bands[1], clusters=2, spatial=0).model.units == ("",)
+    assert lithocluster.derive(bands, "mag: vd")["mag vd"].attrs["units"] == "nT/m"
+
+
+def test_a_mask_of_true_and_false_is_sent_to_its_option(survey):
+    wanted = next(iter(survey.data_vars.values())).notnull()
+    wanted[:3] = False
+    with pytest.raises(lithocluster.LithoClusterError, match="as mask_raster"):
+        lithocluster.kmeans(survey, mask=wanted)
+    classes = lithocluster.kmeans(survey, mask_raster=wanted, **QUICK).to_xarray().classes
+    assert not classes.where(~wanted, 0).any() and classes.any()

@@ -279,8 +279,8 @@ def test_a_written_result_stands_for_its_map(two_rocks, tmp_path):
     source = raster(tmp_path / "Density.tif", two_rocks)
     result = lithocluster.kmeans(source, clusters=2, output=tmp_path / "map.tif")
     assert len(lithocluster.polygons(result).units) == 2
-    with pytest.raises(LithoClusterError, match='with distance="'):
-        lithocluster.anomalies(result)
+    found = lithocluster.anomalies(result=tmp_path / "map.tif").values("score")
+    assert list(lithocluster.anomalies(result).values("score")) == list(found)
     with pytest.raises(LithoClusterError, match='with output="'):
         lithocluster.polygons(lithocluster.kmeans(source, clusters=2))
 
