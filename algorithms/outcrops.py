@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from qgis.core import (
     Qgis,
+    QgsFeature,
     QgsFeatureRequest,
     QgsProcessingFeatureSource,
     QgsProcessingParameterFeatureSource,
@@ -70,13 +72,19 @@ def read_outcrops(arguments: Arguments) -> list[Shapes]:
 
 def source_outcrops(source: QgsProcessingFeatureSource, class_field: str) -> list[Shapes]:
     """Return the points, lines and polygons of one layer, whose units are in `class_field`."""
-    field, features = find_field(class_field, source.fields().names()), []
-    for feature in all_features(source):
+    field = find_field(class_field, source.fields().names())
+    return feature_outcrops(all_features(source), field, wkt(source.sourceCrs()))
+
+
+def feature_outcrops(rows: Iterable[QgsFeature], field: str, crs: str) -> list[Shapes]:
+    """Return the points, lines and polygons of features, whose units are in `field`."""
+    features = []
+    for feature in rows:
         if not (geometry := feature.geometry()).isEmpty():
             geometry.convertToStraightSegment()
             shape, unit = json.loads(geometry.asJson()), plain_value(feature[field])
             features.append({"type": "Feature", "geometry": shape, "properties": {field: unit}})
-    return outcrop_shapes(features, field, wkt(source.sourceCrs()))
+    return outcrop_shapes(features, field, crs)
 
 
 def add_logs(dialog: Dialog) -> None:

@@ -33,6 +33,7 @@ _ON_REQUEST = ("classify", "octree", "scale", "dask")
 PROGRAMS = {
     "quality": "quality",
     "outcrops": "outcrops",
+    "stroke": "stroke",
     "sweep": "sweep.race",
     "estimators": "estimators",
 }

@@ -2999,6 +2999,186 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Make or correct a map by painting units on it</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The map is still being saved. Cancel that?</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Paint Units</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Stop Painting</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Click the map, or drag around an area, to give it the chosen unit</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Saving the painted map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Saving…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Paint</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Erase</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Rub out strokes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Undo</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Redo</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Double-click a unit to change its colour</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>New unit</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Add the unit</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Lower it to see the layers under the map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Save Map…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Save Map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Opacity</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Type the name of a unit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Type the name of a unit, and add it, before you paint.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Paint two units before you save.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>That is outside the area of the map's CRS.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Saved as "{}", with its strokes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Agrees with {} of the strokes and outcrops when they are held out.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Not yet tested.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Mapping…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Pick a unit, then click or draw on the map. A map needs two units.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Far from the rest: {}.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>"{}" has lost its field "{}".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>None: choose the layers</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Its layers, masks and transforms are used.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A new layer</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Strokes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Start from its named classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Start Painting</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Rename some of its classes first.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Choose a map, or tick the layers to paint on.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Choose the field that names each outcrop's unit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>"{}" has too many values to be a unit.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Start from the map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Paint {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The strokes cannot be saved: {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The layer "{}" cannot be edited.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Drag around an area of the map to light up its points</source>
       <translation type="unfinished" />
     </message>
@@ -3168,10 +3348,6 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
     </message>
     <message>
       <source>U-matrix: distance to neighbours</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Saving…</source>
       <translation type="unfinished" />
     </message>
     <message>

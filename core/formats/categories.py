@@ -64,6 +64,11 @@ def categories(
     return np.array([codes.get(text, -1) for text in texts], np.intp)[rows], labels
 
 
+def class_key(value: object) -> str:
+    """Return what the spellings of one class have in common."""
+    return _key(_label(str(value)))
+
+
 def _label(text: str) -> str:
     label = one_line(unicodedata.normalize("NFC", text))
     label = f"{float(label):.15g}" if _SCIENTIFIC.fullmatch(label) else label

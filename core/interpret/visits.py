@@ -25,6 +25,7 @@ from ..rasters.coordinates import Coordinates, Polygons, bounding_box
 from ..rasters.layer import OpenLayer
 from ..rasters.shapes import finite_polygons, polygons_on_grid
 from ..settings import Settings, setting
+from ..style.aux_xml import read_edited_classes
 from .class_raster import require_flat
 
 AREA = (
@@ -98,8 +99,11 @@ def suggest_visits(
         run.staging.protect(layer.files)
         require_flat(layer)
         model, known = _read_model(layer)
-        cells, numbers, opacities = _candidates(layer, area, driver, run.feedback)
-        grid = layer.grid
+        cells, numbers, opacities = spread_cells(layer, area, _CANDIDATES, driver, run.feedback)
+        grid, units = (
+            layer.grid,
+            read_edited_classes(layer.files, len(model.classes), layer.edits)[1],
+        )
     places = grid.locate(cells + 0.5)
     doubts = 1 - np.array([model.fade.certainty(opacity) for opacity in opacities.tolist()])
     # The faintest cells are unlike any outcrop: their unit is a guess, but no surer to be wrong.
@@ -110,7 +114,7 @@ def suggest_visits(
         run.feedback.warn(f"Only {len(best):,} places in the area are in doubt.")
     columns = {
         "rank": (int, range(1, len(best) + 1)),
-        "unit": (str, [model.classes[number - 1].character for number in numbers[best].tolist()]),
+        "unit": (str, [units[number - 1].character for number in numbers[best].tolist()]),
         "doubt": (float, doubts[best].round(2)),
         "x": (float, places[0, best]),
         "y": (float, places[1, best]),
@@ -132,11 +136,11 @@ def _read_model(layer: OpenLayer) -> tuple[Model, Area]:
     return model, model.classifier.area
 
 
-def _candidates(
-    layer: OpenLayer, area: VisitArea, driver: Driver, feedback: Feedback
+def spread_cells(
+    layer: OpenLayer, area: VisitArea, most: int, driver: Driver, feedback: Feedback
 ) -> tuple[Integers, Integers, Integers]:
     """Return the (2, n) columns and rows of classified cells spread evenly over the area, and
-    their classes and opacities."""
+    their classes and opacities. Any leading part of them is evenly spread too."""
     window, polygons = _window(layer, area, driver)
     tiles, kept = list(window.split(TILE, 4 * TILE)), np.empty((5, 0))
     for done, tile in enumerate(tiles):
@@ -151,8 +155,8 @@ def _candidates(
         found = [lots, column + tile.column, row + tile.row]
         found += [numbers[0][inside], layer.read_opacity(tile)[inside]]
         kept = np.hstack([kept, found])
-        if kept.shape[1] > _CANDIDATES:
-            kept = kept[:, np.argpartition(kept[0], _CANDIDATES)[:_CANDIDATES]]
+        if kept.shape[1] > most:
+            kept = kept[:, np.argpartition(kept[0], most)[:most]]
     if not kept.size:
         raise InputError(
             f'The area holds no classified cell of "{layer.name}". Check the CRS of both.'

@@ -3,19 +3,56 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..cells import Block, Labels
+from ..features.transforms import Transforms
 from ..feedback import Feedback
+from ..grid import Window
 from ..prototypes import argmin_rows, chunks
 from .classifier import Area, Classifier
 from .measures import CONFIDENCE, NOVELTY, PROBABILITIES
 from .model import Model
-from .surroundings import transformed_block, trimmed
+from .surroundings import Surroundings, transformed_block, trimmed
+
+
+@dataclass(frozen=True)
+class MeasuredCells:
+    """What a classifier sees of some cells, whatever it has learned.
+
+    `statistics` is (statistics, *shape), and `locations` (axes, *shape). On a map, the columns of
+    `steps` lead to the next cell down and across.
+    """
+
+    statistics: Floats
+    present: Mask
+    locations: Floats
+    steps: Floats | None
+
+    def part(self, window: Window, stride: int = 1) -> MeasuredCells:
+        """Return a copy of a window of a map, with one cell in every `stride` each way."""
+        kept: Any = (..., *(slice(run.start, run.stop, stride) for run in window.slices))
+        return MeasuredCells(
+            self.statistics[kept].copy(),
+            self.present[kept].copy(),
+            self.locations[kept].copy(),
+            None if self.steps is None else self.steps * stride,
+        )
+
+    @staticmethod
+    def joined(rows: Sequence[Sequence[MeasuredCells]]) -> MeasuredCells:
+        """Return parts of a map that are given row by row as one."""
+        statistics, present, locations = (
+            np.block([[getattr(part, name) for part in row] for row in rows])
+            for name in ("statistics", "present", "locations")
+        )
+        return MeasuredCells(statistics, present, locations, rows[0][0].steps)
 
 
 def classifier_labels(
@@ -31,15 +68,38 @@ def classifier_labels(
     With no halo, the ground around each cell is taken to be as is usual for its own values.
     `floored` is as in `Labeller.label`.
     """
-    surroundings, area = classifier.surroundings, classifier.area
-    values = transformed_block(model.transforms, block, floored)
+    measured = measure_block(model.transforms, classifier.surroundings, block, halo, floored)
+    return label_measured(model, classifier, measured, feedback)
+
+
+def measure_block(
+    transforms: Transforms,
+    surroundings: Surroundings,
+    block: Block,
+    halo: int,
+    floored: Counter[int],
+) -> MeasuredCells:
+    """Return what a classifier sees of all but a block's halo."""
+    values = transformed_block(transforms, block, floored)
     statistics = surroundings.around(values) if halo else surroundings.alone(values)
-    shape, present = statistics.shape[1:], np.isfinite(trimmed(values, halo)).any(axis=0).ravel()
+    present = np.isfinite(trimmed(values, halo)).any(axis=0)
+    whole, steps = block.locations().reshape(-1, *block.mask.shape), None
+    if halo and block.mask.ndim == 2:
+        ends = np.column_stack([whole[:, -1, 0], whole[:, 0, -1]])
+        steps = (ends - whole[:, :1, 0]) / (np.array(block.mask.shape) - 1)
+    return MeasuredCells(statistics, present, trimmed(whole, halo), steps)
+
+
+def label_measured(
+    model: Model, classifier: Classifier, measured: MeasuredCells, feedback: Feedback
+) -> Labels:
+    """Return the labels of cells, with every measure of the classifier."""
+    shape, present = measured.present.shape, measured.present.ravel()
     cells: Any = slice(None) if present.all() else np.flatnonzero(present)
-    statistics = statistics.reshape(len(statistics), -1)[:, cells]
+    statistics = measured.statistics.reshape(len(measured.statistics), -1)[:, cells]
     position = known = None
-    if area and present.any():
-        position, known = _in_area(area, block, halo, cells)
+    if classifier.area and present.any():
+        position, known = _in_area(classifier.area, measured, cells)
 
     count = statistics.shape[1]
     probabilities = np.empty((len(model.classes), count), np.float32)
@@ -70,16 +130,14 @@ def classifier_labels(
     )
 
 
-def _in_area(area: Area, block: Block, halo: int, cells: Any) -> tuple[Floats, NDArray[Any]]:
-    """Return the part of position, and the known classes, of some cells inside the halo."""
-    whole = block.locations().reshape(-1, *block.mask.shape)
-    inside = trimmed(whole, halo)
-    locations = inside.reshape(len(inside), -1)[:, cells]
-    if halo and block.mask.ndim == 2:
-        ends = np.column_stack([whole[:, -1, 0], whole[:, 0, -1]])
-        steps = (ends - whole[:, :1, 0]) / (np.array(block.mask.shape) - 1)
-        position = area.position.evaluate_map(inside[:, 0, 0], steps, inside.shape[1:])
-        position = position.reshape(len(position), -1)[:, cells]
-    else:
+def _in_area(area: Area, measured: MeasuredCells, cells: Any) -> tuple[Floats, NDArray[Any]]:
+    """Return the part of position, and the known classes, of some of the cells."""
+    everywhere = measured.locations
+    locations = everywhere.reshape(len(everywhere), -1)[:, cells]
+    if measured.steps is None:
         position = area.position.evaluate(locations)
+    else:
+        shape = measured.present.shape
+        position = area.position.evaluate_map(everywhere[:, 0, 0], measured.steps, shape)
+        position = position.reshape(len(position), -1)[:, cells]
     return position, area.known.classes_at(locations)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -21,8 +20,7 @@ from ..grid import Grid, Window
 from ..names import find_field
 from .coordinates import Coordinates
 from .shapes import LabelledLines, LabelledPoints, LabelledPolygons, Shapes, polygons_on_grid
-from .stack import RasterStack
-from .training import Claim, draw_cells, under_points, under_polygons
+from .training import CellReader, Claim, draw_cells, under_points, under_polygons
 
 # A straight line bends in another CRS, so each of its segments is cut into this many first.
 _PIECES = 16
@@ -63,25 +61,21 @@ def outcrop_shapes(features: Any, class_field: str, crs: str = "") -> list[Shape
 
 def outcrops_from_shapes(
     layers: Sequence[Shapes],
-    stack: RasterStack,
+    stack: CellReader,
     driver: Driver,
     seed: int,
     feedback: Feedback,
-    strokes: Sequence[Shapes] = (),
 ) -> Outcrops:
     """Return the cells under shapes of any kind.
 
     Where shapes overlap, a point counts over a line, a line over a polygon, and a small polygon
-    over a large one. Each of the `strokes` covers all that came before it.
+    over a large one.
     """
-    labels = [label for shapes in (*layers, *strokes) for label in shapes.labels]
+    labels = [label for shapes in layers for label in shapes.labels]
     names, codes = class_codes(labels, "training shapes", feedback)
-    claims, first = [], 0
     runs: list[Integers] = []
     try:
-        for level in (layers, *([stroke] for stroke in strokes)):
-            claims += _Level(level, first, codes, stack.grid, driver, feedback).claims()
-            first += sum(len(shapes.labels) for shapes in level)
+        claims = _claims(layers, codes, stack.grid, driver, feedback)
     except DriverError as error:
         raise InputError(
             "The training shapes cannot be converted to the layers' CRS. Check the CRS of both."
@@ -117,47 +111,34 @@ def outcrops_from_shapes(
     )
 
 
-@dataclass(frozen=True)
-class _Level:
-    """Layers among whose shapes the smaller counts. Their shapes are numbered from `first`."""
+def _claims(
+    layers: Sequence[Shapes], codes: Integers, grid: Grid, driver: Driver, feedback: Feedback
+) -> list[Iterator[Claim]]:
+    """Return the claims of the polygons, the lines and the points, each in order of tile."""
+    coordinates, first = Coordinates(driver), 0
+    polygons, sources, lines, points = [], [], [], []
+    for shapes in layers:
+        if isinstance(shapes, LabelledPolygons):
+            moved, index = polygons_on_grid(shapes.polygons, shapes.crs, grid, coordinates)
+            polygons += moved
+            sources.append(first + index)
+        elif isinstance(shapes, LabelledPoints):
+            positions = coordinates.on_grid(shapes.points, shapes.crs, grid)
+            points.append((positions, first + np.arange(len(shapes.labels))))
+        elif shapes.lines:
+            positions, index = _along_lines(shapes, grid, coordinates)
+            lines.append((positions, first + index))
+        first += len(shapes.labels)
 
-    layers: Sequence[Shapes]
-    first: int
-    codes: Integers
-    grid: Grid
-    driver: Driver
-    feedback: Feedback
+    def under(positions: Floats, owners: Integers) -> Iterator[Claim]:
+        found = under_points(positions, codes[owners], grid)
+        return iter(sorted(((tile, cells, owners[at]) for tile, cells, at in found), key=_tile))
 
-    def claims(self) -> list[Iterator[Claim]]:
-        """Return the claims of the polygons, the lines and the points, each in order of tile."""
-        coordinates, grid, first = Coordinates(self.driver), self.grid, self.first
-        polygons, sources, lines, points = [], [], [], []
-        for shapes in self.layers:
-            if isinstance(shapes, LabelledPolygons):
-                moved, index = polygons_on_grid(shapes.polygons, shapes.crs, grid, coordinates)
-                polygons += moved
-                sources.append(first + index)
-            elif isinstance(shapes, LabelledPoints):
-                positions = coordinates.on_grid(shapes.points, shapes.crs, grid)
-                points.append((positions, first + np.arange(len(shapes.labels))))
-            elif shapes.lines:
-                positions, index = _along_lines(shapes, grid, coordinates)
-                lines.append((positions, first + index))
-            first += len(shapes.labels)
-        claims = [
-            self._at(*map(np.hstack, zip(*kind, strict=True))) for kind in (lines, points) if kind
-        ]
-        if not polygons:
-            return claims
+    claims = [under(*map(np.hstack, zip(*kind, strict=True))) for kind in (lines, points) if kind]
+    if polygons:
         owners = np.concatenate(sources)
-        return [
-            under_polygons(polygons, owners, self.codes, grid, self.driver, self.feedback),
-            *claims,
-        ]
-
-    def _at(self, positions: Floats, shapes: Integers) -> Iterator[Claim]:
-        found = under_points(positions, self.codes[shapes], self.grid)
-        return iter(sorted(((tile, cells, shapes[at]) for tile, cells, at in found), key=_tile))
+        claims.insert(0, under_polygons(polygons, owners, codes, grid, driver, feedback))
+    return claims
 
 
 def _tile(claim: Claim) -> tuple[int, int]:

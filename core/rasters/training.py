@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -35,6 +35,18 @@ _BLOCKS, _BLOCKS_PER_CLASS, _LEAST_SIDE = 30, 5, 4
 
 # A tile, flat indices of cells in it, and the shape that labels each.
 Claim = tuple[Window, Integers, Integers]
+
+
+class CellReader(Protocol):
+    """As much of a `RasterStack` as is needed to read the cells under shapes."""
+
+    names: tuple[str, ...]
+    dtype: np.dtype[Any]
+    partial: bool
+    grid: Grid
+
+    def read_cells(self, place: Window, cells: Integers) -> Floats:
+        """Return (bands, cells) at flat indices into a window."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +180,7 @@ def under_polygons(
 
 
 def draw_cells(
-    claims: Iterator[Claim], codes: Integers, stack: RasterStack, seed: int, feedback: Feedback
+    claims: Iterator[Claim], codes: Integers, stack: CellReader, seed: int, feedback: Feedback
 ) -> tuple[TrainingCells, Mask]:
     """Return the cells to train on, and which shapes have any data.
 
@@ -178,6 +190,15 @@ def draw_cells(
     values = np.empty((len(stack.names), 0), stack.dtype)
     kept = TrainingCells(values, np.empty((2, 0), np.intp), np.empty(0, np.intp), np.empty(0))
     used, cutoffs = np.zeros(len(codes), bool), np.ones(len(codes))
+
+    def without_spare(found: TrainingCells) -> TrainingCells:
+        turns = ranks_within(found.shapes, found.lots)
+        spare = ranks_within(codes[found.shapes], turns + found.lots) >= CELLS_PER_CLASS
+        np.minimum.at(cutoffs, found.shapes[spare], found.lots[spare])
+        return found.select(~spare)
+
+    # Sorting out the spare cells is slow, so it waits until there may be many.
+    room = CELLS_PER_CLASS
     for tile, cells, shapes in claims:
         feedback.check()
         lots = np.random.default_rng([seed, tile.row, tile.column]).random(len(cells))
@@ -194,11 +215,10 @@ def draw_cells(
         )
         used[candidates.shapes] = True
         kept = kept.concatenate(candidates)
-        turns = ranks_within(kept.shapes, kept.lots)
-        spare = ranks_within(codes[kept.shapes], turns + kept.lots) >= CELLS_PER_CLASS
-        np.minimum.at(cutoffs, kept.shapes[spare], kept.lots[spare])
-        kept = kept.select(~spare)
-    return kept, used
+        if len(kept.lots) > room:
+            kept = without_spare(kept)
+            room = len(kept.lots) + CELLS_PER_CLASS
+    return without_spare(kept), used
 
 
 def labelled_shapes(

@@ -139,7 +139,7 @@ class Viewer:
 def _read_view(
     stack: RasterStack, bounds: Bounds | None, halo: int, most_cells: int, feedback: Feedback
 ) -> ViewCells | None:
-    window = _window_of(stack.grid, bounds)
+    window = window_of(stack.grid, bounds)
     if not window.height or not window.width:
         return None
     grid = stack.grid.cropped(
@@ -156,7 +156,8 @@ def _read_view(
     return ViewCells(grid, stride, _block(here, stack.partial, grid, 0), 0, tuple(beside))
 
 
-def _window_of(grid: Grid, bounds: Bounds | None) -> Window:
+def window_of(grid: Grid, bounds: Bounds | None) -> Window:
+    """Return the cells of a grid that the bounds reach, or without bounds all of them."""
     if bounds is None:
         return grid.window
     west, south, east, north = bounds

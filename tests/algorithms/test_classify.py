@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 import rasterio
-from qgis.core import QgsProcessingException, QgsVectorLayer
+from qgis.core import QgsProcessingException, QgsRasterLayer, QgsVectorLayer
 
 import lithocluster
+from lithocluster.core.interpret.stored import open_stored
 from lithocluster.tests.support.casts import save
 from lithocluster.tests.support.every_tool import parameters, write_shapes
 from lithocluster.tests.support.outcrops import box, place, wells
@@ -69,3 +70,26 @@ def test_visits_are_ranked_points_in_the_area(processing, inputs, tmp_path):
     assert [point["rank"] for point in layer.getFeatures()] == [1, 2, 3, 4, 5]
     assert QgsVectorLayer(area).extent().contains(layer.extent())
     assert layer.crs().authid() == "EPSG:32754"
+
+
+def test_later_tools_take_the_names_and_colours_in_the_maps_legend(processing, inputs, tmp_path):
+    given = parameters("classify", inputs) | {"OUTPUT": str(tmp_path / "map.tif")}
+    layer = QgsRasterLayer(processing.run("lithocluster:classify", given)["OUTPUT"])
+    names = ["Dolerite", "Adamellite", "Slate"]
+    for number, name in enumerate(names, 1):
+        layer.renderer().setLabel(number, name)
+
+    def run(tool, output="TEMPORARY_OUTPUT"):
+        return processing.run(f"lithocluster:{tool}", {"RESULT": layer, "OUTPUT": output})["OUTPUT"]
+
+    assert {place["unit"] for place in run("visits").getFeatures()} <= set(names)
+    assert {unit["name"] for unit in run("polygons").getFeatures()} == set(names)
+    again = open_stored(run("apply", str(tmp_path / "again.tif")))
+    assert [unit.character for unit in again.classes] == names
+    np.testing.assert_array_equal(read(again.path), read(given["OUTPUT"]))
+
+    # A correction is a new run onto the same file.
+    again.recoloured({2: (200, 0, 0)}).save()
+    processing.run("lithocluster:classify", given | {"OUTPUT": str(again.path)})
+    granite = open_stored(again.path).classes[1]
+    assert (granite.character, granite.colour) == ("Adamellite", (200, 0, 0))

@@ -123,7 +123,7 @@ def test_training_rows_are_matched_by_name_and_copies_share_a_group(log):
     assert found.values.tolist() == [[10, 40, 10], [5, 10, 5]]
     assert found.classes.tolist() == [0, 1, 0]
     assert found.groups[0] == found.groups[2] != found.groups[1]
-    assert log.mentions("1 of 5", "blank") and log.mentions("1 training rows", "fewer")
+    assert log.mentions("1 of 5", "blank") and log.mentions("1 training row ", "fewer")
 
 
 def rocks(count=90):

@@ -19,14 +19,16 @@ from lithocluster.core.errors import InputError, ModelError
 from lithocluster.core.features.recipe import TransformSettings
 from lithocluster.core.feedback import SILENT
 from lithocluster.core.formats.driver import load_driver
-from lithocluster.core.grid import Grid, Window
+from lithocluster.core.grid import Grid
 from lithocluster.core.methods import Classify
 from lithocluster.core.methods.classify.kriging import Sites, Tuning, fit_scores
 from lithocluster.core.model.classifier import Position
 from lithocluster.core.pipeline.run import Run
 from lithocluster.core.rasters import outcrops as shapes
+from lithocluster.core.rasters import painting
 from lithocluster.core.rasters.painting import open_painter
 from lithocluster.core.rasters.shapes import LabelledLines
+from lithocluster.core.rasters.stack import RasterStack
 from lithocluster.tests.support import surveys
 from lithocluster.tests.support.outcrops import box, feature, outcrops, place, twins
 
@@ -188,33 +190,38 @@ def test_cells_that_lack_a_layer_are_classified_on_request():
     assert np.mean(lenient.classes == truth) > 0.95
 
 
-def test_blocks_threads_and_windows_leave_no_seams(tmp_path):
+def test_blocks_threads_and_windows_leave_no_seams(tmp_path, monkeypatch):
     layers, truth = twins((300, 560))
     paths, points = surveys.write_all(tmp_path, layers), outcrops(truth)
     whole = lithocluster.classify(paths, points, "unit", threads=2)
     dataset, known = raster_dataset(paths, {}), shapes.outcrop_shapes(points, "unit")
     with open_painter(dataset, Classify(), TransformSettings(), Run(threads=1)) as painter:
-        window = Window(23, 11, 270, 540)
-        labels = painter.label(painter.fit(known, [], SILENT), window, SILENT, ["confidence"])
-    np.testing.assert_array_equal(labels.classes, whole.classes[window.slices])
-    confidence = whole.confidence[window.slices]
-    np.testing.assert_allclose(labels.measures["confidence"], confidence, atol=1e-3)
+        model = painter.fit(known, SILENT)
+        bounds = (*place(292, 11), *place(23, 550))
+        exact = painter.picture(model, bounds, SILENT)
+        monkeypatch.setattr(painting, "MOST_CELLS", 20_000)
+        wide = painter.picture(model, (*place(290, 301), *place(7, 900)), SILENT)
+        wider = painter.picture(model, None, SILENT)
+        assert painter.picture(model, (0, 0, 1, 1), SILENT) is None
+    np.testing.assert_array_equal(exact.classes, whole.classes[23:293, 11:551])
+    for picture in (wide, wider):
+        x, y = ~surveys.TRANSFORM @ tuple(picture.grid.all_centres(picture.grid.window))
+        assert picture.classes.size < 22_000
+        same = picture.classes.ravel() == whole.classes[y.astype(int), x.astype(int)]
+        assert same.mean() > 0.999
 
 
-def test_a_later_stroke_covers_an_earlier_one_and_only_its_cells_are_measured(mapped):
+def test_after_a_stroke_only_the_ground_under_it_is_read(mapped, monkeypatch):
     paths, truth, points, result = mapped
     known = shapes.outcrop_shapes(points, "unit")
-    small, large = feature(box(4, 4, 8, 8), "3"), feature(box(2, 2, 12, 12), "2")
-    strokes = [shapes.outcrop_shapes([stroke], "unit")[0] for stroke in (small, large)]
+    stroke = shapes.outcrop_shapes([feature(box(2, 2, 12, 12), "2")], "unit")
     with open_painter(raster_dataset(paths, {}), Classify(), TransformSettings(), Run()) as painter:
-        painter.fit(known, [], SILENT)
-        reader, boxes = painter._learner._reader, []
-        sample = reader._sample
-        reader._sample = replace(sample, read=lambda box: boxes.append(box) or sample.read(box))
-        model = painter.refit(known, strokes, SILENT)
-        classes = painter.label(model, painter.grid.window, SILENT).classes
-    assert len(boxes) == 1 and boxes[0][1].stop < truth.shape[1] // 2
-    assert (classes[2:12, 2:12] == 2).all()
+        painter.picture(painter.fit(known, SILENT), None, SILENT)
+        read, windows = RasterStack.read, []
+        monkeypatch.setattr(RasterStack, "read", lambda s, w: windows.append(w) or read(s, w))
+        classes = painter.picture(painter.refit([*known, *stroke], SILENT), None, SILENT).classes
+    assert len(windows) == 1 and windows[0].slices[1].stop < truth.shape[1] // 2
+    assert np.mean(classes[2:12, 2:12] == 2) > 0.97  # an outcrop counts over a polygon
     assert np.mean(classes[:, 45:] != result.classes[:, 45:]) < 0.02
 
 

@@ -24,6 +24,7 @@ from ...core.interpret.explore import InspectedCell, Inspector, OpenResult, open
 from ..task import Reader
 from .cell_card import Picker
 from .facies import FaciesMaker, facies_map, forget_facies, saved_facies, with_facies
+from .paint.page import PaintPage
 from .result_view import ResultView
 from .widgets import label
 
@@ -51,8 +52,10 @@ class Explorer(QgsDockWidget):
         self.message = label(wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setMargin(12)
-        self.setWidget(QWidget())
-        self._column = QVBoxLayout(self.widget())
+        exploring = QWidget()
+        self.paint = PaintPage(iface, exploring)
+        self.setWidget(self.paint)
+        self._column = QVBoxLayout(exploring)
         self._column.setContentsMargins(6, 2, 6, 6)
         self._column.addWidget(self.message)
 
@@ -80,6 +83,7 @@ class Explorer(QgsDockWidget):
         self._iface.currentLayerChanged.disconnect(self._activated)
         QgsProject.instance().cleared.disconnect(self._maker.cancel)
         self._canvas.mapToolSet.disconnect(self._show_tool)
+        self.paint.stop()
         self._drop()
         for part in (self._picker, self._maker, self._opener, self._cells):
             part.close()
@@ -92,6 +96,7 @@ class Explorer(QgsDockWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         super().hideEvent(event)
         if self._running and self.isHidden():  # not when QGIS is only minimised
+            self.paint.pause()
             self._follow_nothing()
 
     def _activated(self, layer: QgsMapLayer | None) -> None:

@@ -6,6 +6,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
 from osgeo import gdal
 from qgis.core import (
@@ -20,7 +21,7 @@ from qgis.PyQt.QtCore import QObject, Qt, QTimer, pyqtSignal
 
 from ...core.feedback import Feedback
 from ...core.model.model import Model
-from ...core.rasters.view import Bounds, Picture, Viewer
+from ...core.rasters.view import Bounds, Picture
 from ..task import Reader
 
 # Gives one model, or a quick one and then a better. It is called on a thread, again for each view.
@@ -29,6 +30,13 @@ Models = Callable[[Feedback], Iterable[Model]]
 # The custom property in which a preview's layer keeps the id of the layer that it stands in for
 _INSTEAD_OF = "lithocluster/preview_of"
 _SETTLE_MS = 100
+
+
+class Viewer(Protocol):
+    """Draws models, as the `Viewer` in core/rasters/view.py does."""
+
+    def picture(self, model: Model, bounds: Bounds | None, feedback: Feedback) -> Picture | None:
+        """Return the model's map within the bounds, or None if that is off the map."""
 
 
 def stands_for(layer: QgsMapLayer, other: QgsMapLayer) -> bool:

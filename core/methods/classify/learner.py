@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from ...arrays import Floats
-from ...cells import Sample
+from ...cells import Block, Sample
 from ...errors import InputError
 from ...features.labels import TrainingLabels
 from ...features.outcrops import Outcrops
@@ -17,6 +18,7 @@ from ...features.scaling import fit_scaling
 from ...feedback import Feedback
 from ...model.classes import Fade, class_colours, undescribed_classes
 from ...model.classifier import Area, Calibration, Classifier
+from ...model.classifier_labels import MeasuredCells, measure_block
 from ...model.model import Model
 from ...prototypes import append_norms, group_sums
 from ...threads import Workers
@@ -89,6 +91,20 @@ class Learner:
         """
         labelled = self._thinned(labelled)
         return self._model(labelled, *self._sites(labelled, workers, feedback), {})
+
+    @property
+    def halo(self) -> int:
+        """The margin of cells that `measure` needs."""
+        return self._surroundings.reach
+
+    def measure(self, block: Block) -> MeasuredCells:
+        """Return what all of its models see of the cells inside a block's halo."""
+        return measure_block(self._transforms, self._surroundings, block, self.halo, Counter())
+
+    @property
+    def statistic_count(self) -> int:
+        """How many statistics a cell has."""
+        return len(self._surroundings.rings)
 
     def _thinned(self, labelled: TrainingLabels) -> TrainingLabels:
         if isinstance(labelled, Outcrops):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Floats, Integers
 from ...cells import Sample, grow_box
-from ...features.labels import draw_balanced
+from ...features.labels import draw_balanced, ranks_within
 from ...features.outcrops import Outcrops
 from ...features.training import TrainingData
 from ...features.transforms import Transforms
@@ -25,6 +25,8 @@ from .folds import block_folds
 MOST_SITES = 1500
 # A class keeps this many sites before its shapes are thinned.
 _ENOUGH_SITES = 20
+# The most sites of one line or polygon on a map
+_SITES_OF_SHAPE = 80
 # With fewer shapes, a class is tested on quarters of them.
 _ENOUGH_SHAPES = 4
 # The wider neighbourhood, as a share of a map's side and between limits in cells, and the narrower
@@ -82,6 +84,8 @@ def thin_outcrops(outcrops: Outcrops, surroundings: Surroundings, seed: int) -> 
             if side == 1 or len(firsts) >= _ENOUGH_SITES:
                 break
             side //= 2
+        if on_map:
+            firsts = firsts[ranks_within(shapes[firsts], firsts) < _SITES_OF_SHAPE]
         kept.append(firsts)
         if on_map and len(few := np.unique(shapes[firsts])) < _ENOUGH_SHAPES:
             for cells in (firsts[shapes[firsts] == shape] for shape in few):
