@@ -1,5 +1,5 @@
 """The octree suite: two UBC models on an octree that is refined along hilly ground, text in and
-text out. A side of 1030 is 5 million cells. Both contenders cluster all of them."""
+text out. A side of 966 is 5 million cells. Both contenders cluster all of them."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ SUITE = Suite(
         ),
     ],
     generator="octree",
-    side=1030,
+    side=966,
 )
 
 
@@ -50,8 +50,10 @@ def write_models(folder: Path, side: int, seed: int) -> None:
     while corners.size:
         x, y, z = corners + size / 2
         ground = 2 * RELIEF + RELIEF / 2 * np.sin(x / 90) * np.cos(y / 130)
-        split = (np.abs(z - ground) < size) & (size > 1)
-        split &= np.maximum(abs(x - base / 2), abs(y - base / 2)) < side / 2 + size
+        # Neighbours then differ by a factor of two at most, or discretize would split more cells.
+        reach = 2 * size - 2
+        split = np.abs(z - ground) < reach
+        split &= np.maximum(abs(x - base / 2), abs(y - base / 2)) < side / 2 + reach
         leaves.append(np.vstack([corners[:, ~split], np.full((~split).sum(), size)]))
         size //= 2
         children = size * np.indices((2, 2, 2)).reshape(3, 1, 8)
