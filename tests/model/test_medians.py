@@ -22,8 +22,9 @@ def medians_of(described):
 
 
 def check(result, layers, classes, log):
+    exact = [values.astype(float) for values in layers.values()]
     expected = [
-        [np.median(v[classes == number]) if number in classes else np.nan for v in layers.values()]
+        [np.median(values[classes == number]) if number in classes else np.nan for values in exact]
         for number in range(1, classes.max() + 1)
     ]
     columns = [result.summary.columns.index((f"Median {name}", float)) for name in layers]
