@@ -10,6 +10,7 @@ from .api.maps import UnitLayers
 from .api.model import Model
 from .api.profiles import ProfileModel
 from .api.profiles import ProfileResult
+from .api.reporting import Path
 from .api.result import Result
 from .api.revise import Rasters
 from .api.sections import ArrayLike
@@ -90,6 +91,7 @@ __all__ = [
     'profiles',
     'rank_units',
     'read_rock_units',
+    'report',
     'section3d',
     'similar',
     'slice3d',
@@ -1262,6 +1264,31 @@ def profiles(
 
     `table` is a path, a dict of columns or a DataFrame, with a row per depth, and `fields` are its
     variables. The result has the tables `output`, `summary` and `centroids`, and the `model`.
+    """
+
+def report(
+    classes: File | Result,
+    output: File | None = None,
+    *,
+    result: File | None = None,
+    title: str = '',
+    credit: str = '',
+    remarks: str = '',
+    layer_units: str = '',
+    logged_field: str = '',
+    known: File | None = None,
+    class_field: str | None = None,
+    known_raster: File | None = None,
+    elevation_field: str | None = None,
+    depth_field: str | None = None,
+    driver: Literal['rasterio', 'gdal'] = 'rasterio',
+    threads: int = 0,
+    feedback: Feedback | None = None,
+) -> Path:
+    """Write the HTML report on a map, 3D model or table of `classes`, and return its path.
+
+    It has the result's names, colours and notes, even those of an `open_result` that are not
+    saved. With `known` or `known_raster`, as in `compare`, it includes the comparison.
     """
 
 def section3d(

@@ -23,6 +23,7 @@ from ..core.settings import Setting, Settings
 from .text import tr
 
 JSON = "JSON files (*.json)"
+HTML = "HTML files (*.html)"
 # The source type of any vector layer or table
 ANY_TABLE = Qgis.ProcessingSourceType.Vector
 # In the metadata of the parameter that the desktop shows as a table: those that the table follows
@@ -118,7 +119,7 @@ class Dialog:
 
     def add_report(self, by_default: bool = False) -> None:
         """Add REPORT, an optional HTML page."""
-        self.add_file("REPORT", *REPORT_OUTPUT, "HTML files (*.html)", by_default)
+        self.add_file("REPORT", *REPORT_OUTPUT, HTML, by_default)
 
 
 def _parameter(setting: Setting) -> QgsProcessingParameterDefinition:

@@ -30,6 +30,7 @@ _TOOLS_BY_SECTION = {
     ),
     "tables.md#classify-from-labelled-samples": "classifytable lvqtable",
     "tables.md#depth-profiles": "profiles applyprofiles",
+    "interpreting.md#the-report": "report",
     "interpreting.md#compare-with-known-geology": "compare",
     "interpreting.md#name-classes-from-rock-properties": "nameclasses",
     "interpreting.md#group-classes": "group grouptable",

@@ -51,13 +51,17 @@ def add_result(
 def read_result(arguments: Arguments, instead_of: str = "INPUT") -> StoredResult | None:
     """Return RESULT, with the names and colours in its legend. It may only be left blank if the
     parameter that it stands `instead_of` is not."""
-    given = arguments.parameters.get("RESULT")
-    if not given:
+    if not arguments.parameters.get("RESULT"):
         if not arguments.parameters.get(instead_of):
             label = arguments.algorithm.parameterDefinition(instead_of).description()
             raise SettingError(f'Give "{label}" ({instead_of}), or a result (RESULT).')
         return None
-    layer = result_layer(arguments)
+    return read_required_result(arguments)
+
+
+def read_required_result(arguments: Arguments) -> StoredResult:
+    """Return RESULT, with the names and colours in its legend."""
+    given, layer = arguments.parameters.get("RESULT"), result_layer(arguments)
     path = given if is_file(given) else _held_result(layer) or layer_file(layer)
     if not path:
         name = public_layer_name(layer.name(), layer.source())

@@ -33,6 +33,7 @@ _VERBS = {
         "choosek",
         "prepare",
     ],
+    "reporting": ["report"],
     "revise": ["group", "subdivide"],
     "revise_tables": ["grouptable", "subdividetable"],
     "sections": ["slice3d", "section3d", "body3d"],

@@ -12,7 +12,7 @@ from ..core.formats.geojson import mask_polygons
 from ..core.formats.tracer import Tracer
 from ..core.formats.vector import Features, reserve_vector, write_vector
 from ..core.interpret.anomalies import AnomalySearch
-from ..core.interpret.compare import KnownPoints, KnownPolygons, KnownRaster, known_geology
+from ..core.interpret.compare import Known, KnownRaster, known_geology
 from ..core.interpret.disagreement import DISAGREEMENT
 from ..core.interpret.naming import Comparison, Naming, compare_classes, name_classes
 from ..core.interpret.rock_table import TextRows
@@ -50,13 +50,16 @@ from .signatures import verb
 from .stored import read_result
 
 # The options that each verb shares with its command
-COMPARE_OPTIONS: tuple[Option, ...] = (
-    THE_MAP,
+KNOWN_OPTIONS: tuple[Option, ...] = (
     Argument("known", "Polygons or points of known geology, in any vector file."),
     field_argument("class_field", "The field that names each feature's unit."),
     Argument("known_raster", "Or another result, or known geology as a raster of whole numbers."),
     field_argument("elevation_field", "For a 3D result: each point's elevation, if not its Z."),
     field_argument("depth_field", "For depth slices: each point's depth below the ground."),
+)
+COMPARE_OPTIONS: tuple[Option, ...] = (
+    THE_MAP,
+    *KNOWN_OPTIONS,
     Argument("table", "The confusion matrix, as CSV."),
     Argument("output", "A copy of the classes, each named after its commonest unit."),
     Argument("disagreement", DISAGREEMENT[1]),
@@ -105,25 +108,8 @@ def compare(
 
     `known` may also be a GeoDataFrame, or GeoJSON-like features.
     """
-    heights = ("elevation_field", "depth_field")
-    raster = read_layer(options, "known_raster")
-    if (known is None) == (raster is None):
-        raise SettingError(
-            "Give the known geology once: either as polygons or points (known), "
-            "or as a raster (known_raster)."
-        )
-    if known is not None and not class_field:
-        raise SettingError("Name the field that holds the known units (class_field).")
     with _naming_run(options) as run:
-        geology: KnownPoints | KnownPolygons | KnownRaster
-        if raster:
-            run.staging.protect([str(raster.source)])
-            geology = KnownRaster(raster)
-        else:
-            vector = read_shapes(known, options)
-            run.staging.protect(vector.files)
-            fields = (options.get(name) or "" for name in heights)
-            geology = known_geology(vector, class_field or "", *fields)
+        geology = read_known(known, class_field, options, run)
         comparison = compare_classes(_raster(classes), geology, read_driver(options), run)
         run.write_table(run.outputs.summary, comparison.table)
         return comparison
@@ -225,6 +211,25 @@ def importgeosoft(grid: File, output: File, **options: Any) -> None:
     """Write a Geosoft `grid`, which is a .grd file, as a GeoTIFF in its real units."""
     with new_run(options, read_outputs({"output": output}, ["output"])) as run:
         import_geosoft(os.fspath(grid), read_crs(options), read_driver(options), run)
+
+
+def read_known(known: Any, class_field: str | None, options: Keywords, run: Run) -> Known:
+    """Return the known geology of `KNOWN_OPTIONS`, which must be given once."""
+    raster = read_layer(options, "known_raster")
+    if (known is None) == (raster is None):
+        raise SettingError(
+            "Give the known geology once: either as polygons or points (known), "
+            "or as a raster (known_raster)."
+        )
+    if raster:
+        run.staging.protect([str(raster.source)])
+        return KnownRaster(raster)
+    if not class_field:
+        raise SettingError("Name the field that holds the known units (class_field).")
+    vector = read_shapes(known, options)
+    run.staging.protect(vector.files)
+    heights = (options.get(name) or "" for name in ("elevation_field", "depth_field"))
+    return known_geology(vector, class_field, *heights)
 
 
 def _rock_table(units: Any) -> Path | TextRows:

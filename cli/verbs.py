@@ -248,6 +248,17 @@ def _similar(new_verb: NewVerb) -> None:
         add_file(parser, name, help, required=name == "output")
 
 
+def _report(new_verb: NewVerb) -> None:
+    from ..api.reporting import REPORT_OPTIONS
+    from ..core.interpret.reporting import TITLE
+    from ..core.threads import ThreadSettings
+
+    parser = new_verb(TITLE)
+    add_quiet(parser)
+    add_data(parser, "RESULT", "A map, 3D model or table made by LithoCluster.", "?")
+    add_options(parser, (*REPORT_OPTIONS, ThreadSettings))
+
+
 def _compare(new_verb: NewVerb) -> None:
     from ..api.maps import COMPARE_OPTIONS
 
@@ -314,6 +325,7 @@ OTHER_VERBS: dict[str, dict[str, Callable[[NewVerb], None]]] = {
         "grouptable": partial(_group, suffix="table"),
         "subdividetable": partial(_subdivide, suffix="table"),
         "compare": _compare,
+        "report": _report,
         "nameclasses": _nameclasses,
         "polygons": _polygons,
         "anomalies": _anomalies,

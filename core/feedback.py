@@ -28,6 +28,10 @@ class Caution(str):
     """A warning, among the notes that are kept for a report."""
 
 
+class Aside(str):
+    """A note or warning for whoever runs the tool, which is not kept for a report."""
+
+
 @dataclass(frozen=True)
 class Feedback:
     """Callbacks. `cancelled` is called from any thread, the others from the caller's.
@@ -68,13 +72,17 @@ class Feedback:
         """Return feedback that also adds its notes and warnings to that list, for a report."""
 
         def keep(forward: Callable[[str], None], text: str) -> None:
-            notes.append(text)
+            if not isinstance(text, Aside):
+                notes.append(text)
             forward(text)
+
+        def keep_warning(text: str) -> None:
+            keep(self.warn, text if isinstance(text, Aside) else Caution(text))
 
         return replace(
             self,
             note=partial(keep, self.note),
-            warning=lambda text: keep(self.warn, Caution(text)),
+            warning=keep_warning,
             log=self.log or self.note,
         )
 

@@ -2379,6 +2379,70 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Write a report</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Writes one HTML page on a map, a 3D model or a table, with your names, colours and notes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>It opens with what a client needs: your title and remarks, the date, the CRS, any doubt, the map and its legend. The technical detail follows. The page works offline and on a phone. For a PDF, print it from a browser.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give known geology to add how well the classes agree with it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The result's layers are read again, so they must be where they were, or in the project under the same names.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A map, 3D model or table made by LithoCluster, with the legend that it has now.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Title</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>By default, such as "Map of 6 classes".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Credit</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Under the title: who made the report, and for whom.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Remarks</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Your summary, which opens the page.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Units of the layers</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For layers whose files state none, as in "K = %, Th = ppm". Values are not converted.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For a table, its field of known units</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The classes are compared with this field.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Section through a 3D model</source>
       <translation type="unfinished" />
     </message>

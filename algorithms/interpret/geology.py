@@ -21,7 +21,7 @@ from qgis.core import (
 
 from ...core.errors import SettingError
 from ...core.formats.driver import Layer, load_driver
-from ...core.interpret.compare import KnownPoints, KnownPolygons, KnownRaster
+from ...core.interpret.compare import Known, KnownRaster
 from ...core.interpret.disagreement import DISAGREEMENT
 from ...core.interpret.naming import compare_classes, name_classes
 from ...core.interpret.rock_table import TextRows
@@ -44,7 +44,7 @@ class CompareInputs(NamedTuple):
     """A class raster, and the known geology."""
 
     classes: Layer
-    known: KnownPoints | KnownPolygons | KnownRaster
+    known: Known
 
 
 class Compare(Tool[CompareInputs]):
@@ -76,35 +76,7 @@ class Compare(Tool[CompareInputs]):
             "Classes",
             "A raster of classes numbered from 1, made here or by other software, or a 3D model.",
         )
-        kinds = [Qgis.ProcessingSourceType.VectorPolygon, Qgis.ProcessingSourceType.VectorPoint]
-        dialog.add(
-            QgsProcessingParameterFeatureSource("KNOWN", "Known geology", kinds, optional=True),
-            "Polygons or points. Where polygons overlap, the smaller one counts.",
-        )
-        dialog.add(
-            QgsProcessingParameterField("CLASS_FIELD", "Unit field", None, "KNOWN", optional=True),
-            "The field that names each feature's unit. Features with a blank are left out.",
-        )
-        dialog.add(
-            QgsProcessingParameterRasterLayer(
-                "KNOWN_RASTER", "Or another result, or geology as a raster", optional=True
-            ),
-            "Whole numbers on any grid, named as in its legend. It is never interpolated.",
-        )
-        dialog.add(
-            QgsProcessingParameterField(
-                "ELEVATION_FIELD", "Elevation field, for a 3D model", None, "KNOWN", optional=True
-            ),
-            "Each point's elevation, in place of its Z. In metres, or in feet if the model is.",
-            advanced=True,
-        )
-        dialog.add(
-            QgsProcessingParameterField(
-                "DEPTH_FIELD", "Or depth field, for depth slices", None, "KNOWN", optional=True
-            ),
-            "Each point's depth, for a 3D model whose levels are depths below the ground.",
-            advanced=True,
-        )
+        add_known(dialog)
         _add_results(
             dialog,
             "Confusion matrix",
@@ -119,18 +91,7 @@ class Compare(Tool[CompareInputs]):
         dialog.add_output(QgsProcessingOutputNumber("AMI", "Adjusted mutual information"))
 
     def read(self, arguments: Arguments) -> CompareInputs:
-        classes = read_map(arguments)
-        shapes, grid = arguments.optional_source("KNOWN"), arguments.raster_layer("KNOWN_RASTER")
-        if (shapes is None) == (grid is None):
-            raise SettingError(
-                "Give the known geology once: either as polygons or points (KNOWN), "
-                "or as a raster (KNOWN_RASTER)."
-            )
-        elevation, depth = arguments.text("ELEVATION_FIELD"), arguments.text("DEPTH_FIELD")
-        if grid is not None:
-            return CompareInputs(classes, _known_raster(grid, arguments.raster("KNOWN_RASTER")))
-        field = arguments.text("CLASS_FIELD")
-        return CompareInputs(classes, known_shapes(shapes, field, elevation, depth))
+        return CompareInputs(read_map(arguments), read_known(arguments))
 
     def run(self, inputs: CompareInputs, run: Run, results: Results) -> None:
         comparison = compare_classes(*inputs, load_driver("gdal"), run)
@@ -201,6 +162,53 @@ class NameClasses(Tool[NamingInputs]):
 def _add_results(dialog: Dialog, table_label: str, table_help: str, raster_help: str) -> None:
     dialog.add(QgsProcessingParameterFeatureSink("TABLE", table_label, ANY_TABLE), table_help)
     dialog.add_raster("OUTPUT", "Renamed classes", raster_help, optional=True)
+
+
+def add_known(dialog: Dialog) -> None:
+    """Add the parameters that give known geology."""
+    kinds = [Qgis.ProcessingSourceType.VectorPolygon, Qgis.ProcessingSourceType.VectorPoint]
+    dialog.add(
+        QgsProcessingParameterFeatureSource("KNOWN", "Known geology", kinds, optional=True),
+        "Polygons or points. Where polygons overlap, the smaller one counts.",
+    )
+    dialog.add(
+        QgsProcessingParameterField("CLASS_FIELD", "Unit field", None, "KNOWN", optional=True),
+        "The field that names each feature's unit. Features with a blank are left out.",
+    )
+    dialog.add(
+        QgsProcessingParameterRasterLayer(
+            "KNOWN_RASTER", "Or another result, or geology as a raster", optional=True
+        ),
+        "Whole numbers on any grid, named as in its legend. It is never interpolated.",
+    )
+    dialog.add(
+        QgsProcessingParameterField(
+            "ELEVATION_FIELD", "Elevation field, for a 3D model", None, "KNOWN", optional=True
+        ),
+        "Each point's elevation, in place of its Z. In metres, or in feet if the model is.",
+        advanced=True,
+    )
+    dialog.add(
+        QgsProcessingParameterField(
+            "DEPTH_FIELD", "Or depth field, for depth slices", None, "KNOWN", optional=True
+        ),
+        "Each point's depth, for a 3D model whose levels are depths below the ground.",
+        advanced=True,
+    )
+
+
+def read_known(arguments: Arguments) -> Known:
+    """Return the known geology of `add_known`, which must be given once."""
+    shapes, grid = arguments.optional_source("KNOWN"), arguments.raster_layer("KNOWN_RASTER")
+    if (shapes is None) == (grid is None):
+        raise SettingError(
+            "Give the known geology once: either as polygons or points (KNOWN), "
+            "or as a raster (KNOWN_RASTER)."
+        )
+    if grid is not None:
+        return _known_raster(grid, arguments.raster("KNOWN_RASTER"))
+    fields = map(arguments.text, ("CLASS_FIELD", "ELEVATION_FIELD", "DEPTH_FIELD"))
+    return known_shapes(shapes, *fields)
 
 
 def _known_raster(layer: QgsRasterLayer, plain: Layer) -> KnownRaster:

@@ -359,6 +359,9 @@ class KnownPolygons(LabelledPolygons):
             yield window, known
 
 
+Known = KnownPoints | KnownPolygons | KnownRaster
+
+
 def known_geology(
     vector: Vector, field: str, elevation_field: str = "", depth_field: str = ""
 ) -> KnownPoints | KnownPolygons:

@@ -17,7 +17,7 @@ import numpy as np
 from ..arrays import Floats, Integers, group_quantiles
 from ..cells import Block, Sample, Source
 from ..errors import InputError, ModelError
-from ..feedback import SILENT, Feedback
+from ..feedback import SILENT, Aside, Feedback
 from ..formats.driver import Driver, Edits, Layer
 from ..formats.sidecars import file_identity
 from ..methods.domains import draw_domain_cells
@@ -140,8 +140,10 @@ class Continuation:
                 fate = f": it now lies {listed(parts)}" if parts else ""
                 if item.interpreted:
                     feedback.warn(
-                        f"{title} has no match{fate}. What you typed for it is kept with the "
-                        "result, and returns if a later run finds the class again."
+                        Aside(
+                            f"{title} has no match{fate}. What you typed for it is kept with the "
+                            "result, and returns if a later run finds the class again."
+                        )
                     )
                 else:
                     feedback.note(f"{title} has no match{fate}.")

@@ -18,18 +18,19 @@ from ..feedback import Feedback
 from ..formats.units import without_stated_unit
 from ..methods import METHODS, Method
 from ..methods.sweep import Sweep
+from ..model.classes import Legend
 from ..model.measures import MEASURES
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..model.storage import read_model, write_model
-from ..model.summary import class_table, summarise
+from ..model.summary import ClassRow, class_table, summarise
 from ..names import find_layers, name_key
 from ..report.data import GRID, TABLE, CandidateMap, ReportData, RunRecord
 from ..settings import Settings, setting
 from ..threads import Workers, workers
 from ..validity.choose_k import Choice, choice_table
 from .blocks import label_blocks
-from .dataset import Dataset, OpenDataset, Result
+from .dataset import Dataset, OpenDataset, Result, Writer
 from .provenance import Provenance, write_provenance
 from .run import Run
 from .transfer import (
@@ -110,21 +111,26 @@ def apply_model(
             "or subdivided. Change the labels and train again."
         )
     with dataset.open(run) as data:
-        source = data.source_like(model, _match_layers(data, model, matching, run.feedback))
-        sample = _draw_sample(source, _sample_settings(model), run)
-        log_application(model, sample, data.names, data.units, run.feedback)
-        model = with_local_units(model, sample, data.units, run.feedback)
-        model = with_local_trends(model, sample, run.feedback)
-        model = with_local_cells(model, sample, data.provenance(source).reading, run.feedback)
-        model = with_local_area(model, sample, run.feedback)
-        warn_if_foreign(model, sample, run.feedback)
+        source, sample, model = _transfer(data, model, matching, run)
         if revise:
             with workers(run.threads, modules) as pool:
                 model = revise(model, sample, pool, run.feedback.stage(_SAMPLED, _FITTED))
         if follow:
             model = follow(model, source, sample, run.stage(_FITTED, _FITTED))
-        title = METHODS[model.method].title if model.method in METHODS else model.method
-        return _classify(data, source, sample, model, f"{title}, from a saved model", run)
+        return _classify(data, source, sample, model, f"{_title(model)}, from a saved model", run)
+
+
+def describe(dataset: Dataset, model: Model, run: Run) -> ReportData:
+    """Classify the dataset with its own model again, and return all that its report shows."""
+    with dataset.open(run) as data:
+        data.units = {**data.units, **dict(zip(model.layers, model.units, strict=False))}
+        source, sample, model = _transfer(data, model, MatchSettings(), run)
+        writer, legend, labelled = _label(data, source, sample, model, run)
+        model = replace(model, classes=legend.classes)
+        rows = writer.add_to_summary(summarise(labelled, model, legend), legend)
+        record = _record(run, _title(model), data.provenance(source), sample, model.settings)
+        report = _report_data(record, model, labelled, rows, run.threads, run.feedback.stage(1, 1))
+        return writer.add_to_report(report)
 
 
 def choose_k(dataset: Dataset, sweep: Sweep, transforms: TransformSettings, run: Run) -> Choice:
@@ -176,18 +182,7 @@ def _classify(
 ) -> Result:
     """Classify every cell of the source, and write all of the run's outputs."""
     _require_measures(run, model)
-    writer = data.writer(source, model)
-    with writer.open():
-        legend, labelled = label_blocks(
-            source,
-            sample,
-            model,
-            writer.measures,
-            writer.write,
-            run.threads,
-            run.feedback.stage(_FITTED, 1),
-            data.executor(source),
-        )
+    writer, legend, labelled = _label(data, source, sample, model, run)
     model = replace(model, classes=legend.classes)
     rows = writer.add_to_summary(summarise(labelled, model, legend), legend)
     summary = class_table(rows, model.layers, model.units)
@@ -199,13 +194,12 @@ def _classify(
     if output := run.outputs.paths.get("output"):
         model_names = dict(zip(source.names, model.layers, strict=True))
         stored = replace(provenance, names=[model_names.get(n, n) for n in provenance.names])
-        stored = writer.add_to_provenance(stored)
+        stored = replace(writer.add_to_provenance(stored), warnings=run.warnings)
         run.write(output, lambda draft: write_provenance(draft, model, stored))
 
     def write_report(path: Path, feedback: Feedback) -> None:
         record = _record(run, title, provenance, sample, model.settings)
-        report = ReportData(record, _stored_choice(model), model, labelled, rows)
-        report = replace(report, rivals=_rivals(model, labelled, run.threads, feedback))
+        report = _report_data(record, model, labelled, rows, run.threads, feedback)
         _write_page(writer.add_to_report(report), path, feedback)
 
     run.write_report(write_report)
@@ -219,6 +213,40 @@ def _classify(
         writer.axes,
         writer.overview,
     )
+
+
+def _transfer(
+    data: OpenDataset[Any], model: Model, matching: MatchSettings, run: Run
+) -> tuple[Source, Sample, Model]:
+    """Return the model's layers in the dataset, a sample of them, and the model adapted to them."""
+    source = data.source_like(model, _match_layers(data, model, matching, run.feedback))
+    sample = _draw_sample(source, _sample_settings(model), run)
+    log_application(model, sample, data.names, data.units, run.feedback)
+    model = with_local_units(model, sample, data.units, run.feedback)
+    model = with_local_trends(model, sample, run.feedback)
+    model = with_local_cells(model, sample, data.provenance(source).reading, run.feedback)
+    model = with_local_area(model, sample, run.feedback)
+    warn_if_foreign(model, sample, run.feedback)
+    return source, sample, model
+
+
+def _label(
+    data: OpenDataset[Any], source: Source, sample: Sample, model: Model, run: Run
+) -> tuple[Writer, Legend, LabelledSample]:
+    """Classify every cell of the source into the dataset's writer."""
+    writer = data.writer(source, model)
+    with writer.open():
+        legend, labelled = label_blocks(
+            source,
+            sample,
+            model,
+            writer.measures,
+            writer.write,
+            run.threads,
+            run.feedback.stage(_FITTED, 1),
+            data.executor(source),
+        )
+    return writer, legend, labelled
 
 
 def _draw_sample(source: Source, settings: SampleSettings, run: Run) -> Sample:
@@ -277,6 +305,22 @@ def _record(
 ) -> RunRecord:
     terms = GRID if sample.axes else TABLE
     return run.record(title, provenance.file_names, {**settings, **provenance.parameters}, terms)
+
+
+def _title(model: Model) -> str:
+    return METHODS[model.method].title if model.method in METHODS else model.method
+
+
+def _report_data(
+    record: RunRecord,
+    model: Model,
+    labelled: LabelledSample,
+    rows: tuple[ClassRow, ...],
+    threads: int,
+    feedback: Feedback,
+) -> ReportData:
+    rivals = _rivals(model, labelled, threads, feedback)
+    return ReportData(record, _stored_choice(model), model, labelled, rows, rivals=rivals)
 
 
 def _stored_choice(model: Model) -> Choice | None:

@@ -67,6 +67,7 @@ class Provenance:
     - `options`: the settings with which the files were read
     - `mask` and `mask_crs`: the polygons that limited a 2D map, as a `Region` has them
     - `exclude` and `exclude_crs`: likewise those that were left out of it
+    - `warnings`: those of the run, with which a later report opens
 
     `reading` is stored in the model, for reading the next dataset alike. `file_names`, which pairs
     each layer's name with its file's, and `parameters` go in the report.
@@ -82,6 +83,7 @@ class Provenance:
     reading: dict[str, Any] = field(default_factory=dict)
     file_names: Sequence[tuple[str, str]] = ()
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
 
 
 def write_provenance(raster: Path, model: Model, provenance: Provenance) -> None:
@@ -103,6 +105,8 @@ def write_provenance(raster: Path, model: Model, provenance: Provenance) -> None
         inputs["mask"] = _polygons_to_json(provenance.mask, provenance.mask_crs)
     if provenance.exclude:
         inputs["exclude"] = _polygons_to_json(provenance.exclude, provenance.exclude_crs)
+    if provenance.warnings:
+        inputs["warnings"] = list(provenance.warnings)
     write_document(FORMAT, model_to_json(model) | {"inputs": inputs}, model_sidecar_path(raster))
 
 
@@ -121,6 +125,7 @@ def read_provenance(raster: Path) -> tuple[Model, Provenance]:
             dict(inputs["options"]),
             *_polygons_from_json(inputs.get("mask")),
             *_polygons_from_json(inputs.get("exclude")),
+            warnings=list(map(str, inputs.get("warnings", ()))),
         )
         return model_from_json(document), provenance
 

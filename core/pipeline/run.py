@@ -11,7 +11,7 @@ from typing import Any
 
 from ... import __version__
 from ..errors import Cancelled, OutputError
-from ..feedback import Feedback
+from ..feedback import Caution, Feedback
 from ..formats.output_checks import CSV, HTML, JSON, require_ending
 from ..formats.staging import Companions, Staging, writing
 from ..formats.table import Table
@@ -76,6 +76,11 @@ class Run:
         traceback: TracebackType | None,
     ) -> None:
         self.staging.__exit__(error_type, error, traceback)
+
+    @property
+    def warnings(self) -> list[str]:
+        """The warnings that it has given so far."""
+        return [str(note) for note in self._notes if isinstance(note, Caution)]
 
     def stage(self, start: float, end: float) -> Run:
         """Return the same run, with its progress from 0 to 1 mapped onto `start` to `end`."""

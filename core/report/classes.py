@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -22,11 +22,10 @@ from .content import (
 )
 from .data import GRID, Terms
 
-# Limits on the tables: their rows of classes or of nodes, entries in all, and columns in each
+# Limits on the tables: their rows of classes or of nodes, and entries in all
 _MOST_CLASSES = 100
 _MOST_NODES = 12
 _MOST_ENTRIES = 1200
-_COLUMNS = 7
 _LEVELS = ("very high", "high", "very low", "low")
 # Kaufman and Rousseeuw's reading of a mean silhouette.
 WEAKLY_SEPARATED = 0.25
@@ -35,6 +34,8 @@ _STANDINGS = ((0.5, "It is well separated"), (WEAKLY_SEPARATED, "It is weakly se
 _MOST_TRAITS = 4
 # The pixels that a table has for its layers, and those that a letter of a heading takes
 _TABLE_ROOM, _LETTER = 740, 8
+# Those that a column of names takes from it, and the least for a column of quartiles
+_NAME_ROOM, _LEAST_COLUMN = 40, 105
 
 
 def are_nodes(model: Model) -> bool:
@@ -98,7 +99,7 @@ def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms, faded: 
             [
                 HtmlCell(str(row.number), swatch=swatch, tone="name", selects=row.number),
                 HtmlCell(row.character, tone="strong"),
-                HtmlCell(f"{sentence} Note: {row.note}" if row.note else sentence),
+                HtmlCell(row.note, sentence) if row.note else HtmlCell(sentence),
             ]
         )
     text = (
@@ -167,16 +168,22 @@ def class_tables(
     """
     shown, remark = _largest_rows(rows, model)
     word = class_words(model)[0].capitalize()
-    named = model.supervised
+    # A name that was taught or typed says what the tables do not. The run's own only repeats them.
+    names = {
+        index + 1: item.character
+        for index, item in enumerate(model.classes)
+        if model.supervised or item.description
+    }
     layers = sorted(telling_layers(labelled)[: _MOST_ENTRIES // max(len(shown), 1)].tolist())
     if len(layers) < len(model.layers):
         remark += (
             f" These are the {len(layers)} of {len(model.layers)} {terms.layer}s that best tell "
             "the classes apart; the class table has them all."
         )
-    longest = max(len(part) for layer in layers for part in model.labels[layer].split() or [""])
-    columns = int(np.clip(_TABLE_ROOM // (_LETTER * longest + 16), 1, _COLUMNS))
-    parts = np.array_split(layers, -(-len(layers) // columns))
+    longest = [max(map(len, model.labels[layer].split() or [""])) for layer in layers]
+    width = sum(max(_LETTER * letters + 16, _LEAST_COLUMN) for letters in longest)
+    room = _TABLE_ROOM - _NAME_ROOM * bool(names)
+    parts = np.array_split(layers, min(math.ceil(width / room), len(layers)))
     ranges = {layer: _usual_spread(shown, layer) for layer in layers}
 
     def tables(levels: bool) -> list[HtmlTable]:
@@ -185,12 +192,13 @@ def class_tables(
                 [word, *(model.labels[layer] for layer in part)],
                 [
                     [
-                        _name_cell(row, named),
+                        _name_cell(row, names),
                         *(_layer_cell(row.layers[i], ranges[i], levels) for i in part),
                     ]
                     for row in shown
                 ],
-                "grid named" if named else "grid",
+                "grid named" if names else "grid",
+                breaks=len(parts) > 1,
             )
             for part in parts
         ]
@@ -209,7 +217,7 @@ def class_tables(
     return Section(
         f"What each {word.lower()} is",
         [
-            Passage("Size", "", [_size_table(shown, word, unit, terms, named)]),
+            Passage("Size", "", [_size_table(shown, word, unit, terms, names)]),
             Passage("From very low to very high", f"{ranks} {remark}", tables(levels=True)),
             Passage(f"In {terms.units}", spreads, tables(levels=False)),
         ],
@@ -220,20 +228,26 @@ def _largest_rows(rows: Sequence[ClassRow], model: Model) -> tuple[Sequence[Clas
     most, word = _MOST_NODES if are_nodes(model) else _MOST_CLASSES, class_words(model)[1]
     if len(rows) <= most:
         return rows, ""
-    largest = sorted(rows, key=lambda row: -row.share)[:most]
-    remark = f"The {most} largest of {len(rows):,} {word} are listed; the class table has all."
-    return sorted(largest, key=lambda row: row.number), remark
+    largest = {row.number for row in sorted(rows, key=lambda row: -row.share)[:most]}
+    typed = [n for n, item in enumerate(model.classes, 1) if item.interpreted and n not in largest]
+    also = " and those with names or notes" if typed else ""
+    remark = (
+        f"The {most} largest of {len(rows):,} {word}{also} are listed; the class table has all."
+    )
+    shown = largest.union(typed[:_MOST_CLASSES])
+    return [row for row in rows if row.number in shown], remark
 
 
-def _name_cell(row: ClassRow, named: bool = False) -> HtmlCell:
-    """A class that was taught is known by its name, and any other by its number."""
-    if named:
-        return HtmlCell(row.character, swatch=hex_colour(row.colour), tone="strong")
-    return HtmlCell(str(row.number), swatch=hex_colour(row.colour), tone="name")
+def _name_cell(row: ClassRow, names: Mapping[int, str]) -> HtmlCell:
+    """A class is known by its number, and by its name too if that is among the `names`."""
+    swatch = hex_colour(row.colour)
+    if row.number in names:
+        return HtmlCell(f"{row.number} {names[row.number]}", swatch=swatch, tone="strong")
+    return HtmlCell(str(row.number), swatch=swatch, tone="name")
 
 
 def _size_table(
-    rows: Sequence[ClassRow], word: str, unit: str, terms: Terms, named: bool
+    rows: Sequence[ClassRow], word: str, unit: str, terms: Terms, names: Mapping[int, str]
 ) -> HtmlTable:
     bodies = [row.body for row in rows]
     columns = {
@@ -247,10 +261,10 @@ def _size_table(
     }
     columns = {title: texts for title, texts in columns.items() if any(texts)}
     lines = [
-        [_name_cell(row, named), *(HtmlCell(text or "–") for text in texts)]
+        [_name_cell(row, names), *(HtmlCell(text or "–") for text in texts)]
         for row, *texts in zip(rows, *columns.values(), strict=True)
     ]
-    return HtmlTable([word, *columns], lines, "grid named" if named else "grid")
+    return HtmlTable([word, *columns], lines, "grid named" if names else "grid")
 
 
 def _span_text(ends: tuple[float, float] | None) -> str:

@@ -44,12 +44,14 @@ class HtmlTable:
     """A table with headings. `style` holds its CSS classes.
 
     One that `breaks` starts on the sheet that it follows, even if it must go on to the next.
+    Its style may set its rows in several `columns`.
     """
 
     head: Sequence[str]
     rows: Sequence[Sequence[HtmlCell]]
     style: str = ""
     breaks: bool = False
+    columns: int = 1
     kind = "table"
 
 
@@ -117,7 +119,7 @@ class Passage:
                 if exhibit.breaks:
                     return True
                 letters = (sum(len(cell.text) for cell in row) for row in exhibit.rows)
-                height += 100 + sum(44 + count / 3 for count in letters)
+                height += 100 + sum(44 + count / 3 for count in letters) / exhibit.columns
             else:
                 height += exhibit.height * exhibit.width / WIDTH
         return height > 1000

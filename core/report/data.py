@@ -13,6 +13,7 @@ from ..model.classes import MapClass
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..model.summary import ClassRow
+from ..validity.agreement import Agreement
 from ..validity.choose_k import Choice
 
 
@@ -75,6 +76,14 @@ class CandidateMap:
 
 
 @dataclass(frozen=True)
+class KnownGeology:
+    """How the classes agree with known units, in so many "cells", "points" or "rows"."""
+
+    agreement: Agreement
+    counted: str
+
+
+@dataclass(frozen=True)
 class RunRecord:
     """Enough to repeat a run. `inputs` pairs each layer's name with its file's name."""
 
@@ -102,6 +111,8 @@ class ReportData:
     A map has the rest, and `choice` if k was chosen.
     `rivals` holds, for IW k-means++, Davies-Bouldin of random K-means runs, measured on unweighted
     z-scores like the figures in the model's diagnostics.
+    `row_classes` has the class of each row of a table. `title`, `credit` and `remarks` are the
+    user's own words.
     """
 
     run: RunRecord
@@ -113,3 +124,8 @@ class ReportData:
     rivals: tuple[float, ...] = ()
     solid: VolumeView | None = None
     candidates: tuple[CandidateMap, ...] = ()
+    row_classes: Integers | None = None
+    geology: KnownGeology | None = None
+    title: str = ""
+    credit: str = ""
+    remarks: str = ""

@@ -14,17 +14,29 @@ from ..model.classes import MapClass, hex_colour
 from ..model.model import Model
 from ..wording import number
 from .classes import are_nodes, class_name, class_words
-from .content import INK, WIDTH, Chart, Passage, Plotly, axis, literal, packed, png
+from .content import (
+    INK,
+    WIDTH,
+    Chart,
+    HtmlCell,
+    HtmlTable,
+    Passage,
+    Plotly,
+    axis,
+    literal,
+    packed,
+    png,
+)
 from .data import Overview, RunRecord
 
 # Of the 8 MB that a report may take, plotly.js has 5. Many layers need more of the rest.
 _MOST_CELL_BYTES = 1_200_000
 _MANY_LAYERS = 12
 # In pixels: the frame's greatest height, its margins, and the longer side of a small picture
-_TALLEST = 530
+_TALLEST = 610
 _MARGINS = {"l": 48, "r": 12, "t": 28, "b": 44}
 _SMALL_SIDE = 400
-_MOST_LEGEND_ENTRIES = 60
+_MOST_LEGEND_ENTRIES, _MOST_KEY_ENTRIES = 60, 24
 
 
 def map_passage(overview: Overview, model: Model, title: str, run: RunRecord) -> Passage:
@@ -59,7 +71,18 @@ def map_passage(overview: Overview, model: Model, title: str, run: RunRecord) ->
         extras=extras,
         preview=small_picture(overview, model.classes),
     )
-    return Passage("", text, [chart], hint=hint)
+    return Passage("", text, [chart, *_printed_key(model)], hint=hint)
+
+
+def _printed_key(model: Model) -> list[HtmlTable]:
+    """On paper the legend starts a new sheet, so the map has a short key under it."""
+    if are_nodes(model) or len(model.classes) > _MOST_KEY_ENTRIES:
+        return []
+    rows = [
+        [HtmlCell(class_name(model, index + 1), swatch=hex_colour(item.colour))]
+        for index, item in enumerate(model.classes)
+    ]
+    return [HtmlTable((), rows, "key", columns=3)]
 
 
 def map_shape(overview: Overview) -> float:

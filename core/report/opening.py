@@ -9,13 +9,18 @@ from ..wording import counted, number, percent
 from .classes import WEAKLY_SEPARATED, are_nodes, class_words
 from .content import Passage
 from .data import ReportData
+from .geology import geology_verdict
 
 # A class with this share leaves little to be said of the rest.
 DOMINANT_SHARE = 0.8
 
 
 def page_title(data: ReportData) -> str:
-    """Return what the page shows, such as "Map of 6 classes"."""
+    """Return the user's title, or else what the page shows, such as "Map of 6 classes"."""
+    return data.title or _subject(data)
+
+
+def _subject(data: ReportData) -> str:
     if not data.model:
         return data.run.title
     classes = counted(len(data.model.classes), *class_words(data.model))
@@ -35,15 +40,21 @@ def page_facts(data: ReportData) -> str:
         size = f"{number(area)} km² in {size}"
     if volume := sum(row.body.volume for row in rows if row.body):
         size = f"{number(volume)} km³ in {size}"
-    facts = [size, layers, data.run.title]
+    facts = [_subject(data)] if data.title else []
+    facts += [size, layers, data.run.title]
     if (data.overview or data.solid) and not data.run.parameters.get("CRS"):
         facts.append("no coordinate system is stated")
     return " · ".join(facts)
 
 
 def findings(data: ReportData) -> list[Passage]:
-    """Return how far the classes can be trusted, in a box or two."""
-    return list(_findings(data, data.model)) if data.model and data.rows else []
+    """Return the user's remarks, and how far the classes can be trusted, in a box or two."""
+    passages = [Passage("", line, tone="remark") for line in data.remarks.splitlines() if line]
+    if data.model and data.rows:
+        passages += _findings(data, data.model)
+    if data.geology:
+        passages.append(geology_verdict(data.geology))
+    return passages
 
 
 def _findings(data: ReportData, model: Model) -> Iterator[Passage]:

@@ -13,6 +13,7 @@ from ..model.model import Model
 from .classes import class_tables, legend_passage
 from .content import Chart, Passage, Section
 from .data import ReportData, RunRecord
+from .geology import geology_section
 from .layers import principal_components, redundancy_section
 from .map import map_passage
 from .methods import accuracy_section, characters_section, weights_section
@@ -35,7 +36,7 @@ def write_report(data: ReportData, path: Path, feedback: Feedback) -> None:
     if data.choice:  # its own section has the reason
         run = replace(run, notes=tuple(note for note in run.notes if note != data.choice.reason))
     run = replace(run, title=page_title(data))
-    write_page(run, page_facts(data), _sections(data), path, feedback, findings(data))
+    write_page(run, page_facts(data), _sections(data), path, feedback, findings(data), data.credit)
 
 
 def write_page(
@@ -45,9 +46,10 @@ def write_page(
     path: Path,
     feedback: Feedback,
     opening: Sequence[Passage] = (),
+    credit: str = "",
 ) -> None:
-    """Write a page with the run's title, a line of facts, the `opening` and the run's warnings,
-    the sections, and the run's record."""
+    """Write a page with the run's title, the user's `credit`, a line of facts, the `opening` and
+    the run's warnings, the sections, and the run's record."""
     library = _plotly_js()
     import jinja2
 
@@ -73,6 +75,7 @@ def write_page(
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = environment.get_template("page.html").render(
         title=run.title,
+        credit=credit,
         credits=run.credits,
         opening=[*opening, *cautions(run)],
         facts=facts,
@@ -107,6 +110,8 @@ def _sections(data: ReportData) -> Iterator[Section]:
         model = replace(model, domains=None)
     if model:
         yield _map_section(data, model)
+        if data.geology:
+            yield geology_section(data.geology, model)
         if "importance" in model.diagnostics:
             yield held_out_section(model)
             yield importance_section(model, terms)

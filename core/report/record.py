@@ -33,7 +33,7 @@ def record_section(run: RunRecord) -> Section:
         passages.append(Passage("Notes", "", tone="notes", points=notes))
     parameters = {**run.parameters, "LithoCluster version": run.version}
     settings = [[HtmlCell(name), HtmlCell(_text(value))] for name, value in parameters.items()]
-    passages.append(Passage("Parameters", "", [HtmlTable((), settings, "settings")]))
+    passages.append(Passage("Parameters", "", [HtmlTable((), settings, "settings", columns=3)]))
     return Section("To repeat this run", passages)
 
 

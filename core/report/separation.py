@@ -206,7 +206,7 @@ def _component_cloud(
     cells = np.flatnonzero(complete | sparse)[:_POINTS]
     trace = {"type": "scatter3d", **_markers(labelled, model, cells, faded=False)}
     trace["marker"]["size"] *= 0.625
-    camera = {"eye": {"x": 1.3, "y": -1.5, "z": 0.75}, "center": {"x": 0, "y": 0, "z": -0.15}}
+    camera = {"eye": {"x": 1.45, "y": -1.65, "z": 0.8}, "center": {"x": 0, "y": 0, "z": -0.15}}
     sides = np.sqrt(components.shares[:3] / (components.shares[0] or 1)).clip(0.5)
     box = dict(zip("xyz", series(1.9 * sides / np.linalg.norm(sides), 3), strict=True))
     scene: Plotly = {"aspectratio": box, "camera": camera}

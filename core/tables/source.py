@@ -29,6 +29,7 @@ from ..names import find_field, given_names, name_key, one_line
 from ..pipeline.dataset import Dataset, OpenDataset, Result, Writer
 from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
+from ..report.data import ReportData
 from ..settings import Settings, setting
 from ..threads import Workers
 from ..wording import counted, quoted
@@ -276,6 +277,9 @@ class TableOutput(Writer):
 
     def add_to_provenance(self, provenance: Provenance) -> Provenance:
         return table_provenance(self._added)
+
+    def add_to_report(self, report: ReportData) -> ReportData:
+        return replace(report, row_classes=self.arrays["classes"])
 
 
 def table_provenance(added: Iterable[str], styled: Iterable[MapClass] = ()) -> Provenance:

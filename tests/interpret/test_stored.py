@@ -76,7 +76,7 @@ def test_a_moved_result_is_grouped_split_and_traced_with_its_names_and_mask(name
 def test_a_note_is_text_in_the_report(named, tmp_path):
     open_result(named).noted({2: "<b>Vesicular"}).save()
     lithocluster.apply(result=named, report=tmp_path / "report.html")
-    assert "Note: &lt;b&gt;Vesicular" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<td>&lt;b&gt;Vesicular" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_lost_layer_is_named_and_not_forgotten(named, layers, tmp_path):

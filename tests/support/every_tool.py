@@ -67,6 +67,7 @@ TOOLS = {
     "subdividetable": _TABLE | {"MODEL": "@grids.json", "CLASS": 1, "CLUSTERS": 2},
     "similar": _GRIDS | {"TARGETS": "@target.geojson"},
     "compare": {"INPUT": "@classes.tif", "KNOWN": "@samples.geojson", "CLASS_FIELD": "rock"},
+    "report": {"RESULT": "@classes.tif", "KNOWN": "@samples.geojson", "CLASS_FIELD": "rock"},
     "nameclasses": {"INPUT": "@classes.tif", "UNITS": "@units.csv"},
     "polygons": {"INPUT": "@classes.tif"},
     "anomalies": {"INPUT": "@distance.tif", "TOP_PERCENT": 5, "MIN_CELLS": 1},

@@ -1,0 +1,1 @@
+"""The tools that hand a map over: a printed sheet, and files for the field."""
