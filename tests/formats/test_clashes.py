@@ -65,8 +65,12 @@ def file_parameters(name, folder):
         if kind == "file" and parameter.behavior() == Qgis.ProcessingFileParameterBehavior.Folder:
             continue
         if kind == "multilayer":
-            yield given, Path(given.setdefault(key, [str(folder / "K.tif")])[-1])
+            rasters = parameter.layerType() == Qgis.ProcessingSourceType.Raster
+            spare = folder / ("K.tif" if rasters else "samples.geojson")
+            yield given, Path(given.setdefault(key, [str(spare)])[-1])
         elif kind in SPARE:
+            if key == "RESULT" and isinstance(given.get("INPUT"), str):
+                given[key] = given.pop("INPUT")  # a map is given in one way only
             if key == "KNOWN_RASTER":
                 del given["KNOWN"]
             yield given, Path(given.setdefault(key, str(folder / SPARE[kind])))
