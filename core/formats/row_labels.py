@@ -10,7 +10,7 @@ from collections.abc import Iterable
 LABEL_START = (
     r"(?:(?:grand|sub|lower|upper|over|analysis|analytical|method|reporting|detection|"
     r"min(?:imum)?|max(?:imum)?)[ \xa0._-]*){0,3}"
-    r"(?:totals?|sum|mean|average|avg|median|min(?:imum)?|max(?:imum)?|count|sd|"
+    r"(?:totals?|sum|mean|average|avg|median|min(?:imum)?|max(?:imum)?|count|st?d|"
     r"st(?:andar)?d?[ ._]*dev(?:iation)?|limits?|detection|[lum]?dl|[lu]?lo[drq]|lld|units?|"
     r"methods?|scheme|digest(?:ion)?)"
 )

@@ -163,7 +163,7 @@ def test_in_the_batch_dialog(name, batch, project):
 
 def test_an_empty_list_of_3d_models_is_named_as_the_fault(processing):
     tool = algorithm("kmeans3d")
-    with pytest.raises(QgsProcessingException, match="at least one 3D model"):
+    with pytest.raises(QgsProcessingException, match=r"Give .Model files. \(INPUT\)"):
         tool.run({"INPUT": []}, QgsProcessingContext(), QgsProcessingFeedback(), {}, False)
 
 

@@ -48,7 +48,7 @@ FILES = {
     "unknown label.csv": "Cu,Zn,Fe,Probe\nppm,ppm,%,\n1,2,0.01,Nachweisgrenze\n"
     + rows("{1},{2},{3},S{0}"),
     "statistics.csv": PLAIN
-    + "Mean,1520,65,4\nStd. dev.,1500,35,2\nGrand\xa0total,45600,1950,120\n",
+    + "Mean,1520,65,4\nStd. dev.,1500,35,2\nstd,1500,35,2\nGrand\xa0total,45600,1950,120\n",
     "lines.xyz": "/ ------\n/ made from a database\n/\n/ FID Cu Zn Fe\n/ m ppm ppm %\nLine 10\n"
     + rows(" {} {} {} {}"),
     "hole.las": LAS + rows("{} {} {} {}"),
