@@ -78,7 +78,7 @@ class Arguments:
             float: algorithm.parameterAsDouble,
             str: algorithm.parameterAsString,
         }
-        for setting in group.declared():
+        for setting in group.offered(algorithm.tool.axes):
             name = setting.name.upper()
             if algorithm.parameterDefinition(name) is None:
                 continue

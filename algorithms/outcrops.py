@@ -6,18 +6,15 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
 from qgis.core import (
     Qgis,
     QgsFeature,
-    QgsFeatureRequest,
     QgsProcessingFeatureSource,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterMultipleLayers,
 )
 
-from ..core.arrays import Floats
 from ..core.errors import InputError
 from ..core.feedback import SILENT
 from ..core.names import find_field
@@ -27,8 +24,9 @@ from ..core.redaction import public_layer_name
 from ..core.volumes.holes import HOLE_FIELDS, HOLE_INPUTS, LoggedPoints
 from .dialog import ANY_TABLE, Dialog
 from .inputs import Arguments, all_features, plain_value, wkt
-from .tables.features import Features, read_all_records
+from .tables.features import Features
 from .tables.files import TableParameter
+from .tables.points import read_placed_rows
 
 _ANY_SHAPES = Qgis.ProcessingSourceType.VectorAnyGeometry
 
@@ -102,19 +100,5 @@ def read_logs(arguments: Arguments) -> LoggedPoints:
     """Return the rows of TRAINING, with their places if they have geometries."""
     features = Features(arguments, "TRAINING")
     fields = {name: arguments.text(name.upper()) for name in ("class_field", *HOLE_FIELDS)}
-    records = read_all_records(features, SILENT)
-    if features.file or features.source.wkbType() == Qgis.WkbType.NoGeometry:
-        return LoggedPoints(records, None, "", **fields)
-    return LoggedPoints(records, _points(features), wkt(features.source.sourceCrs()), **fields)
-
-
-def _points(features: Features) -> Floats:
-    """Return (3, rows) in the order in which the rows were read, NaN where there is no point."""
-    places = {}
-    for feature in all_features(features.source, QgsFeatureRequest().setNoAttributes()):
-        if vertices := [(at.x(), at.y(), at.z()) for at in feature.geometry().vertices()]:
-            places[feature.id()] = vertices[0]
-        if len(vertices) > 1:
-            raise InputError("The training data of a 3D grid must be single points.")
-    rows = [places.get(number, (np.nan,) * 3) for number in features.ids.tolist()]
-    return np.array(rows).reshape(-1, 3).T
+    rows = read_placed_rows(features, SILENT)
+    return LoggedPoints(rows.records, rows.geometry, rows.crs, **fields)

@@ -7,9 +7,12 @@ from collections.abc import Mapping, Sequence
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
+    QgsClassificationPrettyBreaks,
     QgsExpression,
     QgsFeatureRequest,
     QgsFillSymbol,
+    QgsGradientColorRamp,
+    QgsGraduatedSymbolRenderer,
     QgsLineSymbol,
     QgsMarkerSymbol,
     QgsPalLayerSettings,
@@ -94,6 +97,56 @@ def style_units(classes: Mapping[int, MapClass], layer: QgsVectorLayer) -> None:
     labels.fitInPolygonOnly = True  # or a small unit's label would seem to name its neighbour
     labels.autoWrapLength = 12
     labels.multilineAlign = Qgis.LabelMultiLineAlignment.Center
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))
+    layer.setLabelsEnabled(True)
+
+
+def style_elevations(field: str, layer: QgsVectorLayer) -> None:
+    """Draw the points of holes as small dots, coloured by the elevation in `field`."""
+    if not layer.isSpatial():
+        return
+    renderer = QgsGraduatedSymbolRenderer(field)
+    renderer.setSourceSymbol(QgsMarkerSymbol.createSimple({"size": "1.2", "outline_style": "no"}))
+    renderer.setSourceColorRamp(QgsGradientColorRamp(QColor(_ANOMALY), QColor("#df9100")))
+    renderer.setClassificationMethod(QgsClassificationPrettyBreaks())
+    renderer.updateClasses(layer, 6)
+    layer.setRenderer(renderer)
+    layer.elevationProperties().setClamping(Qgis.AltitudeClamping.Absolute)
+
+
+def style_flags(classes: Sequence[MapClass], field: str, layer: QgsVectorLayer) -> None:
+    """Colour features as a 3D model's classes are. `field` holds each one's number from 1."""
+    if not layer.isSpatial():
+        return
+    shape = layer.geometryType()
+    categories = [
+        QgsRendererCategory(n, _filled(shape, QColor(*c.colour)), f"{n} · {inert(c.character)}")
+        for n, c in enumerate(classes, 1)
+    ]
+    categories.append(QgsRendererCategory(None, _hollow(shape), "outside the model"))
+    layer.setRenderer(QgsCategorizedSymbolRenderer(field, categories))
+
+
+def style_hole_traces(units: Sequence[str], layer: QgsVectorLayer) -> None:
+    """Draw holes on a section, each unit in a colour of its own, and name each at its top."""
+    units = sorted(filter(None, set(units)))
+    categories = []
+    for unit, colour in zip(units, class_colours(len(units)) if units else (), strict=True):
+        symbol = QgsLineSymbol.createSimple({"color": _CONTACT, "width": "1.6", "capstyle": "flat"})
+        core = QgsSimpleLineSymbolLayer(QColor(*map(int, colour)), 1.1)
+        core.setPenCapStyle(Qt.PenCapStyle.FlatCap)
+        symbol.appendSymbolLayer(core)
+        categories.append(QgsRendererCategory(unit, symbol, inert(unit)))
+    plain = QgsLineSymbol.createSimple({"color": _CONTACT, "width": "0.4"})
+    categories.append(QgsRendererCategory(None, plain, "Hole"))
+    layer.setRenderer(QgsCategorizedSymbolRenderer("unit", categories))
+    labels = QgsPalLayerSettings()
+    labels.fieldName = "label"
+    labels.geometryGeneratorEnabled = True
+    labels.geometryGenerator = "start_point($geometry)"
+    labels.geometryGeneratorType = Qgis.GeometryType.Point
+    labels.placement = Qgis.LabelPlacement.OverPoint
+    labels.pointSettings().setQuadrant(Qgis.LabelQuadrantPosition.Above)
     layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))
     layer.setLabelsEnabled(True)
 

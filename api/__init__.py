@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # The verbs that each module has functions for. A verb is found without importing the others.
 _VERBS = {
     "derive": ["derive"],
+    "holes": ["desurvey", "soundings", "backflag"],
     "interpret": ["similar"],
     "maps": ["compare", "nameclasses", "polygons", "anomalies", "visits", "importgeosoft"],
     "profiles": ["profiles", "applyprofiles"],

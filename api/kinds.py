@@ -17,6 +17,7 @@ from ..core.model.model import Model
 from ..core.pipeline.clustering import MatchSettings, apply_model, choose_k, cluster
 from ..core.pipeline.dataset import Dataset
 from ..core.pipeline.run import Run
+from ..core.settings import Settings
 from ..core.validity.choose_k import Choice
 from .common import (
     MODEL,
@@ -56,6 +57,8 @@ class Kind:
     options: Sequence[Option] = ()
     classify_options: Sequence[Argument] = ()
     python_options: Sequence[Argument] = ()
+    # Further settings of a method's fit, which `read` takes
+    fit_options: Callable[[type[Method]], Sequence[type[Settings]]] = lambda method: ()
     # Returns the dataset with its training data. Without it, there are no supervised methods.
     add_training: Callable[[Any, type[Method], Keywords, Run], Dataset] | None = None
     training_options: Callable[[type[Method]], Sequence[Argument]] = lambda method: ()
@@ -93,7 +96,8 @@ class Kind:
             return [WITH_MODEL, MatchSettings, *self.class_options(None)]
         method = METHODS[action]
         training = self.training_options(method) if method.supervised else [EARLIER]
-        return [*training, method, TransformSettings, *self.class_options(method)]
+        settings = [method, *self.fit_options(method), TransformSettings]
+        return [*training, *settings, *self.class_options(method)]
 
 
 def is_supervised(action: str) -> bool:

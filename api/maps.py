@@ -12,7 +12,7 @@ from ..core.formats.geojson import mask_polygons
 from ..core.formats.tracer import Tracer
 from ..core.formats.vector import Features, reserve_vector, write_vector
 from ..core.interpret.anomalies import AnomalySearch
-from ..core.interpret.compare import Known, KnownRaster, known_geology
+from ..core.interpret.compare import Known, KnownRaster, known_geology, known_rows
 from ..core.interpret.disagreement import DISAGREEMENT
 from ..core.interpret.naming import Comparison, Naming, compare_classes, name_classes
 from ..core.interpret.rock_table import TextRows
@@ -26,6 +26,7 @@ from ..core.interpret.shapes import (
 from ..core.interpret.visits import AREA, VisitArea, VisitSettings, suggest_visits
 from ..core.pipeline.run import Outputs, Run
 from ..core.rasters.export import import_geosoft
+from ..core.tables.records import read_records
 from .common import (
     DRIVER,
     THE_MAP,
@@ -45,13 +46,17 @@ from .common import (
     read_shapes,
 )
 from .kinds import field_argument
+from .points import is_plain_table
 from .result import Result
 from .signatures import verb
 from .stored import read_result
 
 # The options that each verb shares with its command
 KNOWN_OPTIONS: tuple[Option, ...] = (
-    Argument("known", "Polygons or points of known geology, in any vector file."),
+    Argument(
+        "known",
+        "Polygons or points of known geology, in any vector file, or a table with x, y and z.",
+    ),
     field_argument("class_field", "The field that names each feature's unit."),
     Argument("known_raster", "Or another result, or known geology as a raster of whole numbers."),
     field_argument("elevation_field", "For a 3D result: each point's elevation, if not its Z."),
@@ -226,10 +231,14 @@ def read_known(known: Any, class_field: str | None, options: Keywords, run: Run)
         return KnownRaster(raster)
     if not class_field:
         raise SettingError("Name the field that holds the known units (class_field).")
+    elevation, depth = (options.get(name) or "" for name in ("elevation_field", "depth_field"))
+    if is_plain_table(known):
+        records = read_records(known, run.feedback)
+        run.staging.protect(records.files)
+        return known_rows(records, class_field, elevation, depth, run.feedback)
     vector = read_shapes(known, options)
     run.staging.protect(vector.files)
-    heights = (options.get(name) or "" for name in ("elevation_field", "depth_field"))
-    return known_geology(vector, class_field, *heights)
+    return known_geology(vector, class_field, elevation, depth)
 
 
 def _rock_table(units: Any) -> Path | TextRows:

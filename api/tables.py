@@ -14,6 +14,8 @@ from ..core.model.storage import read_model
 from ..core.names import listed_fields
 from ..core.pipeline.run import Run
 from ..core.tables.groups import GROUP_FIELD
+from ..core.tables.holes import HoleSettings
+from ..core.tables.logs import BedSettings, WellSettings, fit_settings
 from ..core.tables.records import Records, read_records
 from ..core.tables.source import RowSettings, TableDataset, TrainingTable
 from ..core.validity.choose_k import Choice
@@ -132,7 +134,9 @@ def _table_dataset(table: Any, options: Keywords) -> TableDataset:
     records = _records(table, options)
     chosen = options.get("fields")
     fields = listed_fields(() if chosen is None else chosen, records.columns)
-    return TableDataset(records, fields, RowSettings.from_mapping(options))
+    rows, holes = RowSettings.from_mapping(options), HoleSettings.from_mapping(options)
+    beds, wells = BedSettings.from_mapping(options), WellSettings.from_mapping(options)
+    return TableDataset(records, fields, rows, holes=holes, beds=beds, wells=wells)
 
 
 def _add_training(
@@ -160,7 +164,9 @@ KIND: Kind = Kind(
             annotation="str | Sequence[str] | None",
         ),
         RowSettings,
+        HoleSettings,
     ],
+    fit_options=fit_settings,
     add_training=_add_training,
     training_options=lambda method: [
         Argument("training", "Labelled rows. By default, those of the table that have a class."),

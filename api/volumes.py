@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,13 @@ import numpy as np
 from ..core.errors import InputError, SettingError
 from ..core.formats.driver import Layer
 from ..core.formats.held import HELD_NAME
-from ..core.formats.vector import VECTOR
 from ..core.formats.voxels.base import VoxelSettings
 from ..core.methods import Classify, Gmm, IWKMeans, KMeans, Method, Som
 from ..core.model.model import Model
 from ..core.pipeline.dataset import NameSettings
 from ..core.pipeline.run import Run
-from ..core.tables.records import read_records
 from ..core.validity.choose_k import Choice
-from ..core.volumes.holes import HOLE_FIELDS, HOLE_INPUTS, LoggedPoints, point_records
+from ..core.volumes.holes import HOLE_FIELDS, HOLE_INPUTS, LoggedPoints
 from ..core.volumes.opening import VolumeFiles
 from ..core.volumes.selection import Bounds, SelectionSettings
 from ..core.volumes.source import VOLUME_INPUTS, VolumeDataset
@@ -38,7 +35,6 @@ from .common import (
     read_extent,
     read_layer,
     read_path,
-    read_shapes,
     read_spacing,
 )
 from .kinds import (
@@ -51,6 +47,7 @@ from .kinds import (
     recommend_k,
 )
 from .labelled import held_variables, is_labelled, named_inputs, plain_volume
+from .points import read_placed_rows
 from .result import Result
 
 Volumes = File | Array | Sequence[File | Array] | Mapping[Any, File | Array]
@@ -155,23 +152,10 @@ def _layers(files: Volumes, options: Keywords) -> list[Layer]:
 def _add_training(
     dataset: VolumeDataset, method: type[Method], options: Keywords, run: Run
 ) -> VolumeDataset:
-    given, points, crs = options["training"], None, ""
-    if _holds_shapes(given):
-        vector = read_shapes(given, options)
-        (records, points), crs = point_records(vector), vector.crs
-    else:
-        records = read_records(given, run.feedback)
+    rows = read_placed_rows(options["training"], str(options.get("training_crs") or ""), options)
     fields = {name: options.get(name) or "" for name in HOLE_FIELDS}
-    crs = str(options.get("training_crs") or crs)
-    logged = LoggedPoints(records, points, crs, options["class_field"], **fields)
+    logged = LoggedPoints(rows.records, rows.geometry, rows.crs, options["class_field"], **fields)
     return replace(dataset, training=logged)
-
-
-def _holds_shapes(given: Any) -> bool:
-    if isinstance(given, str | os.PathLike):
-        ending = Path(os.fspath(given).partition("|")[0]).suffix.lower()
-        return ending != ".csv" and ending in (*VECTOR.endings, ".json", ".kml")
-    return isinstance(given, list) or hasattr(given, "__geo_interface__") or "features" in given
 
 
 KIND: Kind = Kind(

@@ -34,6 +34,7 @@ PROGRAMS = {
     "quality": "quality",
     "outcrops": "outcrops",
     "stroke": "stroke",
+    "holes": "holes",
     "sweep": "sweep.race",
     "estimators": "estimators",
 }

@@ -47,9 +47,8 @@ def kind_verb(new_verb: NewVerb, kind: Kind, action: str) -> None:
         add_class_outputs(parser, kind, None)
     else:
         method = METHODS[action]
-        add_inputs(
-            parser, kind, method, TransformSettings, result=None if method.supervised else EARLIER
-        )
+        settings = [method, *kind.fit_options(method), TransformSettings]
+        add_inputs(parser, kind, *settings, result=None if method.supervised else EARLIER)
         add_class_outputs(parser, kind, method)
         for argument in kind.training_options(method) if method.supervised else ():
             add_argument(parser, argument)
@@ -113,6 +112,7 @@ def _slice3d(new_verb: NewVerb) -> None:
 
 
 def _section3d(new_verb: NewVerb) -> None:
+    from ..api.sections import HOLE_OPTIONS
     from ..core.interpret.sections import SectionSettings
 
     parser = new_verb("Cut a section through a 3D result")
@@ -129,6 +129,7 @@ def _section3d(new_verb: NewVerb) -> None:
     )
     parser.add_argument("--crs", metavar="EPSG:N", help="That of the line, if not the model's.")
     add_file(parser, "output", "The section.", required=True)
+    add_options(parser, HOLE_OPTIONS)
 
 
 def _body3d(new_verb: NewVerb) -> None:
@@ -146,6 +147,36 @@ def _add_3d_result(parser: ArgumentParser, settings: type[Settings]) -> None:
     add_data(parser, "RASTER", "The output of a 3D clustering.", "?")
     add_file(parser, "result", "Another name for the first argument.")
     add_file(parser, "dem", "The ground's elevation.")
+
+
+def _desurvey(new_verb: NewVerb) -> None:
+    from ..api.holes import DESURVEY_OPTIONS
+    from ..core.holes.desurvey import TABLES, TITLE
+
+    parser = new_verb(TITLE)
+    add_quiet(parser)
+    add_data(parser, "COLLARS", TABLES["collars"][1])
+    add_options(parser, DESURVEY_OPTIONS)
+
+
+def _soundings(new_verb: NewVerb) -> None:
+    from ..api.holes import SOUNDING_OPTIONS
+    from ..core.holes.soundings import INPUT, TITLE
+
+    parser = new_verb(TITLE)
+    add_quiet(parser)
+    add_data(parser, "TABLE", INPUT[1])
+    add_options(parser, SOUNDING_OPTIONS)
+
+
+def _backflag(new_verb: NewVerb) -> None:
+    from ..api.holes import BACKFLAG_OPTIONS
+    from ..core.interpret.backflag import TITLE
+
+    parser = new_verb(TITLE)
+    add_quiet(parser)
+    add_data(parser, "RESULT", "The output of a 3D clustering.")
+    add_options(parser, BACKFLAG_OPTIONS)
 
 
 def _profiles(new_verb: NewVerb) -> None:
@@ -332,6 +363,7 @@ OTHER_VERBS: dict[str, dict[str, Callable[[NewVerb], None]]] = {
         "similar": _similar,
         "visits": _visits,
     },
+    "For drill holes": {"desurvey": _desurvey, "soundings": _soundings, "backflag": _backflag},
     "For depth profiles": {"profiles": _profiles, "applyprofiles": _applyprofiles},
     "For seismic data": {
         "attributes": _attributes,

@@ -66,7 +66,8 @@ class Sample:
     values, NaN where there is none. `locations` is (2, cells) of easting and northing; in 3D a
     third row holds depth. `population` estimates the cells that the source would classify. On a
     grid, `cells` is (axes, cells) of indices, and `read` reads any box. `missing` is the share
-    that each layer lacks, of the rows or of the cells that have any layer.
+    that each layer lacks, of the rows or of the cells that have any layer. A table of holes,
+    whose rows are classified together, says which `rows` were drawn.
     """
 
     names: tuple[str, ...]
@@ -77,6 +78,7 @@ class Sample:
     cells: Integers
     read: Callable[[Box], Block]
     missing: Floats
+    rows: Integers | None = None
 
     @property
     def axes(self) -> int:
@@ -102,6 +104,7 @@ class Block:
     `values` is (layers, *shape), NaN where missing. `mask` marks the cells to classify, which
     are complete unless the block has `gaps`. `locations` gives the cells' positions as in a
     `Sample`. `sizes` broadcasts to the shape, and is in km², in 3D km³, or NaN.
+    For intervals down holes it is their length.
     """
 
     values: Floats

@@ -75,7 +75,7 @@ class Settings:
     @classmethod
     def for_data(cls: type[SettingsT], axes: int, given: Mapping[str, Any]) -> SettingsT:
         """Build the group from the given settings, and the defaults for data with so many axes."""
-        return cls.from_mapping({s.name: s.default for s in cls.offered(axes)} | dict(given))
+        return cls(**{s.name: given.get(s.name, s.default) for s in cls.offered(axes)})
 
     @classmethod
     def from_mapping(cls: type[SettingsT], stored: Mapping[str, Any]) -> SettingsT:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from qgis.core import (
@@ -10,12 +11,14 @@ from qgis.core import (
     QgsProcessingOutputNumber,
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterRasterLayer,
 )
 
 from ...core.errors import InputError
 from ...core.formats.driver import Layer, load_driver
+from ...core.interpret.hole_traces import HOLES_HELP, TRACES, UNIT_HELP, SectionHoles
 from ...core.interpret.sections import SectionSettings, section_model
 from ...core.interpret.slices import (
     BODY_OUTPUTS,
@@ -26,10 +29,14 @@ from ...core.interpret.slices import (
 )
 from ...core.pipeline.run import Run
 from ...core.settings import Settings
-from ..dialog import Dialog
+from ..dialog import ANY_TABLE, Dialog
 from ..inputs import Arguments, geometries, wkt
-from ..outputs import Results, axes_shapes
+from ..outputs import Results, axes_shapes, styled_shapes
 from ..stored import add_map, read_map
+from ..styles import style_hole_traces
+from ..tables.features import Features
+from ..tables.files import TableParameter
+from ..tables.points import read_placed_rows
 from ..tool import Tool
 
 
@@ -74,11 +81,16 @@ class SliceModel(Tool[CutInputs]):
 
 
 class SectionInputs(NamedTuple):
-    """What every cut has, and the x and y of a line's vertices, with their CRS as WKT."""
+    """What every cut has, and the x and y of a line's vertices, with their CRS as WKT.
+
+    Any `holes` are coloured by their `unit_field`.
+    """
 
     cut: CutInputs
     line: list[tuple[float, float]]
     crs: str
+    holes: Features | None
+    unit_field: str
 
 
 class SectionModel(Tool[SectionInputs]):
@@ -102,6 +114,11 @@ class SectionModel(Tool[SectionInputs]):
             "One line, in any CRS. From a layer of several, use a selection, or iterate over the "
             "layer to get a section for each.",
         )
+        dialog.add(TableParameter("HOLES", "Drill holes", [ANY_TABLE], optional=True), HOLES_HELP)
+        dialog.add(
+            QgsProcessingParameterField("CLASS_FIELD", "Unit field", None, "HOLES", optional=True),
+            UNIT_HELP,
+        )
         dialog.add_settings(SectionSettings)
         _add_dem(
             dialog, "The ground, in any CRS. Depth slices hang from it; rock above it is left out."
@@ -114,17 +131,29 @@ class SectionModel(Tool[SectionInputs]):
             QgsProcessingParameterFeatureSink("AXES", "Section axes", lines, optional=True),
             "A frame labelled with distance, elevation and the line's bends, and the ground.",
         )
+        dialog.add(
+            QgsProcessingParameterFeatureSink("TRACES", TRACES[0], lines, optional=True), TRACES[1]
+        )
         dialog.add_output(QgsProcessingOutputNumber("LENGTH", "Length of the line"))
 
     def read(self, arguments: Arguments) -> SectionInputs:
         cut, source = _read_cut(arguments, SectionSettings), arguments.source("LINE")
-        return SectionInputs(cut, _only_line(source), wkt(source.sourceCrs()))
+        holes = Features(arguments, "HOLES") if arguments.parameters.get("HOLES") else None
+        line, crs = _only_line(source), wkt(source.sourceCrs())
+        return SectionInputs(cut, line, crs, holes, arguments.text("CLASS_FIELD"))
 
     def run(self, inputs: SectionInputs, run: Run, results: Results) -> None:
         model, settings, dem = inputs.cut
+        holes, driver = None, load_driver("gdal")
+        if inputs.holes:
+            rows = read_placed_rows(inputs.holes, run.feedback.stage(0, 0))
+            holes = SectionHoles(rows, inputs.unit_field)
         section = section_model(
-            model, inputs.line, inputs.crs, settings, dem, load_driver("gdal"), run.stage(0, 0.9)
+            model, inputs.line, inputs.crs, settings, dem, driver, run.stage(0, 0.9), holes
         )
+        if section.traces and results.wants("TRACES"):
+            style = partial(style_hole_traces, section.traces.values("unit"))
+            results.write_shapes("TRACES", styled_shapes(section.traces, style), run)
         results.values["LENGTH"] = section.length
         if results.wants("AXES"):
             results.write_shapes("AXES", axes_shapes(section.axes), run)

@@ -20,8 +20,9 @@ from qgis.core import (
 )
 
 from ...core.errors import SettingError
+from ...core.feedback import SILENT
 from ...core.formats.driver import Layer, load_driver
-from ...core.interpret.compare import Known, KnownRaster
+from ...core.interpret.compare import Known, KnownRaster, known_rows
 from ...core.interpret.disagreement import DISAGREEMENT
 from ...core.interpret.naming import compare_classes, name_classes
 from ...core.interpret.rock_table import TextRows
@@ -37,6 +38,7 @@ from ..inputs import (
 )
 from ..outputs import Results
 from ..stored import add_map, read_map
+from ..tables.features import Features, read_all_records
 from ..tool import Tool
 
 
@@ -168,8 +170,11 @@ def add_known(dialog: Dialog) -> None:
     """Add the parameters that give known geology."""
     kinds = [Qgis.ProcessingSourceType.VectorPolygon, Qgis.ProcessingSourceType.VectorPoint]
     dialog.add(
-        QgsProcessingParameterFeatureSource("KNOWN", "Known geology", kinds, optional=True),
-        "Polygons or points. Where polygons overlap, the smaller one counts.",
+        QgsProcessingParameterFeatureSource(
+            "KNOWN", "Known geology", [*kinds, ANY_TABLE], optional=True
+        ),
+        "Polygons, points, or a table with x, y and z in the classes' CRS. Where polygons "
+        "overlap, the smaller one counts.",
     )
     dialog.add(
         QgsProcessingParameterField("CLASS_FIELD", "Unit field", None, "KNOWN", optional=True),
@@ -207,8 +212,11 @@ def read_known(arguments: Arguments) -> Known:
         )
     if grid is not None:
         return _known_raster(grid, arguments.raster("KNOWN_RASTER"))
-    fields = map(arguments.text, ("CLASS_FIELD", "ELEVATION_FIELD", "DEPTH_FIELD"))
-    return known_shapes(shapes, *fields)
+    field, elevation, depth = map(arguments.text, ("CLASS_FIELD", "ELEVATION_FIELD", "DEPTH_FIELD"))
+    if shapes is not None and shapes.wkbType() == Qgis.WkbType.NoGeometry:
+        records = read_all_records(Features(arguments, "KNOWN"), SILENT)
+        return known_rows(records, field, elevation, depth, SILENT)
+    return known_shapes(shapes, field, elevation, depth)
 
 
 def _known_raster(layer: QgsRasterLayer, plain: Layer) -> KnownRaster:

@@ -24,6 +24,8 @@ from ...core.pipeline.dataset import Dataset, Result
 from ...core.pipeline.provenance import write_provenance
 from ...core.pipeline.run import Run
 from ...core.tables.groups import GROUP_FIELD, possible_group_fields
+from ...core.tables.holes import HoleSettings
+from ...core.tables.logs import BedSettings, WellSettings, fit_settings
 from ...core.tables.records import columns_needed
 from ...core.tables.source import (
     RowSettings,
@@ -48,6 +50,8 @@ _FOR_TABLES = (
     "ratios such as Zr/Nb can be added. The result is a copy with each row's class.",
     "A row with gaps is classified from the values that it has. One with too few is kept, and "
     "left unclassified.",
+    "Where the table has a hole and a depth, intervals count by their length, each row is "
+    "classified with its neighbours down the hole, and the report has strip logs.",
 )
 _FADE = "Features fade where their class is in doubt."
 _ABOUT = {
@@ -99,6 +103,9 @@ class TableInputs(NamedTuple):
     features: Features
     fields: list[str]
     rows: RowSettings
+    holes: HoleSettings
+    beds: BedSettings
+    wells: WellSettings
     class_field: str | None = None
     training: Features | None = None
     group_field: str = ""
@@ -151,8 +158,11 @@ class TableData(Data[TableInputs]):
 
     def add_reading(self, dialog: Dialog) -> None:
         dialog.add_settings(RowSettings)
+        dialog.add_settings(HoleSettings)
 
     def add_results(self, dialog: Dialog, method: type[Method] | None, label: str) -> None:
+        for group in fit_settings(method) if method else ():
+            dialog.add_settings(group)
         dialog.add(
             QgsProcessingParameterFeatureSink("OUTPUT", label, ANY_TABLE),
             "Every feature and field of the input, with the class and how sure it is.",
@@ -163,6 +173,9 @@ class TableData(Data[TableInputs]):
             Features(arguments, "INPUT"),
             arguments.fields("FIELDS"),
             arguments.settings(RowSettings),
+            arguments.settings(HoleSettings),
+            arguments.settings(BedSettings),
+            arguments.settings(WellSettings),
         )
 
     def read_training(self, arguments: Arguments, method: type[Method]) -> TableInputs:
@@ -184,24 +197,29 @@ class TableData(Data[TableInputs]):
             copy = layer.materialize(QgsFeatureRequest().setSubsetOfAttributes(own, layer.fields()))
             arguments.context.temporaryLayerStore().addMapLayer(copy)
             arguments = replace(arguments, parameters=arguments.parameters | {"INPUT": copy})
-        inputs = self.read(arguments)
+        inputs, reading = self.read(arguments), stored.model.reading
         fields, rows = stored.table_choices(inputs.fields, inputs.rows)
-        return inputs._replace(fields=fields, rows=rows)
+        return inputs._replace(
+            fields=fields,
+            rows=rows,
+            holes=inputs.holes.or_stored(reading, inputs.features.fields.names()),
+            wells=inputs.wells.or_stored(reading),
+        )
 
     def dataset(self, inputs: TableInputs, run: Run, model: Model | Path | None = None) -> Dataset:
-        fields = inputs.fields
-        if model and not fields:
-            fields = list((read_model(model) if isinstance(model, Path) else model).layers)
+        fields, holes, present = inputs.fields, inputs.holes, inputs.features.fields.names()
+        if model:
+            saved = read_model(model) if isinstance(model, Path) else model
+            fields, holes = fields or list(saved.layers), holes.or_stored(saved.reading, present)
         # With no field wanted, all are read.
         wanted = list(inputs.rows.wanted(fields)) if fields else []
         if wanted and inputs.class_field is not None and inputs.training is None:
-            wanted += [
-                inputs.class_field,
-                *possible_group_fields(inputs.features.fields.names(), inputs.group_field),
-            ]
-        names = columns_needed(wanted, inputs.features.fields.names())
+            wanted += [inputs.class_field, *possible_group_fields(present, inputs.group_field)]
+        if wanted:
+            wanted += holes.possible_fields(present)
+        names = columns_needed(wanted, present)
         records = read_records(inputs.features, names, run.feedback.stage(0, self.stage[0]))
-        dataset = TableDataset(records, fields, inputs.rows)
+        dataset = TableDataset(records, fields, inputs.rows, None, holes, inputs.beds, inputs.wells)
         if inputs.class_field is None:
             return dataset
         if inputs.training:

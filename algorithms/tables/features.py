@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, repeat
 from operator import setitem
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsField, QgsFields, QgsVectorLayer
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsField,
+    QgsFields,
+    QgsGeometry,
+    QgsPoint,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.feedback import Feedback
 from ...core.formats.columns import cell_texts
@@ -89,6 +101,11 @@ class Features:
             return
         for file in self.files:
             refuse_misread(file, self.fields.names())
+
+    @property
+    def has_points(self) -> bool:
+        """Whether the rows have geometry, and are not just a table."""
+        return not self.file and self.source.wkbType() != Qgis.WkbType.NoGeometry
 
     def batches(self, request: QgsFeatureRequest, feedback: Feedback) -> Iterator[list[QgsFeature]]:
         """Yield the features in lists. Report progress, and leave stopping to the caller."""
@@ -167,8 +184,31 @@ def _opening_texts(source: Features) -> dict[str, NDArray[Any]]:
     }
 
 
+class Placing(NamedTuple):
+    """New (3, rows) `points` for the rows, with NaN for none, and their CRS."""
+
+    points: Floats
+    crs: QgsCoordinateReferenceSystem
+
+    def geometries(self) -> Iterator[QgsGeometry]:
+        """Yield each row's point."""
+        for x, y, z in self.points.T.tolist():
+            yield QgsGeometry() if math.isnan(x + y + z) else QgsGeometry(QgsPoint(x, y, z))
+
+    def place(self, batches: Iterable[list[QgsFeature]]) -> Iterator[list[QgsFeature]]:
+        """Yield the same features, each at its point."""
+        geometries = self.geometries()
+        for batch in batches:
+            deque(map(QgsFeature.setGeometry, batch, geometries), 0)
+            yield batch
+
+
 def write_features(
-    source: Features, added: Mapping[str, NDArray[Any]], sink: Sink, feedback: Feedback
+    source: Features,
+    added: Mapping[str, NDArray[Any]],
+    sink: Sink,
+    feedback: Feedback,
+    placing: Placing | None = None,
 ) -> tuple[str, dict[str, str]]:
     """Copy the features that were read, each with its row of `added`, in which a mask or NaN
     means NULL. Gives the new layer's source, and the name that each added field got."""
@@ -185,14 +225,10 @@ def write_features(
     if for_csv:
         for place, name in enumerate(fields.names()):
             fields.rename(place, csv_cell(name))
-    written = sink.write(
-        fields,
-        batches,
-        source.source.wkbType(),
-        source.source.sourceCrs(),
-        "" if source.edited else source.key,
-        feedback,
-    )
+    kind, crs = source.source.wkbType(), source.source.sourceCrs()
+    if placing and sink.driver not in _SHEETS:
+        batches, kind, crs = placing.place(batches), Qgis.WkbType.PointZ, placing.crs
+    written = sink.write(fields, batches, kind, crs, "" if source.edited else source.key, feedback)
     return written, dict(zip(added, names, strict=True))
 
 

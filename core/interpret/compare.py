@@ -15,12 +15,14 @@ from ..arrays import Floats, Integers
 from ..errors import InputError, SettingError
 from ..feedback import SILENT, Feedback
 from ..formats.categories import number_units, unit_indices
+from ..formats.columns import cell_texts
 from ..formats.driver import Driver, Layer
 from ..formats.geojson import point_elevations
 from ..formats.table import Cell, Table
 from ..formats.vector import Vector
 from ..grid import Window
 from ..lengths import length_unit_name
+from ..names import find_field
 from ..rasters.alignment import native_grids
 from ..rasters.bands import InputBand
 from ..rasters.coordinates import Coordinates
@@ -35,6 +37,8 @@ from ..rasters.shapes import (
 )
 from ..rasters.training import labelled_shapes
 from ..style.aux_xml import read_edited_classes
+from ..tables.hole_fields import position_fields, signed_numbers
+from ..tables.records import Records
 from ..validity.agreement import Agreement, check_unit_count, contingency, score_agreement
 from ..volumes.levels import LevelRaster
 from ..wording import percent
@@ -189,8 +193,7 @@ class Heights:
         if self.kind == "depth" and not model.draped:
             raise InputError(
                 f'The levels of "{model.layer.name}" are elevations, so depths cannot be placed in '
-                "it. Subtract each depth from its collar's elevation, and name that field "
-                "(ELEVATION_FIELD)."
+                'it. Run "Desurvey drill holes" (desurvey), and compare its result.'
             )
 
 
@@ -378,6 +381,26 @@ def known_geology(
         values = point_elevations(vector.shapes)
     heights = Heights(values, "elevation" if elevation_field else "depth" if vertical else "Z")
     return KnownPoints(shapes.points, shapes.labels, shapes.crs, heights)
+
+
+def known_rows(
+    records: Records, field: str, elevation_field: str, depth_field: str, feedback: Feedback
+) -> KnownPoints:
+    """Return the rows of a table with coordinates, such as desurveyed intervals, as points."""
+    x, y, z = position_fields(records.columns)
+    if not (x and y):
+        raise InputError(
+            f'"{records.name}" has no shapes, and no fields x and y. For drill holes, run '
+            '"Desurvey drill holes" (desurvey) first.'
+        )
+    points = np.array([signed_numbers(records, name, feedback) for name in (x, y)])
+    heights = None
+    if vertical := vertical_field(elevation_field, depth_field) or z:
+        values = signed_numbers(records, find_field(vertical, records.columns), feedback)
+        heights = Heights(values, "depth" if depth_field else "elevation")
+    return KnownPoints(
+        points, cell_texts(records.columns[find_field(field, records.columns)]), "", heights
+    )
 
 
 def vertical_field(elevation_field: str, depth_field: str) -> str:

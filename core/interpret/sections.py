@@ -12,6 +12,7 @@ from ..arrays import Floats, Integers
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
+from ..formats.vector import Features
 from ..grid import GEOGRAPHIC, Grid
 from ..lengths import length_unit_name
 from ..mesh import cell_at
@@ -24,6 +25,8 @@ from ..style.axes import AxisLine, SectionFrame, axis_line, length_label, round_
 from ..volumes.ground import DemSettings, ground_heights, input_files
 from ..volumes.levels import LevelRaster, exact_count, open_levels
 from ..wording import vertical_scale
+from .backflag import require_dem
+from .hole_traces import Corridor, SectionHoles, trace_holes
 from .slices import Cut
 
 # A section's cells: across each of the model's, and the fewest and most along a side
@@ -36,6 +39,8 @@ _RADIUS, _ECCENTRICITY2 = 6_378_137.0, 0.00669437999014
 
 # About this many ticks lie along the section's longer side.
 _TICKS = 8
+# Holes are drawn from within this share of the section's length.
+_HOLE_SHARE = 1 / 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,15 +55,26 @@ class SectionSettings(DemSettings):
         high=10_000,
         advanced=False,
     )
+    hole_distance: float = setting(
+        0.0,
+        "Greatest distance of holes from the line (0 chooses it)",
+        "In the model's unit. By default it is a twentieth of the section's length.",
+        low=0,
+        high=1e9,
+    )
 
 
 @dataclass(frozen=True)
 class VerticalSection:
-    """A section that was written. `length` is that of the whole line, in the model's unit."""
+    """A section that was written. `length` is that of the whole line, in the model's unit.
+
+    `traces` are any holes that were given, as lines in the section's coordinates.
+    """
 
     legend: Legend
     length: float
     axes: list[AxisLine]
+    traces: Features | None = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +113,7 @@ def section_model(
     dem: Layer | None,
     driver: Driver,
     run: Run,
+    holes: SectionHoles | None = None,
 ) -> VerticalSection:
     """Write a styled class raster with no CRS, whose x is distance and whose y is elevation.
 
@@ -107,6 +124,15 @@ def section_model(
         drafts = run.reserve_rasters(input_files(model, dem))
         route = follow_line(line, crs, model)
         start, end = route.reach
+        traces = None
+        if holes:
+            run.staging.protect(holes.rows.records.files)
+            require_dem(model, dem)
+            aside = settings.hole_distance or (end - start) * _HOLE_SHARE
+            corridor = Corridor(
+                route.points, route.distances, route.reach, aside, settings.exaggeration
+            )
+            traces = trace_holes(holes, corridor, model, feedback)
         width = int(
             np.clip(_CELLS_PER_VOXEL * route.cells_crossed(model), 2 * _MIN_SIDE, _MAX_SIDE)
         )
@@ -136,9 +162,8 @@ def section_model(
     length = float(route.distances[-1])
     for text in (f"The line is {length:,.6g} {unit} long. Classes {place}:", *legend.labels()):
         feedback.note(text)
-    return VerticalSection(
-        legend, length, SectionAxes(grid, stretch, unit, depths, route.vertices).lines(ground)
-    )
+    axes = SectionAxes(grid, stretch, unit, depths, route.vertices).lines(ground)
+    return VerticalSection(legend, length, axes, traces)
 
 
 def _curtain(

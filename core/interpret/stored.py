@@ -266,6 +266,8 @@ class StoredResult:
         )
 
     def _table(self, given: TableDataset | None) -> TableDataset:
+        from ..tables.beds import BedContext
+        from ..tables.logs import BedSettings
         from ..tables.records import read_records
         from ..tables.source import TableDataset
 
@@ -274,9 +276,17 @@ class StoredResult:
             columns = {name: cells for name, cells in records.columns.items() if name not in added}
             # A re-run may replace the table that it reads.
             records = replace(records, columns=columns, files=())
-            given = replace(given, records=records) if given else TableDataset(records)
+            context = BedContext.from_model(self.model)
+            beds = BedSettings(spatial=context.strength if context else 0)
+            given = replace(given, records=records) if given else TableDataset(records, beds=beds)
         chosen, rows = self.table_choices(given.fields, given.rows)
-        return replace(given, fields=chosen, rows=rows)
+        return replace(
+            given,
+            fields=chosen,
+            rows=rows,
+            holes=given.holes.or_stored(self.model.reading, given.records.columns),
+            wells=given.wells.or_stored(self.model.reading),
+        )
 
     def _class(self, number: int) -> MapClass:
         if number not in range(1, len(self.classes) + 1):

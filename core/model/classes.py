@@ -123,7 +123,8 @@ def with_legend(
 
 @dataclass(frozen=True)
 class Legend:
-    """The classes of a finished map, with each one's cells and, if known, its km² or km³.
+    """The classes of a finished map, with each one's cells and, if known, its km², its km³ or
+    its length down holes.
 
     `fading` is the model's, for the tools that turn opacity back into its measure.
     """
@@ -135,11 +136,12 @@ class Legend:
     volumes: tuple[float, ...] = ()
     units: tuple[str, ...] = ()
     fading: str = ""
+    lengths: tuple[float, ...] = ()
 
     @cached_property
     def shares(self) -> tuple[float, ...]:
-        """Each class's share of the area or volume if that is known, else of the cells."""
-        sizes = np.array(self.areas or self.volumes or self.cells)
+        """Each class's share of the area, volume or length if that is known, else of the cells."""
+        sizes = np.array(self.areas or self.volumes or self.lengths or self.cells)
         return tuple((sizes / (sizes.sum() or 1)).tolist())
 
     def labels(self) -> list[str]:

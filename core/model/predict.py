@@ -284,7 +284,7 @@ class SampleRecorder:
     measures = (SILHOUETTE.name, MARGIN.name, CONFIDENCE.name, NOVELTY.name)
 
     def __init__(self, sample: Sample) -> None:
-        self._cells = sample.cells
+        self._cells = sample.cells if sample.rows is None else sample.rows[None]
         self.arrays: dict[str, NDArray[Any]] = {}
 
     def record(self, box: Box, labels: Labels) -> None:

@@ -257,7 +257,8 @@ def _read_record(parent: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def _read_source_settings(entry: dict[str, Any]) -> dict[str, Any]:
-    require_text(entry.get("unit", ""), "unit")
+    for name in ("unit", "hole_field", "depth_field"):
+        require_text(entry.get(name, ""), name)
     if "cell_size" in entry:
         require_array(entry, "cell_size", (), 0, MAX_CELL_SIZE)
     for switch in ("smooth", "partial"):

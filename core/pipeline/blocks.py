@@ -23,6 +23,8 @@ from ..threads import workers
 from ..wording import counted, percent
 
 _LOGGED_CLASSES = 20
+# What a legend calls the sizes of its classes, by the axes of a block
+_SIZES = {1: "lengths", 2: "areas", 3: "volumes"}
 
 
 @dataclass
@@ -181,7 +183,8 @@ def label_blocks(
     which the legend's classes are described.
     """
     task = BlockTask(model, sample.axes, tuple(measures))
-    if task.halo:
+    with_neighbours = task.halo or sample.rows is not None
+    if with_neighbours:
         task = replace(task, measures=(*measures, *SampleRecorder.measures))
     slots = len(model.classes) + 1
     cells, areas, coverage = np.zeros(slots, np.int64), np.zeros(slots), Coverage()
@@ -197,7 +200,7 @@ def label_blocks(
         for block in blocks:
             labels = block.labels
             write(block.place, labels)
-            if task.halo:
+            if with_neighbours:
                 on_map.record(source.box(block.place), labels)
             cells += block.cells
             areas += block.sizes
@@ -213,7 +216,7 @@ def label_blocks(
                 ]
             )
         )
-    sizes = {"volumes" if labels.classes.ndim == 3 else "areas": _known_sizes(areas[1:])}
+    sizes = {_SIZES[labels.classes.ndim]: _known_sizes(areas[1:])}
     labelled = label_sample(sample, model, feedback, on_map.arrays)
     legend = Legend(
         model.layers,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -84,6 +84,25 @@ class KnownGeology:
 
 
 @dataclass(frozen=True)
+class HoleView:
+    """A table of holes, each with its name and its `rows` from the top down.
+
+    Each row has its depths in `unit`, its class or 0, and (fields, rows) of `values`. Soundings
+    have `lines`, each with its holes in the order flown, and (3, holes) of `collars` on the ground.
+    """
+
+    names: Sequence[str]
+    rows: Sequence[Integers]
+    tops: Floats
+    bases: Floats
+    unit: str
+    classes: Integers
+    values: Floats
+    lines: Mapping[str, Integers]
+    collars: Floats
+
+
+@dataclass(frozen=True)
 class RunRecord:
     """Enough to repeat a run. `inputs` pairs each layer's name with its file's name."""
 
@@ -129,3 +148,4 @@ class ReportData:
     title: str = ""
     credit: str = ""
     remarks: str = ""
+    holes: HoleView | None = None

@@ -14,6 +14,7 @@ from .classes import class_tables, legend_passage
 from .content import Chart, Passage, Section
 from .data import ReportData, RunRecord
 from .geology import geology_section
+from .holes import holes_section
 from .layers import principal_components, redundancy_section
 from .map import map_passage
 from .methods import accuracy_section, characters_section, weights_section
@@ -110,6 +111,8 @@ def _sections(data: ReportData) -> Iterator[Section]:
         model = replace(model, domains=None)
     if model:
         yield _map_section(data, model)
+        if data.holes:
+            yield holes_section(data.holes, model)
         if data.geology:
             yield geology_section(data.geology, model)
         if "importance" in model.diagnostics:

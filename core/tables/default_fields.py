@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from ..errors import InputError
 from ..formats.categories import categories
 from ..formats.columns import cell_texts
 from ..formats.headings import is_formula
 from ..formats.measurements import CODES, ROWS_JUDGED, describe_left_out, is_twin, non_measurements
 from .records import Records
-from .values import looks_numeric, rough_numbers
+from .values import looks_numeric, rough_numbers, without_limit
 
 # A column with more different names than this names samples, and not classes.
 _MOST_CLASSES = 200
 # Fewer symbols than this may name samples or sites by chance.
 _FEWEST_FORMULAS = 4
+# A default field has at least this share of the values that the fullest has.
+_LEAST_FILLED = 0.01
 
 
 def measured_fields(
@@ -38,6 +42,7 @@ def measured_fields(
             labels[name] = categories(opening)[0]
     reasons |= dict.fromkeys(records.categorical, CODES)
     reasons |= non_measurements(numbers, labels) | dict(unusable or {})
+    reasons |= _nearly_empty(records, [name for name in numbers if name not in reasons])
     chosen = [name for name in numbers if name not in reasons]
     if not chosen:
         raise InputError(
@@ -56,6 +61,24 @@ def _refuse_transposed(records: Records, texts: Sequence[str]) -> None:
             "it, so that each sample is a row. To cluster the elements themselves, choose the "
             "fields."
         )
+
+
+def _nearly_empty(records: Records, fields: Sequence[str]) -> dict[str, str]:
+    """Return the reason for leaving out each field that is filled too rarely to define a class."""
+    rows = slice(None, None, len(records) // ROWS_JUDGED + 1)
+    counts = {
+        name: int(np.isfinite(rough_numbers(records.columns[name][rows], records.marks)).sum())
+        for name in fields
+    }
+    fewest = _LEAST_FILLED * max(counts.values(), default=0)
+    sparse = [name for name, count in counts.items() if 0 < count < fewest]
+    # A cell such as "<0.01" is a measurement too.
+    return {
+        name: "nearly empty"
+        for name in sparse
+        if sum(bool(without_limit(text)) for text in cell_texts(records.columns[name][rows]))
+        < fewest
+    }
 
 
 def class_twins(records: Records, class_field: str) -> list[str]:

@@ -112,11 +112,13 @@ def read_file_records(table: TableFile, feedback: Feedback) -> Records:
     return Records(path.name, columns, files, usual_marks(columns.values()), is_text=True)
 
 
-def write_records(path: Path, records: Records, added: Mapping[str, NDArray[Any]]) -> None:
+def write_records(
+    path: Path, records: Records, added: Mapping[str, NDArray[Any]], digits: int = 7
+) -> None:
     """Write every row and field, then the `added` fields, which are empty where masked or NaN.
 
     A table that came with decimal commas keeps them, between semicolons, as its owner's
-    spreadsheet expects.
+    spreadsheet expects. Added numbers have so many `digits`; results are computed with seven.
     """
     mark = "," if records.marks == "," else "."
     names = [*records.columns, *free_names(added, records.columns)]
@@ -127,7 +129,7 @@ def write_records(path: Path, records: Records, added: Mapping[str, NDArray[Any]
             rows = slice(start, start + step)
             cells = [column[rows] for column in records.columns.values()]
             inputs = [part.tolist() if records.is_text else _input_texts(part) for part in cells]
-            yield inputs + [_result_texts(column[rows], mark) for column in added.values()]
+            yield inputs + [_result_texts(column[rows], mark, digits) for column in added.values()]
 
     delimiter = delimiter_for(path, ";" if mark == "," else ",")
     write_table(path, names, chunks(), len(records), delimiter, Notation(mark))
@@ -138,8 +140,7 @@ def _input_texts(column: NDArray[Any]) -> list[str]:
     return [text.removesuffix(".0") for text in texts] if column.dtype.kind == "f" else texts
 
 
-def _result_texts(column: NDArray[Any], mark: str) -> list[str]:
-    """Spell numbers to the seven digits that results are computed with."""
+def _result_texts(column: NDArray[Any], mark: str, digits: int) -> list[str]:
     if column.dtype.kind in "iu":
         codes, distinct = import_table_package("pandas").factorize(np.ma.getdata(column))
         texts = np.array([*map(str, distinct.tolist()), ""], object)
@@ -147,10 +148,10 @@ def _result_texts(column: NDArray[Any], mark: str) -> list[str]:
     if column.dtype.kind != "f":
         return cell_texts(column)
     values = np.ma.filled(column, np.nan).astype(np.float64)
-    text = "%.7g " * len(values) % tuple(values.tolist())
+    text = f"%.{digits}g " * len(values) % tuple(values.tolist())
     cells = text.replace("nan", "").replace(".", mark).split(" ")[:-1]
     for row in np.flatnonzero(abs(values) > 9e6).tolist():  # in full, and not as 1.2e+07
-        cells[row] = str(float(f"{values[row]:.7g}")).removesuffix(".0").replace(".", mark)
+        cells[row] = str(float(f"{values[row]:.{digits}g}")).removesuffix(".0").replace(".", mark)
     return cells
 
 

@@ -26,6 +26,7 @@ from ..model.classes import Legend, MapClass
 from ..model.measures import MEASURES
 from ..model.model import Model, character_names
 from ..names import find_field, given_names, name_key, one_line
+from ..pipeline.blocks import Executor
 from ..pipeline.dataset import Dataset, OpenDataset, Result, Writer
 from ..pipeline.provenance import Provenance
 from ..pipeline.run import Run
@@ -33,9 +34,12 @@ from ..report.data import ReportData
 from ..settings import Settings, setting
 from ..threads import Workers
 from ..wording import counted, quoted
+from .beds import BedContext, BedLabeller
 from .default_fields import class_twins, measured_fields
 from .groups import find_group_field, group_numbers
+from .holes import HoleSettings
 from .limits import FieldLimits, stored_limits
+from .logs import BedSettings, HoleLogs, WellSettings
 from .records import Records, field_values, free_names, parts_of, write_records
 
 # name: (label, help)
@@ -50,6 +54,8 @@ PRESETS = {
 }
 
 _BLOCK_ROWS = 2**17
+# So that an interval of a quarter of the mean length is still sure to be drawn
+_DRAWS_PER_ROW = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +124,9 @@ class TableDataset(Dataset):
     fields: Sequence[str] = ()
     rows: RowSettings = field(default_factory=RowSettings)
     training: TrainingTable | None = None
+    holes: HoleSettings = field(default_factory=HoleSettings)
+    beds: BedSettings = field(default_factory=BedSettings)
+    wells: WellSettings = field(default_factory=WellSettings)
 
     @contextmanager
     def open(self, run: Run) -> Iterator[OpenTable]:
@@ -132,9 +141,11 @@ class TableDataset(Dataset):
                 unusable = _untrainable_fields(self.records, self.training)
             files += self.training.records.files
         run.reserve_tables(files, lambda path: [model_sidecar_path(path)])
-        fields = self.rows.wanted(fields)
+        training = self.training.records if self.training else None
+        logs = HoleLogs(self.records, training, self.holes, run.feedback)
+        fields, unusable = self.rows.wanted(fields), logs.positions | unusable
         fields, left_out = (fields, {}) if fields else measured_fields(self.records, unusable)
-        yield OpenTable(self, fields, left_out, run)
+        yield OpenTable(self, fields, left_out, logs, run)
 
     def training_labels(
         self, source: TableSource, seed: int, feedback: Feedback
@@ -155,7 +166,12 @@ class OpenTable(OpenDataset["TableSource"]):
     """The chosen fields and ratios of a `TableDataset`, and why others were `left_out`."""
 
     def __init__(
-        self, dataset: TableDataset, fields: Sequence[str], left_out: Mapping[str, str], run: Run
+        self,
+        dataset: TableDataset,
+        fields: Sequence[str],
+        left_out: Mapping[str, str],
+        logs: HoleLogs,
+        run: Run,
     ) -> None:
         self.names = [one_line(name) or "field" for name in fields]
         self._dataset, self._fields, self._run = dataset, fields, run
@@ -165,23 +181,33 @@ class OpenTable(OpenDataset["TableSource"]):
             with suppress(InputError):  # an absent field is refused when it is read, unless skipped
                 self.units[name] = dataset.records.unit_of(spelled)
         self._limits: dict[str, list[FieldLimits]] = {}
+        self._logs = logs
+        self._context: BedContext | None = None
 
     def source(self, transforms: TransformSettings) -> tuple[TableSource, Recipe]:
         recipe = read_recipe(transforms, self.names, self.units)
         names = recipe.layers_to_use(self.names)
-        training = self._dataset.training
+        if not self._logs.holes and self._dataset.beds.spatial not in (0, BedSettings().spatial):
+            self._run.feedback.warn(
+                "The rows lie in no holes, so spatial context does nothing. If they do, name the "
+                "fields of the hole (HOLE_FIELD) and of the depth (DEPTH_FIELD)."
+            )
+        training, taught = self._dataset.training, None
         if training and training.records is not self._dataset.records:
             # The model's limits are those of the rows that it learns from.
-            _values(training.records, self._named(names), self._run.feedback.quiet(), self._limits)
+            quiet = self._run.feedback.quiet()
+            taught = _values(training.records, self._named(names), quiet, self._limits)
         values = self._values(names)
         faults = {name: lack_of_variation([row]) for name, row in zip(names, values, strict=True)}
         if self._dataset.training:  # what varies among the training rows counts, not among these
             faults = {name: fault if fault == EMPTY else "" for name, fault in faults.items()}
         reasons = unusable_layers(self.names, faults, recipe.layers_with("use"), self._run.feedback)
         kept = [name for name in names if name not in reasons]
-        names, values = kept, values[[names.index(name) for name in kept]]
-        least = self._dataset.rows.least(len(names))
-        return TableSource(tuple(names), values, least), recipe.without(self._left_out | reasons)
+        chosen = [names.index(name) for name in kept]
+        if self._dataset.wells.normalise:
+            self._logs.fit_references((values if taught is None else taught)[chosen])
+        source = self._source(kept, values[chosen], self._dataset.rows.least(len(kept)))
+        return source, recipe.without(self._left_out | reasons)
 
     def source_like(self, model: Model, layers: Sequence[int]) -> TableSource:
         names = [self.names[index] for index in layers]
@@ -189,21 +215,40 @@ class OpenTable(OpenDataset["TableSource"]):
             self._limits[name] = stored_limits(model.reading, layer)
         min_values = self._dataset.rows.min_values or model.reading.get("min_values", 0)
         least = RowSettings(min_values=min_values).least(len(names))
-        return TableSource(tuple(names), self._values(names), least)
+        self._logs = self._logs.like(model)
+        return self._source(names, self._values(names), least)
+
+    def _source(self, names: Sequence[str], values: Floats, least: int) -> TableSource:
+        self._logs.describe()
+        self._logs.normalise(names, values, self._dataset.records)
+        return TableSource(tuple(names), values, least, self._logs)
 
     def provenance(self, source: TableSource) -> Provenance:
         limits = {
             name: list(map(asdict, self._limits[field]))
             for name, field in zip(source.names, self._named(source.names), strict=True)
         }
+        dataset, training = self._dataset, self._dataset.training
+        class_field = _class_field(training.class_field, training.records) if training else ""
+        of_holes = self._logs.reading(source.names, dataset.beds.spatial, class_field)
+        parameters = asdict(dataset.rows)
+        if self._logs.holes:
+            strength = self._context.strength if self._context else 0.0
+            parameters |= asdict(self._logs.settings) | {"normalise": bool(self._logs.references)}
+            parameters["spatial"] = strength
         return Provenance(
-            reading={"min_values": source.least, "unit": "", "limits": limits},
+            reading={"min_values": source.least, "unit": "", "limits": limits} | of_holes,
             file_names=[(name, self._dataset.records.name) for name in source.names],
-            parameters=asdict(self._dataset.rows),
+            parameters=parameters,
         )
 
     def writer(self, source: TableSource, model: Model) -> TableOutput:
+        self._context = BedContext.from_model(model)
         return TableOutput(self._dataset.records, source, model, self._run)
+
+    def executor(self, source: TableSource) -> Executor | None:
+        holes, context = self._logs.holes, self._context
+        return BedLabeller(source, holes, context) if holes and context else None
 
     def _named(self, names: Sequence[str]) -> list[str]:
         """Return the fields, as the user spelled them, of the layers with these names."""
@@ -215,13 +260,19 @@ class OpenTable(OpenDataset["TableSource"]):
 
 
 class TableSource:
-    """`values` is (layers, rows) in field units. A row needs `least` of them to be classified."""
+    """`values` is (layers, rows) in field units. A row needs `least` of them to be classified.
+
+    In `logs`, intervals are sampled in proportion to their length.
+    """
 
     partial = True
 
-    def __init__(self, names: tuple[str, ...], values: Floats, least: int) -> None:
+    def __init__(
+        self, names: tuple[str, ...], values: Floats, least: int, logs: HoleLogs | None = None
+    ) -> None:
         self.names, self.values, self.least = names, values, least
         self.used = np.isfinite(values).sum(axis=0)
+        self.logs, self._lengths = logs, logs.lengths if logs else None
 
     def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
         rows = np.flatnonzero(self.used >= self.least)
@@ -230,11 +281,19 @@ class TableSource:
                 f"None of the {len(self.used):,} rows has {self.least} or more values in "
                 f"{quoted(self.names)}. Check the fields and the selection."
             )
-        drawn = np.random.default_rng(seed).choice(rows, min(size, len(rows)), replace=False)
+        random = np.random.default_rng(seed)
+        if self._lengths is None:
+            drawn = random.choice(rows, min(size, len(rows)), replace=False)
+        else:
+            feedback.note("Each interval counts by its length, in the fit and in the shares.")
+            ends, count = np.cumsum(self._lengths[rows]), min(size, _DRAWS_PER_ROW * len(rows))
+            marks = (np.arange(count) + random.random()) * (ends[-1] / count)
+            drawn = random.permutation(rows.take(ends.searchsorted(marks), mode="clip"))
         values, nowhere = self.values.take(drawn, axis=1), np.empty((0, len(drawn)))
         alone = np.full_like(values, np.nan)
         cells, missing = nowhere.astype(int), np.isnan(self.values).mean(axis=1)
-        return Sample(self.names, values, alone, nowhere, len(rows), cells, self.read, missing)
+        sample = Sample(self.names, values, alone, nowhere, len(rows), cells, self.read, missing)
+        return replace(sample, rows=drawn) if self.logs and self.logs.holes else sample
 
     def places(self) -> list[Box]:
         starts = range(0, len(self.used), _BLOCK_ROWS)
@@ -244,7 +303,8 @@ class TableSource:
         used = self.used[place]
         gaps = bool((used < len(self.names)).any())
         values = self.values[:, place[0]]
-        return Block(values, used >= self.least, gaps, lambda: np.empty((0, len(used))), np.nan)
+        sizes = np.nan if self._lengths is None else self._lengths[place]
+        return Block(values, used >= self.least, gaps, lambda: np.empty((0, len(used))), sizes)
 
     def box(self, place: Box) -> Box:
         return place
@@ -262,7 +322,7 @@ class TableOutput(Writer):
 
     def __init__(self, records: Records, source: TableSource, model: Model, run: Run) -> None:
         self.arrays = {"used": source.used}
-        self._records, self._model, self._run = records, model, run
+        self._records, self._source, self._model, self._run = records, source, model, run
         self._added: list[str] = []
 
     def write(self, place: Box, labels: Labels) -> None:
@@ -279,7 +339,9 @@ class TableOutput(Writer):
         return table_provenance(self._added)
 
     def add_to_report(self, report: ReportData) -> ReportData:
-        return replace(report, row_classes=self.arrays["classes"])
+        logs, classes = self._source.logs, self.arrays["classes"]
+        holes = logs.view(self._source.values, classes) if logs else None
+        return replace(report, row_classes=classes, holes=holes)
 
 
 def table_provenance(added: Iterable[str], styled: Iterable[MapClass] = ()) -> Provenance:
@@ -367,6 +429,8 @@ def labels_from_table(
     names, codes = class_codes(cell_texts(labels), "training rows", feedback)
     if not same:
         values = _values(training, samples.names, feedback)
+        if samples.logs:
+            samples.logs.normalise(samples.names, values, training)
         samples = TableSource(samples.names, values, samples.least)
     if not group_field:
         return labels_from_rows(names, codes, samples, feedback)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +14,6 @@ from ..feedback import SILENT, Feedback
 from ..formats.columns import cell_texts
 from ..formats.driver import Driver, DriverError
 from ..formats.geojson import MALFORMED, point_elevations, points_and_polygons
-from ..formats.headings import heading_words
 from ..formats.vector import Vector
 from ..grid import Grid
 from ..lengths import length_unit_name
@@ -23,6 +21,7 @@ from ..mesh import cell_at
 from ..names import find_field
 from ..rasters.coordinates import Coordinates
 from ..tables.groups import GROUP_FIELD, find_group_field, group_numbers
+from ..tables.hole_fields import position_fields
 from ..tables.records import Records, read_records
 from .volume import Volume
 
@@ -41,12 +40,7 @@ HOLE_INPUTS = {
     "group_field": GROUP_FIELD,
 }
 HOLE_FIELDS = ("elevation_field", "depth_field", "group_field")
-_NO_POINTS = "The training data of a 3D grid must be points, each with its class in a field."
-_HEADINGS = (
-    "x|east(?:ing)?|lon(?:gitude)?",
-    "y|north(?:ing)?|lat(?:itude)?",
-    "z|elev(?:ation)?|rl",
-)
+_NO_POINTS = "The features must be points, each with its fields among its properties."
 
 
 @dataclass(frozen=True)
@@ -131,21 +125,15 @@ def outcrops_in_volume(
     )
 
 
-def _field_called(records: Records, axis: int) -> str:
-    """Return the field whose heading is that of a coordinate, or ""."""
-    keys = {name: "".join(heading_words(name)) for name in records.columns}
-    return next((name for name, key in keys.items() if re.fullmatch(_HEADINGS[axis], key)), "")
-
-
 def _plan(logged: LoggedPoints, volume: Volume, driver: Driver, feedback: Feedback) -> Floats:
     """Return (2, rows) of eastings and northings in the grid's CRS."""
     records, points = logged.records, logged.points
     if points is None:
-        fields = [_field_called(records, axis) for axis in (0, 1)]
+        fields = position_fields(records.columns)[:2]
         if not all(fields):
             raise InputError(
                 f'"{records.name}" has neither points nor fields called x and y. Give a layer of '
-                "points, or name the fields so."
+                'points, or for drill holes run "Desurvey drill holes" (desurvey) first.'
             )
         points = np.array([records.numbers(field, feedback) for field in fields])
     try:
@@ -167,7 +155,7 @@ def _levels(
     # KML and some shapefiles give flat points a Z of 0.
     has_z = logged.points is not None and np.nan_to_num(logged.points[2]).any()
     field = logged.elevation_field or logged.depth_field
-    if field := field or ("" if has_z else _field_called(records, 2)):
+    if field := field or ("" if has_z else position_fields(records.columns)[2]):
         heights = records.numbers(field := find_field(field, records.columns), feedback)
     elif logged.points is not None and has_z:
         heights = logged.points[2]

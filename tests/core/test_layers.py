@@ -17,7 +17,7 @@ LAYERS = [
     ["core.style", "core.report"],
     ["core.pipeline"],
     ["core.rasters", "core.tables"],
-    ["core.volumes"],
+    ["core.volumes", "core.holes"],
     ["core.derive", "core.interpret", "core.profiles", "core.seismic"],
     ["core.demo"],
     ["api", "algorithms"],

@@ -123,7 +123,7 @@ def test_depth_slices_take_depths_of_either_sign_and_refuse_elevations(run, sign
         ("1,250", {"ELEVATION_FIELD": "up"}, 'holds "1,250"'),
         ("900", {"ELEVATION_FIELD": "up"}, "run from -100 to 100 m"),
         ("5", {"ELEVATION_FIELD": "rl"}, 'no field "rl"'),
-        ("5", {"DEPTH_FIELD": "up"}, "collar"),
+        ("5", {"DEPTH_FIELD": "up"}, "desurvey"),
         ("5", {"DEPTH_FIELD": "up", "ELEVATION_FIELD": "up"}, "not both"),
     ],
 )

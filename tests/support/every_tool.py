@@ -72,8 +72,11 @@ TOOLS = {
     "polygons": {"INPUT": "@classes.tif"},
     "anomalies": {"INPUT": "@distance.tif", "TOP_PERCENT": 5, "MIN_CELLS": 1},
     "slice3d": {"INPUT": "@levels.tif", "MEASURE": 1, "AT": 720},
-    "section3d": {"INPUT": "@levels.tif", "LINE": "@line.geojson"},
+    "section3d": {"INPUT": "@levels.tif", "LINE": "@line.geojson", "HOLES": "@placed.csv"},
     "body3d": {"INPUT": "@levels.tif", "CLASSES": "1"},
+    "desurvey": {"COLLARS": "@collars.csv", "INTERVALS": "@intervals.csv", "CRS": surveys.CRS},
+    "soundings": {"INPUT": "@soundings.csv", "CRS": surveys.CRS},
+    "backflag": {"RESULT": "@levels.tif", "INTERVALS": "@placed.csv"},
     "profiles": _CASTS | {"FIELDS": ["temp", "sal"], "CLUSTERS": 3, "REPLICATES": 5},
     "applyprofiles": _CASTS | {"MODEL": "@casts.json"},
     "attributes": {"INPUT": ["@line.sgy"], "CRS": "EPSG:32632"},
@@ -191,6 +194,16 @@ def _write_volume(folder):
     with rasterio.open(outputs["output"]) as raster:
         ends = [raster.xy(1, 1), raster.xy(raster.height - 2, raster.width - 2)]
     write_shapes(folder / "line.geojson", "LineString", [(ends, {"name": "A"})])
+    _write_holes(folder, *np.mean(ends, axis=0))
+
+
+def _write_holes(folder, x, y):
+    collar = {"hole": ["A"], "x": [x], "y": [y], "z": [800], "azimuth": [0], "dip": [-88]}
+    logs = {"hole": ["A"] * 3, "from": [0, 100, 200], "to": [100, 200, 300], "rock": ROCKS}
+    tables = save(collar, folder / "collars.csv"), None, save(logs, folder / "intervals.csv")
+    lithocluster.desurvey(*tables, output=folder / "placed.csv")
+    layered = {"rho_1": [10, 12], "rho_2": [200, 300], "thk_1": [5, 6], "topo": [800, 801]}
+    save({"line": [1, 1], "x": [x, x + 30], "y": [y, y]} | layered, folder / "soundings.csv")
 
 
 def _write_records(folder):

@@ -95,7 +95,7 @@ def test_a_raster_model_classifies_samples():
         ({"fields": "Zr, Hf"}, 'no field "Hf"'),
         ({"fields": "Zr/Hf"}, 'no field "Hf"'),
         ({"transforms": "Zr: detrend"}, "for grids"),
-        ({"spatial": 1}, "no option called 'spatial'"),
+        ({"cell_size": 1}, "no option called 'cell_size'"),
         ({"preset": "basalt"}, 'no field "K2O"'),
     ],
 )

@@ -1,0 +1,1 @@
+"""Drill holes and soundings: putting their intervals in space."""
