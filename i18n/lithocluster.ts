@@ -755,6 +755,22 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Field of the hole</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>"none" takes the rows as separate samples. Left blank, it is found by its heading.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the depth down the hole</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Fields of from and to need no naming. Left blank, it is found by its heading.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Classes of samples</source>
       <translation type="unfinished" />
     </message>
@@ -911,6 +927,46 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Write 3D classes onto intervals</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Gives each interval of a drill hole the class of the 3D model's cell that holds it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Desurvey the holes first. The result shows what was logged or assayed in each class.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>3D model of classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The raster of levels that one of the 3D clustering tools wrote.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Intervals</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Desurveyed intervals: a table with fields x, y and z, or points with a Z.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The ground. Only for a model of depth slices.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Flagged intervals</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Every row and field, with the class of the cell that holds it.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Top, base and thickness of a class</source>
       <translation type="unfinished" />
     </message>
@@ -928,14 +984,6 @@
     </message>
     <message>
       <source>Thickness counts the body's own cells, so where other rock lies between its top and base, it is less than their difference.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>3D model of classes</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>The raster of levels that one of the 3D clustering tools wrote.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1423,6 +1471,22 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Spatial context down holes (0 for none)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Where the table has a hole and a depth, each row is classified with those above and below it, which gives beds instead of speckle. 0.5 keeps more detail, and 2 generalises further.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Normalise each well</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Shifts and stretches each field so that its 10th and 90th percentiles are the same in every hole. It removes differences between tools, and real ones too, so use it only on wells that cross the same rocks.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Mapped units of samples</source>
       <translation type="unfinished" />
     </message>
@@ -1467,7 +1531,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Polygons or points. Where polygons overlap, the smaller one counts.</source>
+      <source>Polygons, points, or a table with x, y and z in the classes' CRS. Where polygons overlap, the smaller one counts.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -1599,6 +1663,150 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Desurvey drill holes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Places each interval of a set of drill holes in space, by minimum curvature.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give the tables as they came. Their fields are found by their headings, the sign of dip is worked out, and the log names the holes that have gaps, overlaps or no collar.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The result is a point at the middle of each interval. It can be clustered, train a 3D classification, be compared with a 3D model, and be drawn on a section.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Collars</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row for each hole: its name, easting, northing and elevation.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Surveys</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row for each reading: hole, depth, azimuth and dip. A hole without any takes the azimuth and dip of its collar, or else is vertical.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Assays or logs: hole, from and to, or hole and depth.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>CRS of the collars</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>For a plain table. A layer of points has its own.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Unit of depths</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>As stated, it is that of a heading such as "From (ft)", or else that of the collars.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>As stated</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>US survey feet</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Unit of the collars' coordinates</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The result is in this unit. As stated, it is that of their CRS or their headings.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Dips</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Worked out, the sign that most holes have is down. Choose it if most were drilled upward.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Work it out</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Negative is down</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Positive is down</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>From the vertical: 0 is down</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In any of the tables. Left blank, it is found by its heading.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the easting</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Left blank, it is found by its heading.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the northing</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the elevation</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the depth of each reading</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In the surveys. Left blank, it is found by its heading.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the azimuth</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the dip</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the top of each interval</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the base of each interval</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Placed intervals</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Every row and field of the intervals, with its middle in x, y and z.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Cluster for probabilities (Gaussian mixture)</source>
       <translation type="unfinished" />
     </message>
@@ -1724,6 +1932,10 @@
     </message>
     <message>
       <source>A row with gaps is classified from the values that it has. One with too few is kept, and left unclassified.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Where the table has a hole and a depth, intervals count by their length, each row is classified with its neighbours down the hole, and the report has strip logs.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2463,7 +2675,27 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Drill holes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Desurveyed intervals. The parts of holes that are near the line are drawn.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The field of the intervals by which holes are coloured, such as the logged rock.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>The section's y is elevation times this. The axes are labelled with true elevations.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Greatest distance of holes from the line (0 chooses it)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In the model's unit. By default it is a twentieth of the section's length.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2480,6 +2712,14 @@
     </message>
     <message>
       <source>A frame labelled with distance, elevation and the line's bends, and the ground.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Holes on the section</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A line for each run of one unit, with its hole and offset.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2668,6 +2908,62 @@
     </message>
     <message>
       <source>SOM nodes of samples</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Soundings to intervals</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Turns inverted soundings, such as those of airborne EM, into intervals of vertical holes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give an ASEG-GDF2 file, an Aarhus Workbench export or any table. Each sounding is a row with numbered columns for its layers, or has a row for each layer.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cluster the result with one of the tools for tables. Its report then has a section along each line.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Soundings</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row for each sounding, with numbered columns for its layers, or a row for each layer.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>CRS of the soundings</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Properties, between commas</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Their names without the layers' numbers, such as "RHO_I". Left blank, resistivity or conductivity is taken, with any chargeability, susceptibility, density or velocity.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Keep layers below the depth of investigation</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The data say little of them, so they are left out where the file gives that depth.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field of the line</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>That of the ground. Left blank, it is found by its heading.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A row for each layer: line, sounding, from, to, its properties, x, y and z.</source>
       <translation type="unfinished" />
     </message>
     <message>
