@@ -115,8 +115,9 @@ def sounding_intervals(table: Records, settings: SoundingSettings, run: Run) -> 
     if not line:
         feedback.note("No field names the line, so all soundings are taken to be on one.")
     families = layered_fields(table.columns)
-    if _properties(families, settings):
-        layers = _wide_layers(table, families, settings, feedback)
+    layered = {name: fields for name, fields in families.items() if len(fields) > 1}
+    if chosen := _properties(layered, settings):
+        layers = _wide_layers(table, families, chosen, feedback)
     else:
         layers = _long_layers(
             table, (lines, table.columns[x], table.columns[y]), settings, feedback
@@ -165,10 +166,9 @@ def _key(name: str) -> str:
 def _wide_layers(
     table: Records,
     families: Mapping[str, Sequence[str]],
-    settings: SoundingSettings,
+    names: Sequence[str],
     feedback: Feedback,
 ) -> Layers:
-    names = _properties(families, settings)
     count = len(families[names[0]])
     if uneven := [name for name in names if len(families[name]) != count]:
         raise InputError(f'{quoted(uneven)} and "{names[0]}" have different numbers of layers.')

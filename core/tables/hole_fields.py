@@ -124,5 +124,5 @@ def layered_fields(names: Collection[str]) -> dict[str, list[str]]:
     return {
         heading: [fields[number] for number in sorted(fields)]
         for heading, fields in families.items()
-        if min(fields) <= 1 and 1 < len(fields) == max(fields) - min(fields) + 1
+        if min(fields) <= 1 and len(fields) == max(fields) - min(fields) + 1
     }
