@@ -28,11 +28,11 @@ from ..tables.hole_fields import (
     NORTHING,
     SOUNDING,
     TOP,
-    Role,
     layered_fields,
     signed_numbers,
 )
 from ..tables.holes import HoleSettings, find_holes
+from ..tables.inversions import INVESTIGATED, LAYERING, THICKNESS, ground_properties
 from ..tables.records import Records, free_names
 from ..wording import counted, quoted
 from .intervals import PlacedIntervals
@@ -47,21 +47,6 @@ OUTPUT: tuple[str, str] = (
     "A row for each layer: line, sounding, from, to, its properties, x, y and z.",
 )
 
-_THICKNESS = Role("thickness", ("(?:layer)?(?:thk|thick(?:ness)?)",))
-_INVESTIGATED = Role(
-    "depth of investigation",
-    ("doi(?:standard|lower)?|depthofinvestigation", "doi(?:conservative|upper)"),
-)
-_INVERTED = "(?:i|inv|inverted|layer|model|mean|final)?"
-# Conductivity is the inverse of resistivity, so only the first that a file has is taken.
-_ELECTRICAL = Role(
-    "resistivity",
-    (
-        f"{_INVERTED}(?:log(?:10)?)?(?:rho|res|resistivity){_INVERTED}",
-        f"{_INVERTED}(?:log(?:10)?)?(?:sigma|con|cond|conductivity){_INVERTED}",
-    ),
-)
-_OTHER = Role("property", ("chargeability|susceptibility|density|velocity|v[ps]",))
 # What a cell of the result takes, with one copy
 _CELL_BYTES = 16
 
@@ -125,7 +110,7 @@ def sounding_intervals(table: Records, settings: SoundingSettings, run: Run) -> 
     usable = layers.bases > layers.tops
     if unusable := int((~usable).sum()):
         feedback.note(f"Left out {counted(unusable, 'layer')} with no depth or no thickness.")
-    if not settings.keep_deep and (field := _INVESTIGATED.find(table.columns)):
+    if not settings.keep_deep and (field := INVESTIGATED.find(table.columns)):
         deep = usable & (layers.tops >= np.abs(signed_numbers(table, field, feedback))[layers.rows])
         feedback.note(f'Left out {counted(int(deep.sum()), "layer")} below "{field}".')
         usable &= ~deep
@@ -156,7 +141,7 @@ def _properties(names: Mapping[str, Any], settings: SoundingSettings) -> list[st
     if wanted := set(map(_key, given_names(settings.properties))):
         found = [name for name in names if _key(name) in wanted]
         return found if len(found) >= len(wanted) else []
-    return _ELECTRICAL.candidates(names)[:1] + _OTHER.candidates(names)
+    return ground_properties(names)
 
 
 def _key(name: str) -> str:
@@ -191,8 +176,7 @@ def _layer_edges(
 ) -> tuple[Floats, str]:
     """Return the depths of the layers' edges as (soundings, layers + 1), and their unit."""
     fitting = [name for name, fields in families.items() if len(fields) - count in (-1, 0, 1)]
-    roles = (_THICKNESS, TOP, BASE, DEPTH, ELEVATION)
-    role = next((role for role in roles if role.find(fitting)), None)
+    role = next((role for role in LAYERING if role.find(fitting)), None)
     if role is None:
         raise InputError(
             f'"{table.name}" has no thicknesses or depths for its {count} layers. They must be '
@@ -203,8 +187,8 @@ def _layer_edges(
     values = np.column_stack([signed_numbers(table, field, feedback) for field in families[name]])
     if role is ELEVATION:
         values = values[:, :1] - values
-    values = np.cumsum(values, axis=1) if role is _THICKNESS else np.abs(values)
-    if role in (_THICKNESS, BASE) or (role is DEPTH and (values[:, 0] > 0).all()):
+    values = np.cumsum(values, axis=1) if role is THICKNESS else np.abs(values)
+    if role in (THICKNESS, BASE) or (role is DEPTH and (values[:, 0] > 0).all()):
         values = np.pad(values, ((0, 0), (1, 0)))
     # The last layer is a half-space, and is drawn as thick as the one above it.
     edges = np.pad(values, ((0, 0), (0, 2)), constant_values=np.nan)[:, : count + 1]
@@ -236,7 +220,7 @@ def _long_layers(
     tops, bases = holes.tops[rows], holes.bases[rows]
     if not holes.has_intervals:
         depths = np.abs(signed_numbers(table, depth, feedback))[rows]
-        thickness = _THICKNESS.find(table.columns)
+        thickness = THICKNESS.find(table.columns)
         thick = signed_numbers(table, thickness, feedback)[rows] if thickness else None
         tops, bases = _edges_from_depths(holes.numbers[rows], depths, depth, thick)
     unit = split_unit(depth)[1]

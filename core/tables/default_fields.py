@@ -11,6 +11,7 @@ from ..formats.categories import categories
 from ..formats.columns import cell_texts
 from ..formats.headings import is_formula
 from ..formats.measurements import CODES, ROWS_JUDGED, describe_left_out, is_twin, non_measurements
+from .inversions import inversion_records
 from .records import Records
 from .values import looks_numeric, rough_numbers, without_limit
 
@@ -40,6 +41,7 @@ def measured_fields(
         if len(set(texts)) <= _MOST_CLASSES:
             _refuse_transposed(records, texts)
             labels[name] = categories(opening)[0]
+    reasons = inversion_records(records.columns) | reasons
     reasons |= dict.fromkeys(records.categorical, CODES)
     reasons |= non_measurements(numbers, labels) | dict(unusable or {})
     reasons |= _nearly_empty(records, [name for name in numbers if name not in reasons])

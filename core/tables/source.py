@@ -38,6 +38,7 @@ from .beds import BedContext, BedLabeller
 from .default_fields import class_twins, measured_fields
 from .groups import find_group_field, group_numbers
 from .holes import HoleSettings
+from .inversions import has_layer_columns
 from .limits import FieldLimits, stored_limits
 from .logs import BedSettings, HoleLogs, WellSettings
 from .records import Records, field_values, free_names, parts_of, write_records
@@ -145,6 +146,11 @@ class TableDataset(Dataset):
         logs = HoleLogs(self.records, training, self.holes, run.feedback)
         fields, unusable = self.rows.wanted(fields), logs.positions | unusable
         fields, left_out = (fields, {}) if fields else measured_fields(self.records, unusable)
+        if left_out and has_layer_columns(self.records.columns):
+            run.feedback.note(
+                "Each row is a whole sounding, and gets one class. To classify its layers and draw "
+                'sections, run "Soundings to intervals" (soundings) first.'
+            )
         yield OpenTable(self, fields, left_out, logs, run)
 
     def training_labels(

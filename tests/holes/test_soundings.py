@@ -89,3 +89,24 @@ def test_an_aarhus_export_gives_its_resistivities():
     layers = lithocluster.soundings(*real("soundings/aarhus", pattern="*.xyz")).to_frame()
     assert layers["sounding"].nunique() == 7
     assert layers.loc[0, ["RHO_I", "x", "y"]].tolist() == [11.75, 270876.5, 3921803.4]
+
+
+@pytest.mark.parametrize(
+    ("folder", "pattern", "heading"),
+    [("aarhus", "*.xyz", "RHO_I_"), ("ausaem", "*.dat", "conductivity")],
+)
+def test_whole_soundings_are_clustered_by_their_layers_property_alone(folder, pattern, heading):
+    (path,) = real(f"soundings/{folder}", pattern=pattern)
+    fields = lithocluster.kmeanstable(path, clusters=2).model.layers
+    assert len(fields) == 30
+    assert all(name.startswith(heading) and "STD" not in name for name in fields)
+
+
+def test_a_row_for_each_layer_is_clustered_without_the_records_of_its_inversion():
+    records = ["RHO_STD", "DataMisfit", "PhiD", "DOI", "thickness"]
+    values = np.random.default_rng(0).uniform(1, 2, (6, 15))
+    table = long_form(depth=[0, 10, 30]).assign(**dict(zip([*records, "mag"], values, strict=True)))
+    assert lithocluster.kmeanstable(table, clusters=3).model.layers == ("RHO", "mag")
+    # In a well, PhiD is the density porosity.
+    logs = table.rename(columns={"Line": "Well"})
+    assert "PhiD" in lithocluster.kmeanstable(logs, clusters=3).model.layers
