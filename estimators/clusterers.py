@@ -257,6 +257,10 @@ class SOM(Clusterer):
         "batch" moves all nodes at once, and is much faster.
     epochs : int, default=40
         Passes of the batch trainer, or rounds of 1,000 rows for the online one.
+    start : {"plane", "random"}, default="plane"
+        Nodes start on the plane of the first two principal components, or at random rows.
+    winner_alone : bool, default=False
+        Whether the neighbourhood shrinks until a row moves only its own node.
     transforms, keep_spikes, min_values, sample_size, threads, random_state
         As in `SpheredKMeans`.
 
@@ -290,6 +294,8 @@ class SOM(Clusterer):
         scaling: str = methods.Som.scaling,
         trainer: str = methods.Som.trainer,
         epochs: int = methods.Som.epochs,
+        start: str = methods.Som.start,
+        winner_alone: bool = methods.Som.winner_alone,
         transforms: str = "",
         keep_spikes: bool = False,
         min_values: int = 0,
@@ -303,6 +309,8 @@ class SOM(Clusterer):
         self.scaling = scaling
         self.trainer = trainer
         self.epochs = epochs
+        self.start = start
+        self.winner_alone = winner_alone
         self.transforms = transforms
         self.keep_spikes = keep_spikes
         self.min_values = min_values

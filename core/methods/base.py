@@ -283,7 +283,7 @@ class Partition(Clustering):
         "euclidean",
         "Distance for the silhouette",
         "Euclidean is the usual definition. Squared Euclidean gives larger values, "
-        "and is what Bernardinetti and Bruno (2019) used.",
+        "and is MATLAB's default.",
         choices=METRICS,
     )
     min_opacity: float = setting(

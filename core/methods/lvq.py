@@ -31,7 +31,7 @@ from .codebook import FIRST_RATE, Codebook, Metric, fit_metric, mean_present
 from .iwkmeans import farthest_seeds, iterate
 
 LVQ_VARIANTS = {
-    "lvq1": "LVQ1, as in Das and Iyer (2009)",
+    "lvq1": "LVQ1 (moves the nearest prototype)",
     "olvq1": "OLVQ1 (a learning rate for each prototype)",
     "lvq2.1": "LVQ2.1 (then sharpens the boundaries)",
     "lvq3": "LVQ3 (then sharpens the boundaries, and keeps prototypes in their classes)",

@@ -30,10 +30,15 @@ from .centres import distinct_cells
 from .context import ContextSettings, spatial_scale_setting, spatial_setting
 from .domains import DomainCells
 
-TRAINERS = {"batch": "Batch", "online": "Online (MiniSom), as in Bernardinetti and Bruno (2019)"}
+TRAINERS = {"batch": "Batch", "online": "Online (MiniSom)"}
+STARTS = {"plane": "On the principal plane", "random": "At random"}
 
 # Width of the Gaussian neighbourhood at the end of training, in node spacings.
 _FINAL_WIDTH = 0.85
+# With `winner_alone`, the shares of training between which the neighbourhood closes
+_CLOSING = (0.5, 0.8)
+# A width at which the Gaussian is exactly 0 at every node but the winner
+_WINNER_WIDTH = 0.02
 # Cells for each node in all but the last epochs of the batch trainer
 _CELLS_PER_NODE = 100
 # Distances that a thread computes at a time
@@ -163,6 +168,19 @@ class Som(Clustering):
         low=1,
         high=10_000,
     )
+    start: str = setting(
+        "plane",
+        "Start of the nodes",
+        "The principal plane gives like colours on every run. From a random start, each seed turns "
+        "or mirrors the map and its colours.",
+        choices=STARTS,
+    )
+    winner_alone: bool = setting(
+        False,
+        "Shrink the neighbourhood to the winner alone",
+        "In the last fifth of training a cell moves only its own node. Nodes fit the cells more "
+        "closely, and the map is less smooth.",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -186,7 +204,10 @@ class Som(Clustering):
         variances, directions = _principal_directions(scaling, self.scaling != "none")
         lattice = Lattice.sized(self.columns, self.rows, variances)
         train = self._train_batch if self.trainer == "batch" else self._train_online
-        start = _principal_plane(lattice, directions[:2])
+        if self.start == "random":
+            start = _random_cells(lattice, augmented, self.seed)
+        else:
+            start = _principal_plane(lattice, directions[:2])
         prototypes, curve = train(augmented, lattice, start, workers, feedback.stage(0, 0.9))
 
         ranked = workers.map(
@@ -213,6 +234,12 @@ class Som(Clustering):
         }
         return Fit(scaling, prototypes, lattice.colours(u_matrix), diagnostics=diagnostics)
 
+    def _narrowed(self, width: float, done: float) -> float:
+        """Return the neighbourhood's width once the share `done` of the training has passed."""
+        if not self.winner_alone:
+            return width
+        return max(width * float(np.interp(done, _CLOSING, (1, 0))), _WINNER_WIDTH)
+
     def _train_batch(
         self,
         augmented: Floats,
@@ -232,7 +259,8 @@ class Som(Clustering):
             winners = _best_matching_nodes(nodes, cells, workers, stage)
             curve.append(_quantisation_error(nodes, cells, winners))
             # The last augmented row is all ones, so its total counts the cells.
-            sums = lattice.smoothed(group_sums(cells, winners, len(nodes)), width)
+            reach = self._narrowed(width, (epoch + 1) / self.epochs)
+            sums = lattice.smoothed(group_sums(cells, winners, len(nodes)), reach)
             reached = sums[:, -1:] > 1e-9
             nodes = np.divide(sums[:, :-2], sums[:, -1:], out=nodes.copy(), where=reached)
         return nodes, curve
@@ -252,8 +280,8 @@ class Som(Clustering):
             lattice.columns,
             lattice.rows,
             nodes.shape[1],
-            # The map starts ordered. Any wider, and noisy single steps would turn it round.
-            sigma=_neighbourhood_width(lattice, 1 / 10),
+            # On the plane the map starts ordered. Any wider, and noisy single steps would turn it.
+            sigma=_neighbourhood_width(lattice, 1 / 10 if self.start == "plane" else 1 / 2),
             learning_rate=_ONLINE_RATE,
             decay_function="linear_decay_to_zero",
             sigma_decay_function="inverse_decay_to_one",
@@ -262,6 +290,9 @@ class Som(Clustering):
         by_row = som.get_weights().transpose(1, 0, 2)  # a view of MiniSom's own array
         by_row[:] = nodes.reshape(by_row.shape)
         steps = self.epochs * _ONLINE_STEPS
+        # MiniSom's own widths end at 1. This reads the `step` of the loop below.
+        gaussian = som.neighborhood
+        som.neighborhood = lambda node, width: gaussian(node, self._narrowed(width, step / steps))
         probes = augmented[:, :2000]
         curve = []
         for step in range(steps):
@@ -293,6 +324,13 @@ def _principal_plane(lattice: Lattice, directions: Floats) -> Floats:
     if lattice.rows > lattice.columns:
         offsets = offsets[:, ::-1]
     return offsets[:, : len(directions)] @ directions
+
+
+def _random_cells(lattice: Lattice, augmented: Floats, seed: int) -> Floats:
+    """Nodes at the features of cells drawn at random, so that they lie where the data do."""
+    nodes, cells = len(lattice.positions), augmented.shape[1]
+    drawn = np.random.default_rng(seed).choice(cells, nodes, replace=nodes > cells)
+    return augmented[:-2, drawn].T.astype(np.float64)
 
 
 def _split_cells(augmented: Floats, nodes: int) -> list[Floats]:

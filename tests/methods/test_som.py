@@ -131,3 +131,33 @@ def test_a_single_layer_is_mapped_in_order():
     # Context averages each cell with those around it, so the order holds down each column.
     in_context = lithocluster.som(values, columns=10, rows=1).classes
     assert set(np.diff(in_context, axis=0).ravel()) == {0, 1}
+
+
+def square_map(**settings):
+    """A 6 × 5 map of an evenly filled square, and the square's features."""
+    layers = dict(zip("ab", np.random.default_rng(0).random((2, 40, 40)), strict=True))
+    result = lithocluster.som(
+        layers, columns=6, rows=5, epochs=10, scaling="zscore", spatial=0, **settings
+    )
+    return result.model.prototypes, features(result.model, cells(layers, result.classes > 0))
+
+
+@pytest.mark.parametrize("trainer", ["batch", "online"])
+def test_a_random_start_ends_ordered_and_the_seed_decides_which_way_round(trainer):
+    maps = [square_map(trainer=trainer, start="random", seed=seed) for seed in (0, 1, 2, 3, 0)]
+    for nodes, table in maps:
+        assert som_errors(table, nodes, minisom_positions(6, 5))[1] < 0.1
+    assert len({tuple(np.sign(nodes[0])) for nodes, _ in maps}) > 1
+    assert np.array_equal(maps[0][0], maps[-1][0])
+
+
+@pytest.mark.parametrize("trainer", ["batch", "online"])
+def test_with_the_winner_alone_nodes_settle_at_the_means_of_their_own_cells(trainer):
+    def offset(**settings):
+        nodes, table = square_map(trainer=trainer, **settings)
+        won = cdist(table, nodes).argmin(axis=1)
+        means = [table[won == node].mean(axis=0) for node in range(len(nodes))]
+        return np.linalg.norm(nodes - means, axis=1).mean()
+
+    # Nodes are about 0.6 apart. Neighbours pull those at the edge inwards.
+    assert offset(winner_alone=True) < 0.06 < 0.12 < offset()

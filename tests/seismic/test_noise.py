@@ -191,3 +191,20 @@ def test_an_ambiguous_date_names_a_remedy_that_exists(site):
     labels = {"station": ["ONE"], "class": ["a"], "start": ["01/03/2024 00:00"]}
     with pytest.raises(InputError, match=r"month first\. Write the dates as"):
         lithocluster.trainnoise(site / "volcanoes", labels)
+
+
+def test_sources_that_differ_only_below_the_high_pass_are_told_apart_with_it_off(tmp_path):
+    def record(frequency, seed, code):
+        swell = 400 * np.sin(2 * np.pi * frequency * np.arange(120_400) / 100 + seed)
+        return trace((hiss(1204, seed=seed) + swell).astype("int32"), code=f"XX.{code}..EHZ")
+
+    for seed, (name, frequency) in enumerate([("calm", 0), ("swell", 0.11)]):
+        save(tmp_path / "known" / name / "a.mseed", record(frequency, seed, name.upper()))
+    new = save(tmp_path / "new.mseed", record(0.11, 2, "NEW"))
+    outputs = {"model": tmp_path / "model.json", "report": tmp_path / "report.html"}
+    filtered = lithocluster.trainnoise(tmp_path / "known", **QUICK)
+    whole = lithocluster.trainnoise(tmp_path / "known", high_pass=False, **outputs, **QUICK)
+    assert filtered.validation.accuracy.value < 0.7 < 0.95 < whole.validation.accuracy.value
+    assert "0\N{EN DASH}40 Hz" in outputs["report"].read_text(encoding="utf-8")
+    (track,) = lithocluster.classifynoise(new, outputs["model"]).tracks
+    assert np.mean(track.classes == whole.names.index("swell")) > 0.95

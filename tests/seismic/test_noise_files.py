@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from lithocluster.core.errors import Cancelled, InputError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.seismic.noise import files
+from lithocluster.core.seismic.noise.files import scan
 from lithocluster.core.seismic.noise.settings import RecordSettings
 from lithocluster.core.seismic.noise.training_set import BalancedReservoir
-from lithocluster.core.seismic.noise.windows import Windows, read_windows
+from lithocluster.core.seismic.noise.windows import Windows, read_windows, stream_windows
 from lithocluster.tests.support.surveys import real
 from lithocluster.tests.support.waveforms import START, hiss, obspy, save, trace
 
@@ -276,3 +277,17 @@ def test_full_seed_is_called_damaged_only_if_it_is(tmp_path, headers):
     assert seed_warnings(path) == ([], 20_000)
     path.write_bytes(path.read_bytes()[:-1000])
     assert "3,096 bytes" in seed_warnings(path)[0][0]
+
+
+@pytest.mark.parametrize("rate", [100, 50])
+def test_without_the_high_pass_a_window_keeps_its_swell_and_loses_its_trend(rate, tmp_path):
+    def swell(seconds):  # even about each window's middle, so it has no trend of its own there
+        return 1000 * np.cos(2 * np.pi * 0.25 * seconds)
+
+    seconds = np.arange(200 * rate) / rate
+    path = save(tmp_path / "a.mseed", trace(swell(seconds) + 1e6 + 300 * seconds, rate=rate))
+    reading = RecordSettings()
+    entries = scan([path], reading, Feedback())
+    (kept,) = stream_windows(entries, reading, {}, Feedback(), high_pass=False)
+    assert np.abs(kept.samples[1:] - swell(np.arange(2400) / 100)).max() < 5
+    assert np.abs(read(path)[1][1:]).max() < 70  # an octave below a fourth-order corner: 1/16

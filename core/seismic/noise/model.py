@@ -43,7 +43,7 @@ from .networks import (
     train_cnn,
     train_mlp,
 )
-from .settings import FOLDS, HIGHEST_BAND, LOWEST_BAND, MAX_FOLDS, USABLE, FingerprintSettings
+from .settings import FOLDS, HIGH_PASS, HIGHEST_BAND, LOWEST_BAND, MAX_FOLDS, USABLE, FingerprintSettings
 from .training_set import (
     MAX_NOISE_CLASSES,
     MAX_SOURCES,
@@ -102,6 +102,11 @@ class Fingerprint:
     novelty_model: NoveltyModel
     validation: Validation
     spectra: Spectra
+
+    @property
+    def lowest_frequency(self) -> float:
+        """The bottom of the band that the network hears, in Hz."""
+        return HIGH_PASS if self.settings.high_pass else 0
 
     def covers(self, rate: float) -> bool:
         """Return whether a record sampled at `rate` Hz has the whole band."""

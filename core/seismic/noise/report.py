@@ -32,7 +32,7 @@ from ...wording import counted, listed, number
 from .files import channel_name
 from .model import Fingerprint
 from .result import LASTING, Change, NoiseResult, Track, clock
-from .windows import HIGH_PASS, SECONDS, STEP, ReadStats
+from .windows import SECONDS, STEP, ReadStats
 
 # What each kind of folds shows
 _FOLD_NOTES = {
@@ -60,7 +60,7 @@ def write_training_report(
         counted(len(model.names), "class", "classes"),
         counted(int(counts.sum()), "window"),
         model.settings.network.upper(),
-        f"{HIGH_PASS:g}–{model.band:g} Hz",
+        f"{model.lowest_frequency:g}–{model.band:g} Hz",
     ]
     confusion = confusion_passage(counts, model.names, "window")
     sections = [
@@ -123,7 +123,7 @@ def _accuracy_by_class(model: Fingerprint) -> Passage:
 
 def _spectra_chart(model: Fingerprint) -> Passage:
     frequencies = model.spectra.frequencies
-    heard = (frequencies >= HIGH_PASS) & (frequencies <= model.band)
+    heard = (frequencies >= model.lowest_frequency) & (frequencies <= model.band)
     across, bands, lines = frequencies[heard], [], []
     for name, colour, (low, middle, high) in zip(
         model.names,
@@ -139,7 +139,7 @@ def _spectra_chart(model: Fingerprint) -> Passage:
         line = {"mode": "lines", "line": {"color": colour, "width": 2}, "name": literal(name)}
         lines.append({"x": series(across), "y": series(middle, 4)} | line)
     layout = {
-        "xaxis": axis("Frequency (Hz)", type="log", tickvals=[0.7, 1, 2, 3, 5, 7, 10, 15, 20, 30]),
+        "xaxis": axis("Frequency (Hz)", type="log", tickvals=[0.2, 0.4, 0.7, 1, 2, 3, 5, 7, 10, 15, 20, 30]),
         "yaxis": axis("Share of power per Hz (dB)"),
         "showlegend": True,
     }

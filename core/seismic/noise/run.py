@@ -78,14 +78,15 @@ def train_noise(
     run.protect(
         [*_files([*entries, *event_entries]), *(labels.files if labels is not None else ())]
     )
+    reading, high_pass = records.reading, settings.high_pass
     reservoir = BalancedReservoir(drawing.max_windows)
     event_periods = (
-        add_event_windows(reservoir, event_entries, records.reading, feedback.stage(0.05, 0.1))
+        add_event_windows(reservoir, event_entries, reading, high_pass, feedback.stage(0.05, 0.1))
         if event_entries
         else []
     )
     read_stats = add_noise_windows(
-        reservoir, entries, periods, event_periods, records.reading, feedback.stage(0.1, 0.3)
+        reservoir, entries, periods, event_periods, reading, high_pass, feedback.stage(0.1, 0.3)
     )
     log_read_stats(read_stats, feedback)
     examples, offered = reservoir.examples(), reservoir.offered.total()
@@ -126,7 +127,7 @@ def classify_noise(
     entries = _within_band(entries, model, feedback)
     places = locate(entries, stations, feedback)
     read_stats: dict[str, ReadStats] = {}
-    batches = stream_windows(entries, records.reading, read_stats, feedback.stage(0.05, 1))
+    batches = stream_windows(entries, records.reading, read_stats, feedback.stage(0.05, 1), model.settings.high_pass)
     with workers(run.threads, ["scipy.fft"]) as pool:
         tracks = _classify_tracks(batches, model, pool, feedback.quiet())
     log_read_stats(read_stats, feedback)

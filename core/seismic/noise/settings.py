@@ -10,7 +10,7 @@ NETWORKS = {"mlp": "MLP on 80 features (quick)", "cnn": "1D CNN on the waveform 
 FOLDS = {
     "time": "By time block",
     "station": "By station",
-    "shuffled": "Shuffled, as in the paper (optimistic)",
+    "shuffled": "Shuffled (optimistic)",
 }
 MAX_FOLDS = 20
 
@@ -18,6 +18,8 @@ MAX_FOLDS = 20
 RATE = 100
 # A digitiser's anti-alias filter sets in at about 0.8 of the Nyquist frequency.
 USABLE = 0.4
+# The high-pass filter's corner in Hz. Below it lie the ocean's microseism and the sensor's drift.
+HIGH_PASS = 0.5
 # The limits of a model's highest frequency, in Hz
 LOWEST_BAND, HIGHEST_BAND = 4.0, USABLE * RATE
 
@@ -99,6 +101,12 @@ class FingerprintSettings(Settings):
         "Lower it to classify records with a lower rate later.",
         low=0,
         high=HIGHEST_BAND,
+    )
+    high_pass: bool = setting(
+        True,
+        f"Filter out frequencies below {HIGH_PASS:g} Hz",
+        "Removes the ocean's microseism, which follows the weather. Turn it off if the sources "
+        "differ there. The model keeps the choice, and new records are read in the same way.",
     )
     seed: int = setting(
         0, "Random seed", "The same seed gives the same model.", low=0, high=2**31 - 1

@@ -95,6 +95,7 @@ def add_event_windows(
     reservoir: BalancedReservoir,
     entries: Sequence[TraceIndexEntry],
     reading: RecordSettings,
+    high_pass: bool,
     feedback: Feedback,
 ) -> list[Period]:
     """Offer the loud windows of each record to the reservoir, and return their periods.
@@ -103,7 +104,7 @@ def add_event_windows(
     """
     read_stats: dict[str, ReadStats] = {}
     periods = []
-    for windows in stream_windows(entries, reading, read_stats, feedback):
+    for windows in stream_windows(entries, reading, read_stats, feedback, high_pass):
         peaks = np.abs(windows.samples).max(axis=1)
         loud = windows.subset(peaks >= peaks.max() / 2)
         reservoir.offer(EVENT, loud)
@@ -132,6 +133,7 @@ def add_noise_windows(
     periods: Sequence[Period],
     events: Sequence[Period],
     reading: RecordSettings,
+    high_pass: bool,
     feedback: Feedback,
 ) -> dict[str, ReadStats]:
     """Offer the labelled windows that hold none of the `events`. Return each channel's counts."""
@@ -143,7 +145,7 @@ def add_noise_windows(
         feedback.warn(f"Left out {counted(len(rest), 'file')} with no class: {listed(rest)}.")
     read_stats: dict[str, ReadStats] = {}
     lost: dict[int, int] = defaultdict(int)
-    for windows in stream_windows(wanted, reading, read_stats, feedback):
+    for windows in stream_windows(wanted, reading, read_stats, feedback, high_pass):
         classes = labels.of(windows)
         if windows.channel in taken.periods:
             classes[taken.of(windows) >= 0] = UNLABELLED

@@ -21,7 +21,7 @@ from ...errors import InputError, SettingError
 from ...feedback import Feedback
 from ...wording import counted, listed
 from .files import SECOND, Trace, TraceIndexEntry, load, scan
-from .settings import LOWEST_BAND, RATE, USABLE, RecordSettings
+from .settings import HIGH_PASS, LOWEST_BAND, RATE, USABLE, RecordSettings
 
 # Windows are filtered an hour at a time, with seconds to spare on each side for the filters to
 # settle. The hours count from the start of the stretch, so the split into files changes nothing.
@@ -29,8 +29,6 @@ _BATCH_WINDOWS, _SPARE_SECONDS = 180, 20
 
 # Seconds between the starts of windows
 STEP = 20
-# The corner in Hz. Below it lie the ocean's microseism and the sensor's drift.
-HIGH_PASS = 0.5
 # A window's length in seconds and in samples, and the samples that are tapered at each end
 SECONDS = 24
 LENGTH = RATE * SECONDS
@@ -89,6 +87,7 @@ def stream_windows(
     reading: RecordSettings,
     read_stats: dict[str, ReadStats],
     feedback: Feedback,
+    high_pass: bool = True,
 ) -> Iterator[Windows]:
     """Yield batches of up to an hour, none empty. Add each channel's counts to `read_stats`."""
     ordered = sorted(entries, key=lambda entry: (entry.channel, entry.start, -entry.rate))
@@ -96,7 +95,7 @@ def stream_windows(
     for channel, channel_entries in groupby(ordered, lambda entry: entry.channel):
         stats = read_stats.setdefault(channel, ReadStats())
         for windows in _join_and_cut(
-            _traces_in_order(list(channel_entries), reading, feedback), stats
+            _traces_in_order(list(channel_entries), reading, feedback), stats, high_pass
         ):
             done += len(windows) * STEP
             feedback.advance(min(done / max(total, 1), 1))
@@ -123,7 +122,7 @@ def _traces_in_order(
         yield heapq.heappop(waiting)[2]
 
 
-def _join_and_cut(traces: Iterator[Trace], stats: ReadStats) -> Iterator[Windows]:
+def _join_and_cut(traces: Iterator[Trace], stats: ReadStats, high_pass: bool) -> Iterator[Windows]:
     """Join traces into stretches, and yield their windows. In an overlap the earlier stands."""
     stretch: _Stretch | None = None
     for trace in traces:
@@ -142,7 +141,7 @@ def _join_and_cut(traces: Iterator[Trace], stats: ReadStats) -> Iterator[Windows
                 yield from stretch.windows(stats, ended=True)
                 stretch = None
         if len(trace.samples):
-            stretch = stretch or _Stretch(trace)
+            stretch = stretch or _Stretch(trace, high_pass)
             stretch.extend(trace)
             yield from stretch.windows(stats, ended=False)
     if stretch:
@@ -152,7 +151,8 @@ def _join_and_cut(traces: Iterator[Trace], stats: ReadStats) -> Iterator[Windows
 class _Stretch:
     """A record without a break, which keeps only the samples that it has yet to cut."""
 
-    def __init__(self, first: Trace) -> None:
+    def __init__(self, first: Trace, high_pass: bool) -> None:
+        self._high_pass = high_pass
         self._held = replace(first, samples=first.samples[:0].copy())
         self._dropped = self._cut = 0
 
@@ -184,15 +184,21 @@ class _Stretch:
                 break
             samples = held.samples[low : firsts[-1] + length + spare]
             start = held.time(self._dropped + low)
-            yield cut_windows(replace(held, start=start, samples=samples), firsts - low, stats)
+            batch = replace(held, start=start, samples=samples)
+            yield cut_windows(batch, firsts - low, stats, self._high_pass)
             self._cut += len(firsts)
         stats.short += ended and not self._cut
         self._held = replace(held, samples=held.samples[low:].copy())
         self._dropped += low
 
 
-def cut_windows(trace: Trace, firsts: NDArray[np.intp], stats: ReadStats) -> Windows:
-    """Cut the windows that begin at the samples `firsts`, and leave out the dead and clipped."""
+def cut_windows(trace: Trace, firsts: NDArray[np.intp], stats: ReadStats, high_pass: bool) -> Windows:
+    """Cut the windows that begin at the samples `firsts`, and leave out the dead and clipped.
+
+    Without the `high_pass`, each window loses only its own straight trend.
+    """
+    from scipy.signal import detrend, sosfilt
+
     raw, length = trace.samples, int(SECONDS * trace.rate)
     dead_samples = _dead_samples(raw, round(trace.rate))
     dead = np.zeros(len(firsts), bool)
@@ -207,8 +213,13 @@ def cut_windows(trace: Trace, firsts: NDArray[np.intp], stats: ReadStats) -> Win
     samples = np.empty((0, LENGTH), np.float32)
     if len(firsts):
         ratio = Fraction(RATE / trace.rate).limit_denominator(1000)
-        every = sliding_window_view(_resample_and_filter(raw, dead_samples, ratio), LENGTH)
+        values = _resample(raw, dead_samples, ratio)
+        if high_pass:
+            values = sosfilt(_high_pass(), values).astype(np.float32)
+        every = sliding_window_view(values, LENGTH)
         samples = every[np.rint(firsts * float(ratio)).astype(int).clip(max=len(every) - 1)]
+        if not high_pass:
+            samples = detrend(samples).astype(np.float32)
     starts = trace.start + np.rint(firsts * (SECOND / trace.rate)).astype(np.int64)
     milliseconds = ((starts + 500_000) // 10**6).astype("datetime64[ms]")
     return Windows(trace.channel, trace.rate, milliseconds, samples)
@@ -235,11 +246,9 @@ def _is_clipped(windows: NDArray[Any]) -> NDArray[np.bool_]:
     return clipped
 
 
-def _resample_and_filter(
-    raw: NDArray[Any], dead_samples: NDArray[Any], ratio: Fraction
-) -> NDArray[np.float32]:
-    """Return the samples detrended, resampled by `ratio` and high-passed."""
-    from scipy.signal import resample_poly, sosfilt
+def _resample(raw: NDArray[Any], dead_samples: NDArray[Any], ratio: Fraction) -> NDArray[Any]:
+    """Return the samples detrended, and resampled by `ratio`."""
+    from scipy.signal import resample_poly
 
     values = raw.astype(np.float64)
     if dead_samples.any():  # bridged, since a step would ring on into the next window
@@ -251,7 +260,7 @@ def _resample_and_filter(
         values = resample_poly(values, ratio.numerator, ratio.denominator)
     if len(values) < LENGTH:
         values = np.pad(values, (0, LENGTH - len(values)))
-    return np.asarray(sosfilt(_high_pass(), values), np.float32)
+    return values
 
 
 @cache
