@@ -79,7 +79,6 @@ class InstallPackages(Tool[InstallInputs]):
     section = "Set-up"
     about = ("Adds the Python packages that LithoCluster needs to your profile.",)
     tags = ("pip", "dependencies", "scikit-learn", "minisom", "offline", "wheels")
-    needs_packages = False
 
     def help_text(self) -> str:
         return tr(HELP).format(download=download_command())

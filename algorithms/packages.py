@@ -7,8 +7,8 @@ import re
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -30,9 +30,9 @@ PACKAGES = {
     "pandas": ("pandas", "2.0"),
     "openpyxl": ("openpyxl", "3.1"),
 }
-# Installed with the others, but a run waits for them only if it makes a report or reads a table.
 FOR_REPORTS = ("plotly", "jinja2")
-FOR_TABLES = ("pandas", "openpyxl")
+# Installed with the others, but used only for tables and by the online SOM
+_OCCASIONAL = ("pandas", "openpyxl", "minisom")
 TORCH_SIZE = "torch is a large download, and on Linux it takes several GB."
 
 
@@ -74,19 +74,56 @@ def missing(extras: Sequence[str] = ()) -> list[str]:
     return [name for name, (module, _) in _wanted(extras).items() if find_spec(module) is None]
 
 
-def require(report: bool = False, extras: Sequence[str] = (), tables: bool = False) -> None:
-    """Raise `PackageError`, and prompt the offer to install, unless the run has what it needs."""
-    names = missing(extras)
-    unused = (() if report else FOR_REPORTS) + (() if tables else FOR_TABLES)
-    if any(name not in unused for name in names):
-        signals.needed.emit(list(extras))
-        flags = "".join(f" --{name.upper()}=true" for name in names if name in extras)
-        raise PackageError(
-            f"LithoCluster needs Python packages that this QGIS lacks: {', '.join(names)}. "
-            "Press Install in the message bar of the main window, or run the command "
-            f'"qgis_process run lithocluster:install{flags}". Without internet, give a folder of '
-            'wheels to the tool "Install required packages", under LithoCluster in the toolbox.'
-        )
+def basics() -> list[str]:
+    """The packages that any clustering may use, by pip's names."""
+    return [name for name in PACKAGES if name not in (*FOR_REPORTS, *_OCCASIONAL)]
+
+
+def have(names: Sequence[str]) -> bool:
+    """Whether all these packages can be found."""
+    return set(names).isdisjoint(missing([name for name in names if name in EXTRAS]))
+
+
+def require(names: Sequence[str]) -> None:
+    """Raise `PackageError`, and prompt the offer to install, if any of these is missing."""
+    if have(names):
+        return
+    extras = [name for name in names if name in EXTRAS]
+    lacking = missing(extras)
+    signals.needed.emit(extras)
+    flags = "".join(f" --{name.upper()}=true" for name in lacking if name in extras)
+    raise PackageError(
+        f"LithoCluster needs Python packages that this QGIS lacks: {', '.join(lacking)}. "
+        "Press Install in the message bar of the main window, or run the command "
+        f'"qgis_process run lithocluster:install{flags}". Without internet, give a folder of '
+        'wheels to the tool "Install required packages", under LithoCluster in the toolbox.'
+    )
+
+
+@contextmanager
+def offering() -> Iterator[None]:
+    """Turn a failure to import one of the packages into the offer to install it.
+
+    Packages are imported where they are used, so a tool waits only for those that its run uses.
+    """
+    try:
+        yield
+    except Exception as error:
+        require(_not_found(error))
+        raise
+
+
+def _not_found(error: BaseException | None) -> list[str]:
+    """The package whose absence led to this error, if there is one."""
+    by_module = {module: name for name, (module, _) in _wanted(list(EXTRAS)).items()}
+    by_module["scipy"] = "scikit-learn"  # which brings it
+    while error is not None:
+        if isinstance(error, ModuleNotFoundError):
+            module = (error.name or "").partition(".")[0]
+            if module in by_module:
+                return [by_module[module]]
+        error = error.__cause__ or error.__context__
+    return []
 
 
 def install(

@@ -58,7 +58,12 @@ def _environment() -> dict[str, str]:
 
 
 def interpreter() -> Path:
-    """The Python that QGIS embeds. On Windows and macOS, `sys.executable` is QGIS itself."""
+    """The Python that QGIS embeds. On Windows and macOS, `sys.executable` is QGIS itself.
+
+    It must start without our PYTHONPATH, which pip replaces when it builds a package. In the macOS
+    app, `python3.12` cannot: only the script `python` beside it says where the library is.
+    """
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     homes = (Path(sys.exec_prefix), Path(sys.executable or sys.exec_prefix).parent)
     places = [place for home in homes for place in (home, home / "bin")]
     names = ("python.exe",) if os.name == "nt" else (f"python{PYTHON}", "python3", "python")
@@ -69,7 +74,7 @@ def interpreter() -> Path:
                 [python, "-c", check],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                env=_environment(),
+                env=environment,
                 creationflags=NO_CONSOLE,
                 timeout=30,
                 check=True,

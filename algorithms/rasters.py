@@ -263,7 +263,6 @@ class ImportGeosoft(Tool[GeosoftInputs]):
         "from it. To import a whole delivery, use Run as Batch Process.",
     )
     tags = ("geosoft", "oasis", "montaj", "grd", "grid", "import", "convert", "geophysics")
-    needs_packages = False
 
     def define(self, dialog: Dialog) -> None:
         dialog.add(

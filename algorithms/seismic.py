@@ -56,7 +56,6 @@ from ..core.seismic.noise.run import (
 )
 from ..core.seismic.noise.settings import DrawSettings, FingerprintSettings, RecordSettings
 from ..core.tables.records import Records
-from . import packages
 from .dialog import ANY_TABLE, JSON, Dialog
 from .inputs import Arguments, read_files
 from .outputs import Results, Shapes, axes_shapes, line_shapes
@@ -120,10 +119,11 @@ class SeismicAttributes(Tool[AttributeInputs]):
             arguments.crs("CRS"),
         )
 
+    def extras(self, inputs: AttributeInputs) -> Sequence[str]:
+        return ["segyio"] if any(is_segy(str(line.source)) for line in inputs.lines) else []
+
     def run(self, inputs: AttributeInputs, run: Run, results: Results) -> None:
         lines, window, geometry, crs = inputs
-        if any(is_segy(str(line.source)) for line in lines):
-            packages.require(extras=("segyio",))
         section = attribute_section(
             lines, window, geometry, crs, load_driver("gdal"), run.stage(0, 0.9)
         )
@@ -158,7 +158,6 @@ class TrainNoise(Tool[TrainInputs]):
     )
     section = "Seismic"
     tags = _NOISE_TAGS
-    needs_packages = False  # `run` asks for them, together with its extras
 
     def define(self, dialog: Dialog) -> None:
         _add_records(dialog)
@@ -183,9 +182,10 @@ class TrainNoise(Tool[TrainInputs]):
             arguments.optional_path("EVENTS"),
         )
 
+    def extras(self, inputs: TrainInputs) -> Sequence[str]:
+        return ["obspy", "torch"] if inputs.fingerprint.network == "cnn" else ["obspy"]
+
     def run(self, inputs: TrainInputs, run: Run, results: Results) -> None:
-        extras = ("obspy", "torch") if inputs.fingerprint.network == "cnn" else ("obspy",)
-        packages.require(report=bool(run.outputs.report), extras=extras)
         labels = (
             read_all_records(inputs.labels, run.feedback.stage(0, 0)) if inputs.labels else None
         )
@@ -217,7 +217,6 @@ class ClassifyNoise(Tool[ClassifyInputs]):
     )
     section = "Seismic"
     tags = _NOISE_TAGS
-    needs_packages = False  # `run` asks for them, together with its extras
 
     def define(self, dialog: Dialog) -> None:
         _add_records(dialog)
@@ -244,8 +243,10 @@ class ClassifyNoise(Tool[ClassifyInputs]):
             arguments.context.transformContext(),
         )
 
+    def extras(self, inputs: ClassifyInputs) -> Sequence[str]:
+        return ["obspy"]
+
     def run(self, inputs: ClassifyInputs, run: Run, results: Results) -> None:
-        packages.require(report=bool(run.outputs.report), extras=("obspy",))
         sink = results.sink("OUTPUT", run)
         if sink.driver == "ESRI Shapefile":
             raise OutputError("A shapefile cannot hold times of day. End the name in .gpkg.")

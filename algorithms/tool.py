@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -70,8 +70,6 @@ class Tool(ABC, Generic[InputsT]):
     icon_name = ""
     # The axes of the data's grid, or 0 for a table, on which some settings depend
     axes = 2
-    # Whether it needs the Python packages that stock QGIS lacks
-    needs_packages = True
 
     @abstractmethod
     def define(self, dialog: Dialog) -> None:
@@ -80,6 +78,10 @@ class Tool(ABC, Generic[InputsT]):
     @abstractmethod
     def read(self, arguments: Arguments) -> InputsT:
         """Return all that `run` needs. This is on the main thread, to which layers belong."""
+
+    def extras(self, inputs: InputsT) -> Sequence[str]:
+        """Return extras to offer before the run. Others are offered when it imports them."""
+        return ()
 
     def name_outputs(self, inputs: InputsT, results: Results) -> None:
         """Change any of `results.paths` that should be named after an input."""
@@ -161,7 +163,8 @@ class Algorithm(QgsProcessingAlgorithm):
         """On the main thread: read the inputs, and check the outputs against them."""
         arguments = Arguments(self, parameters, context)
         try:
-            with quiet_gdal():  # QGIS loads here any layer that was given as a source
+            # QGIS loads here any layer that was given as a source.
+            with packages.offering(), quiet_gdal():
                 self._inputs = self.tool.read(arguments)
                 self._dem = find_dem(arguments)
                 files = arguments.input_files()
@@ -178,7 +181,8 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> Parameters:
         """On any thread: run the tool. Core's errors are shown as their message alone."""
         try:
-            return self._run_tool(Arguments(self, parameters, context), feedback)
+            with packages.offering():
+                return self._run_tool(Arguments(self, parameters, context), feedback)
         except LithoClusterError as error:
             message = str(error)
         finally:
@@ -195,10 +199,12 @@ class Algorithm(QgsProcessingAlgorithm):
         return {}
 
     def _run_tool(self, arguments: Arguments, feedback: QgsProcessingFeedback) -> Parameters:
-        if self.tool.needs_packages:
-            packages.require(report=bool(arguments.destination("REPORT")))
         if self._refusal is not None:
             raise LithoClusterError(self._refusal)
+        needed = list(self.tool.extras(self._inputs))
+        if arguments.destination("REPORT"):  # it comes last, and its failure is only a warning
+            needed += [*packages.basics(), *packages.FOR_REPORTS]
+        packages.require(needed)
         results = Results(arguments, feedback, self._layers)
         self.tool.name_outputs(self._inputs, results)
         # Only a map that will be loaded, or that replaces one which was, needs a backdrop.

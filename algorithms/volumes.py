@@ -144,7 +144,7 @@ def _with_packages(dataset: VolumeDataset) -> VolumeDataset:
     """Return the dataset, once any package that its files need has been offered."""
     sources = [dataset.bounds.sensitivity, *(model.source for model in dataset.files.models)]
     if any(map(is_geoh5, sources)):
-        packages.require(extras=("h5py",))
+        packages.require(["h5py"])
     return dataset
 
 

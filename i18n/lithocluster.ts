@@ -1855,7 +1855,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Euclidean is the usual definition. Squared Euclidean gives larger values, and is what Bernardinetti and Bruno (2019) used.</source>
+      <source>Euclidean is the usual definition. Squared Euclidean gives larger values, and is MATLAB's default.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2271,7 +2271,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>LVQ1, as in Das and Iyer (2009)</source>
+      <source>LVQ1 (moves the nearest prototype)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2871,7 +2871,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Online (MiniSom), as in Bernardinetti and Bruno (2019)</source>
+      <source>Online (MiniSom)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2880,6 +2880,30 @@
     </message>
     <message>
       <source>Passes of the batch trainer, or rounds of 1,000 cells for the online one.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Start of the nodes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The principal plane gives like colours on every run. From a random start, each seed turns or mirrors the map and its colours.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>On the principal plane</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>At random</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Shrink the neighbourhood to the winner alone</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>In the last fifth of training a cell moves only its own node. Nodes fit the cells more closely, and the map is less smooth.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -3095,7 +3119,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Shuffled, as in the paper (optimistic)</source>
+      <source>Shuffled (optimistic)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -3116,6 +3140,14 @@
     </message>
     <message>
       <source>0 uses the band that every record has: up to 0.4 times the lowest sampling rate. Lower it to classify records with a lower rate later.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Filter out frequencies below 0.5 Hz</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Removes the ocean's microseism, which follows the weather. Turn it off if the sources differ there. The model keeps the choice, and new records are read in the same way.</source>
       <translation type="unfinished" />
     </message>
     <message>

@@ -186,6 +186,4 @@ def _new_folder(parent: Path, stem: str) -> Path:
 
 
 def _lacks_packages() -> bool:
-    return any(
-        name not in (*packages.FOR_REPORTS, *packages.FOR_TABLES) for name in packages.missing()
-    )
+    return not packages.have(packages.basics())

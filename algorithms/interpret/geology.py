@@ -131,7 +131,6 @@ class NameClasses(Tool[NamingInputs]):
         "Ask for the renamed classes to get a copy of the map with the verdicts in its legend.",
     )
     section = "Interpretation"
-    needs_packages = False
 
     def define(self, dialog: Dialog) -> None:
         add_map(

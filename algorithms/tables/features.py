@@ -70,7 +70,7 @@ class Features:
         if unopened:
             stored_at = unopened, ""
         if stored_at:
-            packages.require(tables=True, extras=["lasio"] if is_las(stored_at[0]) else [])
+            packages.require(["pandas", "lasio"] if is_las(stored_at[0]) else ["pandas"])
         self.file = open_table(stored_at[0], sheet=stored_at[1]) if stored_at else None
         self.records: Records | None = None
         if unopened:

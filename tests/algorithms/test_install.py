@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -93,19 +94,59 @@ def test_install_works_where_the_executable_is_qgis_and_there_is_no_console(tiny
         for stream in ("stdin", "stdout", "stderr"):
             windowed.setattr(sys, stream, None)
         assert packages.install(Feedback(), tiny.wheels) == ["gneiss"]
-    packages.require()
+    packages.require(packages.basics())
     assert "gneiss" not in sys.modules
     assert packages.install(Feedback()) == []
 
 
-def test_only_a_run_with_a_report_waits_for_the_packages_of_reports(tiny, monkeypatch):
-    monkeypatch.setattr(packages, "FOR_REPORTS", ("gneiss",))
-    packages.require()
-    with pytest.raises(PackageError, match="lacks: gneiss"):
-        packages.require(report=True)
-    write_wheel(tiny.wheels, "gneiss")
-    assert packages.install(Feedback(), tiny.wheels) == ["gneiss"]
-    packages.require(report=True)
+def write_macos_app(contents):
+    """Lay this Python out as the official app does, and return where QGIS itself would be.
+
+    The library is in Frameworks. The program in MacOS was built for a folder that is not there,
+    so it needs the PYTHONHOME that the script beside it sets.
+    """
+    programs, home = contents / "MacOS", os.fsencode(sys.base_prefix)
+    programs.mkdir(parents=True)
+    (contents / "Frameworks").symlink_to(sys.base_prefix)
+    built = Path(sys.executable).read_bytes()
+    if home not in built:
+        pytest.skip("needs a Python program that holds its own prefix")
+    program, script = programs / f"python{packages.PYTHON}", programs / "python"
+    program.write_bytes(built.replace(home, b"/".ljust(len(home), b"x")))
+    script.write_text(
+        f'#!/bin/sh\nPYTHONHOME="{contents}/Frameworks" exec "{program}" "$@"\n', encoding="utf-8"
+    )
+    for each in (program, script):
+        each.chmod(0o755)
+    return programs / "QGIS"
+
+
+def write_source(folder, wheel):
+    """A source package, as MiniSom is. Its build needs nothing, and gives `wheel`."""
+    source = wheel.parent / "gneiss-1.0"
+    source.mkdir()
+    files = {
+        "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "build"\n'
+        'backend-path = ["."]',
+        "build.py": "import shutil\ndef build_wheel(folder, *_, **__):\n"
+        f"    shutil.copy({str(wheel)!r}, folder)\n    return {wheel.name!r}",
+    }
+    for name, text in files.items():
+        (source / name).write_text(text, encoding="utf-8")
+    with tarfile.open(folder / "gneiss-1.0.tar.gz", "w:gz") as archive:
+        archive.add(source, source.name)
+
+
+def test_a_source_package_is_built_in_the_layout_of_the_macos_app(tiny, tmp_path, monkeypatch):
+    contents = tmp_path / "QGIS LTR.app" / "Contents"
+    write_source(tiny.wheels, write_wheel(tmp_path, "gneiss"))
+    monkeypatch.setattr(sys, "executable", str(write_macos_app(contents)))
+    # The app's Frameworks has no bin, and this one's would be found.
+    monkeypatch.setattr(sys, "exec_prefix", str(contents))
+    monkeypatch.delenv("PYTHONHOME", raising=False)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", tiny.wheels.as_uri())
+    assert packages.install(Feedback()) == ["gneiss"]
 
 
 def test_an_extra_is_asked_for_and_installed_only_by_the_tool_that_needs_it(tiny, monkeypatch):
@@ -113,15 +154,15 @@ def test_an_extra_is_asked_for_and_installed_only_by_the_tool_that_needs_it(tiny
     write_wheel(tiny.wheels, "gneiss")
     write_wheel(tiny.wheels, "schist")
     assert packages.install(Feedback(), tiny.wheels) == ["gneiss"]
-    packages.require()
+    packages.require(packages.basics())
     offered = []
     packages.signals.needed.connect(offered.append)
     with pytest.raises(PackageError, match=r"lacks: schist.*install --SCHIST=true"):
-        packages.require(extras=("schist",))
+        packages.require(["schist"])
     packages.signals.needed.disconnect(offered.append)
     assert offered == [["schist"]]
     assert packages.install(Feedback(), tiny.wheels, ["schist"]) == ["schist"]
-    packages.require(extras=("schist",))
+    packages.require(["schist"])
 
 
 def test_a_later_install_adds_to_an_earlier_one(tiny):

@@ -43,7 +43,15 @@ from .networks import (
     train_cnn,
     train_mlp,
 )
-from .settings import FOLDS, HIGH_PASS, HIGHEST_BAND, LOWEST_BAND, MAX_FOLDS, USABLE, FingerprintSettings
+from .settings import (
+    FOLDS,
+    HIGH_PASS,
+    HIGHEST_BAND,
+    LOWEST_BAND,
+    MAX_FOLDS,
+    USABLE,
+    FingerprintSettings,
+)
 from .training_set import (
     MAX_NOISE_CLASSES,
     MAX_SOURCES,

@@ -139,7 +139,9 @@ def _spectra_chart(model: Fingerprint) -> Passage:
         line = {"mode": "lines", "line": {"color": colour, "width": 2}, "name": literal(name)}
         lines.append({"x": series(across), "y": series(middle, 4)} | line)
     layout = {
-        "xaxis": axis("Frequency (Hz)", type="log", tickvals=[0.2, 0.4, 0.7, 1, 2, 3, 5, 7, 10, 15, 20, 30]),
+        "xaxis": axis(
+            "Frequency (Hz)", type="log", tickvals=[0.2, 0.4, 0.7, 1, 2, 3, 5, 7, 10, 15, 20, 30]
+        ),
         "yaxis": axis("Share of power per Hz (dB)"),
         "showlegend": True,
     }

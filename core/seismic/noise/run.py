@@ -127,7 +127,9 @@ def classify_noise(
     entries = _within_band(entries, model, feedback)
     places = locate(entries, stations, feedback)
     read_stats: dict[str, ReadStats] = {}
-    batches = stream_windows(entries, records.reading, read_stats, feedback.stage(0.05, 1), model.settings.high_pass)
+    batches = stream_windows(
+        entries, records.reading, read_stats, feedback.stage(0.05, 1), model.settings.high_pass
+    )
     with workers(run.threads, ["scipy.fft"]) as pool:
         tracks = _classify_tracks(batches, model, pool, feedback.quiet())
     log_read_stats(read_stats, feedback)

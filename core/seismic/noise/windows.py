@@ -192,7 +192,9 @@ class _Stretch:
         self._dropped += low
 
 
-def cut_windows(trace: Trace, firsts: NDArray[np.intp], stats: ReadStats, high_pass: bool) -> Windows:
+def cut_windows(
+    trace: Trace, firsts: NDArray[np.intp], stats: ReadStats, high_pass: bool
+) -> Windows:
     """Cut the windows that begin at the samples `firsts`, and leave out the dead and clipped.
 
     Without the `high_pass`, each window loses only its own straight trend.
