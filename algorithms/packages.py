@@ -84,8 +84,12 @@ def have(names: Sequence[str]) -> bool:
     return set(names).isdisjoint(missing([name for name in names if name in EXTRAS]))
 
 
-def require(names: Sequence[str]) -> None:
-    """Raise `PackageError`, and prompt the offer to install, if any of these is missing."""
+def require(names: Sequence[str] | None = None) -> None:
+    """Raise `PackageError`, and prompt the offer to install, if any of these is missing.
+
+    By default they are the `basics`.
+    """
+    names = basics() if names is None else names
     if have(names):
         return
     extras = [name for name in names if name in EXTRAS]

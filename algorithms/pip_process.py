@@ -52,18 +52,21 @@ def pins() -> list[str]:
 
 
 def _environment() -> dict[str, str]:
-    """Variables under which pip sees the packages that QGIS sees."""
+    """Variables under which pip sees the library and the packages that QGIS sees."""
     path = os.pathsep.join(filter(None, map(str, sys.path)))
-    return {**os.environ, "PYTHONPATH": path, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
+    variables = {"PYTHONPATH": path, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
+    # The macOS app's Python needs a home. One would undo a virtual environment.
+    home = {"PYTHONHOME": sys.prefix} if sys.prefix == sys.exec_prefix == sys.base_prefix else {}
+    return {**home, **os.environ, **variables}
 
 
 def interpreter() -> Path:
     """The Python that QGIS embeds. On Windows and macOS, `sys.executable` is QGIS itself.
 
-    It must start without our PYTHONPATH, which pip replaces when it builds a package. In the macOS
-    app, `python3.12` cannot: only the script `python` beside it says where the library is.
+    It must start without our PYTHONPATH, which pip replaces when it builds a package.
     """
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = _environment()
+    del environment["PYTHONPATH"]
     homes = (Path(sys.exec_prefix), Path(sys.executable or sys.exec_prefix).parent)
     places = [place for home in homes for place in (home, home / "bin")]
     names = ("python.exe",) if os.name == "nt" else (f"python{PYTHON}", "python3", "python")

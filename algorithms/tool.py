@@ -202,8 +202,8 @@ class Algorithm(QgsProcessingAlgorithm):
         if self._refusal is not None:
             raise LithoClusterError(self._refusal)
         needed = list(self.tool.extras(self._inputs))
-        if arguments.destination("REPORT"):  # it comes last, and its failure is only a warning
-            needed += [*packages.basics(), *packages.FOR_REPORTS]
+        if arguments.destination("REPORT"):  # it comes last, so do not wait to find out
+            needed += packages.FOR_REPORTS
         packages.require(needed)
         results = Results(arguments, feedback, self._layers)
         self.tool.name_outputs(self._inputs, results)

@@ -291,7 +291,7 @@ class Som(Clustering):
         by_row[:] = nodes.reshape(by_row.shape)
         steps = self.epochs * _ONLINE_STEPS
         # MiniSom's own widths end at 1. This reads the `step` of the loop below.
-        gaussian = som.neighborhood
+        gaussian, step = som.neighborhood, 0
         som.neighborhood = lambda node, width: gaussian(node, self._narrowed(width, step / steps))
         probes = augmented[:, :2000]
         curve = []

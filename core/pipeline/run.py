@@ -150,6 +150,8 @@ class Run:
                 raise
             self.staging.discard(path)
             self.feedback.warn("The report was cancelled. The other results were already complete.")
+        except ModuleNotFoundError:  # the caller may offer to install it
+            raise
         except Exception as error:
             if path.is_file():
                 raise OutputError(f"The report failed, so nothing was replaced. {error}") from error

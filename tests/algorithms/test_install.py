@@ -94,7 +94,7 @@ def test_install_works_where_the_executable_is_qgis_and_there_is_no_console(tiny
         for stream in ("stdin", "stdout", "stderr"):
             windowed.setattr(sys, stream, None)
         assert packages.install(Feedback(), tiny.wheels) == ["gneiss"]
-    packages.require(packages.basics())
+    packages.require()
     assert "gneiss" not in sys.modules
     assert packages.install(Feedback()) == []
 
@@ -103,18 +103,20 @@ def write_macos_app(contents):
     """Lay this Python out as the official app does, and return where QGIS itself would be.
 
     The library is in Frameworks. The program in MacOS was built for a folder that is not there,
-    so it needs the PYTHONHOME that the script beside it sets.
+    so it needs the PYTHONHOME that the script beside it sets. That script fails if the app's name
+    has a space.
     """
     programs, home = contents / "MacOS", os.fsencode(sys.base_prefix)
     programs.mkdir(parents=True)
-    (contents / "Frameworks").symlink_to(sys.base_prefix)
+    (contents / "Frameworks").mkdir()
+    (contents / "Frameworks" / "lib").symlink_to(Path(sys.base_prefix, "lib"))
     built = Path(sys.executable).read_bytes()
     if home not in built:
         pytest.skip("needs a Python program that holds its own prefix")
     program, script = programs / f"python{packages.PYTHON}", programs / "python"
     program.write_bytes(built.replace(home, b"/".ljust(len(home), b"x")))
     script.write_text(
-        f'#!/bin/sh\nPYTHONHOME="{contents}/Frameworks" exec "{program}" "$@"\n', encoding="utf-8"
+        f'#!/bin/sh\nPYTHONHOME="{contents}/Frameworks" exec {program} "$@"\n', encoding="utf-8"
     )
     for each in (program, script):
         each.chmod(0o755)
@@ -141,8 +143,8 @@ def test_a_source_package_is_built_in_the_layout_of_the_macos_app(tiny, tmp_path
     contents = tmp_path / "QGIS LTR.app" / "Contents"
     write_source(tiny.wheels, write_wheel(tmp_path, "gneiss"))
     monkeypatch.setattr(sys, "executable", str(write_macos_app(contents)))
-    # The app's Frameworks has no bin, and this one's would be found.
-    monkeypatch.setattr(sys, "exec_prefix", str(contents))
+    for name in ("prefix", "exec_prefix", "base_prefix"):
+        monkeypatch.setattr(sys, name, str(contents / "Frameworks"))
     monkeypatch.delenv("PYTHONHOME", raising=False)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", tiny.wheels.as_uri())
@@ -154,7 +156,7 @@ def test_an_extra_is_asked_for_and_installed_only_by_the_tool_that_needs_it(tiny
     write_wheel(tiny.wheels, "gneiss")
     write_wheel(tiny.wheels, "schist")
     assert packages.install(Feedback(), tiny.wheels) == ["gneiss"]
-    packages.require(packages.basics())
+    packages.require()
     offered = []
     packages.signals.needed.connect(offered.append)
     with pytest.raises(PackageError, match=r"lacks: schist.*install --SCHIST=true"):

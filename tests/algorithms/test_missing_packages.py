@@ -16,7 +16,8 @@ def run_without(inputs, processing, monkeypatch):
     """Run a tool with some modules hidden. Give the extras that were offered, or None if it ran."""
 
     def run(modules, name, **changes):
-        given = parameters(name, inputs) | temporary_outputs(name) | {"REPORT": None} | changes
+        outputs = temporary_outputs(name) | ({} if name == "report" else {"REPORT": None})
+        given = parameters(name, inputs) | outputs | changes
         offers = []
         packages.signals.needed.connect(offers.append)
         try:
@@ -38,7 +39,7 @@ def run_without(inputs, processing, monkeypatch):
 
 @pytest.mark.parametrize("name", TOOLS)
 def test_with_no_packages_every_tool_runs_or_offers_them(name, run_without):
-    extras = {"attributes": ["segyio"], "trainnoise": ["obspy"], "classifynoise": ["obspy"]}
+    extras = {"attributes": ["segyio"], "trainnoise": ["obspy"]}
     offered = run_without(MODULES, name)
     if name == "importgeosoft":
         assert offered is None
@@ -54,6 +55,11 @@ def test_only_the_online_trainer_waits_for_minisom(run_without):
 def test_only_a_report_waits_for_plotly(run_without):
     assert run_without(["plotly", "jinja2"], "kmeans") is None
     assert run_without(["plotly"], "kmeans", REPORT="TEMPORARY_OUTPUT") == []
+
+
+def test_a_package_that_only_the_report_uses_is_offered_too(run_without):
+    assert run_without(["sklearn"], "applyprofiles") is None
+    assert run_without(["sklearn"], "applyprofiles", REPORT="TEMPORARY_OUTPUT") == []
 
 
 def test_only_a_table_waits_for_pandas_and_a_csv_file_not_for_openpyxl(run_without):

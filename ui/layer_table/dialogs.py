@@ -216,7 +216,7 @@ class _Follower(QObject):
 
     def _work(self, arguments: Arguments) -> Callable[[Feedback], Any]:
         """Read the parameters here, on the main thread, and return the rest of the work."""
-        packages.require(packages.basics())
+        packages.require()
         _refuse_virtual_rasters(arguments)
         tool = cast(FitTool, self._algorithm.tool)
         data = tool.data
