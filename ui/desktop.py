@@ -48,9 +48,9 @@ class Desktop:
         loading.signals.loaded.connect(self._introduce_explorer)
 
     def _introduce_explorer(self, layer: QgsMapLayer) -> None:
-        """Open the dock on the first map that is made. If the user closes it, it stays closed."""
-        file = layer_file(layer)
-        if not self._introduced and file and model_sidecar_path(Path(file)).is_file():
+        """Open the dock on the first map that is made, and while it is open, on each later one."""
+        file, wanted = layer_file(layer), self._explorer.isVisible() or not self._introduced
+        if wanted and file and model_sidecar_path(Path(file)).is_file():
             self._introduced = True
             self._iface.setActiveLayer(layer)
             self._menu.show_explorer()

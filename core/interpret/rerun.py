@@ -68,13 +68,7 @@ class Continuation:
             model.supervised or _is_lattice(model) or _is_lattice(old)
         )
 
-        classes = list(model.classes)
-        if aligned and pairs:
-            spare = iter(unused_colours(old, count).tolist())
-            classes = [
-                item if index in pairs else replace(item, colour=tuple(next(spare)))
-                for index, item in enumerate(classes)
-            ]
+        classes = matched_colours(model.classes, old, pairs) if aligned else list(model.classes)
         for new, earlier in pairs.items():
             match = old.classes[earlier]
             if aligned or model.supervised or match.interpreted:
@@ -181,6 +175,22 @@ def follow_saved(replaced: StoredResult | None, driver: Driver) -> Continuation 
     """Return how a run with a saved model keeps what was typed for the result that it replaces."""
     typed = replaced and replaced.model.interpretation
     return Continuation(replaced, driver, False) if replaced and typed else None
+
+
+def matching_classes(new: Integers, earlier: Integers) -> Pairs:
+    """Return the classes that match, given two classes for each cell: from 0, or −1 for none."""
+    return _SharedCells(new, earlier).matches()
+
+
+def matched_colours(classes: Sequence[MapClass], old: Model, pairs: Pairs) -> list[MapClass]:
+    """Return new classes in the colours of their matches, and the rest in colours not yet used."""
+    if not pairs:
+        return list(classes)
+    spare = iter(unused_colours(old, len(classes)).tolist())
+    return [
+        replace(item, colour=old.classes[pairs[at]].colour if at in pairs else tuple(next(spare)))
+        for at, item in enumerate(classes)
+    ]
 
 
 def renumbered(model: Model, order: Integers) -> Model:

@@ -16,9 +16,9 @@ from ..formats.driver import Driver, Edits, Layer
 from ..formats.sidecars import aux_xml_path, file_identity, model_sidecar_path, qml_path
 from ..formats.staging import commit_drafts, hidden_folder, writing
 from ..formats.voxels.base import VoxelSettings
-from ..model.classes import FormerClass, MapClass, with_legend
+from ..model.classes import FormerClass, MapClass, former_classes, with_legend
 from ..model.model import Model
-from ..model.storage import class_to_json, model_from_json
+from ..model.storage import class_to_json, former_to_json, model_from_json
 from ..names import name_key, one_line
 from ..pipeline.dataset import NameSettings
 from ..pipeline.provenance import Provenance, read_provenance
@@ -113,6 +113,12 @@ class StoredResult:
     def noted(self, notes: Mapping[int, str]) -> StoredResult:
         """Return it with new notes, by class number. A note is one paragraph."""
         return self._with({n: replace(self._class(n), note=one_line(t)) for n, t in notes.items()})
+
+    def remembering(self, others: Sequence[FormerClass]) -> StoredResult:
+        """Return it with those names and notes that no class has among its `former` ones."""
+        model = self._require_model()
+        former = former_classes([*model.former, *others], self.classes)
+        return replace(self, saved_model=replace(model, former=former))
 
     def save(self) -> None:
         """Store the names, colours and notes in all of its sidecars, or after an error in none."""
@@ -311,10 +317,13 @@ class StoredResult:
         )
         if [item.medians for item in model.classes] != [item.medians for item in self.classes]:
             raise OutputError(f'"{self.path.name}" has been made anew. Open it again to edit it.')
-        if model.classes == self.classes:
+        if model.classes == self.classes and model.former == self.former:
             return None
         del document["version"]  # it is written in today's
-        return document | {"classes": list(map(class_to_json, self.classes))}
+        return document | {
+            "classes": list(map(class_to_json, self.classes)),
+            "former": list(map(former_to_json, self.former)),
+        }
 
 
 def open_stored(

@@ -77,9 +77,7 @@ def model_to_json(model: Model) -> dict[str, Any]:
         "prototypes": model.prototypes,
         "class_of": model.class_of,
         "classes": list(map(class_to_json, model.classes)),
-        "former": [
-            {"layers": former.layers, **class_to_json(former.map_class)} for former in model.former
-        ],
+        "former": list(map(former_to_json, model.former)),
         "silhouette": silhouette
         and {
             "metric": silhouette.metric,
@@ -225,6 +223,11 @@ def class_from_json(entry: dict[str, Any], width: int) -> MapClass:
         require_text(entry.get("description", ""), "description"),
         require_text(entry.get("note", ""), "note"),
     )
+
+
+def former_to_json(former: FormerClass) -> dict[str, Any]:
+    """Return a former class as it is stored."""
+    return {"layers": former.layers, **class_to_json(former.map_class)}
 
 
 def _read_former(entry: dict[str, Any]) -> FormerClass:

@@ -72,21 +72,45 @@ def cluster(
 ) -> Result:
     """Fit a method to a sample of the dataset, classify every cell, and write the outputs."""
     with dataset.open(run) as data:
-        source, recipe = data.source(transforms)
-        sample = _draw_sample(source, method, run)
-        feedback = run.feedback.stage(_SAMPLED, _FITTED)
-        with workers(run.threads, method.modules) as pool:
-            labels = dataset.training_labels(source, method.seed, feedback)
-            model = method.fit_model(sample, recipe, labels, pool, feedback)
-        model = replace(
-            model,
-            settings=model.settings | asdict(transforms) | dataset.training_record(),
-            reading=data.provenance(source).reading,
-            units=tuple(data.units.get(name, "") for name in source.names),
-        )
-        if follow:
-            model = follow(model, source, sample, run.stage(_FITTED, _FITTED))
+        source, sample, model = _fit(dataset, data, method, transforms, run, follow)
         return _classify(data, source, sample, model, method.title, run)
+
+
+def fit_only(
+    dataset: Dataset,
+    method: Method,
+    transforms: TransformSettings,
+    run: Run,
+    follow: Follow | None = None,
+) -> Model:
+    """Return the model that `cluster` would map. Its classes are not yet named after their data."""
+    with dataset.open(run) as data:
+        return _fit(dataset, data, method, transforms, run, follow)[2]
+
+
+def _fit(
+    dataset: Dataset,
+    data: OpenDataset[Any],
+    method: Method,
+    transforms: TransformSettings,
+    run: Run,
+    follow: Follow | None,
+) -> tuple[Source, Sample, Model]:
+    source, recipe = data.source(transforms)
+    sample = _draw_sample(source, method, run)
+    feedback = run.feedback.stage(_SAMPLED, _FITTED)
+    with workers(run.threads, method.modules) as pool:
+        labels = dataset.training_labels(source, method.seed, feedback)
+        model = method.fit_model(sample, recipe, labels, pool, feedback)
+    model = replace(
+        model,
+        settings=model.settings | asdict(transforms) | dataset.training_record(),
+        reading=data.provenance(source).reading,
+        units=tuple(data.units.get(name, "") for name in source.names),
+    )
+    if follow:
+        model = follow(model, source, sample, run.stage(_FITTED, _FITTED))
+    return source, sample, model
 
 
 def apply_model(

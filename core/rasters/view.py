@@ -116,19 +116,23 @@ class Viewer:
 
     def __init__(self, dataset: RasterDataset, most_cells: int = MOST_CELLS) -> None:
         self._dataset, self._most_cells = dataset, most_cells
-        self._last: tuple[object, ViewCells | None] = (None, None)
+        # The cells that were last read, the whole map's grid, and the layers and window of those
+        self._cells: ViewCells | None = None
+        self._grid = Grid(0, 0)
+        self._key: tuple[object, ...] = ()
 
     def cells(self, model: Model, bounds: Bounds | None, feedback: Feedback) -> ViewCells | None:
         """Return the cells within the bounds, or else of the whole map. None if there are none."""
-        key = (bounds, model.layers, model.transforms.periods)
-        last_key, cells = self._last
-        if key != last_key or (cells and not cells.suits(model)):
+        reading = (model.layers, model.transforms.periods)
+        same = self._key == (reading, window_of(self._grid, bounds))
+        if not same or (self._cells and not self._cells.suits(model)):
             with Run(feedback=feedback) as run, self._dataset.open(run) as data:
                 rows = find_layers(model.layers, data.names, data.ambiguous, False)
                 stack = data.source_like(model, rows)
-                cells = _read_view(stack, bounds, model.halo(2), self._most_cells, feedback)
-            self._last = key, cells
-        return cells
+                window = window_of(stack.grid, bounds)
+                self._cells = _read_view(stack, window, model.halo(2), self._most_cells, feedback)
+            self._grid, self._key = stack.grid, (reading, window)
+        return self._cells
 
     def picture(self, model: Model, bounds: Bounds | None, feedback: Feedback) -> Picture | None:
         """Return the model's map within the bounds, or None if that is off the map."""
@@ -137,9 +141,8 @@ class Viewer:
 
 
 def _read_view(
-    stack: RasterStack, bounds: Bounds | None, halo: int, most_cells: int, feedback: Feedback
+    stack: RasterStack, window: Window, halo: int, most_cells: int, feedback: Feedback
 ) -> ViewCells | None:
-    window = window_of(stack.grid, bounds)
     if not window.height or not window.width:
         return None
     grid = stack.grid.cropped(

@@ -1,44 +1,20 @@
 """The menu and the demo, from the plugin's ZIP in the real QGIS desktop."""
 
-import json
-import os
 import re
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from lithocluster.dev import OFFLINE
-from lithocluster.scripts.package import ROOT, build_zip
+from lithocluster.scripts.package import ROOT
+from lithocluster.tests.support.desktop import run_in_desktop
 
 LAYERS = ["K", "Th", "U", "Mag", "Gravity", "Resistivity"]
 
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
-    if shutil.which("xvfb-run") is None:
-        pytest.skip("needs xvfb-run: the QGIS desktop does not start without a screen")
-    folder = tmp_path_factory.mktemp("menu")
-    build_zip(folder).rename(folder / "plugin.zip")
-    home = folder / "João Silva"
-    settings = home / "profiles" / "default" / "QGIS" / "QGIS3.ini"
-    settings.parent.mkdir(parents=True)
-    settings.write_text(OFFLINE)
-    script = Path(__file__).parents[1] / "support" / "menu_in_desktop.py"
-    qgis = ["qgis", "--nologo", "--noversioncheck", "--code", script]
-    # Without the checkout on the path, so that only the ZIP's files are found.
-    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    paths = [path for path in paths if not Path(path, "lithocluster").exists()]
-    variables = {"QT_QPA_PLATFORM": "xcb", "QGIS_CUSTOM_CONFIG_PATH": str(home)}
-    variables["PYTHONPATH"] = os.pathsep.join(paths)
-    command = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1400x900x24", *qgis]
-    subprocess.run(command, cwd=folder, env=os.environ | variables, timeout=400, check=True)
-    seen = json.loads((folder / "seen.json").read_text())
-    assert not seen["errors"], "".join(seen["errors"])
-    assert Path(seen["plugin"]).is_relative_to(home)
-    return seen
+    return run_in_desktop("menu_in_desktop.py", tmp_path_factory.mktemp("menu"))
 
 
 def test_the_menu_and_the_button_offer_the_same_entries(seen):

@@ -15,7 +15,7 @@ from qgis.PyQt.QtCore import Qt, pyqtBoundSignal
 from qgis.PyQt.QtGui import QHideEvent, QShowEvent
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
-from ...algorithms.inputs import layer_file, plain_layer
+from ...algorithms.inputs import layer_file
 from ...algorithms.text import tr
 from ...core.errors import InputError
 from ...core.feedback import Feedback
@@ -23,6 +23,7 @@ from ...core.formats.driver import Layer, load_driver
 from ...core.interpret.explore import InspectedCell, Inspector, OpenResult, open_result
 from ..task import Reader
 from .cell_card import Picker
+from .editor import Editor, project_grids
 from .facies import FaciesMaker, facies_map, forget_facies, saved_facies, with_facies
 from .paint.page import PaintPage
 from .result_view import ResultView
@@ -41,6 +42,7 @@ class Explorer(QgsDockWidget):
         self.setObjectName("LithoClusterExplorer")
         self._iface, self._canvas = iface, iface.mapCanvas()
         self._layer: QgsRasterLayer | None = None
+        self._resumed: QgsRasterLayer | None = None
         self._stamp: tuple[object, ...] = ()
         self._inspector: Inspector | None = None
         self._others: list[Layer] = []
@@ -68,11 +70,15 @@ class Explorer(QgsDockWidget):
         )
         self._maker = FaciesMaker(self)
         self._maker.ended.connect(self._facies_ended)
+        self.editor = Editor(self)
+        self.editor.switching.connect(self._let_go_of)
+        self.editor.switched.connect(self._resume)
         self._picker = Picker(self._canvas)
         self._picker.picked.connect(self._picked)
         self._canvas.mapToolSet.connect(self._show_tool)
         iface.currentLayerChanged.connect(self._activated)
         QgsProject.instance().cleared.connect(self._maker.cancel)
+        QgsProject.instance().cleared.connect(self.editor.cancel)
         self._follow(None)
 
     def shut_down(self) -> None:
@@ -82,10 +88,11 @@ class Explorer(QgsDockWidget):
         self._running = False
         self._iface.currentLayerChanged.disconnect(self._activated)
         QgsProject.instance().cleared.disconnect(self._maker.cancel)
+        QgsProject.instance().cleared.disconnect(self.editor.cancel)
         self._canvas.mapToolSet.disconnect(self._show_tool)
         self.paint.stop()
         self._drop()
-        for part in (self._picker, self._maker, self._opener, self._cells):
+        for part in (self._picker, self._maker, self.editor, self._opener, self._cells):
             part.close()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -150,6 +157,17 @@ class Explorer(QgsDockWidget):
             self._drop()
             self._follow(layer)
 
+    def _let_go_of(self, layer: QgsMapLayer) -> None:
+        """Save the edits of a layer that is about to show another file."""
+        self._resumed = layer if layer is self._layer else None
+        if self._resumed is not None:
+            self._drop()
+
+    def _resume(self) -> None:
+        layer, self._resumed = self._resumed, None
+        if layer is not None:
+            self._follow(layer)
+
     def _renamed(self) -> None:
         if self.view is not None:
             self.view.name_after(self._layer)
@@ -174,7 +192,7 @@ class Explorer(QgsDockWidget):
             self._explain(self._layer)
             return
         inspector = partial(self._current_inspector, result)
-        self.view = view = ResultView(self._layer, result, self._canvas, inspector)
+        self.view = view = ResultView(self._layer, result, self._canvas, inspector, self.editor)
         view.pick.clicked.connect(self._picker.switch)
         view.card.closer.clicked.connect(self._close_card)
         view.display.changed.connect(self._follow_level)
@@ -193,8 +211,7 @@ class Explorer(QgsDockWidget):
 
     def _current_inspector(self, result: OpenResult) -> Inspector:
         """Return the inspector. It may hold a 3D model, so it is kept until the rasters change."""
-        layers = QgsProject.instance().mapLayers().values()
-        others = [plain_layer(layer) for layer in layers if _is_grid(layer)]
+        others = project_grids()
         if self._inspector is None or others != self._others:
             self._dropped.set()
             self._dropped, self._others = threading.Event(), others

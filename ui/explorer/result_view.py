@@ -15,16 +15,19 @@ from ...core.interpret.explore import InspectedCell, Inspector, OpenResult
 from .cell_card import CellCard
 from .class_list import ClassList
 from .display import Display, Shown
+from .editor import Editor
 from .facies import Facies
 from .overlap import Overlap
 from .plot_panel import PlotPanel
 from .sliders import LookPanel
 from .som_panel import NodePanel
 from .widgets import Title, button, tooltip
+from .workbench import Workbench
 
 
 class ResultView(QWidget):
-    """The panels for one result, in `tabs`. `nodes` is None unless it is a SOM."""
+    """The panels for one result, in `tabs`. `nodes` is None unless it is a SOM, and `bench`
+    if it has no model."""
 
     def __init__(
         self,
@@ -32,6 +35,7 @@ class ResultView(QWidget):
         result: OpenResult,
         canvas: QgsMapCanvas,
         inspector: Callable[[], Inspector],
+        editor: Editor,
     ) -> None:
         super().__init__()
         self.result, self.display = result, Display(layer, result, canvas)
@@ -52,6 +56,9 @@ class ResultView(QWidget):
         self.card.hide()
         self.overlap = Overlap(layer, canvas, self)
         self.plots = PlotPanel(layer, result, self.display, canvas, inspector)
+        self.bench: Workbench | None = None
+        if result.model is not None:
+            self.bench = Workbench(layer, result, result.model, self.list, canvas, editor)
         self.nodes: NodePanel | None = None
         if result.lattice is not None:
             self.nodes = NodePanel(result, result.lattice, self.list.classes.about)
@@ -108,6 +115,8 @@ class ResultView(QWidget):
         self.look.close_down()
         self.overlap.close_down()
         self.plots.close_down()
+        if self.bench is not None:  # after those that watch the canvas, whose layers it may change
+            self.bench.close_down()
         self.display.changed.disconnect(self._refresh)
         self.display.close()
 
@@ -133,6 +142,8 @@ class ResultView(QWidget):
         page.setContentsMargins(0, 2, 0, 0)
         page.setSpacing(4)
         page.addWidget(self._split, 1)
+        if self.bench is not None:
+            page.addWidget(self.bench)
         page.addWidget(self.look)
         self.tabs = QTabWidget()
         self.tabs.setDocumentMode(True)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from qgis.PyQt.QtCore import QSignalBlocker, Qt, QTimer
-from qgis.PyQt.QtWidgets import QCheckBox, QGridLayout, QLabel, QSlider, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QLabel, QSlider, QWidget
 
 from ...algorithms.text import tr
 from ...core.interpret.explore import OpenResult
 from ...core.lengths import length_unit_name
 from ...core.volumes.levels import LevelBands
 from .display import Display
-from .widgets import RIGHT, Title, label
+from .widgets import RIGHT, Title, label, slider_grid
 
 _SETTLE_MS = 60
 
@@ -26,9 +26,7 @@ class LookPanel(QWidget):
     def __init__(self, result: OpenResult, display: Display) -> None:
         super().__init__()
         self._bands, self._display = result.levels, display
-        self._grid = QGridLayout(self)
-        self._grid.setContentsMargins(0, 0, 0, 0)
-        self._grid.setVerticalSpacing(2)
+        self._grid = slider_grid(self)
         # A drag restyles the layer a few times a second, not at every pixel.
         self._settle = QTimer(self)
         self._settle.setSingleShot(True)
@@ -85,7 +83,6 @@ class LookPanel(QWidget):
         self._grid.addWidget(label(name), row, 0)
         self._grid.addWidget(slider, row, 1, 1, 1 if text else 2)
         if text:
-            text.setMinimumWidth(self.fontMetrics().horizontalAdvance("100%") + 2)
             text.setAlignment(RIGHT)
             self._grid.addWidget(text, row, 2)
         slider.setToolTip(hint)

@@ -8,8 +8,16 @@ from collections.abc import Iterable, Sequence
 
 from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QRectF, Qt
-from qgis.PyQt.QtGui import QColor, QPainter, QPaintEvent, QPalette
-from qgis.PyQt.QtWidgets import QLabel, QSizePolicy, QToolButton, QWidget
+from qgis.PyQt.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPalette, QPixmap
+from qgis.PyQt.QtWidgets import (
+    QGridLayout,
+    QLabel,
+    QListWidget,
+    QListWidgetItem,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
 
 from ...algorithms.text import tr
 from ...core.model.summary import ClassRow, Quartiles
@@ -52,6 +60,33 @@ class Title(QLabel):
         painter = QPainter(self)
         write(painter, QRectF(self.rect()), self.text(), ink(self.palette()))
         painter.end()
+
+
+class LegendList(QListWidget):
+    """Rows of a colour and a text, only to be read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+
+    def show_rows(self, rows: Iterable[tuple[str, QColor]]) -> None:
+        """Show these in place of any others."""
+        self.clear()
+        for text, colour in rows:
+            swatch = QPixmap(16, 16)
+            swatch.fill(colour)
+            self.addItem(QListWidgetItem(QIcon(swatch), text))
+
+
+def slider_grid(panel: QWidget) -> QGridLayout:
+    """Give a panel a grid for rows of a name, a slider and a value, in line with other panels'."""
+    grid, metrics = QGridLayout(panel), panel.fontMetrics()
+    grid.setContentsMargins(0, 0, 0, 0)
+    grid.setVerticalSpacing(2)
+    grid.setColumnMinimumWidth(0, metrics.horizontalAdvance(tr("Hide below")) + 2)
+    grid.setColumnMinimumWidth(2, metrics.horizontalAdvance("100%") + 2)
+    grid.setColumnStretch(1, 1)
+    return grid
 
 
 def button(icon: str, text: str, hint: str = "") -> QToolButton:
