@@ -3359,6 +3359,50 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
+      <source>the last step</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Undo</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The layer "{}" has that file open. Choose another name.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Saved.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Redo</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Done: {}.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Undone: {}.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Save as {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cancelled.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Redone: {}.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The step failed, and the map is as it was: {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Facies {}</source>
       <translation type="unfinished" />
     </message>
@@ -3372,6 +3416,22 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
     </message>
     <message>
       <source>The facies were saved as "{}".</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Note</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Select a class to add a note</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Note on class {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The note is not saved yet. {}</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -3667,6 +3727,14 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Runs Side by Side</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Map Where They Disagree…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Top of the rock</source>
       <translation type="unfinished" />
     </message>
@@ -3763,6 +3831,58 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Left for broad units, right for fine detail. Spatial context is now {:g}.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Preview the map with another number of classes</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Make the whole map like this</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Preview: still fitting, so classes may change…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>usual</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Preview.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Apply</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Cancel</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Detail</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>cells</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Your merges and splits are not repeated.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>No class matches {}.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>new class</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>very low</source>
       <translation type="unfinished" />
     </message>
@@ -3791,6 +3911,94 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Map {} classes, with spatial context {:g}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Select a class to give it one of these</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Merge</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Select two or more classes to merge them</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Split</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Select one class to split it</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Choose the Number for Me</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Stop this step</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>More</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Run Again with Other Layers…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show Runs Side by Side</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Save As…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Save the Map As</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>GeoTIFF (*.tif)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>This map is temporary. To keep it, use More ▸ Save As.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Merge classes {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Split class {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Names No Longer on the Map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Not on this map: {}. They are kept under More.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Make Polygons…</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Give class {} this name and note:</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Into {} Parts</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Download them into your profile. QGIS itself is not changed.</source>
       <translation type="unfinished" />
     </message>
@@ -3800,10 +4008,6 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
     </message>
     <message>
       <source>Installing packages for LithoCluster</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Cancel</source>
       <translation type="unfinished" />
     </message>
     <message>
