@@ -3491,14 +3491,6 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Undo</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Redo</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>Double-click a unit to change its colour</source>
       <translation type="unfinished" />
     </message>
