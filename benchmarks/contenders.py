@@ -77,6 +77,13 @@ CONTENDERS = [
         peer="kmeans",
     ),
     Contender(
+        "a later report",
+        f"(test -f kept.tif || lithocluster kmeans {FILES} --clusters 8 --output kept.tif) && "
+        "lithocluster report kept.tif --output out.html",
+        peer="kmeans with a report",
+        output="out.html",
+    ),
+    Contender(
         "choosek", f"lithocluster choosek {FILES} --spatial 0 && touch out.tif", peer="kmeans"
     ),
     Contender("iwkmeans", _command("iwkmeans", "--clusters 8"), peer="kmeans"),

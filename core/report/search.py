@@ -106,7 +106,7 @@ def _candidate_maps(choice: Choice, maps: Sequence[CandidateMap]) -> Passage:
     for candidate in maps:
         count = len(candidate.classes)
         title = f"{count} classes" + (" (recommended)" if count == choice.clusters else "")
-        title += f": the largest covers {percent(max(candidate.shares))}"
+        title += f":\nthe largest covers {percent(max(candidate.shares))}"
         picture = small_picture(candidate.overview, candidate.classes)
         pictures.append(Picture(title, picture, width, min(round(width * shape) + 20, 380)))
     text = "The map that each number gives. A colour does not mean the same class in any two."

@@ -21,6 +21,8 @@ from .data import VolumeView
 _MOST_FACES, _MOST_CELLS = 200_000, 2_000_000
 # Entries in the view's key
 _MOST_SWITCHES = 128
+# A class with more of the volume than this would hide the others.
+_BACKGROUND = 2 / 3
 _FLATTEST = 0.5  # a model is stretched to at most this height, as a share of its width
 _EYE = {"x": 1.2, "y": -1.8, "z": 1.0}
 _SURFACES = {
@@ -73,7 +75,16 @@ def solid_view(solid: VolumeView, model: Model) -> Passage:
         key |= {"orientation": "h", "x": 0, "y": 0, "yanchor": "top"}
     layout: Plotly = {"scene": scene, "margin": {"l": 0, "r": 0, "t": 28, "b": 0}}
     layout |= {"showlegend": True, "legend": key}
-    chart = Chart("solid", _body_traces(model, classes), layout, height=600, extras=cells)
+    traces, sizes = _body_traces(model, classes), solid.volumes.sum(axis=0)
+    for trace in traces:
+        first, *others = trace["meta"]
+        if len(traces) > 1 and not others and sizes[first - 1] > _BACKGROUND * sizes.sum():
+            trace["visible"] = "legendonly"
+            text += (
+                f" {word.capitalize()} {first} fills most of the model, so the view opens without "
+                "it."
+            )
+    chart = Chart("solid", traces, layout, height=600, extras=cells)
     return Passage("", text, [chart], hint=hint)
 
 

@@ -83,6 +83,14 @@ def test_the_view_opens_with_the_corner_that_faces_the_camera_cut_away(browser, 
     assert browser.ask(f"{TRACES}.map(each => each.i.length)") == [20, 12, 0]
 
 
+def test_bodies_in_a_background_open_whole_and_without_it(browser, model, tmp_path):
+    mesh = Mesh(np.array([1.0, 0]), np.array([2.0, 1, 0]), np.array([0.0, 1, 2]))
+    view = replace(solid(mesh, np.array([[[1, 1], [2, 3]]])), volumes=np.array([[8.0, 1, 1]] * 2))
+    browser.open(page(tmp_path / "r.html", model, view))
+    shown = browser.ask(f"{TRACES}.map(each => [each.visible ?? true, each.i.length])")
+    assert shown == [["legendonly", 20], [True, 12], [True, 12]]
+
+
 def test_a_class_that_is_shown_alone_is_whole(browser, model, tmp_path):
     mesh = Mesh(np.array([1.0, 0]), np.array([2.0, 1, 0]), np.array([0.0, 1, 2]))
     browser.open(page(tmp_path / "r.html", model, solid(mesh, np.array([[[1, 1], [2, 3]]]))))

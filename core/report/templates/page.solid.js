@@ -1,9 +1,10 @@
 // The view opens with a corner cut away, so that buried classes show, on paper too. A class that
-// is shown alone hides nothing, and is whole.
+// is shown alone hides nothing, and is whole. So are bodies that open without their background.
 ROLES.solid = async (chart, { data, extras }) => {
   const [classes, ground] = await Promise.all([extras.classes, extras.ground].map(unpack));
   const cells = { ...extras, classes, ground };
-  let [wanted, cut] = [true, true];
+  let wanted = data.every((trace) => trace.visible !== "legendonly");
+  let cut = wanted;
   addFaces(data, cells, cut);
   const update = () => {
     const shown = chart.data.filter((trace) => trace.visible !== "legendonly");
