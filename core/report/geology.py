@@ -33,7 +33,7 @@ _NAMED_SHARE = 0.1
 _STANDINGS = ((0.6, "Close"), (0.3, "Partial"), (0.1, "Weak"))
 
 
-def geology_verdict(geology: KnownGeology) -> Passage:
+def geology_verdict(geology: KnownGeology, model: Model) -> Passage:
     """Return the box that says how well the classes agree with the known units."""
     agreement, counts = geology.agreement, geology.agreement.counts
     total = int(counts.sum())
@@ -47,6 +47,8 @@ def geology_verdict(geology: KnownGeology) -> Passage:
         f"Always naming the commonest of the {len(agreement.units)} units would be right for "
         f"{percent(counts.sum(axis=0).max() / total)}."
     )
+    if model.supervised:
+        text += " If the classes were trained on this same geology, that flatters them."
     tone = "verdict" if standing in ("Close", "Partial") else "verdict doubt"
     return Passage(f"{standing} agreement with the known geology", text, tone=tone)
 

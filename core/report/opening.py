@@ -52,8 +52,8 @@ def findings(data: ReportData) -> list[Passage]:
     passages = [Passage("", line, tone="remark") for line in data.remarks.splitlines() if line]
     if data.model and data.rows:
         passages += _findings(data, data.model)
-    if data.geology:
-        passages.append(geology_verdict(data.geology))
+    if data.model and data.geology:
+        passages.append(geology_verdict(data.geology, data.model))
     return passages
 
 
