@@ -5,7 +5,6 @@ It is an ordinary raster layer, so a project draws it with or without the plugin
 
 from __future__ import annotations
 
-import re
 from contextlib import closing
 from pathlib import Path
 
@@ -30,7 +29,7 @@ from ..core.formats.geotiff import OPACITY
 from ..core.formats.sidecars import backdrop_path
 from ..core.formats.staging import Staging
 from ..core.grid import Grid
-from ..core.rasters.backdrop import hillshade, relief_grid, write_backdrop
+from ..core.rasters.backdrop import hillshade, is_dem_name, relief_grid, write_backdrop
 from ..core.rasters.layer import OpenLayer
 from ..core.volumes.ground import sample_dem
 from .inputs import Arguments, plain_layer
@@ -38,11 +37,6 @@ from .text import tr
 
 # The custom property in which a backdrop keeps the id of its map
 _MAP_ID = "lithocluster/backdrop_of"
-_DEM_WORDS = frozenset(
-    {"dem", "dtm", "dsm", "mdt", "mde", "mnt", "srtm", "elevation", "elev", "topography", "topo"}
-)
-# Grids that are made from a DEM, and often named after it
-_DERIVED_WORDS = frozenset({"slope", "aspect", "hillshade", "curvature", "roughness", "twi", "tpi"})
 
 
 def find_dem(arguments: Arguments) -> Layer | None:
@@ -71,8 +65,7 @@ def _is_elevation_surface(layer: QgsRasterLayer) -> bool:
 
 
 def _is_named_as_dem(layer: QgsRasterLayer) -> bool:
-    words = set(re.findall(r"[^\W\d_]+", layer.name().casefold()))
-    return layer.bandCount() == 1 and bool(words & _DEM_WORDS) and not words & _DERIVED_WORDS
+    return layer.bandCount() == 1 and is_dem_name(layer.name())
 
 
 def make_backdrop(raster: Path, dem: Layer | None, feedback: Feedback) -> None:

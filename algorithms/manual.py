@@ -41,6 +41,8 @@ _TOOLS_BY_SECTION = {
     "interpreting.md#find-similar-cells": "similar",
     "interpreting.md#classes-to-polygons-and-contacts": "polygons",
     "interpreting.md#rank-anomalies": "anomalies",
+    "interpreting.md#print-a-map-sheet": "mapsheet",
+    "interpreting.md#export-for-the-field": "export",
     "seismic.md#facies-from-seismic-lines": "attributes",
     "seismic.md#train-a-noise-fingerprint": "trainnoise",
     "seismic.md#classify-seismic-noise": "classifynoise",

@@ -30,7 +30,7 @@ from ..core.pipeline.run import Outputs, Run
 from ..core.style.axes import AxisLine
 from .inputs import Arguments, Parameters
 from .loading import ResultLayers, Style, release
-from .sinks import Sink, feature_batches, make_fields
+from .sinks import Sink, feature_batches, from_wkb, make_fields
 from .styles import style_axes
 
 # The sinks that hold core's tables, whose headings are long
@@ -183,13 +183,6 @@ def check_outputs(arguments: Arguments, inputs: Mapping[str, str]) -> None:
             require_ending(path, DOCUMENTS[name.lower()])
     if locked := release(map(str, paths.values()), arguments.context):
         raise OutputError(locked)
-
-
-def from_wkb(wkb: bytes) -> QgsGeometry:
-    """Return QGIS's geometry for WKB."""
-    geometry = QgsGeometry()
-    geometry.fromWkb(wkb)
-    return geometry
 
 
 def styled_shapes(features: Features, style: Style) -> Shapes:

@@ -17,6 +17,7 @@ from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
+    QgsCoordinateTransformContext,
     QgsFeature,
     QgsFeatureSink,
     QgsField,
@@ -34,7 +35,7 @@ from ..core.errors import OutputError
 from ..core.feedback import Feedback
 from ..core.formats.staging import Staging, writing
 from ..core.formats.table import spreadsheet_safe
-from ..core.formats.vector import COMPANIONS, layer_name
+from ..core.formats.vector import COMPANIONS, Features, layer_name
 from ..core.tables.records import free_names
 from .inputs import Arguments
 
@@ -175,6 +176,42 @@ class Sink:
         """Return the files written or removed with it. Some are known only once it is drafted."""
         names = {path.stem + ending for ending in COMPANIONS.get(self.driver, ())} | self._written
         return [path.with_name(name) for name in sorted(names - {path.name})]
+
+
+def write_layer(path: Path, features: Features, name: str) -> None:
+    """Add core's features to a GeoPackage, which need not exist, as a layer of that name."""
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName, options.layerName, options.fileEncoding = "GPKG", name, "UTF-8"
+    if path.exists():
+        existing = QgsVectorFileWriter.ActionOnExistingFile
+        options.actionOnExistingFile = existing.CreateOrOverwriteLayer
+    fields = make_fields((field, kind) for field, (kind, _) in features.columns.items())
+
+    def feature(wkb: bytes, *values: Any) -> QgsFeature:
+        made = QgsFeature(fields)
+        made.setAttributes(list(values))
+        made.setGeometry(from_wkb(wkb))
+        return made
+
+    rows = map(feature, features.geometries, *map(features.values, features.columns))
+    shape = getattr(Qgis.WkbType, features.kind), QgsCoordinateReferenceSystem.fromWkt(features.crs)
+    transforms = QgsCoordinateTransformContext()
+    writer = QgsVectorFileWriter.create(str(path), fields, *shape, transforms, options)
+    try:
+        if writer.hasError():
+            raise OSError(writer.errorMessage())
+        count = _fill(writer, in_batches(rows), Feedback())
+    finally:
+        sip.delete(writer)  # which is what closes the file
+    if not _is_whole(path, count):
+        raise OSError("it came out incomplete")
+
+
+def from_wkb(wkb: bytes) -> QgsGeometry:
+    """Return QGIS's geometry for WKB."""
+    geometry = QgsGeometry()
+    geometry.fromWkb(wkb)
+    return geometry
 
 
 def in_batches(features: Iterator[QgsFeature]) -> Iterator[list[QgsFeature]]:

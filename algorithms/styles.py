@@ -1,4 +1,4 @@
-"""How each kind of vector result is drawn. Core writes the styles of rasters."""
+"""How each kind of vector result is drawn. Core writes the styles that are needed without QGIS."""
 
 from __future__ import annotations
 
@@ -27,13 +27,20 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtXml import QDomDocument
 
 from ..core.formats.table import spreadsheet_safe
 from ..core.model.classes import Legend, MapClass, class_colours, inert
+from ..core.style.vector_qml import (
+    ANOMALY_COLOUR,
+    CONTACT_COLOUR,
+    anomalies_qml,
+    contacts_qml,
+    units_qml,
+    visits_qml,
+)
 
 _GREY = "#808080"
-_CONTACT = "#1a1a1a"
-_ANOMALY = "#0b3c8c"  # the distance raster beneath runs from cream to dark red
 # The kinds of line, their legend row, their width in mm and their pattern. A title has no line.
 _LINES = (
     (["frame", "distance", "elevation"], "Frame", "0.25", "solid"),
@@ -79,26 +86,8 @@ def style_classes(
 
 
 def style_units(classes: Mapping[int, MapClass], layer: QgsVectorLayer) -> None:
-    """Label polygons, and fill them by class number, so that no name is part of an expression."""
-    categories = []
-    for number, map_class in classes.items():
-        colour = QColor(*map_class.colour).name()
-        # A hairline of the same colour closes the seams that antialiasing leaves.
-        fill = QgsFillSymbol.createSimple(
-            {"color": colour, "outline_color": colour, "outline_width": "0"}
-        )
-        categories.append(
-            QgsRendererCategory(number, fill, f"{number} · {inert(map_class.character)}")
-        )
-    layer.setRenderer(QgsCategorizedSymbolRenderer("class", categories))
-
-    labels = _buffered_labels("label", _CONTACT, size=8, buffer=0.5)
-    labels.placement = Qgis.LabelPlacement.Horizontal
-    labels.fitInPolygonOnly = True  # or a small unit's label would seem to name its neighbour
-    labels.autoWrapLength = 12
-    labels.multilineAlign = Qgis.LabelMultiLineAlignment.Center
-    layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))
-    layer.setLabelsEnabled(True)
+    """Fill polygons by class, and label them."""
+    _apply_qml(units_qml(classes), layer)
 
 
 def style_elevations(field: str, layer: QgsVectorLayer) -> None:
@@ -107,7 +96,7 @@ def style_elevations(field: str, layer: QgsVectorLayer) -> None:
         return
     renderer = QgsGraduatedSymbolRenderer(field)
     renderer.setSourceSymbol(QgsMarkerSymbol.createSimple({"size": "1.2", "outline_style": "no"}))
-    renderer.setSourceColorRamp(QgsGradientColorRamp(QColor(_ANOMALY), QColor("#df9100")))
+    renderer.setSourceColorRamp(QgsGradientColorRamp(QColor(ANOMALY_COLOUR), QColor("#df9100")))
     renderer.setClassificationMethod(QgsClassificationPrettyBreaks())
     renderer.updateClasses(layer, 6)
     layer.setRenderer(renderer)
@@ -132,12 +121,14 @@ def style_hole_traces(units: Sequence[str], layer: QgsVectorLayer) -> None:
     units = sorted(filter(None, set(units)))
     categories = []
     for unit, colour in zip(units, class_colours(len(units)) if units else (), strict=True):
-        symbol = QgsLineSymbol.createSimple({"color": _CONTACT, "width": "1.6", "capstyle": "flat"})
+        symbol = QgsLineSymbol.createSimple(
+            {"color": CONTACT_COLOUR, "width": "1.6", "capstyle": "flat"}
+        )
         core = QgsSimpleLineSymbolLayer(QColor(*map(int, colour)), 1.1)
         core.setPenCapStyle(Qt.PenCapStyle.FlatCap)
         symbol.appendSymbolLayer(core)
         categories.append(QgsRendererCategory(unit, symbol, inert(unit)))
-    plain = QgsLineSymbol.createSimple({"color": _CONTACT, "width": "0.4"})
+    plain = QgsLineSymbol.createSimple({"color": CONTACT_COLOUR, "width": "0.4"})
     categories.append(QgsRendererCategory(None, plain, "Hole"))
     layer.setRenderer(QgsCategorizedSymbolRenderer("unit", categories))
     labels = QgsPalLayerSettings()
@@ -152,30 +143,18 @@ def style_hole_traces(units: Sequence[str], layer: QgsVectorLayer) -> None:
 
 
 def style_contacts(layer: QgsVectorLayer) -> None:
-    """Draw contacts as fine dark lines. A stronger white casing would hide thin dykes."""
-    layer.setRenderer(_cased(QgsLineSymbol, _CONTACT, 0.22, casing_alpha=60))
+    """Draw contacts as fine dark lines."""
+    _apply_qml(contacts_qml(), layer)
 
 
 def style_anomalies(layer: QgsVectorLayer) -> None:
     """Outline anomalies, and label each with its rank."""
-    layer.setRenderer(_cased(QgsFillSymbol, _ANOMALY, 0.45))
-    _label_ranks(layer, Qgis.LabelPlacement.OutsidePolygons)
+    _apply_qml(anomalies_qml(), layer)
 
 
 def style_visits(layer: QgsVectorLayer) -> None:
     """Mark places to visit, and label each with its rank."""
-    look = {"color": _ANOMALY, "outline_color": "white", "outline_width": "0.4", "size": "2.8"}
-    layer.setRenderer(QgsSingleSymbolRenderer(QgsMarkerSymbol.createSimple(look)))
-    _label_ranks(layer, Qgis.LabelPlacement.AroundPoint)
-
-
-def _label_ranks(layer: QgsVectorLayer, placement: Qgis.LabelPlacement) -> None:
-    labels = _buffered_labels("rank", _ANOMALY, size=10, buffer=0.8)
-    labels.placement = placement
-    labels.dist = 0.8
-    labels.placementSettings().setOverlapHandling(Qgis.LabelOverlapHandling.AllowOverlapIfRequired)
-    layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))
-    layer.setLabelsEnabled(True)
+    _apply_qml(visits_qml(), layer)
 
 
 def style_axes(layer: QgsVectorLayer, frame_only: bool = False) -> None:
@@ -245,18 +224,11 @@ def style_windows(names: Sequence[str], layer: QgsVectorLayer) -> None:
     timing.setIsActive(True)
 
 
-def _buffered_labels(field: str, colour: str, size: float, buffer: float) -> QgsPalLayerSettings:
-    """Bold text of a size in points, with a white buffer in millimetres."""
-    text = QgsTextFormat()
-    text.setSize(size)
-    text.setForcedBold(True)
-    text.setColor(QColor(colour))
-    text.buffer().setEnabled(True)
-    text.buffer().setSize(buffer)
-    labels = QgsPalLayerSettings()
-    labels.fieldName = field
-    labels.setFormat(text)
-    return labels
+def _apply_qml(qml: bytes, layer: QgsVectorLayer) -> None:
+    document = QDomDocument()
+    document.setContent(qml)
+    parts = QgsVectorLayer.StyleCategory
+    layer.importNamedStyle(document, parts.Symbology | parts.Labeling)
 
 
 def _filled(shape: Qgis.GeometryType, colour: QColor) -> QgsSymbol:
@@ -280,19 +252,3 @@ def _hollow(shape: Qgis.GeometryType) -> QgsSymbol:
     if shape == Qgis.GeometryType.Polygon:
         return QgsFillSymbol.createSimple(look | {"style": "b_diagonal"})
     return QgsMarkerSymbol.createSimple(look | {"name": "cross2", "size": "1.6"})
-
-
-def _cased(
-    kind: type[QgsSymbol], colour: str, width: float, casing_alpha: int = 200
-) -> QgsSingleSymbolRenderer:
-    """A dark line on a white one, which shows over any colours. The width is in millimetres."""
-    strokes = [
-        QgsSimpleLineSymbolLayer(QColor(255, 255, 255, casing_alpha), width + 0.35),
-        QgsSimpleLineSymbolLayer(QColor(colour), width),
-    ]
-    for level, stroke in enumerate(strokes):
-        stroke.setPenJoinStyle(Qt.PenJoinStyle.RoundJoin)
-        stroke.setRenderingPass(level)
-    renderer = QgsSingleSymbolRenderer(kind(strokes))
-    renderer.setUsingSymbolLevels(True)  # or one line's casing would cut the next at a junction
-    return renderer

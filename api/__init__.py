@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _VERBS = {
     "derive": ["derive"],
     "holes": ["desurvey", "soundings", "backflag"],
+    "export": ["export"],
     "interpret": ["similar"],
     "maps": ["compare", "nameclasses", "polygons", "anomalies", "visits", "importgeosoft"],
     "profiles": ["profiles", "applyprofiles"],

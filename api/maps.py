@@ -51,6 +51,13 @@ from .result import Result
 from .signatures import verb
 from .stored import read_result
 
+MIN_AREA = Argument(
+    "min_area",
+    f"In km². Smaller patches join their neighbours. By default, {DEFAULT_MIN_CELLS} cells.",
+    "AREA",
+    type=float,
+    annotation="float | None",
+)
 # The options that each verb shares with its command
 KNOWN_OPTIONS: tuple[Option, ...] = (
     Argument(
@@ -77,13 +84,7 @@ NAMING_OPTIONS: tuple[Option, ...] = (
 )
 POLYGON_OPTIONS: tuple[Option, ...] = (
     THE_MAP,
-    Argument(
-        "min_area",
-        f"In km². Smaller patches join their neighbours. By default, {DEFAULT_MIN_CELLS} cells.",
-        "AREA",
-        type=float,
-        annotation="float | None",
-    ),
+    MIN_AREA,
     Argument("silhouette", "The silhouette raster of the run that made the classes."),
     Drawing,
     Argument("output", "The polygons, such as units.gpkg or units.shp.", required=True),
@@ -142,7 +143,7 @@ def polygons(classes: File | Result, **options: Any) -> UnitLayers:
     With `output` alone, no contacts are traced. For a GeoDataFrame, call
     `GeoDataFrame.from_features(result.units, crs=result.units.crs)`.
     """
-    tracer, paths = _read_tracer(options), read_paths(options, ["output", "contacts"])
+    tracer, paths = read_tracer(options), read_paths(options, ["output", "contacts"])
     with new_run(options, Outputs()) as run:
         drafts = {name: reserve_vector(path, run.staging) for name, path in paths.items()}
         layers = trace_units(
@@ -169,7 +170,7 @@ def anomalies(distance: File | Result | None = None, **options: Any) -> Features
     A field of the result is `result.values("score")`, and
     `GeoDataFrame.from_features(result, crs=result.crs)` gives a GeoDataFrame.
     """
-    search, tracer = AnomalySearch.from_mapping(options), _read_tracer(options)
+    search, tracer = AnomalySearch.from_mapping(options), read_tracer(options)
     if isinstance(distance, Result) and options.get("result") is None:
         distance, options["result"] = None, distance
     stored = read_result(options)
@@ -264,7 +265,8 @@ def _naming_run(options: Keywords) -> Run:
     return new_run(options, outputs)
 
 
-def _read_tracer(options: Keywords) -> Tracer:
+def read_tracer(options: Keywords) -> Tracer:
+    """Return what traces shapes outside QGIS."""
     if options.get("driver") == "gdal":
         raise SettingError(
             'The driver "gdal" traces no shapes. In QGIS, use the Processing tool of this name.'

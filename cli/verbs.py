@@ -337,6 +337,16 @@ def _visits(new_verb: NewVerb) -> None:
     add_options(parser, VISIT_OPTIONS)
 
 
+def _export(new_verb: NewVerb) -> None:
+    from ..api.export import EXPORT_OPTIONS
+    from ..core.interpret.export import TITLE
+
+    parser = new_verb(TITLE)
+    add_quiet(parser)
+    add_data(parser, "RASTER", "A map made by LithoCluster.", "?")
+    add_options(parser, EXPORT_OPTIONS)
+
+
 def _importgeosoft(new_verb: NewVerb) -> None:
     from ..api.maps import GEOSOFT_OPTIONS
 
@@ -361,6 +371,7 @@ OTHER_VERBS: dict[str, dict[str, Callable[[NewVerb], None]]] = {
         "polygons": _polygons,
         "anomalies": _anomalies,
         "similar": _similar,
+        "export": _export,
         "visits": _visits,
     },
     "For drill holes": {"desurvey": _desurvey, "soundings": _soundings, "backflag": _backflag},

@@ -1807,6 +1807,62 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Export for QField or Google Earth</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>4. Share the map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Writes a map's units, contacts and targets as one styled file, to take into the field.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A GeoPackage holds its colours and labels, so it opens styled in QField or QGIS with no other file. A KMZ opens coloured in Google Earth. Both have your names and notes.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Targets are the places that fit no class, each with its rank and reason. They need the layers that the map was made from, and are left out with a warning if those are gone.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A map of classes, with the names and colours in its legend.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Minimum mappable area (km²; 25 cells if not set)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Smaller patches join their neighbours, and 0 keeps them all. A hectare is 0.01 km². For a raster without a CRS it is in square map units.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Number of targets</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The places that fit no class, as Rank anomalies finds them by default. 0 gives none.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Opacity of the units (%)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Below 100, imagery shows through them.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Field map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A GeoPackage (.gpkg) for QField or QGIS, or a KMZ (.kmz) for Google Earth.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Cluster for probabilities (Gaussian mixture)</source>
       <translation type="unfinished" />
     </message>
@@ -2375,6 +2431,106 @@
       <translation type="unfinished" />
     </message>
     <message>
+      <source>Map sheet</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Lays out a map for print in one step, as a layout that you can edit or as a PDF.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The sheet has labelled units on shaded relief, their contacts, a legend with your names and notes, a grid, a round scale, a north arrow, and a note of the data and method.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The layout is under Project ▸ Layouts. Its layers are in a group of their own, and are saved inside the project. After changing the result, run this again for a new layout.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Title</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>By default, the name of the result.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Credit</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Added to the notes: who made the map, for whom, and who owns the data.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Paper</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>It is turned whichever way shows the map larger.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A4</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A3</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A2</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A1</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>A0</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Show doubt as pale colour</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Otherwise every unit is solid, as on a geological map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>DEM for shaded relief</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>By default, a DEM that the map was made with. Without one, the colours are flat.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Minimum mappable area (km²; to suit the paper if not set)</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Add a layout to the project</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>It never replaces an earlier layout.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Sheet</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The sheet as a PDF, or as a PNG picture.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Name of the layout</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>Name classes from rock properties</source>
       <translation type="unfinished" />
     </message>
@@ -2423,10 +2579,6 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>4. Share the map</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>Turns a class raster into named, coloured polygons and the contact lines between them.</source>
       <translation type="unfinished" />
     </message>
@@ -2452,14 +2604,6 @@
     </message>
     <message>
       <source>A class raster: whole numbers from 1 in its first band. The polygons take the colours and names in its legend.</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Minimum mappable area (km²; 25 cells if not set)</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Smaller patches join their neighbours, and 0 keeps them all. A hectare is 0.01 km². For a raster without a CRS it is in square map units.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2615,15 +2759,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Title</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>By default, such as "Map of 6 classes".</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Credit</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -3225,6 +3361,110 @@ To remove the packages, close QGIS and delete the folder &lt;i&gt;lithocluster&l
       <translation type="unfinished" />
     </message>
     <message>
+      <source>The legend follows the map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Full colour marks ground that clearly belongs to its unit. Pale ground fits another unit almost as well, so rely on it less.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Where the legend is</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Subtitle</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Clear</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Doubtful</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Fade</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Meaning of the fade</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Map sheet: {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Note {}</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Contact, inferred from the data</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Legend</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Map</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Grid</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Scale 1:{} at full size</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Scale bar</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>North arrow</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Scale</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>map units</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The coordinates have no stated system.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>a custom system</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Drawn in an equal-area projection centred on the map.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>The arrow points to true north.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Grid: {}, in {}.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Relief</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Doubt</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
       <source>This survey is invented. Faded cells are doubtful; the legend names each class.</source>
       <translation type="unfinished" />
     </message>
@@ -3575,10 +3815,6 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
       <translation type="unfinished" />
     </message>
     <message>
-      <source>Map</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
       <source>Strokes</source>
       <translation type="unfinished" />
     </message>
@@ -3752,10 +3988,6 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
     </message>
     <message>
       <source>Move right to go down</source>
-      <translation type="unfinished" />
-    </message>
-    <message>
-      <source>Fade</source>
       <translation type="unfinished" />
     </message>
     <message>

@@ -34,6 +34,23 @@ from ..tool import Tool
 from . import qgis_tracer
 
 
+def add_min_area(dialog: Dialog, default: str = f"{DEFAULT_MIN_CELLS} cells") -> None:
+    """Add MIN_AREA, with words for what it is if left blank."""
+    area = QgsProcessingParameterNumber(
+        "MIN_AREA",
+        f"Minimum mappable area (km²; {default} if not set)",
+        Qgis.ProcessingNumberParameterType.Double,
+        optional=True,
+        minValue=0,
+    )
+    area.setMetadata({"widget_wrapper": {"decimals": 8}})  # a square metre is 0.000001
+    dialog.add(
+        area,
+        "Smaller patches join their neighbours, and 0 keeps them all. A hectare is 0.01 km². "
+        "For a raster without a CRS it is in square map units.",
+    )
+
+
 class PolygonInputs(NamedTuple):
     """A class raster, any silhouette, and the minimum area in km², or None for the default."""
 
@@ -73,19 +90,7 @@ class ClassesToPolygons(Tool[PolygonInputs]):
             "A class raster: whole numbers from 1 in its first band. The polygons take the "
             "colours and names in its legend.",
         )
-        area = QgsProcessingParameterNumber(
-            "MIN_AREA",
-            f"Minimum mappable area (km²; {DEFAULT_MIN_CELLS} cells if not set)",
-            Qgis.ProcessingNumberParameterType.Double,
-            optional=True,
-            minValue=0,
-        )
-        area.setMetadata({"widget_wrapper": {"decimals": 8}})  # a square metre is 0.000001
-        dialog.add(
-            area,
-            "Smaller patches join their neighbours, and 0 keeps them all. A hectare is 0.01 km². "
-            "For a raster without a CRS it is in square map units.",
-        )
+        add_min_area(dialog)
         dialog.add(
             QgsProcessingParameterRasterLayer("SILHOUETTE", "Silhouette", optional=True),
             "The silhouette raster of the run that made the classes. Without it, the silhouette "

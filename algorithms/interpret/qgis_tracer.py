@@ -12,7 +12,7 @@ from ...core.arrays import Integers
 from ...core.errors import OutputError
 from ...core.feedback import Feedback
 from ...core.grid import Grid
-from ..outputs import from_wkb
+from ..sinks import from_wkb
 
 
 def sieve(classes: Integers, size: int, feedback: Feedback) -> Integers:

@@ -213,8 +213,8 @@ def layer_name(path: Path) -> str:
     return "table" if path.stem.lower().startswith(("gpkg", "sqlite_")) else path.stem
 
 
-def write_vector(path: Path, features: Features) -> None:
-    """Write features in the format that the path's ending names."""
+def write_vector(path: Path, features: Features, layer: str = "") -> None:
+    """Write features in the format that the path's ending names. A GeoPackage gains a `layer`."""
     import pyogrio.raw
 
     driver, options = _WRITERS[path.suffix.lower()]
@@ -236,7 +236,7 @@ def write_vector(path: Path, features: Features) -> None:
                 np.array(features.geometries, object),
                 columns,
                 list(features.columns),
-                layer=layer_name(path),
+                layer=layer or layer_name(path),
                 driver=driver,
                 geometry_type=features.kind,
                 crs=features.crs or None,

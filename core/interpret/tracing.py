@@ -55,7 +55,7 @@ class Ground:
         """Return the lengths of lines."""
         if not lines:
             return np.empty(0)
-        vertices = [np.frombuffer(line, "<f8", offset=9).reshape(-1, 2) for line in lines]
+        vertices = list(map(line_points, lines))
         starts = np.vstack([points[:-1] for points in vertices]).T
         steps = np.vstack([points[1:] for points in vertices]).T - starts
         if np.ndim(self.cell_areas):  # the scale varies with latitude
@@ -180,6 +180,40 @@ def joined_lines(segments: Integers, grid: Grid, tracer: Tracer) -> list[bytes]:
     records["order"], records["kind"], records["points"] = 1, _LINE, 2
     records["ends"] = grid.locate(segments.reshape(-1, 2).T.astype(float)).T.reshape(-1, 4)
     return tracer.merge_lines(_header(_MULTILINE, len(records)) + records.tobytes())
+
+
+def line_points(line: bytes) -> Floats:
+    """Return the (n, 2) points of a line string."""
+    return np.frombuffer(line, "<f8", offset=9).reshape(-1, 2)
+
+
+def polygon_rings(multipolygon: bytes) -> list[list[Floats]]:
+    """Return the rings of each part, the outer one first, as (n, 2) points."""
+    parts: list[list[Floats]] = []
+    offset = 9
+    while offset < len(multipolygon):
+        (rings,) = struct.unpack_from("<I", multipolygon, offset + 5)
+        offset += 9
+        parts.append([])
+        for _ in range(rings):
+            (count,) = struct.unpack_from("<I", multipolygon, offset)
+            points = np.frombuffer(multipolygon, "<f8", 2 * count, offset + 4)
+            parts[-1].append(points.reshape(-1, 2))
+            offset += 4 + 16 * count
+    return parts
+
+
+def inner_point(multipolygon: bytes) -> Floats:
+    """Return a point inside it: the middle of its widest stretch along a few lines of northing."""
+    rings = [ring for part in polygon_rings(multipolygon) for ring in part]
+    starts, ends = np.vstack([r[:-1] for r in rings]), np.vstack([r[1:] for r in rings])
+    stretches = []
+    for north in np.linspace(starts[:, 1].min(), starts[:, 1].max(), 7)[1:-1]:
+        crosses = (starts[:, 1] > north) != (ends[:, 1] > north)
+        first, step = starts[crosses], (ends - starts)[crosses]
+        easts = np.sort(first[:, 0] + step[:, 0] * (north - first[:, 1]) / step[:, 1])
+        stretches += [(b - a, (a + b) / 2, north) for a, b in easts.reshape(-1, 2)]
+    return np.array(max(stretches)[1:]) if stretches else starts[0]
 
 
 def _point_lists(lines: Polylines, grid: Grid) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,17 @@ _STEEP_GRADIENT = 0.6
 _SUN = np.array([-0.5, 0.5, math.sqrt(0.5)])
 # The grey of full shadow. Darker ground would make a faded class look like another.
 _SHADOW = 130
+_DEM_WORDS = frozenset(
+    {"dem", "dtm", "dsm", "mdt", "mde", "mnt", "srtm", "elevation", "elev", "topography", "topo"}
+)
+# Grids that are made from a DEM, and often named after it
+_DERIVED_WORDS = frozenset({"slope", "aspect", "hillshade", "curvature", "roughness", "twi", "tpi"})
+
+
+def is_dem_name(name: str) -> bool:
+    """Return whether a layer's name says that it holds the heights of the ground."""
+    words = set(re.findall(r"[^\W\d_]+", name.casefold()))
+    return bool(words & _DEM_WORDS) and not words & _DERIVED_WORDS
 
 
 def relief_grid(grid: Grid) -> Grid:

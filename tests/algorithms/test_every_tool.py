@@ -56,7 +56,9 @@ def check(name, rows, project):
             else:
                 assert name in ("prepare", "importgeosoft") and loaded[value].isValid()
     assert set(made.values()) == {1}
-    assert len(result_layers(project)) == len(made.keys() & loaded.keys())
+    layouts = project.layoutManager().printLayouts()
+    on_sheets = {layer for layout in layouts for layer in layout.referenceMap().layers()}
+    assert len(set(result_layers(project)) - on_sheets) == len(made.keys() & loaded.keys())
 
 
 def is_styled(layer):

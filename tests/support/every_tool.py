@@ -71,6 +71,8 @@ TOOLS = {
     "nameclasses": {"INPUT": "@classes.tif", "UNITS": "@units.csv"},
     "polygons": {"INPUT": "@classes.tif"},
     "anomalies": {"INPUT": "@distance.tif", "TOP_PERCENT": 5, "MIN_CELLS": 1},
+    "mapsheet": {"RESULT": "@classes.tif", "PAPER": 0},
+    "export": {"RESULT": "@classes.tif"},
     "slice3d": {"INPUT": "@levels.tif", "MEASURE": 1, "AT": 720},
     "section3d": {"INPUT": "@levels.tif", "LINE": "@line.geojson", "HOLES": "@placed.csv"},
     "body3d": {"INPUT": "@levels.tif", "CLASSES": "1"},
