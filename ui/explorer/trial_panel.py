@@ -94,7 +94,7 @@ class TrialPanel(QWidget):
 
     def enterEvent(self, event: QEvent) -> None:
         """Read the cells while the pointer is on its way to a slider."""
-        if self._trials is None and self.isEnabled() and not packages.missing():
+        if self._trials is None and self.isEnabled() and packages.have(packages.basics()):
             try:
                 stored = self._stored()
                 self.preview.prepare(partial(_prepare, self._open_trials(), stored.model))
