@@ -13,6 +13,19 @@ Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 
+def asinh(scores: Floats) -> Floats:
+    """Return the inverse hyperbolic sine of values whose squares do not overflow.
+
+    Without AVX-512, numpy's own is seven times slower. Near 0 this keeps fewer digits.
+    """
+    sizes = np.abs(scores)
+    results = np.square(sizes)
+    results += 1
+    np.sqrt(results, out=results)
+    results += sizes
+    return np.copysign(np.log(results, out=results), scores, out=results)
+
+
 def quantiles(values: Floats, shares: Sequence[float]) -> Floats:
     """Return (shares, *rows) quantiles of the finite values along the last axis, or NaN if none."""
     finite = np.isfinite(values)

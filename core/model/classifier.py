@@ -7,7 +7,6 @@ over the ground nearby, and is exactly zero beyond its reach.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,7 +23,6 @@ from .surroundings import Surroundings, fill_gaps
 _NODE_SPACING, _WIDEST_STRIDE = 1 / 100, 16
 # A table of this many distances stays in the processor's cache.
 _CACHED_VALUES = 150_000
-_LN_2 = math.log(2)
 
 
 def nearness(distances: Floats) -> Floats:
@@ -47,8 +45,7 @@ class Likeness:
 
     @cached_property
     def _rows(self) -> Floats:
-        """They give squared distances in units of ln 2, as a power of 2 is quicker than exp."""
-        return distance_rows(self.landmarks) / np.float32(_LN_2**2)
+        return distance_rows(self.landmarks)
 
     def evaluate(self, statistics: Floats) -> Floats:
         """Return each class's scores, and as a last row the distance to the nearest landmark."""
@@ -62,8 +59,8 @@ class Likeness:
             table = self._rows @ augmented[:, run]
             # Rounding may take a square below zero.
             np.sqrt(np.abs(table, out=table), out=table)
-            results[-1, run] = _LN_2 * table.min(axis=0)
-            results[:-1, run] = weights @ np.exp2(np.negative(table, out=table), out=table)
+            results[-1, run] = table.min(axis=0)
+            results[:-1, run] = weights @ np.exp(np.negative(table, out=table), out=table)
         return results
 
 
@@ -94,14 +91,18 @@ class Position:
             results[:-1, run] = self.weights[:, near] @ nearness(table).T
         return results
 
-    def evaluate_map(self, corner: Floats, steps: Floats, shape: tuple[int, ...]) -> Floats:
+    def evaluate_map(
+        self, corner: Floats, steps: Floats, shape: tuple[int, ...], coarseness: int = 1
+    ) -> Floats:
         """Do as `evaluate` for a window of a map, and return (rows, *shape).
 
         `corner` is the middle of its first cell, and the columns of `steps` lead to the next cell
         down and across. The nodes are counted from the first site, so windows leave no seams.
+        They are `coarseness` times as far apart as usual.
         """
         cell = np.linalg.norm(steps, axis=0).max()
-        stride = int(np.clip(_NODE_SPACING * self.reach[0] / cell + 1e-6, 1, _WIDEST_STRIDE))
+        spacing = coarseness * _NODE_SPACING * self.reach[0] / cell
+        stride = int(np.clip(spacing + 1e-6, 1, _WIDEST_STRIDE))
         first = np.floor(np.linalg.solve(steps, corner - self.sites[:, 0]) + 0.251).astype(int)
         starts = (first % stride).tolist()
         nodes = [

@@ -27,13 +27,14 @@ class MeasuredCells:
     """What a classifier sees of some cells, whatever it has learned.
 
     `statistics` is (statistics, *shape), and `locations` (axes, *shape). On a map, the columns of
-    `steps` lead to the next cell down and across.
+    `steps` lead to the next cell down and across, which may be `thinned` from the map's own.
     """
 
     statistics: Floats
     present: Mask
     locations: Floats
     steps: Floats | None
+    thinned: bool = False
 
     def part(self, window: Window, stride: int = 1) -> MeasuredCells:
         """Return a copy of a window of a map, with one cell in every `stride` each way."""
@@ -43,6 +44,7 @@ class MeasuredCells:
             self.present[kept].copy(),
             self.locations[kept].copy(),
             None if self.steps is None else self.steps * stride,
+            self.thinned or stride > 1,
         )
 
     @staticmethod
@@ -52,7 +54,7 @@ class MeasuredCells:
             np.block([[getattr(part, name) for part in row] for row in rows])
             for name in ("statistics", "present", "locations")
         )
-        return MeasuredCells(statistics, present, locations, rows[0][0].steps)
+        return MeasuredCells(statistics, present, locations, rows[0][0].steps, rows[0][0].thinned)
 
 
 def classifier_labels(
@@ -137,7 +139,7 @@ def _in_area(area: Area, measured: MeasuredCells, cells: Any) -> tuple[Floats, N
     if measured.steps is None:
         position = area.position.evaluate(locations)
     else:
-        shape = measured.present.shape
-        position = area.position.evaluate_map(everywhere[:, 0, 0], measured.steps, shape)
+        corner, shape = everywhere[:, 0, 0], measured.present.shape
+        position = area.position.evaluate_map(corner, measured.steps, shape, 1 + measured.thinned)
         position = position.reshape(len(position), -1)[:, cells]
     return position, area.known.classes_at(locations)

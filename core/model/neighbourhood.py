@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, asinh
 
 # The statistics of each row, in their order
 KINDS = ("level", "texture")
@@ -79,7 +79,7 @@ class Neighbourhood:
         means = np.empty((2 * rows, *values.shape[1:]), np.float32)
         for row in range(rows):
             scores, *others = (self.scores(cells[row], row) for cells in (values, *beside))
-            means[row] = local_mean(np.arcsinh(scores))
+            means[row] = local_mean(asinh(scores))
             means[rows + row] = local_mean(*(np.square(self.lag * (s - scores)) for s in others))
         return self.with_textures(means)
 
@@ -103,7 +103,7 @@ class Neighbourhood:
             if known is None or not np.array_equal(present, known):
                 known = present
                 cell_cover, step_cover = _covers(present, lag, strides)
-            levels = np.arcsinh(scores[lag:-lag, lag:-lag])
+            levels = asinh(scores[lag:-lag, lag:-lag])
             steps = (
                 [np.square(step, out=step) for step in _steps(scores, lag)] if with_steps else []
             )

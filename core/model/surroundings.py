@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats, Integers, asinh
 from ..cells import Block
 from ..features.missing import missing_patterns
 from ..features.transforms import Transforms
@@ -47,10 +47,8 @@ class Surroundings:
 
     def own_scores(self, values: Floats) -> Floats:
         """Return the first of the statistics, which need no neighbours."""
-        scores = np.array(
-            [self.neighbourhood.scores(cells, row) for row, cells in enumerate(values)]
-        )
-        return np.arcsinh(scores, out=scores)
+        scores = (self.neighbourhood.scores(cells, row) for row, cells in enumerate(values))
+        return np.array(list(map(asinh, scores)))
 
     def around(self, values: Floats) -> Floats:
         """Return the statistics of a block of transformed values, less `reach` on every side."""

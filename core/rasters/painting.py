@@ -86,7 +86,7 @@ class Painter:
     def picture(self, model: Model, bounds: Bounds | None, feedback: Feedback) -> Picture | None:
         """Return the map of one of its models within the bounds, faded towards white.
 
-        A wide view takes one cell in every few, each classified as in the whole map.
+        A wide view takes one cell in every few, each with its own neighbours on the whole map.
         """
         view, classifier = self.measure(bounds, feedback), model.classifier
         if view is None or classifier is None:
