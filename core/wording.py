@@ -71,6 +71,14 @@ def quoted(names: Sequence[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
 
+def flattered_by_quarters(names: Sequence[str]) -> str:
+    """Say that these classes were tested on parts of the shapes that they were learned from."""
+    return (
+        f"The accuracy is too high for {quoted(names)}: with so few shapes, parts of each were "
+        "tested against the rest of it. Label more places."
+    )
+
+
 def percent(share: float) -> str:
     """Format a share of 0 to 1 as a percentage. One above zero never reads "0%"."""
     if 0 < share < 0.0005:

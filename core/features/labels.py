@@ -22,7 +22,8 @@ class TrainingLabels:
 
     `values` is (layers, samples) in field units, NaN where missing, and `locations` is
     (2, samples). `classes` counts from 0 into `names`. Samples of one of `groups` are never split
-    between folds, and `grouping` says what a group is, such as "polygon".
+    between folds, and `grouping` says what a group is, such as "polygon". The classes that are
+    `quartered` have so few shapes that their groups are quarters of those.
     """
 
     values: Floats
@@ -31,6 +32,7 @@ class TrainingLabels:
     names: tuple[str, ...]
     groups: Integers | None = None
     grouping: str = "group"
+    quartered: tuple[str, ...] = ()
 
     def take(self, samples: Integers) -> TrainingLabels:
         """Return the samples at these indices."""

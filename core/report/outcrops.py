@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..model.model import Model
-from ..wording import listed
+from ..wording import flattered_by_quarters, listed
 from .content import ACCENT, Chart, HtmlCell, HtmlTable, Passage, Section, axis, named_ticks, series
 from .data import Terms
 from .methods import accuracy_by_class, confusion_passage
@@ -51,8 +51,10 @@ def _verdict(scores: Mapping[str, Any]) -> Passage:
                 f" {listed(trial['untested'])} cannot be tested {trial['where']}, and counts as "
                 "wrong there: holding out one fold leaves nothing to learn it from."
             )
+    if quartered := scores.get("quartered"):
+        text += " " + flattered_by_quarters(quartered)
     title = "Right: " + ", ".join(f"{t['accuracy']:.1%} {t['where']}" for t in trials)
-    doubt = scores["untested"] or scores["accuracy"] <= commonest
+    doubt = quartered or scores["untested"] or scores["accuracy"] <= commonest
     table = HtmlTable(head, lines, "grid named")
     return Passage(title, text, [table], tone="verdict doubt" if doubt else "verdict")
 

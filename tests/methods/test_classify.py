@@ -163,9 +163,13 @@ def test_a_line_is_followed_wherever_it_crosses_the_grid(vertices):
     assert (cdist(found, dense).min(axis=1) < 0.1).all()
 
 
-def test_one_polygon_of_each_unit_is_enough(survey):
+def test_one_polygon_of_each_unit_is_enough_for_a_map_but_not_for_a_test(survey, log, tmp_path):
     polygons = [feature(box(20, 30 * n + 8, 32, 30 * n + 22), n + 1) for n in range(3)]
-    result = lithocluster.classify(survey, polygons, "unit")
+    polygons += [feature(box(row, 8, row + 3, 22), 1) for row in (2, 40, 50)]
+    report = tmp_path / "report.html"
+    result = lithocluster.classify(survey, polygons, "unit", report=report, feedback=log.feedback)
+    assert log.mentions('too high for "2", "3":')
+    assert "accuracy is too high for" in report.read_text(encoding="utf-8")
     assert np.mean(result.classes == surveys.units()[1]) > 0.93
     assert np.median(result.confidence) > 0.7
 

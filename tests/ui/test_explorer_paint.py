@@ -109,7 +109,7 @@ def test_from_nothing_a_stroke_of_each_unit_makes_a_map_that_is_saved_as_it_is_s
     artist.paint("Dune", (10, 80), (50, 80))
     seen = artist.seen()
     assert np.mean(seen == np.array(["", "Granite", "<b>Shale</b>", "Dune"])[artist.truth]) > 0.9
-    assert "Agrees with" in panel.status.text()
+    assert "in more places" in panel.status.text() and "%" not in panel.status.text()
 
     panel.session.strokes.recolour("Dune", QColor(250, 220, 10))
     path = artist.save("map.tif")

@@ -12,7 +12,7 @@ from ...arrays import Integers
 from ...feedback import Feedback
 from ...prototypes import append_norms, nearest
 from ...validity.agreement import confusion_scores
-from ...wording import percent, quoted
+from ...wording import flattered_by_quarters, percent, quoted
 from .folds import HeldOut
 from .kriging import Sites
 
@@ -75,6 +75,8 @@ def log_validation(scores: dict[str, Any], feedback: Feedback) -> None:
             f"every class counting alike, they get {trial['balanced_accuracy']:.1%} and "
             f"{baseline['balanced_accuracy']:.1%}."
         )
+    if scores["quartered"]:
+        feedback.note(flattered_by_quarters(scores["quartered"]))
     for index, name in enumerate(scores["classes"]):
         precision, recall = scores["precision"][index], scores["recall"][index]
         feedback.table_row(f"{name}: precision {precision:.0%}, recall {recall:.0%}")

@@ -78,6 +78,7 @@ class Learner:
         self._calibration = calibrate(self._as_fitted(sites), [trial.held for trial in honest])
         shown = [trial for trial in trials if trial.where]
         scores = validation(sites, shown, labelled.names, self._sample.axes > 0)
+        scores["quartered"] = list(labelled.quartered)
         importance = self._importance(sites, trials[0], workers, feedback.stage(0.95, 1))
         log_validation(scores, feedback)
         log_importance(importance, self._sample.nouns[1], feedback)

@@ -93,7 +93,12 @@ def thin_outcrops(outcrops: Outcrops, surroundings: Surroundings, seed: int) -> 
     chosen = np.sort(np.concatenate(kept))
     chosen = chosen[draw_balanced(outcrops.classes[chosen], MOST_SITES)]
     _, first, which = np.unique(groups[chosen], return_index=True, return_inverse=True)
-    return replace(outcrops.take(chosen), groups=lots[chosen][first][which])
+    cut = np.unique(outcrops.classes[groups != shapes * 4]).tolist()
+    return replace(
+        outcrops.take(chosen),
+        groups=lots[chosen][first][which],
+        quartered=tuple(outcrops.names[index] for index in cut),
+    )
 
 
 def _lots(cells: Integers, seed: int) -> Integers:

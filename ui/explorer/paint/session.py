@@ -21,7 +21,7 @@ from ....core.formats.categories import class_key
 from ....core.interpret.painted import Colours, Painting, named_units, seed_strokes
 from ....core.model.model import Model
 from ....core.rasters.shapes import Shapes
-from ....core.wording import percent
+from ....core.wording import listed, percent
 from ...task import Reader
 from ..preview import LivePreview
 from .start import Start
@@ -193,6 +193,8 @@ def _layer_snapshot(layer: QgsVectorLayer, field: str) -> Snapshot:
 def _accuracy(model: Model) -> str:
     if not (near := model.diagnostics.get("validation")):
         return tr("Not yet tested.")
+    if few := near["quartered"]:
+        return tr("To test the map, paint these in more places: {}.").format(listed(few))
     text = tr("Agrees with {} of the strokes and outcrops when they are held out.")
     text = text.format(percent(near["accuracy"]))
     for far in near["others"]:
