@@ -116,15 +116,14 @@ def style_flags(classes: Sequence[MapClass], field: str, layer: QgsVectorLayer) 
     layer.setRenderer(QgsCategorizedSymbolRenderer(field, categories))
 
 
-def style_hole_traces(units: Sequence[str], layer: QgsVectorLayer) -> None:
-    """Draw holes on a section, each unit in a colour of its own, and name each at its top."""
-    units = sorted(filter(None, set(units)))
+def style_hole_traces(colours: Mapping[str, Sequence[int]], layer: QgsVectorLayer) -> None:
+    """Draw holes on a section, in the `colours` of their units, and name each at its top."""
     categories = []
-    for unit, colour in zip(units, class_colours(len(units)) if units else (), strict=True):
+    for unit, colour in colours.items():
         symbol = QgsLineSymbol.createSimple(
             {"color": CONTACT_COLOUR, "width": "1.6", "capstyle": "flat"}
         )
-        core = QgsSimpleLineSymbolLayer(QColor(*map(int, colour)), 1.1)
+        core = QgsSimpleLineSymbolLayer(QColor(*colour), 1.1)
         core.setPenCapStyle(Qt.PenCapStyle.FlatCap)
         symbol.appendSymbolLayer(core)
         categories.append(QgsRendererCategory(unit, symbol, inert(unit)))

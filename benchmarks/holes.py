@@ -90,7 +90,7 @@ def panoma(folder: Path) -> None:
             facies = _blind(logs, fields=fields, **options)
             beds, right = _beds(logs, facies), (facies == logs["Facies"]).mean()
             print(
-                f"| {len(fields)} fields, {name} | {right:.1%} | {beds.sum()} | "
+                f"| {len(fields)} fields, {name} | {right:.2%} | {beds.sum()} | "
                 f"{beds.sum() / core.sum():.0%} | "
                 f"{(beds / core).min():.0%} to {(beds / core).max():.0%} |",
                 flush=True,

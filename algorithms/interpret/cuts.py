@@ -18,7 +18,7 @@ from qgis.core import (
 
 from ...core.errors import InputError
 from ...core.formats.driver import Layer, load_driver
-from ...core.interpret.hole_traces import HOLES_HELP, TRACES, UNIT_HELP, SectionHoles
+from ...core.interpret.hole_traces import HOLES_HELP, TRACES, UNIT_HELP, SectionHoles, unit_colours
 from ...core.interpret.sections import SectionSettings, section_model
 from ...core.interpret.slices import (
     BODY_OUTPUTS,
@@ -152,7 +152,8 @@ class SectionModel(Tool[SectionInputs]):
             model, inputs.line, inputs.crs, settings, dem, driver, run.stage(0, 0.9), holes
         )
         if section.traces and results.wants("TRACES"):
-            style = partial(style_hole_traces, section.traces.values("unit"))
+            colours = unit_colours(section.traces.values("unit"), section.legend.classes)
+            style = partial(style_hole_traces, colours)
             results.write_shapes("TRACES", styled_shapes(section.traces, style), run)
         results.values["LENGTH"] = section.length
         if results.wants("AXES"):

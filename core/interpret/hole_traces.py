@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..formats.categories import categories
 from ..formats.vector import Features
 from ..holes.points import PlacedRows
 from ..lengths import length_unit_name, squeeze_at
+from ..model.classes import MapClass, class_colours
 from ..names import find_field
 from ..rasters.coordinates import Coordinates
 from ..tables.holes import Holes, HoleSettings, find_holes
@@ -102,6 +104,17 @@ def trace_holes(
     kinds = {"hole": str, "unit": str, "offset": float, "label": str}
     columns = {n: (kind, [row[i] for row in drawn]) for i, (n, kind) in enumerate(kinds.items())}
     return Features("LineString", "", lines, columns)
+
+
+def unit_colours(units: Iterable[str], classes: Sequence[MapClass]) -> dict[str, tuple[int, ...]]:
+    """Return each logged unit's colour: that of the class with its name, or else one that no
+    class has. So a colour means one thing across the section."""
+    names = sorted(filter(None, set(units)))
+    of_class = {item.character.casefold(): tuple(item.colour) for item in classes}
+    taken = {tuple(item.colour) for item in classes}
+    palette = list(map(tuple, class_colours(len(classes) + len(names)).tolist()))
+    spare = cycle([colour for colour in palette if colour not in taken] or palette)
+    return {name: of_class.get(name.casefold()) or next(spare) for name in names}
 
 
 def _interval_ends(holes: Holes, rows: Integers, middles: Floats) -> tuple[Floats, Floats]:

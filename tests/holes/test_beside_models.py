@@ -7,6 +7,7 @@ from qgis.core import QgsFeature, QgsGeometry, QgsPointXY, QgsProcessingExceptio
 
 import lithocluster
 from lithocluster import cli
+from lithocluster.core.interpret.hole_traces import unit_colours
 from lithocluster.tests.support.holes import bent_line, count_beds, in_uneven_model, wells
 from lithocluster.tests.support.level_models import NORTH, UTM, WEST, numbered, uneven, written
 
@@ -101,6 +102,16 @@ def test_a_section_has_the_holes_that_are_near_it(run, placed, model, tmp_path):
     assert values(traces, "label") == ["slant", "", ""]
     shale = [(at.x(), at.y()) for at in list(traces.getFeatures())[1].geometry().vertices()]
     np.testing.assert_allclose(shale, [(35, 2 * 70), (65, 2 * 40)], atol=0.01)
+
+
+def test_a_hole_has_a_class_s_colour_only_where_it_logs_that_class():
+    logs = wells()
+    result = lithocluster.kmeanstable(logs, fields=["gamma", "sonic"], clusters=3)
+    classes = result.model.classes
+    colours = unit_colours(["ore", "", classes[1].character.upper(), "waste", "ore"], classes)
+    assert colours.pop(classes[1].character.upper()) == classes[1].colour
+    assert list(colours) == ["ore", "waste"]
+    assert len({*colours.values(), *(item.colour for item in classes)}) == 5
 
 
 def _line_feature(points):
