@@ -75,12 +75,14 @@ class Coverage:
 
     def notes(self, names: Sequence[str], partial: bool, noun: str = "cell") -> list[str]:
         """Return the counts as notes. `partial` says whether cells with gaps were classified."""
-        notes = [
-            f'"{names[row]}" lacks {counted(cells, "cell")} that other layers have; '
-            f"{self.alone[row]:,} of them lack nothing else."
-            for row, cells in sorted((+self.lacking).items())
-            if not partial
-        ]
+        notes = []
+        for row, cells in [] if partial else sorted((+self.lacking).items()):
+            note = f'"{names[row]}" lacks {counted(cells, "cell")} that other layers have'
+            if 0 < self.alone[row] < cells:
+                note += f", and is the only gap in {self.alone[row]:,} of them"
+            elif not self.alone[row]:
+                note += ", but is never the only gap"
+            notes.append(f"{note}.")
         if notes:
             notes.append(
                 'Those cells are left out, unless "Classify cells that lack some layers" is on.'

@@ -101,7 +101,10 @@ class RasterStack:
                 f"{quoted(names[grid])}: cells of {grid.cell_text} {coordinates.unit_name(grid)}, "
                 f"{_describe_resampling(resampler, grid, self.grid)}."
             )
-        feedback.note(f"The result has {self.grid}.")
+        feedback.note(
+            f"The result has {self.grid.width:,} × {self.grid.height:,} cells of "
+            f"{self.grid.cell_text} {coordinates.unit_name(self.grid)}."
+        )
 
     def sample(self, size: int, seed: int, workers: Workers, feedback: Feedback) -> Sample:
         """Draw about `size` cells, spread evenly over the data."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -81,6 +82,12 @@ def layer_unit(model: Model, layer: int) -> str:
     return "%" if unit.casefold() in ("%", "pct", "percent") else f" {unit}"
 
 
+def layer_title(model: Model, layer: int) -> str:
+    """Return a layer's heading, such as "potassium (%)" for one that is named "potassium_pct"."""
+    unit = layer_unit(model, layer).strip()
+    return f"{without_stated_unit(model.layers[layer])} ({unit})" if unit else model.labels[layer]
+
+
 def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms, faded: bool) -> Passage:
     """Return the legend, with each class's colour, name and a sentence on it.
 
@@ -131,7 +138,7 @@ def _sentence(row: ClassRow, traits: str, terms: Terms) -> str:
 
 
 def _traits(row: ClassRow, scales: Sequence[tuple[float, float]], model: Model) -> str:
-    """Return the layers in which the class stands out most, such as "high K (2.1%)".
+    """Return the layers in which the class stands out, the most first, as in "high K (2.1%)".
 
     `scales` has each layer's middle value and its usual spread within a class.
     """
@@ -145,13 +152,10 @@ def _traits(row: ClassRow, scales: Sequence[tuple[float, float]], model: Model) 
         median = number(spreads[layer].median, scales[layer][1])
         return f"{without_stated_unit(model.layers[layer])} ({median}{layer_unit(model, layer)})"
 
-    chosen = sorted(spreads, key=contrast, reverse=True)[:_MOST_TRAITS]
-    by_level = {level: [i for i in chosen if spreads[i].level == level] for level in _LEVELS}
-    return "; ".join(
-        f"{level} {listed(list(map(describe, layers)))}"
-        for level, layers in by_level.items()
-        if layers
-    )
+    by_level = defaultdict(list)
+    for layer in sorted(spreads, key=contrast, reverse=True)[:_MOST_TRAITS]:
+        by_level[spreads[layer].level].append(describe(layer))
+    return "; ".join(f"{level} {listed(layers)}" for level, layers in by_level.items())
 
 
 def _middle_value(rows: Sequence[ClassRow], layer: int) -> float:
@@ -180,7 +184,7 @@ def class_tables(
             f" These are the {len(layers)} of {len(model.layers)} {terms.layer}s that best tell "
             "the classes apart; the class table has them all."
         )
-    longest = [max(map(len, model.labels[layer].split() or [""])) for layer in layers]
+    longest = [max(map(len, layer_title(model, layer).split() or [""])) for layer in layers]
     width = sum(max(_LETTER * letters + 16, _LEAST_COLUMN) for letters in longest)
     room = _TABLE_ROOM - _NAME_ROOM * bool(names)
     parts = np.array_split(layers, min(math.ceil(width / room), len(layers)))
@@ -189,7 +193,7 @@ def class_tables(
     def tables(levels: bool) -> list[HtmlTable]:
         return [
             HtmlTable(
-                [word, *(model.labels[layer] for layer in part)],
+                [word, *(layer_title(model, layer) for layer in part)],
                 [
                     [
                         _name_cell(row, names),

@@ -38,7 +38,7 @@ def geology_verdict(geology: KnownGeology, model: Model) -> Passage:
     agreement, counts = geology.agreement, geology.agreement.counts
     total = int(counts.sum())
     if len(agreement.units) == 1:
-        text = f"All {total:,} {geology.counted} that were compared are {agreement.units[0]}."
+        text = f"All {total:,} {geology.counted} that were compared are {_name(geology, 0)}."
         return Passage("The known geology has only one unit here", text, tone="verdict doubt")
     standing = next((word for least, word in _STANDINGS if agreement.ami >= least), "Little or no")
     text = (
@@ -67,7 +67,7 @@ def _by_class(geology: KnownGeology, model: Model) -> Passage:
     for index in np.sort(_largest(sizes, _MOST_CLASSES)).tolist():
         order = _largest(agreement.counts[index], 3).tolist()
         units = order[:1] + [unit for unit in order[1:] if shares[index, unit] >= _NAMED_SHARE]
-        parts = [f"{percent(shares[index, unit])} {agreement.units[unit]}" for unit in units]
+        parts = [f"{percent(shares[index, unit])} {_name(geology, unit)}" for unit in units]
         swatch = hex_colour(model.classes[index].colour)
         lines.append(
             [
@@ -106,7 +106,7 @@ def _by_unit(geology: KnownGeology, model: Model) -> Passage:
         }
         for index in classes
     ]
-    labels = [_wrapped(agreement.units[unit]) for unit in units]
+    labels = [_wrapped(_name(geology, unit)) for unit in units]
     ticks: Plotly = {"tickvals": list(range(len(labels))), "ticktext": labels}
     layout = {
         "barmode": "stack",
@@ -123,6 +123,12 @@ def _by_unit(geology: KnownGeology, model: Model) -> Passage:
         text += f" Not shown: {counted(rest, 'smaller unit')}."
     chart = Chart("geology", bars, layout, height=70 + 36 * len(units))
     return Passage("What each unit is made of", text, [chart])
+
+
+def _name(geology: KnownGeology, unit: int) -> str:
+    """Return a unit's name. A bare code would be taken for a class, or for part of a share."""
+    name = geology.agreement.units[unit]
+    return name if any(map(str.isalpha, name)) else f"unit {name}"
 
 
 def _wrapped(name: str) -> str:

@@ -57,7 +57,7 @@ def map_passage(overview: Overview, model: Model, title: str, run: RunRecord) ->
     if model.fades:
         text += " Paler colours are less certain."
     word = class_words(model)[0]
-    hint = f"Point at the map to name a {word}, and click to see it alone."
+    hint = f"Point at the map to name a {word}, and click or tap to see it alone."
     layout = _frame(overview)
     tall = min(round((WIDTH - _MARGINS["l"] - _MARGINS["r"]) * map_shape(overview)), _TALLEST)
     extras = _cells(overview, model) | _labels(overview, model)

@@ -129,7 +129,13 @@ def _disagreement(choice: Choice) -> list[Passage]:
     text = "Each index rewards something else."
     if not choice.clear:
         text += " With no gaps in the data there is no true number for them to find."
-    return [Passage("Why the indices disagree", f"{text} Their first choices are:", points=points)]
+    if choice.clusters not in backers:
+        text += (
+            f" None picks {choice.clusters}, since the recommendation also weighs gaps in the "
+            "data, the sizes of the classes and how much detail is useful."
+        )
+    text += " The indices' first choices are:"
+    return [Passage("Why the indices disagree", text, points=points)]
 
 
 def _index_cell(choice: Choice, index: str, clusters: int, score: float) -> HtmlCell:

@@ -11,7 +11,7 @@ from ..model.classes import hex_colour
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..prototypes import group_members
-from .classes import class_words, telling_layers
+from .classes import class_words, layer_title, telling_layers
 from .content import (
     THIRD,
     WIDTH,
@@ -134,7 +134,7 @@ def _layer_axis(labelled: LabelledSample, model: Model, layer: int) -> Plotly:
         low, high = np.percentile(values, [0.2, 99.8]).tolist()
         if high > low:
             options["range"] = [low - (high - low) / 15, high + (high - low) / 15]
-    return axis(literal(model.labels[layer]), **options)
+    return axis(literal(layer_title(model, layer)), **options)
 
 
 def _cross_plots(labelled: LabelledSample, model: Model, terms: Terms) -> Passage:
@@ -189,7 +189,7 @@ def _histogram(labelled: LabelledSample, model: Model, terms: Terms) -> Passage:
         "hovertemplate": "%{customdata}<extra></extra>",
     }
     layout = {
-        "xaxis": axis(literal(model.labels[0], 80)),
+        "xaxis": axis(literal(layer_title(model, 0), 80)),
         "yaxis": axis(f"Share of {terms.cell}s", tickformat=".0%"),
         "barmode": "overlay",
     }

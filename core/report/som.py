@@ -13,7 +13,7 @@ from ..model.classes import VIRIDIS, hex_colour
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..wording import number
-from .classes import are_nodes, layer_unit
+from .classes import are_nodes, layer_title, layer_unit
 from .content import (
     ACCENT,
     HALF,
@@ -231,7 +231,7 @@ def planes_section(
         if one_way.get(row):
             title += f" ({one_way[row]})"
         elif row < len(model.layers) and row not in one_way:
-            title, unit = model.labels[row], layer_unit(model, row)
+            title, unit = layer_title(model, row), layer_unit(model, row)
         in_units = _in_field_units(values, labelled, row) if row in changed else values
         spread = float(np.ptp(in_units))
         texts = [number(value, min(spread, abs(value))) for value in in_units.tolist()]

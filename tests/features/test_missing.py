@@ -39,7 +39,7 @@ def test_each_layer_has_its_own_nodata_even_a_rounded_one(survey, kmeans, log):
     write(survey[0], np.where(HOLE, lowest, K), nodata=-3.4e38)
     write(survey[1], np.where(np.roll(HOLE, 5, 0), 0, TH), nodata=0)
     assert agreement(kmeans(survey).classes, TRUTH * ~(HOLE | np.roll(HOLE, 5, 0))) == 1
-    assert log.mentions('"K" lacks 300 cells', "150 of them lack nothing else")
+    assert log.mentions('"K" lacks 300 cells', "the only gap in 150 of them")
     assert log.mentions('"Th" lacks 300 cells')
     assert not log.mentions('"U" lacks')
 

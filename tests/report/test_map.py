@@ -84,6 +84,10 @@ def test_on_a_phone_text_keeps_its_size_and_a_swipe_on_a_figure_scrolls(stripes,
             390,
         ]
         assert 300 < browser.ask(f"{LAYOUT}.width") < 390
+        cues = browser.ask("""[...document.querySelectorAll(".scrolls > table")].map(table => [
+            table.getBoundingClientRect().right > innerWidth,
+            getComputedStyle(table.parentElement, "::before").content.includes("sideways")])""")
+        assert [True, True] in cues and [False, False] in cues and [True, False] not in cues
         for figure in ("#map", "#pca"):
             start = browser.place(figure)
             before = browser.ask("scrollY")

@@ -271,7 +271,18 @@ def test_the_page_opens_with_the_date_the_crs_the_doubts_and_values_in_units(tmp
         assert words in header
     legend = str(report.table("Legend"))
     assert re.search(r"Mag \(−?[\d.]+ nT\)", legend) and re.search(r"K \(−?[\d.]+%\)", legend)
+    assert "<th>Mag (nT)</th><th>K (%)</th>" in report.body
+    assert "The result has 50 × 50 cells of 50 × 50 m." in report.body
     assert "opaque" not in report.body + report.result.model.heading
+
+
+def test_a_class_s_sentence_starts_with_what_sets_it_apart_most(tmp_path):
+    layers = np.random.default_rng(0).normal(size=(2, 30, 50))
+    layers[:, :, :10] += np.array([3, -30])[:, None, None]
+    named = dict(zip(("K", "Th"), layers, strict=True))
+    report = Report(tmp_path / "r.html", lithocluster.kmeans, named, clusters=2, spatial=0)
+    sentence = report.table("Legend")[report.result.classes[0, 0] - 1][2]
+    assert re.search(r"\. Low Th \(−[\d.]+\); high K", sentence)
 
 
 def test_a_search_says_when_one_class_dominates_and_maps_its_candidates(tmp_path):

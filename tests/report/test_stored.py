@@ -67,8 +67,9 @@ def test_the_comparison_counts_the_cells_of_the_map(survey, tmp_path):
     assert f"right for {right:.0%} of the {known.size:,} cells" in page.body
     score = adjusted_mutual_info_score(known.ravel(), classes.ravel())
     assert f"mutual information is {score:.2f}" in page.body
+    assert re.fullmatch(r"\d+% unit \d \d+% unit 4", page.table("What each class lies on")[0][2])
     chart = page.figures["geology"]
-    row = chart["layout"]["yaxis"]["ticktext"].index("4")
+    row = chart["layout"]["yaxis"]["ticktext"].index("unit 4")
     shares = [(classes[known == 4] == n).mean() for n in (1, 2, 3)]
     assert [bars["x"][row] for bars in chart["data"]] == pytest.approx(shares, abs=1e-3)
 

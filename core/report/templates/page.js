@@ -22,7 +22,16 @@ async function drawPage() {
   addEventListener("resize", () => fitAll(matchMedia("print").matches));
   addEventListener("beforeprint", () => fitAll(true));
   addEventListener("afterprint", () => fitAll(false));
+  addEventListener("resize", markOverflows);
+  markOverflows();
   document.body.dataset.drawn = "yes";
+}
+
+// A phone shows no scroll bar, so a table that is cut between two columns would look whole.
+function markOverflows() {
+  for (const box of document.querySelectorAll(".scrolls")) {
+    box.classList.toggle("overflows", box.scrollWidth > box.clientWidth + 1);
+  }
 }
 
 async function drawChart(chart, figure) {
@@ -55,7 +64,7 @@ function chartSize(chart, printing = false) {
   const room = Math.max(chart.parentElement.clientWidth, least_width, 200);
   let needed = height;
   if (room < width && extras.shape) needed = extras.shape * room + 60;
-  if (room < width && layout.scene) needed = 0.8 * room + (layout.showlegend ? 20 * data.length : 0);
+  if (room < width && layout.scene) needed = 0.7 * room + (layout.showlegend ? 20 * data.length : 0);
   return { width: room, height: Math.round(Math.min(needed, height)) };
 }
 
