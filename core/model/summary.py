@@ -50,7 +50,8 @@ class Body:
 class ClassRow:
     """One class in the class table.
 
-    `share` is of the area or volume, 0 to 1. `layers` is None where the sample had no value.
+    `share` is of the area or volume, 0 to 1. `layers` is None where the sample had no value, and
+    `counts` says how many values it had in each.
     """
 
     number: int
@@ -63,6 +64,7 @@ class ClassRow:
     layers: tuple[Quartiles | None, ...]
     body: Body | None = None
     note: str = ""
+    counts: tuple[int, ...] = ()
 
 
 def summarise(labelled: LabelledSample, model: Model, legend: Legend) -> tuple[ClassRow, ...]:
@@ -91,6 +93,7 @@ def summarise(labelled: LabelledSample, model: Model, legend: Legend) -> tuple[C
             None if silhouette is None or not len(group) else float(silhouette[group].mean()),
             tuple(layer[index] for layer in layers),
             note=map_class.note,
+            counts=tuple(np.isfinite(labelled.values[:, group]).sum(axis=1).tolist()),
         )
         for index, (map_class, group) in enumerate(zip(legend.classes, groups, strict=True))
     )

@@ -129,7 +129,7 @@ def _sentence(row: ClassRow, traits: str, terms: Terms) -> str:
         sentences = [f"Fills {percent(row.share)} of the model ({number(row.body.volume)} km³)"]
     if traits:
         sentences.append(traits[0].upper() + traits[1:])
-    elif any(spread and spread.level for spread in row.layers):
+    elif (levels := {one.level for one in row.layers if one} - {""}) and levels.isdisjoint(_LEVELS):
         sentences.append(f"Neither high nor low in any {terms.layer}")
     if row.silhouette is not None:
         standings = (words for least, words in _STANDINGS if row.silhouette >= least)
@@ -142,7 +142,13 @@ def _traits(row: ClassRow, scales: Sequence[tuple[float, float]], model: Model) 
 
     `scales` has each layer's middle value and its usual spread within a class.
     """
-    spreads = {i: one for i, one in enumerate(row.layers) if one and one.level in _LEVELS}
+    # A layer that few of a class's samples have does not describe the class.
+    sparse = {i for i, count in enumerate(row.counts) if 2 * count < max(row.counts)}
+    spreads = {
+        i: one
+        for i, one in enumerate(row.layers)
+        if one and one.level in _LEVELS and i not in sparse
+    }
 
     def contrast(layer: int) -> float:
         middle, usual = scales[layer]

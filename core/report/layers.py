@@ -42,6 +42,10 @@ _DIVERGING = [[0, "#4585b8"], [0.5, "#ffffff"], [1, "#d6604d"]]
 # layer.
 _MOST_CELLS = 20_000
 _CELLS_PER_LAYER = 3
+# Unrelated layers reach |r| ≥ 0.9 on three cells 29% of the time, and on ten 0.04%.
+_LEAST_SHARED = 10
+# A layer can stand in for another only if it has this share of that one's cells.
+_LEAST_COVER = 0.9
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class PrincipalComponents:
 
     `loadings` is (layers, components): the correlation of each with each. `scores` is (up to 3
     components, cells), and `shares` each component's part of the variance. `joint` is the
-    correlation over the cells that have every layer, or None if they are too few.
+    correlation over the cells that have every layer, or None if they are too few. `shared` counts
+    the cells that have both of each pair, and is 0 where they are too few to correlate.
     """
 
     correlation: Floats
@@ -58,6 +63,13 @@ class PrincipalComponents:
     loadings: Floats
     scores: Floats
     joint: Floats | None
+    shared: Floats
+
+    @property
+    def likeness(self) -> Floats:
+        """|r| of each layer (row) with each other that has enough cells to replace it, else 0."""
+        covers = self.shared >= _LEAST_COVER * np.diag(self.shared)[:, None]
+        return np.abs(self.correlation) * covers * ~np.eye(len(covers), dtype=bool)
 
     @property
     def cos2(self) -> Floats:
@@ -82,7 +94,7 @@ def principal_components(values: Floats) -> PrincipalComponents:
     """Return the principal components of (layers, cells), in which NaN is missing.
 
     Each pair is correlated over the cells that have both, and in the scores a missing value counts
-    as the layer's mean. A constant correlates with nothing.
+    as the layer's mean. A constant correlates with nothing, and nor do layers that seldom meet.
     """
     values = values[:, :_MOST_CELLS].astype(np.float64)
     present = np.isfinite(values)
@@ -94,11 +106,14 @@ def principal_components(values: Floats) -> PrincipalComponents:
     scores = np.divide(scores, spread, out=np.zeros_like(scores), where=varies)
 
     both = present.astype(np.float64)
-    pairs = (both @ both.T).clip(1)
+    shared = both @ both.T
+    pairs = shared.clip(1)
     means = scores @ both.T / pairs
     spreads = np.sqrt((np.square(scores) @ both.T / pairs - means**2).clip(0))
     covariance = scores @ scores.T / pairs - means * means.T
     correlation = (covariance / (spreads * spreads.T).clip(1e-9)).clip(-1, 1)
+    seldom = shared < min(_LEAST_SHARED, shared.max() / 2)
+    correlation[seldom] = shared[seldom] = 0
     np.fill_diagonal(correlation, varies.ravel())
 
     variances, axes = np.linalg.eigh(correlation)
@@ -111,7 +126,7 @@ def principal_components(values: Floats) -> PrincipalComponents:
             correlation if complete.all() else principal_components(values[:, complete]).correlation
         )
     return PrincipalComponents(
-        correlation, shares, axes * np.sqrt(variances), axes[:, :3].T @ scores, joint
+        correlation, shares, axes * np.sqrt(variances), axes[:, :3].T @ scores, joint, shared
     )
 
 
@@ -120,13 +135,15 @@ def redundancy_section(
 ) -> Section:
     """Return the section on the layers' correlations, and the groups that repeat each other."""
     word = terms.layer
-    groups = redundant_groups(components.correlation, components.joint)
+    groups = redundant_groups(components.likeness, components.joint)
     spare = sorted(layer for group in groups for layer in group.spare)
     reading = (
         f"Of the {word}s after their transforms. In the circle, arrows that lie along one line "
         "carry the same information, provided that they are long: cos², the squared length, is "
         f"the share of a {word} that these two components show."
     )
+    if not components.shared.all():
+        reading += f" A pair is blank if too few {terms.cell}s have both."
     if spare:
         reading += f" Orange marks the {word}s that could be left out."
     charts = [_correlation_matrix(names, components), _correlation_circle(names, components, spare)]
@@ -188,9 +205,10 @@ def _correlation_matrix(names: Sequence[str], components: PrincipalComponents) -
         title += f", of the first {_MOST_LAYERS}"
     names = names[:_MOST_LAYERS]
     table = components.correlation[: len(names), : len(names)].round(2) + 0.0
+    table[components.shared[: len(names), : len(names)] == 0] = np.nan
     trace = {
         "type": "heatmap",
-        "z": table.tolist(),
+        "z": list(map(series, table)),
         "zmin": -1,
         "zmax": 1,
         "colorscale": _DIVERGING,

@@ -28,19 +28,22 @@ class Group:
     explained: float
 
 
-def redundant_groups(correlation: Floats, joint: Floats | None) -> list[Group]:
+def redundant_groups(likeness: Floats, joint: Floats | None) -> list[Group]:
     """Return the groups of layers that repeat each other.
 
+    `likeness` is the |r| of each layer (row) with each other that could replace it.
     `joint` is the correlation over the cells that have every layer. Without it only pairs count.
     """
-    kept = _layers_to_keep(correlation, joint)
+    kept = _layers_to_keep(likeness, joint)
     spare_of = defaultdict(list)
     for layer in np.flatnonzero(~kept).tolist():
-        likeness = np.abs(correlation[layer]) * kept
-        stand_ins: tuple[int, ...] = (int(likeness.argmax()),)
-        explained = float(likeness.max() ** 2)
+        to_kept = likeness[layer] * kept
+        stand_ins: tuple[int, ...] = (int(to_kept.argmax()),)
+        explained = float(to_kept.max() ** 2)
         if joint is not None:
             stand_ins, explained = _stand_ins(layer, kept, joint)
+        elif to_kept.max() < REDUNDANT_R:  # its near copy was left out too
+            continue
         spare_of[stand_ins].append((layer, explained))
     return [
         Group(stand_ins, tuple(layer for layer, _ in spare), min(share for _, share in spare))
@@ -48,10 +51,9 @@ def redundant_groups(correlation: Floats, joint: Floats | None) -> list[Group]:
     ]
 
 
-def _layers_to_keep(correlation: Floats, joint: Floats | None) -> Mask:
+def _layers_to_keep(likeness: Floats, joint: Floats | None) -> Mask:
     """Drop the most predictable layer and look again, since all of a group predict each other."""
-    count = len(correlation)
-    likeness = np.abs(correlation) * ~np.eye(count, dtype=bool)
+    count = len(likeness)
     precision = np.eye(count)
     if joint is not None:
         varies = np.diag(joint) > 0

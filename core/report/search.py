@@ -135,7 +135,8 @@ def _disagreement(choice: Choice) -> list[Passage]:
             "data, the sizes of the classes and how much detail is useful."
         )
     text += " The indices' first choices are:"
-    return [Passage("Why the indices disagree", text, points=points)]
+    title = "Why the indices disagree" if len(backers) > 1 else f"Why not {min(backers)} classes"
+    return [Passage(title, text, points=points)]
 
 
 def _index_cell(choice: Choice, index: str, clusters: int, score: float) -> HtmlCell:

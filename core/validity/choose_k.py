@@ -164,7 +164,7 @@ class Choice:
         tried = [each.clusters for each in self.candidates]
         even = [each.clusters for each in self.candidates if each.balanced]
         ranked = [self.clusters, *self.best["silhouette"][:1], *even[:1], self.clusters + 2]
-        ranked += [best[0] for best in self.best.values() if best]
+        ranked += [*(best[0] for best in self.best.values() if best), self.clusters - 2]
         return sorted([number for number in dict.fromkeys(ranked) if number in tried][:most])
 
     def log(self, feedback: Feedback) -> None:

@@ -20,6 +20,7 @@ from lithocluster.core.report.layers import principal_components
 from lithocluster.core.report.page import write_report
 from lithocluster.core.wording import number
 from lithocluster.tests.support import surveys
+from lithocluster.tests.support.casts import save
 from lithocluster.tests.support.report_page import Report, map_pixels, pixels
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -307,6 +308,21 @@ def test_a_pair_is_correlated_over_the_cells_that_have_both():
     assert found.correlation[0, 1] == pytest.approx(np.corrcoef(values[:2, both])[0, 1])
     assert not found.correlation[2].any()
     assert np.isfinite(found.scores).all()
+
+
+def test_a_field_that_few_rows_have_replaces_no_other_and_describes_no_class(tmp_path):
+    rng = np.random.default_rng(0)
+    zr = np.repeat([100.0, 300], 60) + rng.normal(0, 20, 120)
+    fields = {"Zr": zr, "Nb": rng.normal(20, 2, 120), "Ga": np.full(120, np.nan), "Hf": zr / 40}
+    fields["Ga"][[0, 1, 118, 119]] = 10, 10.1, 30, 30.1
+    fields["Hf"][::2] = np.nan
+    fields["Hf"][1:40:2] = np.nan
+    table = save(fields, tmp_path / "rocks.csv")
+    options = {"clusters": 2, "fields": list(fields)}
+    report = Report(tmp_path / "r.html", lithocluster.kmeanstable, table, **options)
+    assert [row[:2] for row in report.table("Redundant fields")] == [["Zr", "Hf"]]
+    assert report.figures["correlations"]["data"][0]["z"][0][2:] == [None, 1]
+    assert "Zr (" in str(report.table("Legend")) and "Ga (" not in str(report.table("Legend"))
 
 
 @pytest.mark.parametrize("spatial", [0, 1])
