@@ -22,7 +22,7 @@ from ..core.errors import InputError, SettingError
 from ..core.formats.driver import Edits, Layer
 from ..core.formats.sidecars import model_sidecar_path
 from ..core.interpret.rerun import replaced_result
-from ..core.interpret.stored import StoredResult, open_stored
+from ..core.interpret.stored import StoredResult, open_stored, raster_at
 from ..core.model.classes import name_from_label
 from ..core.model.model import Model
 from ..core.names import name_key, one_line
@@ -125,9 +125,13 @@ def read_replaced(arguments: Arguments) -> StoredResult | None:
     return replaced_result(Path(output), _edits(showing[0]) if showing else None)
 
 
-def add_map(dialog: Dialog, label: str, help: str) -> None:
-    """Add RESULT for a tool that needs only a raster of classes, and INPUT as its other name."""
-    dialog.add(QgsProcessingParameterRasterLayer("RESULT", label, optional=True), help)
+def add_map(dialog: Dialog, label: str, help: str, or_table: bool = False) -> None:
+    """Add RESULT for a tool that needs only the classes, and INPUT as a raster's other name."""
+    if or_table:
+        kinds = [Qgis.ProcessingSourceType.Raster, ANY_TABLE]
+        dialog.add(QgsProcessingParameterMapLayer("RESULT", label, None, True, kinds), help)
+    else:
+        dialog.add(QgsProcessingParameterRasterLayer("RESULT", label, optional=True), help)
     dialog.add(
         QgsProcessingParameterRasterLayer(
             "INPUT", f"{label} (in place of the result)", optional=True
@@ -139,10 +143,26 @@ def add_map(dialog: Dialog, label: str, help: str) -> None:
 
 def read_map(arguments: Arguments) -> Layer:
     """Return the raster of `add_map`."""
+    name = _map_parameter(arguments)
+    if is_file(path := arguments.parameters[name]):
+        raster_at(path)
+    return arguments.raster(name)
+
+
+def read_map_or_table(arguments: Arguments) -> Layer | StoredResult:
+    """Return the raster of `add_map`, or the result if that is a table."""
+    if _map_parameter(arguments) == "RESULT":
+        layer = arguments.value(arguments.algorithm.parameterAsLayer, "RESULT")
+        if isinstance(layer, QgsVectorLayer):
+            return read_required_result(arguments)
+    return read_map(arguments)
+
+
+def _map_parameter(arguments: Arguments) -> str:
     given = [name for name in ("RESULT", "INPUT") if arguments.parameters.get(name)]
     if len(given) != 1:
         raise SettingError("Give the classes once: as RESULT, or as INPUT.")
-    return arguments.raster(given[0])
+    return given[0]
 
 
 def _held_result(layer: QgsMapLayer) -> str:

@@ -23,6 +23,7 @@ from ..core.interpret.shapes import (
     anomaly_shapes,
     trace_units,
 )
+from ..core.interpret.stored import raster_at, table_result
 from ..core.interpret.visits import AREA, VisitArea, VisitSettings, suggest_visits
 from ..core.pipeline.run import Outputs, Run
 from ..core.rasters.export import import_geosoft
@@ -80,7 +81,7 @@ NAMING_OPTIONS: tuple[Option, ...] = (
     THE_MAP,
     Argument("units", "A table with a row per unit, and a range for each layer.", required=True),
     Argument("table", "A row per class and unit, best first. As CSV."),
-    Argument("output", "A copy of the classes, each named after the units that fit it."),
+    Argument("output", "A copy of a raster's classes, each named after the units that fit it."),
 )
 POLYGON_OPTIONS: tuple[Option, ...] = (
     THE_MAP,
@@ -123,15 +124,17 @@ def compare(
 
 @verb(*NAMING_OPTIONS, DRIVER)
 def nameclasses(classes: File | Result, units: Any, **options: Any) -> Naming:
-    """Rank the units that each of a map's `classes` could be.
+    """Rank the units that each of the `classes` of a map, a 3D model or a table could be.
 
     The result has `rankings` and `table`. `units` is a CSV file, a workbook, a DataFrame, or a list
     of rows with the headings first.
     """
-    table = _rock_table(units)
+    table, path = _rock_table(units), _path(classes)
     with _naming_run(options) as run:
         run.staging.protect([str(table)] if isinstance(table, Path) else [])
-        naming = name_classes(_raster(classes), table, read_driver(options), run)
+        naming = name_classes(
+            table_result(path) or raster_at(path), table, read_driver(options), run
+        )
         run.write_table(run.outputs.summary, naming.table)
         return naming
 
@@ -251,11 +254,15 @@ def _rock_table(units: Any) -> Path | TextRows:
 
 def _raster(path: File | Result | None) -> Layer:
     """Return a raster from its path, or the map that a result's run wrote."""
+    return raster_at(_path(path))
+
+
+def _path(path: File | Result | None) -> File:
     if isinstance(path, Result):
         path = path.file()
     if not isinstance(path, str | os.PathLike):
         raise SettingError("Give the path of a raster, such as the output of a clustering.")
-    return Layer(os.fspath(path))
+    return path
 
 
 def _naming_run(options: Keywords) -> Run:

@@ -154,13 +154,14 @@ class Result(core.Result):
         return ax
 
     def file(self, output: str = "output") -> Path:
-        """Return the path of a map that the run wrote: its `output`, or a measure by name."""
+        """Return the path of the map or table that the run wrote, or of a map's measure by name."""
         for raster in self._written:
             if raster.name == output:
                 return raster.unchanged_path()
+        kind, ending = ("map", "tif") if self._records is None else ("table", "csv")
         raise SettingError(
-            f'This needs a map on disk. Make the result with {output}="{output}.tif", or give the '
-            "path of such a file."
+            f'This needs a {kind} on disk. Make the result with {output}="{output}.{ending}", or '
+            "give the path of such a file."
         )
 
     def __repr__(self) -> str:
@@ -261,6 +262,8 @@ def as_result(result: core.Result, data: Any, dataset: core.Dataset, options: Ke
     if records is not None and is_labelled(data):
         data = data.to_dataframe()
     paths = read_paths(options, ["output", *MEASURES]) if result.grid else {}
+    if records is not None:
+        paths = read_paths(options, ["output"])
     return Result(
         **values,
         _driver=options.get("driver", DRIVER.default),

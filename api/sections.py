@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from ..core.errors import SettingError
-from ..core.formats.driver import Layer
 from ..core.formats.vector import reserve_vector, write_vector
 from ..core.interpret.hole_traces import HOLES_HELP, TRACES, UNIT_HELP, SectionHoles
 from ..core.interpret.sections import SectionSettings, VerticalSection, section_model
 from ..core.interpret.slices import BODY_OUTPUTS, BodySettings, SliceSettings, map_body, slice_model
+from ..core.interpret.stored import raster_at
 from ..core.model.classes import Legend
 from .common import (
     DRIVER,
@@ -50,7 +49,7 @@ def slice3d(levels: File, output: File, **options: Any) -> Legend:
     settings = SliceSettings.from_mapping(options)
     dem, driver = read_layer(options, "dem"), read_driver(options)
     with new_run(options, read_outputs({"output": output}, ["output"])) as run:
-        return slice_model(Layer(os.fspath(levels)), settings, dem, driver, run)
+        return slice_model(raster_at(levels), settings, dem, driver, run)
 
 
 @verb(
@@ -78,7 +77,7 @@ def section3d(levels: File, line: ArrayLike, output: File, **options: Any) -> Ve
         raise SettingError("Give the drill holes (holes) whose traces are to be written.")
     with new_run(options, read_outputs({"output": output}, ["output"])) as run:
         draft = reserve_vector(path, run.staging) if path else None
-        model = Layer(os.fspath(levels))
+        model = raster_at(levels)
         section = section_model(model, line, crs, settings, dem, driver, run, holes)
         if draft and section.traces is not None:
             write_vector(draft, section.traces)
@@ -95,4 +94,4 @@ def body3d(levels: File, **options: Any) -> float:
     settings = BodySettings.from_mapping(options)
     dem, driver = read_layer(options, "dem"), read_driver(options)
     with new_run(options, read_outputs(options, BODY_OUTPUTS)) as run:
-        return map_body(Layer(os.fspath(levels)), settings, dem, driver, run)
+        return map_body(raster_at(levels), settings, dem, driver, run)

@@ -304,7 +304,7 @@ def _nameclasses(new_verb: NewVerb) -> None:
 
     parser = new_verb("Name classes from rock properties")
     add_quiet(parser)
-    add_data(parser, "RASTER", "A map or 3D result made by LithoCluster.", "?")
+    add_data(parser, "CLASSES", "A map, 3D result or table made by LithoCluster.", "?")
     add_options(parser, NAMING_OPTIONS)
 
 

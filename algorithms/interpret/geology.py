@@ -26,6 +26,7 @@ from ...core.interpret.compare import Known, KnownRaster, known_rows
 from ...core.interpret.disagreement import DISAGREEMENT
 from ...core.interpret.naming import compare_classes, name_classes
 from ...core.interpret.rock_table import TextRows
+from ...core.interpret.stored import StoredResult
 from ...core.pipeline.run import Run
 from ..dialog import ANY_TABLE, Dialog
 from ..inputs import (
@@ -37,7 +38,7 @@ from ..inputs import (
     plain_value,
 )
 from ..outputs import Results
-from ..stored import add_map, read_map
+from ..stored import add_map, read_map, read_map_or_table
 from ..tables.features import Features, read_all_records
 from ..tool import Tool
 
@@ -107,9 +108,9 @@ class Compare(Tool[CompareInputs]):
 
 
 class NamingInputs(NamedTuple):
-    """A class raster, and the table of units as a text file or as its rows."""
+    """A class raster or a classified table, and the units as a text file or as its rows."""
 
-    classes: Layer
+    classes: Layer | StoredResult
     units: Path | TextRows
 
 
@@ -136,7 +137,8 @@ class NameClasses(Tool[NamingInputs]):
         add_map(
             dialog,
             "Classes",
-            "A map or 3D model made by LithoCluster, whose attribute table holds the medians.",
+            "A map, 3D model or table made by LithoCluster, which holds each class's medians.",
+            or_table=True,
         )
         dialog.add(
             QgsProcessingParameterFeatureSource(
@@ -148,11 +150,11 @@ class NameClasses(Tool[NamingInputs]):
             dialog,
             "Candidate units",
             "A row per class and unit, best first, with the properties that do not fit.",
-            "A copy of the classes, each named after the units that fit it.",
+            "A copy of a raster's classes, each named after the units that fit it.",
         )
 
     def read(self, arguments: Arguments) -> NamingInputs:
-        classes = read_map(arguments)
+        classes = read_map_or_table(arguments)
         file = _whole_text_file(arguments.vector_layer("UNITS"), arguments.parameters["UNITS"])
         return NamingInputs(classes, file or _table_rows(arguments.source("UNITS")))
 

@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, SettingError
+from ..feedback import Feedback
 from ..formats.delimited import read_rows
 from ..formats.driver import Driver, Layer
 from ..formats.table import Table
+from ..model.classes import MapClass
 from ..pipeline.run import Run
 from ..validity.agreement import Agreement
 from .class_raster import ClassRaster, open_classes, write_renamed
@@ -20,6 +22,7 @@ from .compare import KnownPoints, KnownPolygons, KnownRaster, confusion_lines, c
 from .disagreement import write_disagreement
 from .rock_properties import Ranking, rank_units, ranking_lines, ranking_table
 from .rock_table import TextRows, read_rock_units
+from .stored import StoredResult
 
 # How far the progress bar is when the renamed copy is begun
 _NAMED = 0.6
@@ -62,8 +65,23 @@ def compare_classes(
     return Comparison(agreement, confusion_table(agreement, names))
 
 
-def name_classes(classes: Layer, table: Path | TextRows, driver: Driver, run: Run) -> Naming:
-    """Rank the units that each class could be. The run's "output" is named by the verdicts."""
+def name_classes(
+    classes: Layer | StoredResult, table: Path | TextRows, driver: Driver, run: Run
+) -> Naming:
+    """Rank the units that each class of a raster, or of a stored table, could be.
+
+    The run's "output" is a copy of the raster, named by the verdicts.
+    """
+    if isinstance(classes, StoredResult):
+        if run.outputs.paths:
+            raise SettingError(
+                f'"{classes.path.name}" is a table, and the renamed classes are a raster. Leave '
+                "that output out: the table of candidate units has the verdict for each class."
+            )
+        run.protect([str(classes.path)])
+        naming = _rank(classes.classes, classes.layers, table, run.feedback)
+        run.feedback.advance(1)
+        return naming
     with _open_for_naming(classes, driver, run) as (raster, rename):
         if not raster.layers:
             raise InputError(
@@ -71,14 +89,21 @@ def name_classes(classes: Layer, table: Path | TextRows, driver: Driver, run: Ru
                 "LithoCluster, and keep its .aux.xml file beside it."
             )
         feedback = run.feedback.stage(0, _NAMED if run.outputs.paths else 1)
-        rows = read_rows(table) if isinstance(table, Path) else table
-        units = read_rock_units(rows, raster.layers, feedback)
-        medians = np.array([map_class.medians for map_class in raster.classes], float)
-        rankings = rank_units(medians, raster.layers, units, feedback)
-        for line in ranking_lines(units, rankings):
-            feedback.note(line)
-        rename([ranking.verdict if ranking.candidates else "" for ranking in rankings])
-    names = [map_class.character for map_class in raster.classes]
+        naming = _rank(raster.classes, raster.layers, table, feedback)
+        rename([ranking.verdict if ranking.candidates else "" for ranking in naming.rankings])
+    return naming
+
+
+def _rank(
+    classes: Sequence[MapClass], layers: Sequence[str], table: Path | TextRows, feedback: Feedback
+) -> Naming:
+    rows = read_rows(table) if isinstance(table, Path) else table
+    units = read_rock_units(rows, layers, feedback)
+    medians = np.array([map_class.medians for map_class in classes], float)
+    rankings = rank_units(medians, layers, units, feedback)
+    for line in ranking_lines(units, rankings):
+        feedback.note(line)
+    names = [map_class.character for map_class in classes]
     return Naming(rankings, ranking_table(rankings, names))
 
 

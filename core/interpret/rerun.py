@@ -238,7 +238,16 @@ class _SharedCells:
         self._of_earlier = self._counts / np.bincount(earlier[both])[self._earlier]
 
     def matches(self) -> Pairs:
-        mutual = (self._of_new >= _MOST) & (self._of_earlier >= _MOST)
+        """Return the pairs that share most of both classes.
+
+        Over half will do for one of the two if a contact has only moved: no third class lies
+        mainly in either, as it would after a merger or a split.
+        """
+        lesser, greater = np.sort([self._of_new, self._of_earlier], axis=0)
+        absorbed = np.bincount(self._new, self._of_earlier > 0.5)[self._new]
+        parts = np.bincount(self._earlier, self._of_new > 0.5)[self._earlier]
+        moved = (lesser > 0.5) & (greater >= _MOST) & (absorbed == 1) & (parts == 1)
+        mutual = (lesser >= _MOST) | moved
         return dict(zip(self._new[mutual].tolist(), self._earlier[mutual].tolist(), strict=True))
 
     def parts(self, earlier: int) -> list[tuple[int, float]]:

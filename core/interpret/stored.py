@@ -356,6 +356,26 @@ def open_stored(
     return replace(stored, classes=with_legend(styled, edits or {}))
 
 
+def table_result(path: str | os.PathLike[str]) -> StoredResult | None:
+    """Return the classified table at a path, or None if anything else is there."""
+    file = Path(path)
+    if not file.name or file.suffix.lower() in (".tif", ".tiff"):
+        return None
+    has_model = os.path.isfile(model_sidecar_path(file))  # noqa: PTH113 (as in `open_stored`)
+    stored = open_stored(file) if has_model else None
+    return stored if stored and stored.kind == "table" else None
+
+
+def raster_at(path: str | os.PathLike[str]) -> Layer:
+    """Return the raster at a path. A classified table is refused, and not tried as a grid."""
+    if table := table_result(path):
+        raise InputError(
+            f'"{table.path.name}" is a table of classified rows, and this tool takes a raster. '
+            "Give the result of clustering grids."
+        )
+    return Layer(os.fspath(path))
+
+
 def _changed(table: StoredResult, rows: Edits) -> Edits:
     """Return a table's legend less what is still as the run wrote it.
 

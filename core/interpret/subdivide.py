@@ -179,8 +179,11 @@ def _comparative(character: str) -> str:
 
 
 def unused_colours(model: Model, count: int) -> Integers:
-    """Return (count, 3): the first colours of the palette that no class of the model has."""
-    taken = {map_class.colour for map_class in model.classes}
+    """Return (count, 3): the first colours of the palette that no class of the model has.
+
+    Those of its former classes are passed over too, or a new class would look like a named one.
+    """
+    taken = {item.colour for item in (*model.classes, *(old.map_class for old in model.former))}
     palette = class_colours(len(taken) + count)
     used = [tuple(colour) in taken for colour in palette.tolist()]
     return palette[np.argsort(used, kind="stable")[:count]]

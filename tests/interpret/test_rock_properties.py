@@ -14,7 +14,7 @@ from qgis.core import (
 )
 
 import lithocluster
-from lithocluster.core.errors import InputError
+from lithocluster.core.errors import InputError, LithoClusterError
 from lithocluster.core.interpret.rock_properties import RockUnit, rank_units
 from lithocluster.core.interpret.rock_table import read_rock_units
 from lithocluster.tests.support.rendering import legend_rows
@@ -183,6 +183,58 @@ def test_mistakes_get_plain_messages(name, typed, tmp_path):
         (tmp_path / f"{number}.csv").write_text(text)
         with pytest.raises(QgsProcessingException, match=message):
             name(str(tmp_path / f"{number}.csv"))
+
+
+@pytest.fixture
+def samples(tmp_path):
+    """Three samples of each of the stripes' rocks."""
+    rocks = [(2.65, 800), (2.3, 20), (3.0, 60)]
+    rows = [f"{d + n / 500},{r + n}" for d, r in rocks for n in range(3)]
+    (tmp_path / "samples.csv").write_text("\n".join(["density,resistivity", *rows]))
+    return str(tmp_path / "samples.csv")
+
+
+def test_a_tables_classes_are_named_and_the_table_is_safe(samples, typed, tmp_path):
+    path = tmp_path / "classified.csv"
+    result = lithocluster.kmeanstable(samples, clusters=3, output=path)
+    before = path.read_bytes()
+    for given in (path, result):
+        rankings = lithocluster.nameclasses(given, typed).rankings
+        assert [rankings[n - 1].verdict for n in result.classes[::3]] == VERDICTS
+    with pytest.raises(LithoClusterError, match="is a table, and the renamed classes are a raster"):
+        lithocluster.nameclasses(path, typed, output=tmp_path / "named.tif")
+    with pytest.raises(LithoClusterError, match="would overwrite the input"):
+        lithocluster.nameclasses(path, typed, table=path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("output", ["classified.csv", "classified.gpkg", None])
+def test_the_tool_names_a_tables_classes(processing, project, samples, typed, tmp_path, output):
+    given = {"INPUT": samples, "FIELDS": ["density", "resistivity"], "CLUSTERS": 3}
+    given["OUTPUT"] = str(tmp_path / output) if output else "TEMPORARY_OUTPUT"
+    processing.runAndLoadResults("lithocluster:kmeanstable", given)
+    (layer,) = project.mapLayers().values()
+    given = {"RESULT": layer.id(), "UNITS": typed, "TABLE": "TEMPORARY_OUTPUT"}
+    ranks = processing.run("lithocluster:nameclasses", given)["TABLE"]
+    verdicts = {row["class"]: row["verdict"] for row in ranks.getFeatures()}
+    assert [verdicts[int(row["cluster"])] for row in layer.getFeatures()][::3] == VERDICTS
+    if output:
+        with pytest.raises(QgsProcessingException, match="would overwrite the input"):
+            processing.run("lithocluster:nameclasses", given | {"TABLE": str(tmp_path / output)})
+
+
+def test_the_verbs_for_rasters_say_that_a_result_is_a_table(samples, tmp_path):
+    path = tmp_path / "classified.csv"
+    lithocluster.kmeanstable(samples, clusters=3, output=path)
+    for verb in (
+        lambda: lithocluster.polygons(path),
+        lambda: lithocluster.visits(path),
+        lambda: lithocluster.anomalies(path),
+        lambda: lithocluster.compare(path, known_raster=path),
+        lambda: lithocluster.slice3d(path, tmp_path / "slice.tif", at=10),
+    ):
+        with pytest.raises(InputError, match="is a table of classified rows"):
+            verb()
 
 
 def test_ranges_in_another_unit_of_measurement_get_a_note(log):

@@ -124,7 +124,8 @@ def interpret(survey, used, out, spare):
         name: project.addMapLayer(QgsRasterLayer(str(folder / f"{name}.tif"), name))
         for name in [*used, spare]
     }
-    pause()  # in which the project takes the first layer's CRS
+    pause()
+    project.setCrs(grids[spare].crs())
     given = {"INPUT": [grids[name].id() for name in used], "CLUSTERS": len(NAMES)}
     given["OUTPUT"] = str(folder / "map.tif")
     processing.runAndLoadResults("lithocluster:kmeans", given)
@@ -204,6 +205,7 @@ def interpret(survey, used, out, spare):
     run_dialog(lambda: choose(settled().bench.more, "Polygons"), f"{survey}-7-polygons-dialog")
     seen["polygons"] = sorted({unit["name"] for unit in layer_named("Units").getFeatures()})
     photograph(f"{survey}-8-polygons")
+    seen["in view"] = canvas.extent().intersects(layer_named("Units").extent())
     iface.setActiveLayer(layer_named("map_v3"))
     click(settled().bench.undoer)
     seen["undone after the move"] = names()

@@ -75,13 +75,14 @@ def test_every_name_survives_the_new_run_and_the_move(seen):
     former_names, former_notes = zip(*seen["former"], strict=True)
     typed = {*seen["split"], "Basalt", "Alluvium", "Sandstone"}
     assert typed <= {*seen["run again"], *former_names}
-    # The other layers still show these two in both surveys.
-    assert {"Arkose", GNEISS} <= set(seen["run again"])
+    # The other layers still show these three in both surveys.
+    assert {"Monzogranite", "Arkose", GNEISS} <= set(seen["run again"])
     assert "Sampled in 2019" in [*seen["notes"], *former_notes]
 
 
 def test_the_polygons_have_the_names_of_the_map(seen):
     assert seen["polygons"] == sorted(seen["final"])
+    assert seen["in view"]
 
 
 def test_no_file_is_asked_for(session):

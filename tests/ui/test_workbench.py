@@ -122,6 +122,13 @@ def test_what_was_typed_for_an_undone_class_outlasts_the_next_step(session):
     assert "Granites" in [former.map_class.character for former in session.stored.former]
 
 
+def test_a_new_part_does_not_take_the_colour_of_a_class_that_was_merged_away(session):
+    first = {item.colour for item in session.stored.classes}
+    session.merge(1, 2).choose([3])
+    session.view.bench.splitter.menu().actions()[0].trigger()
+    assert session.stored.classes[3].colour not in first
+
+
 def test_a_name_typed_in_the_legend_during_a_step_is_kept(session):
     session.view.choose([1, 2])
     session.view.bench.merger.click()
