@@ -1280,7 +1280,7 @@ def nameclasses(
     threads: int = 0,
     feedback: Feedback | None = None,
 ) -> Naming:
-    """Rank the units that each of a map's `classes` could be.
+    """Rank the units that each of the `classes` of a map, a 3D model or a table could be.
 
     The result has `rankings` and `table`. `units` is a CSV file, a workbook, a DataFrame, or a list
     of rows with the headings first.

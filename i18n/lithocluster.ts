@@ -2551,7 +2551,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>A map or 3D model made by LithoCluster, whose attribute table holds the medians.</source>
+      <source>A map, 3D model or table made by LithoCluster, which holds each class's medians.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -2571,7 +2571,7 @@
       <translation type="unfinished" />
     </message>
     <message>
-      <source>A copy of the classes, each named after the units that fit it.</source>
+      <source>A copy of a raster's classes, each named after the units that fit it.</source>
       <translation type="unfinished" />
     </message>
     <message>
