@@ -31,7 +31,7 @@ from .legend import LegendPlan, add_legend, plan_legend, plan_legend_pages
 from .lettering import GREY_INK, Lettering, add_label, place
 from .map_frame import add_map, add_scale
 from .projection import Projection
-from .sheet_layers import SheetLayers, attached, label_for_print, load_layers
+from .sheet_layers import SheetLayers, attached, label_for_print, load_layers, widen_for_print
 
 # In mm on A3: the heights of the scale and of the strip that shows the fade, and two gaps
 _SCALE, _STRIP, _GAP, _PARAGRAPH_GAP = 15, 3.5, 5, 1.3
@@ -114,12 +114,16 @@ def _compose(
             projection.crs.mapUnits(), Qgis.DistanceUnit.Kilometers
         )
     label_for_print(layers.units, sheet.area_field, per_mm**2, page.size)
+    widen_for_print(layers.contacts, page.size)
     _add_title(layout, sheet, page)
     if plan:
         add_legend(view, layers.units, layers.contacts, plan, panel.legend)
     else:
         _add_legend_pages(view, sheet, layers, panel)
-        feedback.note(f"The legend is too long for {sheet.paper}, so it follows the map.")
+        feedback.note(
+            f"The legend is too long for {sheet.paper}, so it follows the map. For one page, "
+            "choose a larger paper, or group the classes."
+        )
     if sheet.doubt:
         _add_fade_key(layout, sheet, panel)
     add_scale(view, projection, page, panel.scale)
@@ -181,7 +185,7 @@ def _add_legend_pages(
 ) -> None:
     """Put a legend that is too long for the panel on pages after the map."""
     layout, page, lettering = view.layout(), panel.page, Lettering(10 * panel.page.size, True)
-    words = tr("The legend follows the map.")
+    words = tr("The legend is on the next page.")
     pointer = panel.legend._replace(height=lettering.line_height)
     add_label(layout, tr("Where the legend is"), words, lettering, pointer)
     box = page.title._replace(height=page.height - 2 * page.title.top)

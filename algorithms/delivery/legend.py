@@ -108,7 +108,7 @@ def add_legend(
         node.setCustomProperty("legend/title-label", "\n".join(plan.rows[_CONTACTS]))
         legend.model().refreshLayerLegend(node)
 
-    legend.setTitle(tr("Legend"))
+    legend.setTitle(tr("Units (share of the map)"))
     legend.setBackgroundEnabled(False)
     legend.setBoxSpace(0)
     legend.setColumnCount(plan.columns)

@@ -106,6 +106,12 @@ def label_for_print(units: QgsVectorLayer, area_field: str, per_mm2: float, size
     units.setLabeling(QgsVectorLayerSimpleLabeling(labels))
 
 
+def widen_for_print(contacts: QgsVectorLayer, size: float) -> None:
+    """Make the lines `size` times as wide as on A3, as the text is."""
+    symbol = contacts.renderer().symbol()
+    symbol.setWidth(size * symbol.width())
+
+
 def _tone_layer(path: Path, name: str, grey: int) -> QgsRasterLayer:
     """Return a layer of one grey, whose opacity is the raster's value.
 

@@ -32,8 +32,7 @@ from ..style.vector_qml import (
     units_qml,
 )
 from .anomalies import AnomalySearch
-from .rock_properties import NO_FIT
-from .shapes import anomaly_shapes, trace_units
+from .shapes import anomaly_shapes, trace_units, unit_numbers
 from .stored import StoredResult
 from .tracing import inner_point, line_points, polygon_rings
 
@@ -103,11 +102,8 @@ def trace_result(
 
 def _notes(stored: StoredResult, number: int) -> str:
     """Return the notes of a class, and of those that the user joined to it by their name."""
-    if number > len(stored.classes):
-        return ""
-    unit = stored.classes[number - 1]
-    named = unit.character not in ("", NO_FIT)
-    members = [c for c in stored.classes if c.character == unit.character] if named else [unit]
+    units = zip(stored.classes, unit_numbers(stored.classes), strict=True)
+    members = [member for member, unit in units if unit == number]
     return " ".join(dict.fromkeys(member.note for member in members if member.note))
 
 

@@ -200,14 +200,20 @@ class UnitMap:
             feedback.note(f"Below the minimum, with no neighbour large enough to join: {small:,}.")
 
 
-def _join_namesakes(cells: Integers, classes: Sequence[MapClass], feedback: Feedback) -> Integers:
-    """Return a map in which the classes of one name all have the lowest of their numbers."""
+def unit_numbers(classes: Sequence[MapClass]) -> list[int]:
+    """Return the unit of each class, which is the lowest number that has its name."""
     lowest: dict[str, int] = {}
-    units = [0]
+    units = []
     for number, map_class in enumerate(classes, 1):
         name = map_class.character.strip()
         unnamed = name in ("", NO_FIT)  # which does not make two classes alike
         units.append(number if unnamed else lowest.setdefault(name, number))
+    return units
+
+
+def _join_namesakes(cells: Integers, classes: Sequence[MapClass], feedback: Feedback) -> Integers:
+    """Return a map in which the classes of one name all have the lowest of their numbers."""
+    units = [0, *unit_numbers(classes)]
     joined = [f"{number} joins {unit}" for number, unit in enumerate(units) if unit != number]
     if not joined:
         return cells

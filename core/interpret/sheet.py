@@ -28,7 +28,7 @@ from ..volumes.ground import sample_dem
 from ..wording import counted, listed, percent, tick_label
 from .export import MapLayers, trace_result
 from .paper import PAPERS
-from .shapes import DEFAULT_MIN_CELLS
+from .shapes import DEFAULT_MIN_CELLS, unit_numbers
 from .stored import StoredResult
 from .tracing import Ground, open_whole, read_class_map, read_opacity
 
@@ -41,6 +41,14 @@ _UNSHADED = 232
 _MOST_LAYERS_NAMED = 16
 # In characters. A row of the legend must fit in one column.
 _LONGEST_ROW = 1000
+_CLUSTERED = (
+    "A unit is ground that is alike in the data. It need not be one rock type, so check it in the "
+    "field."
+)
+_PREDICTED = (
+    "Units are predicted from places where the rock is known. Away from those they are less "
+    "certain, so check them in the field."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +135,12 @@ def prepare_sheet(
         mapped = read_class_map(opened) > 0
         cover = _block_sums(mapped, step)
         opacity = read_opacity(opened) if settings.fade else None
+    if opacity is not None and _has_joined_classes(stored):
+        opacity = None
+        run.feedback.note(
+            "The units are solid, as the map's doubt is between classes, and some of those are "
+            "joined by name. Merge them with Group classes to show the doubt between units."
+        )
     doubt, most_doubt, shadow = None, 0.0, None
     if opacity is not None and (paleness := (255 - np.nan_to_num(opacity)) * mapped).any():
         means = _block_sums(paleness, step) / cover.clip(1)
@@ -148,7 +162,7 @@ def prepare_sheet(
         one_line(settings.title) or one_line(stored.path.stem.replace("_", " ")),
         f"Units {'predicted' if supervised else 'interpreted'} from survey data",
         _legend_rows(layers, ground.area_field),
-        [*_method_notes(stored, ground, driver), relief],
+        [_PREDICTED if supervised else _CLUSTERED, *_method_notes(stored, ground, driver), relief],
         one_line(settings.credit),
         layers,
         folder / "units.gpkg",
@@ -157,6 +171,11 @@ def prepare_sheet(
         most_doubt,
         shadow,
     )
+
+
+def _has_joined_classes(stored: StoredResult) -> bool:
+    units = unit_numbers(stored.classes)
+    return len(set(units)) < len(units)
 
 
 def _block_sums(values: Floats | Mask, step: int) -> Floats:
@@ -249,8 +268,6 @@ def _method_notes(stored: StoredResult, ground: Ground, driver: Driver) -> list[
         steps += dict.fromkeys(later.get(step.tool, "then revised") for step in stored.steps[1:])
     steps.append(counted(len(stored.classes), "class", "classes"))
     return [
-        "A unit is ground that is alike in the data. It need not be one rock type, so check it in "
-        "the field.",
         data,
         f"Method: {', '.join(steps)}, by LithoCluster {__version__}. Contacts are smoothed, and "
         "the smallest patches are merged.",

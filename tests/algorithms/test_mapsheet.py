@@ -177,6 +177,18 @@ def test_doubt_is_pale_and_has_a_key(sheet, tmp_path):
         assert (layout.itemById("Meaning of the fade") is not None) == fade
 
 
+def test_doubt_between_classes_of_one_name_is_not_shown_as_doubt_of_the_unit(sheet, tmp_path):
+    result = make_map(tmp_path)
+    with rasterio.open(result, "r+") as raster:
+        raster.write(np.full(raster.shape, 64, "uint8"), 2)
+    lithocluster.open_result(result).renamed({1: "Granite", 2: "Granite"}).save()
+    layout = sheet(result)
+    view = inside(printed(layout), layout.itemById("Map"))
+    assert share(view, RED) > 1.8 * share(view, BLUE) > 0.1
+    assert layout.itemById("Meaning of the fade") is None
+    assert "Group classes" in sheet.log
+
+
 @pytest.mark.parametrize(
     ("crs", "corner", "cell", "km", "turn"),
     [
