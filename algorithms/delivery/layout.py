@@ -17,7 +17,6 @@ from qgis.core import (
     QgsPrintLayout,
     QgsProject,
     QgsRectangle,
-    QgsUnitTypes,
 )
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QPointF, QRectF, Qt
@@ -108,12 +107,7 @@ def _compose(
     layout.renderContext().setDpi(round(_DPI / page.size))
 
     view = add_map(layout, layers, projection, page)
-    per_mm = view.extent().width() / page.map.width
-    if projection.crs.isValid():
-        per_mm *= QgsUnitTypes.fromUnitToUnitFactor(
-            projection.crs.mapUnits(), Qgis.DistanceUnit.Kilometers
-        )
-    label_for_print(layers.units, sheet.area_field, per_mm**2, page.size)
+    label_for_print(layers.units, view.extent().width() / page.map.width, page.size)
     widen_for_print(layers.contacts, page.size)
     _add_title(layout, sheet, page)
     if plan:
@@ -185,7 +179,7 @@ def _add_legend_pages(
 ) -> None:
     """Put a legend that is too long for the panel on pages after the map."""
     layout, page, lettering = view.layout(), panel.page, Lettering(10 * panel.page.size, True)
-    words = tr("The legend is on the next page.")
+    words = tr("The legend starts on the next page.")
     pointer = panel.legend._replace(height=lettering.line_height)
     add_label(layout, tr("Where the legend is"), words, lettering, pointer)
     box = page.title._replace(height=page.height - 2 * page.title.top)

@@ -27,8 +27,8 @@ _CONTACTS = 0
 _HEADING, _SWATCH, _SWATCH_HEIGHT, _AFTER_SWATCH = 2.2, 2, 1.1, 0.6
 # Likewise the gaps between rows and between columns, and the narrowest column
 _ROW_GAP, _COLUMN_GAP, _NARROWEST = 0.75, 1.2, 13
-# In points on A3, and in lines of text: the size and the column of a legend on pages of its own
-_SIZE_APART, _COLUMN_APART = 8, 24
+# In points on A3, and in lines of text: the sizes and the column of a legend on pages of its own
+_SIZES_APART, _COLUMN_APART = (8, 7), 24
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,11 @@ def plan_legend(rows: Sequence[LegendRow], box: Box, size: float) -> LegendPlan 
 
 
 def plan_legend_pages(rows: Sequence[LegendRow], box: Box, size: float) -> list[LegendPlan]:
-    """Return the legend in as many parts as it takes for each to fit the box."""
-    lettering = Lettering(_SIZE_APART * size)
+    """Return the legend in the fewest parts that each fit the box."""
+    return min((_split(rows, Lettering(points * size), box) for points in _SIZES_APART), key=len)
+
+
+def _split(rows: Sequence[LegendRow], lettering: Lettering, box: Box) -> list[LegendPlan]:
     columns = int(box.width / (_COLUMN_APART * lettering.line_height))
     parts = [LegendPlan(lettering, columns, {})]
     for number, lines in _wrapped(rows, lettering, columns, box).rows.items():

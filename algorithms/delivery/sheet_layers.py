@@ -31,6 +31,8 @@ from .projection import Projection
 
 # In mm² on A3: the least polygon that is labelled by number, and by name
 _NUMBERED, _NAMED = 25, 900
+# In mm on A3: the radius of a circle that holds a name
+_NAME_RADIUS = 11
 
 
 @dataclass(frozen=True)
@@ -87,17 +89,19 @@ def load_layers(sheet: Sheet) -> SheetLayers:
     return layers
 
 
-def label_for_print(units: QgsVectorLayer, area_field: str, per_mm2: float, size: float) -> None:
-    """Name the polygons that are large on paper, and number the rest that have room.
+def label_for_print(units: QgsVectorLayer, per_mm: float, size: float) -> None:
+    """Name the polygons that are large and wide on paper, and number the rest that have room.
 
-    `per_mm2` is the area, in the unit of `area_field`, that a square millimetre shows.
+    `per_mm` is the length in map units that a millimetre shows.
     """
     labels = QgsPalLayerSettings(units.labeling().settings())
-    named, numbered = (f"{least * size**2 * per_mm2:.6g}" for least in (_NAMED, _NUMBERED))
+    mm = size * per_mm
+    middle = f"pole_of_inaccessibility($geometry, {2 * mm:.6g})"
+    is_wide = f"distance({middle}, boundary($geometry)) > {_NAME_RADIUS * mm:.6g}"
     labels.isExpression = True
     labels.fieldName = (
-        f'CASE WHEN "{area_field}" > {named} THEN "label" '
-        f'WHEN "{area_field}" > {numbered} THEN "class" END'
+        f'CASE WHEN area($geometry) > {_NAMED * mm**2:.6g} AND "label" <> "class" AND {is_wide} '
+        f'THEN "label" WHEN area($geometry) > {_NUMBERED * mm**2:.6g} THEN "class" END'
     )
     text = Lettering(8 * size, bold=True).format()
     text.buffer().setEnabled(True)

@@ -81,7 +81,7 @@ class MapLayers:
             StyledLayer("contacts", self.contacts, contacts_qml()),
         ]
         if self.targets:
-            layers.append(StyledLayer("targets", self.targets, anomalies_qml()))
+            layers.append(StyledLayer("targets", self.targets, anomalies_qml(lettered=True)))
         return layers
 
 

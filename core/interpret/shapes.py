@@ -39,7 +39,7 @@ DEFAULT_MIN_CELLS = 25
 _MOST_CHANGED = 0.2
 MAX_POLYGONS = 250_000
 # A name of more characters would hide the map, so its unit is labelled by number.
-_LONGEST_LABEL = 20
+_LONGEST_LABEL = 30
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -110,7 +110,6 @@ class Sheet:
     credit: str
     layers: MapLayers
     shapes: Path
-    area_field: str
     doubt: Path | None
     most_doubt: float
     shadow: Path | None
@@ -166,7 +165,6 @@ def prepare_sheet(
         one_line(settings.credit),
         layers,
         folder / "units.gpkg",
-        ground.area_field,
         doubt,
         most_doubt,
         shadow,

@@ -46,11 +46,14 @@ def contacts_qml() -> bytes:
     return xml_bytes(root)
 
 
-def anomalies_qml() -> bytes:
-    """Return a style that outlines anomalies, and labels each with its rank."""
+def anomalies_qml(lettered: bool = False) -> bytes:
+    """Return a style that outlines anomalies, and labels each with its rank.
+
+    A `lettered` label, such as T1, cannot be taken for the number of a unit.
+    """
     root = _style("rank")
     _add_cased_line(root, "fill", ANOMALY_COLOUR, 0.45, casing_alpha=200)
-    _label_ranks(root, _OUTSIDE)
+    _label_ranks(root, _OUTSIDE, "'T' || rank" if lettered else "rank")
     return xml_bytes(root)
 
 
@@ -65,8 +68,8 @@ def visits_qml() -> bytes:
     return xml_bytes(root)
 
 
-def _label_ranks(root: Element, placement: str) -> None:
-    labels = _add_labels(root, "rank", ANOMALY_COLOUR, size=10, buffer=0.8)
+def _label_ranks(root: Element, placement: str, text: str = "rank") -> None:
+    labels = _add_labels(root, text, ANOMALY_COLOUR, size=10, buffer=0.8)
     SubElement(labels, "text-format")
     overlap = "AllowOverlapIfRequired"
     SubElement(labels, "placement", placement=placement, dist="0.8", overlapHandling=overlap)
@@ -100,11 +103,15 @@ def _add_symbol_layer(symbol: Element, kind: str, look: Mapping[str, str], level
 
 
 def _add_labels(root: Element, field: str, colour: str, size: float, buffer: float) -> Element:
-    """Add and return the settings of bold labels: `size` in points, with a white `buffer` in mm."""
+    """Add and return the settings of bold labels: `size` in points, with a white `buffer` in mm.
+
+    `field` may be an expression.
+    """
     root.set("labelsEnabled", "1")
     settings = SubElement(SubElement(root, "labeling", type="simple"), "settings")
     font = {"fontSize": str(size), "fontSizeUnit": "Point", "fontWeight": "75", "forcedBold": "1"}
     text = SubElement(settings, "text-style", font, fieldName=field, textColor=colour)
+    text.set("isExpression", "0" if field.isidentifier() else "1")
     halo = {"bufferSize": str(buffer), "bufferSizeUnits": "MM", "bufferJoinStyle": "128"}
     SubElement(text, "text-buffer", halo, bufferDraw="1", bufferColor="#ffffff")
     SubElement(settings, "rendering", drawLabels="1", obstacle="1")

@@ -150,6 +150,18 @@ def test_qgis_process_prints_users_text_as_it_is(tmp_path):
     assert tmp_path.name.encode() not in (tmp_path / "a.pdf").read_bytes()
 
 
+def test_a_long_narrow_unit_is_numbered_where_its_name_would_not_fit(sheet, tmp_path):
+    result = make_map(tmp_path, shape=(200, 45))
+    with rasterio.open(result, "r+") as raster:
+        raster.write(np.tile(np.repeat([1, 2, 3], [30, 8, 7]), (200, 1)).astype("uint8"), 1)
+    lithocluster.open_result(result).renamed({1: "Granite", 2: "Metaconglomerate"}).save()
+    layout = sheet(result, FADE=False)
+    exporter, view = QgsLayoutExporter(layout), layout.itemById("Map")
+    exporter.exportToImage(str(tmp_path / "a.png"), QgsLayoutExporter.ImageExportSettings())
+    labels = exporter.labelingResults()[view.uuid()].labelsWithinRect(view.extent())
+    assert {label.labelText for label in labels} == {"Granite", "2", "3"}
+
+
 def test_relief_is_shaded_only_if_there_is_a_dem(sheet, tmp_path):
     def shaded(layout):
         view = inside(printed(layout), layout.itemById("Map"))

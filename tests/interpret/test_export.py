@@ -92,7 +92,7 @@ def test_a_geopackage_opens_styled_and_labelled_on_its_own(export, tmp_path):
     assert picture.pixelColor(20, 580).getRgb()[:3] == pytest.approx((216, 146, 76), abs=2)
     assert NAME in labels
     assert draw(contacts, units.extent())[0].pixelColor(300, 300).lightness() < 200
-    assert "1" in draw(targets, units.extent())[1]
+    assert "T1" in draw(targets, units.extent())[1]
     best = next(targets.getFeatures("rank = 1"))
     assert best.geometry().contains(502_275, 6_997_925) and best["reason"].startswith("high K")
 
