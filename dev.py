@@ -4,6 +4,8 @@
   python3 dev.py demo        cluster a generated survey in QGIS; results land in demo/
   python3 dev.py test [ARG]  run the tests (arguments go to pytest)
   python3 dev.py lint        ruff on all code, mypy on the source
+  python3 dev.py qt6 [ARG]   test the widgets on Qt 6
+  python3 dev.py windows [ARG]  test on Windows Python, under Wine; `windows quick` runs a part
   python3 dev.py bench [ARG] time the tools beside their peers; `bench quality` scores their maps
   python3 dev.py package     build the plugin ZIP and the wheel in dist/
   python3 dev.py qgis        open QGIS with the plugin
@@ -47,6 +49,8 @@ PYPI += ["pytest", "hypothesis", "ruff", "mypy", "build"]
 PYPI += ["discretize", "vtk", "scikit-image", "harmonica"]
 PYPI += ["segyio", "obspy", "distributed", "pytest-xdist", "bandit"]
 STOCK = ["qgis 3.40.*", *BASE]
+# The Python of QGIS for Windows. scripts/windows.py adds the wheels.
+WINDOWS_PYTHON = ["python 3.12.*"]
 
 # QGIS settings that turn off its start-up downloads.
 OFFLINE = r"""[core]
@@ -73,6 +77,24 @@ async def create(prefix, script, specs):
 
 asyncio.run(create(pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2]), sys.argv[3:]))
 os._exit(0)  # rattler's threads can outlive the interpreter and crash its shutdown
+"""
+
+# The same for Windows packages on another system, where none of their scripts can run.
+CREATE_FOR_WINDOWS = """
+import asyncio, os, sys, rattler
+
+async def create(prefix, specs):
+    windows = rattler.Subdir("win-64")
+    machine = rattler.GenericVirtualPackage(
+        rattler.PackageName("__win"), rattler.Version("10"), rattler.BuildString("0")
+    )
+    records = await rattler.solve(
+        ["conda-forge"], specs, platforms=[windows, "noarch"], virtual_packages=[machine]
+    )
+    await rattler.install(records, prefix, platform=windows, show_progress=False)
+
+asyncio.run(create(sys.argv[1], sys.argv[2:]))
+os._exit(0)
 """
 
 
@@ -122,6 +144,19 @@ def environment(conda: Sequence[str], pypi: Sequence[str] = ()) -> dict[str, str
         "PYTHONNOUSERSITE": "1",
         "PROJ_NETWORK": "OFF",
     }
+
+
+def windows_python() -> Path:
+    """The folder of a Python for Windows, fetched on first use."""
+    prefix = CACHE / f"windows-{digest(WINDOWS_PYTHON)}"
+    if not (prefix / ".ready").exists():
+        shutil.rmtree(prefix, ignore_errors=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            bootstrap = bootstrap_python(Path(scratch))
+            create = [bootstrap, "-c", CREATE_FOR_WINDOWS, prefix, *WINDOWS_PYTHON]
+            subprocess.run(create, check=True)
+        (prefix / ".ready").touch()
+    return prefix
 
 
 def with_plugin(variables: dict[str, str]) -> dict[str, str]:
@@ -174,19 +209,25 @@ def lint(variables: dict[str, str]) -> int:
 
 
 def main(verb: str = "", *arguments: str) -> int:
-    commands = {
+    commands: dict[str, list[object]] = {
         "demo": ["python", "-m", "lithocluster.scripts.demo"],
         # The whole suite is spread over the cores, a file at a time.
         "test": ["python", "-m", "pytest", *["-n", "auto", "--dist", "loadfile"] * (not arguments)],
         "bench": ["python", "-m", "lithocluster.benchmarks.speed"],
         "package": ["python", "-m", "lithocluster.scripts.package"],
         "qgis": ["qgis"],
+        "qt6": ["python", "-m", "lithocluster.scripts.qt6", CACHE],
+        "windows": ["python", "-m", "lithocluster.scripts.windows"],
     }
     if verb == "stock" and arguments:
         return run(arguments, environment(STOCK))
     if verb not in (*commands, "lint") and not (verb == "run" and arguments):
         print(__doc__)
         return 0 if verb in ("-h", "--help") else 2
+    if verb == "windows":
+        if not shutil.which("wine"):
+            sys.exit('This needs Wine, such as Debian\'s packages "wine" and "wine64".')
+        commands[verb].append(windows_python())
     variables = with_plugin(environment(CONDA, PYPI))
     if verb == "lint":
         return lint(variables)

@@ -8,8 +8,10 @@ from qgis.core import QgsApplication, QgsProject
 
 from .algorithms import packages
 from .algorithms.backdrops import Backdrops
+from .algorithms.open_files import exchange_under_layers
 from .algorithms.provider import Provider
 from .algorithms.text import load_translator
+from .core.formats import staging
 
 if TYPE_CHECKING:
     from qgis.gui import QgisInterface
@@ -38,6 +40,7 @@ class Plugin:
             self._provider = Provider()
             QgsApplication.processingRegistry().addProvider(self._provider)
             self._backdrops = Backdrops(QgsProject.instance())
+            staging.holders.append(exchange_under_layers)
 
     def initGui(self) -> None:
         from .ui.desktop import Desktop  # spares a headless run the widgets
@@ -52,6 +55,7 @@ class Plugin:
             self._backdrops.close()
         if self._provider is not None:
             QgsApplication.processingRegistry().removeProvider(self._provider)
+            staging.holders.remove(exchange_under_layers)
         if self._translator is not None:
             QgsApplication.removeTranslator(self._translator)
         self._desktop = self._backdrops = self._provider = self._translator = None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +26,6 @@ Style = Callable[[QgsMapLayer], None]
 
 # Python would otherwise free a post-processor before it fires, and QGIS would not say so.
 _WAITING: dict[str, _Styler] = {}
-FILES_LOCK = os.name == "nt"
 # Ends the styles that are written here. QGIS drops it when the user saves one of their own.
 _MARK = b"<!-- Written by LithoCluster for a %s file -->\n"
 
@@ -83,18 +81,12 @@ def name_after_files(algorithm: QgsProcessingAlgorithm, context: QgsProcessingCo
             details.name, details.forceName = table or Path(file).stem, True
 
 
-def release(paths: Iterable[str], context: QgsProcessingContext) -> str:
-    """Prepare the layers that show these files for their replacement, or return why not."""
+def release(paths: Iterable[str], context: QgsProcessingContext) -> None:
+    """Prepare the layers that show these files for their replacement."""
     for path in paths:
         for layer in _showing(path, context):
-            if FILES_LOCK:
-                return (
-                    f'The layer "{layer.name()}" has "{path}" open, so it cannot be replaced. '
-                    "Remove the layer, or choose another name."
-                )
             # Or it would write its statistics over the new .aux.xml when it closes.
             layer.reload()
-    return ""
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):

@@ -30,6 +30,7 @@ from ..core.pipeline.run import Outputs, Run
 from ..core.style.axes import AxisLine
 from .inputs import Arguments, Parameters
 from .loading import ResultLayers, Style, release
+from .open_files import refuse_edited
 from .sinks import Sink, feature_batches, from_wkb, make_fields
 from .styles import style_axes
 
@@ -181,8 +182,8 @@ def check_outputs(arguments: Arguments, inputs: Mapping[str, str]) -> None:
     for name, path in paths.items():
         if name.lower() in DOCUMENTS and name not in _TABLES:
             require_ending(path, DOCUMENTS[name.lower()])
-    if locked := release(map(str, paths.values()), arguments.context):
-        raise OutputError(locked)
+    refuse_edited(file for files in outputs for file in files)
+    release(map(str, paths.values()), arguments.context)
 
 
 def styled_shapes(features: Features, style: Style) -> Shapes:

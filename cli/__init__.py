@@ -17,6 +17,7 @@ from typing import NoReturn
 
 from .. import api
 from .parser import build_parser
+from .streams import tolerate_any_text
 
 # The arguments that are lists of files
 _FILE_LISTS = ("data", "events")
@@ -27,6 +28,7 @@ def main() -> NoReturn:
     # We thread over blocks ourselves, and the libraries' idle threads would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    tolerate_any_text()
     # Collecting during scikit-learn's import would cost a twentieth of a run.
     gc.set_threshold(500_000)
     stop = threading.Event()

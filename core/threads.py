@@ -13,7 +13,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -33,8 +33,8 @@ class ThreadSettings(Settings):
     )
 
 
-class _BlasGuard:
-    """BLAS's thread count can be process-wide, so overlapping runs share one counted limit."""
+class _SharedLimit:
+    """One counted limit for overlapping runs, on libraries whose thread count is process-wide."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -46,17 +46,24 @@ class _BlasGuard:
             self._holders += 1
             for library in libraries:
                 self._original.setdefault(library.filepath, (library, library.get_num_threads()))
-                library.set_num_threads(1)
+                _set_threads(library, 1)
 
     def leave(self) -> None:
         with self._lock:
             self._holders -= 1
             while self._original and not self._holders:
-                library, threads = self._original.popitem()[1]
-                library.set_num_threads(threads)
+                _set_threads(*self._original.popitem()[1])
 
 
-_GUARD = _BlasGuard()
+def _set_threads(library: Any, count: int) -> None:
+    """Since 3.8, threadpoolctl lets only the thread that last set OpenBLAS's count change it."""
+    disown = getattr(library, "clear_controlling_thread", lambda force: None)
+    disown(force=True)
+    library.set_num_threads(count)
+    disown(force=True)
+
+
+_GUARD = _SharedLimit()
 # Before 3.7, threadpoolctl can deadlock if another thread loads a library while it looks for them.
 _LOADING = threading.Lock()
 
@@ -73,7 +80,21 @@ def _libraries(modules: int) -> Any:
     from threadpoolctl import ThreadpoolController
 
     with _LOADING:
+        _register_numpys_blas()
         return ThreadpoolController()
+
+
+@cache
+def _register_numpys_blas() -> None:
+    """numpy 2.6 for Windows has its OpenBLAS in a file whose name threadpoolctl does not know."""
+    import threadpoolctl
+
+    if sys.platform == "win32" and hasattr(threadpoolctl, "register"):
+
+        class Renamed(threadpoolctl.OpenBLASController):
+            filename_prefixes = ("scipy_openblas",)
+
+        threadpoolctl.register(Renamed)
 
 
 @contextmanager
@@ -148,13 +169,16 @@ def one_core(modules: Sequence[str] = ()) -> Iterator[Callable[[], object]]:
     """
     _load(["threadpoolctl", *modules])
     controller = _libraries(len(sys.modules))
-    limit_openmp = partial(controller.select(user_api="openmp").limit, limits=1)
+    openmp = controller.select(user_api="openmp")
+    # Microsoft's OpenMP has one count for the process, as BLAS may. The others have one a thread.
+    shared = controller.select(user_api="blas", prefix="vcomp").lib_controllers
+    own = [library.filepath for library in openmp.lib_controllers if library not in shared]
     # Outermost, since a BLAS built on OpenMP has this thread's count, which the guard would give
     # back only to the last thread to leave.
-    with limit_openmp():
-        _GUARD.enter(controller.select(user_api="blas").lib_controllers)
+    with controller.select(filepath=own).limit(limits=1):
+        _GUARD.enter(shared)
         try:
-            yield limit_openmp
+            yield partial(openmp.limit, limits=1)
         finally:
             _GUARD.leave()
 

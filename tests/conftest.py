@@ -1,4 +1,7 @@
+import os
 from collections import defaultdict
+from functools import partial
+from importlib.util import find_spec
 
 import pytest
 import rasterio
@@ -6,16 +9,30 @@ from hypothesis import settings
 
 import lithocluster
 from lithocluster.tests.support import surveys
+from lithocluster.tests.support.stand_ins import stand_in_for
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
 _RUNNING = []
 _FIGURES = defaultdict(list)
+# Without one of these, as under Wine, every file loads, and a test is skipped once it uses it.
+_ABSENT = [name for name in ("qgis", "processing", "osgeo", "vtkmodules") if not find_spec(name)]
+
+
+def _need(package):
+    if package in _ABSENT and "PYTEST_CURRENT_TEST" in os.environ:
+        pytest.skip(f"needs {package}")
+
+
+for _package in _ABSENT:
+    stand_in_for(_package, partial(_need, _package))
 
 
 @pytest.fixture(params=["rasterio", "gdal"])
 def driver(request):
+    if request.param == "gdal":
+        _need("osgeo")
     return request.param
 
 
@@ -84,6 +101,7 @@ def log():
 
 @pytest.fixture(scope="session")
 def qgis():
+    _need("qgis")
     from lithocluster.scripts.headless import start_qgis
 
     _RUNNING.extend(start_qgis())

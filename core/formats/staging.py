@@ -16,20 +16,20 @@ from __future__ import annotations
 import json
 import os
 import platform
-import shutil
 import sys
-import tempfile
 import threading
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 
 from ..errors import OutputError
 from .driver import DriverError
 from .output_checks import GEOTIFF, refuse_clashes, require_ending
+from .paths import LONGEST_PATH, limited, new_folder, remove_folder, unlimited
 from .sidecars import file_identity, raster_sidecars
 
 _PREFIX = ".lithocluster-"
@@ -42,10 +42,19 @@ _ON_ANOTHER_MACHINE = 7 * 24 * 3600
 _COMMIT_LOCK = threading.Lock()
 # Seconds. A commit is a few renames, so whoever keeps a folder for longer is another program.
 _PATIENCE = 5
+# Seconds before each new attempt to move a file. On Windows, a virus scanner may have it open.
+_PAUSES = (0.05, 0.15, 0.3, 0.5) if sys.platform == "win32" else ()
+# The most characters that a hidden folder and a sidecar's ending add to an output's path
+_ADDED = 57
 
 
 # Returns the files that are written or removed together with an output.
 Companions = Callable[[Path], Sequence[Path]]
+# Takes the files that are to be replaced, and the function that does so, which it must call.
+Holder = Callable[[Sequence[Path], Callable[[], None]], None]
+# The parts of this process that keep files open, such as QGIS's layers. Each can close them for the
+# moment in which they are replaced.
+holders: list[Holder] = []
 
 
 class Staging:
@@ -131,8 +140,12 @@ class Staging:
         for path in self._folders:
             if not self.draft(path).is_file():
                 raise OutputError(f'"{path.name}" was not written, so no file was replaced.')
-        if self._folders:
-            commit_drafts({folder: files[path] for path, folder in self._folders.items()}, writing)
+        if groups := {folder: files[path] for path, folder in self._folders.items()}:
+            replaced = [file for group in groups.values() for file in group]
+            exchange: Callable[[], None] = partial(commit_drafts, groups, writing)
+            for holder in holders:
+                exchange = partial(holder, replaced, exchange)
+            exchange()
         for path in list(self._folders):
             self.discard(path)
 
@@ -142,7 +155,7 @@ class Staging:
 
 def destination_folder(draft: Path) -> Path:
     """Return the folder in which a draft from `Staging` will end up."""
-    return draft.parents[2].resolve()
+    return limited(draft.parents[2]).resolve()
 
 
 @contextmanager
@@ -161,8 +174,11 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def hidden_folder(beside: Path) -> Iterator[Path]:
     """Yield a new hidden folder for drafts beside a file, and remove it afterwards."""
+    parent = beside.absolute().parent
+    if len(str(parent / beside.name)) + _ADDED > LONGEST_PATH:
+        parent = unlimited(parent)
     with ExitStack() as cleanup:
-        folder = Path(tempfile.mkdtemp(prefix=_OURS, dir=beside.parent))
+        folder = new_folder(parent, _OURS)
         cleanup.callback(_remove_folder, folder)
         held = cleanup.enter_context((folder / "lock").open("wb"))
         with suppress(OSError):  # on a disk without locks, no other run can take it either
@@ -211,7 +227,7 @@ def clear_abandoned(parent: Path) -> None:
 
 def _clear_folder(parent: Path) -> None:
     with suppress(OSError):
-        for folder in list(parent.glob(f"{_PREFIX}*")):
+        for folder in list(unlimited(parent).glob(f"{_PREFIX}*")):
             with suppress(OSError):
                 if _is_abandoned(folder):
                     _undo_unless_finished(_read_plan(folder)[0])
@@ -271,7 +287,7 @@ def _undo_unless_finished(folders: Sequence[Path]) -> None:
 
 def _remove_folder(folder: Path) -> None:
     if not (folder / "plan").exists():
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)
 
 
 def _stamp(file: Path) -> list[int]:
@@ -280,8 +296,14 @@ def _stamp(file: Path) -> list[int]:
 
 
 def _move(source: Path, target: Path) -> None:
-    if source.is_file():
-        source.replace(target)
+    if not source.is_file():
+        return
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
 
 
 def lock(descriptor: int) -> None:

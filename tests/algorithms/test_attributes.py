@@ -70,7 +70,7 @@ def test_the_example_model_sets_a_noisy_patch_apart(processing, tmp_path):
         with rasterio.open(result[name]) as raster:
             classes = raster.read(1)
         assert not np.isin(classes[60:100, 46:74], classes[:, :30]).any()
-    assert 'value="/' not in MODEL.read_text()
+    assert 'value="/' not in MODEL.read_text(encoding="utf-8")
 
 
 def test_penobscot(processing, tmp_path):

@@ -52,7 +52,9 @@ def check(name, rows, project):
                 if loaded[value].isSpatial():
                     assert is_styled(loaded[value]), output.name()
             elif (style := Path(value).with_suffix(".qml")).exists():
-                assert f'type="{loaded[value].renderer().type()}"' in style.read_text()
+                assert f'type="{loaded[value].renderer().type()}"' in style.read_text(
+                    encoding="utf-8"
+                )
             else:
                 assert name in ("prepare", "importgeosoft") and loaded[value].isValid()
     assert set(made.values()) == {1}

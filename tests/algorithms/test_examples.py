@@ -53,9 +53,9 @@ def test_each_is_valid_portable_and_explained(qgis, path):
     model = example(path.stem)
     assert model.validate() == (True, [])
     assert model.canExecute()[0]
-    assert not re.search(r'value="(/|[A-Z]:[/\\]|file:)', path.read_text())
+    assert not re.search(r'value="(/|[A-Z]:[/\\]|file:)', path.read_text(encoding="utf-8"))
     assert model.helpContent()["ALG_DESC"]
-    assert path.name in (EXAMPLES.parent / "docs/guide/scripting.md").read_text()
+    assert path.name in (EXAMPLES.parent / "docs/guide/scripting.md").read_text(encoding="utf-8")
     for step in model.childAlgorithms().values():
         assert all(map(step.algorithm().parameterDefinition, step.parameterSources()))
 

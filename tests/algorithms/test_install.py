@@ -334,7 +334,7 @@ def desktop(tmp_path_factory):
     script = Path(__file__).parents[1] / "support" / "install_in_desktop.py"
     qgis = ["qgis", "--nologo", "--noversioncheck", "--code", script]
     stock.run("xvfb-run", "--auto-servernum", *qgis, QT_QPA_PLATFORM="xcb")
-    stock.seen = json.loads((stock.folder / "seen.json").read_text())
+    stock.seen = json.loads((stock.folder / "seen.json").read_text(encoding="utf-8"))
     assert "error" not in stock.seen, stock.seen["error"]
     return stock
 

@@ -136,7 +136,7 @@ def rocks(count=90):
 
 
 def write_csv(path, columns):
-    with path.open("w", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
     return str(path)
 
@@ -208,7 +208,7 @@ def test_diamantina_from_its_lithology_polygons(processing, tmp_path, figure):
         "MODEL": str(model),
     }
     results = processing.run("lithocluster:lvq", parameters, feedback=feedback)
-    validation = json.loads(model.read_text())["diagnostics"]["validation"]
+    validation = json.loads(model.read_text(encoding="utf-8"))["diagnostics"]["validation"]
     baseline = figure(validation["baseline"]["accuracy"], "nearest centroid")
     assert figure(results["ACCURACY"], "blocked accuracy") > baseline
     assert "block" in feedback.textLog()

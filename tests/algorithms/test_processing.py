@@ -34,7 +34,6 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QEventLoop
 
 import lithocluster
-from lithocluster.algorithms import loading
 from lithocluster.core.model.classes import class_colours
 from lithocluster.scripts.demo import run_demo
 from lithocluster.tests.support.rendering import legend_rows, render, result_layers
@@ -276,24 +275,16 @@ def test_errors_arrive_as_plain_messages(processing, inputs):
     assert "Traceback" not in str(caught.value)
 
 
-def test_a_loaded_output_is_named_where_files_lock(processing, inputs, tmp_path, monkeypatch):
-    parameters = {"INPUT": inputs, "CLUSTERS": 3, "OUTPUT": str(tmp_path / "map.tif")}
-    processing.runAndLoadResults("lithocluster:kmeans", dict(parameters))
-    monkeypatch.setattr(loading, "FILES_LOCK", True)
-    with pytest.raises(QgsProcessingException, match=r'The layer ".+" has ".*map\.tif" open'):
-        processing.run("lithocluster:kmeans", parameters)
-
-
 def test_a_layer_whose_file_is_replaced_shows_the_new_map(processing, project, inputs, tmp_path):
     parameters = {"INPUT": inputs, "CLUSTERS": 2, "OUTPUT": str(tmp_path / "map.tif")}
     processing.runAndLoadResults("lithocluster:kmeans", dict(parameters))
     loaded(project).dataProvider().bandStatistics(1)
     processing.run("lithocluster:kmeans", parameters | {"CLUSTERS": 3})
     # A class that is new in a re-run takes none of the earlier colours.
-    stored = json.loads((tmp_path / "map.tif.model.json").read_text())
+    stored = json.loads((tmp_path / "map.tif.model.json").read_text(encoding="utf-8"))
     assert_finished_map(loaded(project), 3, [item["colour"] for item in stored["classes"]])
     project.clear()
-    assert (tmp_path / "map.tif.aux.xml").read_text().count("<Row ") == 3
+    assert (tmp_path / "map.tif.aux.xml").read_text(encoding="utf-8").count("<Row ") == 3
 
 
 def test_grids_of_one_netcdf_file_are_named_after_their_variables(processing, inputs, tmp_path):
@@ -303,7 +294,7 @@ def test_grids_of_one_netcdf_file_are_named_after_their_variables(processing, in
     layers.append(QgsRasterLayer(f"{inputs[2]}|option:NUM_THREADS=1", "U"))
     parameters = {"INPUT": layers, "CLUSTERS": 3, "OUTPUT": "TEMPORARY_OUTPUT", "MODEL": str(model)}
     processing.run("lithocluster:kmeans", parameters)
-    assert json.loads(model.read_text())["layers"] == ["Band2", "Band1", "U"]
+    assert json.loads(model.read_text(encoding="utf-8"))["layers"] == ["Band2", "Band1", "U"]
 
 
 def test_cancelling_writes_nothing(processing, inputs, tmp_path):
@@ -352,4 +343,4 @@ def test_the_demo_leaves_a_project_a_picture_and_a_report(project, tmp_path):
         project.layerTreeRoot().checkedLayers()[0], read(tmp_path / "kmeans.tif").max()
     )
     assert (tmp_path / "map.png").stat().st_size > 50_000
-    assert "Sphered K-means" in (tmp_path / "kmeans.html").read_text()
+    assert "Sphered K-means" in (tmp_path / "kmeans.html").read_text(encoding="utf-8")

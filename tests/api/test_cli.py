@@ -59,6 +59,7 @@ def test_an_error_is_one_line(tmp_path):
     assert done.stderr.count("\n") == 1
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows sends Ctrl+C only to a whole console")
 def test_an_interrupt_leaves_nothing_behind(tmp_path, survey):
     arguments = ["som", *survey, "--trainer", "online", "--epochs", "9999", "--output", "out.tif"]
     with subprocess.Popen(

@@ -248,7 +248,7 @@ def test_bad_files_are_refused_with_the_cause_and_no_input_is_lost(halves, geolo
     ]:
         with pytest.raises(LithoClusterError, match=cause):
             verb(halves, **options)
-    assert mask.read_text() == text
+    assert mask.read_text(encoding="utf-8") == text
     assert {path.name for path in tmp_path.iterdir()} == {"halves.tif", mask.name, broken.name}
 
 

@@ -195,7 +195,9 @@ def test_an_address_behind_a_vrt_is_not_quoted(tmp_path, survey, host, kmeans):
     path = tmp_path / "K.vrt"
     gdal.Translate(str(path), str(survey[0]), format="VRT").FlushCache()
     source = f"/vsicurl/http://{host}/text.tif?sig={SECRET}&amp;v=1.0"
-    path.write_text(path.read_text().replace('"1">in/K.tif', f'"0">{source}'))
+    path.write_text(
+        path.read_text(encoding="utf-8").replace('"1">in/K.tif', f'"0">{source}'), encoding="utf-8"
+    )
     with pytest.raises(InputError, match=r"text\.tif") as caught:
         kmeans(path)
     assert SECRET not in told(caught.value)

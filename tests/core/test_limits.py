@@ -18,7 +18,9 @@ from lithocluster.tests.support.seismic_lines import write_segy
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
-MANUAL = (Path(__file__).resolve().parents[2] / "docs/reference/limits.md").read_text()
+MANUAL = (Path(__file__).resolve().parents[2] / "docs/reference/limits.md").read_text(
+    encoding="utf-8"
+)
 STATED = {
     what: int(number.replace(",", ""))
     for what, number in re.findall(r"\| ([^|]+) \| ([\d,]+) \|$", MANUAL, re.MULTILINE)

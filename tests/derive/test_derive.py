@@ -94,7 +94,7 @@ def test_every_interface_writes_the_same_named_and_styled_bands(survey, processi
             assert raster.descriptions == names == ("U rtp", "U up 200", "Th/K")
             assert raster.transform == surveys.TRANSFORM
             np.testing.assert_allclose(raster.read(), list(arrays.values()), atol=1e-4)
-    assert "singlebandpseudocolor" in (tmp_path / "tool.qml").read_text()
+    assert "singlebandpseudocolor" in (tmp_path / "tool.qml").read_text(encoding="utf-8")
 
 
 def test_a_lone_band_names_its_temporary_file(survey, processing):

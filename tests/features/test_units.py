@@ -57,7 +57,7 @@ def test_units_reach_the_log_the_class_table_the_report_and_the_model(
 ):
     model, report = tmp_path / "model.json", tmp_path / "report.html"
     result = kmeans(declare(survey, "%", "<b>ppm"), model=model, report=report)
-    assert json.loads(model.read_text())["units"] == ["%", "<b>ppm", ""]
+    assert json.loads(model.read_text(encoding="utf-8"))["units"] == ["%", "<b>ppm", ""]
     first = dict(zip(dict(result.summary.columns), result.summary.rows[0], strict=True))
     assert first["Unit K"] == "%" and "Unit U" not in first
     assert log.mentions("medians: K (%) ")

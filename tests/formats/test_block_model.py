@@ -66,7 +66,7 @@ def test_any_order_holes_angle_and_delimiter(tmp_path_factory, seed, degrees, de
     assert voxels.mesh.rotated == bool(degrees % 90)
     assert voxels.mesh.coincides(read(save(folder, whole, name="whole.csv")).mesh)
     voxels.native.write(folder / "out.csv", "rho", voxels.properties["rho"])
-    assert (folder / "out.csv").read_text().count("\n") == len(rows) + 1
+    assert (folder / "out.csv").read_text(encoding="utf-8").count("\n") == len(rows) + 1
     np.testing.assert_equal(read(folder / "out.csv").properties, voxels.properties)
 
 
@@ -136,7 +136,9 @@ def test_native_keeps_the_spelling_of_the_coordinates(tmp_path):
     voxels = read(path)
     assert (voxels.mesh.crs, list(voxels.properties)) == ("EPSG:4326", ["K"])
     voxels.native.write(tmp_path / "out.csv", "s", np.array([[[0.5, np.nan]]], "float32"))
-    assert (tmp_path / "out.csv").read_text() == "lat;lon;Elev;s\n1,50;2,0;0;0,5\n1,50;2,5;0;NaN\n"
+    assert (tmp_path / "out.csv").read_text(
+        encoding="utf-8"
+    ) == "lat;lon;Elev;s\n1,50;2,0;0;0,5\n1,50;2,5;0;NaN\n"
 
 
 def test_scattered_points_and_conflicting_rows_are_refused(tmp_path):

@@ -145,7 +145,7 @@ def test_results_that_share_a_name_can_be_made_again(folder, processing):
             processing.run(algorithm(name), given)
         layer = QgsVectorLayer(table["OUTPUT"])
         assert len(layer.renderer().categories()) == clusters + 1  # with the unclassified
-        assert (folder / "K2.qml").read_text().count("<paletteEntry") == clusters
+        assert (folder / "K2.qml").read_text(encoding="utf-8").count("<paletteEntry") == clusters
 
 
 GRIDS, UBC = "K.tif Th.tif U.tif", "density.den --mesh mesh.msh"
@@ -304,8 +304,8 @@ def test_the_style_of_an_earlier_result_is_replaced(change, survey, tmp_path):
     if change != "deleted":
         gdal.Translate(str(tmp_path / "result.asc"), str(survey[0])).FlushCache()
     lithocluster.kmeans(survey, clusters=2, **paths)
-    assert (tmp_path / "result.qml").read_text().count("<paletteEntry") == 2
-    assert "DOCTYPE" not in (tmp_path / "far.qml").read_text()
+    assert (tmp_path / "result.qml").read_text(encoding="utf-8").count("<paletteEntry") == 2
+    assert "DOCTYPE" not in (tmp_path / "far.qml").read_text(encoding="utf-8")
 
 
 def test_a_vector_result_replaces_only_the_style_of_an_earlier_one(folder, processing):
@@ -316,7 +316,7 @@ def test_a_vector_result_replaces_only_the_style_of_an_earlier_one(folder, proce
     run_tool(processing, "kmeanstable", folder, OUTPUT=str(folder / "new.shp"))
     (folder / "new.qml").write_bytes(style)
     run_tool(processing, "kmeanstable", folder, OUTPUT=str(folder / "new.shp"))
-    assert "categorizedSymbol" in (folder / "new.qml").read_text()
+    assert "categorizedSymbol" in (folder / "new.qml").read_text(encoding="utf-8")
 
 
 def test_a_table_is_added_to_an_input_unless_it_is_the_one_read(folder, processing):

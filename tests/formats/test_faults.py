@@ -3,13 +3,10 @@
 import itertools
 import json
 import os
-import resource
 import shutil
-import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -31,14 +28,17 @@ from lithocluster.tests.support.every_tool import (
     parameters,
     temporary_outputs,
 )
+from lithocluster.tests.support.folders import disk_that_holds
 
 MOMENTS = int(os.environ.get("LITHOCLUSTER_MOMENTS", "3"))
 EARLIER = b"an earlier result"
+# The exit status of a process that was sent signal 9
+KILLED = 9 if os.name == "nt" else -9
 
 
 def contents(folder):
     return {
-        str(each.relative_to(folder)): each.is_file() and each.read_bytes()
+        each.relative_to(folder).as_posix(): each.is_file() and each.read_bytes()
         for each in folder.rglob("*")
     }
 
@@ -53,17 +53,6 @@ def outputs(name, folder):
 
 def run(name, given):
     return algorithm(name).run(given, QgsProcessingContext(), QgsProcessingFeedback(), {}, False)
-
-
-@contextmanager
-def room(size):
-    """No file may grow past that many bytes."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 @pytest.mark.parametrize("name", TOOLS)
@@ -94,7 +83,7 @@ def test_a_cancel_or_a_full_disk_changes_no_file(name, inputs, project, tmp_path
 
     moment = np.inf
     for place in np.unique(np.linspace(len(sizes) - 1, 0, MOMENTS - 1, dtype=int)):
-        with pytest.raises(QgsProcessingException) as caught, room(sizes[place] // 2):
+        with pytest.raises(QgsProcessingException) as caught, disk_that_holds(sizes[place] // 2):
             run(name, given)
         assert "the disk has room" in str(caught.value) and "Traceback" not in str(caught.value)
         assert contents(tmp_path) == before, f"with room for {sizes[place] // 2} bytes"
@@ -110,14 +99,14 @@ def test_a_table_may_go_into_another_output_of_its_run(inputs, project, tmp_path
 
 # Dies just before its n-th change to a name on the disk.
 _DYING = """
-import os, signal, sys
+import os, sys
 def dying(left):
     def hook(event, arguments):
         nonlocal left
         if event in ("os.rename", "os.remove") and ".lithocluster-" in str(arguments):
             left -= 1
             if left < 0:
-                os.kill(os.getpid(), signal.SIGKILL)
+                os.kill(os.getpid(), 9)
     sys.addaudithook(hook)
 """
 _COMMAND = """
@@ -168,7 +157,7 @@ def test_a_kill_between_any_two_renames_leaves_one_whole_result(tmp_path):
         ended = python(_DYING + _DELIVERY, moment, folder=folder)
         if ended.returncode == 0:
             break
-        assert ended.returncode == -signal.SIGKILL, ended.stderr
+        assert ended.returncode == KILLED, ended.stderr
         assert not {EARLIER, b"new"} <= set(visible(folder).values())
         for each in ("ab", "ba")[moment % 2]:
             a_later_run(folder / each)
@@ -197,7 +186,7 @@ def test_a_killed_command_is_cleared_but_a_live_run_is_not(moment, survey, tmp_p
     words = ["kmeans", *survey, "--clusters=3", *(f"--{key}={to}" for key, to in paths.items())]
     with Staging() as staging:
         staging.reserve(folder / "live.csv").write_bytes(b"live")
-        assert python(_DYING + _COMMAND, moment, *words).returncode == -signal.SIGKILL
+        assert python(_DYING + _COMMAND, moment, *words).returncode == KILLED
         assert len(list(folder.glob(".lithocluster-*"))) == 3
         lithocluster.kmeans(survey, clusters=2, output=folder / "other.tif")
         assert len(list(folder.glob(".lithocluster-*"))) == 1

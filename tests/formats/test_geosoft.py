@@ -31,7 +31,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QEventLoop
 
 import lithocluster
-from lithocluster.algorithms import loading, packages
+from lithocluster.algorithms import packages
 from lithocluster.core.errors import Cancelled, InputError, OutputError, SettingError
 from lithocluster.core.feedback import Feedback
 from lithocluster.core.formats.driver import DriverError, load_driver
@@ -163,7 +163,10 @@ def test_the_rotated_sample_has_the_extent_that_oasis_montaj_gives(samples, driv
 
 def test_the_warp_that_repeats_a_rotation_does_not_cost_the_crs(samples):
     xml = samples / "om_rotate.grd.xml"
-    xml.write_text(xml.read_text().replace('type="UNKNOWN"', 'wellknown_epsg="28354"'))
+    xml.write_text(
+        xml.read_text(encoding="utf-8").replace('type="UNKNOWN"', 'wellknown_epsg="28354"'),
+        encoding="utf-8",
+    )
     assert stored(samples / "om_rotate.grd")[0].grid.crs == "EPSG:28354"
 
 
@@ -576,13 +579,9 @@ def test_a_model_carries_the_grids_names_into_the_legend(processing, project, tm
     assert all(name in " ".join(legend_rows(layer)) for name in layers)
 
 
-def test_the_tool_says_what_is_wrong(processing, mag, tmp_path, monkeypatch):
+def test_the_tool_says_what_is_wrong(processing, tmp_path):
     output = {"OUTPUT": str(tmp_path / "out.tif")}
     (tmp_path / "surfer.grd").write_text("DSAA\n2 2\n0 1\n0 1\n0 1\n0 1\n1 0\n")
     for name, cause in ("surfer.grd", "need no import"), ("absent.grd", "No such file"):
         with pytest.raises(QgsProcessingException, match=cause):
             processing.run(TOOL, {"INPUT": str(tmp_path / name)} | output)
-    processing.runAndLoadResults(TOOL, {"INPUT": str(mag)} | output)
-    monkeypatch.setattr(loading, "FILES_LOCK", True)
-    with pytest.raises(QgsProcessingException, match='The layer "mag" has'):
-        processing.run(TOOL, {"INPUT": str(mag)} | output)

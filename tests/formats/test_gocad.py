@@ -113,8 +113,8 @@ def test_heights_in_feet_take_the_unit_of_the_eastings(tmp_path):
 )
 def test_a_refusal_names_its_cause(tmp_path, old, new, words):
     path = voxet(tmp_path)
-    path.write_text(path.read_text().replace(old, new))
-    assert gocad.recognises(path.read_text().splitlines())
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+    assert gocad.recognises(path.read_text(encoding="utf-8").splitlines())
     with pytest.raises(InputError, match=words):
         read(path)
 

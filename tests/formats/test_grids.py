@@ -100,7 +100,10 @@ def test_gxf_values_that_start_like_the_dummy_are_data(tmp_path, read):
 
 def test_gxf_with_short_labels_and_a_star_for_dummies(tmp_path, read):
     path = gxf(tmp_path / "a.gxf", body=lines(HOLED[::-1]).replace("nan", "*"), DUMMY="*")
-    path.write_text(path.read_text().replace("SEPARATION", "SE").replace("ORIGIN", "ORI"))
+    path.write_text(
+        path.read_text(encoding="utf-8").replace("SEPARATION", "SE").replace("ORIGIN", "ORI"),
+        encoding="utf-8",
+    )
     check(read(path), HOLED)
 
 

@@ -121,7 +121,11 @@ def test_an_output_that_is_an_input_is_refused_before_any_work(tmp_path, run, su
     gdal.BuildVRT(vrt, list(map(str, survey)), separate=True).FlushCache()
     outer = tmp_path / "outer.vrt"
     outer.write_text(
-        Path(vrt).read_text().replace("in/K.tif", "all.vrt").replace("in/Th.tif", "all.vrt")
+        Path(vrt)
+        .read_text(encoding="utf-8")
+        .replace("in/K.tif", "all.vrt")
+        .replace("in/Th.tif", "all.vrt"),
+        encoding="utf-8",
     )
     before = contents(tmp_path)
     for layers, options in [
@@ -193,6 +197,7 @@ def test_a_disk_that_is_full_for_a_moment_loses_no_tile_unnoticed(tmp_path, driv
         write()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
 def test_a_forked_process_can_write_after_its_parent(tmp_path):
     layers = write_all(tmp_path / "in", units(shape=(600, 600))[0])
     script = f"""

@@ -136,7 +136,10 @@ def test_a_renamed_model_differs_only_in_its_names(run, tmp_path):
     (tmp_path / "units.csv").write_text("Unit,density\nGranite,2.7-2.8\nTuff,2-2.3\nClay,2.4-2.6\n")
     copy, original = tmp_path / "named.tif", Path(written(tmp_path))
     # QGIS may add to a sidecar when it opens the raster.
-    sidecars = {end: original.with_suffix(end).read_text() for end in (".qml", ".tif.aux.xml")}
+    sidecars = {
+        end: original.with_suffix(end).read_text(encoding="utf-8")
+        for end in (".qml", ".tif.aux.xml")
+    }
     run("nameclasses", INPUT=str(original), UNITS=str(tmp_path / "units.csv"), OUTPUT=str(copy))
     with rasterio.open(original) as before, rasterio.open(copy) as after:
         assert (after.read() == before.read()).all()
@@ -147,7 +150,10 @@ def test_a_renamed_model_differs_only_in_its_names(run, tmp_path):
             expected = expected.replace(f"kind {number}", name)
         # The attribute table also gains a last column, with the names that the run gave.
         gained = r'\s*(<FieldDefn index="9">.*?</FieldDefn>|<F>kind \d</F>)'
-        assert re.sub(gained, "", copy.with_suffix(ending).read_text(), flags=re.S) == expected
+        assert (
+            re.sub(gained, "", copy.with_suffix(ending).read_text(encoding="utf-8"), flags=re.S)
+            == expected
+        )
     layer = QgsRasterLayer(str(copy))
     assert layer.renderer().legendSymbologyItems()[2][0] == "3 · Granite · 67%"
     assert len(layer.elevationProperties().fixedRangePerBand()) == 3

@@ -59,7 +59,7 @@ def test_a_result_finds_its_inputs_after_the_folder_has_moved(tmp_path):
     inputs = Inspector(result, GDAL).inputs()
     again = lithocluster.apply([each.source for each in inputs], result.model_path)
     np.testing.assert_array_equal(again.classes, read(path))
-    assert str(tmp_path) not in result.model_path.read_text()
+    assert str(tmp_path) not in result.model_path.read_text(encoding="utf-8")
 
 
 def test_a_layer_that_was_left_out_is_not_needed_again(tmp_path, survey):
@@ -111,7 +111,7 @@ def test_other_rasters_and_damaged_sidecars_are_no_error(tmp_path, survey):
     lithocluster.kmeans(survey, clusters=3, output=path)
     assert open_result(survey[0], GDAL) is None
     sidecar = open_result(path, GDAL).model_path
-    document = json.loads(sidecar.read_text())
+    document = json.loads(sidecar.read_text(encoding="utf-8"))
     for inputs in (None, {}, {"files": {"input": [3]}, "names": [], "options": {}}):
         sidecar.write_text(json.dumps(document | {"inputs": inputs}))
         result = open_result(path, GDAL)
@@ -195,7 +195,7 @@ def test_damage_to_any_entry_of_the_inputs_gives_the_values_or_a_note(tmp_path, 
     path = tmp_path / "map.tif"
     lithocluster.kmeans(survey, clusters=3, output=path)
     sidecar, point = open_result(path, GDAL).model_path, centre(path, 5, 5)
-    text, right = sidecar.read_text(), tuple(read(each)[5, 5] for each in survey)
+    text, right = sidecar.read_text(encoding="utf-8"), tuple(read(each)[5, 5] for each in survey)
     inputs = json.loads(text)["inputs"]
     for key in [*inputs, "mask", *inputs["files"]["input"][0]]:
         for junk in (None, 3, "x", [], [[1, 2, 3]], {}, {"crs": "", "polygons": [[]]}):

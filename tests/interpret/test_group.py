@@ -219,7 +219,7 @@ def test_a_node_can_be_subdivided(run, nodes):
 @pytest.mark.parametrize(("key", "value"), [("parents", [5]), ("class_of", [0, 6])])
 def test_a_damaged_split_is_refused(run, five, key, value):
     path = Path(run("subdivide", five, CLASS=1, CLUSTERS=2)["MODEL"])
-    document = json.loads(path.read_text())
+    document = json.loads(path.read_text(encoding="utf-8"))
     document["splits"][0][key] = value
     path.write_text(json.dumps(document))
     with pytest.raises(ModelError, match=key):

@@ -172,7 +172,7 @@ def test_the_nodes_of_a_3d_som_are_grouped(inputs, processing, tmp_path):
 
 
 def test_the_nodes_of_a_table_are_grouped(inputs, processing, tmp_path):
-    rows = json.loads((inputs / "samples.geojson").read_text())["features"]
+    rows = json.loads((inputs / "samples.geojson").read_text(encoding="utf-8"))["features"]
     table, som = pd.DataFrame([row["properties"] for row in rows]), tmp_path / "som.csv"
     nodes = lithocluster.somtable(table, columns=2, rows=2, output=som).classes
     lithocluster.group(result=som, groups="1-3: Host; 4: Ore", output=tmp_path / "g.csv")

@@ -275,7 +275,7 @@ def test_a_model_of_a_map_classifies_samples_by_their_own_values(survey):
     ],
 )
 def test_a_damaged_classifier_is_refused(mapped, tmp_path, path, value):
-    document = json.loads(mapped[0][0].with_name("model.json").read_text())
+    document = json.loads(mapped[0][0].with_name("model.json").read_text(encoding="utf-8"))
     entry = document["classifier"]
     for key in path[:-1]:
         entry = entry[key]

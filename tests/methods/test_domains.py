@@ -204,7 +204,7 @@ def test_the_search_for_k_recommends_what_a_fit_chooses():
 def test_damaged_domains_are_refused(key, value, tmp_path):
     layers, saved = patchwork()[0], tmp_path / "model.json"
     lithocluster.kmeans(layers, clusters=4, model=saved)
-    document = json.loads(saved.read_text())
+    document = json.loads(saved.read_text(encoding="utf-8"))
     document["domains"][key] = value
     saved.write_text(json.dumps(document))
     with pytest.raises(ModelError, match=key):

@@ -101,7 +101,7 @@ def test_a_saved_model_keeps_its_context(tmp_path):
     again = lithocluster.apply(layers, path)
     assert np.array_equal(again.classes, result.classes) and again.summary == result.summary
     assert wrong(lithocluster.apply(noisy(blocks(), 2, seed=5), path).classes, blocks()) < 0.02
-    document = json.loads(path.read_text())
+    document = json.loads(path.read_text(encoding="utf-8"))
     document["context"]["smoothing"]["rounds"] = [40, 40]
     path.write_text(json.dumps(document))
     with pytest.raises(lithocluster.LithoClusterError, match="damaged"):

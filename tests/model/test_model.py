@@ -99,7 +99,9 @@ def test_a_model_saved_again_by_an_editor_still_works(tmp_path, encoding):
     ],
 )
 def test_a_damaged_model_is_refused_with_the_cause(tmp_path, saved, change, message):
-    (tmp_path / "bad.json").write_text(change(saved[0].read_text()))
+    (tmp_path / "bad.json").write_text(
+        change(saved[0].read_text(encoding="utf-8")), encoding="utf-8"
+    )
     with pytest.raises(ModelError, match=message):
         lithocluster.apply(units()[0], tmp_path / "bad.json")
 
@@ -107,7 +109,7 @@ def test_a_damaged_model_is_refused_with_the_cause(tmp_path, saved, change, mess
 @settings(max_examples=150)
 @given(st.data())
 def test_any_change_to_a_model_gives_a_map_or_our_own_error(saved, data):
-    document = parent = json.loads(saved[0].read_text())
+    document = parent = json.loads(saved[0].read_text(encoding="utf-8"))
     while True:
         key = data.draw(
             st.sampled_from(list(parent if isinstance(parent, dict) else range(len(parent))))

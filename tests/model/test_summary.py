@@ -166,7 +166,7 @@ def test_new_layers_are_not_left_beside_an_earlier_report(tmp_path, survey, kmea
     monkeypatch.setattr(page, "write_report", lambda *_: 1 / 0)
     with pytest.raises(lithocluster.LithoClusterError, match="nothing was replaced"):
         kmeans(survey, **paths)
-    assert [path.read_text() for path in paths.values()] == ["earlier"] * 2
+    assert [path.read_text(encoding="utf-8") for path in paths.values()] == ["earlier"] * 2
 
 
 @pytest.mark.parametrize("verb", ["kmeans", "iwkmeans", "som"])

@@ -203,9 +203,10 @@ def test_nuggets_do_not_decide_the_states(tmp_path):
     again = lc.applyprofiles(table, tmp_path / "m.json", **HOLES, report=tmp_path / "r.html")
     assert again.predictions.distance == pytest.approx(result.predictions.distance)
     assert re.search(
-        r'"type": ?"log"', (tmp_path / "r.html").read_text().split("centroids-0-0")[-1]
+        r'"type": ?"log"',
+        (tmp_path / "r.html").read_text(encoding="utf-8").split("centroids-0-0")[-1],
     )
-    assert re.search(r'"name": ?"State 3"', (tmp_path / "r.html").read_text())
+    assert re.search(r'"name": ?"State 3"', (tmp_path / "r.html").read_text(encoding="utf-8"))
     assert not lc.profiles(table, "Au", **HOLES, **QUICK, log_skewed=False).model.floors.any()
 
 
@@ -257,7 +258,9 @@ def test_odd_interval_ends_are_read_or_refused():
 )
 def test_a_model_of_the_right_shape_may_still_be_damaged(fitted, tmp_path, change):
     path = tmp_path / "bad.json"
-    path.write_text(json.dumps(json.loads(fitted[1].read_text()) | change))
+    path.write_text(
+        json.dumps(json.loads(fitted[1].read_text(encoding="utf-8")) | change), encoding="utf-8"
+    )
     with pytest.raises(ModelError, match="damaged"):
         lc.applyprofiles(casts(1)[0], path, **ROLES)
 
@@ -307,7 +310,10 @@ def test_each_kind_of_model_names_the_tool_for_it(fitted, tmp_path):
 @pytest.mark.parametrize("value", [None, [[1, "a"]], [7]])
 def test_a_damaged_model_is_refused(fitted, tmp_path, key, value):
     path = tmp_path / "bad.json"
-    path.write_text(json.dumps(json.loads(fitted[1].read_text()) | {key: value}))
+    path.write_text(
+        json.dumps(json.loads(fitted[1].read_text(encoding="utf-8")) | {key: value}),
+        encoding="utf-8",
+    )
     with pytest.raises(ModelError, match="damaged"):
         lc.applyprofiles(casts(1)[0], path, **ROLES)
 
@@ -317,7 +323,7 @@ def test_the_commands_of_the_manual_run(tmp_path, monkeypatch):
     save(casts(12)[0], tmp_path / "casts.csv")
     save(casts(2, seed=1)[0], tmp_path / "new.csv")
     save(logs(9)[0], tmp_path / "logs.csv")
-    text = (Path(__file__).parents[2] / "docs/guide/tables.md").read_text()
+    text = (Path(__file__).parents[2] / "docs/guide/tables.md").read_text(encoding="utf-8")
     commands = re.findall(r"^ +lithocluster (\w*profiles .+)$", text, re.MULTILINE)
     assert [cli.run(shlex.split(command)) for command in commands] == [0, 0, 0]
 

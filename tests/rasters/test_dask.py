@@ -1,7 +1,6 @@
 """Blocks on a Dask cluster of our own, on loopback, give what threads give."""
 
 import os
-import signal
 import socket
 import threading
 from contextlib import contextmanager
@@ -196,7 +195,7 @@ def test_what_cannot_use_a_scheduler_is_refused(client, survey):
 def test_a_worker_killed_midway_changes_nothing(client, layers, tmp_path):
     options = {"clusters": 3, "spatial": 1}
     victim = min(client.run(os.getpid).values())
-    kill = once_labelling(lambda: os.kill(victim, signal.SIGKILL))
+    kill = once_labelling(lambda: os.kill(victim, 9))
     found = run("kmeans", layers, tmp_path / "dask", kill, scheduler=client, **options)
     assert victim not in client.run(os.getpid, on_error="ignore").values()
     assert found == run("kmeans", layers, tmp_path / "threads", **options)

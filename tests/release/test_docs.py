@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
@@ -33,7 +33,9 @@ def test_the_commands_and_python_examples_run(tmp_path, monkeypatch, processing)
     np.savetxt(tmp_path / "assays.csv", rows, "%.4g", ",", header=header, comments="")
     monkeypatch.chdir(tmp_path)
     pytest.importorskip("matplotlib").use("Agg")  # or it would open a window of QGIS's Qt
-    text = "\n".join(page.read_text() for page in PAGES if page.parent.name != "development")
+    text = "\n".join(
+        page.read_text(encoding="utf-8") for page in PAGES if page.parent.name != "development"
+    )
     commands = re.findall(r"^lithocluster (.+)$", text, re.MULTILINE)
     assert {cli.run(shlex.split(command)) for command in commands} == {0}
     for example in re.findall(r"```python\n(.+?)```", text, re.DOTALL):
@@ -50,7 +52,7 @@ def test_the_generated_pages_are_current(qgis):
 
 
 def test_every_parameter_is_in_its_tools_section_of_the_reference(qgis):
-    sections = (ROOT / "docs" / "reference" / "tools.md").read_text().split("\n## ")
+    sections = (ROOT / "docs" / "reference" / "tools.md").read_text(encoding="utf-8").split("\n## ")
     for tool in qgis.processingRegistry().providerById("lithocluster").algorithms():
         (section,) = [text for text in sections if f"`{tool.id()}`" in text]
         for parameter in tool.parameterDefinitions():
@@ -60,7 +62,9 @@ def test_every_parameter_is_in_its_tools_section_of_the_reference(qgis):
 def test_the_guide_calls_parameters_by_their_labels(qgis):
     tools = qgis.processingRegistry().providerById("lithocluster").algorithms()
     parameters = [parameter for tool in tools for parameter in tool.parameterDefinitions()]
-    guide = " ".join(" ".join(page.read_text().split()) for page in ROOT.glob("docs/guide/*.md"))
+    guide = " ".join(
+        " ".join(page.read_text(encoding="utf-8").split()) for page in ROOT.glob("docs/guide/*.md")
+    )
     mentions = re.findall(r"\*\*([^*]+)\*\* \(`([A-Z_]+)`\)", guide)
     assert mentions
     for label, name in mentions:

@@ -122,7 +122,9 @@ def test_whatever_is_marked_safe_names_its_rule_and_a_reason(files):
 
 def test_the_source_has_no_syntax_that_the_oldest_python_lacks():
     """By ruff, since `ast.parse` lets a newer Python's f-strings through."""
-    claim = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"]
+    claim = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"][
+        "requires-python"
+    ]
     target = "py" + claim.removeprefix(">=").replace(".", "")
     check = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select", "E9"]
     check += ["--target-version", target]
@@ -161,7 +163,7 @@ def test_the_metadata_describes_this_version(metadata, files):
 
 
 def test_the_plugin_installs_the_packages_of_the_wheel_except_those_for_use_outside_qgis():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert {f"{name}>={oldest}" for name, (_, oldest) in packages.PACKAGES.items()} == {
         line
         for line in project["dependencies"]
@@ -170,7 +172,7 @@ def test_the_plugin_installs_the_packages_of_the_wheel_except_those_for_use_outs
 
 
 def test_each_extra_of_the_plugin_is_one_of_the_wheel():
-    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"][
         "optional-dependencies"
     ]
     for name, oldest in packages.EXTRAS.items():
@@ -178,7 +180,9 @@ def test_each_extra_of_the_plugin_is_one_of_the_wheel():
 
 
 def test_pyproject_lists_every_package_of_the_engine():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"][
+        "setuptools"
+    ]["packages"]
     folders = {("lithocluster" / file).parent for file in package.select(package.WHEEL)}
     assert set(listed) == {".".join(folder.parts) for folder in folders}
 

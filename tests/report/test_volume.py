@@ -122,7 +122,7 @@ def test_ten_million_speckled_cells_of_120_nodes_make_a_page_under_8_mb(tmp_path
     classes = np.random.default_rng(0).integers(1, 121, mesh.shape, np.uint8)
     path = page(tmp_path / "r.html", nodes, solid(mesh, classes, 120))
     assert path.stat().st_size < 6e6  # the other sections need up to 2 MB
-    assert "thinned from 400 × 250 × 100 cells" in path.read_text()
+    assert "thinned from 400 × 250 × 100 cells" in path.read_text(encoding="utf-8")
 
 
 def test_a_thin_model_in_degrees_keeps_its_shape_and_states_its_exaggeration(model):

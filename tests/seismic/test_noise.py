@@ -112,7 +112,7 @@ def test_many_stretches_keep_their_channel_and_order_on_any_threads(site, tmp_pa
 
 
 def test_the_commands_in_the_manual_run(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/guide/seismic.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guide/seismic.md").read_text(encoding="utf-8")
     write_volcanoes(tmp_path)
     monkeypatch.chdir(tmp_path)
     commands = re.findall(r"^ +lithocluster (\w+noise .+)$", manual, re.MULTILINE)
@@ -156,7 +156,7 @@ def test_both_reports_in_a_browser(site, tmp_path):
 def test_shuffled_folds_are_called_optimistic(site, tmp_path):
     report = tmp_path / "report.html"
     lithocluster.trainnoise(site / "volcanoes", folds_by="shuffled", report=report, **QUICK)
-    assert "are right (optimistic)" in report.read_text()
+    assert "are right (optimistic)" in report.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("end", ["2024-03-01 05:40:02+05:30", "2024-02-29T17:10:02 UTC-7"])

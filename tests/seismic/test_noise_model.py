@@ -257,7 +257,7 @@ def test_damaged_files_give_a_model_or_a_message(tmp_path):
 def test_every_part_of_the_file_is_checked(tmp_path):
     path = tmp_path / "model.json"
     write_fingerprint(trained(examples(), highest_frequency=4), path)
-    document = json.loads(path.read_text())
+    document = json.loads(path.read_text(encoding="utf-8"))
 
     def damages(value):
         yield from (None, [[1]])

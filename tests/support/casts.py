@@ -21,6 +21,6 @@ def casts(count=45, seed=0):
 
 
 def save(table, path):
-    with path.open("w", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([list(table), *zip(*table.values(), strict=True)])
     return str(path)

@@ -1,8 +1,9 @@
 """A disk that fills up, and what a folder holds."""
 
-import resource
 import signal
 from contextlib import contextmanager
+
+import pytest
 
 
 def contents(folder):
@@ -11,6 +12,7 @@ def contents(folder):
 
 @contextmanager
 def disk_that_holds(size):
+    resource = pytest.importorskip("resource", reason="only Unix can limit the size of files")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))

@@ -51,7 +51,9 @@ class Report:
         feedback = lithocluster.Feedback(note=notes.append)
         self.result = run(*arguments, report=path, feedback=feedback, **options)
         assert path.exists(), notes
-        self.body, rest = path.read_text().split('<script type="application/json" id="figures">')
+        self.body, rest = path.read_text(encoding="utf-8").split(
+            '<script type="application/json" id="figures">'
+        )
         self.figures = json.loads(rest.partition("</script>")[0])
 
     def table(self, heading):

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
-from osgeo import gdal
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics.cluster import contingency_matrix
 
@@ -62,6 +61,8 @@ def write_all(folder, layers, **profile):
 
 def warp(source, path, **options):
     """gdalwarp, as a reference and as a contractor."""
+    from osgeo import gdal
+
     options = {"resampleAlg": "bilinear", "dstNodata": np.nan, "errorThreshold": 0} | options
     path.parent.mkdir(exist_ok=True)
     gdal.Warp(str(path), str(source), **options).FlushCache()

@@ -125,7 +125,7 @@ def test_the_command_keeps_every_basalt_and_field(tmp_path):
     output = tmp_path / "out.csv"
     arguments = [str(path), "--fields", ELEMENTS, "--clusters=3", f"--output={output}"]
     assert cli.run(["kmeanstable", *arguments, f"--report={tmp_path / 'r.html'}"]) == 0
-    with path.open() as first, output.open(encoding="utf-8-sig") as second:
+    with path.open(encoding="utf-8") as first, output.open(encoding="utf-8-sig") as second:
         before, after = list(csv.DictReader(first)), list(csv.DictReader(second))
     assert [row["Zr"] for row in after] == [row["Zr"] for row in before]
     counts = [sum(bool(row[name]) for name in ELEMENTS.split(", ")) for row in before]

@@ -31,7 +31,7 @@ def read_triangles(path):
         source = ogr.Open(str(path))
         rings = (face.GetGeometryRef().GetGeometryRef(0).GetPoints() for face in source.GetLayer(0))
         return np.array([ring[:3] for ring in rings])
-    rows = [line.split() for line in path.read_text().splitlines()]
+    rows = [line.split() for line in path.read_text(encoding="utf-8").splitlines()]
     vertices = np.array([row[1:] for row in rows if row[0] == "v"], float)
     return vertices[np.array([row[1:] for row in rows if row[0] == "f"], int) - 1]
 

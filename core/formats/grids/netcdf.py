@@ -18,6 +18,7 @@ from ...feedback import Feedback
 from ...grid import GEOGRAPHIC, NO_TRANSFORM, Grid
 from ...limits import require_memory
 from ..driver import Band, Driver, RasterInfo, Variable, float_type
+from ..paths import plain_name
 from ..voxels.block_mesh import SLACK
 from ..voxels.block_model import heading_role
 from ..voxels.netcdf import (
@@ -25,7 +26,6 @@ from ..voxels.netcdf import (
     axis_role,
     coordinate_variable,
     grid_mapping,
-    link_with_plain_name,
     read_axis,
     read_crs,
     read_values,
@@ -43,7 +43,7 @@ def read(
 
     Return None if GDAL is right, or if the file does not say where the grid is.
     """
-    with link_with_plain_name(path) as link, closing(driver.open_netcdf(link)) as file:
+    with plain_name(path) as link, closing(driver.open_netcdf(link)) as file:
         variables = file.describe()
         name = name or _only_grid(variables, seen)
         if name not in variables:

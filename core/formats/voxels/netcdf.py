@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import numpy as np
@@ -26,6 +24,7 @@ from ...mesh import Mesh, Vertical, edges_around, require_size, require_sound
 from ..driver import Driver, DriverError, Variable, Variables
 from ..held import HELD_NAME
 from ..measurements import CODES
+from ..paths import plain_name
 from ..staging import writing
 from ..truncation import NETCDF_MAGIC, is_truncated_netcdf
 from .base import MEANINGS, StoredOrder, Voxels, VoxelSettings, in_mesh_order
@@ -177,7 +176,7 @@ def read(path: Path, reading: VoxelSettings, driver: Driver, feedback: Feedback)
         if is_truncated_netcdf(path):
             raise InputError(f'"{path.name}" is cut short or damaged. Copy it again.')
         with (
-            link_with_plain_name(path) as plain,
+            plain_name(path) as plain,
             closing(driver.open_netcdf(plain)) as file,
             np.errstate(all="ignore"),
         ):
@@ -198,18 +197,6 @@ def read_held(
             return _read_grid(Path(HELD_NAME), held, math.inf, reading, driver, feedback)
     except DriverError as error:
         raise InputError(f"The arrays cannot be read: {error}.") from error
-
-
-@contextmanager
-def link_with_plain_name(path: Path) -> Iterator[Path]:
-    """Yield a safe name for a file: some Unix builds of libnetcdf hand it to a shell, unquoted."""
-    if os.name == "nt":
-        yield path
-        return
-    with TemporaryDirectory() as folder:
-        link = Path(folder, "grid.nc")
-        link.symlink_to(path.absolute())
-        yield link
 
 
 def _read_grid(
