@@ -153,7 +153,7 @@ def windows_python() -> Path:
         shutil.rmtree(prefix, ignore_errors=True)
         with tempfile.TemporaryDirectory() as scratch:
             bootstrap = bootstrap_python(Path(scratch))
-            create = [bootstrap, "-c", CREATE_FOR_WINDOWS, prefix, *WINDOWS_PYTHON]
+            create = [str(bootstrap), "-c", CREATE_FOR_WINDOWS, str(prefix), *WINDOWS_PYTHON]
             subprocess.run(create, check=True)
         (prefix / ".ready").touch()
     return prefix

@@ -57,7 +57,8 @@ class _MainThread(QObject):
     def _answer(self, work: Callable[[], None], outcome: Future[None]) -> None:
         if outcome.set_running_or_notify_cancel():
             try:
-                outcome.set_result(work())
+                work()
+                outcome.set_result(None)
             except Exception as error:  # raised again in the thread that asked
                 outcome.set_exception(error)
 
