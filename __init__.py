@@ -11,7 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 
 # The public names that are not verbs, by their module. `api` lists the verbs.
 _OTHER_NAMES = {

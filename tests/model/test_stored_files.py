@@ -1,5 +1,6 @@
-"""Files of each format version, which every later release must open. Release 1.0.0 wrote version 1.
+"""Files of each format version, which every later release must open.
 
+Release 1.0.0 wrote version 1, and 2.0.0 version 2.
 Never write a folder of tests/stored again. A new format version gets a folder of its own.
 """
 
@@ -17,7 +18,7 @@ from lithocluster.core.interpret.explore import open_result
 from lithocluster.core.model.storage import read_model, write_model
 
 STORED = Path(__file__).parents[1] / "stored" / "1"
-# Its model is of the layers in version 1's folder.
+# Its maps are of the layers in version 1's folder.
 STORED_2 = STORED.with_name("2")
 LAYERS = ("K.tif", "Th.tif", "Res.tif")
 
@@ -25,7 +26,12 @@ LAYERS = ("K.tif", "Th.tif", "Res.tif")
 @pytest.fixture
 def stored(tmp_path):
     """A copy, since GDAL may write beside what it opens."""
-    return shutil.copytree(STORED, tmp_path / "stored")
+    return shutil.copytree(STORED, tmp_path / "1")
+
+
+@pytest.fixture
+def stored_2(stored):
+    return shutil.copytree(STORED_2, stored.with_name("2"))
 
 
 def classes(name, folder=STORED):
@@ -39,11 +45,46 @@ def test_a_model_gives_the_map_that_it_gave(stored, name, driver):
     assert result.classes.tolist() == classes(name)
 
 
-def test_a_model_of_domains_gives_the_map_that_it_gave(stored, driver):
+@pytest.mark.parametrize("name, part", [("domains", "domains"), ("classify", "classifier")])
+def test_a_model_of_version_2_gives_the_map_that_it_gave(stored, name, part, driver):
     layers = [stored / layer for layer in reversed(LAYERS)]
-    result = lithocluster.apply(layers, STORED_2 / "domains.json", driver=driver)
-    assert result.model.domains
-    assert result.classes.tolist() == classes("domains", STORED_2)
+    result = lithocluster.apply(layers, STORED_2 / f"{name}.json", driver=driver)
+    assert getattr(result.model, part)
+    assert result.classes.tolist() == classes(name, STORED_2)
+
+
+def test_a_classifier_of_logs_gives_the_beds_that_it_gave():
+    result = lithocluster.applytable(STORED_2 / "logs.csv", STORED_2 / "classifytable.json")
+    assert result.classes.tolist() == classes("classifytable", STORED_2)
+
+
+def test_a_map_keeps_its_interpretation_and_its_inputs(stored_2, driver):
+    result = lithocluster.open_result(stored_2 / "result.tif")
+    assert [each.character for each in result.classes] == ["Granite + Shale", "Sand", "Dolérite"]
+    sand = result.classes[1]
+    assert (sand.colour, sand.note) == ((250, 220, 10), "Sampled at the creek")
+    assert {each.map_class.character for each in result.former} == {"Shale", "Granite"}
+    assert [step.tool for step in result.steps] == ["kmeans", "group"]
+    again = lithocluster.apply(
+        [layer.source for layer in result.inputs()], result.model, driver=driver
+    )
+    assert again.classes.tolist() == classes("result", STORED_2)
+
+
+def test_a_table_keeps_its_names_and_its_beds(stored_2):
+    result = lithocluster.open_result(stored_2 / "beds.csv")
+    assert result.classes[0].character == "Sand"
+    written = np.loadtxt(
+        stored_2 / "beds.csv", int, delimiter=",", skiprows=1, usecols=5, encoding="utf-8"
+    )
+    again = lithocluster.applytable(stored_2 / "logs.csv", result.model)
+    assert again.classes.tolist() == written.tolist()
+
+
+def test_a_3d_result_keeps_its_names_and_its_inputs(stored_2):
+    result = lithocluster.subdivide(result=stored_2 / "volume.tif", class_number=1, clusters=2)
+    names = [each.character for each in result.model.classes]
+    assert np.count_nonzero(result.classes == names.index("Gabbro") + 1) == 40
 
 
 def test_a_profile_model_gives_the_states_that_it_gave(stored):
@@ -100,7 +141,9 @@ def holds(new, old):
 
 
 @pytest.mark.parametrize(
-    "name", ["1/kmeans", "1/iwkmeans", "1/gmm-spatial", "1/som", "1/revised", "1/lvq", "2/domains"]
+    "name",
+    [f"1/{name}" for name in ("kmeans", "iwkmeans", "gmm-spatial", "som", "revised", "lvq")]
+    + [f"2/{name}" for name in ("domains", "classify", "classifytable")],
 )
 def test_a_model_is_saved_again_under_the_same_keys(tmp_path, name):
     path = STORED.parent / f"{name}.json"
