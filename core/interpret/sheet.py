@@ -22,6 +22,7 @@ from ..methods import METHODS
 from ..names import one_line
 from ..pipeline.run import Run
 from ..rasters.backdrop import WHITE, hillshade, is_dem_name, relief_grid
+from ..rasters.bands import SHADING
 from ..rasters.coordinates import Coordinates
 from ..settings import Settings, setting
 from ..volumes.ground import sample_dem
@@ -183,7 +184,7 @@ def _block_sums(values: Floats | Mask, step: int) -> Floats:
 
 
 def _write_tones(path: Path, tones: Floats, grid: Grid, driver: Driver) -> Path:
-    layout = RasterLayout(grid, "uint8", (path.stem,), None, CREATION_OPTIONS)
+    layout = RasterLayout(grid, "uint8", (SHADING,), None, CREATION_OPTIONS)
     with driver.session(), create_geotiff(path, layout, driver, SILENT) as writer:
         writer.write(1, grid.window, np.rint(tones).astype(np.uint8))
     return path

@@ -13,6 +13,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, RasterLayout
 from ..formats.geotiff import CREATION_OPTIONS, create_geotiff
 from ..grid import TILE, Grid
+from .bands import SHADING
 from .layer import OpenLayer
 
 WHITE = 255
@@ -69,7 +70,7 @@ def write_backdrop(
     """
     grid = classes.grid
     step = round(relief_grid(grid).cell_size[0] / grid.cell_size[0])
-    layout = RasterLayout(grid, "uint8", ("Backdrop",), 0, CREATION_OPTIONS)
+    layout = RasterLayout(grid, "uint8", (SHADING,), 0, CREATION_OPTIONS)
     with create_geotiff(path, layout, driver, feedback) as writer:
         for window in grid.window.split(TILE, 8 * TILE):
             numbers = np.empty((1, *window.shape), np.float32)

@@ -26,6 +26,9 @@ from .layer import OpenLayer
 _PROBED_TILES = 40
 # A larger grid is never read whole before the run's limits have been checked.
 MOST_SCANNED_CELLS = 2**30
+# The description of every band that we write only to be drawn, such as a backdrop. These lie among
+# a project's grids, so "Select All" offers them as inputs.
+SHADING = "LithoCluster shading"
 
 # Processing gives each temporary output a folder with a name like this.
 _TEMPORARY = re.compile("[0-9a-f]{32}")
@@ -87,7 +90,7 @@ def open_bands(
 def band_faults(
     bands: Sequence[InputBand], wanted: Collection[str], feedback: Feedback
 ) -> dict[str, str]:
-    """Return whether each band is empty, constant or class codes: "" if not, or if `wanted`."""
+    """Return why each band is not worth clustering: "" if it is, or if it is `wanted`."""
     for layer in dict.fromkeys(band.layer for band in bands):
         if [(b.colour, b.dtype) for b in layer.bands.values()] == [
             (colour, "uint8") for colour in ("red", "green", "blue")
@@ -101,6 +104,8 @@ def band_faults(
 
 def _fault(band: InputBand) -> str:
     """Return why a band is not worth clustering, or "". Most show in one tile that they are."""
+    if band.layer.bands[band.number].description == SHADING:
+        return "only shades a map"
     whole = band.layer.grid.window
     # The grid's size has not been checked yet, so its tiles are counted but never listed.
     down, across = (-(-side // TILE) for side in whole.shape)

@@ -8,6 +8,7 @@ import rasterio
 from qgis.core import QgsProcessingFeedback, QgsRasterLayer
 from qgis.gui import QgsMapCanvas
 
+from lithocluster.core.interpret.stored import open_stored
 from lithocluster.core.model.classes import class_colours
 from lithocluster.tests.support.rendering import legend_rows, render
 from lithocluster.tests.support.surveys import read, units, warp, write, write_all
@@ -131,6 +132,19 @@ def test_the_dock_warns_only_of_grids_that_the_backdrop_does_not_hide(project, i
         view.setLayers(layers)
         assert overlap.isVisible() == warns
     overlap.close_down()
+
+
+def test_choosing_every_raster_of_a_project_clusters_none_of_our_shading(
+    processing, project, inputs, run, tmp_path
+):
+    dem = write(tmp_path / "heights.tif", RIDGE + units(noise=3)[0]["Th"])
+    processing.runAndLoadResults("lithocluster:mapsheet", {"RESULT": run(DEM=str(dem))})
+    rasters = [layer for layer in project.mapLayers().values() if isinstance(layer, QgsRasterLayer)]
+    assert {"Backdrop of map", "Relief", "Doubt"} <= {layer.name() for layer in rasters}
+    again = tmp_path / "again.tif"
+    given = {"INPUT": rasters, "CLUSTERS": 3, "SPATIAL": 0, "OUTPUT": str(again)}
+    processing.run("lithocluster:kmeans", given)
+    assert sorted(open_stored(again).model.layers) == sorted(layer.name() for layer in inputs)
 
 
 def test_a_run_that_loads_nothing_writes_no_backdrop(processing, inputs, tmp_path):
