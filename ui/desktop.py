@@ -26,7 +26,8 @@ from .layer_table.dialogs import LayerTables
 from .manual import Manual
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-MAIN_TOOLS = ("kmeans", "iwkmeans", "som")
+# The menu's tools, in groups
+MAIN_TOOLS = (("kmeans", "iwkmeans", "som"), ("mapsheet",))
 
 
 class Desktop:
@@ -87,11 +88,10 @@ class Menu:
         _add_action(menu, load_icon("demo"), tr("Open Demo Survey"), open_demo)
         _add_action(menu, load_icon("explorer"), tr("Class Explorer"), self.show_explorer)
         menu.addSeparator()
-        for name in MAIN_TOOLS:
-            tool = QgsApplication.processingRegistry().algorithmById(f"lithocluster:{name}")
-            run = partial(_open_dialog, tool.id())
-            _add_action(menu, tool.icon(), f"{tool.displayName()}…", run, tool.shortDescription())
-        menu.addSeparator()
+        for group in MAIN_TOOLS:
+            for name in group:
+                _add_tool(menu, name)
+            menu.addSeparator()
         self._examples = menu.addMenu(load_icon("examples"), tr("Example Models"))
         self._examples.aboutToShow.connect(self._list_examples)
         _add_action(menu, load_icon("manual"), tr("Manual"), open_manual)
@@ -139,6 +139,12 @@ def _add_action(
     action = menu.addAction(icon, text.replace("&", "&&"))
     action.setToolTip(tip)
     action.triggered.connect(lambda: act())
+
+
+def _add_tool(menu: QMenu, name: str) -> None:
+    tool = QgsApplication.processingRegistry().algorithmById(f"lithocluster:{name}")
+    run = partial(_open_dialog, tool.id())
+    _add_action(menu, tool.icon(), f"{tool.displayName()}…", run, tool.shortDescription())
 
 
 def _load_example(path: Path) -> QgsProcessingModelAlgorithm:

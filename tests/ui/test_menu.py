@@ -21,7 +21,8 @@ def test_the_menu_and_the_button_offer_the_same_entries(seen):
     assert seen["entries"] == [
         *("Open Demo Survey", "Class Explorer", "Cluster for a first map (Sphered K-means)…"),
         "Cluster with learnt weights (IW k-means++)…",
-        *("Cluster for gradual change (Self-organising map)…", "Example Models", "Manual"),
+        "Cluster for gradual change (Self-organising map)…",
+        *("Map sheet…", "Example Models", "Manual"),
     ]
     assert seen["button"]
 
@@ -35,7 +36,8 @@ def test_the_dock_opens_after_a_first_run_but_not_against_the_users_will(seen):
 
 
 def test_each_main_tool_opens_its_dialog_whose_help_button_opens_the_manual(seen):
-    assert seen["dialogs"] == [[tool, "rasters.md"] for tool in ("kmeans", "iwkmeans", "som")]
+    clustering = [[tool, "rasters.md"] for tool in ("kmeans", "iwkmeans", "som")]
+    assert seen["dialogs"] == [*clustering, ["mapsheet", "interpreting.md"]]
     assert seen["manual"] == "index.md"
 
 
