@@ -9,7 +9,7 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.categories import categories
@@ -19,7 +19,8 @@ from ..lengths import length_unit_name, squeeze_at
 from ..model.classes import MapClass, class_colours
 from ..names import find_field
 from ..rasters.coordinates import Coordinates
-from ..tables.holes import Holes, HoleSettings, find_holes
+from ..tables.hole_paths import interval_ends
+from ..tables.holes import HoleSettings, find_holes
 from ..volumes.levels import LevelRaster
 from ..wording import counted
 from .backflag import points_in_model
@@ -82,7 +83,7 @@ def trace_holes(
     rows = holes.order[np.isfinite(points[:, holes.order]).all(axis=0)]
     along, offsets = corridor.project(points[:2, rows], model)
     up = points[2, rows] / max(model.unit, 1) * corridor.exaggeration
-    tops, bases = _interval_ends(holes, rows, np.array([along, up]))
+    tops, bases = interval_ends(holes, rows, np.array([along, up]))
     start, end = corridor.reach
     near = (offsets <= corridor.width) & (np.abs(along.clip(start, end) - along) < 1e-6 * end)
     runs_on = holes.joined(rows)[1:] & (np.diff(units[rows]) == 0) & (near[1:] == near[:-1])
@@ -98,7 +99,7 @@ def trace_holes(
             lines.append(_line_wkb(np.column_stack([tops[:, first], bases[:, first:last]]).T))
     within = f"within {corridor.width:,.4g} {length_unit_name(model.unit)} of the line"
     if count := len({row[0] for row in drawn}):
-        feedback.note(f"Drew {counted(count, 'hole')}, where {within}.")
+        feedback.note(f"Drew the parts of {counted(count, 'hole')} that are {within}.")
     else:
         feedback.warn(f"No hole is {within}. Check their CRS, or give a larger distance.")
     kinds = {"hole": str, "unit": str, "offset": float, "label": str}
@@ -115,22 +116,6 @@ def unit_colours(units: Iterable[str], classes: Sequence[MapClass]) -> dict[str,
     palette = list(map(tuple, class_colours(len(classes) + len(names)).tolist()))
     spare = cycle([colour for colour in palette if colour not in taken] or palette)
     return {name: of_class.get(name.casefold()) or next(spare) for name in names}
-
-
-def _interval_ends(holes: Holes, rows: Integers, middles: Floats) -> tuple[Floats, Floats]:
-    """Return (2, rows) of the intervals' tops and of their bases, along the path of their middles.
-
-    A hole of one interval shows no direction, and is drawn as a point.
-    """
-    depths = (holes.tops[rows] + holes.bases[rows]) / 2
-    steps = np.where(np.diff(holes.numbers[rows]) == 0, np.diff(depths), np.nan)
-    slopes = np.diff(middles) / np.where(steps > 0, steps, np.nan)
-    above, below = (np.pad(slopes, ((0, 0), at), constant_values=np.nan) for at in ((1, 0), (0, 1)))
-    half = (holes.bases[rows] - holes.tops[rows]) / 2
-    return (
-        middles - half * np.nan_to_num(np.where(np.isnan(above), below, above)),
-        middles + half * np.nan_to_num(np.where(np.isnan(below), above, below)),
-    )
 
 
 def _line_wkb(points: Floats) -> bytes:

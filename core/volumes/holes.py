@@ -17,11 +17,13 @@ from ..formats.geojson import MALFORMED, point_elevations, points_and_polygons
 from ..formats.vector import Vector
 from ..grid import Grid
 from ..lengths import length_unit_name
-from ..mesh import cell_at
+from ..mesh import Mesh, cell_at
 from ..names import find_field
 from ..rasters.coordinates import Coordinates
 from ..tables.groups import GROUP_FIELD, find_group_field, group_numbers
-from ..tables.hole_fields import position_fields
+from ..tables.hole_fields import position_fields, signed_numbers
+from ..tables.hole_paths import cut_intervals
+from ..tables.holes import HoleSettings, find_holes
 from ..tables.records import Records, read_records
 from .volume import Volume
 
@@ -40,6 +42,8 @@ HOLE_INPUTS = {
     "group_field": GROUP_FIELD,
 }
 HOLE_FIELDS = ("elevation_field", "depth_field", "group_field")
+# Intervals are cut into at least this many pieces to the thickness of a level.
+_PIECES_IN_LEVEL = 4
 _NO_POINTS = "The features must be points, each with its fields among its properties."
 
 
@@ -80,12 +84,25 @@ def point_records(vector: Vector) -> tuple[Records, Floats]:
 def outcrops_in_volume(
     logged: LoggedPoints, volume: Volume, driver: Driver, feedback: Feedback
 ) -> Outcrops:
-    """Return the cells that hold points, each with the commonest class of those in it."""
+    """Return the cells that hold points, each with the commonest class of those in it.
+
+    An interval of a hole labels every cell that it passes through, and counts by its length there.
+    """
     records = logged.records
     class_field = find_field(logged.class_field, records.columns)
     names, codes = class_codes(cell_texts(records.columns[class_field]), "points", feedback)
-    columns = volume.mesh.under(_plan(logged, volume, driver, feedback))
-    levels = _levels(logged, volume, columns, feedback)
+    plan = _plan(logged, volume, driver, feedback)
+    heights = _heights(logged, volume, feedback)
+    sources: Integers = np.arange(len(codes))
+    lengths: Floats = np.ones(len(codes))
+    if heights is None:
+        columns = volume.mesh.under(plan)
+        levels = _top_rock(volume, columns)
+    else:
+        sources, places, lengths = _pieces(records, np.vstack([plan, heights]), volume.mesh)
+        columns = volume.mesh.under(places[:2])
+        levels = _levels(places[2], bool(logged.depth_field), volume, columns)
+    labelled, codes = np.count_nonzero(codes >= 0), codes[sources]
     cells = levels * volume.ground.size + columns
     usable = (codes >= 0) & (columns >= 0) & (levels >= 0)
     present = np.isfinite([layer.take(cells * usable) for layer in volume.layers])
@@ -96,21 +113,22 @@ def outcrops_in_volume(
             f"No point lies in a cell with data. The model's levels run from {top:,.6g} to "
             f"{base:,.6g}. Check the points' CRS and their elevations."
         )
-    if lost := np.count_nonzero(~usable & (codes >= 0)):
+    if lost := labelled - len(np.unique(sources[usable])):
         feedback.warn(
-            f"Left out {lost:,} of {len(codes):,} points, which lie outside the model or in cells "
-            "with no data."
+            f"Left out {lost:,} of {len(records):,} points, which lie outside the model or in "
+            "cells with no data."
         )
     rows = np.flatnonzero(usable)
-    pairs, first, counts = np.unique(
-        [cells[rows], codes[rows]], axis=1, return_index=True, return_counts=True
+    pairs, first, which = np.unique(
+        [cells[rows], codes[rows]], axis=1, return_index=True, return_inverse=True
     )
-    order = np.lexsort((-counts, pairs[0]))
+    amounts = np.bincount(which.ravel(), lengths[rows])
+    order = np.lexsort((-amounts, pairs[0]))
     rows = rows[first[order[np.unique(pairs[0, order], return_index=True)[1]]]]
 
     groups, grouping = columns, "column of cells"
     if field := find_group_field(records, logged.group_field, class_field):
-        groups, grouping = group_numbers(records, field), f'"{field}"'
+        groups, grouping = group_numbers(records, field)[sources], f'"{field}"'
     indices = np.array(np.unravel_index(cells[rows], volume.mesh.shape))
     locations = volume.locate(indices)
     return Outcrops(
@@ -135,7 +153,7 @@ def _plan(logged: LoggedPoints, volume: Volume, driver: Driver, feedback: Feedba
                 f'"{records.name}" has neither points nor fields called x and y. Give a layer of '
                 'points, or for drill holes run "Desurvey drill holes" (desurvey) first.'
             )
-        points = np.array([records.numbers(field, feedback) for field in fields])
+        points = np.array([signed_numbers(records, field, feedback) for field in fields])
     try:
         grid = Grid(1, 1, crs=volume.mesh.crs)
         return Coordinates(driver).reproject(points[:2], logged.crs, grid)
@@ -145,10 +163,8 @@ def _plan(logged: LoggedPoints, volume: Volume, driver: Driver, feedback: Feedba
         ) from error
 
 
-def _levels(
-    logged: LoggedPoints, volume: Volume, columns: Integers, feedback: Feedback
-) -> Integers:
-    """Return the level of each point in its column of cells, or −1."""
+def _heights(logged: LoggedPoints, volume: Volume, feedback: Feedback) -> Floats | None:
+    """Return the points' elevations or depths in the mesh's unit, or None if they have neither."""
     records, mesh = logged.records, volume.mesh
     if logged.elevation_field and logged.depth_field:
         raise SettingError("Name an elevation field or a depth field, but not both.")
@@ -156,7 +172,7 @@ def _levels(
     has_z = logged.points is not None and np.nan_to_num(logged.points[2]).any()
     field = logged.elevation_field or logged.depth_field
     if field := field or ("" if has_z else position_fields(records.columns)[2]):
-        heights = records.numbers(field := find_field(field, records.columns), feedback)
+        heights = signed_numbers(records, field := find_field(field, records.columns), feedback)
     elif logged.points is not None and has_z:
         heights = logged.points[2]
     else:
@@ -164,16 +180,39 @@ def _levels(
             "The points have no elevation, so each is put in the top rock cell of its column. If "
             "they are from drill holes, name their elevation field or depth field."
         )
-        stacks = [layer.reshape(len(layer), -1)[:, columns] for layer in volume.layers]
-        return np.isfinite(stacks).all(axis=0).argmax(axis=0)
+        return None
 
-    # As in a comparison with known geology: metres, or feet if the model is in feet
     unit = min(mesh.unit, 1)
     what = "depth below the ground" if logged.depth_field else "elevation"
     source = f'"{field}"' if field else "Z"
     feedback.note(f"Each point's {what} is its {source}, in {length_unit_name(unit)}.")
-    heights = heights * (unit / mesh.unit if mesh.unit else 1)
-    if logged.depth_field:
+    return heights * _mesh_units(mesh)
+
+
+def _mesh_units(mesh: Mesh) -> float:
+    """Return the mesh's units in one of the logs'. As in a comparison with known geology, those
+    are metres, or feet if the model is in feet."""
+    return min(mesh.unit, 1) / mesh.unit if mesh.unit else 1
+
+
+def _pieces(records: Records, middles: Floats, mesh: Mesh) -> tuple[Integers, Floats, Floats]:
+    """Do as `cut_intervals` does, finely enough for any level. Other rows stay as they are."""
+    holes = find_holes(records, HoleSettings())
+    if holes is None or not holes.has_intervals:
+        return np.arange(len(records)), middles, np.ones(len(records))
+    thinnest = float(np.abs(np.diff(mesh.levels)).min()) / _mesh_units(mesh)
+    return cut_intervals(holes, middles, thinnest / _PIECES_IN_LEVEL)
+
+
+def _top_rock(volume: Volume, columns: Integers) -> Integers:
+    stacks = [layer.reshape(len(layer), -1)[:, columns] for layer in volume.layers]
+    return np.isfinite(stacks).all(axis=0).argmax(axis=0)
+
+
+def _levels(heights: Floats, are_depths: bool, volume: Volume, columns: Integers) -> Integers:
+    """Return the level of each point in its column of cells, or −1."""
+    mesh = volume.mesh
+    if are_depths:
         heights = volume.ground.take(columns) - np.abs(heights)
     elif mesh.vertical == "draped":
         if volume.terrain is None:

@@ -5,6 +5,7 @@ import pytest
 
 import lithocluster
 from lithocluster.core.errors import InputError
+from lithocluster.tests.support.holes import collars, intervals, surveys
 from lithocluster.tests.support.models3d import bodies, logged_holes, write_project
 
 
@@ -65,3 +66,28 @@ def test_points_that_miss_the_model_or_have_no_place_are_refused(logged):
         run(holes | {"z": holes["z"] - 2000})
     with pytest.raises(InputError, match="fields called x and y"):
         run({"rock": holes["rock"]})
+
+
+def test_a_long_interval_labels_every_cell_that_it_passes_through(logged):
+    run, _, holes = logged
+    # Down row 1 and column 1, and east at 45° along row 4. Cells are 100 wide and 50 thick.
+    x, y = holes["x"][0], holes["y"][0]
+    tops = collars(("down", x, y, 1000), ("slant", x - 50, y - 300, 1000))
+    angles = surveys(("down", 0, 0, -90), ("slant", 0, 90, -45))
+    logs = intervals(
+        *[("down", *ends) for ends in ((0, 350), (350, 500))],
+        *[("slant", *(2**0.5 * np.array(ends))) for ends in ((0, 200), (200, 500))],
+    ).assign(rock=["a", "b", "b", "a"])
+    result = run(lithocluster.desurvey(tops, angles, logs).to_frame())
+    down, slant = np.s_[:, 1, 1], np.s_[np.arange(10), 4, 1 + np.arange(10) // 2]
+    assert result.classes[down].tolist() == [1] * 7 + [2] * 3
+    assert result.classes[slant].tolist() == [2] * 4 + [1] * 6
+    assert (result.confidence[down] == 1).all() and (result.confidence[slant] == 1).all()
+
+
+def test_a_cell_takes_the_unit_of_most_length_and_not_that_of_most_rows(logged):
+    run, _, holes = logged
+    tops = collars(*((name, holes["x"][at], holes["y"][at], 1000) for at, name in enumerate("AB")))
+    edges = [("A", 0, 1), ("A", 1, 2), ("A", 2, 3), ("A", 3, 10), ("B", 0, 99), ("B", 99, 200)]
+    logs = intervals(*edges).assign(rock=["dyke"] * 3 + ["granite", "dyke", "granite"])
+    assert run(lithocluster.desurvey(tops, None, logs).to_frame()).classes[0, 1, 1] == 2
