@@ -6,6 +6,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -229,7 +230,9 @@ def write_vector(path: Path, features: Features, layer: str = "") -> None:
         values = list(map(spreadsheet_safe, values)) if driver == "CSV" else values
         # MapInfo has no 64-bit integers.
         columns.append(np.array(values, {int: "int32", float: "float64", str: "object"}[kind]))
-    with writing(path):
+    with writing(path), warnings.catch_warnings():
+        # Lines on a section, and shapes from a raster that has no CRS, rightly have none.
+        warnings.filterwarnings("ignore", "'crs' was not provided")
         try:
             pyogrio.raw.write(
                 str(path),

@@ -55,12 +55,14 @@ OUTPUT: tuple[str, str] = (
 
 _NO_COLLAR, _NO_SURVEY = "no collar", "no survey"
 _REVERSED, _BAD_DEPTHS, _BAD_READINGS = "a reversal", "unusable depths", "unusable readings"
+_STRAY_READINGS = "stray readings"
 # What is said of the holes that have each fault
 _FAULTS = {
     _NO_COLLAR: "no collar, so no position",
     _REVERSED: "a survey that turns back, as when a dip has the wrong sign, so no position",
     _BAD_DEPTHS: "rows whose depths are blank, negative or in the wrong order, so no position",
     _BAD_READINGS: "survey readings that are blank or out of range, which are left out",
+    _STRAY_READINGS: "survey readings but no collar or intervals, as when a name is mistyped",
     _NO_SURVEY: "no survey, taken as vertical",
     "upward": "a dip that points upward",
     "overlaps": "intervals that overlap",
@@ -195,7 +197,10 @@ class Desurvey:
     def _read(self, table: Records, role: Role, given: str) -> tuple[Floats, str]:
         field = role.require(table, given)
         self._feedback.note(f'The {role.words} in "{table.name}" is "{field}".')
-        return signed_numbers(table, field, self._feedback), field
+        try:
+            return signed_numbers(table, field, self._feedback), field
+        except InputError as error:
+            raise InputError(f'In "{table.name}": {error}') from error
 
     def _collars(self) -> Floats:
         """Return (3, holes + 1), with NaN for a hole that has no collar, and for a blank name."""
@@ -276,6 +281,8 @@ class Desurvey:
             azimuths, dips, usable = self._angles(tables.surveys, self._of_surveys, depths)
             holes = self._of_surveys
             wanted = np.isin(holes, needed)
+            named = np.union1d(self._of_collars, self._of_intervals)
+            self._faults[_STRAY_READINGS] = holes[np.isfinite(depths) & ~np.isin(holes, named)]
             self._faults[_BAD_READINGS] = holes[wanted & ~usable]
             readings.append(np.array([holes, depths, azimuths, dips])[:, wanted & usable])
             needed = np.setdiff1d(needed, holes[usable])

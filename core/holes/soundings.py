@@ -118,6 +118,10 @@ def sounding_intervals(table: Records, settings: SoundingSettings, run: Run) -> 
         raise InputError(f'No layer of "{table.name}" is left. Check its depths and thicknesses.')
     east, north = (signed_numbers(table, name, feedback)[layers.rows] for name in (x, y))
     points = np.array([east, north, _elevations(table, layers, settings, feedback)])
+    if lost := len(np.unique(layers.soundings[usable & ~np.isfinite(points).all(axis=0)])):
+        feedback.warn(
+            f"A coordinate is blank in {counted(lost, 'sounding')}, which no section shows."
+        )
     columns = {
         "line": lines[layers.rows],
         "sounding": layers.soundings + 1,
@@ -231,12 +235,12 @@ def _long_layers(
 def _edges_from_depths(
     soundings: Integers, depths: Floats, heading: str, thickness: Floats | None
 ) -> tuple[Floats, Floats]:
-    """Return layers' tops and bases from one depth each. If that starts at 0, it is the top."""
+    """Return layers' tops and bases from one depth each. If most start at 0, it is the top."""
     steps = np.where(np.diff(soundings) == 0, np.diff(depths), np.nan)
     above, below = np.append(np.nan, steps), np.append(steps, np.nan)
     is_first = np.isnan(above)
     below = np.where(np.isnan(below), above, below)
-    if TOP.find([heading]) or not depths[is_first].any():
+    if TOP.find([heading]) or np.mean(depths[is_first] == 0) >= 0.5:
         return depths, depths + (
             below if thickness is None else np.where(thickness > 0, thickness, below)
         )

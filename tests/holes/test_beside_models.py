@@ -7,6 +7,7 @@ from qgis.core import QgsFeature, QgsGeometry, QgsPointXY, QgsProcessingExceptio
 
 import lithocluster
 from lithocluster import cli
+from lithocluster.core.formats.vector import read_vector
 from lithocluster.core.interpret.hole_traces import unit_colours
 from lithocluster.tests.support.holes import bent_line, count_beds, in_uneven_model, wells
 from lithocluster.tests.support.level_models import NORTH, UTM, WEST, numbered, uneven, written
@@ -163,3 +164,12 @@ def test_named_holes_give_beds_and_go_with_the_result(run, tmp_path):
     assert (
         values(run("kmeanstable", RESULT=str(output), CLUSTERS=3)["OUTPUT"], "cluster") == classes
     )
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_traces_are_written_with_no_crs_and_no_warning_of_that(model, tmp_path):
+    holes, path = lithocluster.desurvey(*in_uneven_model()).to_frame(), tmp_path / "traces.gpkg"
+    lithocluster.section3d(model, ALONG_SLANT, tmp_path / "section.tif", holes=holes, traces=path)
+    written = read_vector(path)
+    assert not written.crs
+    assert [line["properties"]["hole"] for line in written.shapes] == ["slant"]

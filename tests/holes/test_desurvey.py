@@ -118,7 +118,7 @@ def test_a_hole_with_no_survey_takes_the_angles_of_its_collar():
 def test_faulty_holes_are_named_and_every_row_is_kept(log, tmp_path):
     tops = collars(*((name, 0, 0, 0) for name in ("gap", "lap", "flip", "bare", "swapped")))
     readings = [(name, 0, 0, -60) for name in ("gap", "lap", "flip", "swapped")]
-    readings += [("flip", 10, 0, 65), ("lap", 5, 0, -999)]
+    readings += [("flip", 10, 0, 65), ("lap", 5, 0, -999), ("gpa", 2, 0, -55)]
     rows = [("gap", 0, 1), ("gap", 2, 3), ("lap", 0, 9), ("LAP ", 2, 3), ("lap", 9, 10)]
     rows += [("flip", 0, 20), ("bare", 0, 2), ("swapped", 5, 4), ("lost", 0, 1)]
     output = tmp_path / "placed.csv"
@@ -130,6 +130,7 @@ def test_faulty_holes_are_named_and_every_row_is_kept(log, tmp_path):
         "a reversal": ["flip"],
         "unusable depths": ["swapped"],
         "unusable readings": ["lap"],
+        "stray readings": ["gpa"],
         "no survey": ["bare"],
         "overlaps": ["lap"],
         "gaps": ["gap"],
@@ -171,3 +172,9 @@ def test_babbitt_is_placed_as_wellpathpy_places_it_and_clusters_on_its_assays():
     result = lithocluster.kmeanstable(placed.to_frame(), clusters=4)
     assert result.model.layers == ("CU", "NI", "S")  # FE is known in 24 rows of 35,616
     assert min(result.legend.shares) > 0.02
+
+
+def test_a_bad_number_is_named_with_its_table(tmp_path):
+    surveys(("A", 0, 90, "steep")).to_csv(path := tmp_path / "survey.csv", index=False)
+    with pytest.raises(InputError, match=r'In "survey\.csv": Field "dip", row 1'):
+        lithocluster.desurvey(collars(), path, intervals())

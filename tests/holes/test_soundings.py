@@ -110,3 +110,13 @@ def test_a_row_for_each_layer_is_clustered_without_the_records_of_its_inversion(
     # In a well, PhiD is the density porosity.
     logs = table.rename(columns={"Line": "Well"})
     assert "PhiD" in lithocluster.kmeanstable(logs, clusters=3).model.layers
+
+
+def test_a_sounding_that_lacks_its_first_layer_moves_no_other_layer():
+    layers = lithocluster.soundings(long_form(depth=[0, 10, 30]).iloc[1:]).to_frame()
+    assert layers[["x", "y", "z", "RHO"]].to_numpy().tolist() == EXPECTED[1:]
+
+
+def test_soundings_with_no_place_are_counted_in_a_warning(log):
+    lithocluster.soundings(WIDE.assign(X=[np.nan, *WIDE["X"][1:]]), feedback=log.feedback)
+    assert log.mentions("blank in 1 sounding")
