@@ -1225,8 +1225,9 @@ def lvq(
 ) -> Result:
     """Learn classes from labelled points or polygons, and map them over the rasters.
 
-    `layers` are as in `kmeans`. `training` is a vector file, a GeoDataFrame, or GeoJSON-like
-    features, whose `class_field` names the class. The option `training_crs` overrides their CRS.
+    `layers` are as in `kmeans`. `training` is a vector file, a GeoDataFrame, GeoJSON-like
+    features or a table with coordinates, whose `class_field` names the class. The option
+    `training_crs` overrides their CRS.
     If they have none, a GeoJSON file is in longitude and latitude, and the rest in the result's.
     The cross-validation is in `result.model.diagnostics["validation"]`.
     """

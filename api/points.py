@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core.formats.delimited import open_table
-from ..core.formats.vector import VECTOR
-from ..core.holes.points import PlacedRows
+from ..core.formats.vector import VECTOR, Vector
+from ..core.holes.points import PlacedRows, station_points
 from ..core.tables.records import read_records
 from ..core.volumes.holes import point_records
 from .common import Keywords, read_feedback, read_shapes
@@ -20,6 +20,14 @@ def read_placed_rows(given: Any, crs: str, options: Keywords) -> PlacedRows:
         return PlacedRows(read_records(given, read_feedback(options)), None, crs)
     vector = read_shapes(given, options)
     return PlacedRows(*point_records(vector), crs or vector.crs)
+
+
+def read_stations(given: Any, options: Keywords) -> Vector:
+    """Read shapes, or a plain table with coordinates as points."""
+    if not is_plain_table(given):
+        return read_shapes(given, options)
+    feedback = read_feedback(options)
+    return station_points(read_records(given, feedback), feedback)
 
 
 def _holds_shapes(given: Any) -> bool:

@@ -47,6 +47,7 @@ from .common import (
 from .kinds import Kind, apply_saved, class_field_argument, extent_argument, fit_method, recommend_k
 from .labelled import held_variables, is_labelled, named_inputs
 from .placement import Placement
+from .points import read_stations
 from .result import Result
 from .signatures import verb
 
@@ -108,8 +109,9 @@ def classify(layers: Rasters, training: Any, class_field: str, **options: Any) -
 def lvq(layers: Rasters, training: Any, class_field: str, **options: Any) -> Result:
     """Learn classes from labelled points or polygons, and map them over the rasters.
 
-    `layers` are as in `kmeans`. `training` is a vector file, a GeoDataFrame, or GeoJSON-like
-    features, whose `class_field` names the class. The option `training_crs` overrides their CRS.
+    `layers` are as in `kmeans`. `training` is a vector file, a GeoDataFrame, GeoJSON-like
+    features or a table with coordinates, whose `class_field` names the class. The option
+    `training_crs` overrides their CRS.
     If they have none, a GeoJSON file is in longitude and latitude, and the rest in the result's.
     The cross-validation is in `result.model.diagnostics["validation"]`.
     """
@@ -169,7 +171,7 @@ def _add_training(
     dataset: RasterDataset, method: type[Method], options: Keywords, run: Run
 ) -> RasterDataset:
     def read(source: Any) -> tuple[Any, str, str]:
-        vector = read_shapes(source, options)
+        vector = read_stations(source, options)
         run.staging.protect(vector.files)
         return vector.shapes, options["class_field"], str(options.get("training_crs") or vector.crs)
 
@@ -193,10 +195,12 @@ def _is_feature(item: Any) -> bool:
 
 def _training_options(method: type[Method]) -> list[Argument]:
     training = Argument(
-        "training", "Labelled points or polygons, in any vector file.", required=True
+        "training",
+        "Labelled points or polygons, in any vector file or a table of stations.",
+        required=True,
     )
     if method.takes_outcrops:
-        help = "Labelled points, lines and polygons, in one or more vector files."
+        help = "Labelled points, lines and polygons, in vector files or tables of stations."
         training = replace(training, help=help, nargs="+")
     help = "Such as EPSG:32754. By default it is the file's own."
     return [training, crs_argument(help, "training_crs", "CRS"), class_field_argument()]

@@ -3361,7 +3361,7 @@ To remove the packages, close QGIS and delete the folder &lt;i&gt;lithocluster&l
       <translation type="unfinished" />
     </message>
     <message>
-      <source>The legend follows the map.</source>
+      <source>The legend starts on the next page.</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -3402,6 +3402,10 @@ To remove the packages, close QGIS and delete the folder &lt;i&gt;lithocluster&l
     </message>
     <message>
       <source>Contact, inferred from the data</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>Units (share of the map)</source>
       <translation type="unfinished" />
     </message>
     <message>
@@ -3792,6 +3796,10 @@ To make one, choose a tool or Open Demo Survey in Plugins ▸ LithoCluster.</sou
     </message>
     <message>
       <source>Pick a unit, then click or draw on the map. A map needs two units.</source>
+      <translation type="unfinished" />
+    </message>
+    <message>
+      <source>To test the map, paint these in more places: {}.</source>
       <translation type="unfinished" />
     </message>
     <message>

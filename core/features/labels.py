@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -13,7 +15,12 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.categories import categories
 from ..limits import MAX_LVQ_CLASSES
-from ..wording import quoted
+from ..names import name_key
+from ..wording import listed, quoted
+
+# A name may be a slip if it is used no more often than this, and is this like another, by difflib.
+_RARE, _ALIKE = 2, 0.85
+_NUMBER = re.compile(r"\d+")
 
 
 @dataclass(frozen=True)
@@ -120,4 +127,27 @@ def class_codes(
         )
     if blank := np.count_nonzero(codes < 0):
         feedback.note(f"Left out {blank:,} of {len(codes):,} {what}, whose class is blank.")
+    if slips := _likely_slips(names, np.bincount(codes[codes >= 0]).tolist()):
+        feedback.warn(
+            f"These are rare, and each is mapped as a class of its own: {listed(slips, 10)}. "
+            "Correct any that is a slip."
+        )
     return names, codes
+
+
+def _likely_slips(names: Sequence[str], counts: Sequence[int]) -> list[str]:
+    """Describe the rare names that are nearly those of common classes. Names that differ in a
+    number, such as "Unit 1" and "Unit 2", are meant to differ."""
+    slips = []
+    for name, count in zip(names, counts, strict=True):
+        if count > _RARE:
+            continue
+        common = {
+            name_key(other): other
+            for other, times in zip(names, counts, strict=True)
+            if times > 2 * count and _NUMBER.findall(other) == _NUMBER.findall(name)
+        }
+        key = name_key(name).strip("?() ")
+        if alike := get_close_matches(key, common, 1, _ALIKE):
+            slips.append(f'"{name}" (like "{common[alike[0]]}")')
+    return slips

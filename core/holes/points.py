@@ -9,8 +9,12 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 from ..feedback import Feedback
-from ..tables.hole_fields import position_fields, signed_numbers
+from ..formats.columns import cell_texts
+from ..formats.vector import Vector
+from ..grid import GEOGRAPHIC
+from ..tables.hole_fields import LONGITUDE, position_fields, signed_numbers
 from ..tables.records import Records
+from ..wording import counted, quoted
 
 
 @dataclass(frozen=True)
@@ -37,3 +41,28 @@ class PlacedRows:
             )
         read = [signed_numbers(records, name, feedback) for name in fields]
         return np.array([*(() if geometry is None else geometry[:drawn]), *read])
+
+
+def station_points(records: Records, feedback: Feedback) -> Vector:
+    """Return the rows of a table as points. Longitudes and latitudes are taken as WGS 84."""
+    fields = position_fields(records.columns)[:2]
+    if not all(fields):
+        raise InputError(
+            f'"{records.name}" has no shapes, and no fields of coordinates such as "Easting" and '
+            '"Northing", or "Longitude" and "Latitude".'
+        )
+    feedback.note(f'The places in "{records.name}" are {quoted(fields)}.')
+    places = np.column_stack([signed_numbers(records, name, feedback) for name in fields])
+    rows = np.flatnonzero(np.isfinite(places).all(axis=1)).tolist()
+    if lost := len(records) - len(rows):
+        feedback.warn(f"Left out {counted(lost, 'row')} with a blank coordinate.")
+    texts = {name: cell_texts(cells) for name, cells in records.columns.items()}
+    features = [
+        {
+            "type": "Feature",
+            "geometry": {"type": "Point", "coordinates": places[row].tolist()},
+            "properties": {name: cells[row] for name, cells in texts.items()},
+        }
+        for row in rows
+    ]
+    return Vector(features, GEOGRAPHIC if LONGITUDE.find(fields) else "", records.files)

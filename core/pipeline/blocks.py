@@ -237,7 +237,7 @@ def label_blocks(
         feedback.note(f"Characters: {'; '.join(f'{percent(s)} {name}' for name, s in shares)}.")
     if "novelty" in labelled.measures and (strange := np.mean(labelled.measures["novelty"] > 1)):
         feedback.note(
-            f"About {percent(float(strange))} of the {sample.nouns[0]}s are unlike any training "
+            f"Of the {sample.nouns[0]}s, {percent(float(strange))} are unlike any training "
             "sample. They are drawn faintest, and their novelty is over 1."
         )
     return legend, labelled

@@ -105,7 +105,9 @@ def _characters_raster(model: Model, grid: Grid) -> RasterKind:
 
 def _measure_raster(measure: Measure, model: Model, grid: Grid) -> RasterKind:
     names = [measure.band]
-    if measure.per_class:
+    if measure.per_class and model.classifier:
+        names = [f"Probability of {unit.character}" for unit in model.classes]
+    elif measure.per_class:
         names = [f"{measure.band} {number}" for number in range(1, len(model.classes) + 1)]
 
     def bands(labels: Labels) -> list[Any]:

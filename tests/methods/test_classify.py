@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist
 import lithocluster
 from lithocluster.api.rasters import raster_dataset
 from lithocluster.core.errors import InputError, ModelError
+from lithocluster.core.features.labels import class_codes
 from lithocluster.core.features.recipe import TransformSettings
 from lithocluster.core.feedback import SILENT
 from lithocluster.core.formats.driver import load_driver
@@ -308,3 +309,41 @@ def test_on_a_real_survey_it_beats_the_forest_and_the_nearest_outcrop(figure):
     assert figure(errors["ours"] / errors["nearest"], "nearest") < 0.85
     corrected = benchmark.correction(survey, 0)
     assert corrected["taken"] == 1 and figure(corrected["changed"], "changed") < 0.05
+
+
+@pytest.mark.parametrize("headings", ["Easting,Northing", "Longitude,Latitude"])
+def test_a_table_of_stations_gives_the_map_of_its_points(mapped, tmp_path, headings, log):
+    paths, _, points, expected = mapped
+    with rasterio.open(paths[0]) as raster:
+        crs = raster.crs, "EPSG:4326" if "Longitude" in headings else raster.crs
+    rows = [f"{headings},Unit", ",,1"]
+    for point in points:
+        x, y = transform_geom(*crs, point["geometry"])["coordinates"]
+        rows.append(f"{x},{y},{point['properties']['unit']}")
+    (path := tmp_path / "stations.csv").write_text("\n".join(rows))
+    result = lithocluster.classify(paths, path, "unit", feedback=log.feedback)
+    np.testing.assert_array_equal(result.classes, expected.classes)
+    assert log.mentions("1 row with a blank coordinate")
+
+
+def test_a_table_with_no_coordinates_is_refused(survey):
+    with pytest.raises(InputError, match="no fields of coordinates"):
+        lithocluster.classify(survey, {"station": [1, 2], "unit": ["a", "b"]}, "unit")
+
+
+def test_each_band_of_probabilities_is_named_after_its_unit(survey, tmp_path):
+    shapes = [feature(box(1, 1, 9, 9), "Schist"), feature(box(20, 20, 29, 29), "Granite")]
+    lithocluster.classify(survey, shapes, "unit", probabilities=tmp_path / "p.tif")
+    with rasterio.open(tmp_path / "p.tif") as raster:
+        assert raster.descriptions == ("Probability of Granite", "Probability of Schist")
+        assert raster.read()[:, 5, 5].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("rare", "warned"),
+    [("Granit", True), ("Granite?", True), ("?Qa", True), ("Gneiss", False), ("Member 12", False)],
+)
+def test_a_rare_name_that_is_nearly_a_common_one_gets_a_warning(rare, warned, log):
+    names = class_codes([*["Granite", "Qa", "Member 1"] * 5, rare], "points", log.feedback)[0]
+    assert rare in names
+    assert bool(log.mentions(f'"{rare}" (like')) == warned
