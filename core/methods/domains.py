@@ -57,7 +57,8 @@ class DomainCells:
     """Cells in a fixed random order, each (rows, cells) with its gaps filled in.
 
     `statistics` are those of a `neighbourhood`, `values` the cells' own after the transforms, and
-    `field_values` the cells' own as they were read. `locations` are as in a `Sample`.
+    `field_values` the cells' own as they were read. `locations` are as in a `Sample`. `neighbours`
+    are the transformed values of the next cell in each one's row, with their gaps.
     """
 
     neighbourhood: Neighbourhood
@@ -66,6 +67,7 @@ class DomainCells:
     field_values: Floats
     population: int
     locations: Floats
+    neighbours: Floats
 
     def training(self, features: Floats, names: tuple[str, ...] = ()) -> TrainingData:
         """Return some features of the cells, as a method takes them. They are smooth, so each
@@ -117,12 +119,13 @@ def draw_domain_cells(
         drawn = (draws < share) & np.isfinite(own).any(axis=0)
         sizes = np.broadcast_to(np.nan_to_num(block.sizes, nan=1), draws.shape)
         places = block.locations().reshape(-1, SIDE, SIDE)
-        parts = neighbourhood.local_means(values), own, block.values, places, (draws / sizes)[None]
-        return [part[:, drawn] for part in parts]
+        beside = values[:, core[0], reach + 1 : reach + 1 + SIDE]
+        parts = neighbourhood.local_means(values), own, block.values, places, beside
+        return [part[:, drawn] for part in (*parts, (draws / sizes)[None])]
 
     *parts, ranks = map(np.hstack, zip(*workers.map(measure, list(squares), feedback), strict=True))
     order = np.argsort(ranks[0])[:wanted]
-    means, values, field_values, locations = (part.take(order, axis=1) for part in parts)
+    means, values, field_values, locations, beside = (part.take(order, axis=1) for part in parts)
     means[rows:, :1][np.isnan(means[rows:]).all(axis=1)] = 0
     if not neighbourhood.floor.any():
         floor = _TEXTURE_FLOOR * np.nanmean(means[rows:], axis=1, dtype=np.float64)
@@ -134,6 +137,7 @@ def draw_domain_cells(
         field_values,
         sample.population,
         locations,
+        beside,
     )
 
 

@@ -109,7 +109,7 @@ class IWKMeans(Partition):
         # Averaging makes any layer smooth, so only the cells' own values can show it to be noise.
         prior = training.weights
         if self.variant == "guarded":
-            own, beside = training.values[:, :_SEARCH_CELLS], training.neighbours[:, :_SEARCH_CELLS]
+            own, beside = cells.values[:, :_SEARCH_CELLS], cells.neighbours[:, :_SEARCH_CELLS]
             prior = prior * np.maximum(signal(own, beside), _NOISE_FLOOR)
         trial = replace(cells.training(levels, training.names), weights=prior)
         clusters = min(

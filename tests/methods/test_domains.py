@@ -232,6 +232,17 @@ def test_real_surveys_are_mapped_as_domains(folder):
     assert adjusted_rand_score(first.classes[mapped], second.classes[mapped]) >= 0.8
 
 
+def test_the_seed_does_not_decide_the_weights_of_domains():
+    first, second = (
+        lithocluster.iwkmeans(patchwork()[0], clusters=3, sample_size=5000, seed=seed)
+        for seed in (0, 1)
+    )
+    assert first.model.domains
+    assert first.model.diagnostics["weights"] == pytest.approx(
+        second.model.diagnostics["weights"], rel=1e-6
+    )
+
+
 def test_domains_match_mapped_geology_better_than_cells_alone():
     surveys.real("diamantina")
     survey = quality_field.diamantina()
