@@ -8,7 +8,7 @@ import json
 import sqlite3
 import struct
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,13 +18,14 @@ import rasterio
 import segyio
 from osgeo import gdal
 
-from ...api import profiles, rasters, seismic, tables, volumes
+from ...api import holes, profiles, rasters, seismic, tables, volumes
 from .. import fingerprint_input, stack, tables_input
 from ..volumes import write_models
 from . import peers, peers_records
-from .peers import CRS, FIELDS, LAYERS, MODELS
+from .peers import CRS, FIELDS, LAYERS, LEVELS, MODELS, THICKNESS, TOP
 
 _TRAINING_SIDE = 20
+_LOGGED_HOLES = 36
 
 
 def _rasters(side: int, seed: int) -> None:
@@ -46,6 +47,11 @@ def _rasters(side: int, seed: int) -> None:
     ranges = [(f"rock {low}", low, low + 10) for low in range(60, 140, 10)]
     _write_rows("units.csv", ("Unit", "layer0 min", "layer0 max"), ranges)
     _write_geosoft(LAYERS[0])
+
+
+def _outcrops(side: int, seed: int) -> None:
+    _rasters(side, seed)
+    rasters.classify(LAYERS, "training.geojson", "rock", output="mapped.tif")
 
 
 def _write_geosoft(source: str, block: int = 16) -> None:
@@ -72,6 +78,57 @@ def _volumes(side: int, seed: int) -> None:
         "levels.tif", "coarse.tif", width=6 * side, height=6 * side, creationOptions=options
     )
     _write_shapes("line.geojson", "LineString", [(section_line(), "A")])
+    _write_logs(seed)
+
+
+def _write_logs(seed: int) -> None:
+    """Vertical holes, with the rock at every other level."""
+    with rasterio.open("coarse.tif") as raster:
+        classes, place = raster.read(list(range(1, LEVELS + 1))), raster.transform
+    collars = np.random.default_rng(seed).integers(classes.shape[1], size=(_LOGGED_HOLES, 2))
+    rows = [
+        (f"DH{hole}", *place @ (column + 0.5, row + 0.5), TOP - THICKNESS * (level + 0.5), rock)
+        for hole, (row, column) in enumerate(collars.tolist())
+        for level in range(0, LEVELS, 2)
+        for rock in [f"rock {classes[level, row, column]}"]
+    ]
+    _write_rows("logs.csv", ("hole", "x", "y", "z", "rock"), rows)
+
+
+def _holes(count: int, seed: int) -> None:
+    """Curved holes of 200 intervals in a 3D model, and soundings with as many layers in all."""
+    _volumes(40, seed)
+    random, names = np.random.default_rng(seed), np.char.add("DH", np.arange(count).astype(str))
+    x, y = random.uniform(0, 1000, (2, count)).round(2) + np.array([[450_000], [6_000_000]])
+    _write_columns("collars.csv", {"hole": names, "x": x, "y": y, "z": np.full(count, TOP)})
+    depths = np.arange(0, 421, 30)
+    turns = random.normal(0, 1, (2, count, len(depths))).cumsum(axis=2)
+    surveys = {
+        "hole": names.repeat(len(depths)),
+        "depth": np.tile(depths, count),
+        "azimuth": (random.uniform(30, 330, (count, 1)) + turns[0]).round(1).ravel(),
+        "dip": (turns[1] - 60).round(1).ravel(),
+    }
+    _write_columns("surveys.csv", surveys)
+    tops = np.tile(np.arange(0, 400, 2), count)
+    assays = {name: random.lognormal(size=len(tops)).round(3) for name in ("Cu", "Ni", "S")}
+    intervals = {"hole": names.repeat(200), "from": tops, "to": tops + 2}
+    _write_columns("intervals.csv", intervals | assays)
+    holes.desurvey("collars.csv", "surveys.csv", "intervals.csv", output="placed.csv")
+    axes = [f"{axis.upper()}_POSSIBLE_NAMES={axis}" for axis in "xyz"]
+    placed = gdal.OpenEx("placed.csv", open_options=[*axes, "AUTODETECT_TYPE=YES"])
+    gdal.VectorTranslate("placed.gpkg", placed, dstSRS=CRS, reproject=False)
+    _write_soundings(8 * count, random)
+
+
+def _write_soundings(count: int, random: np.random.Generator) -> None:
+    """Lines of 500 soundings, each of 25 layers."""
+    line, along = np.divmod(np.arange(count), 500)
+    columns = {"line": line + 1, "x": 450_000 + 30 * along, "y": 6_000_000 + 200 * line}
+    columns["topo"] = random.normal(TOP, 5, count).round(1)
+    columns |= {f"rho_{n}": random.lognormal(4, 1, count).round(2) for n in range(1, 26)}
+    columns |= {f"thk_{n}": np.full(count, round(3 * 1.1**n, 1)) for n in range(1, 25)}
+    _write_columns("soundings.csv", columns)
 
 
 def section_line() -> list[tuple[float, float]]:
@@ -103,7 +160,7 @@ def _profiles(campaigns: int, seed: int) -> None:
     dates = (np.datetime64("1990-01-01") + 7 * campaign).astype(str)
     columns = dates, station + 1, depth + 2.5, temperature.round(3), salinity.round(3)
     heading = "date", "stn", "depth", "temp", "sal"
-    _write_rows("casts.csv", heading, zip(*(each.tolist() for each in columns), strict=True))
+    _write_columns("casts.csv", dict(zip(heading, columns, strict=True)))
     roles = {"date": "date", "station": "stn", "depth": "depth"}
     profiles.profiles("casts.csv", heading[3:], clusters=3, model="casts.json", **roles)
     peers_records.profiles("casts.npz")
@@ -136,6 +193,11 @@ def _write_rows(name: str, heading: Sequence[str], rows: Iterable[Sequence[Any]]
         csv.writer(file, lineterminator="\n").writerows([heading, *rows])
 
 
+def _write_columns(name: str, columns: Mapping[str, Any]) -> None:
+    rows = zip(*(each.tolist() for each in columns.values()), strict=True)
+    _write_rows(name, list(columns), rows)
+
+
 def _write_shapes(name: str, kind: str, shapes: Sequence[tuple[Any, str]]) -> None:
     features = [
         {
@@ -161,14 +223,16 @@ class Family(NamedTuple):
 
 FAMILIES = {
     "rasters": Family(_rasters, "² cells × 6", 100, 6500),
+    "outcrops": Family(_outcrops, "² cells × 6", 100, 1200),
     "volumes": Family(_volumes, "² × 100 cells × 2", 12, 170),
     "tables": Family(_tables, "² rows × 10", 32, 900),
+    "holes": Family(_holes, " × 200 intervals", 10, 5000),
     "profiles": Family(_profiles, " campaigns", 30, 5000),
     "line": Family(_line, " traces", 100, 2000),
     "noise": Family(_noise, " hours a class", 1, 36),
 }
 # The tools whose baselines reach three seconds at another size than their family's
 LARGE_SIZES = {
-    **dict.fromkeys(("gmm", "prepare", "derive", "compare"), 3400),
+    **dict.fromkeys(("gmm", "prepare", "derive", "compare", "export", "report", "mapsheet"), 3400),
     **dict.fromkeys(("apply", "group", "anomalies", "nameclasses", "importgeosoft"), 10_000),
 }

@@ -18,6 +18,8 @@ LAYERS = [f"layer{number}.tif" for number in range(6)]
 MODELS = ["den.mod", "res.mod"]
 FIELDS = ["Rb", "Sr", "Zr", "Nb", "Ba", "La", "Ce", "Nd", "Sm", "Yb"]
 SAMPLE = 50_000
+# The 3D models' levels, the elevation of their top, and each level's thickness
+LEVELS, TOP, THICKNESS = 100, 400, 12.5
 _BLOCK = 2**14
 
 # (cells, layers), and what writes a label for each cell
@@ -119,8 +121,8 @@ def sampled(cells: Floats) -> tuple[Floats, Floats, Floats]:
     return (sample - mean) / spread, mean, spread
 
 
-def in_blocks(cells: Floats, work: Callable[[Floats], Any]) -> Any:
-    return np.concatenate([work(cells[n : n + _BLOCK]) for n in range(0, len(cells), _BLOCK)])
+def in_blocks(cells: Floats, work: Callable[[Floats], Any], size: int = _BLOCK) -> Any:
+    return np.concatenate([work(cells[n : n + size]) for n in range(0, len(cells), size)])
 
 
 def nearest(cells: Floats, centres: Floats, mean: Floats, spread: Floats) -> Integers:
@@ -178,24 +180,28 @@ def choosek(kind: str) -> None:
     np.savetxt("out.csv", scores)
 
 
+def _saved_model(kind: str) -> Any:
+    return np.load(f"{kind.replace('layer', 'table')}.npz")
+
+
 def apply(kind: str) -> None:
     cells, write = _READERS[kind]()
-    write(nearest(cells, **np.load(f"{kind.replace('layer', 'table')}.npz")))
+    write(nearest(cells, **_saved_model(kind)))
 
 
-def group() -> None:
+def group(kind: str) -> None:
     from scipy.cluster.hierarchy import fcluster, ward
 
-    (cells, write), model = _READERS["grids"](), np.load("grids.npz")
+    (cells, write), model = _READERS[kind](), _saved_model(kind)
     write((fcluster(ward(model["centres"]), 3, "maxclust") - 1)[nearest(cells, **model)])
 
 
-def subdivide() -> None:
-    (cells, write), model = _READERS["grids"](), np.load("grids.npz")
+def subdivide(kind: str) -> None:
+    (cells, write), model = _READERS[kind](), _saved_model(kind)
     labels = nearest(cells, **model)
     inside = cells[labels == 0]
     sample, mean, spread = sampled(inside)
-    labels[labels == 0] = 8 * nearest(inside, _centres(sample, 2), mean, spread)
+    labels[labels == 0] = len(model["centres"]) * nearest(inside, _centres(sample, 2), mean, spread)
     write(labels)
 
 
@@ -212,15 +218,42 @@ def _lvq1(values: Floats, classes: Integers) -> tuple[Floats, Integers]:
     return prototypes, owners
 
 
-def lvq(kind: str) -> None:
+def _logged(cells: Floats) -> tuple[Floats, list[str]]:
+    """The 3D models' values at the logged points, and the points' rocks."""
+    from discretize import TensorMesh
+
+    text = np.loadtxt("logs.csv", str, delimiter=",", skiprows=1)
+    inside = TensorMesh.read_UBC("mesh.msh").point2index(text[:, 1:4].astype(float))
+    return cells[inside], text[:, -1].tolist()
+
+
+def _with_training(kind: str) -> tuple[Data, Floats, Integers]:
+    """The data, and the values and classes of its known points."""
     if kind == "grids":
         grids = read_grids()
-        (cells, write), (values, rocks) = _as_cells(*grids), values_at("training.geojson", *grids)
+        data, (values, rocks) = _as_cells(*grids), values_at("training.geojson", *grids)
+    elif kind == "volume":
+        data = _volume()
+        values, rocks = _logged(data[0])
     else:
-        cells, write = _READERS[kind]()
+        data = _READERS[kind]()
         text = np.loadtxt("training.csv", str, delimiter=",", skiprows=1)
         values, rocks = text[:, :-1].astype(float), text[:, -1].tolist()
-    classes = np.unique(rocks, return_inverse=True)[1]
+    return data, values, np.unique(rocks, return_inverse=True)[1]
+
+
+def classify(kind: str) -> None:
+    """A hundred trees, on every core. Their accuracy is out of bag, which needs no refitting."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    (cells, write), values, classes = _with_training(kind)
+    forest = RandomForestClassifier(oob_score=True, n_jobs=-1, random_state=0).fit(values, classes)
+    np.savetxt("out.txt", [forest.oob_score_])
+    write(in_blocks(cells, forest.predict, 8 * _BLOCK))
+
+
+def lvq(kind: str) -> None:
+    (cells, write), values, classes = _with_training(kind)
     mean, spread = values.mean(axis=0), values.std(axis=0)
     scores, right = (values - mean) / spread, []
     for fold in range(5):

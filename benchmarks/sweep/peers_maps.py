@@ -11,9 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from .peers import CRS, in_blocks, read_grids, sampled, values_at, write_raster
-
-_LEVELS, _TOP, _THICKNESS = 100, 400, 12.5
+from .peers import (
+    CRS,
+    LEVELS,
+    SAMPLE,
+    THICKNESS,
+    TOP,
+    in_blocks,
+    read_grids,
+    sampled,
+    values_at,
+    write_raster,
+)
 
 
 def _read(name: str, bands: Any = 1) -> tuple[Any, Any]:
@@ -85,7 +94,7 @@ def nameclasses() -> None:
             print(number, " or ".join(fits), sep=",", file=file)
 
 
-def _polygonize(numbers: Any, transform: Any, columns: dict[str, Any]) -> None:
+def _polygonize(numbers: Any, transform: Any, columns: dict[str, Any], name: str) -> None:
     """A GeoPackage of the patches. Each column has a value for every number, from 0."""
     from osgeo import gdal, gdal_array, ogr, osr
 
@@ -94,15 +103,15 @@ def _polygonize(numbers: Any, transform: Any, columns: dict[str, Any]) -> None:
     raster.SetGeoTransform(transform.to_gdal())
     band, crs = raster.GetRasterBand(1), osr.SpatialReference()
     crs.SetFromUserInput(CRS)
-    with ogr.GetDriverByName("GPKG").CreateDataSource("out.gpkg") as file:
-        layer = file.CreateLayer("out", crs, ogr.wkbPolygon)
+    with ogr.GetDriverByName("GPKG").CreateDataSource(f"out.{name}.gpkg") as file:
+        layer = file.CreateLayer(name, crs, ogr.wkbPolygon)
         layer.CreateField(ogr.FieldDefn("number", ogr.OFTInteger))
-        layer.CreateFields([ogr.FieldDefn(name, ogr.OFTReal) for name in columns])
+        layer.CreateFields([ogr.FieldDefn(field, ogr.OFTReal) for field in columns])
         layer.StartTransaction()
         gdal.Polygonize(band, band, layer, 0)
         for feature in list(layer):
-            for name, values in columns.items():
-                feature[name] = float(values[feature["number"]])
+            for field, values in columns.items():
+                feature[field] = float(values[feature["number"]])
             layer.SetFeature(feature)
         layer.CommitTransaction()
 
@@ -119,7 +128,7 @@ def polygons() -> None:
     means = {
         name: np.bincount(numbers.ravel(), each.ravel()) / cells for name, each in maps.items()
     }
-    _polygonize(numbers, transform, means | {"area": cells * transform.a**2})
+    _polygonize(numbers, transform, means | {"area": cells * transform.a**2}, "units")
 
 
 def anomalies() -> None:
@@ -136,7 +145,24 @@ def anomalies() -> None:
     ranks[best] = np.arange(1, len(best) + 1)
     peaks = ndimage.maximum(values, owners, best)
     columns = {"score": np.r_[0, scores[best]], "peak": np.r_[0, peaks]}
-    _polygonize(ranks[numbers], transform, columns)
+    _polygonize(ranks[numbers], transform, columns, "targets")
+
+
+def export() -> None:
+    """Units and targets, with no contacts or styles, and from distances that are saved already."""
+    polygons()
+    anomalies()
+
+
+def visits() -> None:
+    """The faintest cells of a sample, no two of them nearer than a tenth of the map's side."""
+    opacity, transform = _read("mapped.tif", 2)
+    cells = np.random.default_rng(0).integers(opacity.shape, size=(SAMPLE, 2))
+    cells, chosen = cells[opacity[tuple(cells.T)].argsort()], []
+    while len(chosen) < 30 and len(cells):
+        chosen.append(transform @ tuple(cells[0, ::-1] + 0.5))
+        cells = cells[np.hypot(*(cells - cells[0]).T) > len(opacity) / 10]
+    np.savetxt("out.csv", chosen, "%.1f", ",")
 
 
 def importgeosoft() -> None:
@@ -155,29 +181,29 @@ def importgeosoft() -> None:
 
 def slice3d() -> None:
     """The classes at an elevation of 0, and their opacity."""
-    level = int(_TOP / _THICKNESS) + 1
-    write_raster("out.tif", *_read("levels.tif", [level, _LEVELS + level]))
+    level = int(TOP / THICKNESS) + 1
+    write_raster("out.tif", *_read("levels.tif", [level, LEVELS + level]))
 
 
 def section3d() -> None:
     from rasterio import Affine
 
-    levels, transform = _read("levels.tif", list(range(1, 2 * _LEVELS + 1)))
+    levels, transform = _read("levels.tif", list(range(1, 2 * LEVELS + 1)))
     (line,) = json.loads(Path("line.geojson").read_text())["features"]
     start, end = (np.array(~transform @ tuple(at)) for at in line["geometry"]["coordinates"])
     columns, rows = np.linspace(start, end, int(np.hypot(*(end - start)))).astype(int).T
-    section = levels[:, rows, columns].reshape(2, _LEVELS, -1)
-    write_raster("out.tif", section, Affine(transform.a, 0, 0, 0, -_THICKNESS, _TOP), None)
+    section = levels[:, rows, columns].reshape(2, LEVELS, -1)
+    write_raster("out.tif", section, Affine(transform.a, 0, 0, 0, -THICKNESS, TOP), None)
 
 
 def body3d() -> None:
-    levels, transform = _read("levels.tif", list(range(1, _LEVELS + 1)))
+    levels, transform = _read("levels.tif", list(range(1, LEVELS + 1)))
     inside = levels == 1
     count = inside.sum(axis=0)
     maps = {
-        "top": _TOP - _THICKNESS * inside.argmax(axis=0),
-        "base": _TOP - _THICKNESS * (_LEVELS - inside[::-1].argmax(axis=0)),
-        "thickness": _THICKNESS * count,
+        "top": TOP - THICKNESS * inside.argmax(axis=0),
+        "base": TOP - THICKNESS * (LEVELS - inside[::-1].argmax(axis=0)),
+        "thickness": THICKNESS * count,
     }
     for name, values in maps.items():
         band = np.where(count > 0, values, np.nan).astype("float32")

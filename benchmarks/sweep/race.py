@@ -1,7 +1,7 @@
 """Time every tool through each interface, on generated inputs.
 
 A large input is one at which a user would wait: its baseline takes three seconds or more, unless
-no input that users bring gets it there. On a small one only our own warm time counts.
+no input that users bring gets it there. `--share` makes the large inputs smaller. On a small one only our own warm time counts.
 
 The command is a whole process, beside the peer's whole process. Processing and the API run warm in
 this process, and so does the peer, unless it is a program. Linux only.
@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import argparse
 import gc
-import json
 import math
 import os
 import resource
@@ -22,7 +21,7 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
@@ -36,16 +35,17 @@ from .inputs import FAMILIES, LARGE_SIZES, section_line
 from .tools import TOOLS, Peer, Tool
 
 INTERFACES = ("Processing", "command", "API")
-# Runs are repeated, up to three times, until they have taken this many seconds.
-_ENOUGH = 2.0
 # Loaded beforehand, so that no warm run pays for them
 _LIBRARIES = (
     "sklearn.cluster sklearn.mixture sklearn.neural_network scipy.cluster.hierarchy scipy.signal "
-    "skimage.measure skimage.filters.rank rasterio.features obspy.signal.filter discretize minisom"
+    "skimage.measure skimage.filters.rank rasterio.features obspy.signal.filter discretize minisom "
+    "sklearn.ensemble pandas pyogrio shapely"
 )
 
 Run = Callable[[], object]
-# Our seconds and the fastest peer's, by tool and interface
+# Gives the seconds of a named run
+Timer = Callable[[str, Run], float]
+# Our seconds and the fastest peer's or NaN, by tool and interface
 Times = dict[tuple[str, str], tuple[float, float]]
 
 
@@ -71,8 +71,6 @@ def through_api(tool: Tool) -> Run:
     options = dict(tool.options)
     if "line" in options:
         options["line"] = section_line()
-    if "targets" in options:
-        options["targets"] = json.loads(Path(options["targets"]).read_text())
     return partial(getattr(import_module("...", __package__), tool.name), **options)
 
 
@@ -106,9 +104,10 @@ def _process(name: str, words: Sequence[str]) -> Run:
     return partial(measure, Contender(name, shlex.join(words), output="."), Path.cwd())
 
 
-def seconds(name: str, run: Run, clock: Callable[[], float]) -> float:
+def seconds(name: str, run: Run, clock: Callable[[], float], enough: float) -> float:
+    """Return the median of up to three runs, which stop once they have taken `enough` seconds."""
     taken: list[float] = []
-    while len(taken) < 3 and sum(taken) < _ENOUGH:
+    while len(taken) < 3 and sum(taken) <= enough:
         for stale in Path().glob("out.*"):
             stale.unlink()
         gc.collect()
@@ -120,48 +119,60 @@ def seconds(name: str, run: Run, clock: Callable[[], float]) -> float:
     return statistics.median(taken)
 
 
-def warm_seconds(tool: Tool, interfaces: Sequence[str], clock: Callable[[], float]) -> float:
+def warm_seconds(tool: Tool, interfaces: Sequence[str], timer: Timer) -> float:
     """Return our time through the slower of Processing and the API, on the working folder."""
     warm = [name for name in tool.interfaces if name in interfaces and name != "command"]
-    return max((seconds(tool.name, _OURS[name](tool), clock) for name in warm), default=math.nan)
+    return max((timer(tool.name, _OURS[name](tool)) for name in warm), default=math.nan)
 
 
-def race(tools: Sequence[Tool], interfaces: Sequence[str], clock: Callable[[], float]) -> Times:
+def race(tools: Sequence[Tool], interfaces: Sequence[str], timer: Timer) -> Times:
     """Time the tools beside their peers, on the inputs in the working folder."""
     peer_seconds: dict[tuple[Peer, bool], float] = {}
 
     def of_peer(peer: Peer, whole: bool) -> float:
         key = peer, whole or isinstance(peer, Contender)
         if key not in peer_seconds:
-            peer_seconds[key] = seconds(str(peer), peer_run(*key), clock)
+            peer_seconds[key] = timer(str(peer), peer_run(*key))
         return peer_seconds[key]
 
     times: Times = {}
     for tool in tools:
         present = [each for each in tool.peers if isinstance(each, str) or available(each)]
-        for interface in (each for each in tool.interfaces if present and each in interfaces):
+        for interface in (each for each in tool.interfaces if each in interfaces):
             whole = interface == "command"
             peers = [tool.layer_peer] if tool.layer_peer and interface == "Processing" else present
-            own = seconds(tool.name, _OURS[interface](tool), clock)
-            best = min(of_peer(peer, whole) for peer in peers)
+            own = timer(tool.name, _OURS[interface](tool))
+            best = min((of_peer(peer, whole) for peer in peers), default=math.nan)
             times[tool.name, interface] = own, best
             print(f"{tool.name}, {interface}: {own:.3f} s, peer {best:.3f}", file=sys.stderr)
     return times
 
 
-def large_size(tool: Tool) -> int:
-    return LARGE_SIZES.get(tool.name, FAMILIES[tool.family].large)
+def large_size(tool: Tool, share: float) -> int:
+    """Return the size of an input with that share of the large one's cells or rows."""
+    family = FAMILIES[tool.family]
+    scale = math.sqrt(share) if family.unit.startswith("²") else share
+    return max(family.small, round(scale * LARGE_SIZES.get(tool.name, family.large)))
 
 
-def print_table(tools: Sequence[Tool], small: dict[str, float], large: Times) -> None:
-    print(f"| Tool | Baseline | Large input | Its seconds | {' | '.join(INTERFACES)} | Small, s |")
-    print("|---|---|---|--:|--:|--:|--:|--:|")
+def _each(numbers: Iterable[float], form: str) -> str:
+    return " / ".join("–" if math.isnan(number) else form.format(number) for number in numbers)
+
+
+def print_table(
+    tools: Sequence[Tool], sizes: dict[str, int], small: dict[str, float], large: Times
+) -> None:
+    print("| Tool | Baseline | Large input | Its time over ours | Our seconds | Small, s |")
+    print("|---|---|---|--:|--:|--:|")
     for tool in tools:
-        pairs = [large.get((tool.name, interface)) for interface in INTERFACES]
-        ratios = [f"{pair[1] / pair[0]:.1f}×" if pair else "–" for pair in pairs]
-        baseline = min((pair[1] for pair in pairs if pair), default=math.nan)
-        size = f"{large_size(tool):,}{FAMILIES[tool.family].unit}"
-        cells = [tool.baseline, size, f"{baseline:.1f}", *ratios, f"{small[tool.name]:.2f}"]
+        pairs = [large.get((tool.name, each), (math.nan, math.nan)) for each in INTERFACES]
+        cells = [
+            tool.baseline or "None",
+            f"{sizes[tool.name]:,}{FAMILIES[tool.family].unit}",
+            _each((peer / own for own, peer in pairs), "{:.2f}"),
+            _each((own for own, _ in pairs), "{:.2f}"),
+            _each([small[tool.name]], "{:.2f}"),
+        ]
         print(f"| `{tool.name}` | {' | '.join(cells)} |")
 
 
@@ -182,21 +193,27 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--through", nargs="+", choices=INTERFACES, default=INTERFACES)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="new each run")
     parser.add_argument("--cpu", action="store_true", help="processor seconds, for a busy machine")
+    parser.add_argument("--share", type=float, default=1, help="of each large input, such as 0.25")
+    parser.add_argument(
+        "--enough", type=float, default=2, help="seconds after which a run is not repeated"
+    )
     options = parser.parse_args(argv)
     tools = [tool for tool in TOOLS if not options.only or tool.name in options.only]
     clock = processor_seconds if options.cpu else time.perf_counter
-    warnings.simplefilter("ignore", DeprecationWarning)  # the peers' libraries would fill the log
+    timer = partial(seconds, clock=clock, enough=options.enough)
+    sizes = {tool.name: large_size(tool, options.share) for tool in tools}
     _running = start_qgis()
     for library in _LIBRARIES.split():
         import_module(library)
+    warnings.simplefilter("ignore", DeprecationWarning)  # the peers' libraries would fill the log
     small: dict[str, float] = {}
     large: Times = {}
     for family in dict.fromkeys(tool.family for tool in tools):
         members = [tool for tool in tools if tool.family == family]
         with in_folder_of_inputs(family, FAMILIES[family].small, options.seed):
-            small |= {tool.name: warm_seconds(tool, options.through, clock) for tool in members}
-        for size in sorted(set(map(large_size, members))):
+            small |= {tool.name: warm_seconds(tool, options.through, timer) for tool in members}
+        for size in sorted({sizes[tool.name] for tool in members}):
             with in_folder_of_inputs(family, size, options.seed):
-                large |= race([t for t in members if large_size(t) == size], options.through, clock)
-    print(f"Seed {options.seed}. Above 1×, we are faster.\n")
-    print_table(tools, small, large)
+                large |= race([t for t in members if sizes[t.name] == size], options.through, timer)
+    print(f"Seed {options.seed}. Entries are {' / '.join(INTERFACES)}. Above 1, we are faster.\n")
+    print_table(tools, sizes, small, large)

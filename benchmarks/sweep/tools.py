@@ -18,7 +18,8 @@ Peer = Contender | str
 class Tool:
     """`options` are the API's, and the first is the command's positional argument. In capitals
     they are Processing's parameters, but for those that `processing` replaces or, with None,
-    drops. The fastest of the `peers` counts. `layer_peer` stands in for them beside Processing."""
+    drops. The fastest of the `peers` counts, and without any only our seconds are given.
+    `layer_peer` stands in for them beside Processing."""
 
     name: str
     family: str
@@ -49,9 +50,15 @@ _REVISED = _GRIDS | _TIF | {"model": "grids.json"}
 _VOLUME = {"files": MODELS, "mesh": "mesh.msh", "crs": CRS}
 _TABLE = {"table": "points.csv"}
 _POINTS = {"INPUT": "points.gpkg", "FIELDS": FIELDS, "OUTPUT": "out.gpkg"}
-_CLASSES, _LEVELS = {"input": "classes.tif"}, {"levels": "levels.tif"}
+_CLASSES, _LEVELS = {"classes": "classes.tif"}, {"levels": "levels.tif"}
 _CASTS = {"table": "casts.csv", "date": "date", "station": "stn", "depth": "depth"} | _CSV
 _ROCK = {"class_field": "rock"}
+_OUTCROPS = _GRIDS | _TIF | _ROCK | {"training": "training.geojson"}
+_LABELLED = _TABLE | _CSV | _ROCK | {"training": "training.csv"}
+_REVISED_TABLE = _TABLE | _CSV | {"model": "table.json"}
+_FIRST_CLASS = {"class_number": 1, "clusters": 2}
+_AS_CLASS = {"CLASS_NUMBER": None, "CLASS": 1}
+_FOREST = "scikit-learn's random forest"
 
 
 def _clustering(
@@ -86,12 +93,28 @@ def _clustering(
 
 def _script(name: str, family: str, baseline: str, options: dict[str, Any], **more: Any) -> Tool:
     """A tool whose peer is the function of its name."""
-    module = "peers_maps" if family in ("rasters", "volumes") else "peers_records"
+    module = "peers_maps" if family in ("rasters", "outcrops", "volumes") else "peers_records"
     return Tool(name, family, baseline, [f"{module}.{name}"], options, **more)
 
 
-def _in_qgis(name: str, baseline: str, options: dict[str, Any]) -> Tool:
-    return _script(name, "rasters", baseline, options, interfaces=["Processing"])
+def _on_table(
+    name: str, baseline: str, call: str, options: dict[str, Any], **processing: Any
+) -> Tool:
+    """A tool that takes a CSV file, or in Processing a layer. `call` has {} for either kind."""
+    peer, layer_peer = (f"peers.{call.format(kind)}" for kind in ("table", "layer"))
+    layer = _POINTS | processing
+    return Tool(name, "tables", baseline, [peer], options, layer, layer_peer=layer_peer)
+
+
+def _on_holes(name: str, baseline: str, tables: dict[str, str], layers: dict[str, Any]) -> Tool:
+    """A tool that writes a CSV file, or in Processing a layer of points."""
+    peer, layer_peer = (f"peers_holes.{name} {kind}" for kind in ("table", "layer"))
+    return Tool(name, "holes", baseline, [peer], tables | _CSV, layers, layer_peer=layer_peer)
+
+
+def _as_result(path: str) -> dict[str, Any]:
+    """For Processing, where the first parameter is not INPUT."""
+    return {"INPUT": None, "RESULT": path}
 
 
 TOOLS = [
@@ -105,39 +128,76 @@ TOOLS = [
         | {"inclination": 60, "declination": 10}
         | _TIF,
     ),
+    Tool("lvq", "rasters", "LVQ1 in numpy", ["peers.lvq grids"], _OUTCROPS),
     Tool(
-        "lvq",
-        "rasters",
-        "LVQ1 in numpy",
-        ["peers.lvq grids"],
-        _GRIDS | _TIF | _ROCK | {"training": "training.geojson"},
+        "group", "rasters", "numpy, scipy's Ward", ["peers.group grids"], _REVISED | {"clusters": 3}
     ),
-    Tool("group", "rasters", "numpy, scipy's Ward", ["peers.group"], _REVISED | {"clusters": 3}),
     Tool(
         "subdivide",
         "rasters",
         "scikit-learn",
-        ["peers.subdivide"],
-        _REVISED | {"class_number": 1, "clusters": 2},
-        {"CLASS_NUMBER": None, "CLASS": 1},
+        ["peers.subdivide grids"],
+        _REVISED | _FIRST_CLASS,
+        _AS_CLASS,
     ),
+    _script("similar", "rasters", "numpy", _GRIDS | _TIF | {"targets": "targets.geojson"}),
     _script(
-        "similar",
-        "rasters",
-        "numpy",
-        _GRIDS | _TIF | {"targets": "targets.geojson"},
-        interfaces=["Processing", "API"],
-    ),
-    _in_qgis(
         "compare",
+        "rasters",
         "rasterio, scikit-learn",
         _CLASSES | _ROCK | {"known": "known.geojson", "table": "out.csv"},
     ),
-    _in_qgis("nameclasses", "numpy medians", _CLASSES | {"units": "units.csv", "table": "out.csv"}),
-    _in_qgis("polygons", "GDAL's sieve and Polygonize", _CLASSES | _GPKG),
-    _in_qgis("anomalies", "scipy, Polygonize", {"input": "distance.tif"} | _GPKG),
-    _in_qgis("importgeosoft", "zlib, rasterio", {"input": "survey.grd", "crs": CRS} | _TIF),
+    _script(
+        "nameclasses",
+        "rasters",
+        "numpy medians",
+        _CLASSES | {"units": "units.csv", "table": "out.csv"},
+    ),
+    _script("polygons", "rasters", "GDAL's sieve and Polygonize", _CLASSES | _GPKG),
+    _script("anomalies", "rasters", "scipy, Polygonize", {"distance": "distance.tif"} | _GPKG),
+    _script(
+        "importgeosoft", "rasters", "zlib, rasterio", {"grid": "survey.grd", "crs": CRS} | _TIF
+    ),
+    _script(
+        "export",
+        "rasters",
+        "those of `polygons` and `anomalies`",
+        _CLASSES | _GPKG,
+        processing=_as_result("classes.tif"),
+    ),
+    Tool(
+        "report",
+        "rasters",
+        "",
+        [],
+        _CLASSES | {"output": "out.html"},
+        _as_result("classes.tif") | {"OUTPUT": None, "REPORT": "out.html"},
+    ),
+    Tool(
+        "mapsheet",
+        "rasters",
+        "",
+        [],
+        _CLASSES | {"output": "out.pdf"},
+        _as_result("classes.tif"),
+        interfaces=["Processing"],
+    ),
+    Tool("classify", "outcrops", _FOREST, ["peers.classify grids"], _OUTCROPS),
+    _script(
+        "visits",
+        "outcrops",
+        "numpy: the most doubtful cells, kept apart",
+        {"classes": "mapped.tif"} | _CSV,
+        processing=_as_result("mapped.tif"),
+    ),
     *_clustering("3d", "volumes", "volume", _VOLUME, _TIF | {"native": "out.mod"}, 6),
+    Tool(
+        "classify3d",
+        "volumes",
+        f"discretize, {_FOREST}",
+        ["peers.classify volume"],
+        _VOLUME | _TIF | _ROCK | {"training": "logs.csv", "native": "out.mod"},
+    ),
     _script(
         "slice3d",
         "volumes",
@@ -153,14 +213,26 @@ TOOLS = [
         _LEVELS | {"classes": "1"} | {n: f"out.{n}.tif" for n in ("top", "base", "thickness")},
     ),
     *_clustering("table", "tables", "table", _TABLE, _CSV, 6),
-    Tool(
-        "lvqtable",
-        "tables",
-        "LVQ1 in numpy",
-        ["peers.lvq table"],
-        _TABLE | _CSV | _ROCK | {"training": "training.csv"},
-        _POINTS,
-        layer_peer="peers.lvq layer",
+    _on_table("lvqtable", "LVQ1 in numpy", "lvq {}", _LABELLED),
+    _on_table("classifytable", _FOREST, "classify {}", _LABELLED),
+    _on_table("grouptable", "numpy, scipy's Ward", "group {}", _REVISED_TABLE | {"clusters": 3}),
+    _on_table(
+        "subdividetable", "scikit-learn", "subdivide {}", _REVISED_TABLE | _FIRST_CLASS, **_AS_CLASS
+    ),
+    _on_holes(
+        "desurvey",
+        "pandas, numpy",
+        {"collars": "collars.csv", "surveys": "surveys.csv", "intervals": "intervals.csv"},
+        {"INPUT": None, "COLLARS": "collars.csv", "CRS": CRS, "OUTPUT": "out.gpkg"},
+    ),
+    _on_holes(
+        "soundings", "pandas", {"table": "soundings.csv"}, {"CRS": CRS, "OUTPUT": "out.gpkg"}
+    ),
+    _on_holes(
+        "backflag",
+        "pandas, rasterio",
+        {"result": "levels.tif", "intervals": "placed.csv"},
+        _as_result("levels.tif") | {"INTERVALS": "placed.gpkg", "OUTPUT": "out.gpkg"},
     ),
     _script(
         "profiles",
