@@ -81,6 +81,6 @@ def backflag(kind: str) -> None:
         classes = raster.read(list(range(1, LEVELS + 1)))
         columns, rows = ~raster.transform @ (table["x"].to_numpy(), table["y"].to_numpy())
     cells = np.floor([(TOP - table["z"]) / THICKNESS, rows, columns]).astype(int)
-    inside = ((cells.T >= 0) & (cells.T < classes.shape)).all(axis=1)
+    inside = ((cells.T >= 0) & (classes.shape > cells.T)).all(axis=1)
     table["class"] = pd.Series(classes[tuple(cells[:, inside])], table.index[inside], "Int64")
     _write(table, kind)

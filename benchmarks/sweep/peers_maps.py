@@ -158,7 +158,8 @@ def visits() -> None:
     """The faintest cells of a sample, no two of them nearer than a tenth of the map's side."""
     opacity, transform = _read("mapped.tif", 2)
     cells = np.random.default_rng(0).integers(opacity.shape, size=(SAMPLE, 2))
-    cells, chosen = cells[opacity[tuple(cells.T)].argsort()], []
+    cells = cells[opacity[tuple(cells.T)].argsort()]
+    chosen: list[tuple[float, float]] = []
     while len(chosen) < 30 and len(cells):
         chosen.append(transform @ tuple(cells[0, ::-1] + 0.5))
         cells = cells[np.hypot(*(cells - cells[0]).T) > len(opacity) / 10]
