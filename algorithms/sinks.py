@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
-import struct
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -36,6 +35,7 @@ from ..core.feedback import Feedback
 from ..core.formats.staging import Staging, writing
 from ..core.formats.table import spreadsheet_safe
 from ..core.formats.vector import COMPANIONS, Features, layer_name
+from ..core.formats.vector_checks import require_whole
 from ..core.tables.records import free_names
 from .inputs import Arguments
 
@@ -70,6 +70,8 @@ class Sink:
                 self.path = self.path.with_suffix("." + context.preferredVectorFormat())
             self.target = str(self.path)
             self.driver = QgsVectorFileWriter.driverForExtension(self.path.suffix.lower())
+            if self.path.suffix.lower() == ".mif":
+                self.driver = "MapInfo MIF"  # QGIS names the driver that writes a .tab
             if not self.driver:
                 raise OutputError(
                     f'"{self.path.name}" is not in a format that QGIS writes. End it in .gpkg, '
@@ -169,8 +171,7 @@ class Sink:
             count = _fill_file(writer, batches, feedback)
         finally:
             sip.delete(writer)  # which is what closes the file
-        if not _is_whole(draft, count):
-            raise OSError("it came out incomplete")
+        require_whole(draft, count, partial(_count_features, draft))
 
     def companions(self, path: Path) -> list[Path]:
         """Return the files written or removed with it. Some are known only once it is drafted."""
@@ -203,8 +204,7 @@ def write_layer(path: Path, features: Features, name: str) -> None:
         count = _fill(writer, in_batches(rows), Feedback())
     finally:
         sip.delete(writer)  # which is what closes the file
-    if not _is_whole(path, count):
-        raise OSError("it came out incomplete")
+    require_whole(path, count, partial(_count_features, path, name))
 
 
 def from_wkb(wkb: bytes) -> QgsGeometry:
@@ -284,32 +284,16 @@ def _add(sink: QgsFeatureSink, batch: list[QgsFeature]) -> int:
     return len(batch)
 
 
-def _is_whole(draft: Path, count: int) -> bool:
-    """QGIS does not say if closing a file fails, nor if a shapefile is cut short."""
-    if draft.suffix.lower() in (".shp", ".dbf"):
-        return all(_has_its_length(file, count) for file in draft.parent.iterdir())
-    if draft.suffix.lower() == ".csv":
-        with draft.open("rb") as text:
-            text.seek(-1, os.SEEK_END)
-            if text.read() != b"\n":
-                return False
-    with suppress(RuntimeError):
-        if written := gdal.OpenEx(str(draft), gdal.OF_VECTOR):
-            layers = map(written.GetLayer, range(written.GetLayerCount()))
-            return bool(sum(layer.GetFeatureCount() for layer in layers) >= count)
-    return False
-
-
-def _has_its_length(file: Path, count: int) -> bool:
-    """Whether a part of a shapefile is as long as its header says."""
-    with file.open("rb") as part:
-        head = part.read(28).ljust(28, b"\xff")
-    length = 1
-    if file.suffix.lower() == ".dbf":
-        start, width = struct.unpack_from("<HH", head, 8)
-        if not start:  # GDAL blanks the header when the disk fills
-            return False
-        length = start + count * width
-    elif file.suffix.lower() in (".shp", ".shx"):
-        length = max(2 * int.from_bytes(head[24:], "big"), 100 + 8 * count)
-    return file.stat().st_size >= length
+def _count_features(draft: Path, name: str = "") -> int:
+    """In the layer of that name, or in all. A file that cannot be opened has -1."""
+    written = gdal.OpenEx(str(draft), gdal.OF_VECTOR)
+    if not written:
+        return -1
+    layers = map(written.GetLayer, range(written.GetLayerCount()))
+    # A FlatGeobuf's header has the count, whatever follows it.
+    by_reading = draft.suffix.lower() == ".fgb"
+    return sum(
+        sum(1 for _ in layer) if by_reading else layer.GetFeatureCount()
+        for layer in layers
+        if name in ("", layer.GetName())
+    )

@@ -9,6 +9,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +23,7 @@ from .sidecars import SHAPEFILE_PARTS, refuse_address
 from .staging import Staging, writing
 from .table import spreadsheet_safe
 from .text import bytes_encoding, read_text
+from .vector_checks import require_whole
 
 # By GDAL's driver, the files beside an output that would mislead if they outlived it
 COMPANIONS = {
@@ -247,3 +249,6 @@ def write_vector(path: Path, features: Features, layer: str = "") -> None:
             )
         except RuntimeError as error:
             raise OSError(str(error)) from error
+        # All are read, as a header may promise more than there are.
+        read = partial(pyogrio.raw.read, path, layer=layer or 0, return_fids=True)
+        require_whole(path, len(features), lambda: len(read()[1]))

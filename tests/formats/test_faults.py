@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from inspect import signature
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +20,9 @@ from qgis.core import (
 )
 
 import lithocluster
-from lithocluster.core.errors import OutputError
+from lithocluster.core.errors import Cancelled, OutputError
 from lithocluster.core.feedback import Feedback
-from lithocluster.core.formats.staging import Staging
+from lithocluster.core.formats.staging import Staging, holders
 from lithocluster.tests.support.every_tool import (
     TOOLS,
     algorithm,
@@ -55,38 +56,114 @@ def run(name, given):
     return algorithm(name).run(given, QgsProcessingContext(), QgsProcessingFeedback(), {}, False)
 
 
-@pytest.mark.parametrize("name", TOOLS)
-def test_a_cancel_or_a_full_disk_changes_no_file(name, inputs, project, tmp_path, monkeypatch):
-    given = parameters(name, inputs) | outputs(name, tmp_path)
-    check, looks, moment = Feedback.check, itertools.count(), np.inf
+def survives_faults(attempt, errors, folder, monkeypatch, moments=MOMENTS):
+    """Cancel a run at several moments and fill its disk, and see what a kill would leave.
+
+    `attempt` takes the `QgsProcessingFeedback` that cancels it, and writes into `folder`.
+    """
+    check, looks, moment, before = Feedback.check, itertools.count(), np.inf, {}
+    left_by_a_kill = []
+
+    def look_at_the_folder():
+        shown = (each for each in folder.iterdir() if not each.name.startswith(".lithocluster-"))
+        left_by_a_kill.append({each.name: each.read_bytes() for each in shown} == before)
 
     def counted(feedback):
         # Parts that are not given the tool's feedback cannot see a cancel.
         told = getattr(feedback.cancelled, "__self__", None)
         if isinstance(told, QgsProcessingFeedback) and next(looks) >= moment:
+            look_at_the_folder()
             told.cancel()
         check(feedback)
 
-    monkeypatch.setattr(Feedback, "check", counted)
-    assert run(name, given)[1]
-    last = next(looks) - 1
-    sizes = sorted({each.stat().st_size for each in tmp_path.iterdir()})
-    for each in tmp_path.iterdir():
-        each.write_bytes(EARLIER)  # so that a file replaced by its like is noticed
-    before = contents(tmp_path)
+    def exchanging(files, exchange):
+        if files[0].parent == folder:
+            look_at_the_folder()
+        exchange()
 
-    for moment in np.unique(np.linspace(last, 0, MOMENTS, dtype=int)):
+    monkeypatch.setattr(Feedback, "check", counted)
+    monkeypatch.setattr("lithocluster.core.formats.staging.holders", [*holders, exchanging])
+    attempt(QgsProcessingFeedback())
+    # All files come in one exchange, in which other tests kill a real process.
+    assert left_by_a_kill == [True]
+    last = next(looks) - 1
+    sizes = sorted({each.stat().st_size for each in folder.iterdir()})
+    for each in folder.iterdir():
+        each.write_bytes(EARLIER)  # so that a file replaced by its like is noticed
+    before = contents(folder)
+
+    for moment in np.unique(np.linspace(last, 0, moments, dtype=int)):
         looks = itertools.count()
-        with pytest.raises(QgsProcessingException, match=r"^Cancelled\. Nothing was written\.$"):
-            run(name, given)
-        assert contents(tmp_path) == before, f"cancelled at look {moment} of {last}"
+        with pytest.raises(errors, match=r"^Cancelled\. Nothing was written\.$"):
+            attempt(QgsProcessingFeedback())
+        assert contents(folder) == before, f"cancelled at look {moment} of {last}"
+        assert all(left_by_a_kill), f"killed at look {moment} of {last}"
 
     moment = np.inf
-    for place in np.unique(np.linspace(len(sizes) - 1, 0, MOMENTS - 1, dtype=int)):
-        with pytest.raises(QgsProcessingException) as caught, disk_that_holds(sizes[place] // 2):
-            run(name, given)
+    for place in np.unique(np.linspace(len(sizes) - 1, 0, max(moments - 1, 1), dtype=int)):
+        with pytest.raises(errors) as caught, disk_that_holds(sizes[place] // 2):
+            attempt(QgsProcessingFeedback())
         assert "the disk has room" in str(caught.value) and "Traceback" not in str(caught.value)
-        assert contents(tmp_path) == before, f"with room for {sizes[place] // 2} bytes"
+        assert contents(folder) == before, f"with room for {sizes[place] // 2} bytes"
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_a_cancel_a_kill_or_a_full_disk_changes_no_file(
+    name, inputs, project, tmp_path, monkeypatch
+):
+    given = parameters(name, inputs) | outputs(name, tmp_path)
+
+    def attempt(feedback):
+        assert algorithm(name).run(given, QgsProcessingContext(), feedback, {}, False)[1]
+
+    survives_faults(attempt, QgsProcessingException, tmp_path, monkeypatch)
+
+
+# Outside QGIS, other libraries write these.
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [
+        *((name, "out.tif") for name in ("derive", "classify", "classify3d")),
+        *((name, "out.csv") for name in ("classifytable", "grouptable", "subdividetable")),
+        *((name, "out.csv") for name in ("desurvey", "soundings", "backflag")),
+        *((name, "out.gpkg") for name in ("polygons", "anomalies", "export")),
+        ("visits", "out.csv"),
+        ("export", "out.kmz"),
+        ("report", "out.html"),
+    ],
+)
+def test_nor_do_they_in_the_api(name, output, inputs, tmp_path, monkeypatch):
+    verb, given = getattr(lithocluster, name), parameters(name, inputs)
+    (_, data), *others = given.items()
+    options = {"class_number" if key == "CLASS" else key.lower(): value for key, value in others}
+    options = {key: value for key, value in options.items() if key in signature(verb).parameters}
+
+    def attempt(told):
+        feedback = Feedback(cancelled=told.isCanceled, warning=told.pushWarning)
+        verb(data, **options, output=tmp_path / output, feedback=feedback)
+
+    survives_faults(attempt, (Cancelled, OutputError), tmp_path, monkeypatch, MOMENTS - 2)
+
+
+@pytest.mark.parametrize("ending", ["geojson", "fgb", "gml", "tab", "mif", "csv", "shp"])
+@pytest.mark.parametrize("interface", ["api", "processing"])
+def test_shapes_that_lack_only_their_last_bytes_are_refused(
+    interface, ending, inputs, tmp_path, request
+):
+    def attempt():
+        path = str(tmp_path / f"units.{ending}")
+        if interface == "api":
+            return lithocluster.polygons(inputs / "classes.tif", output=path)
+        request.getfixturevalue("project")
+        return run("polygons", parameters("polygons", inputs) | {"OUTPUT": path})
+
+    attempt()
+    before = contents(tmp_path)
+    largest = max(len(data) for name, data in before.items() if not name.endswith(".qml"))
+    errors = OutputError if interface == "api" else QgsProcessingException
+    with pytest.raises(errors, match="the disk has room"), disk_that_holds(largest - 8):
+        attempt()
+    assert contents(tmp_path) == before
 
 
 def test_a_table_may_go_into_another_output_of_its_run(inputs, project, tmp_path):
