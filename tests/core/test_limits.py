@@ -1,18 +1,22 @@
 """Input past a limit is refused by a process that has little memory and little processor time."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
+from qgis.core import QgsProcessingException
 from segyio import TraceField
 
 import lithocluster
 from lithocluster.core import limits
 from lithocluster.core.errors import InputError
 from lithocluster.core.limits import MAX_LVQ_CLASSES
+from lithocluster.tests.support.every_tool import algorithm, parameters, temporary_outputs
 from lithocluster.tests.support.models3d import write_mesh
 from lithocluster.tests.support.seismic_lines import write_segy
 
@@ -64,6 +68,7 @@ def blank_raster(folder, width=10, height=10, bands=1):
 def test_the_manual_states_the_limits_in_force():
     from lithocluster.core.formats import geosoft
     from lithocluster.core.interpret import shapes, tracing
+    from lithocluster.core.interpret.sheet import MAX_CREDIT, MAX_TITLE
     from lithocluster.core.methods import sweep
     from lithocluster.core.model import characters, storage
     from lithocluster.core.profiles import casts
@@ -76,7 +81,9 @@ def test_the_manual_states_the_limits_in_force():
         *(storage.MAX_CLASSES, limits.MAX_SAMPLE, limits.MAX_MODEL_BYTES / 2**20),
         *(limits.MAX_CELLS, limits.MAX_DERIVED_CELLS, geosoft.MAX_SIDE),
         *(limits.MAX_VOXELS, limits.MAX_LEVELS),
-        *(tracing.MAX_TRACED_CELLS, shapes.MAX_POLYGONS, agreement.MAX_UNITS),
+        *(limits.MAX_OCTREE_CELLS, limits.MAX_OCTREE_SIDE, limits.MAX_SURFACE_FACES),
+        *(tracing.MAX_TRACED_CELLS, shapes.MAX_POLYGONS, MAX_TITLE, MAX_CREDIT),
+        agreement.MAX_UNITS,
         *(MAX_LVQ_CLASSES, characters.MAX_RASTER_CLASSES),
         *(casts.MAX_CAMPAIGNS, casts.MAX_VALUES, sheet.MAX_COLUMNS, sheet.MAX_ROWS),
         *(training_set.MAX_NOISE_CLASSES, training_set.MAX_SOURCES, files.MOST_UNPACKED / 10**6),
@@ -194,3 +201,39 @@ def test_cells_to_be_traced(tmp_path):
     (tmp_path / "out").mkdir()
     command = "qgis_process run lithocluster:polygons -- INPUT=a.vrt OUTPUT=out/a.gpkg"
     assert names(capped(tmp_path, *command.split()), STATED["Cells traced"])
+
+
+def test_cells_to_be_derived(tmp_path):
+    blank_raster(tmp_path, 25_000, 20_001)
+    assert names(refusal(tmp_path, "derive a.vrt --filters vd"), STATED["Cells in a derived grid"])
+
+
+def test_cells_to_be_exported(tmp_path, inputs):
+    with rasterio.open(inputs / "classes.tif") as small:
+        profile = small.profile | {"width": 100_000, "height": 100_000, "sparse_ok": True}
+    tiles = {"tiled": True, "blockxsize": 2048, "blockysize": 2048}
+    rasterio.open(tmp_path / "classes.tif", "w", **profile | tiles).close()
+    shutil.copy(inputs / "classes.tif.model.json", tmp_path)
+    said = capped(tmp_path, "lithocluster", "export", "classes.tif", "--output", "out.gpkg")
+    assert names(said, STATED["Cells traced"])
+
+
+# Each limit, by the module that enforces it, with the tools whose small inputs have over 2
+_ENFORCED = {
+    "interpret.tracing.MAX_TRACED_CELLS": "polygons anomalies export mapsheet",
+    "interpret.shapes.MAX_POLYGONS": "polygons export mapsheet",
+    "features.labels.MAX_LVQ_CLASSES": "classify classify3d classifytable lvq lvqtable",
+    "validity.agreement.MAX_UNITS": "compare report",
+    "mesh.MAX_VOXELS": "classify3d",
+    "mesh.MAX_LEVELS": "classify3d",
+}
+
+
+@pytest.mark.parametrize(
+    ("limit", "name"),
+    [(limit, name) for limit, tools in _ENFORCED.items() for name in tools.split()],
+)
+def test_each_tool_keeps_to_a_lowered_limit(limit, name, inputs, processing, monkeypatch):
+    monkeypatch.setattr(f"lithocluster.core.{limit}", 2)
+    with pytest.raises(QgsProcessingException, match=r"(at most|limits?\b.*) 2\b"):
+        processing.run(algorithm(name), parameters(name, inputs) | temporary_outputs(name))
