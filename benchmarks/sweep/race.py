@@ -1,8 +1,8 @@
 """Time every tool through each interface, on generated inputs.
 
 A large input is one at which a user would wait: its baseline takes three seconds or more, unless
-no input that users bring gets it there. `--share` makes the large inputs smaller. On a small one only
-our own warm time counts.
+no input that users bring gets it there. `--share` makes the large inputs smaller. On a small one
+only our own warm time counts.
 
 The command is a whole process, beside the peer's whole process. Processing and the API run warm in
 this process, and so does the peer, unless it is a program. Linux only.
