@@ -63,6 +63,12 @@ def test_once_they_are_there_the_demo_finishes_a_styled_map_by_itself(seen):
     assert finished["dock"] and not any("missing" in text for text in finished["messages"])
 
 
+def test_the_tutorial_lists_the_classes_that_the_demo_has(seen):
+    tutorial = (ROOT / "docs/guide/tutorial.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| (\d+ · .+?) \|", tutorial, re.MULTILINE)
+    assert listed == [row.rpartition(" · ")[0] for row in seen["finished"]["legend"]]
+
+
 def test_the_demo_zooms_to_its_map_and_keeps_the_crs_of_the_project(seen):
     finished = seen["finished"]
     assert finished["crs"] == "EPSG:3857"
