@@ -138,10 +138,8 @@ class LayerSoundings(Tool[SoundingInputs]):
             name: (kinds[cells.dtype.kind], cells) if cells.dtype.kind in kinds else (str, cells)
             for name, cells in {**placed.records.columns, **placed.coordinates}.items()
         }
-        points, style = (
-            list(Placing(placed.points, inputs.crs).geometries()),
-            partial(style_elevations, "z"),
-        )
+        points = Placing(placed.points, inputs.crs).geometries()
+        style = partial(style_elevations, "z")
         shapes = Shapes(Qgis.WkbType.PointZ, inputs.crs, points, columns, style)
         results.write_shapes("OUTPUT", shapes, run.stage(_DONE, 1))
 

@@ -25,7 +25,7 @@ from ..core.formats.output_checks import DOCUMENTS, GEOTIFF, refuse_clashes, req
 from ..core.formats.sidecars import file_identity, raster_sidecars
 from ..core.formats.staging import Staging
 from ..core.formats.table import Table
-from ..core.formats.vector import Features, attribute
+from ..core.formats.vector import Features, attributes
 from ..core.pipeline.run import Outputs, Run
 from ..core.style.axes import AxisLine
 from .inputs import Arguments, Parameters
@@ -44,7 +44,7 @@ class Shapes:
 
     kind: Qgis.WkbType
     crs: QgsCoordinateReferenceSystem
-    geometries: Sequence[QgsGeometry]
+    geometries: Iterable[QgsGeometry]
     columns: Mapping[str, tuple[type, Any]]
     style: Style
 
@@ -135,9 +135,7 @@ class Results:
         """Write geometries and their fields to a sink."""
         sink = self.sink(name, run)
         fields = make_fields((field, kind) for field, (kind, _) in shapes.columns.items())
-        columns = [
-            [attribute(kind, value) for value in values] for kind, values in shapes.columns.values()
-        ]
+        columns = [attributes(kind, values) for kind, values in shapes.columns.values()]
         rows = zip(shapes.geometries, zip(*columns, strict=True), strict=True)
         batches = feature_batches(rows, fields, sink)
         source = sink.write(fields, batches, shapes.kind, shapes.crs, feedback=run.feedback)

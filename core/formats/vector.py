@@ -7,7 +7,7 @@ import json
 import math
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -68,8 +68,7 @@ class Features:
 
     def values(self, name: str) -> list[Any]:
         """Return one field as plain Python, with None for null."""
-        kind, values = self.columns[name]
-        return [attribute(kind, value) for value in values]
+        return list(attributes(*self.columns[name]))
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
@@ -86,12 +85,13 @@ class Vector:
     files: tuple[str, ...] = ()
 
 
-def attribute(kind: type, value: Any) -> Any:
-    """Return a value as a field of that type stores it."""
+def attributes(kind: type, values: Any) -> Iterator[Any]:
+    """Yield values as a field of that type stores them."""
+    cells = values.tolist() if isinstance(values, np.ndarray) else values
     if kind is not float:
-        return kind(value)
+        return map(kind, cells)
     # Or a sum of cells would appear in the table as 0.6049999999999981.
-    return None if math.isnan(value) else float(f"{value:.12g}")
+    return (None if math.isnan(cell) else float(f"{cell:.12g}") for cell in cells)
 
 
 def is_vector_file(source: str) -> bool:

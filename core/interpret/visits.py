@@ -21,11 +21,13 @@ from ..model.classifier import Area, nearness
 from ..model.model import Model
 from ..pipeline.provenance import read_provenance
 from ..pipeline.run import Run
+from ..prototypes import chunks
 from ..rasters.coordinates import Coordinates, Polygons, bounding_box
 from ..rasters.layer import OpenLayer
 from ..rasters.shapes import finite_polygons, polygons_on_grid
 from ..settings import Settings, setting
 from ..style.aux_xml import read_edited_classes
+from ..threads import one_core
 from .class_raster import require_flat
 
 AREA = (
@@ -75,19 +77,25 @@ def rank_visits(
     here, known = places.T / (_INFLUENCE * reach), sites.T / (_INFLUENCE * reach)
     across = nearness(cdist(known, here))
     among = nearness(cdist(known, known)) + _NOISE * np.eye(len(known))
-    covariance = nearness(cdist(here, here))
-    covariance -= across.T @ np.linalg.solve(among, across)
-    covariance = covariance.astype(np.float32)
+    solved, covariance = np.linalg.solve(among, across), np.empty((len(here),) * 2, np.float32)
+    # A few rows at a time, which stay in the processor's cache
+    runs = list(chunks(len(here), 2 * len(here)))
+    for run in runs:
+        feedback.check()
+        covariance[run] = nearness(cdist(here[run], here)) - across.T[run] @ solved
     # Each place's doubt falls in step with its variance.
     rates = (doubts / (covariance.diagonal() + _NOISE)).astype(np.float32)
     chosen: list[int] = []
+    gains, shared, settled = np.zeros((3, len(here)), np.float32)
     for _ in range(min(count, int(np.count_nonzero(doubts)))):
         feedback.check()
-        gains = rates * (np.square(covariance) @ rates)
+        for run in runs:
+            covariance[run] -= np.outer(shared[run], settled)  # what the last visit has told
+            gains[run] = rates[run] * (np.square(covariance[run]) @ rates)
         gains[chosen] = -1
         chosen.append(best := int(gains.argmax()))
         shared = covariance[best].copy()
-        covariance -= np.outer(shared, shared / (shared[best] + _NOISE))
+        settled = shared / (shared[best] + _NOISE)
     return np.array(chosen, np.intp)
 
 
@@ -109,7 +117,8 @@ def suggest_visits(
     # The faintest cells are unlike any outcrop: their unit is a guess, but no surer to be wrong.
     doubts = doubts.clip(max=1 - 1 / len(model.classes))
     sites, reach = known.position.sites, float(known.position.reach[0])
-    best = rank_visits(places, doubts, sites, reach, settings.count, run.feedback)
+    with one_core():
+        best = rank_visits(places, doubts, sites, reach, settings.count, run.feedback)
     if len(best) < settings.count:
         run.feedback.warn(f"Only {len(best):,} places in the area are in doubt.")
     columns = {
@@ -147,12 +156,13 @@ def spread_cells(
         feedback.advance(done / len(tiles) / 2)
         numbers = np.empty((1, *tile.shape), layer.dtype)
         layer.read([1], tile, numbers)
-        inside = numbers[0] > 0
+        rows, columns = np.ogrid[tile.slices]
+        lots = _even_lots(columns, rows)
+        inside = (numbers[0] > 0) & (lots <= (kept[0].max() if kept.shape[1] == most else 1))
         if polygons:
             inside &= driver.rasterize(polygons, tile)
         row, column = np.nonzero(inside)
-        lots = _even_lots(column + tile.column, row + tile.row)
-        found = [lots, column + tile.column, row + tile.row]
+        found = [lots[inside], column + tile.column, row + tile.row]
         found += [numbers[0][inside], layer.read_opacity(tile)[inside]]
         kept = np.hstack([kept, found])
         if kept.shape[1] > most:
@@ -185,4 +195,5 @@ def _window(
 def _even_lots(columns: Integers, rows: Integers) -> Floats:
     """Return a number from 0 to 1 for each cell, whose lowest are evenly spread. The steps are
     the powers of the plastic number's reciprocal, as in Roberts's sequence (2018)."""
-    return np.modf(columns * 0.7548776662466927 + rows * 0.5698402909980532)[0]
+    steps = columns * 0.7548776662466927 + rows * 0.5698402909980532
+    return steps - np.floor(steps)

@@ -15,6 +15,7 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..features.outcrops import KnownRuns, KnownVoxels
 from ..features.scaling import Scaling
+from ..feedback import SILENT, Feedback
 from ..prototypes import append_norms, chunks, distance_rows
 from .surroundings import Surroundings, fill_gaps
 
@@ -76,7 +77,7 @@ class Position:
     reach: Floats
     weights: Floats
 
-    def evaluate(self, locations: Floats) -> Floats:
+    def evaluate(self, locations: Floats, feedback: Feedback = SILENT) -> Floats:
         """Return each class's scores, and as a last row the distance to the nearest site as a
         share of the reach, up to 1."""
         from scipy.spatial.distance import cdist
@@ -84,6 +85,7 @@ class Position:
         sites, cells = self.sites.T / self.reach, locations.T / self.reach
         results = np.zeros((len(self.weights) + 1, len(cells)), np.float32)
         for run in chunks(len(cells), 4 * len(sites)):
+            feedback.check()
             low, high = cells[run].min(axis=0) - 1, cells[run].max(axis=0) + 1
             near = ((sites > low) & (sites < high)).all(axis=1)
             table = cdist(cells[run], sites[near])

@@ -101,7 +101,7 @@ def label_measured(
     statistics = measured.statistics.reshape(len(measured.statistics), -1)[:, cells]
     position = known = None
     if classifier.area and present.any():
-        position, known = _in_area(classifier.area, measured, cells)
+        position, known = _in_area(classifier.area, measured, cells, feedback)
 
     count = statistics.shape[1]
     probabilities = np.empty((len(model.classes), count), np.float32)
@@ -132,12 +132,14 @@ def label_measured(
     )
 
 
-def _in_area(area: Area, measured: MeasuredCells, cells: Any) -> tuple[Floats, NDArray[Any]]:
+def _in_area(
+    area: Area, measured: MeasuredCells, cells: Any, feedback: Feedback
+) -> tuple[Floats, NDArray[Any]]:
     """Return the part of position, and the known classes, of some of the cells."""
     everywhere = measured.locations
     locations = everywhere.reshape(len(everywhere), -1)[:, cells]
     if measured.steps is None:
-        position = area.position.evaluate(locations)
+        position = area.position.evaluate(locations, feedback)
     else:
         corner, shape = everywhere[:, 0, 0], measured.present.shape
         position = area.position.evaluate_map(corner, measured.steps, shape, 1 + measured.thinned)
