@@ -157,7 +157,9 @@ def _fit_similarity(
     feedback = replace(run.feedback.stage(0, 0.3), note=note)
     picked = pick_cells(targets, stack, driver, feedback)
     sample = draw_sample(stack, settings, run.threads, feedback)
-    with workers(run.threads, KMeans.modules) as pool:
+    # Points are never split, and importing scikit-learn can take longer than their whole map.
+    may_split = any(target.values.shape[1] >= 2 * _PART_CELLS for target in picked)
+    with workers(run.threads, KMeans.modules if may_split else ()) as pool:
         transforms, training = prepare_training(sample, recipe, feedback)
         # A target may stand out in a layer that is noise everywhere else.
         scaling = fit_scaling(training, settings.scaling, feedback, weak_only=True)
