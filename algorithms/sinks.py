@@ -34,7 +34,7 @@ from ..core.errors import OutputError
 from ..core.feedback import Feedback
 from ..core.formats.staging import Staging, writing
 from ..core.formats.table import spreadsheet_safe
-from ..core.formats.vector import COMPANIONS, Features, layer_name
+from ..core.formats.vector import COMPANIONS, GEOPACKAGE_VERSION, Features, layer_name
 from ..core.formats.vector_checks import require_whole
 from ..core.tables.records import free_names
 from .inputs import Arguments
@@ -183,6 +183,7 @@ def write_layer(path: Path, features: Features, name: str) -> None:
     """Add core's features to a GeoPackage, which need not exist, as a layer of that name."""
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.layerName, options.fileEncoding = "GPKG", name, "UTF-8"
+    options.datasourceOptions = [f"VERSION={GEOPACKAGE_VERSION}"]
     if path.exists():
         existing = QgsVectorFileWriter.ActionOnExistingFile
         options.actionOnExistingFile = existing.CreateOrOverwriteLayer

@@ -44,6 +44,8 @@ _WRITERS: dict[str, tuple[str, dict[str, str]]] = {
     ".sqlite": ("SQLite", {}),
     ".csv": ("CSV", {"GEOMETRY": "AS_WKT", "WRITE_BOM": "YES"}),
 }
+# New releases of GDAL write 1.4 by default, and older ones, such as 3.6, warn on opening that.
+GEOPACKAGE_VERSION = "1.2"
 VECTOR = FileFormat("a vector layer", tuple(_WRITERS))
 _LAYER = "|layername="
 # What pyogrio takes a shapefile for that does not declare its encoding
@@ -246,6 +248,7 @@ def write_vector(path: Path, features: Features, layer: str = "") -> None:
                 geometry_type=features.kind,
                 crs=features.crs or None,
                 layer_options=options,
+                dataset_options={"VERSION": GEOPACKAGE_VERSION} if driver == "GPKG" else None,
             )
         except RuntimeError as error:
             raise OSError(str(error)) from error

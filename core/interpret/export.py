@@ -20,7 +20,7 @@ from ..formats.output_checks import FileFormat, require_ending
 from ..formats.tracer import Tracer
 from ..formats.vector import Features, reserve_vector
 from ..grid import GEOGRAPHIC
-from ..model.classes import MapClass, hex_colour
+from ..model.classes import MapClass, hex_colour, unit_numbers
 from ..names import one_line
 from ..pipeline.run import Outputs, Run
 from ..settings import Settings, setting
@@ -32,7 +32,7 @@ from ..style.vector_qml import (
     units_qml,
 )
 from .anomalies import AnomalySearch
-from .shapes import anomaly_shapes, trace_units, unit_numbers
+from .shapes import anomaly_shapes, trace_units
 from .stored import StoredResult
 from .tracing import inner_point, line_points, polygon_rings
 
@@ -135,7 +135,7 @@ def export_map(
         stage.outputs = Outputs()  # or opening the layers would take the file for a raster
         try:
             targets = anomaly_shapes(stored, search, driver, tracer, stage)
-            layers = replace(layers, targets=targets)
+            layers = replace(layers, targets=_in_units(targets, stored))
         except (InputError, ModelError) as error:
             run.feedback.warn(f"The export has no targets. {error}")
     run.feedback.advance(0.85)
@@ -146,6 +146,13 @@ def export_map(
         write_geopackage(draft, layers.styled(settings.opacity / 100), write_layer)
     run.feedback.advance(1)
     return layers
+
+
+def _in_units(targets: Features, stored: StoredResult) -> Features:
+    """Give each target the number that its class has in the layer of units."""
+    units = unit_numbers(stored.classes)
+    hosts = [units[number - 1] for number in targets.values("class")]
+    return replace(targets, columns={**targets.columns, "class": (int, hosts)})
 
 
 def _as_kml(layers: MapLayers, name: str, opacity: float, driver: Driver) -> kmz.Kml:
@@ -204,7 +211,8 @@ def _rows(features: Features) -> list[dict[str, Any]]:
 
 def _unit_marks(units: Features, globe: _Globe) -> Iterator[Element]:
     for row, parts in zip(_rows(units), globe.polygons(units), strict=True):
-        del row["label"], row["colour"]
+        del row["label"], row["colour"], row["opacity"]  # they are for QGIS's style
+        row["purity"] = round(row["purity"], 1)
         yield kmz.placemark(row["name"], f"unit{row['class']}", row, parts)
 
 

@@ -16,6 +16,7 @@ from ..feedback import Feedback
 from ..formats.categories import number_units
 from ..formats.numbers import Notation, is_ambiguous, is_missing, shown_marks
 from ..formats.table import Cell, Table
+from ..model.classes import NO_FIT
 from ..wording import quoted
 
 # Medians come from Float32 grids, so one on the end of a range may be a rounding outside it.
@@ -26,8 +27,6 @@ Range = tuple[float, float]
 _DIGITS = r"(?:\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|[.,]\d+)"
 _NUMBER = rf"([-+]?{_DIGITS}(?:e[-+]?\d+)?)"
 _MEASURE = r"%|pp[mb]|g/cm[3³]|g/cc|[kt]g?/m[3³]|(?:ohm|ω)[ .·-]?m|m?s/m|km/s|nt|mgal|si|cps"
-# The verdict on a class that is like none of the units
-NO_FIT = "no unit fits"
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ..feedback import Feedback
 from ..formats.driver import Driver, Layer
 from ..formats.tracer import Tracer
 from ..formats.vector import Features
-from ..model.classes import MapClass, hex_colour
+from ..model.classes import MapClass, hex_colour, unit_numbers
 from ..pipeline.run import Run
 from ..rasters.layer import OpenLayer
 from ..rasters.patches import restore_dykes
@@ -23,7 +23,6 @@ from ..style.aux_xml import read_edited_classes
 from .anomalies import SCORES, Anomalies, AnomalySearch, find_anomalies
 from .linework import CellEdges, Linework, SmoothLines
 from .reasons import open_misfits
-from .rock_properties import NO_FIT
 from .stored import StoredResult
 from .tracing import (
     Ground,
@@ -198,17 +197,6 @@ class UnitMap:
         )
         if small := int((self._areas < min_cells * np.min(ground.cell_areas) * (1 - 1e-6)).sum()):
             feedback.note(f"Below the minimum, with no neighbour large enough to join: {small:,}.")
-
-
-def unit_numbers(classes: Sequence[MapClass]) -> list[int]:
-    """Return the unit of each class, which is the lowest number that has its name."""
-    lowest: dict[str, int] = {}
-    units = []
-    for number, map_class in enumerate(classes, 1):
-        name = map_class.character.strip()
-        unnamed = name in ("", NO_FIT)  # which does not make two classes alike
-        units.append(number if unnamed else lowest.setdefault(name, number))
-    return units
 
 
 def _join_namesakes(cells: Integers, classes: Sequence[MapClass], feedback: Feedback) -> Integers:

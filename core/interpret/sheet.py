@@ -19,17 +19,19 @@ from ..formats.sidecars import backdrop_path
 from ..formats.tracer import Tracer
 from ..grid import Grid
 from ..methods import METHODS
+from ..model.classes import unit_numbers
 from ..names import one_line
 from ..pipeline.run import Run
 from ..rasters.backdrop import WHITE, hillshade, is_dem_name, relief_grid
 from ..rasters.bands import SHADING
 from ..rasters.coordinates import Coordinates
 from ..settings import Settings, setting
+from ..validity.choose_k import is_continuum
 from ..volumes.ground import sample_dem
 from ..wording import counted, listed, percent, tick_label
 from .export import MapLayers, trace_result
 from .paper import PAPERS
-from .shapes import DEFAULT_MIN_CELLS, unit_numbers
+from .shapes import DEFAULT_MIN_CELLS
 from .stored import StoredResult
 from .tracing import Ground, open_whole, read_class_map, read_opacity
 
@@ -46,6 +48,7 @@ _CLUSTERED = (
     "A unit is ground that is alike in the data. It need not be one rock type, so check it in the "
     "field."
 )
+_GRADUAL = "The data show no clear clusters, so contacts may be gradual."
 _PREDICTED = (
     "Units are predicted from places where the rock is known. Away from those they are less "
     "certain, so check them in the field."
@@ -157,12 +160,15 @@ def prepare_sheet(
 
     layers = trace_result(stored, min_area, driver, tracer, run.stage(0.15, 0.9))
     supervised = stored.saved_model is not None and stored.saved_model.supervised
+    caution = _PREDICTED if supervised else _CLUSTERED
+    if stored.saved_model and is_continuum(stored.saved_model.diagnostics):
+        caution += f" {_GRADUAL}"
     return Sheet(
         settings.paper,
         one_line(settings.title) or one_line(stored.path.stem.replace("_", " ")),
         f"Units {'predicted' if supervised else 'interpreted'} from survey data",
         _legend_rows(layers, ground.area_field),
-        [_PREDICTED if supervised else _CLUSTERED, *_method_notes(stored, ground, driver), relief],
+        [caution, *_method_notes(stored, ground, driver), relief],
         one_line(settings.credit),
         layers,
         folder / "units.gpkg",
@@ -265,7 +271,10 @@ def _method_notes(stored: StoredResult, ground: Ground, driver: Driver) -> list[
         steps = [method.title if method else one_line(model.method)]
         later = {"group": "then grouped", "subdivide": "then subdivided"}
         steps += dict.fromkeys(later.get(step.tool, "then revised") for step in stored.steps[1:])
-    steps.append(counted(len(stored.classes), "class", "classes"))
+    classes = counted(len(stored.classes), "class", "classes")
+    if _has_joined_classes(stored):
+        classes += f" in {counted(len(set(unit_numbers(stored.classes))), 'unit')}"
+    steps.append(classes)
     return [
         data,
         f"Method: {', '.join(steps)}, by LithoCluster {__version__}. Contacts are smoothed, and "

@@ -21,6 +21,8 @@ from ..wording import percent
 from .class_names import class_names, direction_trait, level_traits
 from .short_names import short_names
 
+# The verdict on a class that is like none of the units
+NO_FIT = "no unit fits"
 _QUARTILES = (0.25, 0.5, 0.75)
 _SHARE = re.compile(r" · <?[\d.]+%$")
 _AROUND_NAME = re.compile(rf"^\d+( · |$)|{_SHARE.pattern}")
@@ -89,6 +91,17 @@ class FormerClass:
 
     layers: tuple[str, ...]
     map_class: MapClass
+
+
+def unit_numbers(classes: Sequence[MapClass]) -> list[int]:
+    """Return the unit of each class, which is the lowest number that has its name."""
+    lowest: dict[str, int] = {}
+    units = []
+    for number, map_class in enumerate(classes, 1):
+        name = map_class.character.strip()
+        unnamed = name in ("", NO_FIT)  # which does not make two classes alike
+        units.append(number if unnamed else lowest.setdefault(name, number))
+    return units
 
 
 def former_classes(

@@ -10,10 +10,11 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..formats.units import DIMENSIONLESS, without_stated_unit
-from ..model.classes import hex_colour
+from ..model.classes import hex_colour, unit_numbers
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..model.summary import ClassRow, Quartiles
+from ..validity.choose_k import is_continuum
 from ..wording import counted, listed, number, percent
 from .content import (
     HtmlCell,
@@ -30,13 +31,15 @@ _MOST_ENTRIES = 1200
 _LEVELS = ("very high", "high", "very low", "low")
 # Kaufman and Rousseeuw's reading of a mean silhouette.
 WEAKLY_SEPARATED = 0.25
-_STANDINGS = ((0.5, "It is well separated"), (WEAKLY_SEPARATED, "It is weakly separated"))
+_WELL_SEPARATED = 0.5
 # The layers that a class's sentence names
 _MOST_TRAITS = 4
 # The pixels that a table has for its layers, and those that a letter of a heading takes
 _TABLE_ROOM, _LETTER = 740, 8
 # Those that a column of names takes from it, and the least for a column of quartiles
 _NAME_ROOM, _LEAST_COLUMN = 40, 105
+# The letters of a name that fit on two lines of its column
+_LONGEST_NAME = 30
 
 
 def are_nodes(model: Model) -> bool:
@@ -88,20 +91,22 @@ def layer_title(model: Model, layer: int) -> str:
     return f"{without_stated_unit(model.layers[layer])} ({unit})" if unit else model.labels[layer]
 
 
-def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms, faded: bool) -> Passage:
+def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms, on_map: bool) -> Passage:
     """Return the legend, with each class's colour, name and a sentence on it.
 
-    If the classes are `faded`, each swatch also shows its palest.
+    If the classes are `on_map` and fade there, each swatch also shows its palest.
     """
     shown, remark = _largest_rows(rows, model)
     palest = f"{round(2.55 * model.fade.min_opacity):02x}"
     scales = [(_middle_value(rows, i), _usual_spread(rows, i)) for i in range(len(model.layers))]
+    joins = _joins(rows, model) if on_map else {}
     lines = []
     for row in shown:
         swatch = hex_colour(row.colour)
-        if faded:
+        if on_map and model.fades:
             swatch = f"linear-gradient(to right, {swatch} 55%, {swatch}{palest})"
         sentence = _sentence(row, _traits(row, scales, model), terms)
+        sentence += _standing(row, model) + joins.get(row.number, "")
         lines.append(
             [
                 HtmlCell(str(row.number), swatch=swatch, tone="name", selects=row.number),
@@ -117,7 +122,7 @@ def legend_passage(rows: Sequence[ClassRow], model: Model, terms: Terms, faded: 
 
 
 def _sentence(row: ClassRow, traits: str, terms: Terms) -> str:
-    """Describe a class in words: its size, where it is high or low, and how distinct it is."""
+    """Describe a class in words: its size, and where it is high or low."""
     verb, place = ("Covers", "on") if terms == GRID else ("Holds", "in")
     if not row.cells:
         return "Does not occur " + (
@@ -131,10 +136,33 @@ def _sentence(row: ClassRow, traits: str, terms: Terms) -> str:
         sentences.append(traits[0].upper() + traits[1:])
     elif (levels := {one.level for one in row.layers if one} - {""}) and levels.isdisjoint(_LEVELS):
         sentences.append(f"Neither high nor low in any {terms.layer}")
-    if row.silhouette is not None:
-        standings = (words for least, words in _STANDINGS if row.silhouette >= least)
-        sentences.append(next(standings, "It grades into other classes"))
     return ". ".join(sentences) + "."
+
+
+def _standing(row: ClassRow, model: Model) -> str:
+    """Return a sentence on how distinct a class is, after a space, or "" if that is unknown."""
+    if row.silhouette is None or not row.cells:
+        return ""
+    if row.silhouette < WEAKLY_SEPARATED:
+        return " It grades into other classes."
+    if row.silhouette < _WELL_SEPARATED:
+        return " It is weakly separated."
+    # Slices of a continuum in few layers score highly too, with no gap between them.
+    return " It is compact." if is_continuum(model.diagnostics) else " It is well separated."
+
+
+def _joins(rows: Sequence[ClassRow], model: Model) -> dict[int, str]:
+    """Return a sentence, after a space, for each class that a map sheet joins to its namesakes."""
+    units, members = unit_numbers(model.classes), defaultdict(list)
+    for row in rows:
+        members[units[row.number - 1]].append(row)
+    return {
+        row.number: f" On a map sheet, classes {listed([str(each.number) for each in joined])} "
+        f"are drawn together as unit {unit} ({percent(sum(each.share for each in joined))})."
+        for unit, joined in members.items()
+        for row in joined
+        if len(joined) > 1
+    }
 
 
 def _traits(row: ClassRow, scales: Sequence[tuple[float, float]], model: Model) -> str:
@@ -252,8 +280,17 @@ def _name_cell(row: ClassRow, names: Mapping[int, str]) -> HtmlCell:
     """A class is known by its number, and by its name too if that is among the `names`."""
     swatch = hex_colour(row.colour)
     if row.number in names:
-        return HtmlCell(f"{row.number} {names[row.number]}", swatch=swatch, tone="strong")
+        name = _shortened(names[row.number])
+        return HtmlCell(f"{row.number} {name}", swatch=swatch, tone="strong")
     return HtmlCell(str(row.number), swatch=swatch, tone="name")
+
+
+def _shortened(name: str) -> str:
+    """Return the first words of a long name, which the legend has whole."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    words = name[: _LONGEST_NAME + 1].rpartition(" ")[0]
+    return f"{(words if 2 * len(words) > _LONGEST_NAME else name[:_LONGEST_NAME]).rstrip(',;: ')}…"
 
 
 def _size_table(

@@ -31,7 +31,7 @@ from .redundancy import REDUNDANT_R, REDUNDANT_R2, Group, redundant_groups
 _MOST_LAYERS = 100
 # Up to this many layers, the two charts stand side by side.
 _FEW_LAYERS = 8
-# Arrows of the circle that are labelled
+# Arrows that are labelled on each side of the circle
 _MOST_LABELS = 16
 # The distance of labels from the centre of the circle, and from each other
 _LABEL_RING, _LABEL_GAP = 1.1, 0.14
@@ -177,7 +177,7 @@ def _groups_passage(
         ]
         for group in groups
     ]
-    table = HtmlTable(("Keep", "Could be left out", "Of which the kept explain at least"), lines)
+    table = HtmlTable(("Keep", "Could be left out", "Share of it that is repeated"), lines)
     return Passage(
         f"Redundant {word}s", f"Each row is a group that repeats itself. {test}", [table]
     )
@@ -245,7 +245,7 @@ def _correlation_circle(
                 "hoverinfo": "text",
             }
         )
-    labels = _arrow_labels(names, tips, np.argsort(-cos2)[:_MOST_LABELS].tolist(), flagged)
+    labels = _arrow_labels(names, tips, np.argsort(-cos2)[:_MOST_LAYERS].tolist(), flagged)
     ring = {"type": "circle", "x0": -1, "y0": -1, "x1": 1, "y1": 1}
     frame = {
         "zeroline": True,
@@ -268,11 +268,14 @@ def _correlation_circle(
 def _arrow_labels(
     names: Sequence[str], tips: Floats, layers: Sequence[int], flagged: Sequence[int]
 ) -> list[Plotly]:
-    """Names outside the circle, in the order of their arrows, each with a line to its own tip."""
+    """Names outside the circle, in the order of their arrows, each with a line to its own tip.
+
+    On a side with no room for all, the first of the `layers` are named.
+    """
     directions = tips / np.hypot(*tips.T).clip(1e-9)[:, None]
     labels = []
     for side, anchor in ((1, "left"), (-1, "right")):
-        own = [layer for layer in layers if (tips[layer, 0] >= 0) == (side > 0)]
+        own = [layer for layer in layers if (tips[layer, 0] >= 0) == (side > 0)][:_MOST_LABELS]
         own.sort(key=lambda layer: directions[layer, 1])
         heights = _spread_out(_LABEL_RING * directions[own, 1])
         for layer, y in zip(own, heights.tolist(), strict=True):

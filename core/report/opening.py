@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model.model import Model
+from ..validity.choose_k import is_continuum
 from ..wording import counted, number, percent
 from .classes import WEAKLY_SEPARATED, are_nodes, class_words
 from .content import Passage
@@ -69,7 +70,7 @@ def _findings(data: ReportData, model: Model) -> Iterator[Passage]:
         )
         return
     silhouettes = [row.share * row.silhouette for row in rows if row.silhouette is not None]
-    if data.choice and not data.choice.clear:
+    if is_continuum(model.diagnostics):
         yield Passage(
             "No clear clusters",
             f"The values grade into one another. The {len(rows)} classes are a useful way to "

@@ -148,7 +148,7 @@ def _map_section(data: ReportData, model: Model) -> Section:
         passages.append(solid_view(data.solid, model))
     if model.on_lattice:
         passages.append(colour_key(model, terms, linked=bool(data.overview)))
-    passages.append(legend_passage(data.rows, model, terms, bool(data.overview) and model.fades))
+    passages.append(legend_passage(data.rows, model, terms, bool(data.overview)))
     if data.solid:
         return Section("The model", [*passages, depth_shares(data.solid, model)])
     return Section("The map" if data.overview else "The classes", passages)

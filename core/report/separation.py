@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..model.classes import hex_colour
 from ..model.model import Model
 from ..model.predict import LabelledSample
 from ..prototypes import group_members
+from ..wording import tick_label
 from .classes import class_words, layer_title, telling_layers
 from .content import (
     THIRD,
@@ -129,12 +131,24 @@ def _layer_axis(labelled: LabelledSample, model: Model, layer: int) -> Plotly:
     options: Plotly = {"exponentformat": "power", "minexponent": 5, "nticks": 6}
     logged = any(step.kind == "log" and layer in step.rows for step in model.transforms.steps)
     if logged and len(values) and values.min() > 0:
-        values, options["type"] = np.log10(values), "log"
+        values = np.log10(values)
+        options |= {"type": "log", **_log_ticks(values)}
     if len(values):
         low, high = np.percentile(values, [0.2, 99.8]).tolist()
         if high > low:
             options["range"] = [low - (high - low) / 15, high + (high - low) / 15]
     return axis(literal(layer_title(model, layer)), **options)
+
+
+def _log_ticks(logarithms: Floats) -> Plotly:
+    """Label round values in full. plotly's own mix bare digits with powers, as in "5 10² 2"."""
+    low, high = np.percentile(logarithms, [0.2, 99.8]).tolist()
+    if not 0.7 < high - low < 7:  # its own are even steps, or whole powers
+        return {}
+    digits = (1, 2, 5) if high - low < 1.7 else (1, 3) if high - low < 2.7 else (1,)
+    powers = range(math.floor(low) - 1, math.ceil(high) + 1)
+    ticks = [float(f"{digit}e{power}") for power in powers for digit in digits]
+    return {"tickvals": ticks, "ticktext": list(map(tick_label, ticks))}
 
 
 def _cross_plots(labelled: LabelledSample, model: Model, terms: Terms) -> Passage:

@@ -140,7 +140,9 @@ def _heatmap(
     scale = [[at / (len(VIRIDIS) - 1), hex_colour(colour)] for at, colour in enumerate(VIRIDIS)]
     marker = {"color": series(levels[[0, -1]], 12), "colorscale": scale, "opacity": 0}
     ticks = {"tickvals": series(values[nodes], 12), "ticktext": [texts[node] for node in nodes]}
-    marker["colorbar"] = {"thickness": 10, "outlinewidth": 0, "x": 1, **ticks}
+    # Beside the lattice, it would lie off the screen of a phone.
+    below = {"orientation": "h", "len": 0.7, "y": 0, "yanchor": "top", "ypad": 6, "tickangle": 0}
+    marker["colorbar"] = {"thickness": 10, "outlinewidth": 0, **below, **ticks}
     bar = {"x": [0, 0], "y": [0, 0], "mode": "markers", "marker": marker, "hoverinfo": "skip"}
     extras = chart.extras | {"values": texts, "unit": unit}
     return replace(chart, data=[*chart.data, bar], title=title, extras=extras)
@@ -151,7 +153,7 @@ def _honeycomb(
 ) -> Chart:
     """Numbered hexagons, as large as fit in so many pixels, with any room for a colour `bar`."""
     (left, bottom), (across, up) = (pair.tolist() for pair in _extent(lattice))
-    margin = {"l": 10, "r": 75 if bar else 10, "t": 10, "b": 10}
+    margin = {"l": 10, "r": 10, "t": 10, "b": 46 if bar else 10}
     step = min(32, (width - margin["l"] - margin["r"]) / across, height / up)
     if step < _NUMBERED_STEP:
         margin["l"] = 30
@@ -171,7 +173,7 @@ def _honeycomb(
         [_node_numbers(lattice, colours, step)],
         layout,
         width,
-        max(round(step * up) + 20, 90),
+        max(round(step * up), 70) + margin["t"] + margin["b"],
         least_width=numbered_width if step >= _NUMBERED_STEP else 0,
         extras={"role": "lattice", "shape": up / across},
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
@@ -163,7 +163,11 @@ class Choice:
         """Return the numbers most worth comparing with the recommended one, and it, in order."""
         tried = [each.clusters for each in self.candidates]
         even = [each.clusters for each in self.candidates if each.balanced]
-        ranked = [self.clusters, *self.best["silhouette"][:1], *even[:1], self.clusters + 2]
+        ranked = [self.clusters]
+        if not self.clear:  # its reason offers these
+            stable = [each for each in self.candidates if each.sound]
+            ranked += [each.clusters for each in _alternatives(self.recommended, stable).values()]
+        ranked += [*self.best["silhouette"][:1], *even[:1], self.clusters + 2]
         ranked += [*(best[0] for best in self.best.values() if best), self.clusters - 2]
         return sorted([number for number in dict.fromkeys(ranked) if number in tried][:most])
 
@@ -179,6 +183,14 @@ class Choice:
         best = (f"{INDICES[i]} {', '.join(map(str, ks))}" for i, ks in self.best.items() if ks)
         feedback.table_row(f"Best k by each index: {'; '.join(best)}.")
         feedback.note(self.reason)
+
+
+def is_continuum(diagnostics: Mapping[str, Any]) -> bool:
+    """Return whether a model's search for k found no clear clusters.
+
+    That is a fact of the data, so it still holds after classes are merged or split.
+    """
+    return "choice" in diagnostics and not diagnostics["choice"]["clear"]
 
 
 def choose_clusters(
@@ -333,14 +345,19 @@ def _explain_division(chosen: KCandidate, stable: Sequence[KCandidate], total: f
 
     kind = "a stable division" if chosen.sound else "a division whose boundaries are loose"
     sentences = [f"Recommended: {chosen.clusters} classes, {kind}. It explains {describe(chosen)}."]
-    coarser = [other for other in stable if other.clusters < chosen.clusters - 1][-1:]
-    finer = [other for other in stable if other.clusters > chosen.clusters + 1][:1]
-    for others, shown in ((coarser, "broader domains"), (finer, "finer detail")):
-        sentences += [
-            f"For {shown}, {other.clusters} classes are stable and explain {describe(other)}."
-            for other in others
-        ]
+    sentences += [
+        f"For {purpose}, {other.clusters} classes are stable and explain {describe(other)}."
+        for purpose, other in _alternatives(chosen, stable).items()
+    ]
     return " ".join(sentences)
+
+
+def _alternatives(chosen: KCandidate, stable: Sequence[KCandidate]) -> dict[str, KCandidate]:
+    """Return the nearest stable divisions that differ clearly from one, by what each is for."""
+    coarser = [other for other in reversed(stable) if other.clusters < chosen.clusters - 1]
+    finer = [other for other in stable if other.clusters > chosen.clusters + 1]
+    options = {"broader domains": coarser, "finer detail": finer}
+    return {purpose: others[0] for purpose, others in options.items() if others}
 
 
 def choice_table(choice: Choice) -> Table:

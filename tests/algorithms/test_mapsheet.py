@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from qgis.core import (
     QgsLayoutExporter,
     QgsLayoutItem,
+    QgsLayoutItemLabel,
     QgsLayoutItemLegend,
     QgsLayoutItemPage,
     QgsLegendRenderer,
@@ -63,6 +64,11 @@ def pixels(image):
     image = image.convertToFormat(QImage.Format.Format_RGBA8888)
     data = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), "uint8")
     return data.reshape(image.height(), image.width(), 4)[..., :3].astype(int)
+
+
+def notes(layout):
+    labels = (item for item in layout.items() if isinstance(item, QgsLayoutItemLabel))
+    return " ".join(word for label in labels for word in label.text().split())
 
 
 def printed(layout):
@@ -199,6 +205,14 @@ def test_doubt_between_classes_of_one_name_is_not_shown_as_doubt_of_the_unit(she
     assert share(view, RED) > 1.8 * share(view, BLUE) > 0.1
     assert layout.itemById("Meaning of the fade") is None
     assert "Group classes" in sheet.log
+    assert "3 classes in 2 units" in notes(layout) and "gradual" not in notes(layout)
+
+
+def test_a_sheet_says_when_the_data_have_no_clear_clusters(sheet, tmp_path):
+    values = np.linspace(0, 1, 600, dtype="float32").reshape(20, 30) ** 2
+    paths = surveys.write_all(tmp_path, {"K": values})
+    lithocluster.kmeans(paths, spatial=0, output=tmp_path / "map.tif")
+    assert "no clear clusters" in notes(sheet(tmp_path / "map.tif"))
 
 
 @pytest.mark.parametrize(

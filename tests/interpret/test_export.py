@@ -1,5 +1,6 @@
 """The styled GeoPackage and the KMZ, from the Processing tool and from the API."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -111,6 +112,8 @@ def test_a_kmz_is_valid_coloured_and_in_its_place(export, tmp_path):
     mark = next(m for m in root.iter(KML + "Placemark") if m.findtext(KML + "name") == NAME)
     style = styles[mark.findtext(KML + "styleUrl")]
     assert style.findtext(f"{KML}PolyStyle/{KML}color") == "b20064c8"
+    assert re.search(r"purity</td><td>\d+(\.\d)?<", mark.findtext(KML + "description"))
+    assert "opacity" not in mark.findtext(KML + "description")
     for description in root.iter(KML + "description"):
         assert "<b>Gr" not in description.text and "<look>" not in description.text
 
@@ -158,3 +161,19 @@ def test_a_refusal_keeps_the_earlier_file(name, message, tmp_path):
     with pytest.raises(lithocluster.LithoClusterError, match=message):
         lithocluster.export(result, tmp_path / name)
     assert (tmp_path / name).read_bytes() == b"earlier"
+
+
+def test_a_target_in_a_joined_class_has_the_number_of_its_unit(tmp_path):
+    result = make_map(tmp_path)
+    stored, classes = lithocluster.open_result(result), surveys.read(result)
+    stored.renamed({1: "Granite", 2: "Granite", 3: "Granite"}).save()
+    assert classes[41, 45] != 1
+    lithocluster.export(result, output=tmp_path / "a.gpkg")
+    with closing(sqlite3.connect(tmp_path / "a.gpkg")) as database:
+        for layer in ("units", "targets"):
+            assert database.execute(f"SELECT DISTINCT class FROM {layer}").fetchall() == [(1,)]
+
+
+def test_a_geopackage_is_of_a_version_that_older_programs_open_without_warning(export, tmp_path):
+    with closing(sqlite3.connect(export(make_map(tmp_path), tmp_path / "a.gpkg"))) as database:
+        assert database.execute("PRAGMA user_version").fetchone()[0] < 10400

@@ -68,8 +68,13 @@ def test_the_scale_bar_follows_a_zoom_and_a_saved_picture_has_the_legend(stripes
         assert in_colour(beside_the_map, stripes.result, number).sum() > 400
 
 
-def test_every_printed_figure_has_colour(stripes, browser, tmp_path):
+def test_every_printed_figure_has_colour_and_no_blank_sheet_can_follow(stripes, browser, tmp_path):
     browser.open(stripes.path)
+    browser.call("Emulation.setEmulatedMedia", media="print")
+    below_the_last_table = browser.ask("""document.body.getBoundingClientRect().bottom
+        - [...document.querySelectorAll("table")].at(-1).getBoundingClientRect().bottom""")
+    browser.call("Emulation.setEmulatedMedia", media="")
+    assert below_the_last_table < 1
     counts = printed_colour(browser, tmp_path)
     assert len(counts) == len(stripes.figures) and "pca" in stripes.figures
     assert min(counts) > 40, counts
@@ -134,3 +139,17 @@ def test_a_som_s_nodes_and_map_find_each_other(browser, tmp_path):
         > 0.9
     )
     assert not browser.errors
+
+
+def test_a_heatmap_of_sixteen_columns_fits_a_phone_with_its_colour_bar(browser, tmp_path):
+    options = {"columns": 16, "rows": 8, "epochs": 2, "spatial": 0}
+    report = Report(tmp_path / "r.html", lithocluster.som, surveys.units(layers=1)[0], **options)
+    browser.use_phone()
+    try:
+        browser.open(report.path)
+        ticks = browser.ask("""[...document.querySelectorAll("#plane-0 .cbaxis text")].map(
+            tick => tick.getBoundingClientRect().right)""")
+        assert len(ticks) == 3 and max(ticks) < 378
+        assert not browser.ask("document.querySelector('.overflows > #plane-0') !== null")
+    finally:
+        browser.use_phone(False)

@@ -300,6 +300,27 @@ def test_a_search_says_when_one_class_dominates_and_maps_its_candidates(tmp_path
         assert (colours == colours[0]).all(axis=1).mean() == pytest.approx(0.05, abs=0.005)
 
 
+def test_the_numbers_that_a_search_offers_are_all_mapped(tmp_path):
+    values = np.random.default_rng(0).lognormal(0, 0.5, size=(1, 40, 50))
+    report = Report(tmp_path / "r.html", lithocluster.choosek, list(values), spatial=0)
+    offered = re.findall(r"(?:Recommended:|domains,|detail,) (\d+) classes", report.body)
+    assert len(offered) == 3
+    assert set(offered) <= set(re.findall(r'alt="(\d+) classes', report.body))
+
+
+def test_the_circle_names_twenty_arrows_and_a_logarithmic_axis_has_whole_values(tmp_path):
+    rng = np.random.default_rng(0)
+    signs = np.resize([1, -1], 20)[:, None, None]
+    values = 10 ** (signs * rng.uniform(-1, 1, (30, 30)) + rng.normal(0, 0.02, (20, 30, 30)))
+    options = {"clusters": 2, "spatial": 0, "transforms": "*: log"}
+    report = Report(tmp_path / "r.html", lithocluster.kmeans, list(values), **options)
+    assert len(report.figures["circle"]["layout"]["annotations"]) == 20
+    plot = next(figure for name, figure in report.figures.items() if name.startswith("cross"))
+    across = plot["layout"]["xaxis"]
+    assert {"0.1", "0.3", "1", "3", "10"} <= set(across["ticktext"])
+    assert figures_in(" ".join(across["ticktext"])) == across["tickvals"]
+
+
 def test_a_pair_is_correlated_over_the_cells_that_have_both():
     values = np.random.default_rng(0).normal(size=(3, 500)).cumsum(axis=0)
     values[0, values[1] > 0.5], values[2] = np.nan, 0.1

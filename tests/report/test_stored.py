@@ -146,3 +146,31 @@ def test_the_tool_and_the_command_write_what_the_verb_does(survey, processing, t
     assert processing.run("lithocluster:report", given)["REPORT"] == str(pages[2])
     verb, command, tool = (page.read_text("utf-8").split("<h3>Inputs")[0] for page in pages)
     assert verb == command == tool and "Close agreement" in verb
+
+
+def test_a_continuum_is_never_well_separated_and_is_still_a_doubt_after_a_merge(tmp_path):
+    values = np.random.default_rng(0).normal(size=(40, 50)).astype("float32")
+    paths, output = surveys.write_all(tmp_path, {"K": values}), tmp_path / "map.tif"
+    first = Report(tmp_path / "a.html", lithocluster.kmeans, paths, spatial=0, output=output)
+    assert max(float(row[-1]) for row in first.table("Size")) > 0.5
+    assert "No clear clusters" in first.body and "well separated" not in first.body
+    lithocluster.group(result=output, groups="1, 2", output=tmp_path / "merged.tif")
+    assert "No clear clusters" in report(tmp_path / "merged.tif", tmp_path).body
+
+
+def test_classes_of_one_name_say_which_unit_of_the_sheet_they_are(survey, tmp_path):
+    lithocluster.open_result(survey[1]).renamed({2: "Granite", 3: "Granite"}).save()
+    share = (surveys.read(survey[1]) > 1).mean()
+    words = f"classes 2 and 3 are drawn together as unit 2 ({share:.0%})"
+    legend = report(survey[1], tmp_path).table("Legend")
+    assert [words in sentence for _, _, sentence in legend] == [False, True, True]
+
+
+def test_a_long_name_is_whole_in_the_legend_and_short_in_the_tables(survey, tmp_path):
+    name = "Pilliga Sandstone, quartzose, under a thin cover of colluvial sand and gravel"
+    lithocluster.open_result(survey[1]).renamed({1: name, 2: "x" * 80}).save()
+    page = report(survey[1], tmp_path)
+    assert page.table("Legend")[0][1] == name
+    for heading in ("Size", "From very low to very high", "In field units"):
+        names = [row[0] for row in page.table(heading)]
+        assert names == ["1 Pilliga Sandstone, quartzose…", f"2 {'x' * 30}…", "3"]
