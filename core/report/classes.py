@@ -158,7 +158,7 @@ def _joins(rows: Sequence[ClassRow], model: Model) -> dict[int, str]:
         members[units[row.number - 1]].append(row)
     return {
         row.number: f" On a map sheet, classes {listed([str(each.number) for each in joined])} "
-        f"are drawn together as unit {unit} ({percent(sum(each.share for each in joined))})."
+        f"are drawn together as number {unit} ({percent(sum(each.share for each in joined))})."
         for unit, joined in members.items()
         for row in joined
         if len(joined) > 1

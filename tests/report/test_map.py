@@ -80,10 +80,13 @@ def test_every_printed_figure_has_colour_and_no_blank_sheet_can_follow(stripes, 
     assert min(counts) > 40, counts
 
 
-def test_on_a_phone_text_keeps_its_size_and_a_swipe_on_a_figure_scrolls(stripes, browser):
+def test_on_a_phone_text_keeps_its_size_and_a_swipe_on_a_figure_scrolls(browser, tmp_path):
+    # Headings so long that some tables overflow in any font
+    layers = {f"{name}_from_the_air": grid for name, grid in surveys.units()[0].items()}
+    report = Report(tmp_path / "r.html", lithocluster.kmeans, layers, clusters=3, spatial=0)
     browser.use_phone()
     try:
-        browser.open(stripes.path)
+        browser.open(report.path)
         assert browser.ask("[visualViewport.scale, document.documentElement.scrollWidth]") == [
             1,
             390,

@@ -161,7 +161,7 @@ def test_a_continuum_is_never_well_separated_and_is_still_a_doubt_after_a_merge(
 def test_classes_of_one_name_say_which_unit_of_the_sheet_they_are(survey, tmp_path):
     lithocluster.open_result(survey[1]).renamed({2: "Granite", 3: "Granite"}).save()
     share = (surveys.read(survey[1]) > 1).mean()
-    words = f"classes 2 and 3 are drawn together as unit 2 ({share:.0%})"
+    words = f"classes 2 and 3 are drawn together as number 2 ({share:.0%})"
     legend = report(survey[1], tmp_path).table("Legend")
     assert [words in sentence for _, _, sentence in legend] == [False, True, True]
 
