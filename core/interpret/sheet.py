@@ -135,7 +135,8 @@ def prepare_sheet(
         ground = Ground(opened.grid, driver)
         coarse = relief_grid(ground.grid)
         step = round(coarse.cell_size[0] / ground.grid.cell_size[0])
-        mapped = read_class_map(opened) > 0
+        classes = read_class_map(opened)
+        mapped = classes > 0
         cover = _block_sums(mapped, step)
         opacity = read_opacity(opened) if settings.fade else None
     if opacity is not None and _has_joined_classes(stored):
@@ -149,6 +150,9 @@ def prepare_sheet(
         means = _block_sums(paleness, step) / cover.clip(1)
         doubt = _write_tones(folder / "doubt.tif", means, coarse, driver)
         most_doubt = float(paleness.max()) / 255
+        _warn_of_pale_groups(
+            stored, classes[::step, ::step], paleness[::step, ::step], run.feedback
+        )
     with driver.session():
         greys, relief = _relief(stored, dem, relief_grid(opened.grid), driver, run.feedback)
     if greys is not None:
@@ -156,7 +160,7 @@ def prepare_sheet(
         shadow = _write_tones(folder / "relief.tif", darkness, coarse, driver)
     if min_area is None:
         min_area = _least_printable_area(mapped, ground, settings.paper)
-    del mapped, opacity
+    del classes, mapped, opacity
 
     layers = trace_result(stored, min_area, driver, tracer, run.stage(0.15, 0.9))
     supervised = stored.saved_model is not None and stored.saved_model.supervised
@@ -181,6 +185,22 @@ def prepare_sheet(
 def _has_joined_classes(stored: StoredResult) -> bool:
     units = unit_numbers(stored.classes)
     return len(set(units)) < len(units)
+
+
+def _warn_of_pale_groups(
+    stored: StoredResult, classes: Integers, paleness: Floats, feedback: Feedback
+) -> None:
+    """Warn of units that are mostly pale after a merge, as ground that was solid can then be."""
+    if not stored.saved_model or all(step.tool != "group" for step in stored.steps):
+        return
+    pale = np.bincount(classes.ravel(), paleness.ravel() > paleness.max() / 2)
+    numbers = np.flatnonzero(2 * pale > np.bincount(classes.ravel()))
+    if len(numbers):
+        feedback.warn(
+            f"Mostly pale on the sheet: {listed([f'unit {number}' for number in numbers])}. A "
+            "merge of unlike classes fades ground that is far from their common middle. For "
+            'solid units, untick "Show doubt as pale colour" (FADE).'
+        )
 
 
 def _block_sums(values: Floats | Mask, step: int) -> Floats:

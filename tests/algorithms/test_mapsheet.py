@@ -208,6 +208,19 @@ def test_doubt_between_classes_of_one_name_is_not_shown_as_doubt_of_the_unit(she
     assert "3 classes in 2 units" in notes(layout) and "gradual" not in notes(layout)
 
 
+def test_a_unit_that_a_merge_has_left_pale_is_warned_of(sheet, tmp_path):
+    values = np.tile(np.repeat(np.float32([0, 1, 2]), 10), (20, 1))
+    values += np.random.default_rng(0).normal(0, 0.01, values.shape).astype("float32")
+    paths, first = surveys.write_all(tmp_path, {"K": values}), tmp_path / "map.tif"
+    lithocluster.kmeans(paths, clusters=3, spatial=0, output=first)
+    sheet(first)
+    assert "Mostly pale" not in sheet.log
+    low, high = surveys.read(first)[0, [0, -1]]
+    lithocluster.group(result=first, groups=f"{low}, {high}", output=tmp_path / "merged.tif")
+    sheet(tmp_path / "merged.tif")
+    assert "Mostly pale on the sheet: unit 1." in sheet.log
+
+
 def test_a_sheet_says_when_the_data_have_no_clear_clusters(sheet, tmp_path):
     values = np.linspace(0, 1, 600, dtype="float32").reshape(20, 30) ** 2
     paths = surveys.write_all(tmp_path, {"K": values})
