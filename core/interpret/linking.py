@@ -77,7 +77,7 @@ class Link:
 
         The outline is (2, n) eastings and northings. One with few cells gives all of them.
         """
-        result, random = self._result, np.random.default_rng(0)
+        result, generator = self._result, np.random.default_rng(0)
         cells, ring = float(sum(row.cells for row in result.rows)), None
         if outline is not None:
             ring = result.grid.to_positions(outline)
@@ -90,12 +90,12 @@ class Link:
             if ring is not None:
                 classes = classes * self._driver.rasterize([[_closed(ring)]], window)
             mapped = np.flatnonzero(classes)
-            count = random.binomial(len(mapped), share)
+            count = generator.binomial(len(mapped), share)
             if count:
-                chosen = np.sort(random.choice(mapped, count, replace=False))
+                chosen = np.sort(generator.choice(mapped, count, replace=False))
                 values.append(stack.read_cells(place, chosen))
                 numbers.append(classes.take(chosen))
-        order = random.permutation(sum(map(len, numbers)))
+        order = generator.permutation(sum(map(len, numbers)))
         return Points(np.hstack(values)[:, order], np.concatenate(numbers)[order])
 
     def light(

@@ -287,14 +287,14 @@ class TableSource:
                 f"None of the {len(self.used):,} rows has {self.least} or more values in "
                 f"{quoted(self.names)}. Check the fields and the selection."
             )
-        random = np.random.default_rng(seed)
+        generator = np.random.default_rng(seed)
         if self._lengths is None:
-            drawn = random.choice(rows, min(size, len(rows)), replace=False)
+            drawn = generator.choice(rows, min(size, len(rows)), replace=False)
         else:
             feedback.note("Each interval counts by its length, in the fit and in the shares.")
             ends, count = np.cumsum(self._lengths[rows]), min(size, _DRAWS_PER_ROW * len(rows))
-            marks = (np.arange(count) + random.random()) * (ends[-1] / count)
-            drawn = random.permutation(rows.take(ends.searchsorted(marks), mode="clip"))
+            marks = (np.arange(count) + generator.random()) * (ends[-1] / count)
+            drawn = generator.permutation(rows.take(ends.searchsorted(marks), mode="clip"))
         values, nowhere = self.values.take(drawn, axis=1), np.empty((0, len(drawn)))
         alone = np.full_like(values, np.nan)
         cells, missing = nowhere.astype(int), np.isnan(self.values).mean(axis=1)

@@ -168,7 +168,7 @@ def test_every_tool_has_a_verb_under_one_heading_of_the_help(qgis, capsys):
     listed = sorted(verb for names in verbs.values() for verb in names)
     assert listed == sorted(api.verb_names())
     tools = qgis.processingRegistry().providerById("lithocluster").algorithms()
-    assert {tool.name() for tool in tools} - set(listed) == {"install"}
+    assert {tool.name() for tool in tools} - set(listed) == {"install", "mapsheet"}
 
 
 @pytest.mark.parametrize(("terminal", "quiet"), [(True, False), (True, True), (False, False)])

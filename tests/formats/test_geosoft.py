@@ -532,7 +532,7 @@ def test_the_rotated_sample_is_drawn_rotated_in_colour(processing, project, samp
 def test_a_batch_loads_each_grid_styled_under_its_own_name(qgis, project, tmp_path, monkeypatch):
     from processing.gui.Postprocessing import handleAlgorithmResults
 
-    monkeypatch.setattr(packages, "require", lambda: pytest.fail("No package is needed"))
+    monkeypatch.setattr(packages, "require", lambda names: names and pytest.fail("None is needed"))
     tool = qgis.processingRegistry().algorithmById(TOOL)
     for name, path in ("Tmi.rtp", "TEMPORARY_OUTPUT"), ("Κάλιο %", str(tmp_path / "out2.tif")):
         context, feedback, waiting = QgsProcessingContext(), QgsProcessingFeedback(), QEventLoop()

@@ -80,10 +80,10 @@ def test_cells_that_lack_a_layer_get_the_marginal():
 
 def test_repeated_and_constant_layers_and_threads_change_nothing(fitted):
     layers = trends()[0]
-    alone = lithocluster.gmm(layers, clusters=3, threads=1)
+    alone = lithocluster.gmm(layers, clusters=3, spatial=0, threads=1)
     assert np.array_equal(alone.probabilities, fitted.probabilities)
     more = layers | {"d": 2 * layers["a"], "e": np.ones((60, 100))}
-    classes = lithocluster.gmm(more, clusters=3).classes
+    classes = lithocluster.gmm(more, clusters=3, spatial=0).classes
     assert adjusted_rand_score(fitted.classes.ravel(), classes.ravel()) > 0.99
 
 

@@ -153,7 +153,7 @@ def test_a_strong_sheet_one_cell_thick_survives_in_3d(tmp_path, monkeypatch, blu
     assert wrong(informed.classes, truth) < wrong(alone.classes, truth) / 3
     sheet = informed.classes[:, :, 17]
     assert (sheet == np.median(sheet)).mean() > 0.85
-    monkeypatch.setattr("lithocluster.core.volumes.volume._BLOCK_VALUES", 12_000)
+    monkeypatch.setattr("lithocluster.core.volumes.volume.BLOCK_VALUES", 12_000)
     assert np.array_equal(
         lithocluster.apply3d(files, informed.model, mesh=mesh).classes, informed.classes
     )

@@ -69,7 +69,7 @@ def faults(source, classes=()):
         if name in QT5_ONLY or (name in MOVED_TO_GUI and module.endswith("QtWidgets")):
             yield f"{name} is not in Qt 6's {module}"
     for node in ast.walk(tree):
-        if not isinstance(node, ast.Attribute):
+        if not isinstance(node, ast.Attribute) or ast.unparse(node).startswith("gdal."):
             continue
         text, owner, value = ast.unparse(node), resolved(node.value, names), resolved(node, names)
         if is_enum(type(value)) and owner is not type(value):

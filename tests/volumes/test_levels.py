@@ -96,7 +96,8 @@ def test_the_tif_alone_gives_back_levels_classes_and_opacity(tmp_path, vertical,
     levels = [0, -0.125, -7, -1234.56789, -2e6]
     mesh = uneven(levels=np.array(levels), vertical=vertical, unit=unit, crs="")
     layer = written(tmp_path / "m.tif", mesh, hill(), np.full((4, 3, 4), 77, "uint8"))
-    Path(f"{layer.source}.aux.xml").unlink()
+    for sidecar in ("m.tif.aux.xml", "m.qml"):
+        (tmp_path / sidecar).unlink()
     with rasterio.open(layer.source) as file:
         assert file.descriptions[0] == first
     with opened(layer) as model:

@@ -289,7 +289,7 @@ def test_an_input_is_never_overwritten(run, tmp_path, victim):
 
 def test_threads_and_blocks_change_nothing(run, monkeypatch):
     whole = run(threads=1, clusters=5)
-    monkeypatch.setattr("lithocluster.core.volumes.volume._BLOCK_VALUES", 300)
+    monkeypatch.setattr("lithocluster.core.volumes.volume.BLOCK_VALUES", 300)
     pieces = run(threads=3, clusters=5)
     assert np.array_equal(whole.classes, pieces.classes) and whole.legend == pieces.legend
 

@@ -15,6 +15,7 @@ from qgis.core import (
     QgsPointXY,
     QgsProject,
     QgsRasterLayer,
+    QgsTask,
     QgsVectorLayer,
 )
 from qgis.gui import QgisInterface, QgsColorDialog
@@ -243,7 +244,7 @@ class PaintPanel(QWidget):
     def _written(self) -> None:
         task, path = self._release(), self._path
         self.saver.setEnabled(True)
-        if task is None or path is None or task.status() != Task.TaskStatus.Complete:
+        if task is None or path is None or task.status() != QgsTask.TaskStatus.Complete:
             self.saving.setText(str(task.error or "") if task else "")
             return
         self.saved = _load(path).id()
