@@ -31,7 +31,7 @@ from ..core.style.axes import AxisLine
 from .inputs import Arguments, Parameters
 from .loading import ResultLayers, Style, release
 from .open_files import refuse_edited
-from .sinks import Sink, feature_batches, from_wkb, make_fields
+from .sinks import Sink, feature_batches, from_wkb, make_fields, unshared_crs
 from .styles import style_axes
 
 # The sinks that hold core's tables, whose headings are long
@@ -187,7 +187,7 @@ def check_outputs(arguments: Arguments, inputs: Mapping[str, str]) -> None:
 def styled_shapes(features: Features, style: Style) -> Shapes:
     """Return a layer that core has made, as QGIS writes it."""
     kind = getattr(Qgis.WkbType, features.kind)
-    crs = QgsCoordinateReferenceSystem.fromWkt(features.crs)
+    crs = unshared_crs(features.crs)
     return Shapes(kind, crs, list(map(from_wkb, features.geometries)), features.columns, style)
 
 
@@ -196,9 +196,7 @@ def line_shapes(
 ) -> Shapes:
     """Return a layer of lines, each given as (points, 2) of x and y."""
     shapes = [QgsGeometry(QgsLineString(*points.T.tolist())) for points in lines]
-    return Shapes(
-        Qgis.WkbType.LineString, QgsCoordinateReferenceSystem(crs), shapes, columns, style
-    )
+    return Shapes(Qgis.WkbType.LineString, unshared_crs(crs), shapes, columns, style)
 
 
 def axes_shapes(axes: Sequence[AxisLine], style: Style = style_axes) -> Shapes:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,7 @@ from ..core.tables.records import free_names
 from .inputs import Arguments
 
 _BATCH = 2000
+_CRS_CALLS = itertools.count(1)
 _FIELD_TYPES = {
     int: QMetaType.Type.LongLong,
     float: QMetaType.Type.Double,
@@ -196,7 +197,7 @@ def write_layer(path: Path, features: Features, name: str) -> None:
         return made
 
     rows = map(feature, features.geometries, *map(features.values, features.columns))
-    shape = getattr(Qgis.WkbType, features.kind), QgsCoordinateReferenceSystem.fromWkt(features.crs)
+    shape = getattr(Qgis.WkbType, features.kind), unshared_crs(features.crs)
     transforms = QgsCoordinateTransformContext()
     writer = QgsVectorFileWriter.create(str(path), fields, *shape, transforms, options)
     try:
@@ -208,6 +209,15 @@ def write_layer(path: Path, features: Features, name: str) -> None:
     require_whole(path, count, partial(_count_features, path, name))
 
 
+def unshared_crs(wkt: str) -> QgsCoordinateReferenceSystem:
+    """Return a CRS for this thread alone to use.
+
+    QGIS caches a CRS by its text. If another thread uses the cached one, and the thread that made
+    it then ends, it stays in the cache, valid but empty. So each call adds spaces of its own.
+    """
+    return QgsCoordinateReferenceSystem.fromWkt(wkt and wkt + " " * next(_CRS_CALLS))
+
+
 def from_wkb(wkb: bytes) -> QgsGeometry:
     """Return QGIS's geometry for WKB."""
     geometry = QgsGeometry()
@@ -217,7 +227,7 @@ def from_wkb(wkb: bytes) -> QgsGeometry:
 
 def in_batches(features: Iterator[QgsFeature]) -> Iterator[list[QgsFeature]]:
     """Yield the features in lists of a size that a sink writes quickly."""
-    while batch := list(islice(features, _BATCH)):
+    while batch := list(itertools.islice(features, _BATCH)):
         yield batch
 
 

@@ -104,7 +104,8 @@ class MapSheet(Tool[SheetInputs]):
             sheet = prepare_sheet(
                 stored, dem, min_area, settings, folder, driver, qgis_tracer, stage
             )
-            projection = choose_projection(sheet.layers.units)
+            # A CRS lasts only as long as the thread that made it, and the layout keeps these.
+            projection = on_main_thread(partial(choose_projection, sheet.layers.units))
             write_shapes(sheet, projection)
             run.feedback.advance(0.7)
             if draft:

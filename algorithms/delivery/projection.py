@@ -34,13 +34,14 @@ class Projection:
     """How a map is drawn: in `crs`, with a grid in `grid_crs`.
 
     `metres` is the length of a map unit, or 0 if the map has no one scale. Only a map that is
-    `on_globe` has a north.
+    `on_globe` has a north. `source` is the map's own CRS, if it is drawn in another.
     """
 
     crs: QgsCoordinateReferenceSystem
     grid_crs: QgsCoordinateReferenceSystem
     metres: float
     on_globe: bool
+    source: QgsCoordinateReferenceSystem | None = None
 
     @property
     def note(self) -> str:
@@ -61,9 +62,8 @@ class Projection:
 
     def project(self, features: Features) -> Features:
         """Return the features in its CRS. QGIS would not draw those that lie past 180°."""
-        if self.crs == self.grid_crs:
+        if (source := self.source) is None:
             return features
-        source = QgsCoordinateReferenceSystem.fromWkt(features.crs)
         transform, shapes = _transform(source, self.crs), []
         for wkb in features.geometries:
             shape = from_wkb(wkb).densifyByDistance(_LONGEST_EDGE / _metres(source))
@@ -98,7 +98,7 @@ def choose_projection(units: Features) -> Projection:
     local = QgsCoordinateReferenceSystem.fromProj(f"+proj=laea {centre} +over +datum=WGS84")
     if not _transform(crs, local).isValid():  # a map of another planet
         return Projection(crs, crs, 0, True)
-    return Projection(local, degrees, 1, True)
+    return Projection(local, degrees, 1, True, crs)
 
 
 def _is_true(to_degrees: QgsCoordinateTransform, middle: QgsPointXY, metres: float) -> bool:

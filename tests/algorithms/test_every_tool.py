@@ -138,8 +138,7 @@ def batch(inputs, project, monkeypatch):
             rows.append(given | files | wanted)
         dialog.show()  # a hidden one deletes itself when it ends
         dialog.execute(rows)
-        if not ended:  # a tool that needs the main thread has run already
-            waiting.exec()
+        waiting.exec()
         log = dialog.findChild(QTextEdit, "txtLog").toPlainText()
         dialog.close()
         assert [each["errors"] for each in ended["errors"]] == []

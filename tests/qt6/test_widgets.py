@@ -84,7 +84,7 @@ def explore(survey, tmp_path, monkeypatch):
         monkeypatch.setattr(result_view, "Display", lambda *_: display)
         monkeypatch.setattr(plot_panel, "Outliner", MagicMock())
         monkeypatch.setattr(trial_panel, "LivePreview", MagicMock())
-        monkeypatch.setattr(trial_panel.packages, "missing", lambda: ["all"])
+        monkeypatch.setattr(trial_panel.packages, "have", lambda names: False)
         monkeypatch.setattr("lithocluster.ui.explorer.editor.layer_file", lambda _: str(path))
         ramp = MagicMock(color=lambda at: QColor.fromHsvF(at / 2, 1, 1))
         styles = MagicMock(**{"defaultStyle.return_value.colorRamp.return_value": ramp})
