@@ -39,8 +39,7 @@ _SCORE_RIDGE, _LEVEL_RIDGE, _TEXTURE_RIDGE = 0.01, 0.1, 0.3
 # The trial divisions from which the metric is learned, their cells, and the rounds of learning
 _TRIAL_CLASSES = range(5, 17)
 _TRIAL_CELLS = 8000
-# More rounds match geology no better, and let a slight change in the values move more cells.
-_ROUNDS = 10
+_ROUNDS = 30
 _WITHIN_RIDGE = 0.01
 _MOST_FEATURES = 10
 # A feature with less of the largest one's variance is dropped.
