@@ -200,9 +200,10 @@ def _learn_metric(features: Floats, feedback: Feedback) -> Floats:
     trials, some = [], features.T[: _TRIAL_CELLS // 2]
     for clusters in _TRIAL_CLASSES:
         # Each trial starts from cells at fixed places. k-means++ would draw quite other cells
-        # after the slightest change in the values, and the map would change with them.
+        # after the slightest change in the values, and the map would change with them. For the
+        # same reason it runs until no cell moves.
         starts = some.take(range(clusters**2, clusters**2 + clusters), axis=0, mode="wrap")
-        trials.append(nearest(lloyd(some, starts, feedback, 1e-3), append_norms(features)))
+        trials.append(nearest(lloyd(some, starts, feedback, 0), append_norms(features)))
     total = features @ features.T / count
     for _ in range(_ROUNDS):
         feedback.check()
