@@ -47,7 +47,6 @@ from .common import (
 from .kinds import Kind, apply_saved, class_field_argument, extent_argument, fit_method, recommend_k
 from .labelled import held_variables, is_labelled, named_inputs
 from .placement import Placement
-from .points import read_stations
 from .result import Result
 from .signatures import verb
 
@@ -170,6 +169,8 @@ def raster_dataset(layers: Rasters, options: Keywords) -> RasterDataset:
 def _add_training(
     dataset: RasterDataset, method: type[Method], options: Keywords, run: Run
 ) -> RasterDataset:
+    from .points import read_stations  # so that clustering does not load the code of tables
+
     def read(source: Any) -> tuple[Any, str, str]:
         vector = read_stations(source, options)
         run.staging.protect(vector.files)
