@@ -138,6 +138,8 @@ def environment(conda: Sequence[str], pypi: Sequence[str] = ()) -> dict[str, str
     variables = json.loads(subprocess.check_output([*shell, python, "-c", dump], env=outer))
     # A trailing separator would put the working folder on the import path.
     variables["PYTHONPATH"] = variables.get("PYTHONPATH", "").strip(os.pathsep)
+    # Or each of the many processes that tests start would compile the plugin again.
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
     return {
         "QT_QPA_PLATFORM": "offscreen",
         **variables,
@@ -209,10 +211,11 @@ def lint(variables: dict[str, str]) -> int:
 
 
 def main(verb: str = "", *arguments: str) -> int:
+    # The whole suite is spread over the cores, a file at a time. A spare worker fills the waits.
+    spread = [] if arguments else ["-n", min(os.cpu_count() or 1, 7) + 1, "--dist", "loadfile"]
     commands: dict[str, list[object]] = {
         "demo": ["python", "-m", "lithocluster.scripts.demo"],
-        # The whole suite is spread over the cores, a file at a time.
-        "test": ["python", "-m", "pytest", *["-n", "auto", "--dist", "loadfile"] * (not arguments)],
+        "test": ["python", "-m", "pytest", *spread],
         "bench": ["python", "-m", "lithocluster.benchmarks.speed"],
         "package": ["python", "-m", "lithocluster.scripts.package"],
         "qgis": ["qgis"],
@@ -233,6 +236,8 @@ def main(verb: str = "", *arguments: str) -> int:
         return lint(variables)
     if verb == "run":
         return run(arguments, variables)
+    if verb == "test":  # idle threads would spin on the cores that other workers need
+        variables |= {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
     if verb == "qgis" and "QT_QPA_PLATFORM" not in os.environ:
         del variables["QT_QPA_PLATFORM"]
     return run([*commands[verb], *arguments], variables, ROOT)

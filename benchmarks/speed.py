@@ -46,7 +46,6 @@ Runs = dict[str, list[tuple[float, float]]]
 def measure(contender: Contender, folder: Path) -> tuple[float, float]:
     """Seconds, and the peak megabytes of the largest process."""
     variables = dict(os.environ)
-    variables.pop("PYTHONDONTWRITEBYTECODE", None)  # installed programs have their bytecode
     if contender.needs:  # a system program must not see this environment's GDAL
         variables = {"PATH": os.defpath, "HOME": str(folder), "LC_ALL": "C.UTF-8"}
     for stale in folder.glob("out.*"):

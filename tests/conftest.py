@@ -1,3 +1,4 @@
+import gc
 import os
 from collections import defaultdict
 from functools import partial
@@ -78,6 +79,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "figure" in item.fixturenames:
             item.add_marker("figures")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from searching every imported module, time after time."""
+    gc.freeze()
 
 
 def pytest_terminal_summary(terminalreporter):
