@@ -26,6 +26,7 @@ from ..core.formats.sidecars import file_identity, raster_sidecars
 from ..core.formats.staging import Staging
 from ..core.formats.table import Table
 from ..core.formats.vector import Features, attributes
+from ..core.grid import GEOGRAPHIC
 from ..core.pipeline.run import Outputs, Run
 from ..core.style.axes import AxisLine
 from .inputs import Arguments, Parameters
@@ -196,7 +197,8 @@ def line_shapes(
 ) -> Shapes:
     """Return a layer of lines, each given as (points, 2) of x and y."""
     shapes = [QgsGeometry(QgsLineString(*points.T.tolist())) for points in lines]
-    return Shapes(Qgis.WkbType.LineString, unshared_crs(crs), shapes, columns, style)
+    system = QgsCoordinateReferenceSystem(crs) if crs == GEOGRAPHIC else unshared_crs(crs)
+    return Shapes(Qgis.WkbType.LineString, system, shapes, columns, style)
 
 
 def axes_shapes(axes: Sequence[AxisLine], style: Style = style_axes) -> Shapes:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from qgis.core import (
     Qgis,
+    QgsApplication,
     QgsFeature,
     QgsProcessingContext,
     QgsProcessingException,
@@ -15,6 +16,7 @@ from qgis.core import (
     QgsProcessingModelChildAlgorithm,
     QgsProcessingModelChildParameterSource,
     QgsProcessingModelOutput,
+    QgsTask,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QDateTime, QEventLoop, Qt, QTimer
@@ -102,6 +104,29 @@ def test_as_a_step_of_a_model(name, inputs, project, tmp_path):
     check(name, [({key: results[key.lower()] for key in outputs}, outputs)], project)
 
 
+def wait_unless_a_task_is_lost(waiting):
+    """Run the loop, and return False if QGIS left a task queued with no thread to take it.
+
+    On a busy machine its task manager now and then loses a batch's next row, before the tool runs.
+    """
+    queued, lost, timer = [], [], QTimer()
+
+    def look():
+        tasks = QgsApplication.taskManager().tasks()
+        now = [task for task in tasks if task.status() == QgsTask.TaskStatus.Queued]
+        for task in now:
+            if task in queued:
+                lost.append(task.description())
+                task.cancel()
+        queued[:] = now
+
+    timer.timeout.connect(look)
+    timer.start(5000)
+    waiting.exec()
+    timer.stop()
+    return not lost
+
+
 @pytest.fixture
 def batch(inputs, project, monkeypatch):
     """Fills the real dialog's table, runs it with each row's outputs, and gives the results."""
@@ -138,9 +163,12 @@ def batch(inputs, project, monkeypatch):
             rows.append(given | files | wanted)
         dialog.show()  # a hidden one deletes itself when it ends
         dialog.execute(rows)
-        waiting.exec()
+        whole = wait_unless_a_task_is_lost(waiting)
         log = dialog.findChild(QTextEdit, "txtLog").toPlainText()
         dialog.close()
+        if not whole:
+            project.clear()
+            return batch(name, outputs)
         assert [each["errors"] for each in ended["errors"]] == []
         assert len(ended["results"]) == len(outputs)
         assert "not correctly generated" not in log
