@@ -119,6 +119,8 @@ def wait_unless_a_task_is_lost(waiting):
                 lost.append(task.description())
                 task.cancel()
         queued[:] = now
+        if lost and not tasks:  # a cancelled batch has no summary
+            waiting.quit()
 
     timer.timeout.connect(look)
     timer.start(5000)
