@@ -195,7 +195,10 @@ def styled_shapes(features: Features, style: Style) -> Shapes:
 def line_shapes(
     lines: Iterable[Floats], crs: str, columns: Mapping[str, tuple[type, Any]], style: Style
 ) -> Shapes:
-    """Return a layer of lines, each given as (points, 2) of x and y."""
+    """Return a layer of lines, each given as (points, 2) of x and y.
+
+    `crs` is WKT, or the code `GEOGRAPHIC` for longitude and latitude, or empty if there is none.
+    """
     shapes = [QgsGeometry(QgsLineString(*points.T.tolist())) for points in lines]
     system = QgsCoordinateReferenceSystem(crs) if crs == GEOGRAPHIC else unshared_crs(crs)
     return Shapes(Qgis.WkbType.LineString, system, shapes, columns, style)

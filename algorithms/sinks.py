@@ -296,7 +296,7 @@ def _add(sink: QgsFeatureSink, batch: list[QgsFeature]) -> int:
 
 
 def _count_features(draft: Path, name: str = "") -> int:
-    """In the layer of that name, or in all. A file that cannot be opened has -1."""
+    """Count the features in a file's named layer, or in all. Return -1 if it cannot be opened."""
     written = gdal.OpenEx(str(draft), gdal.OF_VECTOR)
     if not written:
         return -1

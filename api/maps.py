@@ -258,6 +258,7 @@ def _raster(path: File | Result | None) -> Layer:
 
 
 def _path(path: File | Result | None) -> File:
+    """Return the path that was given, or that of the file which a result's run wrote."""
     if isinstance(path, Result):
         path = path.file()
     if not isinstance(path, str | os.PathLike):
