@@ -28,7 +28,7 @@ def test_spikes_take_no_class_flatten_nothing_and_stand_out(
     assert result.classes.all()
     assert np.isfinite(result.silhouette).all()
     assert result.distance[spikes].min() > 10 * result.distance[~spikes].max()
-    assert log.mentions('"K" has ', "spike")
+    assert log.mentions('"K" has a spike' if count == 1 else '"K" has spikes')
 
 
 def test_spikes_can_be_left_alone():
